@@ -1,0 +1,163 @@
+/* millrace: the interface for jobs written in C.
+ *
+ * A job is a few callbacks and one MR_APP(...). `millrace run job.c INPUT...` compiles and runs
+ * it; `cc -shared -fPIC job.c -o job.so` builds it by hand, with no library to link.
+ *
+ * A callback returns 0 to go on. So does every function here that returns int; after one has
+ * failed the task has failed, whatever the callback returns. A process runs one task at a time,
+ * on one thread, and any task may run more than once. */
+#ifndef MILLRACE_H
+#define MILLRACE_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Grows whenever mr_app or mr_calls does. millrace loads plugins of its own number or lower. */
+#define MR_ABI 1
+
+/* Any bytes, with no terminator. As a value, `data == NULL` means that there is none. */
+typedef struct mr_bytes {
+    const char *data;
+    size_t size;
+} mr_bytes;
+
+#define MR_NO_VALUE ((mr_bytes){NULL, 0})
+
+/* One attempt at a map or reduce task. */
+typedef struct mr_task {
+    const struct mr_calls *calls;
+    void *state; /* The app's own: NULL when the task starts. */
+} mr_task;
+
+/* The values of one key, in input order. They stream, so they need not fit in memory. */
+typedef struct mr_values {
+    const struct mr_calls *calls;
+} mr_values;
+
+/* What map receives as a record. The bytes live until map returns. */
+typedef enum mr_input {
+    MR_INPUT_LINES,    /* A line, less its LF or CRLF, and less a file's byte order mark. */
+    MR_INPUT_CHUNKS,   /* Many whole lines, unaltered. A file's last line may lack its LF. */
+    MR_INPUT_FILES,    /* A whole file, unaltered. */
+    MR_INPUT_RAW_LINES /* A line, less only its LF. */
+} mr_input;
+
+/* Reduces each key's values to one exact decimal number, far faster than a combiner can. */
+typedef enum mr_fold {
+    MR_FOLD_NONE,
+    MR_FOLD_SUM,
+    MR_FOLD_COUNT, /* Counts the values, whatever they are. */
+    MR_FOLD_MIN,
+    MR_FOLD_MAX
+} mr_fold;
+
+/* Bits of mr_app.flags. */
+enum {
+    MR_MAP_ONLY = 1,       /* What map emits is the result, in input order. */
+    MR_SORTED = 2,         /* Implies --sorted: the parts, joined in order, are sorted by key. */
+    MR_IGNORES_REPEATS = 4 /* Reduce does not need a value that equals the one before it. */
+};
+
+typedef struct mr_app {
+    uint32_t size, abi; /* Set by MR_APP. */
+    const char *name;
+    mr_input input;
+    mr_fold fold; /* If there is a reduce too, it gets the folded number as its only value. */
+    uint32_t flags;
+    const char *params; /* The names that -p may set, as "a,b,c". NULL allows any. */
+
+    /* The only callback that is required. */
+    int (*map)(mr_task *task, mr_bytes record);
+    /* Called once for each key, in byte order. Without it, every value is output as it is. */
+    int (*reduce)(mr_task *task, mr_bytes key, mr_values *values);
+    /* Shrinks adjacent values before the shuffle. It runs zero or more times, may emit only
+     * `key`, and must not change what reduce makes of the values. */
+    int (*combine)(mr_task *task, mr_bytes key, mr_values *values);
+    /* Returns the key's partition, below `partitions`. The default is a hash of the key. */
+    uint32_t (*partition)(mr_task *task, mr_bytes key, uint32_t partitions);
+    /* Called before and after each task, and once before the job so that setup can refuse its
+     * parameters. Teardown follows every setup that succeeded, and may emit. */
+    int (*setup)(mr_task *task);
+    int (*teardown)(mr_task *task);
+} mr_app;
+
+#ifndef MR_APP_SYMBOL
+#define MR_APP_SYMBOL millrace_app
+#endif
+
+/* Defines the job: MR_APP(.name = "mine", .map = map, .reduce = reduce); */
+#define MR_APP(...)                                                                                \
+    __attribute__((visibility("default")))                                                         \
+    const mr_app MR_APP_SYMBOL = {.size = sizeof(mr_app), .abi = MR_ABI, __VA_ARGS__}
+
+/* How a plugin reaches the engine without importing a symbol. It only ever grows at its end.
+ * Call the functions below instead. */
+struct mr_calls {
+    size_t size;
+    int (*emit)(mr_task *task, mr_bytes key, mr_bytes value);
+    int (*emit_int)(mr_task *task, mr_bytes key, int64_t value);
+    bool (*values_next)(mr_values *values, mr_bytes *value);
+    int (*fail)(mr_task *task, const char *format, va_list arguments);
+    const char *(*input_path)(mr_task *task);
+    const char *(*param)(mr_task *task, const char *name);
+    int (*count)(mr_task *task, const char *name, int64_t amount);
+    size_t (*split_words)(mr_task *task, mr_bytes *text, mr_bytes *words, size_t capacity);
+};
+
+/* The bytes of a C string; no value for NULL. */
+static inline mr_bytes mr_str(const char *text) {
+    mr_bytes bytes = {text, text ? strlen(text) : 0};
+    return bytes;
+}
+
+/* Outputs a record, copying its bytes. Key and value together may hold up to 1 GiB. */
+static inline int mr_emit(mr_task *task, mr_bytes key, mr_bytes value) {
+    return task->calls->emit(task, key, value);
+}
+
+/* As mr_emit, with the number's decimal digits as the value. Folds take it without parsing. */
+static inline int mr_emit_int(mr_task *task, mr_bytes key, int64_t value) {
+    return task->calls->emit_int(task, key, value);
+}
+
+/* Gets the next value, which lives until the next call. Returns false at the end. */
+static inline bool mr_values_next(mr_values *values, mr_bytes *value) {
+    return values->calls->values_next(values, value);
+}
+
+/* Fails the task with a message, to which millrace adds the file and line, or the key. */
+__attribute__((format(printf, 2, 3))) static inline int mr_fail(mr_task *task, const char *format,
+                                                                ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int result = task->calls->fail(task, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+/* The path of the file that map is reading, as the user gave it; "" outside map. */
+static inline const char *mr_input_path(mr_task *task) {
+    return task->calls->input_path(task);
+}
+
+/* The VALUE of `-p NAME=VALUE`, or NULL. It lives as long as the task. */
+static inline const char *mr_param(mr_task *task, const char *name) {
+    return task->calls->param(task, name);
+}
+
+/* Adds to a counter in the job's summary. Only the accepted attempt of each task counts. */
+static inline int mr_count(mr_task *task, const char *name, int64_t amount) {
+    return task->calls->count(task, name, amount);
+}
+
+/* Takes up to `capacity` words off the front of `text`, and returns how many: 0 at its end.
+ * A word is a longest run of Unicode letters. Bytes that are not UTF-8 separate words. */
+static inline size_t mr_split_words(mr_task *task, mr_bytes *text, mr_bytes *words,
+                                    size_t capacity) {
+    return task->calls->split_words(task, text, words, capacity);
+}
+
+#endif
