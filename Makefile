@@ -1,0 +1,50 @@
+# A thin front for CMake. Each target first installs the Debian packages that it lacks.
+#
+#   make          build into build/, with the programs in build/bin/
+#   make demo     count the words of this project's docs and sources
+#   make test     run the unit and end-to-end tests; ARGS goes to pytest
+#   make bench    time millrace against its peers; see ARGS=--help
+#   make lint     check style, types and layers; ARGS names the checks
+#   make format   rewrite the sources in the project's style
+#   make clean    remove build/
+
+BUILD ?= build
+BUILD_TYPE ?= Release
+CMAKE_FLAGS ?=
+# pytest comes from Debian, and another python3 on PATH would not see it.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+
+export MILLRACE_BUILD := $(abspath $(BUILD))
+
+.PHONY: build demo test bench lint format clean
+.NOTPARALLEL:
+
+build: packages-build
+	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) $(CMAKE_FLAGS)
+	cmake --build $(BUILD)
+
+demo: build
+	$(BUILD)/bin/millrace run wc README.md docs src include apps >$(BUILD)/demo.tsv
+	@echo "The most frequent words in millrace's own docs and sources:"
+	@sort -k2,2nr -k1,1 $(BUILD)/demo.tsv | sed -n 1,15p
+
+# The packages come first, since CMake builds the unit tests only if it finds cmocka.
+test: packages-test build
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j 2
+	$(PYTHON) -m pytest -n auto $(ARGS)
+
+bench: packages-bench build
+	$(PYTHON) -m bench $(ARGS)
+
+# clang-tidy needs the build's compile commands and generated headers.
+lint: packages-lint packages-test build
+	scripts/lint.sh $(ARGS)
+
+format: packages-lint
+	scripts/lint.sh --fix
+
+clean:
+	rm -rf $(BUILD)
+
+packages-%:
+	@scripts/install-packages.sh $*

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Prints the path of a program that Debian lacks, installing it from conda-forge on first use.
+#
+#   conda-tool.sh PACKAGE[=VERSION] PROGRAM
+#
+# Each package gets its own folder in the user's cache, so a new version never meets an old one.
+set -euo pipefail
+
+package=${1:?usage: conda-tool.sh PACKAGE[=VERSION] PROGRAM}
+program=${2:?usage: conda-tool.sh PACKAGE[=VERSION] PROGRAM}
+prefix=${XDG_CACHE_HOME:-$HOME/.cache}/millrace/tools/${package/=/-}
+
+if [[ ! -x $prefix/bin/$program ]]; then
+    if ! command -v micromamba >/dev/null; then
+        echo "$program comes from conda-forge, which needs micromamba on PATH. Install it with" \
+            "your package manager, or as the Mamba project's installation guide says." >&2
+        exit 1
+    fi
+    echo "Installing $package from conda-forge into $prefix" >&2
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
+        "$package" >&2
+fi
+echo "$prefix/bin/$program"
