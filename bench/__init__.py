@@ -1,0 +1,1 @@
+"""Measures millrace's speed against its peers, and its memory against its promise."""

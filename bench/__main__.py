@@ -1,0 +1,79 @@
+"""The command line of `make bench`."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+
+from bench import bounds, speed
+from bench.paths import WORK
+from bench.programs import PROGRAMS
+from bench.workloads import WORKLOADS
+
+NAMES = [*(workload.name for workload in WORKLOADS), *bounds.CHECKS]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python3 -m bench",
+        description="Times millrace against its peers, and checks its bounds on memory. "
+        "Fails if results differ or a target is missed.",
+        epilog="The inputs take 6 GB, in $MILLRACE_BENCH_DATA or else build/bench.",
+    )
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; default: all")
+    add("--runs", type=int, default=3, help="timed runs, of which the median counts (%(default)s)")
+    add(
+        "--programs",
+        default="millrace,duckdb,ripgrep",
+        help=f"a list from {','.join(PROGRAMS)} (%(default)s)",
+    )
+    add("--alone", dest="programs", action="store_const", const="millrace", help="run no peer")
+    add("--sync", action="store_true", help="also time millrace without --no-sync")
+    add("--no-peak", action="store_true", help="skip the extra run that samples memory")
+
+    arguments = parser.parse_intermixed_args()
+    arguments.names = arguments.names or NAMES
+    arguments.programs = arguments.programs.split(",")
+    if arguments.sync:
+        arguments.programs.insert(1, "millrace+sync")
+    for chosen, known in [(arguments.names, NAMES), (arguments.programs, list(PROGRAMS))]:
+        if unknown := [name for name in chosen if name not in known]:
+            parser.error(f"{unknown[0]} is not one of {', '.join(known)}")
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+    return arguments
+
+
+def run(arguments: argparse.Namespace) -> list[str]:
+    """Returns the failures."""
+    failures: list[str] = []
+    if workloads := [workload for workload in WORKLOADS if workload.name in arguments.names]:
+        plan = speed.Plan(arguments.programs, arguments.runs, sample_memory=not arguments.no_peak)
+        failures += speed.run(workloads, plan)
+    checks = [name for name in bounds.CHECKS if name in arguments.names]
+    if checks and "millrace" in arguments.programs:
+        failures += bounds.run(checks)
+    return failures
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    WORK.mkdir(parents=True, exist_ok=True)
+    try:
+        failures = run(arguments)
+    except subprocess.CalledProcessError as error:
+        failures = [f"{error}\n{error.stderr or ''}".rstrip()]
+    except OSError as error:
+        failures = [str(error)]
+    except KeyboardInterrupt:
+        failures = ["interrupted"]
+    finally:
+        shutil.rmtree(WORK, ignore_errors=True)
+    for failure in failures:
+        print(f"bench: {failure}", file=sys.stderr)
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,65 @@
+"""How millrace and each peer run a workload. Every one leaves its result in OUTPUT/part-*."""
+
+from collections.abc import Callable
+
+from bench import queries
+from bench.measure import Command
+from bench.paths import MILLRACE, OUTPUT, SOURCES
+from bench.tools import from_conda_forge
+from bench.workloads import THREADS, Workload
+
+# Gives None for a workload that the program cannot do.
+Program = Callable[[Workload], Command | None]
+
+
+def file_names(workload: Workload) -> list[str]:
+    """Programs run in the input folder, so that all of them print the same paths in an index."""
+    return [path.name for path in workload.input.files()]
+
+
+def millrace(workload: Workload, sync: bool = False) -> Command:
+    arguments = [str(MILLRACE), "run", workload.app, *file_names(workload)]
+    arguments += ["-o", str(OUTPUT), "-j", str(THREADS)]
+    if not sync:
+        arguments.append("--no-sync")
+    if workload.memory_mb:
+        arguments += ["--memory", f"{workload.memory_mb}M"]
+    for name, value in workload.params.items():
+        arguments += ["-p", f"{name}={value}"]
+    return Command(arguments, workload.input.folder)
+
+
+def duckdb(workload: Workload) -> Command | None:
+    if workload.app not in queries.QUERIES:
+        return None
+    program = from_conda_forge("duckdb-cli=1.5", "duckdb")
+    script = queries.script(workload, OUTPUT)
+    return Command([program, "-bail", "-init", "/dev/null", "-c", script], workload.input.folder)
+
+
+def ripgrep(workload: Workload) -> Command | None:
+    if workload.app != "grep":
+        return None
+    arguments = [from_conda_forge("ripgrep", "rg"), "--no-config", "-INF", "-j", str(THREADS)]
+    arguments += [workload.params["pattern"], *file_names(workload)]
+    return Command(arguments, workload.input.folder, stdout=OUTPUT / "part-0")
+
+
+def coreutils(workload: Workload) -> Command:
+    fastest_buffer = {"sort": "8G", "index": "4G"}.get(workload.app, "1G")
+    environment = {
+        "THREADS": str(THREADS),
+        "SORT_MEMORY": f"{workload.memory_mb}M" if workload.memory_mb else fastest_buffer,
+        "PATTERN": workload.params.get("pattern", ""),
+    }
+    arguments = [str(SOURCES / "coreutils.sh"), workload.app, str(OUTPUT), *file_names(workload)]
+    return Command(arguments, workload.input.folder, environment=environment)
+
+
+PROGRAMS: dict[str, Program] = {
+    "millrace": millrace,
+    "millrace+sync": lambda workload: millrace(workload, sync=True),
+    "duckdb": duckdb,
+    "ripgrep": ripgrep,
+    "coreutils": coreutils,
+}

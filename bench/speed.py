@@ -1,0 +1,95 @@
+"""Times each workload on millrace and its peers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from statistics import median
+
+from bench.measure import Command, Timing, peak_memory, timed
+from bench.programs import PROGRAMS
+from bench.results import output_digest
+from bench.table import Table
+from bench.workloads import Workload
+
+COLUMNS = {
+    "workload": 8,
+    "program": 13,
+    "seconds": 7,
+    "range": 13,
+    "CPU seconds": 0,
+    "peak MiB": 0,
+    "time / ours": 0,
+    "target": 10,
+}
+
+
+@dataclass(frozen=True)
+class Plan:
+    programs: list[str]
+    runs: int
+    sample_memory: bool
+
+
+@dataclass
+class Entrant:
+    """One program on one workload."""
+
+    command: Command
+    timings: list[Timing] = field(default_factory=list)
+    digests: set[str] = field(default_factory=set)
+    peak: int | None = None
+
+    @property
+    def seconds(self) -> float:
+        return median(timing.wall for timing in self.timings)
+
+    def cells(self) -> list[str]:
+        walls = [timing.wall for timing in self.timings]
+        return [
+            f"{self.seconds:.3f}",
+            f"{min(walls):.3f}-{max(walls):.3f}",
+            f"{median(timing.cpu for timing in self.timings):.2f}",
+            f"{self.peak / 2**20:.0f}" if self.peak else "",
+        ]
+
+
+def race(workload: Workload, plan: Plan) -> dict[str, Entrant]:
+    workload.input.prepare()
+    commands = {name: PROGRAMS[name](workload) for name in plan.programs}
+    entrants = {name: Entrant(command) for name, command in commands.items() if command}
+    # Taking turns spreads the machine's slow spells over all the programs.
+    for _ in range(plan.runs):
+        for entrant in entrants.values():
+            entrant.timings.append(timed(entrant.command))
+            entrant.digests.add(output_digest(workload.ordered))
+    if plan.sample_memory:
+        for entrant in entrants.values():
+            entrant.peak = peak_memory(entrant.command)
+    return entrants
+
+
+def report(table: Table, workload: Workload, entrants: dict[str, Entrant]) -> Iterator[str]:
+    """Prints the workload's rows, and yields its failures."""
+    ours = entrants.get("millrace")
+    for name, entrant in entrants.items():
+        ratio_cell = target_cell = ""
+        if ours and entrant is not ours:
+            ratio = entrant.seconds / ours.seconds
+            ratio_cell = f"{ratio:.2f}"
+            if name == "duckdb" and workload.target:
+                met = ratio >= workload.target
+                target_cell = f"{workload.target:g} {'met' if met else 'MISSED'}"
+                if not met:
+                    yield f"{workload.name}: {ratio:.2f} is below the target of {workload.target:g}"
+        table.row(workload.name, name, *entrant.cells(), ratio_cell, target_cell)
+
+    results = [(name, digest) for name, entrant in entrants.items() for digest in entrant.digests]
+    if len({digest for _, digest in results}) > 1:
+        details = "".join(f"\n  {name}: {digest}" for name, digest in results)
+        yield f"{workload.name}: the results differ{details}"
+
+
+def run(workloads: list[Workload], plan: Plan) -> Iterator[str]:
+    """Prints the table, and yields the failures."""
+    table = Table(COLUMNS)
+    for workload in workloads:
+        yield from report(table, workload, race(workload, plan))
