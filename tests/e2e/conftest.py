@@ -1,0 +1,49 @@
+"""Fixtures. Every test runs in an empty folder of its own, so it can use relative paths."""
+
+import os
+import random
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+
+@pytest.fixture(autouse=True)
+def workdir(tmp_path, monkeypatch):
+    folder = tmp_path / "work"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def millrace(tmp_path):
+    """Runs the program with a private TMPDIR, and kills what is left of it after the test."""
+    from support.runner import Runner
+
+    with Runner(tmp_path) as runner:
+        yield runner
+
+
+@pytest.fixture(scope="session")
+def plugin(tmp_path_factory):
+    """plugin("fold", FOLD="MR_FOLD_MIN") is plugins/fold.c, compiled once with those macros."""
+    from support.build import plugin_compiler
+
+    return plugin_compiler(tmp_path_factory.mktemp("plugins"))
+
+
+@pytest.fixture
+def gate(tmp_path):
+    from support.gate import Gate
+
+    with Gate(tmp_path / "gate") as made:
+        yield made
+
+
+@pytest.fixture
+def rng():
+    """Random numbers. A failure shows the seed, and MILLRACE_SEED replays it."""
+    seed = int(os.environ.get("MILLRACE_SEED") or random.randrange(2**32))
+    print(f"MILLRACE_SEED={seed}")
+    return random.Random(seed)
