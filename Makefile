@@ -31,7 +31,7 @@ demo: build
 # The packages come first, since CMake builds the unit tests only if it finds cmocka.
 test: packages-test build
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j 2
-	$(PYTHON) -m pytest -n auto $(ARGS)
+	$(PYTHON) -m pytest -n logical $(ARGS)
 
 bench: packages-bench build
 	$(PYTHON) -m bench $(ARGS)
