@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.20)
+project(millrace VERSION 0.1.0 LANGUAGES C)
+
+option(MILLRACE_WERROR "Treat warnings as errors" OFF)
+set(MILLRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Assertions stay on, and `perf` and `gdb` work on what users run.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -g")
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wvla -Wstrict-prototypes
+                    -Wno-unused-parameter -Wno-missing-field-initializers)
+if(MILLRACE_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(MILLRACE_SANITIZE)
+  add_compile_options(-fsanitize=${MILLRACE_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${MILLRACE_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
+                  libevent_core libprotobuf-c libisal libxxhash libutf8proc)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+add_link_options(LINKER:--as-needed)
+
+add_subdirectory(apps)
+add_subdirectory(src)
+
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+if(CMOCKA_FOUND)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,26 @@
+set(generated ${PROJECT_BINARY_DIR}/generated)
+find_program(PROTOC_C protoc-c REQUIRED)
+file(GLOB protos CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.proto)
+foreach(proto IN LISTS protos)
+  string(REPLACE .proto .pb-c stem ${generated}/${proto})
+  add_custom_command(OUTPUT ${stem}.c ${stem}.h
+                     COMMAND ${PROTOC_C} --c_out=${generated} ${proto}
+                     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+                     DEPENDS ${protos})
+  list(APPEND messages ${stem}.c ${stem}.h)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+list(FILTER sources EXCLUDE REGEX "main\\.c$")
+add_library(engine STATIC ${sources} ${messages})
+target_include_directories(engine PUBLIC . ${generated})
+target_compile_definitions(engine PUBLIC _GNU_SOURCE MR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES ${CMAKE_DL_LIBS})
+
+set(public_header ${PROJECT_SOURCE_DIR}/include/millrace.h)
+set_source_files_properties(engine/compile.c PROPERTIES
+  COMPILE_DEFINITIONS MR_PUBLIC_HEADER="${public_header}" OBJECT_DEPENDS ${public_header})
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+add_executable(millrace cli/main.c)
+target_link_libraries(millrace PRIVATE engine)

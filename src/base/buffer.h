@@ -1,0 +1,21 @@
+/* Bytes on the heap that grow as needed. A zeroed mr_buffer is empty. */
+#pragma once
+
+#include "base/bytes.h"
+
+typedef struct {
+    char *data;
+    size_t size, capacity;
+} mr_buffer;
+
+/* Makes room for `extra` more bytes and returns where they go. The caller adds to `size`. */
+char *mr_buffer_reserve(mr_buffer *buffer, size_t extra);
+void mr_buffer_append(mr_buffer *buffer, mr_bytes bytes);
+/* Removes bytes from the front. */
+void mr_buffer_consume(mr_buffer *buffer, size_t size);
+/* Leaves the buffer empty and usable. */
+void mr_buffer_free(mr_buffer *buffer);
+
+static inline mr_bytes mr_buffer_bytes(const mr_buffer *buffer) {
+    return (mr_bytes){buffer->data ? buffer->data : "", buffer->size};
+}

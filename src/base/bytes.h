@@ -1,0 +1,77 @@
+/* Comparing and copying mr_bytes. */
+#pragma once
+
+#include "base/base.h"
+
+#include <endian.h>
+#include <millrace.h>
+
+static inline bool mr_bytes_equal(mr_bytes a, mr_bytes b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* Unsigned byte order, a prefix first. */
+static inline int mr_bytes_compare(mr_bytes a, mr_bytes b) {
+    size_t shared = MR_MIN(a.size, b.size);
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+static inline mr_bytes mr_bytes_after(mr_bytes bytes, size_t skip) {
+    return (mr_bytes){bytes.data + skip, bytes.size - skip};
+}
+
+static inline mr_bytes mr_bytes_between(const char *start, const char *end) {
+    return (mr_bytes){start, (size_t)(end - start)};
+}
+
+static inline bool mr_bytes_start_with(mr_bytes bytes, mr_bytes prefix) {
+    return bytes.size >= prefix.size && mr_bytes_equal((mr_bytes){bytes.data, prefix.size}, prefix);
+}
+
+static inline uint64_t mr_load64(const void *from) {
+    uint64_t word;
+    memcpy(&word, from, sizeof word);
+    return word;
+}
+
+/* The length of the prefix that `a` and `b` share, looking at no more than `limit` bytes. */
+static inline size_t mr_shared_length(const char *a, const char *b, size_t limit) {
+    size_t length = 0;
+    while (length + 8 <= limit && mr_load64(a + length) == mr_load64(b + length)) length += 8;
+    while (length < limit && a[length] == b[length]) length++;
+    return length;
+}
+
+/* The first eight bytes, padded with zeros, as a number that sorts as they do. */
+static inline uint64_t mr_bytes_prefix(mr_bytes bytes) {
+    if (bytes.size >= 8) return be64toh(mr_load64(bytes.data));
+    uint64_t prefix = 0;
+    for (size_t i = 0; i < bytes.size; i++)
+        prefix |= (uint64_t)(unsigned char)bytes.data[i] << (56 - 8 * i);
+    return prefix;
+}
+
+/* Copies `bytes` and returns the end of the copy. Most keys and values are so short that two
+ * overlapping moves beat a call to memcpy. */
+MR_HOT_INLINE char *mr_put_bytes(char *to, mr_bytes bytes) {
+    const char *from = bytes.data;
+    size_t size = bytes.size;
+    if (size > 32) {
+        memcpy(to, from, size);
+    } else if (size >= 8) {
+        size_t second = MR_MIN((size_t)8, size - 8), third = size - 8 - second;
+        memcpy(to, from, 8);
+        memcpy(to + second, from + second, 8);
+        memcpy(to + third, from + third, 8);
+        memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size > 0) {
+        to[0] = from[0];
+        to[size / 2] = from[size / 2];
+        to[size - 1] = from[size - 1];
+    }
+    return to + size;
+}

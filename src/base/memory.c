@@ -1,0 +1,49 @@
+#include "base/memory.h"
+
+#include "base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+void mr_out_of_memory(void) {
+    mr_log("out of memory");
+    _exit(EXIT_FAILURE);
+}
+
+void *mr_alloc(size_t count, size_t size) {
+    return mr_allocated(calloc(MR_MAX(count, 1), size));
+}
+
+void *mr_resize(void *items, size_t count, size_t size) {
+    return mr_allocated(reallocarray(items, MR_MAX(count, 1), size));
+}
+
+char *mr_strdup(const char *text) {
+    return mr_allocated(strdup(text));
+}
+
+char *mr_format(const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return mr_allocated(length < 0 ? NULL : text);
+}
+
+void *mr_grow(void *items, size_t count, size_t size) {
+    bool full = (count & (count - 1)) == 0;
+    return full ? mr_resize(items, 2 * count, size) : items;
+}
+
+void mr_strings_free(char **strings, size_t count) {
+    for (size_t i = 0; i < count; i++) free(strings[i]);
+    free(strings);
+}
+
+int mr_strings_compare(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}

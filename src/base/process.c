@@ -1,0 +1,61 @@
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void close_files_except(int kept_fd) {
+    for (int fd = STDERR_FILENO + 1; fd < kept_fd; fd++) close(fd);
+    closefrom(MR_MAX(kept_fd, STDERR_FILENO) + 1);
+    close(STDIN_FILENO);
+    if (open("/dev/null", O_RDONLY) != STDIN_FILENO) _exit(EXIT_FAILURE);
+}
+
+mr_status mr_fork(int kept_fd, int parent_death_signal, pid_t *pid, mr_error *err) {
+    /* The child must not run one of the parent's handlers before it has reset them. */
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    pid_t parent = getpid();
+    fflush(NULL);
+    *pid = fork();
+    mr_status status = *pid < 0 ? mr_error_errno(err, "start a process") : MR_OK;
+    if (*pid == 0) {
+        for (int number = 1; number < NSIG; number++) signal(number, SIG_DFL);
+        sigemptyset(&before);
+        prctl(PR_SET_PDEATHSIG, parent_death_signal);
+        if (getppid() != parent) _exit(EXIT_FAILURE);
+        close_files_except(kept_fd);
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return status;
+}
+
+void mr_child_exit(int status) {
+    fflush(NULL);
+    _exit(status);
+}
+
+int mr_wait(pid_t pid) {
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR) continue;
+    return status;
+}
+
+mr_exit_text mr_describe_exit(int wait_status) {
+    mr_exit_text out;
+    if (WIFSIGNALED(wait_status)) {
+        const char *name = sigabbrev_np(WTERMSIG(wait_status));
+        snprintf(out.text, sizeof out.text, "was killed by SIG%s (%s)", name ? name : "NAL",
+                 strsignal(WTERMSIG(wait_status)));
+    } else {
+        snprintf(out.text, sizeof out.text, "exited with status %d", WEXITSTATUS(wait_status));
+    }
+    return out;
+}

@@ -1,0 +1,24 @@
+/* Child processes. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/types.h>
+
+/* Forks a child that starts clean: default signal handling, standard input on /dev/null, no open
+ * file but standard output, standard error and `kept_fd` (or -1). It gets `parent_death_signal`
+ * when this process ends. *pid is 0 in the child. */
+mr_status mr_fork(int kept_fd, int parent_death_signal, pid_t *pid, mr_error *err);
+
+/* Ends a child of mr_fork, flushing what user code printed but running no exit handler. */
+_Noreturn void mr_child_exit(int status);
+
+/* Waits for a child to end, and returns its wait status. */
+int mr_wait(pid_t pid);
+
+typedef struct {
+    char text[96];
+} mr_exit_text;
+
+/* "exited with status 3", "was killed by SIGSEGV (Segmentation fault)". */
+mr_exit_text mr_describe_exit(int wait_status);

@@ -1,0 +1,187 @@
+/* Each routine turns a block of 64 bytes into a mask with one bit a byte, and then works on masks.
+ * Only making the masks differs between the portable and the AVX2 code. */
+#include "base/scan.h"
+
+#include "base/cpu.h"
+
+#include <utf8proc.h>
+
+enum { BLOCK = 64, MAX_WORDS = 512, CACHED_CODE_POINTS = 0x10000 };
+
+typedef struct {
+    uint64_t letters, non_ascii;
+} text_masks;
+
+typedef uint64_t match_fn(const char *block, char byte);
+typedef text_masks classify_fn(const char *block);
+
+static inline uint64_t match_portable(const char *block, char byte) {
+    uint64_t mask = 0;
+    for (int i = 0; i < BLOCK; i++) mask |= (uint64_t)(block[i] == byte) << i;
+    return mask;
+}
+
+static inline text_masks classify_portable(const char *block) {
+    text_masks masks = {0, 0};
+    for (int i = 0; i < BLOCK; i++) {
+        unsigned char byte = (unsigned char)block[i];
+        masks.letters |= (uint64_t)((unsigned)(byte | 0x20) - 'a' < 26) << i;
+        masks.non_ascii |= (uint64_t)(byte >> 7) << i;
+    }
+    return masks;
+}
+
+/* Returns the block at `offset`. A short last block is copied to `spare` and padded. */
+MR_HOT_INLINE const char *block_at(mr_bytes text, size_t offset, char *spare, char padding) {
+    if (MR_LIKELY(text.size - offset >= BLOCK)) return text.data + offset;
+    memset(spare, padding, BLOCK);
+    mr_put_bytes(spare, mr_bytes_after(text, offset));
+    return spare;
+}
+
+/* Appends the positions of the set bits. It writes in eights, past the last one, because a loop
+ * that stops exactly is mispredicted on nearly every block. */
+MR_HOT_INLINE size_t list_bits(uint64_t mask, uint32_t base, uint32_t *out) {
+    size_t count = (size_t)__builtin_popcountll(mask);
+    for (; mask; out += 8) {
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++, mask &= mask - 1)
+            out[i] = base + (uint32_t)__builtin_ctzll(mask | (uint64_t)1 << 63);
+    }
+    return count;
+}
+
+MR_HOT_INLINE size_t count_byte(match_fn *match, mr_bytes text, char byte) {
+    char spare[BLOCK];
+    size_t count = 0;
+    for (size_t at = 0; at < text.size; at += BLOCK)
+        count += (size_t)__builtin_popcountll(match(block_at(text, at, spare, (char)~byte), byte));
+    return count;
+}
+
+MR_HOT_INLINE size_t find_bytes(match_fn *match, mr_bytes text, char byte, uint32_t *offsets,
+                                size_t capacity) {
+    char spare[BLOCK];
+    size_t count = 0;
+    for (size_t at = 0; at < text.size && count + BLOCK <= capacity; at += BLOCK) {
+        uint64_t mask = match(block_at(text, at, spare, (char)~byte), byte);
+        count += list_bits(mask, (uint32_t)at, offsets + count);
+    }
+    return count;
+}
+
+static bool is_letter(utf8proc_int32_t code) {
+    static enum __attribute__((packed)) { UNKNOWN, LETTER, OTHER } cache[CACHED_CODE_POINTS];
+    if (code < CACHED_CODE_POINTS && cache[code] != UNKNOWN) return cache[code] == LETTER;
+    utf8proc_category_t category = utf8proc_category(code);
+    bool letter = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO;
+    if (code < CACHED_CODE_POINTS) cache[code] = letter ? LETTER : OTHER;
+    return letter;
+}
+
+/* Decodes the non-ASCII characters that start in the block at the front of `text`, and marks the
+ * letters among them. Returns the masks of the bytes that reach into the next block. */
+static text_masks mark_unicode_letters(mr_bytes text, text_masks *masks, bool *invalid) {
+    text_masks carried = {0, 0};
+    for (uint64_t pending = masks->non_ascii; pending;) {
+        int at = __builtin_ctzll(pending);
+        utf8proc_int32_t code;
+        utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text.data + at,
+                                                   (utf8proc_ssize_t)text.size - at, &code);
+        if (length < 0) *invalid = true;
+        uint64_t bits = length < 0 ? 1 : ((uint64_t)1 << length) - 1;
+        pending &= ~(bits << at);
+        carried.non_ascii = bits >> 1 >> (63 - at);
+        if (length > 0 && is_letter(code)) {
+            masks->letters |= bits << at;
+            carried.letters = carried.non_ascii;
+        }
+    }
+    return carried;
+}
+
+MR_HOT_INLINE size_t scan_words(classify_fn *classify, mr_bytes *rest, mr_bytes *words,
+                                size_t capacity, bool *invalid) {
+    const mr_bytes text = *rest;
+    uint32_t edges[2 * MAX_WORDS + BLOCK + 8]; /* Where words start and end, in turn. */
+    size_t wanted = 2 * MR_MIN(capacity, (size_t)MAX_WORDS), count = 0, at = 0;
+    text_masks carried = {0, 0};
+    uint64_t in_word = 0;
+    char spare[BLOCK];
+    for (; at < text.size && count < wanted; at += BLOCK) {
+        text_masks masks = classify(block_at(text, at, spare, ' '));
+        if (masks.non_ascii) {
+            masks.letters |= carried.letters;
+            masks.non_ascii &= ~carried.non_ascii;
+            carried = mark_unicode_letters(mr_bytes_after(text, at), &masks, invalid);
+        }
+        uint64_t changes = masks.letters ^ (masks.letters << 1 | in_word);
+        count += list_bits(changes, (uint32_t)at, edges + count);
+        in_word = masks.letters >> 63;
+    }
+    if (at >= text.size && in_word) edges[count++] = (uint32_t)text.size;
+
+    size_t found = MR_MIN(count, wanted) / 2;
+    for (size_t i = 0; i < found; i++)
+        words[i] = (mr_bytes){text.data + edges[2 * i], edges[2 * i + 1] - edges[2 * i]};
+    *rest = mr_bytes_after(text, count < wanted ? text.size : edges[wanted - 1]);
+    return found;
+}
+
+#ifdef MR_HAVE_AVX2
+MR_AVX2 static inline uint64_t top_bits(__m256i low, __m256i high) {
+    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
+}
+
+MR_AVX2 static inline __m256i load(const char *bytes) {
+    return _mm256_loadu_si256((const __m256i *)bytes);
+}
+
+MR_AVX2 static inline uint64_t match_avx2(const char *block, char byte) {
+    __m256i wanted = _mm256_set1_epi8(byte);
+    return top_bits(_mm256_cmpeq_epi8(load(block), wanted),
+                    _mm256_cmpeq_epi8(load(block + 32), wanted));
+}
+
+/* Folds case, and moves a-z to the 26 lowest signed bytes, where one comparison finds them. */
+MR_AVX2 static inline __m256i ascii_letters(__m256i bytes) {
+    __m256i lower = _mm256_or_si256(bytes, _mm256_set1_epi8(0x20));
+    __m256i moved = _mm256_add_epi8(lower, _mm256_set1_epi8(128 - 'a'));
+    return _mm256_cmpgt_epi8(_mm256_set1_epi8(-128 + 26), moved);
+}
+
+MR_AVX2 static inline text_masks classify_avx2(const char *block) {
+    __m256i low = load(block), high = load(block + 32);
+    return (text_masks){top_bits(ascii_letters(low), ascii_letters(high)), top_bits(low, high)};
+}
+
+MR_AVX2 static size_t count_byte_avx2(mr_bytes text, char byte) {
+    return count_byte(match_avx2, text, byte);
+}
+
+MR_AVX2 static size_t find_bytes_avx2(mr_bytes text, char byte, uint32_t *out, size_t capacity) {
+    return find_bytes(match_avx2, text, byte, out, capacity);
+}
+
+MR_AVX2 static size_t scan_words_avx2(mr_bytes *text, mr_bytes *out, size_t capacity, bool *bad) {
+    return scan_words(classify_avx2, text, out, capacity, bad);
+}
+
+#define DISPATCH(routine, portable, ...)                                                           \
+    (mr_cpu_has_avx2() ? routine##_avx2(__VA_ARGS__) : routine(portable, __VA_ARGS__))
+#else
+#define DISPATCH(routine, portable, ...) routine(portable, __VA_ARGS__)
+#endif
+
+size_t mr_count_byte(mr_bytes text, char byte) {
+    return DISPATCH(count_byte, match_portable, text, byte);
+}
+
+size_t mr_find_bytes(mr_bytes text, char byte, uint32_t *offsets, size_t capacity) {
+    return DISPATCH(find_bytes, match_portable, text, byte, offsets, capacity);
+}
+
+size_t mr_scan_words(mr_bytes *text, mr_bytes *words, size_t capacity, bool *invalid) {
+    if (capacity == 0 || text->size == 0) return 0;
+    return DISPATCH(scan_words, classify_portable, text, words, capacity, invalid);
+}

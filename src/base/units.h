@@ -1,0 +1,19 @@
+/* Sizes, counts and times as people type and read them. */
+#pragma once
+
+#include "base/error.h"
+
+/* "4096", "256M", "1.5G", "64KiB": the suffixes are powers of 1024, in either case. */
+mr_status mr_parse_size(const char *text, uint64_t *out, mr_error *err);
+mr_status mr_parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *out,
+                         mr_error *err);
+
+typedef struct {
+    char text[24];
+} mr_short_text;
+
+/* "912 B", "3.1 MiB". */
+mr_short_text mr_size_text(uint64_t bytes);
+
+/* Milliseconds on a clock that never goes back. */
+uint64_t mr_now_ms(void);

@@ -1,0 +1,17 @@
+/* The commands of `millrace`. */
+#pragma once
+
+#include "cli/options.h"
+
+typedef struct {
+    const char *name;
+    mr_command_id id;
+    const char *summary;
+    const char *usage;    /* What follows the name. */
+    const char *details;  /* Printed before the options, */
+    const char *examples; /* and after them. */
+    mr_status (*run)(mr_arguments *arguments, mr_error *err);
+} mr_command;
+
+/* Ends with a NULL name. */
+extern const mr_command mr_commands[];

@@ -1,0 +1,141 @@
+#include "cli/options.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "rpc/rpc.h"
+
+#include <stdlib.h>
+
+typedef enum { FLAG, TEXT, COUNT, OPTIONAL_COUNT, SIZE, PARAMETER } option_kind;
+
+typedef struct {
+    const char *name;
+    char letter;
+    const char *value_name;
+    unsigned commands;
+    option_kind kind;
+    size_t field; /* Its offset in mr_arguments. */
+    uint64_t min, max;
+    const char *help; /* NULL for one that only millrace itself passes. */
+} option;
+
+#define SETTING(name) offsetof(mr_arguments, settings.name)
+#define ARGUMENT(name) offsetof(mr_arguments, name)
+
+enum { RUN = MR_COMMAND_RUN, WORKER = MR_COMMAND_WORKER, ALL = 0xffff };
+
+// clang-format off
+static const option OPTIONS[] = {
+    {"output", 'o', "DIR", RUN, TEXT, SETTING(output),
+     .help = "write DIR/part-00000, ... (default: standard output)"},
+    {"param", 'p', "K=V", RUN, PARAMETER, SETTING(params),
+     .help = "a parameter for the app; may be repeated"},
+    {"slots", 'j', "N", RUN | WORKER, COUNT, SETTING(slots), 1, MR_MAX_SLOTS,
+     .help = "tasks at once (default: the CPUs allowed)"},
+    {"reducers", 'r', "N", RUN, OPTIONAL_COUNT, SETTING(reducers), 0, MR_MAX_PARTITIONS,
+     .help = "partitions; 0 is map-only (default: by input size)"},
+    {"memory", 0, "SIZE", RUN | WORKER, SIZE, SETTING(memory),
+     .help = "for all of millrace on this machine (default: half)"},
+    {"split-size", 0, "SIZE", RUN, SIZE, SETTING(split_size),
+     .help = "input for each map task (default: by size and slots)"},
+    {"sorted", 0, NULL, RUN, FLAG, SETTING(sorted),
+     .help = "make the parts, joined in order, sorted by key"},
+    {"overwrite", 0, NULL, RUN, FLAG, SETTING(overwrite),
+     .help = "replace the result in DIR"},
+    {"no-sync", 0, NULL, RUN, FLAG, SETTING(no_sync),
+     .help = "do not wait for the result to reach the disk"},
+    {"scratch", 0, "DIR", RUN, TEXT, SETTING(scratch),
+     .help = "for map output and spills (default: DIR/.millrace)"},
+    {"attempts", 0, "N", RUN, COUNT, SETTING(attempts), 1, 1000000,
+     .help = "tries at a task before the job fails (default: 4)"},
+    {"sequential", 0, NULL, RUN, FLAG, SETTING(sequential),
+     .help = "run every task in this process, for gdb and valgrind"},
+    {"attached", 0, NULL, WORKER, FLAG, ARGUMENT(attached)},
+    {"help", 'h', NULL, ALL, FLAG, ARGUMENT(help), .help = "show this help"},
+};
+// clang-format on
+
+#define FOR_EACH_OPTION(each, command)                                                             \
+    for (const option *each = OPTIONS; (each) < OPTIONS + MR_COUNT(OPTIONS); (each)++)             \
+        if ((each)->commands & (command))
+
+static mr_status store(const option *spec, char *value, mr_arguments *out, mr_error *err) {
+    void *field = (char *)out + spec->field;
+    mr_optional *optional = field;
+    mr_strings *list = field;
+    if (spec->kind != FLAG && (!value || !*value))
+        return mr_error_set(err, MR_USAGE, "it needs a value: %s", spec->value_name);
+    switch (spec->kind) {
+    case FLAG: *(bool *)field = true; break;
+    case TEXT: *(const char **)field = value; break;
+    case COUNT: return mr_parse_count(value, spec->min, spec->max, field, err);
+    case OPTIONAL_COUNT:
+        optional->given = true;
+        return mr_parse_count(value, spec->min, spec->max, &optional->value, err);
+    case SIZE: return mr_parse_size(value, field, err);
+    case PARAMETER:
+        if (*value == '=' || !strchr(value, '='))
+            return mr_error_set(err, MR_USAGE, "%s is not NAME=VALUE",
+                                mr_quote(mr_str(value)).text);
+        MR_PUSH(list->items, list->count, value);
+        break;
+    }
+    return MR_OK;
+}
+
+/* Takes "--name", "--name=VALUE", "-n" or "-nVALUE". Names are never abbreviated, as getopt_long
+ * and argp would allow: every abbreviation that works would have to keep working. */
+static const option *find_option(mr_command_id command, char *word, char **attached) {
+    bool is_long = word[1] == '-';
+    size_t length = is_long ? strcspn(word, "=") : 2;
+    *attached = word[length] ? word + length + is_long : NULL;
+    FOR_EACH_OPTION(spec, command) {
+        if (is_long ? mr_bytes_equal((mr_bytes){word + 2, length - 2}, mr_str(spec->name))
+                    : word[1] == spec->letter)
+            return spec;
+    }
+    return NULL;
+}
+
+static mr_status take_option(mr_command_id command, char ***words, mr_arguments *out,
+                             mr_error *err) {
+    char *word = **words, *value;
+    const option *spec = find_option(command, word, &value);
+    if (!spec) return mr_error_set(err, MR_USAGE, "there is no option %s; see --help", word);
+    if (spec->kind == FLAG && value)
+        return mr_error_set(err, MR_USAGE, "--%s takes no value", spec->name);
+    if (spec->kind != FLAG && !value && (*words)[1]) value = *++*words;
+    if (store(spec, value, out, err) == MR_OK) return MR_OK;
+    return word[1] == '-' ? mr_wrap(err, "--%s", spec->name) : mr_wrap(err, "-%c", spec->letter);
+}
+
+mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_arguments *out,
+                             mr_error *err) {
+    *out = (mr_arguments){.settings.attempts = MR_DEFAULT_ATTEMPTS};
+    bool options_ended = false;
+    for (char **words = argv + 1; words < argv + argc; words++) {
+        if (options_ended || **words != '-' || strcmp(*words, "-") == 0)
+            MR_PUSH(out->operands.items, out->operands.count, *words);
+        else if (strcmp(*words, "--") == 0)
+            options_ended = true;
+        else
+            MR_TRY(take_option(command, &words, out, err));
+    }
+    return MR_OK;
+}
+
+void mr_arguments_free(mr_arguments *arguments) {
+    free(arguments->operands.items);
+    free(arguments->settings.params.items);
+}
+
+void mr_options_describe(mr_command_id command, FILE *out) {
+    enum { HELP_COLUMN = 26 };
+    FOR_EACH_OPTION(spec, command) {
+        if (!spec->help) continue;
+        int width = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
+        width += fprintf(out, "--%s %s", spec->name, spec->value_name ? spec->value_name : "");
+        fprintf(out, "%*s%s\n", MR_MAX(HELP_COLUMN - width, 1), "", spec->help);
+    }
+}

@@ -1,0 +1,10 @@
+/* Words a task's failure for the user: where, what, and how often. */
+#pragma once
+
+#include "coordinator/plan.h"
+#include "scheduler/scheduler.h"
+
+/* `verdict` is the scheduler's MR_ACTION_FAIL, and `failure` the last report, if there was one.
+ * May read the input, to turn an offset into a line number. */
+mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
+                        const mr_task_failure *failure, mr_error *err);

@@ -1,0 +1,72 @@
+#include "coordinator/plan.h"
+
+#include "base/log.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_DEFAULT_PARTITIONS = 8192,
+    PARTITION_INPUT = 256 * MR_MIB,
+    BUCKET_INPUT = 4 * MR_MIB, /* What sorts within the cache. */
+    MAX_INNER_BUCKETS = 1024,  /* In all. More would make a map's blocks too small. */
+    MIN_BLOCK_INPUT = 16 * MR_KIB,
+};
+
+/* About the square root of the size in MiB, so that neither the parts' number nor their size
+ * grows fast. It does not follow the slots, or the parts would differ between machines. */
+static uint32_t default_partitions(uint64_t input_size) {
+    uint64_t partitions = 1;
+    while (partitions < MAX_DEFAULT_PARTITIONS &&
+           partitions * MR_MIN(partitions * MR_MIB, PARTITION_INPUT) < input_size)
+        partitions *= 2;
+    return (uint32_t)partitions;
+}
+
+static uint32_t inner_buckets(const mr_plan *plan, uint64_t input_size) {
+    uint64_t all = MR_MIN(input_size / BUCKET_INPUT, MAX_INNER_BUCKETS);
+    all = MR_MIN(all, input_size / plan->splits.count / MIN_BLOCK_INPUT);
+    return (uint32_t)MR_MAX(all / plan->job.partitions, 1);
+}
+
+static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, mr_error *err) {
+    mr_job *job = &plan->job;
+    const mr_app_info *app = plan->app;
+    bool sorted = settings->sorted || app->flags & MR_SORTED;
+    uint64_t input_size = mr_inputs_size(&plan->inputs);
+    if (app->flags & MR_MAP_ONLY) {
+        if (settings->sorted || settings->reducers.value > 0)
+            mr_log("%s is map-only, so %s has no effect", app->name, sorted ? "--sorted" : "-r");
+        return MR_OK;
+    }
+    job->partitions = settings->reducers.given ? (uint32_t)settings->reducers.value
+                                               : default_partitions(input_size);
+    job->buckets_per_partition = 1;
+    if (!sorted) return MR_OK;
+    if (job->partitions == 0)
+        return mr_error_set(err, MR_USAGE, "%s needs reducers, but -r 0 leaves them out",
+                            settings->sorted ? "--sorted" : app->name);
+    if (app->has_partitioner)
+        return mr_error_set(err, MR_USAGE, "%s has its own partitioner, so it cannot be --sorted",
+                            app->name);
+    job->partitioning = MR__PARTITIONING__BY_RANGE;
+    job->buckets_per_partition = inner_buckets(plan, input_size);
+    return MR_OK;
+}
+
+mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, uint32_t slots, mr_error *err) {
+    mr_split_rules rules = {settings->split_size, plan->app->input == MR_INPUT_FILES};
+    if (rules.size == 0) rules.size = mr_default_split_size(&plan->inputs, slots);
+    MR_TRY(mr_splits_plan(&plan->inputs, rules, &plan->splits, err));
+    MR_TRY(plan_partitions(plan, settings, err));
+    mr_job *job = &plan->job;
+    job->sync = settings->output && !settings->no_sync;
+    job->keyed_parts =
+        !settings->output && job->partitions > 1 && job->partitioning != MR__PARTITIONING__BY_RANGE;
+    return MR_OK;
+}
+
+void mr_plan_free(mr_plan *plan) {
+    mr_message_free(plan->app);
+    mr_inputs_free(&plan->inputs);
+    free(plan->splits.items);
+}

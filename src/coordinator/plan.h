@@ -1,0 +1,43 @@
+/* Everything that is decided before the first task runs. */
+#pragma once
+
+#include "input/splits.h"
+#include "job/settings.h"
+
+typedef struct {
+    mr_job job;       /* Borrows its strings and boundaries. */
+    mr_app_info *app; /* Owned, like the rest. */
+    mr_inputs inputs;
+    mr_splits splits;
+} mr_plan;
+
+/* Given the app and the inputs, chooses the splits, partitions and buckets. */
+mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, uint32_t slots, mr_error *err);
+void mr_plan_free(mr_plan *plan);
+
+/* Tasks are numbered as the scheduler numbers them: the maps, then the reduces. */
+static inline uint32_t mr_plan_maps(const mr_plan *plan) {
+    return (uint32_t)plan->splits.count;
+}
+
+static inline uint32_t mr_plan_task_count(const mr_plan *plan) {
+    return mr_plan_maps(plan) + plan->job.partitions;
+}
+
+static inline mr_phase mr_plan_phase(const mr_plan *plan, uint32_t task) {
+    return task < mr_plan_maps(plan) ? MR_MAP : MR_REDUCE;
+}
+
+static inline uint32_t mr_plan_first_task(const mr_plan *plan, mr_phase phase) {
+    return phase == MR_MAP ? 0 : mr_plan_maps(plan);
+}
+
+/* A task's number within its phase, which is what users see. */
+static inline uint32_t mr_plan_index(const mr_plan *plan, uint32_t task) {
+    return task - mr_plan_first_task(plan, mr_plan_phase(plan, task));
+}
+
+/* The tasks from this one on write the parts, in order. */
+static inline uint32_t mr_plan_first_part(const mr_plan *plan) {
+    return mr_plan_first_task(plan, plan->job.partitions > 0 ? MR_REDUCE : MR_MAP);
+}

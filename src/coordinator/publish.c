@@ -1,0 +1,180 @@
+#include "coordinator/publish.h"
+
+#include "base/memory.h"
+#include "input/text.h"
+#include "storage/folder.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const char MANIFEST_HEADER[] = "millrace parts 1";
+static const char PART_PREFIX[] = "part-";
+enum { PART_DIGITS = 5 };
+
+static void sort_names(mr_strings *names) {
+    if (names->count > 0) qsort(names->items, names->count, sizeof(char *), mr_strings_compare);
+}
+
+static bool contains(const mr_strings *sorted, const char *name) {
+    return sorted->count > 0 &&
+           bsearch(&name, sorted->items, sorted->count, sizeof(char *), mr_strings_compare);
+}
+
+static bool is_part_name(const char *name) {
+    size_t length = strlen(PART_PREFIX);
+    if (strncmp(name, PART_PREFIX, length) != 0) return false;
+    size_t digits = strspn(name + length, "0123456789");
+    return digits >= PART_DIGITS && name[length + digits] == '\0';
+}
+
+static mr_status read_manifest(const mr_job_folder *folder, mr_strings *out, mr_error *err) {
+    char *path = mr_path_join(folder->state, "parts");
+    mr_buffer content = {0};
+    mr_status status = mr_exists(path) ? mr_read_file(path, &content, err) : MR_OK;
+    mr_bytes rest = mr_buffer_bytes(&content);
+    if (rest.size > 0 && !mr_bytes_equal(mr_take_line(&rest), mr_str(MANIFEST_HEADER)))
+        status = mr_error_set(err, MR_FAILED,
+                              "%s is damaged, or from a newer millrace; choose another -o", path);
+    while (status == MR_OK && rest.size > 0) {
+        mr_bytes line = mr_take_line(&rest);
+        char *name = mr_format("%.*s", (int)line.size, line.data);
+        if (is_part_name(name))
+            MR_PUSH(out->items, out->count, name);
+        else
+            free(name);
+    }
+    sort_names(out);
+    mr_buffer_free(&content);
+    free(path);
+    return status;
+}
+
+static mr_status write_manifest(const mr_job_folder *folder, const mr_strings *parts,
+                                const mr_strings *stale, bool sync, mr_error *err) {
+    mr_buffer content = {0};
+    mr_buffer_append(&content, mr_str(MANIFEST_HEADER));
+    for (size_t i = 0; i < parts->count + stale->count; i++) {
+        mr_buffer_append(&content, mr_str("\n"));
+        mr_buffer_append(
+            &content, mr_str(i < parts->count ? parts->items[i] : stale->items[i - parts->count]));
+    }
+    mr_buffer_append(&content, mr_str("\n"));
+    char *path = mr_path_join(folder->state, "parts");
+    mr_status status = mr_replace_file(path, mr_buffer_bytes(&content), sync, err);
+    if (status == MR_OK && sync) status = mr_sync_folder(folder->state, err);
+    free(path);
+    mr_buffer_free(&content);
+    return status;
+}
+
+static mr_status check_not_input(const mr_job_folder *folder, const char *name,
+                                 const mr_inputs *inputs, mr_error *err) {
+    char *path = mr_path_join(folder->output, name);
+    struct stat part, input;
+    bool exists = stat(path, &part) == 0;
+    free(path);
+    for (size_t i = 0; exists && i < inputs->count; i++)
+        if (inputs->files[i].inode == part.st_ino && stat(inputs->files[i].name, &input) == 0 &&
+            input.st_dev == part.st_dev)
+            return mr_error_set(err, MR_FAILED,
+                                "the input %s is a part in the output folder; choose another -o",
+                                inputs->files[i].name);
+    return MR_OK;
+}
+
+mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs, bool may_replace,
+                           mr_error *err) {
+    mr_strings ours = {0}, found = {0};
+    mr_status status = read_manifest(folder, &ours, err);
+    if (status == MR_OK) status = mr_list_folder(folder->output, &found.items, &found.count, err);
+    bool has_result = contains(&found, "_SUCCESS");
+    for (size_t i = 0; i < found.count && status == MR_OK; i++) {
+        const char *name = found.items[i];
+        if (!is_part_name(name)) continue;
+        has_result = true;
+        if (!contains(&ours, name))
+            status = mr_error_set(err, MR_FAILED,
+                                  "%s holds %s, which millrace did not write there and so will not "
+                                  "replace, even with --overwrite; remove it, or choose another -o",
+                                  folder->output, name);
+        else if (may_replace)
+            status = check_not_input(folder, name, inputs, err);
+    }
+    if (status == MR_OK && has_result && !may_replace)
+        status = mr_error_set(err, MR_FAILED,
+                              "%s already holds a result; give --overwrite to replace it",
+                              folder->output);
+    mr_strings_free(found.items, found.count);
+    mr_strings_free(ours.items, ours.count);
+    return status;
+}
+
+/* All as wide as the last, so that their byte order is their order. */
+static mr_strings name_parts(uint32_t count) {
+    int digits = MR_MAX(snprintf(NULL, 0, "%u", count - 1), PART_DIGITS);
+    mr_strings names = {0};
+    for (uint32_t i = 0; i < count; i++)
+        MR_PUSH(names.items, names.count, mr_format("%s%0*u", PART_PREFIX, digits, i));
+    return names;
+}
+
+static void remove_names(mr_strings *from, const mr_strings *sorted) {
+    size_t kept = 0;
+    for (size_t i = 0; i < from->count; i++) {
+        if (contains(sorted, from->items[i]))
+            free(from->items[i]);
+        else
+            from->items[kept++] = from->items[i];
+    }
+    from->count = kept;
+}
+
+static mr_status move_parts(const mr_job_folder *folder, const mr_ledger *ledger,
+                            const mr_strings *parts, const mr_strings *stale, mr_error *err) {
+    mr_status status = MR_OK;
+    for (uint32_t i = 0; i < parts->count && status == MR_OK; i++) {
+        uint32_t task = mr_plan_first_part(ledger->plan) + i;
+        char *staged = mr_ledger_path(ledger, task, ledger->attempts[task]);
+        char *path = mr_path_join(folder->output, parts->items[i]);
+        status = mr_rename(staged, path, err);
+        free(path);
+        free(staged);
+    }
+    for (size_t i = 0; i < stale->count && status == MR_OK; i++) {
+        char *path = mr_path_join(folder->output, stale->items[i]);
+        status = mr_remove_file(path, err);
+        free(path);
+    }
+    return status;
+}
+
+/* Each sync keeps a power cut from reordering the steps on either side of it. */
+static mr_status replace_result(const mr_job_folder *folder, const mr_ledger *ledger,
+                                const mr_strings *parts, const mr_strings *stale,
+                                const char *marker, mr_error *err) {
+    bool sync = ledger->plan->job.sync;
+    MR_TRY(write_manifest(folder, parts, stale, sync, err));
+    MR_TRY(mr_remove_file(marker, err));
+    if (sync) MR_TRY(mr_sync_folder(folder->output, err));
+    MR_TRY(move_parts(folder, ledger, parts, stale, err));
+    if (sync) MR_TRY(mr_sync_folder(folder->output, err));
+    if (stale->count > 0) MR_TRY(write_manifest(folder, parts, &(mr_strings){0}, sync, err));
+    mr_file file;
+    MR_TRY(mr_file_open(&file, marker, MR_CREATE, err));
+    MR_TRY(mr_file_finish(&file, sync, err));
+    return sync ? mr_sync_folder(folder->output, err) : MR_OK;
+}
+
+mr_status mr_publish(const mr_job_folder *folder, const mr_ledger *ledger, mr_error *err) {
+    const mr_plan *plan = ledger->plan;
+    mr_strings parts = name_parts(mr_plan_task_count(plan) - mr_plan_first_part(plan)), stale = {0};
+    char *marker = mr_path_join(folder->output, "_SUCCESS");
+    mr_status status = read_manifest(folder, &stale, err);
+    remove_names(&stale, &parts);
+    if (status == MR_OK) status = replace_result(folder, ledger, &parts, &stale, marker, err);
+    free(marker);
+    mr_strings_free(stale.items, stale.count);
+    mr_strings_free(parts.items, parts.count);
+    return status == MR_OK ? MR_OK : mr_wrap(err, "publish %s", folder->output);
+}

@@ -1,0 +1,15 @@
+/* Moves a job's parts into its output folder: all of them or, as far as _SUCCESS says, none.
+ *
+ * DIR/.millrace/parts lists the parts that millrace has put there, and only those are ever
+ * replaced or deleted. */
+#pragma once
+
+#include "coordinator/job_folder.h"
+#include "coordinator/ledger.h"
+
+/* Refuses a folder that holds somebody else's parts, or a result unless `may_replace`, or a part
+ * that is one of the inputs. */
+mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs, bool may_replace,
+                           mr_error *err);
+
+mr_status mr_publish(const mr_job_folder *folder, const mr_ledger *ledger, mr_error *err);

@@ -1,0 +1,8 @@
+/* Compiles a job written in C. */
+#pragma once
+
+#include "base/error.h"
+
+/* Builds `source` as a plugin in `folder`, with the compiler's messages on standard error. It
+ * honours CC, CFLAGS and LDLIBS. The caller frees *plugin. */
+mr_status mr_compile_job(const char *source, const char *folder, char **plugin, mr_error *err);

@@ -1,0 +1,25 @@
+/* What Ctrl-C, SIGTERM and a closed pipe do to a job. They can come at any moment, even inside
+ * user code, so the response runs in the signal handler and never returns. */
+#pragma once
+
+#include "coordinator/job_folder.h"
+
+#include <signal.h>
+#include <sys/types.h>
+
+enum { MR_EXIT_STOPPED = 75 };
+
+/* From now on, a stop signal that no event loop takes calls mr_interrupt_exit. */
+void mr_interrupt_install(void);
+/* Names the job's folder, which is borrowed, or NULL. */
+void mr_interrupt_set_folder(const mr_job_folder *folder);
+/* Names a child of ours that leads a process group, or 0. */
+void mr_interrupt_set_helper(pid_t pid);
+
+/* Kills the helper and removes a temporary folder. Then ends as the signal would have, except
+ * that SIGTERM exits with MR_EXIT_STOPPED. */
+_Noreturn void mr_interrupt_exit(int number);
+
+/* Holds stop signals back, across steps that must not be parted. */
+sigset_t mr_interrupt_defer(void);
+void mr_interrupt_resume(const sigset_t *deferred);

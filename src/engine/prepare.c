@@ -1,0 +1,133 @@
+#include "engine/job_run.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "coordinator/publish.h"
+#include "engine/compile.h"
+#include "engine/helper.h"
+#include "engine/interrupt.h"
+#include "task/app.h"
+#include "task/inspect.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { COORDINATOR_MEMORY = 4 * MR_MIB, MEMORY_PER_TASK = 320 };
+
+static bool has_suffix(const char *text, const char *suffix) {
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+static mr_status check_app_exists(const char *app, mr_error *err) {
+    if (mr_find_builtin(app)) return MR_OK;
+    if (strchr(app, '/') || has_suffix(app, ".c") || has_suffix(app, ".so"))
+        return access(app, R_OK) == 0 ? MR_OK : mr_error_errno(err, "cannot read the app %s", app);
+    mr_error_set(err, MR_USAGE, "there is no app %s; give a job.c, a job.so, or one of:",
+                 mr_quote(mr_str(app)).text);
+    for (const mr_app *const *builtin = mr_builtin_apps; *builtin; builtin++)
+        mr_error_append(err, " %s", (*builtin)->name);
+    return err->code;
+}
+
+static mr_status open_folder(mr_job_run *run, mr_error *err) {
+    const mr_settings *settings = run->settings;
+    sigset_t deferred = mr_interrupt_defer();
+    mr_status status = mr_job_folder_open(settings->output, settings->scratch, &run->folder, err);
+    if (status == MR_OK) mr_interrupt_set_folder(&run->folder);
+    mr_interrupt_resume(&deferred);
+    if (status != MR_OK) return status;
+    MR_TRY(mr_publish_check(&run->folder, &run->plan.inputs, settings->overwrite, err));
+    return mr_job_folder_reset(&run->folder, err);
+}
+
+static mr_status describe_job(mr_job_run *run, mr_error *err) {
+    const mr_settings *settings = run->settings;
+    mr_job *job = &run->plan.job;
+    if (!(run->working_folder = getcwd(NULL, 0)))
+        return mr_error_errno(err, "find the current folder");
+    job->working_folder = run->working_folder;
+    job->params = settings->params.items;
+    job->n_params = settings->params.count;
+    job->shuffle_folder = run->folder.shuffle;
+    job->staging_folder = run->folder.staging;
+    if (mr_find_builtin(settings->app)) {
+        job->builtin = (char *)settings->app;
+    } else if (has_suffix(settings->app, ".c")) {
+        MR_TRY(mr_compile_job(settings->app, run->folder.staging, &run->compiled_plugin, err));
+        job->plugin = run->compiled_plugin;
+    } else {
+        job->plugin = (char *)settings->app;
+    }
+    return MR_OK;
+}
+
+static mr_status inspect_app(void *plan, mr_buffer *out, mr_error *err) {
+    return mr_inspect_app(&((mr_plan *)plan)->job, out, err);
+}
+
+static mr_status sample_keys(void *plan, mr_buffer *out, mr_error *err) {
+    return mr_sample_boundaries(&((mr_plan *)plan)->job, &((mr_plan *)plan)->inputs, out, err);
+}
+
+/* Leaves *message NULL on failure. */
+static mr_status ask_app(mr_job_run *run, mr_helper_fn *question,
+                         const ProtobufCMessageDescriptor *type, void **message, mr_error *err) {
+    mr_buffer answer = {0};
+    mr_status status = run->settings->sequential
+                           ? question(&run->plan, &answer, err)
+                           : mr_helper_run(question, &run->plan, &answer, err);
+    *message = NULL;
+    if (status == MR_OK) status = mr_frame_unpack(type, mr_buffer_bytes(&answer), message, err);
+    mr_buffer_free(&answer);
+    return status;
+}
+
+static mr_status learn_app(mr_job_run *run, mr_error *err) {
+    void *info;
+    if (ask_app(run, inspect_app, &mr__app_info__descriptor, &info, err) != MR_OK)
+        return mr_wrap(err, "%s", run->settings->app);
+    run->plan.app = info;
+    return MR_OK;
+}
+
+/* Any boundaries give the right result, so a job goes on without them if the app crashes on the
+ * sample. The task that meets the same record can say far more about it. */
+static mr_status find_boundaries(mr_job_run *run, mr_error *err) {
+    mr_job *job = &run->plan.job;
+    if (job->partitioning != MR__PARTITIONING__BY_RANGE || mr_job_buckets(job) == 1) return MR_OK;
+    void *answer;
+    if (ask_app(run, sample_keys, &mr__job__descriptor, &answer, err) != MR_OK)
+        return err->code == MR_APP_FAILED ? MR_OK : mr_wrap(err, "sample the input");
+    run->sample = answer;
+    job->boundaries = run->sample->boundaries;
+    job->n_boundaries = run->sample->n_boundaries;
+    return MR_OK;
+}
+
+static mr_status plan_budget(mr_job_run *run, mr_error *err) {
+    const mr_settings *settings = run->settings;
+    uint64_t reserved = COORDINATOR_MEMORY + mr_inputs_footprint(&run->plan.inputs) +
+                        (uint64_t)mr_plan_task_count(&run->plan) * MEMORY_PER_TASK;
+    run->memory = settings->memory ? settings->memory : mr_default_memory();
+    return mr_budget_plan(settings->sequential ? 1 : settings->slots, run->memory, reserved,
+                          &run->budget, err);
+}
+
+mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
+    const mr_settings *settings = run->settings;
+    mr_plan *plan = &run->plan;
+    mr__job__init(&plan->job);
+    MR_TRY(check_app_exists(settings->app, err));
+    MR_TRY(mr_inputs_list(settings->inputs.items, settings->inputs.count, settings->output,
+                          &plan->inputs, err));
+    MR_TRY(open_folder(run, err));
+    MR_TRY(describe_job(run, err));
+    MR_TRY(learn_app(run, err));
+    MR_TRY(mr_inputs_spool(&plan->inputs, run->folder.shuffle, err));
+    /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
+    MR_TRY(plan_budget(run, err));
+    MR_TRY(mr_plan_tasks(plan, settings, run->budget.slots, err));
+    MR_TRY(plan_budget(run, err));
+    return find_boundaries(run, err);
+}

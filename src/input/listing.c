@@ -1,0 +1,187 @@
+#include "input/listing.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "input/pin.h"
+#include "input/text.h"
+#include "storage/folder.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <search.h>
+#include <stdlib.h>
+
+typedef struct {
+    dev_t device;
+    ino_t inode;
+} folder_id;
+
+typedef struct {
+    mr_inputs *inputs;
+    folder_id output;
+    void *entered; /* A tsearch tree of the folders under one argument, which breaks link loops. */
+} lister;
+
+static int compare_folders(const void *left, const void *right) {
+    const folder_id *a = left, *b = right;
+    if (a->device != b->device) return a->device < b->device ? -1 : 1;
+    return (a->inode > b->inode) - (a->inode < b->inode);
+}
+
+static bool is_output(const lister *list, const struct stat *info) {
+    return info->st_dev == list->output.device && info->st_ino == list->output.inode;
+}
+
+static bool enter_once(lister *list, const struct stat *info) {
+    folder_id *id = MR_NEW(folder_id);
+    *id = (folder_id){info->st_dev, info->st_ino};
+    folder_id **found = mr_allocated(tsearch(id, &list->entered, compare_folders));
+    if (*found == id) return true;
+    free(id);
+    return false;
+}
+
+static mr_status add_file(lister *list, const char *path, bool regular, mr_error *err) {
+    mr_inputs *inputs = list->inputs;
+    mr_input_file file = MR__INPUT_FILE__INIT;
+    file.name = mr_strdup(path);
+    MR_PUSH(inputs->files, inputs->count, file);
+    bool pinned = false;
+    if (regular) MR_TRY(mr_input_pin(&inputs->files[inputs->count - 1], &pinned, err));
+    if (!pinned) MR_PUSH(inputs->streams, inputs->stream_count, inputs->count - 1);
+    return MR_OK;
+}
+
+static mr_status add_path(lister *list, const char *path, bool in_folder, mr_error *err);
+
+static mr_status add_folder(lister *list, const char *path, mr_error *err) {
+    char **names;
+    size_t count;
+    mr_status status = mr_list_folder(path, &names, &count, err);
+    for (size_t i = 0; i < count && status == MR_OK; i++) {
+        if (*names[i] == '.' || *names[i] == '_') continue;
+        char *child = mr_path_join(path, names[i]);
+        status = add_path(list, child, true, err);
+        free(child);
+    }
+    mr_strings_free(names, count);
+    return status;
+}
+
+static mr_status add_path(lister *list, const char *path, bool in_folder, mr_error *err) {
+    struct stat info;
+    if (stat(path, &info) != 0) return mr_error_errno(err, "cannot read the input %s", path);
+    if (S_ISDIR(info.st_mode))
+        return is_output(list, &info) || !enter_once(list, &info) ? MR_OK
+                                                                  : add_folder(list, path, err);
+    if (in_folder && !S_ISREG(info.st_mode)) {
+        mr_log("skipping %s, which is not a regular file; name it as an input to read it", path);
+        return MR_OK;
+    }
+    return add_file(list, path, S_ISREG(info.st_mode), err);
+}
+
+static mr_status add_top_path(lister *list, const char *path, mr_error *err) {
+    mr_status status = add_path(list, path, false, err);
+    tdestroy(list->entered, free);
+    list->entered = NULL;
+    return status;
+}
+
+static int stop_unless_absent(const char *path, int number) {
+    return number != ENOENT && number != ENOTDIR;
+}
+
+static mr_status add_matches(lister *list, const char *pattern, mr_error *err) {
+    glob_t matches = {0};
+    int result = glob(pattern, GLOB_BRACE, stop_unless_absent, &matches);
+    mr_status status = MR_OK;
+    if (result == GLOB_NOMATCH)
+        status = mr_error_set(err, MR_FAILED, "no file matches the input %s", pattern);
+    else if (result != 0)
+        status = mr_error_errno(err, "cannot expand the input %s", pattern);
+    for (size_t i = 0; i < matches.gl_pathc && status == MR_OK; i++)
+        status = add_top_path(list, matches.gl_pathv[i], err);
+    globfree(&matches);
+    return status;
+}
+
+static mr_status add_argument(lister *list, const char *argument, mr_error *err) {
+    if (strcmp(argument, "-") == 0) return add_file(list, argument, false, err);
+    if (strpbrk(argument, "*?[{") && !mr_exists(argument)) return add_matches(list, argument, err);
+    size_t before = list->inputs->count;
+    MR_TRY(add_top_path(list, argument, err));
+    struct stat info;
+    if (list->inputs->count == before && stat(argument, &info) == 0 && is_output(list, &info))
+        return mr_error_set(err, MR_FAILED, "the input %s is the output folder; choose another -o",
+                            argument);
+    return MR_OK;
+}
+
+static mr_status add_listed(lister *list, const char *path, mr_error *err) {
+    mr_buffer content = {0};
+    mr_status status = mr_read_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &content, err);
+    mr_bytes rest = mr_without_bom(mr_buffer_bytes(&content));
+    if (status == MR_OK && memchr(rest.data, '\0', rest.size))
+        status = mr_error_set(err, MR_FAILED,
+                              "%s holds NUL bytes, as UTF-16 does; save it as UTF-8, with one "
+                              "input a line",
+                              path);
+    for (size_t number = 1; status == MR_OK && rest.size > 0; number++) {
+        mr_bytes line = mr_take_line(&rest);
+        char *entry = mr_format("%.*s", (int)line.size, line.data);
+        if (entry[strspn(entry, " \t")] && add_argument(list, entry, err) != MR_OK)
+            status = mr_wrap(err, "%s:%zu", path, number);
+        free(entry);
+    }
+    mr_buffer_free(&content);
+    return status;
+}
+
+mr_status mr_inputs_list(char *const *arguments, size_t count, const char *output_folder,
+                         mr_inputs *out, mr_error *err) {
+    *out = (mr_inputs){0};
+    lister list = {.inputs = out};
+    struct stat info;
+    if (output_folder && stat(output_folder, &info) == 0)
+        list.output = (folder_id){info.st_dev, info.st_ino};
+    for (size_t i = 0; i < count; i++) {
+        bool is_list = *arguments[i] == '@' && !mr_exists(arguments[i]);
+        MR_TRY(is_list ? add_listed(&list, arguments[i] + 1, err)
+                       : add_argument(&list, arguments[i], err));
+    }
+    return MR_OK;
+}
+
+mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err) {
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < inputs->stream_count && status == MR_OK; i++) {
+        char *path = mr_format("%s/input-%zu", folder, i);
+        status = mr_input_spool(&inputs->files[inputs->streams[i]], path, err);
+        free(path);
+    }
+    return status;
+}
+
+uint64_t mr_inputs_size(const mr_inputs *inputs) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < inputs->count; i++) size += inputs->files[i].size;
+    return size;
+}
+
+uint64_t mr_inputs_footprint(const mr_inputs *inputs) {
+    enum { MALLOC_OVERHEAD = 24 };
+    uint64_t size = inputs->count * (sizeof *inputs->files + MALLOC_OVERHEAD);
+    for (size_t i = 0; i < inputs->count; i++) size += strlen(inputs->files[i].name);
+    return size;
+}
+
+void mr_inputs_free(mr_inputs *inputs) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        free(inputs->files[i].name);
+        if (*inputs->files[i].copy) free(inputs->files[i].copy);
+    }
+    free(inputs->files);
+    free(inputs->streams);
+    *inputs = (mr_inputs){0};
+}

@@ -1,0 +1,23 @@
+/* Turns the INPUT arguments into the job's files, in input order. */
+#pragma once
+
+#include "base/error.h"
+#include "job/job.h"
+
+typedef struct {
+    mr_input_file *files;
+    size_t count;
+    size_t *streams; /* The files that are not pinned yet, because they must be spooled. */
+    size_t stream_count;
+} mr_inputs;
+
+/* Each argument is a file, a folder, a glob, "-" or "@list". Folders are read without entering
+ * `output_folder`, which may be NULL or absent. Free *out even on failure. */
+mr_status mr_inputs_list(char *const *arguments, size_t count, const char *output_folder,
+                         mr_inputs *out, mr_error *err);
+/* Copies the streams into `folder`, after which every file is pinned. */
+mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err);
+uint64_t mr_inputs_size(const mr_inputs *inputs);
+/* The heap memory that the listing itself takes. */
+uint64_t mr_inputs_footprint(const mr_inputs *inputs);
+void mr_inputs_free(mr_inputs *inputs);

@@ -1,0 +1,18 @@
+/* Pins an input file when the job is planned, so that every task reads the same bytes.
+ * A file may grow during the job, as a log does; tasks read only as far as was planned. */
+#pragma once
+
+#include "job/job.h"
+#include "storage/file.h"
+
+/* Records the identity of the regular file `input->name`. Leaves *pinned false if its size cannot
+ * be trusted, as under /proc. */
+mr_status mr_input_pin(mr_input_file *input, bool *pinned, mr_error *err);
+
+/* Copies a stream, such as a pipe or "-", to `path` and pins the copy. */
+mr_status mr_input_spool(mr_input_file *input, const char *path, mr_error *err);
+
+mr_status mr_input_open(const mr_input_file *input, mr_file *out, mr_error *err);
+
+/* Fails with MR_BAD_INPUT if the open file has been replaced, truncated or rewritten. */
+mr_status mr_input_verify(const mr_input_file *input, mr_file *file, mr_error *err);

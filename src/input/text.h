@@ -1,0 +1,24 @@
+/* What Windows and editors add to lines, and line readers drop. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* For the start of a file only. */
+static inline mr_bytes mr_without_bom(mr_bytes text) {
+    mr_bytes bom = mr_str("\xef\xbb\xbf");
+    return mr_bytes_start_with(text, bom) ? mr_bytes_after(text, bom.size) : text;
+}
+
+/* For a line that ended in LF only. */
+static inline mr_bytes mr_without_cr(mr_bytes line) {
+    line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
+    return line;
+}
+
+/* Takes one line off the front of `text`, and returns it less its LF or CRLF. */
+static inline mr_bytes mr_take_line(mr_bytes *text) {
+    mr_bytes line = *text;
+    const char *newline = memchr(line.data, '\n', line.size);
+    *text = mr_bytes_after(line, newline ? (size_t)(newline + 1 - line.data) : line.size);
+    return newline ? mr_without_cr(mr_bytes_between(line.data, newline)) : line;
+}

@@ -1,0 +1,54 @@
+#include "job/job.h"
+
+#include "base/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt) {
+    const char *folder =
+        mr_job_writes_parts(job, phase) ? job->staging_folder : job->shuffle_folder;
+    return mr_format("%s/%s-%" PRIu64 ".%" PRIu64, folder, mr_phase_name(phase), attempt >> 32,
+                     attempt & UINT32_MAX);
+}
+
+const char *mr_job_param(const mr_job *job, const char *name) {
+    size_t length = strlen(name);
+    for (size_t i = job->n_params; i-- > 0;)
+        if (strncmp(job->params[i], name, length) == 0 && job->params[i][length] == '=')
+            return job->params[i] + length + 1;
+    return NULL;
+}
+
+static void *allocate(void *unused, size_t size) {
+    return mr_resize(NULL, size, 1);
+}
+
+static void release(void *unused, void *pointer) {
+    free(pointer);
+}
+
+/* So that a lack of memory is never mistaken for a malformed message. */
+static ProtobufCAllocator allocator = {allocate, release, NULL};
+
+void mr_message_pack(const void *message, mr_buffer *out) {
+    char *room = mr_buffer_reserve(out, protobuf_c_message_get_packed_size(message));
+    out->size += protobuf_c_message_pack(message, (uint8_t *)room);
+}
+
+void *mr_message_unpack(const ProtobufCMessageDescriptor *type, mr_bytes bytes) {
+    return protobuf_c_message_unpack(type, &allocator, bytes.size, (const uint8_t *)bytes.data);
+}
+
+void *mr_message_copy(const void *message) {
+    mr_buffer packed = {0};
+    mr_message_pack(message, &packed);
+    void *copy = mr_message_unpack(((const ProtobufCMessage *)message)->descriptor,
+                                   mr_buffer_bytes(&packed));
+    mr_buffer_free(&packed);
+    return copy;
+}
+
+void mr_message_free(void *message) {
+    protobuf_c_message_free_unpacked(message, &allocator);
+}

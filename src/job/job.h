@@ -1,0 +1,60 @@
+/* A job's description, under the project's own spelling. The fields are in job.proto. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include "job/job.pb-c.h"
+
+typedef Mr__Job mr_job;
+typedef Mr__AppInfo mr_app_info;
+typedef Mr__InputFile mr_input_file;
+typedef Mr__Split mr_split;
+typedef Mr__MapOutputs mr_map_outputs;
+typedef Mr__Assignment mr_assignment;
+typedef Mr__Counter mr_counter;
+typedef Mr__TaskResult mr_task_result;
+typedef Mr__LostOutput mr_lost_output;
+typedef Mr__TaskFailure mr_task_failure;
+typedef Mr__Phase mr_phase;
+typedef Mr__Stage mr_stage;
+
+#define MR_MAP MR__PHASE__MAP
+#define MR_REDUCE MR__PHASE__REDUCE
+
+enum { MR_MAX_PARTITIONS = 100000, MR_MAX_SPLITS = 1000000 };
+
+static inline const char *mr_phase_name(mr_phase phase) {
+    return phase == MR_MAP ? "map" : "reduce";
+}
+
+static inline uint32_t mr_job_buckets(const mr_job *job) {
+    return job->partitions * job->buckets_per_partition;
+}
+
+/* Whether this phase's tasks write parts rather than map output. */
+static inline bool mr_job_writes_parts(const mr_job *job, mr_phase phase) {
+    return phase == MR_REDUCE || job->partitions == 0;
+}
+
+/* The one file that an attempt writes. The caller frees it. */
+char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt);
+
+/* The last value given for a parameter, or NULL. */
+const char *mr_job_param(const mr_job *job, const char *name);
+
+static inline mr_bytes mr_from_binary(ProtobufCBinaryData binary) {
+    return (mr_bytes){binary.data ? (const char *)binary.data : "", binary.len};
+}
+
+/* Borrows the bytes. */
+static inline ProtobufCBinaryData mr_to_binary(mr_bytes bytes) {
+    return (ProtobufCBinaryData){bytes.size, (uint8_t *)bytes.data};
+}
+
+/* These take any generated message. Free what unpack and copy return with mr_message_free. */
+void mr_message_pack(const void *message, mr_buffer *out);
+/* NULL if the bytes are not such a message. */
+void *mr_message_unpack(const ProtobufCMessageDescriptor *type, mr_bytes bytes);
+void *mr_message_copy(const void *message);
+/* Accepts NULL. */
+void mr_message_free(void *message);

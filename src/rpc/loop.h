@@ -1,0 +1,26 @@
+/* An event loop that its owner turns by hand, checking its own state and deadlines in between. */
+#pragma once
+
+#include "base/error.h"
+
+#include <event2/event.h>
+#include <signal.h>
+
+typedef struct {
+    struct event_base *base;
+    int stop_signal;  /* SIGINT, SIGTERM or SIGHUP, once one has come. */
+    bool child_ended; /* Set by SIGCHLD; the owner clears it. */
+
+    struct event *signal_event, *timer;
+    sigset_t earlier_mask;
+} mr_loop;
+
+/* Takes those four signals over until the loop is closed. The struct must not move. */
+mr_status mr_loop_open(mr_loop *loop, mr_error *err);
+/* Waits for something to happen, or for mr_now_ms() to reach `wake_at_ms`, and handles it. */
+void mr_loop_turn(mr_loop *loop, uint64_t wake_at_ms);
+/* Accepts a zeroed loop. */
+void mr_loop_close(mr_loop *loop);
+
+/* The signals that ask a process to stop. SIGHUP is left out under nohup. */
+sigset_t mr_stop_signals(void);

@@ -1,0 +1,43 @@
+/* The protocol's messages, and their frames: a four-byte little-endian size, then the message. */
+#pragma once
+
+#include "job/job.h"
+#include "storage/file.h"
+
+#include "rpc/rpc.pb-c.h"
+
+typedef Mr__Request mr_request;
+typedef Mr__Reply mr_reply;
+typedef Mr__Report mr_report;
+
+enum {
+    MR_PROTOCOL_VERSION = 1,
+    MR_MAX_FRAME_SIZE = 64 * MR_MIB,
+    MR_MAX_SLOTS = 4096,
+    MR_HEARTBEAT_MS = 500,
+    MR_LEASE_MS = 10000,
+};
+
+/* A message with one field of its oneof set, which lives to the end of the block:
+ * MR_REQUEST(GET_TASK, .get_task = slot). */
+#define MR_REQUEST(name, ...)                                                                      \
+    (&(mr_request){PROTOBUF_C_MESSAGE_INIT(&mr__request__descriptor),                              \
+                   MR__REQUEST__CALL_##name,                                                       \
+                   {__VA_ARGS__}})
+#define MR_REPLY(name, ...)                                                                        \
+    (&(mr_reply){                                                                                  \
+        PROTOBUF_C_MESSAGE_INIT(&mr__reply__descriptor), MR__REPLY__ANSWER_##name, {__VA_ARGS__}})
+
+typedef uint32_t mr_frame_header;
+
+void mr_frame_pack(const void *message, mr_buffer *out);
+/* The size of the message that follows a header. */
+mr_status mr_frame_size(mr_frame_header header, size_t *size, mr_error *err);
+/* The caller frees *message with mr_message_free. */
+mr_status mr_frame_unpack(const ProtobufCMessageDescriptor *type, mr_bytes body, void **message,
+                          mr_error *err);
+
+/* For blocking sockets. Both fail with MR_CLOSED if the other end is gone. */
+mr_status mr_frame_send(mr_file *socket, const void *message, mr_error *err);
+mr_status mr_frame_receive(mr_file *socket, const ProtobufCMessageDescriptor *type, void **message,
+                           mr_error *err);

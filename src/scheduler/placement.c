@@ -1,0 +1,52 @@
+#include "scheduler/state.h"
+
+/* How long a retry waits for a busy worker that it has not failed on. */
+enum { PATIENCE_MS = 10000 };
+
+static bool avoids(const mr_sched_task *task, uint32_t worker) {
+    for (size_t i = 0; i < MR_AVOIDED_WORKERS; i++)
+        if (task->avoided[i] == worker) return true;
+    return false;
+}
+
+static bool has_untried_worker(const mr_sched *sched, const mr_sched_task *task) {
+    uint32_t tried = 0;
+    for (size_t i = 0; i < MR_AVOIDED_WORKERS; i++) {
+        const mr_sched_worker *worker = mr_sched_find_worker(sched, task->avoided[i]);
+        tried += worker && worker->list != &sched->set_aside;
+    }
+    return sched->usable_workers > tried;
+}
+
+static void run_on(mr_sched *sched, mr_sched_task *task, mr_sched_worker *worker) {
+    /* The slot that was busy last still has its executor, warm. */
+    mr_sched_start_attempt(sched, task, TAILQ_LAST(&worker->idle_slots, mr_slot_list));
+}
+
+/* Returns when to try again, if the task is left waiting. */
+static uint64_t place_retry(mr_sched *sched, mr_sched_task *task) {
+    if (task->ready_at_ms > sched->now_ms) return task->ready_at_ms;
+    mr_sched_worker *worker;
+    TAILQ_FOREACH(worker, &sched->idle_workers, link)
+    if (!avoids(task, worker->id)) break;
+    uint64_t patient_until_ms = task->ready_at_ms + PATIENCE_MS;
+    if (!worker && sched->now_ms < patient_until_ms && has_untried_worker(sched, task))
+        return patient_until_ms;
+    run_on(sched, task, worker ? worker : TAILQ_FIRST(&sched->idle_workers));
+    return MR_NEVER;
+}
+
+uint64_t mr_sched_place_tasks(mr_sched *sched) {
+    mr_sched_phase *phase = mr_sched_current_phase(sched);
+    uint64_t wake_at_ms = MR_NEVER;
+    mr_sched_task *task = TAILQ_FIRST(&phase->retries);
+    while (task && !TAILQ_EMPTY(&sched->idle_workers)) {
+        mr_sched_task *next = TAILQ_NEXT(task, queue_link);
+        uint64_t again_ms = place_retry(sched, task);
+        wake_at_ms = MR_MIN(wake_at_ms, again_ms);
+        task = next;
+    }
+    while (!TAILQ_EMPTY(&phase->fresh) && !TAILQ_EMPTY(&sched->idle_workers))
+        run_on(sched, TAILQ_FIRST(&phase->fresh), TAILQ_FIRST(&sched->idle_workers));
+    return wake_at_ms;
+}

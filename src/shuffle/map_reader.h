@@ -1,0 +1,17 @@
+/* Reads one bucket of a map output file, checking every byte that it uses. */
+#pragma once
+
+#include "base/buffer.h"
+#include "shuffle/record.h"
+
+/* An implementation embeds this as its first member. */
+typedef struct mr_block_sink mr_block_sink;
+struct mr_block_sink {
+    mr_status (*put)(mr_block_sink *sink, mr_block block, mr_error *err);
+};
+
+/* Puts the bucket's blocks into `sink` in the order in which they were written. Fails with
+ * MR_LOST_OUTPUT if the file is missing, damaged, or not the one that `checksum` names.
+ * `buffer` is working space, worth keeping between calls. */
+mr_status mr_map_output_read(const char *path, uint64_t checksum, uint32_t bucket,
+                             mr_buffer *buffer, mr_block_sink *sink, mr_error *err);

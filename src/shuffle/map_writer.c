@@ -1,0 +1,99 @@
+#include "shuffle/map_writer.h"
+
+#include <stdlib.h>
+
+enum {
+    FILE_BUFFER_SIZE = 256 * MR_KIB,
+    CACHED_BUFFERS_SIZE = 8 * MR_MIB,    /* All buckets' buffers should fit the cache, */
+    WORTHWHILE_BLOCK_SIZE = 16 * MR_KIB, /* unless blocks get too small to read efficiently. */
+    CACHE_LINE = 64,
+};
+
+void mr_map_writer_start(mr_map_writer *writer, mr_file *file, uint32_t buckets, mr_arena *memory) {
+    mr_arena share = {memory->data, memory->size / 2};
+    *writer = (mr_map_writer){.buckets = buckets};
+    writer->out = mr_writer_start(file, mr_arena_take(&share, FILE_BUFFER_SIZE));
+    writer->blocks = (void *)mr_arena_take(&share, MR_SEGMENT_BLOCKS * sizeof(mr_block_ref)).data;
+    writer->fills = (void *)mr_arena_take(&share, buckets * sizeof(mr_bucket_fill)).data;
+    memset(writer->fills, 0, buckets * sizeof(mr_bucket_fill));
+
+    size_t size = MR_CLAMP(CACHED_BUFFERS_SIZE / buckets, WORTHWHILE_BLOCK_SIZE, MR_MAP_BLOCK_SIZE);
+    /* Off a power of two, or the buffers would all compete for the same cache sets. */
+    writer->block_size = (uint32_t)MR_MIN(size - CACHE_LINE, share.size / buckets);
+    writer->buffers = mr_arena_take(&share, (size_t)buckets * writer->block_size).data;
+    mr_arena_take(memory, (size_t)(share.data - memory->data));
+}
+
+static int compare_blocks(const void *left, const void *right) {
+    const mr_block_ref *a = left, *b = right;
+    if (a->bucket != b->bucket) return a->bucket < b->bucket ? -1 : 1;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static mr_status put_struct(mr_map_writer *writer, const void *data, size_t size, mr_error *err) {
+    return mr_writer_put(&writer->out, (mr_bytes){data, size}, err);
+}
+
+static mr_status end_segment(mr_map_writer *writer, mr_error *err) {
+    const mr_block_ref *blocks = writer->blocks;
+    qsort(writer->blocks, writer->block_count, sizeof *blocks, compare_blocks);
+    mr_bytes index = {(const char *)blocks, writer->block_count * sizeof *blocks};
+    writer->checksum = mr_hash(writer->checksum, index);
+    MR_TRY(mr_writer_put(&writer->out, index, err));
+    for (uint32_t bucket = 0, next = 0; bucket < writer->buckets; bucket++) {
+        mr_bucket_ref ref = {.first = next};
+        while (next < writer->block_count && blocks[next].bucket == bucket) next++;
+        ref.count = next - ref.first;
+        ref.crc = mr_bucket_crc(bucket, ref, blocks + ref.first);
+        MR_TRY(put_struct(writer, &ref, sizeof ref, err));
+    }
+    mr_map_footer footer = {.start = writer->segment_start,
+                            .checksum = writer->checksum,
+                            .blocks = writer->block_count,
+                            .buckets = writer->buckets,
+                            .magic = MR_MAP_MAGIC,
+                            .version = MR_MAP_VERSION};
+    footer.crc = mr_footer_crc(&footer);
+    MR_TRY(put_struct(writer, &footer, sizeof footer, err));
+    writer->segment_start = mr_writer_size(&writer->out);
+    writer->block_count = 0;
+    return MR_OK;
+}
+
+static mr_status write_block(mr_map_writer *writer, uint32_t bucket, uint32_t records,
+                             const mr_bytes *pieces, size_t count, mr_error *err) {
+    if (writer->block_count == MR_SEGMENT_BLOCKS) MR_TRY(end_segment(writer, err));
+    mr_block_ref *ref = &writer->blocks[writer->block_count++];
+    *ref = (mr_block_ref){mr_writer_size(&writer->out), 0, records, MR_CRC_START, bucket};
+    for (size_t i = 0; i < count; i++) {
+        ref->size += (uint32_t)pieces[i].size;
+        ref->crc = mr_crc(ref->crc, pieces[i].data, pieces[i].size);
+        MR_TRY(mr_writer_put(&writer->out, pieces[i], err));
+    }
+    return MR_OK;
+}
+
+static mr_status flush_bucket(mr_map_writer *writer, uint32_t bucket, mr_error *err) {
+    mr_bucket_fill fill = writer->fills[bucket];
+    if (fill.records == 0) return MR_OK;
+    writer->fills[bucket] = (mr_bucket_fill){0};
+    mr_bytes block = {writer->buffers + (size_t)bucket * writer->block_size, fill.used};
+    return write_block(writer, bucket, fill.records, &block, 1, err);
+}
+
+mr_status mr_map_writer_overflow(mr_map_writer *writer, uint32_t bucket, mr_bytes key,
+                                 mr_bytes value, mr_error *err) {
+    MR_TRY(flush_bucket(writer, bucket, err));
+    if (mr_record_size_bound(key, value) <= writer->block_size)
+        return mr_map_writer_put(writer, bucket, key, value, err);
+    mr_record_pieces record;
+    mr_record_split(key, value, &record);
+    return write_block(writer, bucket, 1, record.pieces, MR_COUNT(record.pieces), err);
+}
+
+mr_status mr_map_writer_finish(mr_map_writer *writer, mr_error *err) {
+    for (uint32_t bucket = 0; bucket < writer->buckets; bucket++)
+        MR_TRY(flush_bucket(writer, bucket, err));
+    MR_TRY(end_segment(writer, err));
+    return mr_writer_flush(&writer->out, err);
+}

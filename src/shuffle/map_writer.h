@@ -1,0 +1,45 @@
+/* Writes one map attempt's output: records gather in a buffer for each bucket, and a full buffer
+ * becomes a checksummed block. The file is never synced, since losing it only reruns the map.
+ * Call order: start, put (any number), finish. */
+#pragma once
+
+#include "shuffle/map_format.h"
+#include "shuffle/record.h"
+#include "storage/writer.h"
+
+typedef struct {
+    uint32_t used, records;
+} mr_bucket_fill;
+
+typedef struct {
+    mr_writer out;
+    uint32_t buckets, block_size;
+    char *buffers;
+    mr_bucket_fill *fills;
+    mr_block_ref *blocks; /* Of the current segment. */
+    uint32_t block_count;
+    uint64_t segment_start;
+    uint64_t checksum;
+} mr_map_writer;
+
+/* Borrows `file`. Takes at most half of `memory`, which is at least 8 MiB. */
+void mr_map_writer_start(mr_map_writer *writer, mr_file *file, uint32_t buckets, mr_arena *memory);
+/* The slow half of mr_map_writer_put. */
+mr_status mr_map_writer_overflow(mr_map_writer *writer, uint32_t bucket, mr_bytes key,
+                                 mr_bytes value, mr_error *err);
+/* Afterwards `checksum` and `out.written` describe the file. */
+mr_status mr_map_writer_finish(mr_map_writer *writer, mr_error *err);
+
+MR_HOT_INLINE mr_status mr_map_writer_put(mr_map_writer *writer, uint32_t bucket, mr_bytes key,
+                                          mr_bytes value, mr_error *err) {
+    mr_bucket_fill *fill = &writer->fills[bucket];
+    if (MR_UNLIKELY(fill->used + mr_record_size_bound(key, value) > writer->block_size))
+        return mr_map_writer_overflow(writer, bucket, key, value, err);
+    char *buffer = writer->buffers + (size_t)bucket * writer->block_size;
+    char *end = mr_record_encode(buffer + fill->used, key, value);
+    *fill = (mr_bucket_fill){(uint32_t)(end - buffer), fill->records + 1};
+    /* With hundreds of buckets the hardware cannot tell where the next records will go. */
+    __builtin_prefetch(end + 64, 1);
+    __builtin_prefetch(end + 128, 1);
+    return MR_OK;
+}

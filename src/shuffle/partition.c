@@ -1,0 +1,47 @@
+#include "shuffle/partition.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+mr_ranges mr_ranges_new(const ProtobufCBinaryData *boundaries, size_t count) {
+    mr_ranges ranges = {boundaries, (uint32_t)count, {"", 0}, mr_alloc(count, sizeof(uint64_t))};
+    if (count == 0) return ranges;
+    mr_bytes first = mr_from_binary(boundaries[0]), last = mr_from_binary(boundaries[count - 1]);
+    size_t shared = mr_shared_length(first.data, last.data, MR_MIN(first.size, last.size));
+    ranges.shared = (mr_bytes){first.data, shared};
+    for (size_t i = 0; i < count; i++)
+        ranges.prefixes[i] = mr_bytes_prefix(mr_bytes_after(mr_from_binary(boundaries[i]), shared));
+    return ranges;
+}
+
+/* The answer is known to be at most `high`. */
+static uint32_t find_by_whole_key(const mr_ranges *ranges, mr_bytes key, uint32_t high) {
+    uint32_t low = 0;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (mr_bytes_compare(mr_from_binary(ranges->boundaries[middle]), key) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint32_t mr_ranges_find(const mr_ranges *ranges, mr_bytes key) {
+    if (ranges->count == 0) return 0;
+    if (!mr_bytes_start_with(key, ranges->shared))
+        return mr_bytes_compare(key, ranges->shared) < 0 ? 0 : ranges->count;
+
+    /* Branch-free, because on unsorted keys every branch would be a coin toss. */
+    uint64_t prefix = mr_bytes_prefix(mr_bytes_after(key, ranges->shared.size));
+    const uint64_t *at = ranges->prefixes;
+    for (uint32_t left = ranges->count; left > 1; left -= left / 2)
+        at = at[left / 2] <= prefix ? at + left / 2 : at;
+    uint32_t found = (uint32_t)(at - ranges->prefixes) + (*at <= prefix);
+    return MR_UNLIKELY(*at == prefix) ? find_by_whole_key(ranges, key, found) : found;
+}
+
+void mr_ranges_free(mr_ranges *ranges) {
+    free(ranges->prefixes);
+}

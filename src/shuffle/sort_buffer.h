@@ -1,0 +1,38 @@
+/* Sorts as many records as fit in an arena. Equal keys keep the order in which they were added.
+ * Call order: start, then (add any number, sort, read the iterator, clear) any number. */
+#pragma once
+
+#include "base/arena.h"
+#include "shuffle/radix.h"
+#include "shuffle/record.h"
+
+typedef struct {
+    mr_iter iter;
+    mr_arena memory; /* Stored records, and after them the entries that sort them. */
+    size_t used, count;
+    const mr_sort_entry *sorted;
+    size_t delivered;
+    mr_record batch[MR_BATCH_SIZE];
+} mr_sort_buffer;
+
+/* Borrows `memory`, of which it uses up to 4 GiB. */
+void mr_sort_buffer_start(mr_sort_buffer *buffer, mr_arena memory);
+
+static inline bool mr_sort_buffer_has_room(const mr_sort_buffer *buffer, size_t bytes,
+                                           size_t records) {
+    size_t entries = 2 * (buffer->count + records + 1) * sizeof(mr_sort_entry);
+    return buffer->used + bytes + entries <= buffer->memory.size;
+}
+
+/* Both return false, and add nothing, if there is no room. */
+MR_HOT_INLINE bool mr_sort_buffer_add(mr_sort_buffer *buffer, mr_bytes key, mr_bytes value) {
+    if (!mr_sort_buffer_has_room(buffer, mr_record_size_bound(key, value), 1)) return false;
+    char *start = buffer->memory.data;
+    buffer->used = (size_t)(mr_record_encode(start + buffer->used, key, value) - start);
+    buffer->count++;
+    return true;
+}
+bool mr_sort_buffer_add_block(mr_sort_buffer *buffer, mr_block block);
+
+/* Afterwards `buffer->iter` gives the records. Closing it clears the buffer. */
+mr_status mr_sort_buffer_sort(mr_sort_buffer *buffer, mr_error *err);

@@ -1,0 +1,87 @@
+#include "storage/folder.h"
+
+#include "base/memory.h"
+#include "storage/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static bool is_dot_entry(const char *name) {
+    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+}
+
+mr_status mr_make_folder(const char *path, mr_error *err) {
+    char *prefix = mr_format("%s/", path);
+    mr_status status = MR_OK;
+    for (char *slash = prefix; status == MR_OK && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        struct stat info;
+        if ((stat(prefix, &info) != 0 || !S_ISDIR(info.st_mode)) && mkdir(prefix, 0777) != 0) {
+            status = mr_error_errno(err, "cannot make the folder %s", prefix);
+            if (stat(prefix, &info) == 0 && S_ISDIR(info.st_mode)) status = MR_OK; /* A race. */
+        }
+        *slash = '/';
+    }
+    free(prefix);
+    return status;
+}
+
+mr_status mr_sync_folder(const char *path, mr_error *err) {
+    mr_file folder;
+    MR_TRY(mr_file_open(&folder, path, O_RDONLY | O_DIRECTORY, err));
+    /* EINVAL comes from file systems, such as SMB, that have no such operation and need none. */
+    bool synced = fsync(folder.fd) == 0 || errno == EINVAL;
+    mr_status status = synced ? MR_OK : mr_error_errno(err, "sync %s", path);
+    mr_file_close(&folder);
+    return status;
+}
+
+mr_status mr_list_folder(const char *path, char ***names, size_t *count, mr_error *err) {
+    *names = NULL;
+    *count = 0;
+    DIR *folder = opendir(path);
+    if (!folder) return mr_error_errno(err, "cannot list %s", path);
+    for (const struct dirent *entry; errno = 0, (entry = readdir(folder));)
+        if (!is_dot_entry(entry->d_name)) MR_PUSH(*names, *count, mr_strdup(entry->d_name));
+    mr_status status = errno ? mr_error_errno(err, "cannot list %s", path) : MR_OK;
+    closedir(folder);
+    if (*count > 0) qsort(*names, *count, sizeof **names, mr_strings_compare);
+    return status;
+}
+
+/* With system calls alone: opendir and nftw allocate. */
+static void remove_tree_at(int parent, const char *name) {
+    if (unlinkat(parent, name, 0) == 0) return;
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (folder < 0) return;
+    _Alignas(struct dirent64) char entries[4096];
+    for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;) {
+        for (const char *at = entries; at < entries + size;) {
+            const struct dirent64 *entry = (const struct dirent64 *)at;
+            if (!is_dot_entry(entry->d_name)) remove_tree_at(folder, entry->d_name);
+            at += entry->d_reclen;
+        }
+    }
+    close(folder);
+    unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+void mr_remove_tree(const char *path) {
+    remove_tree_at(AT_FDCWD, path);
+}
+
+bool mr_exists(const char *path) {
+    struct stat info;
+    return lstat(path, &info) == 0;
+}
+
+char *mr_path_join(const char *folder, const char *name) {
+    size_t length = strlen(folder);
+    return mr_format("%s%s%s", folder, length > 0 && folder[length - 1] == '/' ? "" : "/", name);
+}
+
+char *mr_path_from(const char *working_folder, const char *path) {
+    return *path == '/' ? mr_strdup(path) : mr_path_join(working_folder, path);
+}

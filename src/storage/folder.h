@@ -1,0 +1,19 @@
+/* Folders and paths. */
+#pragma once
+
+#include "base/error.h"
+
+/* Makes the folder and its missing parents, as `mkdir -p` does. */
+mr_status mr_make_folder(const char *path, mr_error *err);
+/* Makes the folder's entries durable. */
+mr_status mr_sync_folder(const char *path, mr_error *err);
+/* The names in a folder, in byte order. Free them with mr_strings_free. */
+mr_status mr_list_folder(const char *path, char ***names, size_t *count, mr_error *err);
+/* Removes what it can, and follows no link. Safe in a signal handler. */
+void mr_remove_tree(const char *path);
+
+bool mr_exists(const char *path);
+/* The caller frees these. */
+char *mr_path_join(const char *folder, const char *name);
+/* Resolves no link, so the path need not exist. */
+char *mr_path_from(const char *working_folder, const char *path);

@@ -1,0 +1,29 @@
+#include "storage/writer.h"
+
+enum { WRITEBACK_STEP = 8 * MR_MIB };
+
+mr_status mr_writer_flush(mr_writer *writer, mr_error *err) {
+    MR_TRY(mr_file_write(writer->file, (mr_bytes){writer->buffer.data, writer->used}, err));
+    writer->written += writer->used;
+    writer->used = 0;
+    uint64_t waiting = writer->written - writer->on_disk;
+    if (writer->eager && waiting >= WRITEBACK_STEP) {
+        /* Only a hint: the final sync reports any error. */
+        sync_file_range(writer->file->fd, (off_t)writer->on_disk, (off_t)waiting,
+                        SYNC_FILE_RANGE_WRITE);
+        writer->on_disk = writer->written;
+    }
+    return MR_OK;
+}
+
+/* Always fills the buffer before writing it: the page cache is much faster with large writes at
+ * aligned offsets, which repays the copy. */
+mr_status mr_writer_put(mr_writer *writer, mr_bytes bytes, mr_error *err) {
+    while (bytes.size > 0) {
+        if (writer->used == writer->buffer.size) MR_TRY(mr_writer_flush(writer, err));
+        mr_bytes piece = {bytes.data, MR_MIN(bytes.size, writer->buffer.size - writer->used)};
+        mr_put_bytes(mr_writer_claim(writer, piece.size), piece);
+        bytes = mr_bytes_after(bytes, piece.size);
+    }
+    return MR_OK;
+}

@@ -1,0 +1,134 @@
+#include "task/context.h"
+
+#include "base/log.h"
+#include "base/scan.h"
+#include "task/groups.h"
+
+#include <stdio.h>
+
+static mr_context *context_of(mr_task *task) {
+    return (mr_context *)task;
+}
+
+static int refuse_record(mr_context *context, mr_bytes key, mr_bytes value) {
+    if (context->error.code != MR_OK) return (int)context->error.code;
+    return (int)mr_error_set(&context->error, MR_APP_FAILED,
+                             "a key of %zu bytes with a value of %zu exceeds the limit of 1 GiB on "
+                             "one record",
+                             key.size, value.size);
+}
+
+static int emit(mr_task *task, mr_bytes key, mr_bytes value) {
+    mr_context *context = context_of(task);
+    if (!value.data) value.size = 0;
+    if (MR_UNLIKELY(context->error.code != MR_OK || key.size > MR_MAX_RECORD_SIZE ||
+                    value.size > MR_MAX_RECORD_SIZE - key.size))
+        return refuse_record(context, key, value);
+    context->emitted++;
+    return (int)context->sink->put(context->sink, key, value, &context->error);
+}
+
+/* Out of line, so that the fast path below needs no stack frame. */
+__attribute__((noinline)) static int emit_int_as_text(mr_task *task, mr_bytes key, int64_t value) {
+    mr_number_text room;
+    return emit(task, key, mr_decimal_format((mr_decimal){value, 0}, &room));
+}
+
+static int emit_int(mr_task *task, mr_bytes key, int64_t value) {
+    mr_context *context = context_of(task);
+    if (MR_UNLIKELY(!context->folder || context->error.code != MR_OK || key.size > MR_MIB))
+        return emit_int_as_text(task, key, value);
+    context->emitted++;
+    return (int)mr_fold_table_add(context->folder, key, (mr_decimal){value, 0}, &context->error);
+}
+
+MR_PRINTF(2, 0) static int fail(mr_task *task, const char *format, va_list arguments) {
+    mr_error *err = &context_of(task)->error;
+    if (err->code == MR_OK) {
+        vsnprintf(err->message, sizeof err->message, format, arguments);
+        err->code = MR_APP_FAILED;
+    }
+    return (int)err->code;
+}
+
+static const char *input_path(mr_task *task) {
+    return context_of(task)->input_path;
+}
+
+static const char *param(mr_task *task, const char *name) {
+    return mr_job_param(context_of(task)->job, name);
+}
+
+static int count(mr_task *task, const char *name, int64_t amount) {
+    mr_context *context = context_of(task);
+    if (context->error.code != MR_OK) return (int)context->error.code;
+    if (!name || !*name || strlen(name) > MR_MAX_COUNTER_NAME)
+        return mr_fail(task, "a counter's name must have 1 to %d bytes, unlike %s",
+                       MR_MAX_COUNTER_NAME, mr_quote(mr_str(name)).text);
+    mr_counters_add(&context->counters, name, amount);
+    if (context->counters.count > MR_MAX_COUNTERS)
+        return mr_fail(task, "the counter %s exceeds the limit of %d counters in one task",
+                       mr_quote(mr_str(name)).text, MR_MAX_COUNTERS);
+    return 0;
+}
+
+static size_t split_words(mr_task *task, mr_bytes *text, mr_bytes *words, size_t capacity) {
+    bool invalid = false;
+    return mr_scan_words(text, words, capacity, &invalid);
+}
+
+const struct mr_calls mr_engine_calls = {
+    .size = sizeof mr_engine_calls,
+    .emit = emit,
+    .emit_int = emit_int,
+    .values_next = mr_groups_next_value,
+    .fail = fail,
+    .input_path = input_path,
+    .param = param,
+    .count = count,
+    .split_words = split_words,
+};
+
+static mr_status discard(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    return MR_OK;
+}
+
+mr_sink mr_null_sink = {discard};
+
+void mr_context_start(mr_context *context, const mr_job *job, const mr_app *app,
+                      mr_progress *progress) {
+    *progress = (mr_progress){0};
+    *context = (mr_context){.task = {&mr_engine_calls, NULL},
+                            .job = job,
+                            .app = app,
+                            .progress = progress,
+                            .sink = &mr_null_sink,
+                            .input_path = ""};
+}
+
+mr_status mr_context_blame_callback(mr_context *context, int returned) {
+    if (context->error.code != MR_OK) return context->error.code;
+    return mr_error_set(&context->error, MR_APP_FAILED,
+                        "the callback returned %d without saying why through mr_fail", returned);
+}
+
+static mr_status call_hook(mr_context *context, mr_stage stage, int (*hook)(mr_task *)) {
+    if (!hook) return context->error.code;
+    bool failed_before = context->error.code != MR_OK;
+    if (!failed_before) context->progress->stage = stage;
+    MR_TRY(mr_context_check(context, hook(&context->task)));
+    context->progress->stage = MR__STAGE__IN_ENGINE;
+    return MR_OK;
+}
+
+mr_status mr_context_setup(mr_context *context) {
+    MR_TRY(call_hook(context, MR__STAGE__IN_SETUP, context->app->setup));
+    context->needs_teardown = true;
+    return MR_OK;
+}
+
+mr_status mr_context_teardown(mr_context *context) {
+    if (!context->needs_teardown) return context->error.code;
+    context->needs_teardown = false;
+    return call_hook(context, MR__STAGE__IN_TEARDOWN, context->app->teardown);
+}

@@ -1,0 +1,43 @@
+/* The engine's side of an mr_task: what the functions of millrace.h act on. */
+#pragma once
+
+#include "job/counters.h"
+#include "shuffle/fold_table.h"
+#include "task/progress.h"
+
+typedef struct {
+    mr_task task;
+    const mr_job *job;
+    const mr_app *app;
+    mr_progress *progress;
+
+    mr_sink *sink;         /* Where emitted records go. */
+    mr_fold_table *folder; /* The same, if it folds numbers; else NULL. */
+    const char *input_path;
+    bool needs_teardown;
+
+    uint64_t records_in, bytes_in, emitted;
+    mr_counters counters;
+    mr_error error; /* The first failure. Task code passes this as `err`, so that it sticks. */
+} mr_context;
+
+extern const struct mr_calls mr_engine_calls;
+
+/* Borrows its arguments. The caller frees context->counters. */
+void mr_context_start(mr_context *context, const mr_job *job, const mr_app *app,
+                      mr_progress *progress);
+
+mr_status mr_context_blame_callback(mr_context *context, int returned);
+
+/* Turns what a callback returned into the task's status. */
+static inline mr_status mr_context_check(mr_context *context, int returned) {
+    if (MR_LIKELY(!returned && context->error.code == MR_OK)) return MR_OK;
+    return mr_context_blame_callback(context, returned);
+}
+
+mr_status mr_context_setup(mr_context *context);
+/* Call it after a failure too, which it then returns. */
+mr_status mr_context_teardown(mr_context *context);
+
+/* Accepts every record and keeps none. */
+extern mr_sink mr_null_sink;

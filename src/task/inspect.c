@@ -1,0 +1,147 @@
+#include "task/inspect.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "shuffle/sort_buffer.h"
+#include "task/app.h"
+#include "task/feed.h"
+#include "task/task.h"
+
+#include <stdlib.h>
+
+enum {
+    WINDOW_SIZE = 2 * MR_KIB,
+    MIN_WINDOWS = 256,
+    WINDOWS_PER_BUCKET = 4, /* In input that is already sorted, a window is as good as one key. */
+    MAX_WINDOWS = 1 << 16,
+    MAX_SAMPLED_INPUT = 64 * MR_MIB,
+    MAX_BOUNDARY_SIZE = 256,
+    MAX_BOUNDARIES_SIZE = MR_MIB,
+};
+
+static bool lists_name(const char *names, mr_bytes name) {
+    for (const char *at = names; *at; at += *at == ',') {
+        at += strspn(at, " ");
+        if (mr_bytes_equal((mr_bytes){at, strcspn(at, ", ")}, name)) return true;
+        at += strcspn(at, ",");
+    }
+    return false;
+}
+
+static mr_status check_param_names(const mr_job *job, const mr_app *app, mr_error *err) {
+    for (size_t i = 0; app->params && i < job->n_params; i++) {
+        mr_bytes name = {job->params[i], strcspn(job->params[i], "=")};
+        if (!lists_name(app->params, name))
+            return mr_error_set(err, MR_USAGE, "there is no parameter %s; it takes %s",
+                                mr_quote(name).text, *app->params ? app->params : "none");
+    }
+    return MR_OK;
+}
+
+mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
+    mr_app app;
+    MR_TRY(mr_app_load(job, &app, err));
+    MR_TRY(check_param_names(job, &app, err));
+    mr_progress progress;
+    mr_context context;
+    mr_context_start(&context, job, &app, &progress);
+    bool refused = mr_context_setup(&context) != MR_OK;
+    mr_context_teardown(&context); /* With no input to go on, its failure means nothing. */
+    mr_counters_free(&context.counters);
+    if (refused) return mr_error_set(err, MR_USAGE, "%s", context.error.message);
+
+    mr_app_info info = MR__APP_INFO__INIT;
+    info.name = (char *)app.name;
+    info.input = app.input;
+    info.flags = app.flags;
+    info.has_partitioner = app.partition != NULL;
+    mr_message_pack(&info, out);
+    return MR_OK;
+}
+
+typedef struct {
+    mr_sink sink;
+    size_t key_limit;
+    mr_sort_buffer keys;
+} key_sample;
+
+static mr_status keep_key(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    key_sample *sample = (key_sample *)sink;
+    key.size = MR_MIN(key.size, sample->key_limit);
+    if (mr_sort_buffer_add(&sample->keys, key, MR_NO_VALUE)) return MR_OK;
+    return mr_error_set(err, MR_STOPPED, "the sample is large enough");
+}
+
+/* Finds the file that holds a position in the input, given where each file ends. */
+static size_t file_at(const uint64_t *ends, size_t count, uint64_t position) {
+    size_t low = 0;
+    for (size_t high = count - 1; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (ends[middle] <= position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Windows step through the input by the golden ratio, which spreads them evenly however early
+ * the sample fills. A record that fails is passed over: its task will report it. */
+static void map_windows(mr_context *context, const mr_inputs *inputs, size_t buckets) {
+    uint64_t *ends = mr_alloc(inputs->count, sizeof *ends), total = 0;
+    for (size_t i = 0; i < inputs->count; i++) ends[i] = total += inputs->files[i].size;
+    bool whole_files = context->app->input == MR_INPUT_FILES;
+    uint64_t windows = MR_CLAMP(WINDOWS_PER_BUCKET * buckets, MIN_WINDOWS, MAX_WINDOWS);
+    windows = MR_MIN(windows, whole_files ? inputs->count : mr_divide_up(total, WINDOW_SIZE));
+
+    mr_feed feed = {.context = context};
+    for (uint64_t i = 0; i < windows && total > 0 && context->bytes_in < MAX_SAMPLED_INPUT; i++) {
+        uint64_t position = (uint64_t)((__uint128_t)(i * 0x9e3779b97f4a7c15) * total >> 64);
+        size_t index = file_at(ends, inputs->count, position);
+        const mr_input_file *file = &inputs->files[index];
+        uint64_t offset = whole_files ? 0 : position - (ends[index] - file->size);
+        offset -= offset % WINDOW_SIZE; /* So that a file of one short line is sampled too. */
+        if (mr_feed_range(&feed, file, offset, WINDOW_SIZE) == MR_STOPPED) break;
+        context->error.code = MR_OK;
+    }
+    mr_reader_free(&feed.reader);
+    free(ends);
+}
+
+static void pack_quantiles(const mr_sort_buffer *keys, size_t buckets, mr_buffer *out) {
+    mr_job answer = MR__JOB__INIT;
+    answer.n_boundaries = keys->count > 0 ? buckets - 1 : 0;
+    answer.boundaries = mr_alloc(answer.n_boundaries, sizeof *answer.boundaries);
+    for (size_t i = 0; i < answer.n_boundaries; i++) {
+        const mr_sort_entry *key = &keys->sorted[(i + 1) * keys->count / buckets];
+        answer.boundaries[i] =
+            mr_to_binary((mr_bytes){keys->memory.data + key->key_offset, key->key_size});
+    }
+    mr_message_pack(&answer, out);
+    free(answer.boundaries);
+}
+
+mr_status mr_sample_boundaries(const mr_job *job, const mr_inputs *inputs, mr_buffer *out,
+                               mr_error *err) {
+    mr_app app;
+    mr_arena memory; /* Of a fixed size, so that the boundaries do not depend on --memory. */
+    MR_TRY(mr_app_load(job, &app, err));
+    MR_TRY(mr_arena_map(MR_MIN_TASK_MEMORY, &memory, err));
+    size_t buckets = mr_job_buckets(job);
+    key_sample sample = {.sink = {keep_key},
+                         .key_limit = MR_MIN(MAX_BOUNDARIES_SIZE / buckets, MAX_BOUNDARY_SIZE)};
+    mr_sort_buffer_start(&sample.keys, memory);
+
+    mr_progress progress;
+    mr_context context;
+    mr_context_start(&context, job, &app, &progress);
+    context.sink = &sample.sink;
+    if (mr_context_setup(&context) == MR_OK) map_windows(&context, inputs, buckets);
+    mr_context_teardown(&context);
+    mr_counters_free(&context.counters);
+
+    mr_status status = mr_sort_buffer_sort(&sample.keys, err);
+    if (status == MR_OK) pack_quantiles(&sample.keys, buckets, out);
+    mr_arena_unmap(memory);
+    return status;
+}

@@ -1,0 +1,22 @@
+/* Writes emitted records as the lines of a part: `key<TAB>value`, or the key alone.
+ * Call order: start, put through the sink (any number), flush. */
+#pragma once
+
+#include "job/job.h"
+#include "shuffle/run.h"
+
+typedef struct {
+    mr_sink sink;
+    mr_writer out;
+    uint64_t lines, text_size;
+
+    /* A keyed part is a run of (reduce key, text), so that parts can be merged by key whatever
+     * their lines hold. This points to the key being reduced. */
+    const mr_bytes *reduce_key;
+    mr_run_writer run;
+} mr_part_writer;
+
+/* Borrows `file`, and takes its buffers from `memory`. */
+void mr_part_writer_start(mr_part_writer *writer, const mr_job *job, mr_file *file,
+                          mr_arena *memory);
+mr_status mr_part_writer_flush(mr_part_writer *writer, mr_error *err);

@@ -1,0 +1,42 @@
+/* What a running task is doing. An executor keeps this in memory that its worker shares, so the
+ * worker can report progress without asking, and name the record after any kind of crash. */
+#pragma once
+
+#include "job/job.h"
+
+typedef struct {
+    volatile uint64_t bytes_read;
+    volatile uint64_t offset; /* As in TaskFailure, like the fields below. */
+    volatile uint64_t keys_done;
+    volatile mr_stage stage;
+    volatile uint32_t file;
+    volatile bool in_chunk;
+    uint32_t key_size;
+    char key[128];
+} mr_progress;
+
+static inline void mr_progress_set_key(mr_progress *progress, mr_bytes key) {
+    progress->key_size = (uint32_t)MR_MIN(key.size, sizeof progress->key);
+    mr_put_bytes(progress->key, (mr_bytes){key.data, progress->key_size});
+    progress->keys_done++;
+}
+
+/* Changes whenever the task gets anywhere, however slowly it reads. */
+static inline uint64_t mr_progress_pulse(const mr_progress *progress) {
+    return progress->bytes_read + progress->offset + progress->keys_done;
+}
+
+/* A failure at the task's current place. It borrows from both arguments. */
+static inline mr_task_failure mr_progress_failure(const mr_progress *progress, mr_error *err) {
+    mr_task_failure failure = MR__TASK_FAILURE__INIT;
+    failure.status = err->code;
+    failure.message = err->message;
+    if (err->code != MR_APP_FAILED) return failure;
+    failure.stage = progress->stage;
+    failure.file = progress->file;
+    failure.offset = progress->offset;
+    failure.in_chunk = progress->in_chunk;
+    failure.key =
+        mr_to_binary((mr_bytes){progress->key, MR_MIN(progress->key_size, sizeof progress->key)});
+    return failure;
+}

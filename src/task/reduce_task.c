@@ -1,0 +1,102 @@
+/* For each of the partition's buckets in turn: blocks -> fold table -> sorter -> reduce -> part. */
+#include "task/task.h"
+
+#include "shuffle/sorter.h"
+#include "shuffle/total.h"
+#include "task/groups.h"
+#include "task/part_writer.h"
+
+enum { REDUCE_SIDE_SEED = 2 };
+
+typedef struct {
+    mr_block_sink sink;
+    mr_context *context;
+    mr_part_writer part;
+    mr_groups groups;
+    mr_fold_table table; /* Folding first leaves fewer records to sort. */
+    mr_sorter sorter;
+} reducer;
+
+static mr_status take_block(mr_block_sink *sink, mr_block block, mr_error *err) {
+    reducer *reduce = (reducer *)sink;
+    mr_context *context = reduce->context;
+    context->records_in += block.records;
+    context->progress->bytes_read = context->bytes_in += block.bytes.size;
+    if (!context->app->fold) return mr_sorter_add_block(&reduce->sorter, block, err);
+    reduce->table.padded_input = block.bytes;
+    return mr_block_drain(block, &reduce->table.sink, err);
+}
+
+static mr_status fold_values(mr_groups *groups, mr_fold fold, mr_number_text *room) {
+    mr_total total;
+    mr_total_start(&total, fold);
+    for (mr_bytes value; mr_groups_next_value(&groups->values, &value);)
+        MR_TRY(mr_total_add(&total, value, groups->err));
+    MR_TRY(groups->err->code);
+    groups->replacement = mr_total_format(&total, room);
+    return MR_OK;
+}
+
+static mr_status reduce_key(mr_context *context, mr_groups *groups) {
+    const mr_app *app = context->app;
+    mr_number_text room;
+    if (app->fold) MR_TRY(fold_values(groups, app->fold, &room));
+    if (!app->reduce) {
+        for (mr_bytes value; mr_groups_next_value(&groups->values, &value);)
+            MR_TRY(context->sink->put(context->sink, groups->key, value, &context->error));
+        return MR_OK;
+    }
+    mr_progress_set_key(context->progress, groups->key);
+    context->progress->stage = MR__STAGE__IN_REDUCE;
+    MR_TRY(mr_context_check(context, app->reduce(&context->task, groups->key, &groups->values)));
+    context->progress->stage = MR__STAGE__IN_ENGINE;
+    return MR_OK;
+}
+
+static mr_status reduce_sorted(reducer *reduce, mr_iter *sorted) {
+    mr_context *context = reduce->context;
+    if (!context->app->reduce && !context->app->fold && !context->job->keyed_parts)
+        return mr_iter_drain(sorted, context->sink, &context->error); /* No need to find groups. */
+    mr_groups_read(&reduce->groups, sorted);
+    while (mr_groups_next_key(&reduce->groups)) MR_TRY(reduce_key(context, &reduce->groups));
+    return context->error.code;
+}
+
+static mr_status reduce_bucket(reducer *reduce, mr_source *source, uint32_t bucket) {
+    mr_error *err = &reduce->context->error;
+    mr_iter *sorted = NULL;
+    mr_status status = source->read(source, bucket, &reduce->sink, err);
+    if (status == MR_OK && reduce->table.next) status = mr_fold_table_flush(&reduce->table, err);
+    if (status == MR_OK) status = mr_sorter_finish(&reduce->sorter, &sorted, err);
+    if (status == MR_OK) status = reduce_sorted(reduce, sorted);
+    mr_iter_close(sorted);
+    mr_sorter_clear(&reduce->sorter);
+    return status;
+}
+
+mr_status mr_reduce_task_run(mr_context *context, uint32_t partition, mr_source *source,
+                             mr_file *output, mr_arena memory, mr_task_result *result) {
+    const mr_job *job = context->job;
+    mr_fold fold = context->app->fold == MR_FOLD_COUNT ? MR_FOLD_SUM : context->app->fold;
+    reducer reduce = {.sink = {take_block}, .context = context};
+    mr_part_writer_start(&reduce.part, job, output, &memory);
+    mr_groups_start(&reduce.groups, &context->error);
+    if (fold)
+        mr_fold_table_start(&reduce.table, fold, REDUCE_SIDE_SEED, &reduce.sorter.sink, &memory,
+                            memory.size / 2);
+    mr_sorter_start(&reduce.sorter, memory, job->shuffle_folder);
+    context->sink = &reduce.part.sink;
+
+    reduce.part.reduce_key = &reduce.groups.key;
+    mr_status status = mr_context_setup(context);
+    for (uint32_t i = 0; i < job->buckets_per_partition && status == MR_OK; i++)
+        status = reduce_bucket(&reduce, source, partition * job->buckets_per_partition + i);
+    status = mr_context_teardown(context);
+    if (status == MR_OK) status = mr_part_writer_flush(&reduce.part, &context->error);
+
+    result->size = reduce.part.out.written;
+    result->records_out = reduce.part.lines;
+    result->bytes_out = reduce.part.text_size;
+    mr_groups_free(&reduce.groups);
+    return status;
+}

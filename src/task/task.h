@@ -1,0 +1,20 @@
+/* One attempt at a task: the same code in an executor and under --sequential. */
+#pragma once
+
+#include "shuffle/source.h"
+#include "storage/file.h"
+#include "task/context.h"
+
+/* The least memory that a task can work in. */
+enum { MR_MIN_TASK_MEMORY = 12 * MR_MIB };
+
+/* Writes the attempt's output file, or else leaves none. `source` is for a reduce. The result
+ * borrows the context's counters, and a failure is in context->error. */
+mr_status mr_task_run(mr_context *context, const mr_assignment *assignment, mr_source *source,
+                      mr_arena memory, mr_task_result *result);
+
+/* Its two halves. They fill in what the result says of the output. */
+mr_status mr_map_task_run(mr_context *context, const mr_assignment *assignment, mr_file *output,
+                          mr_arena memory, mr_task_result *result);
+mr_status mr_reduce_task_run(mr_context *context, uint32_t partition, mr_source *source,
+                             mr_file *output, mr_arena memory, mr_task_result *result);

@@ -1,0 +1,18 @@
+/* Divides one machine's --memory among its slots. */
+#pragma once
+
+#include "base/error.h"
+
+typedef struct {
+    uint32_t slots;
+    uint64_t memory;      /* For the worker and its executors together. */
+    uint64_t task_memory; /* Each slot's arena. */
+} mr_budget;
+
+/* Zero for either takes the machine's default. `reserved` is what a coordinator on the same
+ * machine needs of the memory. There may be fewer slots than were asked for. */
+mr_status mr_budget_plan(uint64_t slots, uint64_t memory, uint64_t reserved, mr_budget *out,
+                         mr_error *err);
+
+/* Half of what the machine allows. */
+uint64_t mr_default_memory(void);

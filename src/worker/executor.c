@@ -1,0 +1,99 @@
+#include "worker/executor.h"
+
+#include "base/process.h"
+#include "task/app.h"
+#include "task/task.h"
+
+#include <limits.h>
+#include <malloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+mr_report mr_report_on(const Mr__Run *run) {
+    mr_report report = MR__REPORT__INIT;
+    report.slot = run->slot;
+    report.attempt = run->assignment->attempt;
+    report.phase = run->assignment->phase;
+    report.task = run->assignment->task;
+    return report;
+}
+
+/* Staying put needs no right to search the folder's parents. */
+static mr_status enter_folder(const char *path, mr_error *err) {
+    char current[PATH_MAX];
+    if ((getcwd(current, sizeof current) && strcmp(current, path) == 0) || chdir(path) == 0)
+        return MR_OK;
+    return mr_error_errno(err, "cannot enter the job's working folder %s", path);
+}
+
+static mr_status get_ready(mr_executor *executor, mr_error *err) {
+    if (!executor->memory.data) {
+        /* Else malloc would learn to keep the room of a large record after it is freed. */
+        mallopt(M_MMAP_THRESHOLD, MR_MIB);
+        MR_TRY(mr_arena_map(executor->memory_size, &executor->memory, err));
+    }
+    MR_TRY(enter_folder(executor->job->working_folder, err));
+    if (executor->app.map) return MR_OK;
+    executor->progress->stage = MR__STAGE__IN_LOADER;
+    mr_app app;
+    MR_TRY(mr_app_load(executor->job, &app, err));
+    executor->progress->stage = MR__STAGE__IN_ENGINE;
+    executor->app = app;
+    return MR_OK;
+}
+
+static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
+    mr_context context;
+    mr_context_start(&context, executor->job, &executor->app, executor->progress);
+    mr_source *source = mr_folder_source_open(executor->job, executor->map_outputs);
+    mr_task_result result;
+    mr_report report = mr_report_on(run);
+    mr_request *request;
+    if (get_ready(executor, &context.error) == MR_OK &&
+        mr_task_run(&context, run->assignment, source, executor->memory, &result) == MR_OK) {
+        report.result = &result;
+        request = mr_message_copy(MR_REQUEST(COMPLETE_TASK, .complete_task = &report));
+    } else {
+        mr_task_failure failure = mr_progress_failure(executor->progress, &context.error);
+        failure.lost = source->lost;
+        failure.n_lost = source->lost_count;
+        report.failure = &failure;
+        request = mr_message_copy(MR_REQUEST(FAIL_TASK, .fail_task = &report));
+    }
+    fflush(stdout); /* What the app printed, before this process can be killed. */
+    source->close(source);
+    mr_counters_free(&context.counters);
+    return request;
+}
+
+mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order) {
+    if (order->answer_case == MR__REPLY__ANSWER_JOB) {
+        mr_message_free(executor->job);
+        executor->job = mr_message_copy(order->job);
+        executor->app = (mr_app){0};
+    } else if (order->answer_case == MR__REPLY__ANSWER_MAP_OUTPUTS) {
+        mr_message_free(executor->map_outputs);
+        executor->map_outputs = mr_message_copy(order->map_outputs);
+    }
+    return order->answer_case == MR__REPLY__ANSWER_RUN ? run_task(executor, order->run) : NULL;
+}
+
+void mr_executor_free(mr_executor *executor) {
+    mr_arena_unmap(executor->memory);
+    mr_message_free(executor->job);
+    mr_message_free(executor->map_outputs);
+}
+
+void mr_executor_serve(mr_executor *executor, int socket) {
+    char name[] = "the worker's socket";
+    mr_file worker = {name, socket};
+    mr_error err;
+    for (void *order; mr_frame_receive(&worker, &mr__reply__descriptor, &order, &err) == MR_OK;) {
+        mr_request *report = mr_executor_take(executor, order);
+        if (report && mr_frame_send(&worker, report, &err) != MR_OK) break;
+        mr_message_free(report);
+        mr_message_free(order);
+    }
+    mr_child_exit(EXIT_SUCCESS);
+}

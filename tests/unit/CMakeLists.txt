@@ -1,0 +1,1 @@
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
