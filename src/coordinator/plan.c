@@ -6,19 +6,23 @@
 
 enum {
     MAX_DEFAULT_PARTITIONS = 8192,
-    PARTITION_INPUT = 256 * MR_MIB,
+    MIN_PARTITION_INPUT = 2 * MR_MIB,
+    MAX_PARTITION_INPUT = 256 * MR_MIB,
     BUCKET_INPUT = 4 * MR_MIB, /* What sorts within the cache. */
     MAX_INNER_BUCKETS = 1024,  /* In all. More would make a map's blocks too small. */
     MIN_BLOCK_INPUT = 16 * MR_KIB,
 };
 
-/* About the square root of the size in MiB, so that neither the parts' number nor their size
- * grows fast. It does not follow the slots, or the parts would differ between machines. */
+/* About four times the square root of the size in MiB: a partition of a gigabyte's keys still folds
+ * within the cache, and a terabyte does not make too many parts. It does not follow the slots, or
+ * the parts would differ between machines. */
 static uint32_t default_partitions(uint64_t input_size) {
     uint64_t partitions = 1;
-    while (partitions < MAX_DEFAULT_PARTITIONS &&
-           partitions * MR_MIN(partitions * MR_MIB, PARTITION_INPUT) < input_size)
-        partitions *= 2;
+    for (; partitions < MAX_DEFAULT_PARTITIONS; partitions *= 2) {
+        uint64_t share =
+            MR_CLAMP(partitions * MR_MIB / 16, MIN_PARTITION_INPUT, MAX_PARTITION_INPUT);
+        if (partitions * share >= input_size) break;
+    }
     return (uint32_t)partitions;
 }
 
