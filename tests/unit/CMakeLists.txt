@@ -1,1 +1,15 @@
+add_library(unit_support STATIC support.c)
+target_include_directories(unit_support PUBLIC .)
+target_link_libraries(unit_support PUBLIC engine PkgConfig::CMOCKA)
+
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS tests)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE unit_support)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/scheduler/CMakeLists.txt)
+  add_subdirectory(scheduler)
+endif()

@@ -1,0 +1,186 @@
+#include "support.h"
+
+#include "shuffle/fold_table.h"
+#include "shuffle/total.h"
+
+typedef struct {
+    const char *name;
+    size_t records, keys, key_size, budget;
+    mr_bytes (*value)(void);
+    bool shrinks;
+} workload;
+
+static mr_bytes integer(void) {
+    return mr_str(temp_text("%d", (int)random_below(2000) - 1000));
+}
+
+static mr_bytes near_overflow(void) {
+    return mr_str(random_below(4) ? "999999999999999999" : "-999999999999999998");
+}
+
+static mr_bytes any_form(void) {
+    static const char *const forms[] = {"1", "-2.5", "0.125", "7.50", "1e3", " +4", "1e30"};
+    return mr_str(forms[random_below(MR_COUNT(forms))]);
+}
+
+static const workload WORKLOADS[] = {
+    {"no records", 0, 1, 1, MR_MIB, integer},
+    {"few keys", 5000, 50, 1, MR_MIB, integer, true},
+    {"keys around the inline size", 5000, 200, MR_INLINE_KEY_SIZE - 1, MR_MIB, integer, true},
+    {"a growing table", 25000, 6000, 1, 8 * MR_MIB, integer, true},
+    {"more keys than slots", 20000, 12000, 1, MR_MIB, integer},
+    {"more long keys than memory", 3000, 500, 2000, MR_MIB, integer},
+    {"keys around the largest size", 200, 30, 16 * MR_KIB - 1, MR_MIB, integer},
+    {"overflow", 3000, 5, 1, MR_MIB, near_overflow, true},
+    {"mixed scales", 3000, 20, MR_INLINE_KEY_SIZE - 1, MR_MIB, any_form},
+};
+
+/* Keys come in threes that differ only in how many NULs they end with. */
+static mr_bytes numbered_key(size_t number, size_t min_size) {
+    mr_bytes digits = mr_str(temp_text("%zu", number / 3));
+    size_t width = MR_MAX(min_size, digits.size), size = width + number % 3;
+    char *key = memset(temp_memory(size), 0, size);
+    memcpy(key + width - digits.size, digits.data, digits.size);
+    return (mr_bytes){key, size};
+}
+
+static mr_fold_table *start_table(mr_fold fold, size_t budget, record_list *out) {
+    mr_fold_table *table = temp_memory(sizeof *table);
+    mr_arena memory = temp_arena(budget);
+    mr_fold_table_start(table, fold, random_below(SIZE_MAX), &out->sink, &memory, budget);
+    return table;
+}
+
+static record_list *through_table(mr_fold fold, size_t budget, const record_list *input) {
+    record_list *out = records_new();
+    mr_fold_table *table = start_table(fold, budget, out);
+    records_put(input, &table->sink);
+    assert_ok(mr_fold_table_flush(table, &test_error));
+    return out;
+}
+
+/* One record a key. If `count_records`, each value stands for 1. Sorts `records`. */
+static record_list *totals(record_list *records, mr_fold fold, bool count_records) {
+    record_list *out = records_new();
+    records_sort(records);
+    for (size_t i = 0; i < records->count;) {
+        mr_bytes key = records->items[i].key;
+        mr_total total;
+        mr_number_text room;
+        mr_total_start(&total, fold);
+        for (; i < records->count && mr_bytes_equal(records->items[i].key, key); i++)
+            assert_ok(mr_total_add(&total, count_records ? mr_str("1") : records->items[i].value,
+                                   &test_error));
+        records_add(out, key, temp_copy(mr_total_format(&total, &room)));
+    }
+    return out;
+}
+
+static void folding_keeps_every_total(void **state) {
+    static const mr_fold folds[] = {MR_FOLD_SUM, MR_FOLD_COUNT, MR_FOLD_MIN, MR_FOLD_MAX};
+    for (const workload *row = WORKLOADS; row < WORKLOADS + MR_COUNT(WORKLOADS); row++) {
+        record_list *input = records_new();
+        while (input->count < row->records) {
+            mr_bytes key = numbered_key(random_below(row->keys), row->key_size);
+            records_add(input, key, row->value());
+        }
+        for (size_t f = 0; f < MR_COUNT(folds); f++) {
+            record_list *out = through_table(folds[f], row->budget, input), *copy = records_new();
+            records_put(input, &copy->sink);
+            require(records_equal(totals(out, folds[f], false),
+                                  totals(copy, folds[f], folds[f] == MR_FOLD_COUNT)),
+                    "%s, fold %d", row->name, folds[f]);
+            if (row->shrinks)
+                require(out->count < input->count / 3, "%s did not shrink", row->name);
+        }
+    }
+}
+
+/* Drops each value that equals its key's last one. Sorts `records`. */
+static record_list *without_repeats(record_list *records) {
+    record_list *out = records_new();
+    records_sort(records);
+    for (size_t i = 0; i < records->count; i++) {
+        const mr_record *at = &records->items[i];
+        bool repeat = i > 0 && mr_bytes_equal(at->key, at[-1].key) &&
+                      mr_bytes_equal(at->value, at[-1].value) &&
+                      !at->value.data == !at[-1].value.data;
+        if (!repeat) records_add(out, at->key, at->value);
+    }
+    return out;
+}
+
+static void only_repeats_of_a_value_are_dropped(void **state) {
+    const mr_bytes values[] = {MR_NO_VALUE,
+                               mr_str(""),
+                               mr_str("a"),
+                               mr_str("b"),
+                               random_bytes(MR_FOLD_VALUE_SIZE),
+                               random_bytes(MR_FOLD_VALUE_SIZE + 1)};
+    for (const workload *row = WORKLOADS; row < WORKLOADS + MR_COUNT(WORKLOADS); row++) {
+        record_list *input = records_new();
+        while (input->count < row->records) {
+            mr_bytes value = values[random_below(MR_COUNT(values))];
+            for (size_t left = random_below(value.size > 1 ? 20 : row->records / 4); left > 0;
+                 left--)
+                records_add(input, numbered_key(random_below(row->keys), row->key_size), value);
+        }
+        record_list *out = through_table(MR_DROP_REPEATS, row->budget, input);
+        if (row->shrinks) require(out->count < input->count, "%s did not shrink", row->name);
+        require(records_equal(without_repeats(out), without_repeats(input)), "%s", row->name);
+    }
+}
+
+static void keys_inside_padded_input_fold_with_those_outside(void **state) {
+    record_list *out = records_new(), *input = records_new();
+    mr_fold_table *table = start_table(MR_FOLD_COUNT, MR_MIB, out);
+    mr_bytes text = random_bytes(100 + 24);
+    table->padded_input = (mr_bytes){text.data, 100};
+    for (size_t start = 0; start < 100; start++)
+        for (size_t size = 0; size <= 24; size++) {
+            mr_bytes key = {text.data + start, size};
+            records_add(input, key, MR_NO_VALUE);
+            records_add(input, temp_copy(key), MR_NO_VALUE);
+        }
+    records_put(input, &table->sink);
+    assert_ok(mr_fold_table_flush(table, &test_error));
+    records_sort(out);
+    assert_true(records_equal(out, totals(input, MR_FOLD_COUNT, true)));
+}
+
+static void count_key(mr_fold_table *table, mr_bytes key) {
+    assert_ok(table->sink.put(&table->sink, key, MR_NO_VALUE, &test_error));
+}
+
+static void a_table_rests_when_keys_do_not_repeat_and_then_folds_again(void **state) {
+    record_list *out = records_new();
+    mr_fold_table *table = start_table(MR_FOLD_COUNT, MR_MIB, out);
+    size_t added = 0;
+    while (!table->resting && added < 100000) count_key(table, numbered_key(added++, 1));
+    assert_true(table->resting > 0);
+    size_t rest = table->resting;
+    for (size_t i = 0; i < rest + 1000; i++) count_key(table, mr_str("same"));
+    assert_ok(mr_fold_table_flush(table, &test_error));
+    assert_int_equal(out->count, added + rest + 1);
+    assert_true(mr_bytes_equal(out->items[added + rest].value, mr_str("1000")));
+}
+
+static void a_value_that_is_no_number_is_refused_even_while_resting(void **state) {
+    mr_fold_table *table = start_table(MR_FOLD_SUM, MR_MIB, records_new());
+    for (uint64_t resting = 0; resting < 2; resting++) {
+        table->resting = resting;
+        assert_int_equal(table->sink.put(&table->sink, mr_str("key"), mr_str("x"), &test_error),
+                         MR_APP_FAILED);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(folding_keeps_every_total),
+        TEST(only_repeats_of_a_value_are_dropped),
+        TEST(keys_inside_padded_input_fold_with_those_outside),
+        TEST(a_table_rests_when_keys_do_not_repeat_and_then_folds_again),
+        TEST(a_value_that_is_no_number_is_refused_even_while_resting),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

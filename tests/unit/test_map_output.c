@@ -1,0 +1,147 @@
+#include "support.h"
+
+#include "shuffle/map_reader.h"
+#include "shuffle/map_writer.h"
+#include "shuffle/sorter.h"
+
+#include <unistd.h>
+
+typedef struct {
+    const char *path;
+    uint64_t checksum, size;
+    bool has_several_segments;
+    uint32_t buckets;
+    record_list **expected; /* For each bucket. */
+} map_output;
+
+/* Deals the records to buckets at random. */
+static map_output write_output(const record_list *records, uint32_t buckets) {
+    map_output out = {temp_path("map"), .buckets = buckets,
+                      .expected = temp_memory(buckets * sizeof(record_list *))};
+    for (size_t i = 0; i < buckets; i++) out.expected[i] = records_new();
+    mr_file file;
+    mr_map_writer writer;
+    mr_arena memory = temp_arena(8 * MR_MIB);
+    assert_ok(mr_file_open(&file, out.path, MR_CREATE, &test_error));
+    mr_map_writer_start(&writer, &file, buckets, &memory);
+    assert_true(memory.size >= 4 * MR_MIB);
+    for (size_t i = 0; i < records->count; i++) {
+        mr_record record = records->items[i];
+        uint32_t bucket = (uint32_t)random_below(buckets);
+        records_add(out.expected[bucket], record.key, record.value);
+        assert_ok(mr_map_writer_put(&writer, bucket, record.key, record.value, &test_error));
+    }
+    out.has_several_segments = writer.segment_start > 0;
+    assert_ok(mr_map_writer_finish(&writer, &test_error));
+    mr_file_close(&file);
+    out.checksum = writer.checksum;
+    out.size = writer.out.written;
+    return out;
+}
+
+static map_output write_random_output(size_t count, size_t max_key_size, uint32_t buckets) {
+    record_list *records = records_new();
+    records_add_random(records, count, max_key_size);
+    return write_output(records, buckets);
+}
+
+typedef struct {
+    mr_block_sink sink;
+    record_list *records;
+} collector;
+
+static mr_status collect(mr_block_sink *sink, mr_block block, mr_error *err) {
+    record_list *records = ((collector *)sink)->records;
+    size_t before = records->count;
+    assert_ok(mr_block_drain(block, &records->sink, err));
+    assert_int_equal(records->count - before, block.records);
+    return MR_OK;
+}
+
+/* Returns whether the bucket was read whole. If not, it must be lost, with nothing wrong read. */
+static bool read_bucket(const map_output *output, uint32_t bucket) {
+    collector found = {{collect}, records_new()};
+    mr_buffer buffer = {0};
+    mr_status status = mr_map_output_read(output->path, output->checksum, bucket, &buffer,
+                                          &found.sink, &test_error);
+    mr_buffer_free(&buffer);
+    assert_true(records_start_with(output->expected[bucket], found.records));
+    bool whole = status == MR_OK && found.records->count == output->expected[bucket]->count;
+    require(whole || status == MR_LOST_OUTPUT, "bucket %u: status %d", bucket, status);
+    return whole;
+}
+
+static size_t readable_buckets(const map_output *output) {
+    size_t count = 0;
+    for (uint32_t bucket = 0; bucket < output->buckets; bucket++)
+        count += read_bucket(output, bucket);
+    return count;
+}
+
+static void each_bucket_gives_its_records_in_order(void **state) {
+    static const struct {
+        size_t records, max_key_size;
+        uint32_t buckets;
+    } rows[] = {
+        {0, 0, 3}, {5, 10, 100}, {20000, 40, 1}, {20000, 200, 7}, {20, 3 * MR_MAP_BLOCK_SIZE, 2},
+    };
+    for (size_t i = 0; i < MR_COUNT(rows); i++) {
+        map_output output =
+            write_random_output(rows[i].records, rows[i].max_key_size, rows[i].buckets);
+        require(readable_buckets(&output) == output.buckets, "row %zu", i);
+    }
+}
+
+static void a_bucket_is_read_across_segments(void **state) {
+    /* With this many buckets, blocks hold a record or two. */
+    map_output output = write_random_output(4 * MR_SEGMENT_BLOCKS, 100, 40000);
+    assert_true(output.has_several_segments);
+    for (uint32_t bucket = 0; bucket < output.buckets; bucket += 199)
+        assert_true(read_bucket(&output, bucket));
+
+    mr_file file;
+    mr_map_footer last;
+    assert_ok(mr_file_open(&file, output.path, O_RDONLY, &test_error));
+    assert_ok(mr_file_read_at(&file, output.size - sizeof last, &last, sizeof last, &test_error));
+    mr_file_close(&file);
+    assert_int_equal(truncate(output.path, (off_t)last.start), 0);
+    require(!read_bucket(&output, 0), "the loss of the last segment was missed");
+}
+
+static void any_flipped_byte_loses_a_bucket_and_corrupts_none(void **state) {
+    map_output output = write_random_output(30, 8, 4);
+    for (size_t at = 0; at < output.size; at++) {
+        size_t bit = random_below(8);
+        flip_bit(output.path, at, bit);
+        require(readable_buckets(&output) < output.buckets, "damage at %zu was missed", at);
+        flip_bit(output.path, at, bit);
+    }
+    assert_int_equal(readable_buckets(&output), output.buckets);
+}
+
+static void a_truncated_or_missing_file_is_lost(void **state) {
+    map_output output = write_random_output(30, 8, 4);
+    for (size_t size = output.size; size-- > 0;) {
+        assert_int_equal(truncate(output.path, (off_t)size), 0);
+        require(readable_buckets(&output) == 0, "cut to %zu bytes", size);
+    }
+    assert_int_equal(unlink(output.path), 0);
+    assert_int_equal(readable_buckets(&output), 0);
+}
+
+static void a_file_replaced_by_another_output_is_lost(void **state) {
+    map_output first = write_random_output(30, 8, 4);
+    write_random_output(30, 8, 4);
+    assert_int_equal(readable_buckets(&first), 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(each_bucket_gives_its_records_in_order),
+        TEST(a_bucket_is_read_across_segments),
+        TEST(any_flipped_byte_loses_a_bucket_and_corrupts_none),
+        TEST(a_truncated_or_missing_file_is_lost),
+        TEST(a_file_replaced_by_another_output_is_lost),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
