@@ -18,6 +18,12 @@ static bool has_untried_worker(const mr_sched *sched, const mr_sched_task *task)
     return sched->usable_workers > tried;
 }
 
+/* A broken worker must not fail the job just because the sound ones are busy. */
+static uint64_t patience_ends_ms(const mr_sched *sched, const mr_sched_task *task) {
+    bool is_last_chance = task->failures > 0 && task->failures + 1 == sched->options.max_failures;
+    return is_last_chance ? MR_NEVER : task->ready_at_ms + PATIENCE_MS;
+}
+
 static void run_on(mr_sched *sched, mr_sched_task *task, mr_sched_worker *worker) {
     /* The slot that was busy last still has its executor, warm. */
     mr_sched_start_attempt(sched, task, TAILQ_LAST(&worker->idle_slots, mr_slot_list));
@@ -29,7 +35,7 @@ static uint64_t place_retry(mr_sched *sched, mr_sched_task *task) {
     mr_sched_worker *worker;
     TAILQ_FOREACH(worker, &sched->idle_workers, link)
     if (!avoids(task, worker->id)) break;
-    uint64_t patient_until_ms = task->ready_at_ms + PATIENCE_MS;
+    uint64_t patient_until_ms = patience_ends_ms(sched, task);
     if (!worker && sched->now_ms < patient_until_ms && has_untried_worker(sched, task))
         return patient_until_ms;
     run_on(sched, task, worker ? worker : TAILQ_FIRST(&sched->idle_workers));
