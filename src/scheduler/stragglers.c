@@ -9,7 +9,9 @@ enum {
 
 static uint64_t allowance_ms(const mr_sched *sched, const mr_sched_phase *phase,
                              const mr_sched_slot *slot) {
-    double mean_ms = (double)phase->timed_ms / (double)phase->timed_count;
+    /* At least 1, or peers too quick to time would leave no allowance for size. */
+    double mean_ms =
+        (double)MR_MAX(phase->timed_ms, phase->timed_count) / (double)phase->timed_count;
     double mean_bytes = (double)MR_MAX(phase->timed_bytes, 1) / (double)phase->timed_count;
     double relative_size = (double)MR_MAX(slot->task->bytes, slot->bytes) / mean_bytes;
     double allowed = MR_MIN(SLOWNESS * mean_ms * MR_MAX(relative_size, 1.0), 0x1p50);
