@@ -129,11 +129,10 @@ static void mark_accepted(mr_sched *sched, mr_sched_task *task, uint64_t attempt
     mr_sched_phase_of(sched, task)->unfinished--;
 }
 
-void mr_sched_restore(mr_sched *sched, uint32_t number, uint64_t attempt, uint64_t digest,
+void mr_sched_restore(mr_sched *sched, uint32_t task, uint64_t attempt, uint64_t digest,
                       bool output_exists) {
-    mr_sched_task *task = &sched->tasks[number];
-    set_digest(sched, task, digest);
-    if (output_exists) mark_accepted(sched, task, attempt);
+    set_digest(sched, &sched->tasks[task], digest);
+    if (output_exists) mark_accepted(sched, &sched->tasks[task], attempt);
 }
 
 static void cancel(mr_sched *sched, mr_sched_slot *slot) {
