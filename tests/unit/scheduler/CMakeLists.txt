@@ -1,0 +1,13 @@
+add_library(simulator STATIC
+            agenda.c checks.c coordinator.c faults.c machines.c scenarios.c sim.c words.c)
+target_link_libraries(simulator PUBLIC engine)
+
+add_executable(simulate simulate.c)
+target_link_libraries(simulate PRIVATE simulator)
+add_test(NAME scheduler_simulation COMMAND simulate 1-2000)
+
+foreach(topic backups failures outputs)
+  add_executable(test_scheduler_${topic} test_${topic}.c script.c)
+  target_link_libraries(test_scheduler_${topic} PRIVATE simulator PkgConfig::CMOCKA)
+  add_test(NAME scheduler_${topic} COMMAND test_scheduler_${topic})
+endforeach()
