@@ -18,6 +18,8 @@ static bool stays_within_a_line(const char *pattern) {
         if ((unsigned char)*at < ' ' || (at[0] == '(' && (at[1] == '?' || at[1] == '*')))
             return false;
         if (at[0] == '[' && (at[1] == '^' || at[1] == ':')) return false;
+        if (at[0] == '\\' && at[1] == 'b' && at[2] == '-')
+            return false; /* A range from backspace. */
         if (at[0] == '\\' && *++at && !strchr("bdw\\^$.|?*+()[]{}/-", *at)) return false;
     }
     return true;

@@ -78,8 +78,9 @@ typedef struct mr_app {
     int (*combine)(mr_task *task, mr_bytes key, mr_values *values);
     /* Returns the key's partition, below `partitions`. The default is a hash of the key. */
     uint32_t (*partition)(mr_task *task, mr_bytes key, uint32_t partitions);
-    /* Called before and after each task, and once before the job so that setup can refuse its
-     * parameters. Teardown follows every setup that succeeded, and may emit. */
+    /* Called before and after each task, and before the job: so that setup can refuse its
+     * parameters, and around the sample that --sorted maps. Teardown follows every setup that
+     * succeeded, and may emit. */
     int (*setup)(mr_task *task);
     int (*teardown)(mr_task *task);
 } mr_app;

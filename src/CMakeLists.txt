@@ -24,3 +24,8 @@ set_source_files_properties(engine/compile.c PROPERTIES
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_executable(millrace cli/main.c)
 target_link_libraries(millrace PRIVATE engine)
+foreach(role coordinator worker sequential)
+  add_executable(mr${role} compat/lab_main.c)
+  target_compile_definitions(mr${role} PRIVATE MR_LAB_PROGRAM=mr_lab_${role})
+  target_link_libraries(mr${role} PRIVATE engine)
+endforeach()

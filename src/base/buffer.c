@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 char *mr_buffer_reserve(mr_buffer *buffer, size_t extra) {
@@ -15,6 +17,36 @@ char *mr_buffer_reserve(mr_buffer *buffer, size_t extra) {
 void mr_buffer_append(mr_buffer *buffer, mr_bytes bytes) {
     mr_put_bytes(mr_buffer_reserve(buffer, bytes.size), bytes);
     buffer->size += bytes.size;
+}
+
+void mr_buffer_printf(mr_buffer *buffer, const char *format, ...) {
+    va_list measured, arguments;
+    va_start(arguments, format);
+    va_copy(measured, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, measured);
+    vsnprintf(mr_buffer_reserve(buffer, size + 1), size + 1, format, arguments);
+    buffer->size += size;
+    va_end(measured);
+    va_end(arguments);
+}
+
+void mr_buffer_append_word(mr_buffer *buffer, const char *word) {
+    bool plain = *word != '\0', printable = true;
+    for (const unsigned char *at = (const unsigned char *)word; *at; at++) {
+        plain = plain && (isalnum(*at) || strchr("%+,-./:=@_", *at));
+        printable = printable && isprint(*at);
+    }
+    /* $'...' survives being shown: it has no byte that a message would escape. */
+    mr_buffer_printf(buffer, "%s", plain ? "" : printable ? "'" : "$'");
+    for (const unsigned char *at = (const unsigned char *)word; *at; at++) {
+        if (printable && *at == '\'')
+            mr_buffer_printf(buffer, "'\\''");
+        else if (!printable && (!isprint(*at) || strchr("'\\", *at)))
+            mr_buffer_printf(buffer, "\\x%02x", *at);
+        else
+            mr_buffer_printf(buffer, "%c", *at);
+    }
+    mr_buffer_printf(buffer, "%s", plain ? "" : "'");
 }
 
 void mr_buffer_consume(mr_buffer *buffer, size_t size) {

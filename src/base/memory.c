@@ -47,3 +47,13 @@ void mr_strings_free(char **strings, size_t count) {
 int mr_strings_compare(const void *a, const void *b) {
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
+
+void mr_strings_sort(mr_strings *strings) {
+    if (strings->count > 0)
+        qsort(strings->items, strings->count, sizeof(char *), mr_strings_compare);
+}
+
+bool mr_strings_contain(const mr_strings *sorted, const char *string) {
+    return sorted->count > 0 &&
+           bsearch(&string, sorted->items, sorted->count, sizeof(char *), mr_strings_compare);
+}

@@ -35,3 +35,11 @@ __attribute__((returns_nonnull)) void *mr_grow(void *items, size_t count, size_t
 void mr_strings_free(char **strings, size_t count);
 /* For qsort on an array of strings: byte order. */
 int mr_strings_compare(const void *a, const void *b);
+
+typedef struct {
+    char **items;
+    size_t count;
+} mr_strings;
+
+void mr_strings_sort(mr_strings *strings);
+bool mr_strings_contain(const mr_strings *sorted, const char *string);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,4 +59,10 @@ mr_exit_text mr_describe_exit(int wait_status) {
         snprintf(out.text, sizeof out.text, "exited with status %d", WEXITSTATUS(wait_status));
     }
     return out;
+}
+
+uint64_t mr_random(void) {
+    uint64_t number = 0;
+    while (getrandom(&number, sizeof number, 0) < 0 && errno == EINTR) continue;
+    return number;
 }

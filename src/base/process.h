@@ -22,3 +22,6 @@ typedef struct {
 
 /* "exited with status 3", "was killed by SIGSEGV (Segmentation fault)". */
 mr_exit_text mr_describe_exit(int wait_status);
+
+/* A number that is new each time. */
+uint64_t mr_random(void);

@@ -40,6 +40,16 @@ mr_status mr_parse_size(const char *text, uint64_t *out, mr_error *err) {
     return MR_OK;
 }
 
+mr_status mr_parse_seconds(const char *text, uint64_t *out_ms, mr_error *err) {
+    const char *rest = text;
+    double seconds;
+    if (!take_decimal(&rest, &seconds) || *rest || seconds < 0.001 || seconds > 1e9)
+        return mr_error_set(err, MR_USAGE, "%s is not a number of seconds such as 90 or 0.5",
+                            mr_quote(mr_str(text)).text);
+    *out_ms = (uint64_t)(seconds * 1000);
+    return MR_OK;
+}
+
 mr_status mr_parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *out,
                          mr_error *err) {
     char *end;

@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "engine/program.h"
+#include "task/app.h"
 
 static void print_overview(FILE *out) {
     fputs("millrace runs MapReduce jobs.\n\nUsage: millrace COMMAND [ARGUMENTS]\n\nCommands:\n",
@@ -35,11 +36,14 @@ static mr_status dispatch(int argc, char **argv, mr_error *err) {
     }
     const char *name = argv[1];
     for (const mr_command *command = mr_commands; command->name; command++)
-        if (strcmp(command->name, name) == 0) return run_command(command, argc - 1, argv + 1, err);
+        if (strcmp(command->name, name) == 0) return run_command(command, argc, argv, err);
     if (strcmp(name, "--version") == 0)
         puts("millrace " MR_VERSION);
     else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0)
         print_overview(stdout);
+    else if (mr_find_builtin(name))
+        return mr_error_set(err, MR_USAGE, "%s is an app, not a command; try millrace run %s", name,
+                            name);
     else
         return mr_error_set(err, MR_USAGE, "there is no command %s; see millrace --help",
                             mr_quote(mr_str(name)).text);

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-typedef enum { FLAG, TEXT, COUNT, OPTIONAL_COUNT, SIZE, PARAMETER } option_kind;
+typedef enum { FLAG, TEXT, COUNT, OPTIONAL_COUNT, SIZE, SECONDS, PARAMETER } option_kind;
 
 typedef struct {
     const char *name;
@@ -23,32 +23,55 @@ typedef struct {
 #define SETTING(name) offsetof(mr_arguments, settings.name)
 #define ARGUMENT(name) offsetof(mr_arguments, name)
 
-enum { RUN = MR_COMMAND_RUN, WORKER = MR_COMMAND_WORKER, ALL = 0xffff };
+enum {
+    RUN = MR_COMMAND_RUN,
+    COORDINATOR = MR_COMMAND_COORDINATOR,
+    JOB = RUN | COORDINATOR,
+    WORKER = MR_COMMAND_WORKER,
+    ALL = 0xffff,
+    MAX_SKIPPED = 100000,
+};
 
 // clang-format off
 static const option OPTIONS[] = {
-    {"output", 'o', "DIR", RUN, TEXT, SETTING(output),
+    {"output", 'o', "DIR", JOB, TEXT, SETTING(output),
      .help = "write DIR/part-00000, ... (default: standard output)"},
-    {"param", 'p', "K=V", RUN, PARAMETER, SETTING(params),
+    {"param", 'p', "K=V", JOB, PARAMETER, SETTING(params),
      .help = "a parameter for the app; may be repeated"},
-    {"slots", 'j', "N", RUN | WORKER, COUNT, SETTING(slots), 1, MR_MAX_SLOTS,
+    {"slots", 'j', "N", JOB | WORKER, COUNT, SETTING(slots), 1, MR_MAX_SLOTS,
      .help = "tasks at once (default: the CPUs allowed)"},
-    {"reducers", 'r', "N", RUN, OPTIONAL_COUNT, SETTING(reducers), 0, MR_MAX_PARTITIONS,
+    {"reducers", 'r', "N", JOB, OPTIONAL_COUNT, SETTING(reducers), 0, MR_MAX_PARTITIONS,
      .help = "partitions; 0 is map-only (default: by input size)"},
-    {"memory", 0, "SIZE", RUN | WORKER, SIZE, SETTING(memory),
+    {"memory", 0, "SIZE", JOB | WORKER, SIZE, SETTING(memory),
      .help = "for all of millrace on this machine (default: half)"},
-    {"split-size", 0, "SIZE", RUN, SIZE, SETTING(split_size),
+    {"split-size", 0, "SIZE", JOB, SIZE, SETTING(split_size),
      .help = "input for each map task (default: by size and slots)"},
-    {"sorted", 0, NULL, RUN, FLAG, SETTING(sorted),
+    {"sorted", 0, NULL, JOB, FLAG, SETTING(sorted),
      .help = "make the parts, joined in order, sorted by key"},
-    {"overwrite", 0, NULL, RUN, FLAG, SETTING(overwrite),
-     .help = "replace the result in DIR"},
-    {"no-sync", 0, NULL, RUN, FLAG, SETTING(no_sync),
+    {"overwrite", 0, NULL, JOB, FLAG, SETTING(overwrite),
+     .help = "start afresh, and replace the result in DIR"},
+    {"resume", 0, NULL, JOB, FLAG, SETTING(resume),
+     .help = "go on from the work that is already in DIR"},
+    {"no-sync", 0, NULL, JOB, FLAG, SETTING(no_sync),
      .help = "do not wait for the result to reach the disk"},
-    {"scratch", 0, "DIR", RUN, TEXT, SETTING(scratch),
+    {"scratch", 0, "DIR", JOB, TEXT, SETTING(scratch),
      .help = "for map output and spills (default: DIR/.millrace)"},
-    {"attempts", 0, "N", RUN, COUNT, SETTING(attempts), 1, 1000000,
+    {"attempts", 0, "N", JOB, COUNT, SETTING(attempts), 1, 1000000,
      .help = "tries at a task before the job fails (default: 4)"},
+    {"task-timeout", 0, "SECONDS", JOB, SECONDS, SETTING(task_timeout_ms),
+     .help = "fail an attempt that takes longer (default: none)"},
+    {"skip-bad-records", 0, "N", JOB, COUNT, SETTING(skip_bad_records), 0, MAX_SKIPPED,
+     .help = "leave out up to N records that the app fails on"},
+    {"no-backups", 0, NULL, JOB, FLAG, SETTING(no_backups),
+     .help = "never run a second attempt beside a slow one"},
+    {"name", 0, "NAME", JOB, TEXT, SETTING(name),
+     .help = "what to call the job (default: the app's name)"},
+    {"listen", 0, "unix:PATH", COORDINATOR, TEXT, SETTING(listen),
+     .help = "the socket that workers come to"},
+    {"patience", 0, "SECONDS", WORKER, SECONDS, ARGUMENT(patience_ms),
+     .help = "wait for a coordinator (default: 10, or 30 if lost)"},
+    {"json", 0, NULL, MR_COMMAND_STATUS, FLAG, ARGUMENT(json),
+     .help = "print JSON"},
     {"sequential", 0, NULL, RUN, FLAG, SETTING(sequential),
      .help = "run every task in this process, for gdb and valgrind"},
     {"attached", 0, NULL, WORKER, FLAG, ARGUMENT(attached)},
@@ -74,6 +97,7 @@ static mr_status store(const option *spec, char *value, mr_arguments *out, mr_er
         optional->given = true;
         return mr_parse_count(value, spec->min, spec->max, &optional->value, err);
     case SIZE: return mr_parse_size(value, field, err);
+    case SECONDS: return mr_parse_seconds(value, field, err);
     case PARAMETER:
         if (*value == '=' || !strchr(value, '='))
             return mr_error_set(err, MR_USAGE, "%s is not NAME=VALUE",
@@ -105,16 +129,37 @@ static mr_status take_option(mr_command_id command, char ***words, mr_arguments 
     if (!spec) return mr_error_set(err, MR_USAGE, "there is no option %s; see --help", word);
     if (spec->kind == FLAG && value)
         return mr_error_set(err, MR_USAGE, "--%s takes no value", spec->name);
-    if (spec->kind != FLAG && !value && (*words)[1]) value = *++*words;
+    char *next = (*words)[1];
+    bool next_is_value = next && (spec->kind != TEXT || *next != '-');
+    if (spec->kind != FLAG && !value && next_is_value) value = *++*words;
     if (store(spec, value, out, err) == MR_OK) return MR_OK;
     return word[1] == '-' ? mr_wrap(err, "--%s", spec->name) : mr_wrap(err, "-%c", spec->letter);
+}
+
+/* The same words, with --resume for --overwrite. */
+static void compose_resume_command(int argc, char **argv, mr_buffer *out) {
+    bool options_ended = false;
+    for (int i = 0; i < argc; i++) {
+        if (!options_ended && strcmp(argv[i], "--") == 0) {
+            mr_buffer_printf(out, " --resume");
+            options_ended = true;
+        }
+        if (!options_ended &&
+            (strcmp(argv[i], "--overwrite") == 0 || strcmp(argv[i], "--resume") == 0))
+            continue;
+        if (i > 0) mr_buffer_printf(out, " ");
+        mr_buffer_append_word(out, argv[i]);
+    }
+    if (!options_ended) mr_buffer_printf(out, " --resume");
 }
 
 mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_arguments *out,
                              mr_error *err) {
     *out = (mr_arguments){.settings.attempts = MR_DEFAULT_ATTEMPTS};
+    compose_resume_command(argc, argv, &out->resume_command);
+    out->settings.resume_command = out->resume_command.data;
     bool options_ended = false;
-    for (char **words = argv + 1; words < argv + argc; words++) {
+    for (char **words = argv + 2; words < argv + argc; words++) {
         if (options_ended || **words != '-' || strcmp(*words, "-") == 0)
             MR_PUSH(out->operands.items, out->operands.count, *words);
         else if (strcmp(*words, "--") == 0)
@@ -126,12 +171,13 @@ mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_ar
 }
 
 void mr_arguments_free(mr_arguments *arguments) {
+    mr_buffer_free(&arguments->resume_command);
     free(arguments->operands.items);
     free(arguments->settings.params.items);
 }
 
 void mr_options_describe(mr_command_id command, FILE *out) {
-    enum { HELP_COLUMN = 26 };
+    enum { HELP_COLUMN = 29 };
     FOR_EACH_OPTION(spec, command) {
         if (!spec->help) continue;
         int width = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");

@@ -1,22 +1,31 @@
 /* The one table of options, from which commands are parsed and their help is written. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "job/settings.h"
 
 #include <stdio.h>
 
 /* Bits, so that an option can name the commands that take it. */
-typedef enum { MR_COMMAND_RUN = 1, MR_COMMAND_WORKER = 2 } mr_command_id;
+typedef enum {
+    MR_COMMAND_RUN = 1,
+    MR_COMMAND_COORDINATOR = 2,
+    MR_COMMAND_WORKER = 4,
+    MR_COMMAND_STATUS = 8,
+    MR_COMMAND_STOP = 16,
+} mr_command_id;
 
 /* Everything that a command line can say. Its strings are borrowed from argv. */
 typedef struct {
     mr_settings settings;
     mr_strings operands;
-    bool help, attached;
+    mr_buffer resume_command;
+    uint64_t patience_ms;
+    bool help, attached, json;
 } mr_arguments;
 
-/* argv[0] is the command's name. Free *out even on failure. */
+/* argv[1] is the command's name. Free *out even on failure. */
 mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_arguments *out,
                              mr_error *err);
 void mr_arguments_free(mr_arguments *arguments);

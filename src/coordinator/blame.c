@@ -2,33 +2,35 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "input/reader.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-static char *locate_record(const mr_plan *plan, uint32_t task, const mr_task_failure *failure) {
-    if (mr_plan_phase(plan, task) != MR_MAP || failure->file >= plan->splits.items[task].file_count)
+static char *locate_record(const mr_plan *plan, uint32_t task, const mr_place *place) {
+    if (mr_plan_phase(plan, task) != MR_MAP || place->file >= plan->splits.items[task].file_count)
         return mr_strdup("map");
     const mr_input_file *file =
-        &plan->inputs.files[plan->splits.items[task].first_file + failure->file];
+        &plan->inputs.files[plan->splits.items[task].first_file + place->file];
     if (plan->app->input == MR_INPUT_FILES) return mr_strdup(file->name);
-    char *line = mr_input_locate(file, failure->offset);
-    char *place = mr_format("%s%s", line, failure->in_chunk ? " or a later line" : "");
+    char *line = mr_input_locate(&(mr_line_counter){0}, file, place->offset);
+    char *where = mr_format("%s%s", line, place->in_chunk ? " or a later line" : "");
     free(line);
-    return place;
+    return where;
 }
 
-/* NULL if it was not in the app's code. */
-static char *locate(const mr_plan *plan, uint32_t task, const mr_task_failure *failure) {
-    mr_quoted key = mr_quote(mr_from_binary(failure->key));
-    switch (failure->stage) {
+char *mr_describe_place(const mr_plan *plan, uint32_t task, const mr_place *place) {
+    mr_quoted key = mr_quote(mr_from_binary(place->key));
+    switch (place->stage) {
     case MR__STAGE__IN_LOADER: return mr_format("loading %s", plan->job.plugin);
     case MR__STAGE__IN_SETUP: return mr_strdup("setup");
-    case MR__STAGE__IN_MAP: return locate_record(plan, task, failure);
+    case MR__STAGE__IN_MAP: return locate_record(plan, task, place);
+    case MR__STAGE__IN_PARTITION: return mr_strdup("partitioning");
     case MR__STAGE__IN_COMBINE: return mr_format("combining the key %s", key.text);
     case MR__STAGE__IN_REDUCE: return mr_format("reducing the key %s", key.text);
     case MR__STAGE__IN_TEARDOWN: return mr_strdup("teardown");
-    default: return NULL;
+    default: return mr_strdup(mr_phase_name(mr_plan_phase(plan, task)));
     }
 }
 
@@ -54,14 +56,23 @@ static void append_task(const mr_plan *plan, uint32_t task, mr_error *err) {
 }
 
 mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
-                        const mr_task_failure *failure, mr_error *err) {
+                        const mr_task_failure *failure, uint64_t max_skipped, mr_error *err) {
     mr_error_set(err, MR_FAILED, "%s", describe_cause(verdict->cause, failure));
     bool reported = verdict->cause == MR_CAUSE_FAILED;
     if (reported && failure->status == MR_BAD_INPUT) return err->code;
-    char *place = reported ? locate(plan, verdict->task, failure) : NULL;
-    if (place) mr_wrap(err, "%s", place);
-    free(place);
+    const mr_place *place = reported ? failure->place : NULL;
+    if (place) {
+        char *where = mr_describe_place(plan, verdict->task, place);
+        mr_wrap(err, "%s", where);
+        free(where);
+    }
     append_task(plan, verdict->task, err);
-    return mr_error_append(err, " of %s failed after %u attempt%s", plan->app->name, verdict->count,
-                           verdict->count == 1 ? "" : "s");
+    mr_error_append(err, " of %s failed after %u attempt%s", plan->app->name, verdict->count,
+                    mr_plural(verdict->count));
+    if (!place || (place->stage != MR__STAGE__IN_MAP && place->stage != MR__STAGE__IN_REDUCE))
+        return err->code;
+    if (max_skipped == 0)
+        return mr_error_append(err,
+                               "\n  to leave out up to N such records, give --skip-bad-records N");
+    return mr_error_append(err, "\n  --skip-bad-records %" PRIu64 " was not enough", max_skipped);
 }

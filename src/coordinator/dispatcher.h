@@ -2,9 +2,8 @@
  * into replies and entries in the ledger. It does not know how messages travel. */
 #pragma once
 
-#include "coordinator/ledger.h"
-#include "rpc/rpc.h"
-#include "scheduler/scheduler.h"
+#include "coordinator/status.h"
+#include "coordinator/suspects.h"
 
 /* The other end of a connection. An implementation embeds this as its first member, zeroed but
  * for the functions, which must not call the dispatcher. */
@@ -18,24 +17,30 @@ struct mr_peer {
     uint64_t map_outputs_version;
 };
 
+/* The owner sets the first four and zeroes the rest. */
 typedef struct {
-    /* For the owner to read. */
-    bool over;
-    uint64_t wake_at_ms; /* When to call mr_dispatcher_tick. */
-    uint64_t accepted, retried, dropped_workers;
-
     mr_ledger *ledger;
+    mr_tally *tally;
+    uint64_t max_skipped;
+    bool narrates; /* Logs workers and failures as they come and go. */
+
+    /* For the owner to read. */
+    bool over, asked_to_stop;
+    uint64_t wake_at_ms; /* When to call mr_dispatcher_tick. */
+    uint64_t accepted, dropped_workers;
+    uint32_t live_workers;
+
     mr_sched *sched;
     mr_peer **workers; /* By id - 1; NULL once gone. */
     size_t worker_count;
     uint64_t map_outputs_version;
-    bool *line_by_line; /* By map. See Assignment. */
+    mr_suspects *suspects; /* By task. */
     mr_action verdict;
     mr_task_failure *last_failure;
 } mr_dispatcher;
 
-/* Borrows the ledger. The options' task counts come from its plan. */
-void mr_dispatcher_start(mr_dispatcher *dispatcher, mr_ledger *ledger, mr_sched_options options);
+/* Starts from the results that the ledger holds. The options' task counts come from its plan. */
+void mr_dispatcher_start(mr_dispatcher *dispatcher, mr_sched_options options);
 void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_request *request);
 /* The peer has gone of its own accord. */
 void mr_dispatcher_disconnect(mr_dispatcher *dispatcher, mr_peer *peer);
@@ -44,3 +49,10 @@ void mr_dispatcher_tick(mr_dispatcher *dispatcher);
 mr_status mr_dispatcher_outcome(const mr_dispatcher *dispatcher, mr_error *err);
 /* Accepts a zeroed dispatcher. */
 void mr_dispatcher_free(mr_dispatcher *dispatcher);
+
+/* Between its two halves: requests.c makes events, and dispatcher.c performs the actions.
+ * `report` is what the event came from, if anything. */
+void mr_dispatcher_step(mr_dispatcher *dispatcher, mr_event event, const mr_report *report);
+/* How many bad records a task may skip, given what the others have. */
+uint64_t mr_dispatcher_may_skip(const mr_dispatcher *dispatcher, uint32_t task);
+void mr_dispatcher_forget(mr_dispatcher *dispatcher, mr_peer *peer, Mr__WorkerState fate);

@@ -23,13 +23,17 @@ static mr_status make_temporary(mr_job_folder *folder, mr_error *err) {
     return MR_OK;
 }
 
+static mr_status open_lock(const char *state_folder, int flags, mr_file *out, mr_error *err) {
+    char *path = mr_path_join(state_folder, "lock");
+    mr_status status = mr_file_open(out, path, flags, err);
+    free(path);
+    return status;
+}
+
 /* The lock belongs to the open file, so it lasts exactly as long as this process keeps that. */
 static mr_status take_lock(mr_job_folder *folder, mr_error *err) {
-    char *path = mr_path_join(folder->state, "lock");
-    mr_status status = mr_file_open(&folder->lock, path, O_RDWR | O_CREAT, err);
-    free(path);
-    struct flock whole_file = {.l_type = F_WRLCK};
-    if (status != MR_OK || fcntl(folder->lock.fd, F_OFD_SETLK, &whole_file) == 0) return status;
+    MR_TRY(open_lock(folder->state, O_RDWR | O_CREAT, &folder->lock, err));
+    if (fcntl(folder->lock.fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0) return MR_OK;
     if (errno == EAGAIN || errno == EACCES) {
         folder->made_output = folder->made_state = false; /* The other job won the race. */
         return mr_error_set(err, MR_FAILED,
@@ -43,19 +47,7 @@ static mr_status take_lock(mr_job_folder *folder, mr_error *err) {
     return MR_OK;
 }
 
-/* Named after DIR, so that jobs can share a scratch folder. The underscore keeps it out of input.
- */
-static mr_status name_scratch(mr_job_folder *folder, const char *scratch, mr_error *err) {
-    char resolved[PATH_MAX];
-    const char *output = realpath(folder->output, resolved) ? resolved : folder->output;
-    MR_TRY(mr_make_folder(scratch, err));
-    char *name = mr_format("_millrace-%016" PRIx64, mr_hash(0, mr_str(output)));
-    folder->shuffle = mr_path_join(scratch, name);
-    free(name);
-    return MR_OK;
-}
-
-mr_status mr_job_folder_open(const char *output, const char *scratch, mr_job_folder *out,
+mr_status mr_job_folder_open(const char *output, const char *state_name, mr_job_folder *out,
                              mr_error *err) {
     *out = (mr_job_folder){0};
     if (output) {
@@ -64,31 +56,40 @@ mr_status mr_job_folder_open(const char *output, const char *scratch, mr_job_fol
     } else {
         MR_TRY(make_temporary(out, err));
     }
-    out->state = mr_path_join(out->output, ".millrace");
+    out->state = mr_path_join(out->output, state_name);
     out->staging = mr_path_join(out->state, "staging");
+    out->code = mr_path_join(out->state, "code");
     out->made_state = !mr_exists(out->state);
     MR_TRY(mr_make_folder(out->state, err));
-    MR_TRY(take_lock(out, err));
-    if (scratch) return name_scratch(out, scratch, err);
-    out->shuffle = mr_path_join(out->state, "shuffle");
-    return MR_OK;
+    return take_lock(out, err);
 }
 
-mr_status mr_job_folder_reset(const mr_job_folder *folder, mr_error *err) {
-    mr_remove_tree(folder->staging);
-    mr_remove_tree(folder->shuffle);
+/* Named after DIR, so that jobs can share a scratch folder. The underscore keeps it out of input.
+ */
+char *mr_job_folder_shuffle_in(const mr_job_folder *folder, const char *scratch) {
+    if (!*scratch) return mr_path_join(folder->state, "shuffle");
+    char resolved[PATH_MAX];
+    const char *output = realpath(folder->output, resolved) ? resolved : folder->output;
+    return mr_format("%s/_millrace-%016" PRIx64, scratch, mr_hash(0, mr_str(output)));
+}
+
+mr_status mr_job_folder_furnish(mr_job_folder *folder, const char *scratch, mr_error *err) {
+    folder->shuffle = mr_job_folder_shuffle_in(folder, scratch);
     MR_TRY(mr_make_folder(folder->staging, err));
     return mr_make_folder(folder->shuffle, err);
 }
 
 void mr_job_folder_clean(const mr_job_folder *folder) {
     if (folder->shuffle) mr_remove_tree(folder->shuffle);
-    mr_remove_tree(folder->temporary ? folder->output : folder->staging);
+    mr_remove_tree(folder->staging);
+    mr_remove_tree(folder->code);
 }
 
 void mr_job_folder_abandon(const mr_job_folder *folder) {
-    if (folder->made_state && folder->shuffle) mr_remove_tree(folder->shuffle);
-    if (folder->made_state) mr_remove_tree(folder->state);
+    if (folder->made_state) {
+        mr_job_folder_clean(folder);
+        mr_remove_tree(folder->state);
+    }
     if (folder->made_output) rmdir(folder->output);
 }
 
@@ -98,5 +99,26 @@ void mr_job_folder_close(mr_job_folder *folder) {
     free(folder->state);
     free(folder->staging);
     free(folder->shuffle);
+    free(folder->code);
     *folder = (mr_job_folder){0};
+}
+
+/* Returns the type of the lock that is in the way, or -1 if there is no telling. */
+static int probe_lock(const char *state_folder, int command) {
+    mr_file lock;
+    mr_error ignored;
+    if (open_lock(state_folder, O_RDONLY, &lock, &ignored) != MR_OK) return F_UNLCK;
+    struct flock probe = {.l_type = F_RDLCK};
+    int found = fcntl(lock.fd, command, &probe) == 0 ? probe.l_type : -1;
+    mr_file_close(&lock);
+    return found;
+}
+
+bool mr_job_folder_is_locked(const char *state_folder, bool if_unknown) {
+    int found = probe_lock(state_folder, F_OFD_GETLK);
+    return found < 0 ? if_unknown : found == F_WRLCK;
+}
+
+void mr_job_folder_await(const char *state_folder) {
+    probe_lock(state_folder, F_OFD_SETLKW);
 }

@@ -1,7 +1,7 @@
 /* The folders of one job, and the lock that keeps a second job out of them:
  *
  *     DIR/                    the published parts and _SUCCESS
- *     DIR/.millrace/          the lock, and what millrace remembers of the job
+ *     DIR/.millrace/          the lock, the journal, the status and the list of parts
  *     DIR/.millrace/staging/  finished parts, until they are published
  *     DIR/.millrace/shuffle/  map output, spills and spooled input, unless --scratch moves it */
 #pragma once
@@ -10,20 +10,31 @@
 
 typedef struct {
     char *output, *state, *staging, *shuffle;
+    char *code;     /* A job.c, compiled. */
     bool temporary; /* The result goes to standard output. */
     bool made_output, made_state;
     mr_file lock;
 } mr_job_folder;
 
-/* Makes and locks DIR, or a temporary folder if `output` is NULL. Close *out even on failure. */
-mr_status mr_job_folder_open(const char *output, const char *scratch, mr_job_folder *out,
+#define MR_STATE_FOLDER ".millrace"
+
+/* Makes and locks DIR, or a temporary folder if `output` is NULL. `state_name` is usually
+ * MR_STATE_FOLDER. Close *out even on failure. */
+mr_status mr_job_folder_open(const char *output, const char *state_name, mr_job_folder *out,
                              mr_error *err);
-/* Leaves empty staging and shuffle folders, whatever an earlier job left in them. */
-mr_status mr_job_folder_reset(const mr_job_folder *folder, mr_error *err);
-/* Removes the work in progress: everything, if the folder is temporary. Safe in a signal handler.
- */
+/* The shuffle folder that goes with a --scratch, which may be empty. The caller frees it. */
+char *mr_job_folder_shuffle_in(const mr_job_folder *folder, const char *scratch);
+/* Makes the folders for the work in progress. */
+mr_status mr_job_folder_furnish(mr_job_folder *folder, const char *scratch, mr_error *err);
+/* Removes those again. Safe in a signal handler. */
 void mr_job_folder_clean(const mr_job_folder *folder);
-/* Removes the folders that open made, for a job that was refused before it began. */
+/* Removes the folders that open made, and what they hold unless it was published. Safe in a signal
+ * handler. */
 void mr_job_folder_abandon(const mr_job_folder *folder);
 /* Accepts a zeroed folder. */
 void mr_job_folder_close(mr_job_folder *folder);
+
+/* Whether a job is running in a state folder. Where locks do not work, gives `if_unknown`. */
+bool mr_job_folder_is_locked(const char *state_folder, bool if_unknown);
+/* Returns when that job has ended. */
+void mr_job_folder_await(const char *state_folder);

@@ -1,22 +1,41 @@
 #include "coordinator/ledger.h"
 
 #include "base/memory.h"
+#include "coordinator/identity.h"
+#include "storage/file.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-mr_ledger mr_ledger_new(const mr_plan *plan) {
+mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal) {
     size_t tasks = mr_plan_task_count(plan);
-    return (mr_ledger){plan, mr_alloc(tasks, sizeof(uint64_t)), mr_alloc(tasks, sizeof(uint64_t)),
-                       mr_alloc(tasks, sizeof(mr_task_result *))};
+    return (mr_ledger){.plan = plan,
+                       .journal = journal,
+                       .identities = journal ? mr_task_identities(plan) : NULL,
+                       .attempts = mr_alloc(tasks, sizeof(uint64_t)),
+                       .digests = mr_alloc(tasks, sizeof(uint64_t)),
+                       .results = mr_alloc(tasks, sizeof(mr_task_result *)),
+                       .outputs = mr_alloc(tasks, sizeof(mr_output_state))};
+}
+
+void mr_ledger_record(const mr_ledger *ledger, uint32_t task) {
+    Mr__Accepted entry = MR__ACCEPTED__INIT;
+    entry.attempt = ledger->attempts[task];
+    entry.digest = ledger->digests[task];
+    entry.result = ledger->results[task];
+    if (ledger->journal) mr_journal_put(ledger->journal, ledger->identities[task], &entry);
 }
 
 void mr_ledger_accept(mr_ledger *ledger, uint32_t task, uint64_t attempt, uint64_t digest,
                       const mr_task_result *result) {
-    mr_message_free(ledger->results[task]);
+    mr_task_result *earlier = ledger->results[task];
+    ledger->skipped += result->n_skipped - (earlier ? earlier->n_skipped : 0);
+    mr_message_free(earlier);
     ledger->attempts[task] = attempt;
     ledger->digests[task] = digest;
     ledger->results[task] = mr_message_copy(result);
+    ledger->outputs[task] = MR_OUTPUT_STAGED;
+    mr_ledger_record(ledger, task);
 }
 
 char *mr_ledger_path(const mr_ledger *ledger, uint32_t task, uint64_t attempt) {
@@ -29,10 +48,16 @@ void mr_ledger_delete_output(const mr_ledger *ledger, uint32_t task, uint64_t at
     free(path);
 }
 
-/* The old result stays until it is replaced: the job may finish without running a map again. */
+bool mr_output_is_intact(const char *path, const mr_task_result *result) {
+    struct stat info; /* Map output has no time, and needs none: it is checked as it is read. */
+    return stat(path, &info) == 0 && (uint64_t)info.st_size == result->size &&
+           (!result->modified_ns || mr_nanoseconds(info.st_mtim) == result->modified_ns);
+}
+
+/* The journal is left alone: it will not be believed without the file. */
 void mr_ledger_reopen(mr_ledger *ledger, uint32_t task) {
     mr_ledger_delete_output(ledger, task, ledger->attempts[task]);
-    ledger->attempts[task] = 0;
+    ledger->outputs[task] = MR_OUTPUT_GONE;
 }
 
 mr_map_outputs mr_ledger_map_outputs(const mr_ledger *ledger) {
@@ -43,25 +68,12 @@ mr_map_outputs mr_ledger_map_outputs(const mr_ledger *ledger) {
     return outputs;
 }
 
-mr_task_result mr_ledger_total(const mr_ledger *ledger, mr_phase phase, mr_counters *counters) {
-    mr_task_result total = MR__TASK_RESULT__INIT;
-    for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan); task++) {
-        const mr_task_result *result = ledger->results[task];
-        if (!result || mr_plan_phase(ledger->plan, task) != phase) continue;
-        total.records_in += result->records_in;
-        total.bytes_in += result->bytes_in;
-        total.records_out += result->records_out;
-        total.bytes_out += result->bytes_out;
-        for (size_t i = 0; i < result->n_counters; i++)
-            mr_counters_add(counters, result->counters[i]->name, result->counters[i]->total);
-    }
-    return total;
-}
-
 void mr_ledger_free(mr_ledger *ledger) {
     for (uint32_t task = 0; ledger->plan && task < mr_plan_task_count(ledger->plan); task++)
         mr_message_free(ledger->results[task]);
     free(ledger->results);
     free(ledger->attempts);
     free(ledger->digests);
+    free(ledger->identities);
+    free(ledger->outputs);
 }

@@ -2,29 +2,44 @@
  * failed, late or repeated attempt did is ever counted. */
 #pragma once
 
+#include "coordinator/journal.h"
 #include "coordinator/plan.h"
 #include "job/counters.h"
 
+typedef enum __attribute__((packed)) {
+    MR_OUTPUT_GONE,     /* Or never made. */
+    MR_OUTPUT_STAGED,   /* Where its attempt wrote it. */
+    MR_OUTPUT_PUBLISHED /* By an earlier run. */
+} mr_output_state;
+
 typedef struct {
     const mr_plan *plan;
-    /* By task. The attempt is 0 if there is no output. */
-    uint64_t *attempts, *digests;
+    mr_journal *journal; /* NULL if the job cannot be resumed. */
+    uint64_t skipped;    /* Bad records, in all. */
+
+    /* By task. A result stays when its output goes, since a job may finish without that map. */
+    uint64_t *identities, *attempts, *digests;
     mr_task_result **results;
+    mr_output_state *outputs;
 } mr_ledger;
 
-/* Borrows the plan. */
-mr_ledger mr_ledger_new(const mr_plan *plan);
-/* Copies the result. */
+/* Borrows both. */
+mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal);
+/* Copies the result, and puts it in the journal. */
 void mr_ledger_accept(mr_ledger *ledger, uint32_t task, uint64_t attempt, uint64_t digest,
                       const mr_task_result *result);
+/* Puts a task's result in the journal again. */
+void mr_ledger_record(const mr_ledger *ledger, uint32_t task);
 /* Deletes a task's output, which is lost or out of date. */
 void mr_ledger_reopen(mr_ledger *ledger, uint32_t task);
+
 /* The file that an attempt at a task writes. The caller frees it. */
 char *mr_ledger_path(const mr_ledger *ledger, uint32_t task, uint64_t attempt);
 void mr_ledger_delete_output(const mr_ledger *ledger, uint32_t task, uint64_t attempt);
-/* Borrows from the ledger. Every map must have a result. */
+/* Whether the file at `path` is still the one that a result describes. */
+bool mr_output_is_intact(const char *path, const mr_task_result *result);
+
+/* Borrows from the ledger. Every map must have its output. */
 mr_map_outputs mr_ledger_map_outputs(const mr_ledger *ledger);
-/* Sums one phase's results, and adds their counters to `counters`. */
-mr_task_result mr_ledger_total(const mr_ledger *ledger, mr_phase phase, mr_counters *counters);
 /* Accepts a zeroed ledger. */
 void mr_ledger_free(mr_ledger *ledger);

@@ -1,6 +1,7 @@
 #include "coordinator/plan.h"
 
 #include "base/log.h"
+#include "coordinator/identity.h"
 
 #include <stdlib.h>
 
@@ -32,7 +33,8 @@ static uint32_t inner_buckets(const mr_plan *plan, uint64_t input_size) {
     return (uint32_t)MR_MAX(all / plan->job.partitions, 1);
 }
 
-static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, mr_error *err) {
+static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
+                                 mr_error *err) {
     mr_job *job = &plan->job;
     const mr_app_info *app = plan->app;
     bool sorted = settings->sorted || app->flags & MR_SORTED;
@@ -43,6 +45,7 @@ static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, mr_
         return MR_OK;
     }
     job->partitions = settings->reducers.given ? (uint32_t)settings->reducers.value
+                      : pins->partitions       ? pins->partitions
                                                : default_partitions(input_size);
     job->buckets_per_partition = 1;
     if (!sorted) return MR_OK;
@@ -54,19 +57,42 @@ static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, mr_
                             app->name);
     job->partitioning = MR__PARTITIONING__BY_RANGE;
     job->buckets_per_partition = inner_buckets(plan, input_size);
+    if (pins->n_boundaries > 0 && pins->partitions == job->partitions &&
+        pins->code_digest == mr_code_digest(job)) {
+        job->buckets_per_partition = pins->buckets_per_partition;
+        job->boundaries = pins->boundaries;
+        job->n_boundaries = pins->n_boundaries;
+    }
     return MR_OK;
 }
 
-mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, uint32_t slots, mr_error *err) {
-    mr_split_rules rules = {settings->split_size, plan->app->input == MR_INPUT_FILES};
-    if (rules.size == 0) rules.size = mr_default_split_size(&plan->inputs, slots);
+mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
+                        uint32_t slots, mr_error *err) {
+    bool lab = settings->lab_program;
+    plan->split_size = settings->split_size ? settings->split_size
+                       : pins->split_size   ? pins->split_size
+                                            : mr_default_split_size(&plan->inputs, slots);
+    mr_split_rules rules = {plan->split_size, lab || plan->app->input == MR_INPUT_FILES, lab};
     MR_TRY(mr_splits_plan(&plan->inputs, rules, &plan->splits, err));
-    MR_TRY(plan_partitions(plan, settings, err));
+    MR_TRY(plan_partitions(plan, settings, pins, err));
     mr_job *job = &plan->job;
+    if (lab) job->partitioning = MR__PARTITIONING__BY_FNV;
+    job->separator = lab ? " " : "\t";
     job->sync = settings->output && !settings->no_sync;
     job->keyed_parts =
         !settings->output && job->partitions > 1 && job->partitioning != MR__PARTITIONING__BY_RANGE;
     return MR_OK;
+}
+
+mr_pins mr_plan_pins(const mr_plan *plan) {
+    mr_pins pins = MR__PINS__INIT;
+    pins.split_size = plan->split_size;
+    pins.partitions = plan->job.partitions;
+    pins.buckets_per_partition = plan->job.buckets_per_partition;
+    pins.boundaries = plan->job.boundaries;
+    pins.n_boundaries = plan->job.n_boundaries;
+    pins.code_digest = mr_code_digest(&plan->job);
+    return pins;
 }
 
 void mr_plan_free(mr_plan *plan) {

@@ -1,18 +1,26 @@
 /* Everything that is decided before the first task runs. */
 #pragma once
 
+#include "coordinator/stored.pb-c.h"
 #include "input/splits.h"
 #include "job/settings.h"
+
+typedef Mr__Pins mr_pins;
 
 typedef struct {
     mr_job job;       /* Borrows its strings and boundaries. */
     mr_app_info *app; /* Owned, like the rest. */
     mr_inputs inputs;
+    uint64_t split_size;
     mr_splits splits;
 } mr_plan;
 
-/* Given the app and the inputs, chooses the splits, partitions and buckets. */
-mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, uint32_t slots, mr_error *err);
+/* Given the app and the inputs, chooses the splits, partitions and buckets: as the settings say, or
+ * else as an earlier run's `pins` do, which may be all zero. It then borrows from those. */
+mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
+                        uint32_t slots, mr_error *err);
+/* Borrows from the plan. */
+mr_pins mr_plan_pins(const mr_plan *plan);
 void mr_plan_free(mr_plan *plan);
 
 /* Tasks are numbered as the scheduler numbers them: the maps, then the reduces. */

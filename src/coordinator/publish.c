@@ -12,15 +12,6 @@ static const char MANIFEST_HEADER[] = "millrace parts 1";
 static const char PART_PREFIX[] = "part-";
 enum { PART_DIGITS = 5 };
 
-static void sort_names(mr_strings *names) {
-    if (names->count > 0) qsort(names->items, names->count, sizeof(char *), mr_strings_compare);
-}
-
-static bool contains(const mr_strings *sorted, const char *name) {
-    return sorted->count > 0 &&
-           bsearch(&name, sorted->items, sorted->count, sizeof(char *), mr_strings_compare);
-}
-
 static bool is_part_name(const char *name) {
     size_t length = strlen(PART_PREFIX);
     if (strncmp(name, PART_PREFIX, length) != 0) return false;
@@ -44,7 +35,7 @@ static mr_status read_manifest(const mr_job_folder *folder, mr_strings *out, mr_
         else
             free(name);
     }
-    sort_names(out);
+    mr_strings_sort(out);
     mr_buffer_free(&content);
     free(path);
     return status;
@@ -88,12 +79,12 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
     mr_strings ours = {0}, found = {0};
     mr_status status = read_manifest(folder, &ours, err);
     if (status == MR_OK) status = mr_list_folder(folder->output, &found.items, &found.count, err);
-    bool has_result = contains(&found, "_SUCCESS");
+    bool has_result = mr_strings_contain(&found, "_SUCCESS");
     for (size_t i = 0; i < found.count && status == MR_OK; i++) {
         const char *name = found.items[i];
         if (!is_part_name(name)) continue;
         has_result = true;
-        if (!contains(&ours, name))
+        if (!mr_strings_contain(&ours, name))
             status = mr_error_set(err, MR_FAILED,
                                   "%s holds %s, which millrace did not write there and so will not "
                                   "replace, even with --overwrite; remove it, or choose another -o",
@@ -103,7 +94,8 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
     }
     if (status == MR_OK && has_result && !may_replace)
         status = mr_error_set(err, MR_FAILED,
-                              "%s already holds a result; give --overwrite to replace it",
+                              "%s already holds a result; give --overwrite to replace it, or "
+                              "--resume to bring it up to date",
                               folder->output);
     mr_strings_free(found.items, found.count);
     mr_strings_free(ours.items, ours.count);
@@ -111,18 +103,38 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
 }
 
 /* All as wide as the last, so that their byte order is their order. */
-static mr_strings name_parts(uint32_t count) {
-    int digits = MR_MAX(snprintf(NULL, 0, "%u", count - 1), PART_DIGITS);
-    mr_strings names = {0};
-    for (uint32_t i = 0; i < count; i++)
-        MR_PUSH(names.items, names.count, mr_format("%s%0*u", PART_PREFIX, digits, i));
-    return names;
+static char *name_part(const mr_plan *plan, uint32_t task) {
+    uint32_t first = mr_plan_first_part(plan), last = mr_plan_task_count(plan) - 1;
+    int digits = MR_MAX(snprintf(NULL, 0, "%u", last - first), PART_DIGITS);
+    return mr_format("%s%0*u", PART_PREFIX, digits, task - first);
+}
+
+char *mr_published_path(const mr_job_folder *folder, const mr_plan *plan, uint32_t task) {
+    char *name = name_part(plan, task), *path = mr_path_join(folder->output, name);
+    free(name);
+    return path;
+}
+
+/* Nothing is touched unless every part is there to be moved. */
+static mr_status count_staged(const mr_ledger *ledger, uint32_t *count, mr_error *err) {
+    const mr_plan *plan = ledger->plan;
+    mr_status status = MR_OK;
+    for (uint32_t task = mr_plan_first_part(plan); task < mr_plan_task_count(plan); task++) {
+        if (ledger->outputs[task] != MR_OUTPUT_STAGED) continue;
+        char *path = mr_ledger_path(ledger, task, ledger->attempts[task]);
+        if (!mr_output_is_intact(path, ledger->results[task]))
+            status =
+                mr_error_set(err, MR_FAILED, "the finished part %s was removed or changed", path);
+        free(path);
+        ++*count;
+    }
+    return status;
 }
 
 static void remove_names(mr_strings *from, const mr_strings *sorted) {
     size_t kept = 0;
     for (size_t i = 0; i < from->count; i++) {
-        if (contains(sorted, from->items[i]))
+        if (mr_strings_contain(sorted, from->items[i]))
             free(from->items[i]);
         else
             from->items[kept++] = from->items[i];
@@ -135,6 +147,7 @@ static mr_status move_parts(const mr_job_folder *folder, const mr_ledger *ledger
     mr_status status = MR_OK;
     for (uint32_t i = 0; i < parts->count && status == MR_OK; i++) {
         uint32_t task = mr_plan_first_part(ledger->plan) + i;
+        if (ledger->outputs[task] == MR_OUTPUT_PUBLISHED) continue;
         char *staged = mr_ledger_path(ledger, task, ledger->attempts[task]);
         char *path = mr_path_join(folder->output, parts->items[i]);
         status = mr_rename(staged, path, err);
@@ -168,11 +181,16 @@ static mr_status replace_result(const mr_job_folder *folder, const mr_ledger *le
 
 mr_status mr_publish(const mr_job_folder *folder, const mr_ledger *ledger, mr_error *err) {
     const mr_plan *plan = ledger->plan;
-    mr_strings parts = name_parts(mr_plan_task_count(plan) - mr_plan_first_part(plan)), stale = {0};
+    mr_strings parts = {0}, stale = {0};
+    for (uint32_t task = mr_plan_first_part(plan); task < mr_plan_task_count(plan); task++)
+        MR_PUSH(parts.items, parts.count, name_part(plan, task));
     char *marker = mr_path_join(folder->output, "_SUCCESS");
-    mr_status status = read_manifest(folder, &stale, err);
+    uint32_t staged = 0;
+    mr_status status = count_staged(ledger, &staged, err);
+    if (status == MR_OK) status = read_manifest(folder, &stale, err);
     remove_names(&stale, &parts);
-    if (status == MR_OK) status = replace_result(folder, ledger, &parts, &stale, marker, err);
+    if (status == MR_OK && (staged > 0 || stale.count > 0 || !mr_exists(marker)))
+        status = replace_result(folder, ledger, &parts, &stale, marker, err);
     free(marker);
     mr_strings_free(stale.items, stale.count);
     mr_strings_free(parts.items, parts.count);

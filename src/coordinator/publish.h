@@ -12,4 +12,8 @@
 mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs, bool may_replace,
                            mr_error *err);
 
+/* Where a task's part is published. The caller frees it. */
+char *mr_published_path(const mr_job_folder *folder, const mr_plan *plan, uint32_t task);
+
+/* Does nothing if the folder already holds exactly this result. */
 mr_status mr_publish(const mr_job_folder *folder, const mr_ledger *ledger, mr_error *err);

@@ -4,6 +4,7 @@
 #include "rpc/connection.h"
 #include "rpc/socket.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 #include <unistd.h>
@@ -18,7 +19,9 @@ typedef struct client {
 struct mr_server {
     mr_loop *loop;
     mr_dispatcher *dispatcher;
-    struct event *listener;
+    struct event **listeners;
+    size_t listener_count;
+    int accept_errno; /* Why the last connection could not be taken, or 0. */
     LIST_HEAD(, client) clients;
 };
 
@@ -56,31 +59,51 @@ static void accept_clients(int listener, short events, void *owner) {
         self->connection = mr_connection_new(server->loop, fd, &CLIENT_HANDLER, self);
         LIST_INSERT_HEAD(&server->clients, self, link);
     }
+    server->accept_errno = errno == EMFILE || errno == ENFILE ? errno : 0;
 }
 
-mr_status mr_server_open(mr_loop *loop, const char *address, mr_dispatcher *dispatcher,
-                         mr_server **out, mr_error *err) {
-    int fd;
-    MR_TRY(mr_socket_listen(address, &fd, err));
-    mr_server *server = *out = MR_NEW(mr_server);
+mr_server *mr_server_new(mr_loop *loop, mr_dispatcher *dispatcher) {
+    mr_server *server = MR_NEW(mr_server);
     server->loop = loop;
     server->dispatcher = dispatcher;
+    return server;
+}
+
+mr_status mr_server_listen(mr_server *server, const char *address, mr_error *err) {
+    int fd;
+    MR_TRY(mr_socket_listen(address, &fd, err));
     /* Edge-triggered, so that running out of descriptors does not become a busy loop. */
-    server->listener =
-        event_new(loop->base, fd, EV_READ | EV_PERSIST | EV_ET, accept_clients, server);
-    event_add(server->listener, NULL);
+    struct event *listener =
+        event_new(server->loop->base, fd, EV_READ | EV_PERSIST | EV_ET, accept_clients, server);
+    event_add(listener, NULL);
+    MR_PUSH(server->listeners, server->listener_count, listener);
     return MR_OK;
 }
 
-void mr_server_close(mr_server *server) {
-    if (!server) return;
-    int fd = event_get_fd(server->listener);
-    event_free(server->listener);
-    close(fd);
+mr_status mr_server_check(const mr_server *server, mr_error *err) {
+    if (!server->accept_errno || !LIST_EMPTY(&server->clients)) return MR_OK;
+    return mr_error_set(err, MR_FAILED, "cannot take a worker's connection: %s; raise ulimit -n",
+                        strerror(server->accept_errno));
+}
+
+void mr_server_dismiss(mr_server *server, mr_status outcome) {
+    for (size_t i = 0; i < server->listener_count; i++) /* Those that have only just come, too. */
+        accept_clients(event_get_fd(server->listeners[i]), EV_READ, server);
+    client *self;
+    LIST_FOREACH(self, &server->clients, link)
+    send_reply(&self->peer, MR_REPLY(EXIT, .exit = outcome));
+}
+
+void mr_server_free(mr_server *server) {
+    for (size_t i = 0; i < server->listener_count; i++) {
+        int fd = event_get_fd(server->listeners[i]);
+        event_free(server->listeners[i]);
+        mr_socket_close_listener(fd);
+    }
     for (client *self = LIST_FIRST(&server->clients), *next; self; self = next) {
         next = LIST_NEXT(self, link);
-        send_reply(&self->peer, MR_REPLY(EXIT, .exit = true));
         drop(&self->peer);
     }
+    free(server->listeners);
     free(server);
 }

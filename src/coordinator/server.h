@@ -7,7 +7,10 @@
 typedef struct mr_server mr_server;
 
 /* Borrows the loop and the dispatcher. */
-mr_status mr_server_open(mr_loop *loop, const char *address, mr_dispatcher *dispatcher,
-                         mr_server **out, mr_error *err);
-/* Tells every worker to exit, and hangs up. Accepts NULL. */
-void mr_server_close(mr_server *server);
+mr_server *mr_server_new(mr_loop *loop, mr_dispatcher *dispatcher);
+mr_status mr_server_listen(mr_server *server, const char *address, mr_error *err);
+/* Fails if it cannot take connections and has none, so that waiting would be in vain. */
+mr_status mr_server_check(const mr_server *server, mr_error *err);
+/* Tells every peer how the job ended. Without this, workers wait for another coordinator. */
+void mr_server_dismiss(mr_server *server, mr_status outcome);
+void mr_server_free(mr_server *server);

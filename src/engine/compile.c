@@ -17,10 +17,14 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern const char public_header[] __attribute__((visibility("hidden")));
 
-/* The shell splits the user's variables, as make would. Paths reach it only as arguments. */
+/* The shell splits the user's variables, as make would. Paths reach it only as arguments.
+ * The folder's name is kept out of the plugin, whose bytes decide whether a resume can use old
+ * work. */
 static const char COMPILE_SCRIPT[] =
     "exec ${CC:-cc} -O2 -g -shared -fPIC -fno-semantic-interposition "
-    "-Werror=implicit-function-declaration -I\"$1\" $CFLAGS \"$2\" -o \"$3\" -lm $LDLIBS";
+    "-Werror=implicit-function-declaration -Werror=incompatible-pointer-types "
+    "-Werror=int-conversion -Werror=return-type -fdebug-prefix-map=\"$1\"=millrace "
+    "-I\"$1\" $CFLAGS \"$2\" -o \"$3\" -lm $LDLIBS";
 
 static mr_status run_compiler(void *arguments, mr_buffer *out, mr_error *err) {
     enum { NOT_FOUND = 127 };
@@ -41,7 +45,8 @@ mr_status mr_compile_job(const char *source, const char *folder, char **plugin, 
     const char *arguments[] = {"sh",   "-c",          COMPILE_SCRIPT, "sh",
                                folder, not_an_option, *plugin,        NULL};
     mr_buffer nothing = {0};
-    mr_status status = mr_replace_file(header, mr_str(public_header), false, err);
+    mr_status status = mr_make_folder(folder, err);
+    if (status == MR_OK) status = mr_replace_file(header, mr_str(public_header), false, err);
     if (status == MR_OK) status = mr_helper_run(run_compiler, arguments, &nothing, err);
     mr_buffer_free(&nothing);
     free(not_an_option);

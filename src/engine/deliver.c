@@ -1,19 +1,67 @@
 /* Hands a finished job's parts to the user: published in DIR, or printed. */
 #include "engine/job_run.h"
 
+#include "base/log.h"
 #include "coordinator/publish.h"
 #include "engine/interrupt.h"
 #include "shuffle/run_set.h"
+#include "storage/folder.h"
 
 #include <stdlib.h>
 
 enum { PRINT_BUFFER_SIZE = 256 * MR_KIB, MAX_MERGE_MEMORY = 128 * MR_MIB };
 
+char *mr_run_skipped_path(const mr_job_run *run) {
+    return mr_path_join(run->folder.state, "skipped.tsv");
+}
+
+static void append_field(mr_buffer *out, const char *text) {
+    char shown[4 * MR_KIB];
+    mr_escape(mr_str(text), "", shown, sizeof shown);
+    mr_buffer_printf(out, "%s\t", shown);
+}
+
+static mr_status save_skipped(const mr_job_run *run, mr_error *err) {
+    mr_buffer text = {0};
+    for (uint32_t task = 0; task < mr_plan_task_count(&run->plan); task++) {
+        const mr_task_result *result = run->ledger.results[task];
+        for (size_t i = 0; i < result->n_skipped; i++) {
+            append_field(&text, result->skipped[i]->where);
+            append_field(&text, result->skipped[i]->reason);
+            mr_buffer_append(&text, mr_from_binary(result->skipped[i]->record));
+            mr_buffer_append(&text, mr_str("\n"));
+        }
+    }
+    char *path = mr_run_skipped_path(run);
+    mr_status status = text.size > 0
+                           ? mr_replace_file(path, mr_buffer_bytes(&text), run->plan.job.sync, err)
+                           : mr_remove_file(path, err);
+    free(path);
+    mr_buffer_free(&text);
+    return status;
+}
+
+/* The lab has no _SUCCESS: its parts are final when its coordinator exits. */
+static mr_status publish_for_lab(const mr_job_run *run, mr_error *err) {
+    mr_status status = MR_OK;
+    for (uint32_t i = 0; i < run->plan.job.partitions && status == MR_OK; i++) {
+        uint32_t task = mr_plan_first_part(&run->plan) + i;
+        char *staged = mr_ledger_path(&run->ledger, task, run->ledger.attempts[task]);
+        char *path = mr_format("%s/mr-out-%u", run->folder.output, i);
+        status = mr_rename(staged, path, err);
+        free(path);
+        free(staged);
+    }
+    return status;
+}
+
 mr_status mr_run_publish(mr_job_run *run, mr_error *err) {
     MR_TRY(mr_dispatcher_outcome(&run->dispatcher, err));
+    MR_TRY(save_skipped(run, err));
     if (run->folder.temporary) return MR_OK;
     sigset_t deferred = mr_interrupt_defer();
-    mr_status status = mr_publish(&run->folder, &run->ledger, err);
+    mr_status status = run->settings->lab_program ? publish_for_lab(run, err)
+                                                  : mr_publish(&run->folder, &run->ledger, err);
     mr_interrupt_resume(&deferred);
     return status;
 }

@@ -3,14 +3,18 @@
 #include "base/process.h"
 #include "rpc/loop.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 static const mr_job_folder *volatile job_folder;
+static const char *volatile farewell;
 static volatile pid_t helper;
 
 void mr_interrupt_exit(int number) {
     if (helper && kill(-helper, SIGKILL) == 0) mr_wait(helper);
-    if (job_folder && job_folder->temporary) mr_job_folder_clean(job_folder);
+    if (job_folder) mr_job_folder_abandon(job_folder);
+    while (farewell && write(STDERR_FILENO, farewell, strlen(farewell)) < 0 && errno == EINTR)
+        continue;
     if (number != SIGTERM) {
         sigset_t only;
         sigemptyset(&only);
@@ -30,6 +34,10 @@ void mr_interrupt_install(void) {
 
 void mr_interrupt_set_folder(const mr_job_folder *folder) {
     job_folder = folder;
+}
+
+void mr_interrupt_set_farewell(const char *line) {
+    farewell = line;
 }
 
 void mr_interrupt_set_helper(pid_t pid) {

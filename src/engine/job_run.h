@@ -10,18 +10,34 @@ typedef struct {
     uint64_t memory; /* All of it, the coordinator's share included. */
     mr_budget budget;
     mr_job_folder folder;
+    mr_journal *journal; /* NULL if the job cannot be resumed. */
+    mr_pins *earlier;    /* From the last run in this folder, or NULL. */
     mr_plan plan;
     mr_ledger ledger;
+    uint32_t epoch;
+    mr_tally tally;
+    uint64_t status_due_ms; /* When the status file should next be written. */
     mr_dispatcher dispatcher;
     mr_file standard_output;
+    char *control_address; /* Where the local worker and `millrace stop` find this process. */
+    char *farewell;
 
     /* What the plan's job borrows. */
-    char *working_folder, *compiled_plugin;
+    char *working_folder, *scratch, *compiled_plugin;
     mr_job *sample;
 } mr_job_run;
 
 /* prepare.c: everything up to a complete plan. A failure here has done no work. */
 mr_status mr_run_prepare(mr_job_run *run, mr_error *err);
+
+/* checkpoint.c. The first commits the journal, and writes the status if that is due. The second
+ * writes the last status, for a job that ended with `outcome`. */
+mr_status mr_run_checkpoint(mr_job_run *run, mr_error *err);
+void mr_run_conclude(mr_job_run *run, const mr_error *outcome);
+
+/* summary.c: what the user is told at the start of a resumed job, and at the end of any. */
+void mr_run_print_resumption(const mr_job_run *run);
+void mr_run_print_summary(const mr_job_run *run);
 
 /* sequential.c and serve.c: either runs the tasks until the dispatcher is over, and delivers
  * the result. */
@@ -32,3 +48,5 @@ mr_status mr_run_on_workers(mr_job_run *run, mr_error *err);
  * there is not, and takes the tasks' memory for it. */
 mr_status mr_run_publish(mr_job_run *run, mr_error *err);
 mr_status mr_run_print(mr_job_run *run, mr_error *err);
+/* The file that lists the skipped records. The caller frees it. */
+char *mr_run_skipped_path(const mr_job_run *run);

@@ -2,17 +2,19 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "coordinator/identity.h"
 #include "coordinator/publish.h"
 #include "engine/compile.h"
 #include "engine/helper.h"
 #include "engine/interrupt.h"
+#include "storage/folder.h"
 #include "task/app.h"
 #include "task/inspect.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { COORDINATOR_MEMORY = 4 * MR_MIB, MEMORY_PER_TASK = 320 };
+enum { COORDINATOR_MEMORY = 6 * MR_MIB, MEMORY_PER_TASK = 384, SLOTS_IF_UNKNOWN = 16 };
 
 static bool has_suffix(const char *text, const char *suffix) {
     size_t length = strlen(text), suffix_length = strlen(suffix);
@@ -32,34 +34,68 @@ static mr_status check_app_exists(const char *app, mr_error *err) {
 
 static mr_status open_folder(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
+    /* Each of the lab's programs has a folder of its own, so they can run side by side. */
+    char *state_name = settings->lab_program ? mr_format(".%s", settings->lab_program)
+                                             : mr_strdup(MR_STATE_FOLDER);
     sigset_t deferred = mr_interrupt_defer();
-    mr_status status = mr_job_folder_open(settings->output, settings->scratch, &run->folder, err);
+    mr_status status = mr_job_folder_open(settings->output, state_name, &run->folder, err);
     if (status == MR_OK) mr_interrupt_set_folder(&run->folder);
     mr_interrupt_resume(&deferred);
-    if (status != MR_OK) return status;
-    MR_TRY(mr_publish_check(&run->folder, &run->plan.inputs, settings->overwrite, err));
-    return mr_job_folder_reset(&run->folder, err);
+    free(state_name);
+    return status;
+}
+
+static mr_status open_journal(mr_job_run *run, mr_error *err) {
+    const mr_settings *settings = run->settings;
+    bool may_replace = settings->overwrite || settings->resume;
+    MR_TRY(mr_publish_check(&run->folder, &run->plan.inputs, may_replace, err));
+    MR_TRY(mr_journal_open(run->folder.state, !settings->no_sync, settings->overwrite,
+                           &run->journal, err));
+    if (mr_journal_size(run->journal) > 1 && !may_replace)
+        return mr_error_set(err, MR_FAILED,
+                            "%s holds the finished tasks of an earlier run; give --resume to go on "
+                            "from there, or --overwrite to start afresh",
+                            settings->output);
+    void *pins;
+    MR_TRY(mr_journal_get(run->journal, MR_PINS_IDENTITY, &mr__pins__descriptor, &pins, err));
+    run->earlier = pins;
+    return MR_OK;
+}
+
+/* A resumed job takes the earlier run's --scratch if it is given no other. */
+static mr_status choose_scratch(mr_job_run *run, mr_error *err) {
+    const mr_settings *settings = run->settings;
+    const char *earlier = run->earlier ? run->earlier->scratch : "";
+    run->scratch = settings->scratch ? mr_path_from(run->working_folder, settings->scratch)
+                                     : mr_strdup(settings->resume ? earlier : "");
+    return mr_job_folder_furnish(&run->folder, run->scratch, err);
+}
+
+static mr_status prepare_folder(mr_job_run *run, mr_error *err) {
+    if (!(run->working_folder = getcwd(NULL, 0)))
+        return mr_error_errno(err, "find the current folder");
+    MR_TRY(open_folder(run, err));
+    if (run->settings->output && !run->settings->lab_program) MR_TRY(open_journal(run, err));
+    return choose_scratch(run, err);
 }
 
 static mr_status describe_job(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     mr_job *job = &run->plan.job;
-    if (!(run->working_folder = getcwd(NULL, 0)))
-        return mr_error_errno(err, "find the current folder");
     job->working_folder = run->working_folder;
     job->params = settings->params.items;
     job->n_params = settings->params.count;
     job->shuffle_folder = run->folder.shuffle;
     job->staging_folder = run->folder.staging;
+    if (!settings->app) return MR_OK;
     if (mr_find_builtin(settings->app)) {
         job->builtin = (char *)settings->app;
-    } else if (has_suffix(settings->app, ".c")) {
-        MR_TRY(mr_compile_job(settings->app, run->folder.staging, &run->compiled_plugin, err));
-        job->plugin = run->compiled_plugin;
-    } else {
-        job->plugin = (char *)settings->app;
+        return MR_OK;
     }
-    return MR_OK;
+    if (has_suffix(settings->app, ".c"))
+        MR_TRY(mr_compile_job(settings->app, run->folder.code, &run->compiled_plugin, err));
+    job->plugin = run->compiled_plugin ? run->compiled_plugin : (char *)settings->app;
+    return mr_digest_file(job->plugin, &job->plugin_digest, err);
 }
 
 static mr_status inspect_app(void *plan, mr_buffer *out, mr_error *err) {
@@ -84,9 +120,18 @@ static mr_status ask_app(mr_job_run *run, mr_helper_fn *question,
 }
 
 static mr_status learn_app(mr_job_run *run, mr_error *err) {
-    void *info;
-    if (ask_app(run, inspect_app, &mr__app_info__descriptor, &info, err) != MR_OK)
-        return mr_wrap(err, "%s", run->settings->app);
+    const mr_settings *settings = run->settings;
+    void *info = NULL;
+    if (settings->app && ask_app(run, inspect_app, &mr__app_info__descriptor, &info, err) != MR_OK)
+        return mr_wrap(err, err->code == MR_APP_FAILED ? "loading and setting up %s" : "%s",
+                       settings->app);
+    if (settings->lab_program) { /* The lab plans alike for every app. */
+        mr_app_info any = MR__APP_INFO__INIT;
+        any.name = (char *)settings->lab_program;
+        any.input = info ? ((mr_app_info *)info)->input : MR_INPUT_FILES;
+        mr_message_free(info);
+        info = mr_message_copy(&any);
+    }
     run->plan.app = info;
     return MR_OK;
 }
@@ -95,7 +140,9 @@ static mr_status learn_app(mr_job_run *run, mr_error *err) {
  * sample. The task that meets the same record can say far more about it. */
 static mr_status find_boundaries(mr_job_run *run, mr_error *err) {
     mr_job *job = &run->plan.job;
-    if (job->partitioning != MR__PARTITIONING__BY_RANGE || mr_job_buckets(job) == 1) return MR_OK;
+    if (job->partitioning != MR__PARTITIONING__BY_RANGE || mr_job_buckets(job) == 1 ||
+        job->n_boundaries > 0)
+        return MR_OK;
     void *answer;
     if (ask_app(run, sample_keys, &mr__job__descriptor, &answer, err) != MR_OK)
         return err->code == MR_APP_FAILED ? MR_OK : mr_wrap(err, "sample the input");
@@ -118,16 +165,19 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     mr_plan *plan = &run->plan;
     mr__job__init(&plan->job);
-    MR_TRY(check_app_exists(settings->app, err));
+    if (settings->app) MR_TRY(check_app_exists(settings->app, err));
     MR_TRY(mr_inputs_list(settings->inputs.items, settings->inputs.count, settings->output,
                           &plan->inputs, err));
-    MR_TRY(open_folder(run, err));
+    MR_TRY(prepare_folder(run, err));
     MR_TRY(describe_job(run, err));
     MR_TRY(learn_app(run, err));
     MR_TRY(mr_inputs_spool(&plan->inputs, run->folder.shuffle, err));
     /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
     MR_TRY(plan_budget(run, err));
-    MR_TRY(mr_plan_tasks(plan, settings, run->budget.slots, err));
+    static const mr_pins none = MR__PINS__INIT;
+    const mr_pins *pins = settings->resume && run->earlier ? run->earlier : &none;
+    uint32_t slots = settings->listen && !settings->slots ? SLOTS_IF_UNKNOWN : run->budget.slots;
+    MR_TRY(mr_plan_tasks(plan, settings, pins, slots, err));
     MR_TRY(plan_budget(run, err));
     return find_boundaries(run, err);
 }

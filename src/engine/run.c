@@ -1,17 +1,23 @@
 #include "engine/run.h"
 
-#include "base/log.h"
-#include "base/memory.h"
+#include "base/process.h"
 #include "base/units.h"
+#include "coordinator/resume.h"
 #include "engine/interrupt.h"
 #include "engine/job_run.h"
+#include "rpc/socket.h"
+#include "storage/folder.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { BACKOFF_MS = 50 };
+enum {
+    BACKOFF_MS = 50,
+    BACKUP_MS = 1000,
+    SET_ASIDE_MS = 60000,
+    LAB_REISSUE_MS = 10000,
+    LOSSES_PER_ATTEMPT = 4,
+};
 
 /* Whatever user code prints then goes to standard error, and never into the result. */
 static mr_status reserve_standard_output(mr_job_run *run, mr_error *err) {
@@ -20,66 +26,110 @@ static mr_status reserve_standard_output(mr_job_run *run, mr_error *err) {
     return MR_OK;
 }
 
-static mr_sched_options scheduling(const mr_settings *settings) {
-    mr_sched_options options = {.epoch = 1,
-                                .max_failures = (uint32_t)settings->attempts,
-                                .max_losses = (uint32_t)settings->attempts};
+static mr_sched_options scheduling(const mr_job_run *run) {
+    const mr_settings *settings = run->settings;
+    uint32_t attempts = (uint32_t)settings->attempts;
+    /* Workers that others run come and go for reasons that have nothing to do with their tasks. */
+    uint32_t losses = settings->listen ? LOSSES_PER_ATTEMPT * attempts : attempts;
+    mr_sched_options options = {
+        .epoch = run->epoch, .max_failures = attempts, .max_losses = losses};
     if (settings->sequential) return options;
     options.backoff_ms = BACKOFF_MS;
     options.lease_ms = options.poll_ms = MR_LEASE_MS;
+    if (settings->lab_program) {
+        options.reissue_ms = LAB_REISSUE_MS;
+        options.losers_run_on = true;
+    } else {
+        options.timeout_ms = settings->task_timeout_ms;
+        options.set_aside_ms = SET_ASIDE_MS;
+        options.backup_ms = settings->no_backups ? 0 : BACKUP_MS;
+    }
     return options;
 }
 
-static void print_summary(const mr_job_run *run, uint64_t elapsed_ms) {
-    const mr_plan *plan = &run->plan;
-    mr_counters counters = {0};
-    mr_task_result maps = mr_ledger_total(&run->ledger, MR_MAP, &counters);
-    mr_task_result last =
-        plan->job.partitions ? mr_ledger_total(&run->ledger, MR_REDUCE, &counters) : maps;
-    char *text;
-    size_t size;
-    FILE *out = mr_allocated(open_memstream(&text, &size));
-    fprintf(out, "%s: done in %.2f s", plan->app->name, (double)elapsed_ms / 1000);
-    fprintf(out, "\n  in:  %" PRIu64 " records, %s", maps.records_in,
-            mr_size_text(maps.bytes_in).text);
-    fprintf(out, "\n  out: %" PRIu64 " records, %s", last.records_out,
-            mr_size_text(last.bytes_out).text);
-    fprintf(out, "\n  ran: %u maps, %u reduces, %u slots, %s of memory", mr_plan_maps(plan),
-            plan->job.partitions, run->budget.slots, mr_size_text(run->memory).text);
-    if (run->dispatcher.retried)
-        fprintf(out, "\n  retried: %" PRIu64 " attempts", run->dispatcher.retried);
-    for (size_t i = 0; i < counters.count; i++)
-        fprintf(out, "\n  %s=%" PRId64, counters.items[i]->name, counters.items[i]->total);
-    fclose(out);
-    mr_log("%s", text);
-    free(text);
-    mr_counters_free(&counters);
+static void remove_earlier_scratch(const mr_job_run *run) {
+    if (!run->earlier) return;
+    char *earlier = mr_job_folder_shuffle_in(&run->folder, run->earlier->scratch);
+    struct stat old, new;
+    if (stat(earlier, &old) == 0 && stat(run->folder.shuffle, &new) == 0 &&
+        (old.st_dev != new.st_dev || old.st_ino != new.st_ino))
+        mr_remove_tree(earlier);
+    free(earlier);
+}
+
+/* From here on the folder is this run's. */
+static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) {
+    const mr_settings *settings = run->settings;
+    bool resuming = settings->resume && run->earlier;
+    run->ledger = mr_ledger_new(&run->plan, run->journal);
+    if (resuming) MR_TRY(mr_resume_tasks(&run->ledger, &run->folder, err));
+    mr_pins pins = mr_plan_pins(&run->plan);
+    pins.scratch = run->scratch;
+    MR_TRY(mr_forget_other_tasks(&run->ledger, &run->folder, &pins, err));
+    remove_earlier_scratch(run);
+
+    /* Random, so that it is new even if the journal was lost while an old executor lived on. */
+    run->epoch = (uint32_t)(mr_random() % UINT32_MAX) + 1;
+    run->control_address = mr_private_address();
+    mr_tally_start(&run->tally, &run->plan, settings->name ? settings->name : run->plan.app->name,
+                   started_ms);
+    if (!settings->sequential) run->tally.status.control_address = run->control_address;
+    run->dispatcher = (mr_dispatcher){&run->ledger, &run->tally, settings->skip_bad_records,
+                                      .narrates = settings->listen};
+    mr_dispatcher_start(&run->dispatcher, scheduling(run));
+    mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
+    if (resuming) mr_run_print_resumption(run);
+    return MR_OK;
+}
+
+static void tidy_up(mr_job_run *run, mr_error *outcome) {
+    if (outcome->code == MR_OK) mr_job_folder_clean(&run->folder);
+    if (run->settings->lab_program)
+        mr_remove_tree(run->folder.state);
+    else if (outcome->code == MR_OK && run->folder.temporary && run->ledger.skipped == 0)
+        mr_job_folder_abandon(&run->folder);
+    else if (outcome->code != MR_OK && run->folder.temporary)
+        mr_error_append(outcome, "\n  the job's folder is kept: %s", run->folder.output);
+    else if (outcome->code != MR_OK && run->dispatcher.accepted > 0)
+        mr_error_append(outcome, "\n  finished tasks are kept; to go on: %s",
+                        run->settings->resume_command);
 }
 
 static mr_status execute(mr_job_run *run, mr_error *err) {
-    run->ledger = mr_ledger_new(&run->plan);
-    mr_dispatcher_start(&run->dispatcher, &run->ledger, scheduling(run->settings));
+    if (run->journal) {
+        run->farewell =
+            mr_format("millrace: stopped, and finished tasks are kept; to go on:\n  %s\n",
+                      run->settings->resume_command);
+        mr_interrupt_set_folder(NULL);
+        mr_interrupt_set_farewell(run->farewell);
+    }
     mr_status status =
         run->settings->sequential ? mr_run_sequentially(run, err) : mr_run_on_workers(run, err);
     if (status == MR_OK) status = mr_run_print(run, err);
     if (status == MR_CLOSED) mr_interrupt_exit(SIGPIPE);
-    if (status == MR_OK)
-        mr_job_folder_clean(&run->folder);
-    else if (run->folder.temporary)
-        mr_error_append(err, "\n  the job's folder is kept: %s", run->folder.output);
+    err->code = status;
+    mr_run_conclude(run, err);
+    tidy_up(run, err);
+    if (status == MR_OK) mr_run_print_summary(run);
     return status;
 }
 
 static void release(mr_job_run *run) {
     mr_interrupt_set_folder(NULL);
+    mr_interrupt_set_farewell(NULL);
     mr_dispatcher_free(&run->dispatcher);
+    mr_tally_free(&run->tally);
     mr_ledger_free(&run->ledger);
     mr_plan_free(&run->plan);
     mr_job_folder_close(&run->folder);
     mr_file_close(&run->standard_output);
     mr_message_free(run->sample);
+    mr_message_free(run->earlier);
     free(run->compiled_plugin);
+    free(run->scratch);
     free(run->working_folder);
+    free(run->control_address);
+    free(run->farewell);
 }
 
 mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
@@ -88,11 +138,11 @@ mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
     mr_interrupt_install();
     mr_status status = reserve_standard_output(&run, err);
     if (status == MR_OK) status = mr_run_prepare(&run, err);
-    if (status == MR_OK)
-        status = execute(&run, err);
-    else
-        mr_job_folder_abandon(&run.folder);
-    if (status == MR_OK) print_summary(&run, mr_now_ms() - started_ms);
+    if (status == MR_OK) status = take_over(&run, started_ms, err);
+    bool refused = status != MR_OK;
+    if (!refused) status = execute(&run, err);
+    mr_journal_close(run.journal);
+    if (refused) mr_job_folder_abandon(&run.folder);
     release(&run);
     return status;
 }

@@ -70,7 +70,7 @@ static mr_status add_folder(lister *list, const char *path, mr_error *err) {
 
 static mr_status add_path(lister *list, const char *path, bool in_folder, mr_error *err) {
     struct stat info;
-    if (stat(path, &info) != 0) return mr_error_errno(err, "cannot read the input %s", path);
+    if (stat(path, &info) != 0) return mr_error_errno(err, "cannot read the input \"%s\"", path);
     if (S_ISDIR(info.st_mode))
         return is_output(list, &info) || !enter_once(list, &info) ? MR_OK
                                                                   : add_folder(list, path, err);

@@ -50,6 +50,7 @@ mr_status mr_input_spool(mr_input_file *input, const char *path, mr_error *err) 
     if (status == MR_OK) status = mr_file_finish(&copy, false, err);
     if (status == MR_OK) status = mr_file_open(&copy, path, O_RDONLY, err);
     if (status == MR_OK) status = pin_open_file(input, &copy, err);
+    if (status == MR_OK) status = mr_digest_file(path, &input->digest, err);
     mr_file_close(&copy);
     mr_file_close(&stream);
     return status;

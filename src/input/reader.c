@@ -52,7 +52,8 @@ static mr_status skip_to_first_record(mr_reader *reader, mr_error *err) {
 
 static mr_status too_large(const mr_reader *reader, mr_error *err) {
     char *place = reader->whole_file ? mr_strdup(reader->input->name)
-                                     : mr_input_locate(reader->input, reader->buffer_offset);
+                                     : mr_input_locate(&(mr_line_counter){0}, reader->input,
+                                                       reader->buffer_offset);
     mr_error_set(err, MR_BAD_INPUT, "%s: this %s is larger than the limit of 1 GiB on one record",
                  place, reader->whole_file ? "file" : "line");
     free(place);
@@ -125,18 +126,21 @@ void mr_reader_free(mr_reader *reader) {
     mr_buffer_free(&reader->buffer);
 }
 
-char *mr_input_locate(const mr_input_file *input, uint64_t offset) {
+char *mr_input_locate(mr_line_counter *counter, const mr_input_file *input, uint64_t offset) {
+    if (counter->input != input || counter->offset > offset) *counter = (mr_line_counter){input};
     mr_error ignored;
     mr_file file;
     char *block = mr_resize(NULL, READ_SIZE, 1);
-    uint64_t line = 1;
     mr_status status = mr_input_open(input, &file, &ignored);
-    for (uint64_t at = 0; status == MR_OK && at < offset; at += READ_SIZE) {
-        size_t size = MR_MIN(offset - at, READ_SIZE);
-        status = mr_file_read_at(&file, at, block, size, &ignored);
-        if (status == MR_OK) line += mr_count_byte((mr_bytes){block, size}, '\n');
+    while (status == MR_OK && counter->offset < offset) {
+        size_t size = MR_MIN(offset - counter->offset, READ_SIZE);
+        status = mr_file_read_at(&file, counter->offset, block, size, &ignored);
+        if (status != MR_OK) break;
+        counter->lines += mr_count_byte((mr_bytes){block, size}, '\n');
+        counter->offset += size;
     }
     mr_file_close(&file);
     free(block);
-    return status == MR_OK ? mr_format("%s:%" PRIu64, input->name, line) : mr_strdup(input->name);
+    return status == MR_OK ? mr_format("%s:%" PRIu64, input->name, counter->lines + 1)
+                           : mr_strdup(input->name);
 }

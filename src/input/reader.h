@@ -35,6 +35,12 @@ mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t
 mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err);
 void mr_reader_free(mr_reader *reader);
 
+/* Remembers how far a file's lines have been counted. Starts zeroed. */
+typedef struct {
+    const mr_input_file *input;
+    uint64_t offset, lines;
+} mr_line_counter;
+
 /* "PATH:LINE" for the record at `offset`, found by reading the file up to there. Just "PATH" if
  * that fails. The caller frees it. */
-char *mr_input_locate(const mr_input_file *input, uint64_t offset);
+char *mr_input_locate(mr_line_counter *counter, const mr_input_file *input, uint64_t offset);

@@ -42,7 +42,7 @@ mr_status mr_splits_plan(const mr_inputs *inputs, mr_split_rules rules, mr_split
     *out = (mr_splits){0};
     if (inputs->count == 0) MR_PUSH(out->items, out->count, (mr_split_plan){0});
     for (size_t first = 0; first < inputs->count;) {
-        mr_split_plan pack = pack_from(inputs, first, rules.size);
+        mr_split_plan pack = pack_from(inputs, first, rules.lone_files ? 1 : rules.size);
         first += pack.file_count;
         uint64_t size = pack.length;
         uint64_t pieces = rules.whole_files ? 1 : MR_MAX(mr_divide_up(size, rules.size), 1);

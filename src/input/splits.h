@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     uint64_t size;
     bool whole_files; /* Never cut a file. */
+    bool lone_files;  /* Never pack files together. */
 } mr_split_rules;
 
 /* Large enough to fold well, small enough that every slot gets a few. */

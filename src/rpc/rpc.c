@@ -1,5 +1,8 @@
 #include "rpc/rpc.h"
 
+#include <sys/utsname.h>
+#include <unistd.h>
+
 void mr_frame_pack(const void *message, mr_buffer *out) {
     mr_frame_header header = htole32((uint32_t)protobuf_c_message_get_packed_size(message));
     mr_buffer_append(out, (mr_bytes){(const char *)&header, sizeof header});
@@ -47,4 +50,15 @@ mr_status mr_frame_receive(mr_file *socket, const ProtobufCMessageDescriptor *ty
     if (status == MR_OK) status = mr_frame_unpack(type, (mr_bytes){body.data, size}, message, err);
     mr_buffer_free(&body);
     return status;
+}
+
+Mr__Register mr_introduction(uint32_t slots) {
+    static struct utsname machine;
+    uname(&machine);
+    Mr__Register introduction = MR__REGISTER__INIT;
+    introduction.version = MR_PROTOCOL_VERSION;
+    introduction.slots = slots;
+    introduction.host = machine.nodename;
+    introduction.pid = (uint32_t)getpid();
+    return introduction;
 }

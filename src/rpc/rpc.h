@@ -41,3 +41,6 @@ mr_status mr_frame_unpack(const ProtobufCMessageDescriptor *type, mr_bytes body,
 mr_status mr_frame_send(mr_file *socket, const void *message, mr_error *err);
 mr_status mr_frame_receive(mr_file *socket, const ProtobufCMessageDescriptor *type, void **message,
                            mr_error *err);
+
+/* This process's introduction as a worker. It borrows static memory. */
+Mr__Register mr_introduction(uint32_t slots);

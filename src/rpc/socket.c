@@ -1,12 +1,13 @@
 #include "rpc/socket.h"
 
 #include "base/memory.h"
+#include "base/process.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/random.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -18,9 +19,7 @@ typedef struct {
 } endpoint;
 
 char *mr_private_address(void) {
-    uint64_t secret = 0;
-    while (getrandom(&secret, sizeof secret, 0) < 0 && errno == EINTR) continue;
-    return mr_format("%s@millrace-%d-%016" PRIx64, SCHEME, getpid(), secret);
+    return mr_format("%s@millrace-%d-%016" PRIx64, SCHEME, getpid(), mr_random());
 }
 
 static mr_status parse(const char *address, endpoint *out, mr_error *err) {
@@ -46,16 +45,36 @@ static bool is_same_user(int fd) {
     return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
+/* A coordinator that was killed leaves its socket's file behind. */
+static void remove_if_stale(const char *address, const char *path) {
+    struct stat info;
+    if (!*path || lstat(path, &info) != 0 || !S_ISSOCK(info.st_mode)) return;
+    int fd;
+    mr_error err;
+    mr_status status = mr_socket_connect(address, &fd, &err);
+    if (status == MR_OK) close(fd);
+    if (status == MR_CLOSED) unlink(path);
+}
+
 mr_status mr_socket_listen(const char *address, int *fd, mr_error *err) {
     endpoint at;
     MR_TRY(parse(address, &at, err));
+    remove_if_stale(address, at.name.sun_path);
     *fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (*fd >= 0 && bind(*fd, (struct sockaddr *)&at.name, at.size) == 0 &&
-        listen(*fd, SOMAXCONN) == 0)
+    /* Before bind, this sets the mode of the file that bind makes. */
+    if (*fd >= 0 && fchmod(*fd, S_IRUSR | S_IWUSR) == 0 &&
+        bind(*fd, (struct sockaddr *)&at.name, at.size) == 0 && listen(*fd, SOMAXCONN) == 0)
         return MR_OK;
     mr_error_errno(err, "cannot listen on %s", address);
     if (*fd >= 0) close(*fd);
     return err->code;
+}
+
+void mr_socket_close_listener(int fd) {
+    endpoint at = {.size = sizeof at.name - 1};
+    if (getsockname(fd, (struct sockaddr *)&at.name, &at.size) == 0 && *at.name.sun_path)
+        unlink(at.name.sun_path);
+    close(fd);
 }
 
 int mr_socket_accept(int listener) {

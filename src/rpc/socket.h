@@ -11,6 +11,8 @@
 char *mr_private_address(void);
 
 mr_status mr_socket_listen(const char *address, int *fd, mr_error *err);
+/* Also removes its file. */
+void mr_socket_close_listener(int fd);
 /* Returns -1 if no connection from this user is waiting, with errno set. */
 int mr_socket_accept(int listener);
 /* Fails with MR_CLOSED if nothing listens there. */

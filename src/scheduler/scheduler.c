@@ -207,5 +207,6 @@ mr_actions mr_sched_step(mr_sched *sched, const mr_event *event, uint64_t now_ms
     sched->action_count = 0;
     if (!sched->over) handle(sched, event);
     uint64_t wake_at_ms = advance(sched);
-    return (mr_actions){sched->actions, sched->action_count, wake_at_ms};
+    return (mr_actions){sched->actions, sched->action_count, wake_at_ms, sched->maps.running,
+                        sched->reduces.running};
 }

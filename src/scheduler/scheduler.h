@@ -93,6 +93,7 @@ typedef struct {
     const mr_action *items;
     size_t count;
     uint64_t wake_at_ms;
+    uint32_t running_maps, running_reduces; /* Attempts. */
 } mr_actions;
 
 mr_sched *mr_sched_new(const mr_sched_options *options);

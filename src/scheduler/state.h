@@ -62,7 +62,7 @@ struct mr_sched_worker {
 typedef struct {
     mr_task_list fresh;
     mr_task_list retries; /* These have a backoff, or workers to avoid. They go first. */
-    uint32_t unfinished;
+    uint32_t unfinished, running;
     uint64_t timed_count, timed_ms, timed_bytes; /* Totals over the accepted attempts. */
 } mr_sched_phase;
 

@@ -29,6 +29,7 @@ void mr_sched_start_attempt(mr_sched *sched, mr_sched_task *task, mr_sched_slot 
                         .advanced_ms = sched->now_ms};
     LIST_INSERT_HEAD(&task->attempts, slot, sibling_link);
     TAILQ_INSERT_TAIL(&sched->running, slot, link);
+    mr_sched_phase_of(sched, task)->running++;
     sched->straggler_due_ms = 0;
     mr_action run = mr_sched_action_on(sched, MR_ACTION_RUN, slot);
     run.is_backup = is_backup;
@@ -38,6 +39,7 @@ void mr_sched_start_attempt(mr_sched *sched, mr_sched_task *task, mr_sched_slot 
 static void end_attempt(mr_sched *sched, mr_sched_slot *slot) {
     LIST_REMOVE(slot, sibling_link);
     TAILQ_REMOVE(&sched->running, slot, link);
+    mr_sched_phase_of(sched, slot->task)->running--;
     slot->task = NULL;
     sched->straggler_due_ms = 0;
 }

@@ -9,6 +9,13 @@ static inline uint32_t mr_hash_partition(mr_bytes key, uint32_t partitions) {
     return (uint32_t)((mr_hash(0, key) >> 32) * partitions >> 32);
 }
 
+/* The MIT lab's: 32-bit FNV-1a. */
+static inline uint32_t mr_fnv_partition(mr_bytes key, uint32_t partitions) {
+    uint32_t hash = 2166136261;
+    for (size_t i = 0; i < key.size; i++) hash = (hash ^ (unsigned char)key.data[i]) * 16777619;
+    return (hash & INT32_MAX) % partitions;
+}
+
 /* Sorted boundaries, prepared for searching. */
 typedef struct {
     const ProtobufCBinaryData *boundaries;

@@ -1,5 +1,6 @@
 #include "storage/file.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -114,6 +115,24 @@ mr_status mr_read_file(const char *path, mr_buffer *out, mr_error *err) {
     mr_file file;
     MR_TRY(mr_file_open(&file, path, O_RDONLY, err));
     mr_status status = mr_file_read_rest(&file, out, err);
+    mr_file_close(&file);
+    return status;
+}
+
+mr_status mr_digest_file(const char *path, uint64_t *out, mr_error *err) {
+    mr_file file;
+    struct stat info = {0};
+    MR_TRY(mr_file_open(&file, path, O_RDONLY, err));
+    char *block = mr_resize(NULL, COPY_SIZE, 1);
+    uint64_t digest = 0;
+    mr_status status = mr_file_stat(&file, &info, err);
+    for (uint64_t at = 0; status == MR_OK && at < (uint64_t)info.st_size; at += COPY_SIZE) {
+        size_t size = MR_MIN((uint64_t)info.st_size - at, COPY_SIZE);
+        status = mr_file_read_at(&file, at, block, size, err);
+        if (status == MR_OK) digest = mr_hash(digest, (mr_bytes){block, size});
+    }
+    *out = MR_MAX(digest, 1);
+    free(block);
     mr_file_close(&file);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "task/app.h"
 
 #include "base/memory.h"
+#include "storage/file.h"
 #include "task/builtins.h"
 
 #include <dlfcn.h>
@@ -35,19 +36,29 @@ static mr_status open_plugin(const char *path, const mr_app **out, mr_error *err
     return MR_OK;
 }
 
+static mr_status check_unchanged(const mr_job *job, mr_error *err) {
+    uint64_t digest;
+    MR_TRY(mr_digest_file(job->plugin, &digest, err));
+    if (digest == job->plugin_digest) return MR_OK;
+    return mr_error_set(err, MR_FAILED, "%s was changed during the job", job->plugin);
+}
+
 static const char *find_mistake(const mr_app *app) {
     if (!app->map) return "has no .map";
     if ((unsigned)app->input > MR_INPUT_RAW_LINES) return "has an unknown .input";
     if ((unsigned)app->fold > MR_FOLD_MAX) return "has an unknown .fold";
+    if (app->flags >= 2 * MR_IGNORES_REPEATS) return "has unknown .flags";
     if (app->fold && app->combine) return "has both a .fold and a .combine";
     if (app->fold && app->flags & MR_IGNORES_REPEATS) return "has a .fold and MR_IGNORES_REPEATS";
-    if (app->flags & MR_MAP_ONLY && (app->reduce || app->fold || app->flags & MR_SORTED))
-        return "is MR_MAP_ONLY, so it cannot reduce, fold or sort";
+    if (app->flags & MR_MAP_ONLY &&
+        (app->reduce || app->combine || app->fold || app->flags & MR_SORTED))
+        return "is MR_MAP_ONLY, so it cannot reduce, combine, fold or sort";
     return NULL;
 }
 
 mr_status mr_app_load(const mr_job *job, mr_app *out, mr_error *err) {
     const mr_app *app = mr_find_builtin(job->builtin);
+    if (job->plugin_digest) MR_TRY(check_unchanged(job, err));
     if (*job->plugin) MR_TRY(open_plugin(job->plugin, &app, err));
     if (!app) return mr_error_set(err, MR_BAD_INPUT, "this millrace has no app %s", job->builtin);
     *out = (mr_app){0};

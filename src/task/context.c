@@ -24,8 +24,9 @@ static int emit(mr_task *task, mr_bytes key, mr_bytes value) {
     if (MR_UNLIKELY(context->error.code != MR_OK || key.size > MR_MAX_RECORD_SIZE ||
                     value.size > MR_MAX_RECORD_SIZE - key.size))
         return refuse_record(context, key, value);
-    context->emitted++;
-    return (int)context->sink->put(context->sink, key, value, &context->error);
+    mr_status status = context->sink->put(context->sink, key, value, &context->error);
+    context->emitted += status == MR_OK;
+    return (int)status;
 }
 
 /* Out of line, so that the fast path below needs no stack frame. */
@@ -65,6 +66,7 @@ static int count(mr_task *task, const char *name, int64_t amount) {
     if (!name || !*name || strlen(name) > MR_MAX_COUNTER_NAME)
         return mr_fail(task, "a counter's name must have 1 to %d bytes, unlike %s",
                        MR_MAX_COUNTER_NAME, mr_quote(mr_str(name)).text);
+    context->counted++;
     mr_counters_add(&context->counters, name, amount);
     if (context->counters.count > MR_MAX_COUNTERS)
         return mr_fail(task, "the counter %s exceeds the limit of %d counters in one task",
@@ -104,6 +106,11 @@ void mr_context_start(mr_context *context, const mr_job *job, const mr_app *app,
                             .progress = progress,
                             .sink = &mr_null_sink,
                             .input_path = ""};
+}
+
+void mr_context_free(mr_context *context) {
+    mr_counters_free(&context->counters);
+    mr_skips_free(&context->skips);
 }
 
 mr_status mr_context_blame_callback(mr_context *context, int returned) {

@@ -4,6 +4,7 @@
 #include "job/counters.h"
 #include "shuffle/fold_table.h"
 #include "task/progress.h"
+#include "task/skips.h"
 
 typedef struct {
     mr_task task;
@@ -17,15 +18,18 @@ typedef struct {
     bool needs_teardown;
 
     uint64_t records_in, bytes_in, emitted;
+    uint64_t counted; /* Calls of mr_count. */
     mr_counters counters;
+    mr_skips skips;
     mr_error error; /* The first failure. Task code passes this as `err`, so that it sticks. */
 } mr_context;
 
 extern const struct mr_calls mr_engine_calls;
 
-/* Borrows its arguments. The caller frees context->counters. */
+/* Borrows its arguments. */
 void mr_context_start(mr_context *context, const mr_job *job, const mr_app *app,
                       mr_progress *progress);
+void mr_context_free(mr_context *context);
 
 mr_status mr_context_blame_callback(mr_context *context, int returned);
 

@@ -9,6 +9,7 @@ typedef struct {
     mr_bytes *padded_input; /* If set, is told of each chunk. See mr_fold_table. */
     bool line_by_line;      /* See Assignment. */
     mr_reader reader;       /* Starts zeroed; the caller frees it. */
+    mr_line_counter lines;
 } mr_feed;
 
 /* Maps the records that start in a byte range of a file. */

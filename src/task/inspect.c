@@ -47,7 +47,7 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
     mr_context_start(&context, job, &app, &progress);
     bool refused = mr_context_setup(&context) != MR_OK;
     mr_context_teardown(&context); /* With no input to go on, its failure means nothing. */
-    mr_counters_free(&context.counters);
+    mr_context_free(&context);
     if (refused) return mr_error_set(err, MR_USAGE, "%s", context.error.message);
 
     mr_app_info info = MR__APP_INFO__INIT;
@@ -138,7 +138,7 @@ mr_status mr_sample_boundaries(const mr_job *job, const mr_inputs *inputs, mr_bu
     context.sink = &sample.sink;
     if (mr_context_setup(&context) == MR_OK) map_windows(&context, inputs, buckets);
     mr_context_teardown(&context);
-    mr_counters_free(&context.counters);
+    mr_context_free(&context);
 
     mr_status status = mr_sort_buffer_sort(&sample.keys, err);
     if (status == MR_OK) pack_quantiles(&sample.keys, buckets, out);

@@ -22,6 +22,11 @@ static mr_status route_by_hash(mr_sink *sink, mr_bytes key, mr_bytes value, mr_e
     return mr_map_writer_put(writer, mr_hash_partition(key, writer->buckets), key, value, err);
 }
 
+static mr_status route_by_fnv(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    mr_map_writer *writer = &((router *)sink)->writer;
+    return mr_map_writer_put(writer, mr_fnv_partition(key, writer->buckets), key, value, err);
+}
+
 static mr_status route_by_range(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     router *route = (router *)sink;
     return mr_map_writer_put(&route->writer, mr_ranges_find(&route->ranges, key), key, value, err);
@@ -31,18 +36,22 @@ static mr_status route_by_app(mr_sink *sink, mr_bytes key, mr_bytes value, mr_er
     router *route = (router *)sink;
     mr_context *context = route->context;
     uint32_t partitions = route->writer.buckets;
+    mr_stage caller = context->progress->stage;
+    context->progress->stage = MR__STAGE__IN_PARTITION;
     uint32_t partition = context->app->partition(&context->task, key, partitions);
     MR_TRY(context->error.code);
     if (partition >= partitions)
         return mr_error_set(err, MR_APP_FAILED,
                             "the partitioner chose partition %u, but there are only %u", partition,
                             partitions);
+    context->progress->stage = caller;
     return mr_map_writer_put(&route->writer, partition, key, value, err);
 }
 
 static void router_start(router *route, mr_context *context, mr_file *output, mr_arena *memory) {
     const mr_job *job = context->job;
     route->sink.put = job->partitioning == MR__PARTITIONING__BY_RANGE ? route_by_range
+                      : job->partitioning == MR__PARTITIONING__BY_FNV ? route_by_fnv
                       : context->app->partition                       ? route_by_app
                                                                       : route_by_hash;
     route->context = context;
@@ -53,7 +62,7 @@ static void router_start(router *route, mr_context *context, mr_file *output, mr
 static mr_status map_split(mr_context *context, const mr_assignment *assignment,
                            mr_bytes *padded_input) {
     const mr_split *split = assignment->split;
-    mr_feed feed = {context, padded_input, assignment->line_by_line, {0}};
+    mr_feed feed = {context, padded_input, assignment->line_by_line};
     mr_status status = mr_context_setup(context);
     for (uint32_t i = 0; i < split->n_files && status == MR_OK; i++) {
         context->progress->file = i;

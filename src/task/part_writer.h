@@ -8,6 +8,7 @@
 typedef struct {
     mr_sink sink;
     mr_writer out;
+    mr_bytes separator;
     uint64_t lines, text_size;
 
     /* A keyed part is a run of (reduce key, text), so that parts can be merged by key whatever

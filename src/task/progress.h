@@ -2,11 +2,12 @@
  * worker can report progress without asking, and name the record after any kind of crash. */
 #pragma once
 
+#include "base/error.h"
 #include "job/job.h"
 
 typedef struct {
     volatile uint64_t bytes_read;
-    volatile uint64_t offset; /* As in TaskFailure, like the fields below. */
+    volatile uint64_t offset; /* As in Place, like the fields below. */
     volatile uint64_t keys_done;
     volatile mr_stage stage;
     volatile uint32_t file;
@@ -26,17 +27,23 @@ static inline uint64_t mr_progress_pulse(const mr_progress *progress) {
     return progress->bytes_read + progress->offset + progress->keys_done;
 }
 
-/* A failure at the task's current place. It borrows from both arguments. */
-static inline mr_task_failure mr_progress_failure(const mr_progress *progress, mr_error *err) {
+/* Borrows from `progress`. */
+static inline mr_place mr_progress_place(const mr_progress *progress) {
+    mr_place place = MR__PLACE__INIT;
+    place.stage = progress->stage;
+    place.file = progress->file;
+    place.offset = progress->offset;
+    place.in_chunk = progress->in_chunk;
+    place.key =
+        mr_to_binary((mr_bytes){progress->key, MR_MIN(progress->key_size, sizeof progress->key)});
+    return place;
+}
+
+/* Borrows from both arguments. */
+static inline mr_task_failure mr_failure_at(mr_place *place, mr_error *err) {
     mr_task_failure failure = MR__TASK_FAILURE__INIT;
     failure.status = err->code;
     failure.message = err->message;
-    if (err->code != MR_APP_FAILED) return failure;
-    failure.stage = progress->stage;
-    failure.file = progress->file;
-    failure.offset = progress->offset;
-    failure.in_chunk = progress->in_chunk;
-    failure.key =
-        mr_to_binary((mr_bytes){progress->key, MR_MIN(progress->key_size, sizeof progress->key)});
+    failure.place = err->code == MR_APP_FAILED ? place : NULL;
     return failure;
 }

@@ -1,6 +1,8 @@
 /* For each of the partition's buckets in turn: blocks -> fold table -> sorter -> reduce -> part. */
 #include "task/task.h"
 
+#include "base/hash.h"
+#include "base/memory.h"
 #include "shuffle/sorter.h"
 #include "shuffle/total.h"
 #include "task/groups.h"
@@ -37,6 +39,13 @@ static mr_status fold_values(mr_groups *groups, mr_fold fold, mr_number_text *ro
     return MR_OK;
 }
 
+static bool skips_key(mr_context *context, mr_bytes key) {
+    context->progress->offset = mr_hash(0, key);
+    const char *reason = mr_skips_find(&context->skips, context->progress);
+    if (reason) mr_skips_add(&context->skips, mr_strdup("reduce key"), reason, key);
+    return reason;
+}
+
 static mr_status reduce_key(mr_context *context, mr_groups *groups) {
     const mr_app *app = context->app;
     mr_number_text room;
@@ -47,6 +56,7 @@ static mr_status reduce_key(mr_context *context, mr_groups *groups) {
         return MR_OK;
     }
     mr_progress_set_key(context->progress, groups->key);
+    if (context->skips.allowed && skips_key(context, groups->key)) return MR_OK;
     context->progress->stage = MR__STAGE__IN_REDUCE;
     MR_TRY(mr_context_check(context, app->reduce(&context->task, groups->key, &groups->values)));
     context->progress->stage = MR__STAGE__IN_ENGINE;

@@ -16,6 +16,7 @@ static mr_status write_output(mr_context *context, const mr_assignment *assignme
 mr_status mr_task_run(mr_context *context, const mr_assignment *assignment, mr_source *source,
                       mr_arena memory, mr_task_result *result) {
     mr__task_result__init(result);
+    mr_skips_start(&context->skips, assignment);
     char *path = mr_job_output_path(context->job, assignment->phase, assignment->attempt);
     mr_file output;
     mr_status status = mr_file_open(&output, path, MR_CREATE, &context->error);
@@ -28,5 +29,7 @@ mr_status mr_task_run(mr_context *context, const mr_assignment *assignment, mr_s
     result->bytes_in = context->bytes_in;
     result->counters = context->counters.items;
     result->n_counters = context->counters.count;
+    result->skipped = context->skips.skipped;
+    result->n_skipped = context->skips.count;
     return status;
 }

@@ -9,7 +9,7 @@
 enum { MR_MIN_TASK_MEMORY = 12 * MR_MIB };
 
 /* Writes the attempt's output file, or else leaves none. `source` is for a reduce. The result
- * borrows the context's counters, and a failure is in context->error. */
+ * borrows from the context, and a failure is in context->error. */
 mr_status mr_task_run(mr_context *context, const mr_assignment *assignment, mr_source *source,
                       mr_arena memory, mr_task_result *result);
 

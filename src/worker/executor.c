@@ -37,7 +37,8 @@ static mr_status get_ready(mr_executor *executor, mr_error *err) {
     if (executor->app.map) return MR_OK;
     executor->progress->stage = MR__STAGE__IN_LOADER;
     mr_app app;
-    MR_TRY(mr_app_load(executor->job, &app, err));
+    /* It loaded when the job was planned, so another worker may well succeed. */
+    if (mr_app_load(executor->job, &app, err) != MR_OK) return err->code = MR_APP_FAILED;
     executor->progress->stage = MR__STAGE__IN_ENGINE;
     executor->app = app;
     return MR_OK;
@@ -55,7 +56,8 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
         report.result = &result;
         request = mr_message_copy(MR_REQUEST(COMPLETE_TASK, .complete_task = &report));
     } else {
-        mr_task_failure failure = mr_progress_failure(executor->progress, &context.error);
+        mr_place place = mr_progress_place(executor->progress);
+        mr_task_failure failure = mr_failure_at(&place, &context.error);
         failure.lost = source->lost;
         failure.n_lost = source->lost_count;
         report.failure = &failure;
@@ -63,7 +65,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     }
     fflush(stdout); /* What the app printed, before this process can be killed. */
     source->close(source);
-    mr_counters_free(&context.counters);
+    mr_context_free(&context);
     return request;
 }
 

@@ -38,7 +38,9 @@ static void ask_for_task(slot *self) {
     all->send(all->owner, MR_REQUEST(GET_TASK, .get_task = (uint32_t)(self - all->items)));
 }
 
-static void report_failure(slot *self, mr_task_failure failure) {
+static void report_failure(slot *self, mr_error *err) {
+    mr_place place = mr_progress_place(self->progress);
+    mr_task_failure failure = mr_failure_at(&place, err);
     mr_report report = self->report;
     report.failure = &failure;
     self->all->send(self->all->owner, MR_REQUEST(FAIL_TASK, .fail_task = &report));
@@ -103,7 +105,7 @@ static void run(slot *self, const mr_reply *order) {
     self->report = mr_report_on(order->run);
     mr_error err;
     if (!self->pid && start_executor(self, &err) != MR_OK) {
-        report_failure(self, mr_progress_failure(self->progress, &err));
+        report_failure(self, &err);
         ask_for_task(self);
         return;
     }
@@ -150,7 +152,7 @@ static void report_crash(slot *self, int wait_status) {
     mr_error err;
     mr_error_set(&err, in_app ? MR_APP_FAILED : MR_FAILED, "the %s %s", in_app ? "app" : "executor",
                  mr_describe_exit(wait_status).text);
-    report_failure(self, mr_progress_failure(self->progress, &err));
+    report_failure(self, &err);
 }
 
 void mr_slots_reap(mr_slots *slots) {

@@ -4,10 +4,15 @@
 
 #include "worker/budget.h"
 
+enum { MR_JOIN_PATIENCE_MS = 10000, MR_REJOIN_PATIENCE_MS = 30000 };
+
 typedef struct {
     const char *address;
     mr_budget budget;
+    const char *plugin; /* An absolute path, for a job that brings no app. May be NULL. */
+    /* How long to look for a coordinator: at first, and after losing one. */
+    uint64_t join_patience_ms, rejoin_patience_ms;
 } mr_worker_options;
 
-/* Returns MR_OK when it is told to exit, and MR_STOPPED after a signal. */
+/* Returns how the job ended; or MR_STOPPED after a signal, and MR_CLOSED if no coordinator came. */
 mr_status mr_worker_run(const mr_worker_options *options, mr_error *err);

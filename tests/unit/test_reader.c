@@ -99,7 +99,7 @@ static void a_file_truncated_while_open_is_bad_input(void **state) {
 
 static void an_offset_is_located_by_its_line(void **state) {
     mr_input_file input = pinned_file(mr_str("a\n\nb\n"));
-    char *place = mr_input_locate(&input, 3);
+    char *place = mr_input_locate(&(mr_line_counter){0}, &input, 3);
     assert_string_equal(place, temp_text("%s:3", input.name));
     free(place);
 }

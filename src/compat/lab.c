@@ -1,0 +1,78 @@
+#include "compat/lab.h"
+
+#include "engine/helper.h"
+#include "engine/run.h"
+#include "task/inspect.h"
+#include "worker/worker.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { LAB_PARTITIONS = 10 };
+
+static char *socket_address(void) {
+    const char *path = getenv("MR_SOCKET");
+    return path && *path ? mr_format("unix:%s", path)
+                         : mr_format("unix:/var/tmp/5840-mr-%u", getuid());
+}
+
+static mr_settings lab_settings(const char *program, char **files, int count, uint64_t partitions) {
+    return (mr_settings){.lab_program = program,
+                         .inputs = {files, (size_t)count},
+                         .output = ".",
+                         .reducers = {true, partitions}};
+}
+
+static bool asks_for_help(int argc, char **argv) {
+    return argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0);
+}
+
+mr_status mr_lab_coordinator(int argc, char **argv, mr_error *err) {
+    if (argc < 2 || asks_for_help(argc, argv))
+        return mr_error_set(err, MR_USAGE, "usage: mrcoordinator FILE...");
+    mr_settings settings = lab_settings("mrcoordinator", argv + 1, argc - 1, LAB_PARTITIONS);
+    char *address = socket_address();
+    settings.listen = address;
+    mr_status status = mr_run_job(&settings, err);
+    free(address);
+    return status;
+}
+
+mr_status mr_lab_sequential(int argc, char **argv, mr_error *err) {
+    if (argc < 3) return mr_error_set(err, MR_USAGE, "usage: mrsequential APP.so FILE...");
+    mr_settings settings = lab_settings("mrsequential", argv + 2, argc - 2, 1);
+    settings.app = argv[1];
+    settings.sequential = true;
+    settings.attempts = 1;
+    return mr_run_job(&settings, err);
+}
+
+static mr_status inspect_plugin(void *path, mr_buffer *out, mr_error *err) {
+    mr_job job = MR__JOB__INIT;
+    job.plugin = path;
+    return mr_inspect_app(&job, out, err);
+}
+
+/* Attempts are unlimited, so a plugin that cannot be loaded would otherwise fail for ever. */
+static mr_status check_plugin(char *path, mr_error *err) {
+    mr_buffer unused = {0};
+    mr_status status = mr_helper_run(inspect_plugin, path, &unused, err);
+    mr_buffer_free(&unused);
+    return status == MR_OK ? MR_OK : mr_wrap(err, "%s", path);
+}
+
+mr_status mr_lab_worker(int argc, char **argv, mr_error *err) {
+    if (argc != 2 || asks_for_help(argc, argv))
+        return mr_error_set(err, MR_USAGE, "usage: mrworker APP.so");
+    char *plugin = realpath(argv[1], NULL);
+    if (!plugin) return mr_error_errno(err, "cannot read the app %s", argv[1]);
+    char *address = socket_address();
+    mr_worker_options options = {address, .plugin = plugin,
+                                 .join_patience_ms = MR_JOIN_PATIENCE_MS};
+    mr_status status = check_plugin(plugin, err);
+    if (status == MR_OK) status = mr_budget_plan(1, 0, 0, &options.budget, err);
+    if (status == MR_OK) status = mr_worker_run(&options, err);
+    free(address);
+    free(plugin);
+    return status;
+}

@@ -1,0 +1,176 @@
+/* The half of the dispatcher that checks workers' requests and turns them into events. */
+#include "coordinator/dispatcher.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/units.h"
+#include "task/progress.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void remove_worker(mr_dispatcher *dispatcher, mr_peer *peer, mr_event_kind how) {
+    uint32_t worker = peer->worker;
+    if (!worker) return;
+    mr_dispatcher_forget(dispatcher, peer,
+                         how == MR_EVENT_LEAVE ? MR__WORKER_STATE__LEFT : MR__WORKER_STATE__LOST);
+    mr_dispatcher_step(dispatcher, (mr_event){how, worker}, NULL);
+}
+
+void mr_dispatcher_disconnect(mr_dispatcher *dispatcher, mr_peer *peer) {
+    remove_worker(dispatcher, peer, MR_EVENT_LOST);
+}
+
+static void register_worker(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__Register *worker) {
+    MR_PUSH(dispatcher->workers, dispatcher->worker_count, peer);
+    peer->worker = (uint32_t)dispatcher->worker_count;
+    dispatcher->live_workers++;
+    mr_tally_add_worker(dispatcher->tally, worker)->calls = 1;
+    if (dispatcher->narrates)
+        mr_log("worker %u joined: process %u on %s, with %u slot%s", peer->worker, worker->pid,
+               worker->host, worker->slots, mr_plural(worker->slots));
+    peer->send(peer, MR_REPLY(REGISTERED, .registered = peer->worker));
+    mr_dispatcher_step(dispatcher, (mr_event){MR_EVENT_JOIN, peer->worker, .slots = worker->slots},
+                       NULL);
+}
+
+static uint32_t task_of(const mr_dispatcher *dispatcher, const mr_report *report) {
+    return mr_plan_first_task(dispatcher->ledger->plan, report->phase) + report->task;
+}
+
+static mr_event event_for(const mr_dispatcher *dispatcher, mr_event_kind kind, const mr_peer *peer,
+                          const mr_report *report) {
+    return (mr_event){kind, peer->worker, .slot = report->slot, .task = task_of(dispatcher, report),
+                      .attempt = report->attempt};
+}
+
+static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report *report) {
+    const mr_task_failure *failure = report->failure;
+    for (size_t i = 0; i < failure->n_lost; i++) {
+        const mr_lost_output *lost = failure->lost[i];
+        mr_event event = {MR_EVENT_OUTPUT_LOST, .task = lost->map, .attempt = lost->attempt};
+        mr_dispatcher_step(dispatcher, event, report);
+    }
+    mr_event failed = event_for(dispatcher, MR_EVENT_FAILED, peer, report);
+    bool excused =
+        failure->n_lost > 0 || mr_suspects_learn(&dispatcher->suspects[failed.task], failure,
+                                                 mr_dispatcher_may_skip(dispatcher, failed.task));
+    failed.blame = failure->status == MR_BAD_INPUT ? MR_BLAME_JOB
+                   : excused                       ? MR_BLAME_NOBODY
+                                                   : MR_BLAME_TASK;
+    mr_dispatcher_step(dispatcher, failed, report);
+}
+
+/* A part is believed only when this process can see it, and is known from then on by its time. */
+static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task, uint64_t attempt,
+                              mr_task_result *result, mr_error *err) {
+    if (result->n_skipped > mr_dispatcher_may_skip(dispatcher, task)) {
+        const mr_skipped *last = result->skipped[result->n_skipped - 1];
+        return mr_error_set(err, MR_BAD_INPUT,
+                            "%s: %s\n  that is more bad records than --skip-bad-records %" PRIu64
+                            " allows",
+                            last->where, last->reason, dispatcher->max_skipped);
+    }
+    if (task < mr_plan_first_part(dispatcher->ledger->plan)) return MR_OK;
+    char *path = mr_ledger_path(dispatcher->ledger, task, attempt);
+    struct stat info;
+    mr_status status = MR_OK;
+    if (stat(path, &info) == 0 && (uint64_t)info.st_size == result->size)
+        result->modified_ns = mr_nanoseconds(info.st_mtim);
+    else
+        status = mr_error_set(err, MR_FAILED, "the part %s is missing or cut short", path);
+    free(path);
+    return status;
+}
+
+static void complete_task(mr_dispatcher *dispatcher, mr_peer *peer, mr_report report) {
+    mr_task_result result = *report.result;
+    report.result = &result;
+    mr_event done = event_for(dispatcher, MR_EVENT_DONE, peer, &report);
+    done.checksum = result.checksum;
+    done.bytes = result.bytes_in;
+    mr_error err;
+    if (check_result(dispatcher, done.task, done.attempt, &result, &err) == MR_OK) {
+        mr_dispatcher_step(dispatcher, done, &report);
+        return;
+    }
+    mr_task_failure failure = mr_failure_at(NULL, &err);
+    report.failure = &failure;
+    fail_task(dispatcher, peer, &report);
+}
+
+static void take_heartbeat(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__Heartbeat *beat) {
+    for (size_t i = 0; i < beat->n_running; i++) {
+        const Mr__Progress *progress = beat->running[i];
+        mr_event event = {MR_EVENT_PROGRESS,
+                          peer->worker,
+                          .slot = progress->slot,
+                          .attempt = progress->attempt,
+                          .bytes = progress->bytes_read,
+                          .pulse = progress->pulse};
+        mr_dispatcher_step(dispatcher, event, NULL);
+    }
+    mr_dispatcher_step(dispatcher, (mr_event){MR_EVENT_HEARTBEAT, peer->worker}, NULL);
+}
+
+static bool names_a_task(const mr_dispatcher *dispatcher, const mr_report *report) {
+    return (report->phase == MR_MAP || report->phase == MR_REDUCE) &&
+           report->task < dispatcher->tally->phases[report->phase].tasks;
+}
+
+static bool is_well_formed(const mr_dispatcher *dispatcher, const mr_peer *peer,
+                           const mr_request *request) {
+    switch (request->call_case) {
+    case MR__REQUEST__CALL_SHUTDOWN: return true;
+    case MR__REQUEST__CALL_REGISTER_WORKER:
+        return !peer->worker && request->register_worker->slots > 0 &&
+               request->register_worker->slots <= MR_MAX_SLOTS;
+    case MR__REQUEST__CALL_COMPLETE_TASK:
+        return peer->worker && request->complete_task->result &&
+               names_a_task(dispatcher, request->complete_task);
+    case MR__REQUEST__CALL_FAIL_TASK:
+        return peer->worker && request->fail_task->failure &&
+               names_a_task(dispatcher, request->fail_task);
+    default: return peer->worker;
+    }
+}
+
+static mr_status check_request(const mr_dispatcher *dispatcher, const mr_peer *peer,
+                               const mr_request *request, mr_error *err) {
+    if (request->call_case == MR__REQUEST__CALL_REGISTER_WORKER &&
+        request->register_worker->version != MR_PROTOCOL_VERSION)
+        return mr_error_set(err, MR_FAILED,
+                            "it speaks protocol version %u, and the coordinator version %d",
+                            request->register_worker->version, MR_PROTOCOL_VERSION);
+    if (is_well_formed(dispatcher, peer, request)) return MR_OK;
+    return mr_error_set(err, MR_FAILED, "its request is malformed");
+}
+
+void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_request *request) {
+    mr_error err;
+    if (check_request(dispatcher, peer, request, &err) != MR_OK) {
+        peer->send(peer, MR_REPLY(REFUSED, .refused = err.message));
+        mr_dispatcher_disconnect(dispatcher, peer);
+        peer->drop(peer);
+        return;
+    }
+    if (peer->worker) dispatcher->tally->status.workers[peer->worker - 1]->calls++;
+    switch (request->call_case) {
+    case MR__REQUEST__CALL_REGISTER_WORKER:
+        register_worker(dispatcher, peer, request->register_worker);
+        break;
+    case MR__REQUEST__CALL_GET_TASK:
+        mr_dispatcher_step(dispatcher,
+                           (mr_event){MR_EVENT_GET_TASK, peer->worker, .slot = request->get_task},
+                           NULL);
+        break;
+    case MR__REQUEST__CALL_COMPLETE_TASK:
+        complete_task(dispatcher, peer, *request->complete_task);
+        break;
+    case MR__REQUEST__CALL_FAIL_TASK: fail_task(dispatcher, peer, request->fail_task); break;
+    case MR__REQUEST__CALL_HEARTBEAT: take_heartbeat(dispatcher, peer, request->heartbeat); break;
+    case MR__REQUEST__CALL_LEAVE: remove_worker(dispatcher, peer, MR_EVENT_LEAVE); break;
+    case MR__REQUEST__CALL_SHUTDOWN: dispatcher->asked_to_stop = true; break;
+    default: break; /* From a newer worker, which must cope without an answer. */
+    }
+}

@@ -1,0 +1,116 @@
+#include "coordinator/status.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "storage/folder.h"
+
+#include <stdlib.h>
+
+enum { STATUS_VERSION = 1 };
+
+void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, uint64_t started_ms) {
+    *tally = (mr_tally){MR__STATUS__INIT, .started_ms = started_ms};
+    Mr__Register self = mr_introduction(0);
+    tally->status.version = STATUS_VERSION;
+    tally->status.name = (char *)name;
+    tally->status.host = self.host;
+    tally->status.pid = self.pid;
+    tally->status.phases = tally->phase_list;
+    tally->status.n_phases = MR_COUNT(tally->phases);
+    for (size_t i = 0; i < MR_COUNT(tally->phases); i++) {
+        mr__phase_status__init(tally->phase_list[i] = &tally->phases[i]);
+        tally->phases[i].tasks = i == MR_MAP ? mr_plan_maps(plan) : plan->job.partitions;
+        tally->phases[i].total = &tally->totals[i];
+    }
+}
+
+mr_worker_status *mr_tally_add_worker(mr_tally *tally, const Mr__Register *introduction) {
+    mr_worker_status worker = MR__WORKER_STATUS__INIT;
+    worker.host = introduction->host;
+    worker.pid = introduction->pid;
+    worker.slots = introduction->slots;
+    mr_worker_status *copy = mr_message_copy(&worker);
+    MR_PUSH(tally->status.workers, tally->status.n_workers, copy);
+    return copy;
+}
+
+void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *action) {
+    if (!action->worker) return;
+    mr_phase_status *phase = &tally->phases[mr_plan_phase(plan, action->task)];
+    mr_worker_status *worker = tally->status.workers[action->worker - 1];
+    if (action->kind == MR_ACTION_RUN) {
+        phase->attempts++;
+        phase->backups += action->is_backup;
+        worker->state = MR__WORKER_STATE__ACTIVE;
+    } else if (action->kind == MR_ACTION_ACCEPT) {
+        worker->tasks++;
+    } else if (action->kind == MR_ACTION_GIVE_UP && action->cause != MR_CAUSE_HANDED_BACK) {
+        phase->failed++;
+        worker->failures++;
+    } else if (action->kind == MR_ACTION_SET_ASIDE) {
+        worker->state = MR__WORKER_STATE__SET_ASIDE;
+    }
+}
+
+static void add_result(mr_phase_status *phase, mr_counters *counters,
+                       const mr_task_result *result) {
+    phase->total->records_in += result->records_in;
+    phase->total->bytes_in += result->bytes_in;
+    phase->total->records_out += result->records_out;
+    phase->total->bytes_out += result->bytes_out;
+    phase->skipped += result->n_skipped;
+    for (size_t i = 0; i < result->n_counters; i++)
+        mr_counters_add(counters, result->counters[i]->name, result->counters[i]->total);
+}
+
+void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
+    mr_counters_free(&tally->counters);
+    for (size_t i = 0; i < MR_COUNT(tally->phases); i++) {
+        tally->phases[i].skipped = tally->phases[i].done = tally->phases[i].resumed = 0;
+        mr__task_result__init(&tally->totals[i]);
+    }
+    bool finished = tally->status.state == MR__JOB_STATE__DONE;
+    for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan); task++) {
+        if (ledger->outputs[task] == MR_OUTPUT_GONE && !finished) continue;
+        mr_phase_status *phase = &tally->phases[mr_plan_phase(ledger->plan, task)];
+        phase->done++;
+        phase->resumed += ledger->attempts[task] >> 32 != epoch;
+        add_result(phase, &tally->counters, ledger->results[task]);
+    }
+    tally->status.counters = tally->counters.items;
+    tally->status.n_counters = tally->counters.count;
+    tally->status.elapsed_ms = mr_now_ms() - tally->started_ms;
+}
+
+void mr_tally_free(mr_tally *tally) {
+    for (size_t i = 0; i < tally->status.n_workers; i++) mr_message_free(tally->status.workers[i]);
+    free(tally->status.workers);
+    mr_counters_free(&tally->counters);
+}
+
+mr_status mr_status_write(const char *state_folder, const mr_job_status *status, mr_error *err) {
+    char *path = mr_path_join(state_folder, "status");
+    mr_buffer packed = {0};
+    mr_message_pack(status, &packed);
+    mr_status written = mr_replace_file(path, mr_buffer_bytes(&packed), false, err);
+    mr_buffer_free(&packed);
+    free(path);
+    return written;
+}
+
+static bool is_whole(const mr_job_status *status) {
+    return status && status->version == STATUS_VERSION && status->n_phases == 2 &&
+           status->phases[MR_MAP]->total && status->phases[MR_REDUCE]->total;
+}
+
+mr_status mr_status_read(const char *state_folder, mr_job_status **out, mr_error *err) {
+    char *path = mr_path_join(state_folder, "status");
+    mr_buffer packed = {0};
+    mr_status status = mr_read_file(path, &packed, err);
+    *out = mr_message_unpack(&mr__status__descriptor, mr_buffer_bytes(&packed));
+    if (status == MR_OK && !is_whole(*out))
+        status = mr_error_set(err, MR_FAILED, "%s is damaged, or from a newer millrace", path);
+    mr_buffer_free(&packed);
+    free(path);
+    return status;
+}

@@ -1,0 +1,33 @@
+/* What a job has done so far. The coordinator keeps it in a file that it replaces whole, so that
+ * anyone who can see the folder can read it, from any host, during the job and after. */
+#pragma once
+
+#include "coordinator/ledger.h"
+#include "rpc/rpc.h"
+#include "scheduler/scheduler.h"
+
+typedef Mr__Status mr_job_status;
+typedef Mr__PhaseStatus mr_phase_status;
+typedef Mr__WorkerStatus mr_worker_status;
+
+/* The running account. Its strings are borrowed, and it must not move. */
+typedef struct {
+    mr_job_status status;
+    mr_phase_status phases[2], *phase_list[2];
+    mr_task_result totals[2];
+    mr_counters counters;
+    uint64_t started_ms;
+} mr_tally;
+
+void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, uint64_t started_ms);
+/* Copies the introduction's strings. */
+mr_worker_status *mr_tally_add_worker(mr_tally *tally, const Mr__Register *introduction);
+void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *action);
+/* Brings the totals, the counters and the time up to date. It visits every task. */
+void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch);
+/* Accepts a zeroed tally. */
+void mr_tally_free(mr_tally *tally);
+
+mr_status mr_status_write(const char *state_folder, const mr_job_status *status, mr_error *err);
+/* The caller frees *out with mr_message_free. */
+mr_status mr_status_read(const char *state_folder, mr_job_status **out, mr_error *err);

@@ -1,0 +1,66 @@
+#include "coordinator/suspects.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+static bool same_place(const mr_place *a, const mr_place *b) {
+    return a->file == b->file && a->offset == b->offset;
+}
+
+/* The order in which a task meets them. Keys that share all their kept bytes stay as they were
+ * found. */
+static bool precedes(const mr_place *a, const mr_place *b) {
+    if (a->stage == MR__STAGE__IN_REDUCE)
+        return mr_bytes_compare(mr_from_binary(a->key), mr_from_binary(b->key)) < 0;
+    return a->file != b->file ? a->file < b->file : a->offset < b->offset;
+}
+
+static void convict(mr_suspects *suspects, const mr_task_failure *failure) {
+    for (size_t i = 0; i < suspects->bad_count; i++)
+        if (same_place(suspects->bad[i]->place, failure->place)) return;
+    mr_bad_record record = MR__BAD_RECORD__INIT;
+    record.place = failure->place;
+    record.reason = failure->message;
+    mr_bad_record *copy = mr_message_copy(&record);
+    size_t at = suspects->bad_count;
+    MR_PUSH(suspects->bad, suspects->bad_count, copy);
+    for (; at > 0 && precedes(copy->place, suspects->bad[at - 1]->place); at--)
+        suspects->bad[at] = suspects->bad[at - 1];
+    suspects->bad[at] = copy;
+}
+
+bool mr_suspects_learn(mr_suspects *suspects, const mr_task_failure *failure, uint64_t may_skip) {
+    const mr_place *place = failure->place;
+    if (!place || (place->stage != MR__STAGE__IN_MAP && place->stage != MR__STAGE__IN_REDUCE))
+        return false;
+    bool has_room = suspects->bad_count < may_skip;
+    if (place->in_chunk) {
+        bool is_news = !suspects->line_by_line;
+        suspects->line_by_line = true;
+        return is_news && has_room;
+    }
+    if (!has_room) return false;
+
+    /* A suspect that is dropped for another makes the failure count, so a flaky app still ends. */
+    mr_place *earlier = suspects->suspect;
+    size_t known = suspects->bad_count;
+    bool again = earlier && same_place(earlier, place);
+    if (again) convict(suspects, failure);
+    suspects->suspect = again ? NULL : mr_message_copy(place);
+    mr_message_free(earlier);
+    return !earlier || suspects->bad_count > known;
+}
+
+void mr_suspects_brief(const mr_suspects *suspects, uint64_t may_skip, mr_assignment *assignment) {
+    assignment->line_by_line = suspects->line_by_line;
+    assignment->may_skip = (uint32_t)may_skip;
+    assignment->bad_records = suspects->bad;
+    assignment->n_bad_records = MR_MIN(suspects->bad_count, may_skip);
+}
+
+void mr_suspects_free(mr_suspects *suspects) {
+    mr_message_free(suspects->suspect);
+    for (size_t i = 0; i < suspects->bad_count; i++) mr_message_free(suspects->bad[i]);
+    free(suspects->bad);
+}

@@ -1,0 +1,20 @@
+/* Narrows a task's failures down to the records that cause them. As in the paper, a record is bad
+ * once the app has failed on it twice; the next attempt is then told to skip it. */
+#pragma once
+
+#include "job/job.h"
+
+/* One task's history. Starts zeroed. */
+typedef struct {
+    bool line_by_line;
+    mr_place *suspect; /* Failed on once. */
+    mr_bad_record **bad;
+    size_t bad_count;
+} mr_suspects;
+
+/* `may_skip` is how many records the task may leave out in all. Returns whether the failure was a
+ * step towards skipping one, in which case it should not count against the task. */
+bool mr_suspects_learn(mr_suspects *suspects, const mr_task_failure *failure, uint64_t may_skip);
+/* The assignment then borrows from `suspects`. */
+void mr_suspects_brief(const mr_suspects *suspects, uint64_t may_skip, mr_assignment *assignment);
+void mr_suspects_free(mr_suspects *suspects);

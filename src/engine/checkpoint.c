@@ -1,0 +1,35 @@
+/* Keeps the job's folder up to date with what the dispatcher has done. */
+#include "engine/job_run.h"
+
+#include "base/units.h"
+
+enum { STATUS_INTERVAL_MS = 250, TASKS_SUMMED_PER_MS = 200 };
+
+/* The status is only a view, so a job does not fail for want of it. */
+static void write_status(mr_job_run *run) {
+    mr_error ignored;
+    mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
+    mr_status_write(run->folder.state, &run->tally.status, &ignored);
+    run->status_due_ms =
+        mr_now_ms() + STATUS_INTERVAL_MS + mr_plan_task_count(&run->plan) / TASKS_SUMMED_PER_MS;
+}
+
+/* In this order, so that the status never claims more than a resume would keep. */
+mr_status mr_run_checkpoint(mr_job_run *run, mr_error *err) {
+    if (run->journal) MR_TRY(mr_journal_commit(run->journal, err));
+    if (mr_now_ms() >= run->status_due_ms) write_status(run);
+    return MR_OK;
+}
+
+void mr_run_conclude(mr_job_run *run, const mr_error *outcome) {
+    mr_job_status *status = &run->tally.status;
+    status->state = outcome->code == MR_OK        ? MR__JOB_STATE__DONE
+                    : outcome->code == MR_STOPPED ? MR__JOB_STATE__STOPPED
+                                                  : MR__JOB_STATE__FAILED;
+    if (status->state == MR__JOB_STATE__FAILED) status->message = (char *)outcome->message;
+    for (size_t i = 0; i < status->n_phases; i++) status->phases[i]->running = 0;
+    for (size_t i = 0; i < status->n_workers; i++)
+        if (status->workers[i]->state == MR__WORKER_STATE__ACTIVE)
+            status->workers[i]->state = MR__WORKER_STATE__LEFT;
+    write_status(run);
+}

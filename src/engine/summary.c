@@ -1,0 +1,83 @@
+/* What a job tells its user on standard error when all goes well. */
+#include "engine/job_run.h"
+
+#include "base/log.h"
+#include "base/units.h"
+#include "coordinator/identity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void add_count(mr_buffer *text, const char *before, uint64_t count, const char *noun) {
+    mr_buffer_printf(text, "%s%" PRIu64 " %s%s", before, count, noun, mr_plural(count));
+}
+
+static void log_text(mr_buffer *text) {
+    mr_log("%s", text->data);
+    mr_buffer_free(text);
+}
+
+void mr_run_print_resumption(const mr_job_run *run) {
+    const mr_plan *plan = &run->plan;
+    const mr_phase_status *maps = &run->tally.phases[MR_MAP],
+                          *reduces = &run->tally.phases[MR_REDUCE];
+    mr_buffer text = {0};
+    mr_buffer_printf(&text, "resuming %s: ", run->folder.output);
+    if (run->dispatcher.over)
+        mr_buffer_printf(&text, "every task is done");
+    else
+        mr_buffer_printf(&text, "%u of %u maps and %u of %u reduces are kept", maps->done,
+                         maps->tasks, reduces->done, reduces->tasks);
+    add_count(&text, "\n  compared: ", plan->inputs.count, "input file");
+    mr_buffer_printf(&text, " (name, size, times, inode, first and last bytes); %s %s",
+                     *plan->job.builtin ? "the built-in" : "the code of", run->settings->app);
+    for (size_t i = 0; i < plan->job.n_params; i++)
+        mr_buffer_printf(&text, "; -p %s", plan->job.params[i]);
+    if (run->earlier->code_digest != mr_code_digest(&plan->job))
+        mr_buffer_printf(&text, "\n  the code or the parameters have changed");
+    log_text(&text);
+}
+
+static void add_faults(const mr_job_run *run, mr_buffer *text) {
+    const mr_phase_status *maps = &run->tally.phases[MR_MAP],
+                          *reduces = &run->tally.phases[MR_REDUCE];
+    if (maps->resumed + reduces->resumed > 0) {
+        add_count(text, "\n  resumed: ", maps->resumed, "map");
+        add_count(text, ", ", reduces->resumed, "reduce");
+    }
+    if (maps->failed + reduces->failed > 0)
+        add_count(text, "\n  retried: ", maps->failed + reduces->failed, "attempt");
+    if (maps->backups + reduces->backups > 0)
+        add_count(text, "\n  backups: ", maps->backups + reduces->backups, "attempt");
+    if (run->ledger.skipped > 0) {
+        char *path = mr_run_skipped_path(run);
+        add_count(text, "\n  skipped: ", run->ledger.skipped, "bad record");
+        mr_buffer_printf(text, ", saved in %s", path);
+        free(path);
+    }
+}
+
+void mr_run_print_summary(const mr_job_run *run) {
+    const mr_job_status *status = &run->tally.status;
+    const mr_task_result *in = &run->tally.totals[MR_MAP];
+    const mr_task_result *out = &run->tally.totals[run->plan.job.partitions ? MR_REDUCE : MR_MAP];
+    mr_buffer text = {0};
+    mr_buffer_printf(&text, "%s: done in %.2f s", status->name, (double)status->elapsed_ms / 1000);
+    add_count(&text, "\n  in:  ", in->records_in, "record");
+    mr_buffer_printf(&text, ", %s", mr_size_text(in->bytes_in).text);
+    add_count(&text, "\n  out: ", out->records_out, "record");
+    mr_buffer_printf(&text, ", %s", mr_size_text(out->bytes_out).text);
+    add_count(&text, "\n  ran: ", mr_plan_maps(&run->plan), "map");
+    add_count(&text, ", ", run->plan.job.partitions, "reduce");
+    if (run->settings->listen) {
+        add_count(&text, ", ", status->n_workers, "worker");
+    } else {
+        add_count(&text, ", ", run->budget.slots, "slot");
+        mr_buffer_printf(&text, ", %s of memory allowed", mr_size_text(run->memory).text);
+    }
+    add_faults(run, &text);
+    for (size_t i = 0; i < status->n_counters; i++)
+        mr_buffer_printf(&text, "\n  %s=%" PRId64, status->counters[i]->name,
+                         status->counters[i]->total);
+    log_text(&text);
+}
