@@ -1,5 +1,6 @@
 """Fixtures. Every test runs in an empty folder of its own, so it can use relative paths."""
 
+import functools
 import os
 import random
 
@@ -39,6 +40,36 @@ def gate(tmp_path):
 
     with Gate(tmp_path / "gate") as made:
         yield made
+
+
+@pytest.fixture(scope="session")
+def fault_shim(tmp_path_factory):
+    from support.build import compile_shim
+
+    return compile_shim("faults", tmp_path_factory.mktemp("shims"))
+
+
+@pytest.fixture
+def fault(fault_shim, tmp_path):
+    """fault("write", errno.EIO, nth=3) is a Fault for one job. fault() only watches."""
+    from support.faults import Fault
+
+    return functools.partial(Fault, fault_shim, tmp_path)
+
+
+@pytest.fixture
+def recovery(millrace, fault, gate):
+    from support.recovery import Recovery
+
+    return Recovery(millrace, fault, gate)
+
+
+@pytest.fixture
+def relay(plugin):
+    """The first arguments of a job on files from support.recovery.write_inputs."""
+    from support.recovery import ONE_MAP_PER_FILE
+
+    return [plugin("relay"), *ONE_MAP_PER_FILE]
 
 
 @pytest.fixture

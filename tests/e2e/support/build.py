@@ -7,9 +7,19 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 PLUGINS = ROOT / "tests" / "e2e" / "plugins"
+SHIMS = ROOT / "tests" / "e2e" / "shims"
 BUILD = ROOT / os.environ.get("MILLRACE_BUILD", "build")  # Absolute, or relative to ROOT.
 PROGRAM = BUILD / "bin" / "millrace"
 SANITIZED = os.environ.get("MILLRACE_SANITIZED") == "1"
+EXHAUSTIVE = os.environ.get("MILLRACE_EXHAUSTIVE") == "1"  # Long sweeps then leave nothing out.
+
+
+def compile_shim(name, folder):
+    library = folder / f"{name}.so"
+    flags = ["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror"]
+    flags += ["-DSANITIZED"] if SANITIZED else []
+    subprocess.run(["cc", *flags, SHIMS / f"{name}.c", "-o", library], check=True)
+    return library
 
 
 def plugin_compiler(folder):

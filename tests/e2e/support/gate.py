@@ -16,6 +16,7 @@ class Gate(ExitStack):
     def __init__(self, folder):
         super().__init__()
         folder.mkdir()
+        self.folder = folder
         self.args = ["-p", f"gate={folder}"]
         self._events = self._fifo(folder / "events")
         self._passes = self._fifo(folder / "passes")

@@ -33,7 +33,17 @@ def survivors(sid, limit_s=10):
     return left
 
 
-def kill_all(sid):
-    for process in live_processes(sid):
+def signal_each(pids, number):
+    for pid in pids:
         with contextlib.suppress(ProcessLookupError):
-            os.kill(process.pid, signal.SIGKILL)
+            os.kill(pid, number)
+
+
+def signal_all(sid, number):
+    signal_each([process.pid for process in live_processes(sid)], number)
+
+
+def kill_all(sid):
+    """Goes on until none is left, since one may have been forking."""
+    while live_processes(sid):
+        signal_all(sid, signal.SIGKILL)

@@ -4,6 +4,7 @@ import os
 import re
 import select
 import shlex
+import signal
 import subprocess
 import tempfile
 from contextlib import ExitStack
@@ -64,6 +65,12 @@ class Job:
         if status is not None:
             assert result.status == status, result.stderr
         return result
+
+    def kill(self):
+        """Ends all of the job's processes as if at once, so that none can tidy up."""
+        processes.signal_all(self.pid, signal.SIGSTOP)
+        processes.kill_all(self.pid)
+        return self.wait(-signal.SIGKILL)
 
     def close(self):
         if not self._ended:
