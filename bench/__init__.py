@@ -1,1 +1,1 @@
-"""Measures millrace's speed against its peers, and its memory against its promise."""
+"""Measures millrace's speed against its peers, its memory, and what faults cost it."""

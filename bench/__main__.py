@@ -5,24 +5,38 @@ import shutil
 import subprocess
 import sys
 
-from bench import bounds, speed
+from bench import bounds, faults, speed
+from bench.faults.figure import Repeats
 from bench.paths import WORK
 from bench.programs import PROGRAMS
 from bench.workloads import WORKLOADS
 
-NAMES = [*(workload.name for workload in WORKLOADS), *bounds.CHECKS]
+NAMES = [*(workload.name for workload in WORKLOADS), *bounds.CHECKS, *faults.EXPERIMENTS]
+GROUPS = {"faults": list(faults.EXPERIMENTS)}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="python3 -m bench",
-        description="Times millrace against its peers, and checks its bounds on memory. "
-        "Fails if results differ or a target is missed.",
+        description="Times millrace against its peers, checks its bounds on memory, and measures "
+        "what faults cost. Fails if results differ or a target is missed.",
         epilog="The inputs take 6 GB, in $MILLRACE_BENCH_DATA or else build/bench.",
     )
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)}; default: all")
+    add(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"any of {', '.join(NAMES)}; or faults, for those from {GROUPS['faults'][0]} on; "
+        "default: all",
+    )
     add("--runs", type=int, default=3, help="timed runs, of which the median counts (%(default)s)")
+    add(
+        "--samples",
+        type=int,
+        default=20,
+        help="the same for dead-executor and journal (%(default)s)",
+    )
     add(
         "--programs",
         default="millrace,duckdb,ripgrep",
@@ -33,15 +47,16 @@ def parse_arguments() -> argparse.Namespace:
     add("--no-peak", action="store_true", help="skip the extra run that samples memory")
 
     arguments = parser.parse_intermixed_args()
-    arguments.names = arguments.names or NAMES
+    named = [member for name in arguments.names for member in GROUPS.get(name, [name])]
+    arguments.names = named or NAMES
     arguments.programs = arguments.programs.split(",")
     if arguments.sync:
         arguments.programs.insert(1, "millrace+sync")
-    for chosen, known in [(arguments.names, NAMES), (arguments.programs, list(PROGRAMS))]:
+    for chosen, known in [(named, [*NAMES, *GROUPS]), (arguments.programs, list(PROGRAMS))]:
         if unknown := [name for name in chosen if name not in known]:
             parser.error(f"{unknown[0]} is not one of {', '.join(known)}")
-    if arguments.runs < 1:
-        parser.error("--runs must be at least 1")
+    if min(arguments.runs, arguments.samples) < 1:
+        parser.error("--runs and --samples must be at least 1")
     return arguments
 
 
@@ -54,6 +69,9 @@ def run(arguments: argparse.Namespace) -> list[str]:
     checks = [name for name in bounds.CHECKS if name in arguments.names]
     if checks and "millrace" in arguments.programs:
         failures += bounds.run(checks)
+    experiments = [name for name in faults.EXPERIMENTS if name in arguments.names]
+    if experiments and "millrace" in arguments.programs:
+        failures += faults.run(experiments, Repeats(arguments.runs, arguments.samples))
     return failures
 
 
