@@ -111,5 +111,6 @@ def test_any_allocation_may_fail(sweep, options, for_good, rng):
         "allocate", errno.ENOMEM, *options, for_good=for_good, numbers=numbers
     ):
         assert result.status == 1, result.stderr
-        assert "memory" in result.stderr
+        # The C library's loader does not always say that memory was what it lacked.
+        assert "memory" in result.stderr or "cannot load it as a plugin" in result.stderr
         assert "damaged" not in result.stderr
