@@ -11,6 +11,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* The bytes of the lock file. */
+enum { FOLDER_LOCK, STATUS_LOCK };
+
+static int lock_byte(const mr_file *file, int command, struct flock *lock, off_t byte) {
+    lock->l_start = byte;
+    lock->l_len = 1;
+    return fcntl(file->fd, command, lock);
+}
+
 static mr_status make_temporary(mr_job_folder *folder, mr_error *err) {
     const char *parent = getenv("TMPDIR");
     if (!parent || !*parent) parent = "/tmp";
@@ -33,7 +42,8 @@ static mr_status open_lock(const char *state_folder, int flags, mr_file *out, mr
 /* The lock belongs to the open file, so it lasts exactly as long as this process keeps that. */
 static mr_status take_lock(mr_job_folder *folder, mr_error *err) {
     MR_TRY(open_lock(folder->state, O_RDWR | O_CREAT, &folder->lock, err));
-    if (fcntl(folder->lock.fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0) return MR_OK;
+    if (lock_byte(&folder->lock, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}, FOLDER_LOCK) == 0)
+        return MR_OK;
     if (errno == EAGAIN || errno == EACCES) {
         folder->made_output = folder->made_state = false; /* The other job won the race. */
         return mr_error_set(err, MR_FAILED,
@@ -104,21 +114,26 @@ void mr_job_folder_close(mr_job_folder *folder) {
 }
 
 /* Returns the type of the lock that is in the way, or -1 if there is no telling. */
-static int probe_lock(const char *state_folder, int command) {
+static int probe_lock(const char *state_folder, int command, off_t byte) {
     mr_file lock;
     mr_error ignored;
     if (open_lock(state_folder, O_RDONLY, &lock, &ignored) != MR_OK) return F_UNLCK;
     struct flock probe = {.l_type = F_RDLCK};
-    int found = fcntl(lock.fd, command, &probe) == 0 ? probe.l_type : -1;
+    int found = lock_byte(&lock, command, &probe, byte) == 0 ? probe.l_type : -1;
     mr_file_close(&lock);
     return found;
 }
 
-bool mr_job_folder_is_locked(const char *state_folder, bool if_unknown) {
-    int found = probe_lock(state_folder, F_OFD_GETLK);
-    return found < 0 ? if_unknown : found == F_WRLCK;
+void mr_job_folder_claim_status(const mr_job_folder *folder) {
+    lock_byte(&folder->lock, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}, STATUS_LOCK);
+}
+
+mr_folder_use mr_job_folder_use(const char *state_folder) {
+    if (probe_lock(state_folder, F_OFD_GETLK, STATUS_LOCK) != F_UNLCK) return MR_FOLDER_RUNNING;
+    return probe_lock(state_folder, F_OFD_GETLK, FOLDER_LOCK) == F_UNLCK ? MR_FOLDER_IDLE
+                                                                         : MR_FOLDER_PLANNING;
 }
 
 void mr_job_folder_await(const char *state_folder) {
-    probe_lock(state_folder, F_OFD_SETLKW);
+    probe_lock(state_folder, F_OFD_SETLKW, FOLDER_LOCK);
 }

@@ -34,7 +34,12 @@ void mr_job_folder_abandon(const mr_job_folder *folder);
 /* Accepts a zeroed folder. */
 void mr_job_folder_close(mr_job_folder *folder);
 
-/* Whether a job is running in a state folder. Where locks do not work, gives `if_unknown`. */
-bool mr_job_folder_is_locked(const char *state_folder, bool if_unknown);
+/* Tells onlookers that the status file is now this run's, and no longer an earlier one's. */
+void mr_job_folder_claim_status(const mr_job_folder *folder);
+
+typedef enum { MR_FOLDER_IDLE, MR_FOLDER_PLANNING, MR_FOLDER_RUNNING } mr_folder_use;
+
+/* Where locks do not work, a job is taken to be running. */
+mr_folder_use mr_job_folder_use(const char *state_folder);
 /* Returns when that job has ended. */
 void mr_job_folder_await(const char *state_folder);

@@ -41,8 +41,7 @@ static mr_status unusable(mr_journal *journal, const char *why) {
 
 static mr_status check(mr_journal *journal, int code) {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE) return MR_OK;
-    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR ||
-        code == SQLITE_READONLY)
+    if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR)
         return unusable(journal, "is damaged");
     mr_error_set(&journal->failure, MR_FAILED, "the journal %s: %s", journal->path,
                  sqlite3_errstr(code));

@@ -1,5 +1,6 @@
 #include "coordinator/ledger.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "coordinator/identity.h"
 #include "storage/file.h"
@@ -48,10 +49,15 @@ void mr_ledger_delete_output(const mr_ledger *ledger, uint32_t task, uint64_t at
     free(path);
 }
 
+/* The time alone is not enough: parts that were written side by side often share it. */
+uint64_t mr_output_stamp(const struct stat *info) {
+    return mr_hash_number(mr_nanoseconds(info->st_mtim), info->st_ino) | 1;
+}
+
 bool mr_output_is_intact(const char *path, const mr_task_result *result) {
-    struct stat info; /* Map output has no time, and needs none: it is checked as it is read. */
+    struct stat info; /* Map output has no stamp, and needs none: it is checked as it is read. */
     return stat(path, &info) == 0 && (uint64_t)info.st_size == result->size &&
-           (!result->modified_ns || mr_nanoseconds(info.st_mtim) == result->modified_ns);
+           (!result->stamp || mr_output_stamp(&info) == result->stamp);
 }
 
 /* The journal is left alone: it will not be believed without the file. */

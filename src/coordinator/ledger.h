@@ -6,6 +6,8 @@
 #include "coordinator/plan.h"
 #include "job/counters.h"
 
+#include <sys/stat.h>
+
 typedef enum __attribute__((packed)) {
     MR_OUTPUT_GONE,     /* Or never made. */
     MR_OUTPUT_STAGED,   /* Where its attempt wrote it. */
@@ -38,6 +40,8 @@ char *mr_ledger_path(const mr_ledger *ledger, uint32_t task, uint64_t attempt);
 void mr_ledger_delete_output(const mr_ledger *ledger, uint32_t task, uint64_t attempt);
 /* Whether the file at `path` is still the one that a result describes. */
 bool mr_output_is_intact(const char *path, const mr_task_result *result);
+/* Tells one part from another, and survives a rename. Never 0. */
+uint64_t mr_output_stamp(const struct stat *info);
 
 /* Borrows from the ledger. Every map must have its output. */
 mr_map_outputs mr_ledger_map_outputs(const mr_ledger *ledger);

@@ -66,8 +66,20 @@ static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, con
     return MR_OK;
 }
 
+static uint64_t piped_size(const mr_inputs *inputs, uint64_t if_not_piped) {
+    for (size_t i = 0; i < inputs->stream_count; i++) {
+        const mr_input_file *stream = &inputs->files[inputs->streams[i]];
+        if (strcmp(stream->name, "-") == 0) return stream->size;
+    }
+    return if_not_piped;
+}
+
 mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
                         uint32_t slots, mr_error *err) {
+    if (pins->piped_size > 0 && piped_size(&plan->inputs, pins->piped_size) == 0)
+        return mr_error_set(err, MR_FAILED,
+                            "standard input is empty, but the earlier run read from it; pipe the "
+                            "same data in again, or give --overwrite to start afresh");
     bool lab = settings->lab_program;
     plan->split_size = settings->split_size ? settings->split_size
                        : pins->split_size   ? pins->split_size
@@ -92,6 +104,7 @@ mr_pins mr_plan_pins(const mr_plan *plan) {
     pins.boundaries = plan->job.boundaries;
     pins.n_boundaries = plan->job.n_boundaries;
     pins.code_digest = mr_code_digest(&plan->job);
+    pins.piped_size = piped_size(&plan->inputs, 0);
     return pins;
 }
 

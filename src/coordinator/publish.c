@@ -191,6 +191,8 @@ mr_status mr_publish(const mr_job_folder *folder, const mr_ledger *ledger, mr_er
     remove_names(&stale, &parts);
     if (status == MR_OK && (staged > 0 || stale.count > 0 || !mr_exists(marker)))
         status = replace_result(folder, ledger, &parts, &stale, marker, err);
+    else if (status == MR_OK && plan->job.sync) /* The last run may have ended just before this. */
+        status = mr_sync_folder(folder->output, err);
     free(marker);
     mr_strings_free(stale.items, stale.count);
     mr_strings_free(parts.items, parts.count);

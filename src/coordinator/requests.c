@@ -61,7 +61,7 @@ static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report 
     mr_dispatcher_step(dispatcher, failed, report);
 }
 
-/* A part is believed only when this process can see it, and is known from then on by its time. */
+/* A part is believed only when this process can see it, and is known from then on by its stamp. */
 static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task, uint64_t attempt,
                               mr_task_result *result, mr_error *err) {
     if (result->n_skipped > mr_dispatcher_may_skip(dispatcher, task)) {
@@ -76,7 +76,7 @@ static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task, ui
     struct stat info;
     mr_status status = MR_OK;
     if (stat(path, &info) == 0 && (uint64_t)info.st_size == result->size)
-        result->modified_ns = mr_nanoseconds(info.st_mtim);
+        result->stamp = mr_output_stamp(&info);
     else
         status = mr_error_set(err, MR_FAILED, "the part %s is missing or cut short", path);
     free(path);

@@ -24,7 +24,7 @@ static bool is_at(const mr_ledger *ledger, uint32_t task, char *path) {
     return found;
 }
 
-/* A rename keeps a file's size and time, so a publish that was cut short needs no record of its
+/* A rename keeps a file's size and stamp, so a publish that was cut short needs no record of its
  * own: each part is found on one side of it or the other. */
 static mr_output_state find_output(const mr_ledger *ledger, const mr_job_folder *folder,
                                    uint32_t task) {

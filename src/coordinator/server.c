@@ -69,15 +69,12 @@ mr_server *mr_server_new(mr_loop *loop, mr_dispatcher *dispatcher) {
     return server;
 }
 
-mr_status mr_server_listen(mr_server *server, const char *address, mr_error *err) {
-    int fd;
-    MR_TRY(mr_socket_listen(address, &fd, err));
+void mr_server_listen(mr_server *server, int fd) {
     /* Edge-triggered, so that running out of descriptors does not become a busy loop. */
     struct event *listener =
         event_new(server->loop->base, fd, EV_READ | EV_PERSIST | EV_ET, accept_clients, server);
     event_add(listener, NULL);
     MR_PUSH(server->listeners, server->listener_count, listener);
-    return MR_OK;
 }
 
 mr_status mr_server_check(const mr_server *server, mr_error *err) {
@@ -95,11 +92,7 @@ void mr_server_dismiss(mr_server *server, mr_status outcome) {
 }
 
 void mr_server_free(mr_server *server) {
-    for (size_t i = 0; i < server->listener_count; i++) {
-        int fd = event_get_fd(server->listeners[i]);
-        event_free(server->listeners[i]);
-        mr_socket_close_listener(fd);
-    }
+    for (size_t i = 0; i < server->listener_count; i++) event_free(server->listeners[i]);
     for (client *self = LIST_FIRST(&server->clients), *next; self; self = next) {
         next = LIST_NEXT(self, link);
         drop(&self->peer);

@@ -8,7 +8,8 @@ typedef struct mr_server mr_server;
 
 /* Borrows the loop and the dispatcher. */
 mr_server *mr_server_new(mr_loop *loop, mr_dispatcher *dispatcher);
-mr_status mr_server_listen(mr_server *server, const char *address, mr_error *err);
+/* Borrows a listening socket. */
+void mr_server_listen(mr_server *server, int fd);
 /* Fails if it cannot take connections and has none, so that waiting would be in vain. */
 mr_status mr_server_check(const mr_server *server, mr_error *err);
 /* Tells every peer how the job ended. Without this, workers wait for another coordinator. */

@@ -10,6 +10,7 @@ static void write_status(mr_job_run *run) {
     mr_error ignored;
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
     mr_status_write(run->folder.state, &run->tally.status, &ignored);
+    mr_job_folder_claim_status(&run->folder);
     run->status_due_ms =
         mr_now_ms() + STATUS_INTERVAL_MS + mr_plan_task_count(&run->plan) / TASKS_SUMMED_PER_MS;
 }

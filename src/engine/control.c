@@ -12,9 +12,10 @@
 mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err) {
     char *state = mr_path_join(output, MR_STATE_FOLDER);
     /* In this order, or a job that ended in between would look killed. */
-    *out = (mr_job_view){.alive = mr_job_folder_is_locked(state, true)};
+    mr_folder_use use = mr_job_folder_use(state);
+    *out = (mr_job_view){.alive = use != MR_FOLDER_IDLE};
     errno = 0;
-    mr_status status = mr_status_read(state, &out->status, err);
+    mr_status status = use == MR_FOLDER_PLANNING ? MR_OK : mr_status_read(state, &out->status, err);
     if (status != MR_OK && errno == ENOENT) {
         mr_message_free(out->status);
         out->status = NULL;

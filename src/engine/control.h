@@ -4,7 +4,7 @@
 #include "coordinator/status.h"
 
 typedef struct {
-    mr_job_status *status; /* NULL while the folder's first job is being planned. */
+    mr_job_status *status; /* NULL while a job is being planned. */
     bool alive;            /* A coordinator holds the folder. */
 } mr_job_view;
 

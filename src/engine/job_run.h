@@ -21,6 +21,8 @@ typedef struct {
     mr_file standard_output;
     char *control_address; /* Where the local worker and `millrace stop` find this process. */
     char *farewell;
+    int listeners[2];
+    size_t listener_count;
 
     /* What the plan's job borrows. */
     char *working_folder, *scratch, *compiled_plugin;
@@ -43,6 +45,10 @@ void mr_run_print_summary(const mr_job_run *run);
  * the result. */
 mr_status mr_run_sequentially(mr_job_run *run, mr_error *err);
 mr_status mr_run_on_workers(mr_job_run *run, mr_error *err);
+
+/* serve.c. Listening starts before anything of an earlier run is given up. */
+mr_status mr_run_listen(mr_job_run *run, mr_error *err);
+void mr_run_stop_listening(mr_job_run *run);
 
 /* deliver.c. The first publishes to DIR, if there is one. The second prints to standard output, if
  * there is not, and takes the tasks' memory for it. */

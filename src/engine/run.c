@@ -5,7 +5,6 @@
 #include "coordinator/resume.h"
 #include "engine/interrupt.h"
 #include "engine/job_run.h"
-#include "rpc/socket.h"
 #include "storage/folder.h"
 
 #include <stdlib.h>
@@ -70,7 +69,7 @@ static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) 
 
     /* Random, so that it is new even if the journal was lost while an old executor lived on. */
     run->epoch = (uint32_t)(mr_random() % UINT32_MAX) + 1;
-    run->control_address = mr_private_address();
+
     mr_tally_start(&run->tally, &run->plan, settings->name ? settings->name : run->plan.app->name,
                    started_ms);
     if (!settings->sequential) run->tally.status.control_address = run->control_address;
@@ -82,6 +81,13 @@ static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) 
     return MR_OK;
 }
 
+/* A command that was cut short would run on only some of the inputs. */
+static void say_how_to_resume(const char *command, mr_error *outcome) {
+    mr_error_append(outcome, "\n  finished tasks are kept; to go on: ");
+    bool fits = strlen(outcome->message) + strlen(command) < sizeof outcome->message;
+    mr_error_append(outcome, "%s", fits ? command : "give the same command, with --resume");
+}
+
 static void tidy_up(mr_job_run *run, mr_error *outcome) {
     if (outcome->code == MR_OK) mr_job_folder_clean(&run->folder);
     if (run->settings->lab_program)
@@ -91,8 +97,7 @@ static void tidy_up(mr_job_run *run, mr_error *outcome) {
     else if (outcome->code != MR_OK && run->folder.temporary)
         mr_error_append(outcome, "\n  the job's folder is kept: %s", run->folder.output);
     else if (outcome->code != MR_OK && run->dispatcher.accepted > 0)
-        mr_error_append(outcome, "\n  finished tasks are kept; to go on: %s",
-                        run->settings->resume_command);
+        say_how_to_resume(run->settings->resume_command, outcome);
 }
 
 static mr_status execute(mr_job_run *run, mr_error *err) {
@@ -117,6 +122,7 @@ static mr_status execute(mr_job_run *run, mr_error *err) {
 static void release(mr_job_run *run) {
     mr_interrupt_set_folder(NULL);
     mr_interrupt_set_farewell(NULL);
+    mr_run_stop_listening(run);
     mr_dispatcher_free(&run->dispatcher);
     mr_tally_free(&run->tally);
     mr_ledger_free(&run->ledger);
@@ -138,6 +144,7 @@ mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
     mr_interrupt_install();
     mr_status status = reserve_standard_output(&run, err);
     if (status == MR_OK) status = mr_run_prepare(&run, err);
+    if (status == MR_OK) status = mr_run_listen(&run, err);
     if (status == MR_OK) status = take_over(&run, started_ms, err);
     bool refused = status != MR_OK;
     if (!refused) status = execute(&run, err);

@@ -8,13 +8,27 @@
 #include "engine/local_worker.h"
 #include "rpc/socket.h"
 
-static mr_status listen_for_workers(mr_job_run *run, mr_server *server, mr_error *err) {
-    const mr_settings *settings = run->settings;
-    MR_TRY(mr_server_listen(server, run->control_address, err));
-    if (!settings->listen) return MR_OK;
-    MR_TRY(mr_server_listen(server, settings->listen, err));
-    if (!run->dispatcher.over) mr_log("waiting for workers at %s", settings->listen);
+static mr_status listen_at(mr_job_run *run, const char *address, mr_error *err) {
+    MR_TRY(mr_socket_listen(address, &run->listeners[run->listener_count], err));
+    run->listener_count++;
     return MR_OK;
+}
+
+mr_status mr_run_listen(mr_job_run *run, mr_error *err) {
+    if (run->settings->sequential) return MR_OK;
+    run->control_address = mr_private_address();
+    MR_TRY(listen_at(run, run->control_address, err));
+    return run->settings->listen ? listen_at(run, run->settings->listen, err) : MR_OK;
+}
+
+void mr_run_stop_listening(mr_job_run *run) {
+    while (run->listener_count > 0) mr_socket_close_listener(run->listeners[--run->listener_count]);
+}
+
+static void listen_for_workers(mr_job_run *run, mr_server *server) {
+    for (size_t i = 0; i < run->listener_count; i++) mr_server_listen(server, run->listeners[i]);
+    if (run->settings->listen && !run->dispatcher.over)
+        mr_log("waiting for workers at %s", run->settings->listen);
 }
 
 static mr_status turn_until_over(mr_job_run *run, mr_loop *loop, const mr_server *server,
@@ -36,13 +50,14 @@ static mr_status turn_until_over(mr_job_run *run, mr_loop *loop, const mr_server
 static mr_status serve(mr_job_run *run, mr_loop *loop, mr_error *err) {
     mr_local_worker worker = {run->control_address, run->budget, run->settings->attempts};
     mr_server *server = mr_server_new(loop, &run->dispatcher);
-    mr_status status = listen_for_workers(run, server, err);
-    if (status == MR_OK) status = turn_until_over(run, loop, server, &worker, err);
+    listen_for_workers(run, server);
+    mr_status status = turn_until_over(run, loop, server, &worker, err);
     if (status == MR_OK) status = mr_run_publish(run, err);
     /* After a signal, workers that others started stay for a successor. */
     bool signalled = status == MR_STOPPED && loop->stop_signal;
     if (!signalled) mr_server_dismiss(server, status);
     mr_server_free(server);
+    mr_run_stop_listening(run);
     mr_local_worker_stop(&worker);
     if (status == MR_STOPPED) {
         mr_run_conclude(run, err);

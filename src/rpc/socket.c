@@ -66,6 +66,7 @@ mr_status mr_socket_listen(const char *address, int *fd, mr_error *err) {
         bind(*fd, (struct sockaddr *)&at.name, at.size) == 0 && listen(*fd, SOMAXCONN) == 0)
         return MR_OK;
     mr_error_errno(err, "cannot listen on %s", address);
+    if (errno == EADDRINUSE) mr_error_append(err, "; is another coordinator running there?");
     if (*fd >= 0) close(*fd);
     return err->code;
 }
