@@ -28,6 +28,18 @@ MR_PRINTF(2, 3) mr_status mr_wrap(mr_error *err, const char *format, ...);
 /* Adds to the end of the message: usually what to do next. */
 MR_PRINTF(2, 3) mr_status mr_error_append(mr_error *err, const char *format, ...);
 
+/* The static analyser sees one file at a time, and must be told that these report failure. */
+#if defined __clang_analyzer__ && !defined MR_DEFINING_ERRORS
+static inline mr_status mr_never_ok(mr_status code) {
+    assert(code != MR_OK);
+    return code;
+}
+#define mr_error_set(...) mr_never_ok(mr_error_set(__VA_ARGS__))
+#define mr_error_errno(...) mr_never_ok(mr_error_errno(__VA_ARGS__))
+#define mr_wrap(...) mr_never_ok(mr_wrap(__VA_ARGS__))
+#define mr_error_append(...) mr_never_ok(mr_error_append(__VA_ARGS__))
+#endif
+
 /* Returns from a function that has nothing to clean up, if `call` fails. */
 #define MR_TRY(call)                                                                               \
     do {                                                                                           \

@@ -121,10 +121,12 @@ MR_HOT_INLINE size_t scan_words(classify_fn *classify, mr_bytes *rest, mr_bytes 
     }
     if (at >= text.size && in_word) edges[count++] = (uint32_t)text.size;
 
+    // NOLINTBEGIN(clang-analyzer-core.*): the first `count` edges are set.
     size_t found = MR_MIN(count, wanted) / 2;
     for (size_t i = 0; i < found; i++)
         words[i] = (mr_bytes){text.data + edges[2 * i], edges[2 * i + 1] - edges[2 * i]};
     *rest = mr_bytes_after(text, count < wanted ? text.size : edges[wanted - 1]);
+    // NOLINTEND(clang-analyzer-core.*)
     return found;
 }
 

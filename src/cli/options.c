@@ -80,7 +80,7 @@ static const option OPTIONS[] = {
 // clang-format on
 
 #define FOR_EACH_OPTION(each, command)                                                             \
-    for (const option *each = OPTIONS; (each) < OPTIONS + MR_COUNT(OPTIONS); (each)++)             \
+    for (const option *(each) = OPTIONS; (each) < OPTIONS + MR_COUNT(OPTIONS); (each)++)           \
         if ((each)->commands & (command))
 
 static mr_status store(const option *spec, char *value, mr_arguments *out, mr_error *err) {
@@ -159,7 +159,7 @@ mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_ar
     compose_resume_command(argc, argv, &out->resume_command);
     out->settings.resume_command = out->resume_command.data;
     bool options_ended = false;
-    for (char **words = argv + 2; words < argv + argc; words++) {
+    for (char **words = argv + 2; *words; words++) {
         if (options_ended || **words != '-' || strcmp(*words, "-") == 0)
             MR_PUSH(out->operands.items, out->operands.count, *words);
         else if (strcmp(*words, "--") == 0)

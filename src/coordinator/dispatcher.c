@@ -44,6 +44,10 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     free(split.files);
 }
 
+static void send_wait(mr_peer *peer, const mr_action *action) {
+    peer->send(peer, MR_REPLY(WAIT, .wait = action->slot));
+}
+
 static void send_cancel(mr_peer *peer, const mr_action *action) {
     Mr__Cancel cancel = MR__CANCEL__INIT;
     cancel.slot = action->slot;
@@ -73,14 +77,25 @@ static void narrate(const mr_dispatcher *dispatcher, const mr_action *action,
                report ? report->failure->message : "it timed out");
 }
 
+static void drop(mr_dispatcher *dispatcher, mr_peer *peer) {
+    mr_dispatcher_forget(dispatcher, peer, MR__WORKER_STATE__LOST);
+    peer->drop(peer);
+    dispatcher->dropped_workers++;
+}
+
+static mr_peer *peer_of(const mr_dispatcher *dispatcher, const mr_action *action) {
+    return dispatcher->workers[action->worker - 1];
+}
+
 static void perform(mr_dispatcher *dispatcher, const mr_action *action, const mr_report *report) {
     mr_ledger *ledger = dispatcher->ledger;
-    mr_peer *peer = action->worker ? dispatcher->workers[action->worker - 1] : NULL;
+
     switch (action->kind) {
-    case MR_ACTION_RUN: send_run(dispatcher, peer, action); break;
-    case MR_ACTION_WAIT: peer->send(peer, MR_REPLY(WAIT, .wait = action->slot)); break;
-    case MR_ACTION_CANCEL: send_cancel(peer, action); break;
+    case MR_ACTION_RUN: send_run(dispatcher, peer_of(dispatcher, action), action); break;
+    case MR_ACTION_WAIT: send_wait(peer_of(dispatcher, action), action); break;
+    case MR_ACTION_CANCEL: send_cancel(peer_of(dispatcher, action), action); break;
     case MR_ACTION_ACCEPT:
+        assert(report);
         mr_ledger_accept(ledger, action->task, action->attempt, action->digest, report->result);
         dispatcher->map_outputs_version += mr_plan_phase(ledger->plan, action->task) == MR_MAP;
         dispatcher->accepted++;
@@ -88,11 +103,7 @@ static void perform(mr_dispatcher *dispatcher, const mr_action *action, const mr
     case MR_ACTION_DISCARD:
     case MR_ACTION_GIVE_UP: mr_ledger_delete_output(ledger, action->task, action->attempt); break;
     case MR_ACTION_REOPEN: mr_ledger_reopen(ledger, action->task); break;
-    case MR_ACTION_DROP:
-        mr_dispatcher_forget(dispatcher, peer, MR__WORKER_STATE__LOST);
-        peer->drop(peer);
-        dispatcher->dropped_workers++;
-        break;
+    case MR_ACTION_DROP: drop(dispatcher, peer_of(dispatcher, action)); break;
     case MR_ACTION_SET_ASIDE: break;
     case MR_ACTION_FINISH:
     case MR_ACTION_FAIL:

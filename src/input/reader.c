@@ -141,6 +141,7 @@ char *mr_input_locate(mr_line_counter *counter, const mr_input_file *input, uint
     }
     mr_file_close(&file);
     free(block);
+    assert(input);
     return status == MR_OK ? mr_format("%s:%" PRIu64, input->name, counter->lines + 1)
                            : mr_strdup(input->name);
 }

@@ -29,6 +29,7 @@ static mr_status write_run(mr_run_set *set, mr_iter *sorted, const mr_record *si
     mr_arena buffer = mr_arena_take(&memory, MR_SPILL_MEMORY - MR_RUN_BLOCK_SIZE);
     mr_writer file = mr_writer_start(&set->spill_file, buffer);
     mr_run_writer run = mr_run_writer_start(&file, &memory);
+    assert(sorted || single);
     MR_TRY(sorted ? mr_iter_drain(sorted, &run.sink, err)
                   : run.sink.put(&run.sink, single->key, single->value, err));
     MR_TRY(mr_run_writer_flush(&run, err));
