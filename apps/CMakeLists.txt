@@ -1,6 +1,7 @@
 # Each app is built twice from the public header alone: into the programs, and as apps/NAME.so.
-set(names wc index grep sort sum uniq)
+set(names wc index grep sort sum uniq aggregate)
 set(grep_libraries PkgConfig::PCRE2)
+set(aggregate_libraries m)
 
 add_library(builtin_apps STATIC)
 target_include_directories(builtin_apps PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -5,4 +5,5 @@ static int map(mr_task *task, mr_bytes line) {
     return mr_emit(task, line, MR_NO_VALUE);
 }
 
-MR_APP(.name = "sort", .input = MR_INPUT_RAW_LINES, .flags = MR_SORTED, .params = "", .map = map);
+MR_APP(.name = "sort", .input = MR_INPUT_RAW_LINES, .flags = MR_SORTED | MR_KEEPS_FORMAT,
+       .params = "", .map = map);

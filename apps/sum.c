@@ -1,5 +1,15 @@
-/* sum: each key's exact total, from lines of key<TAB>number. */
+/* sum: each key's exact total, from lines of key<TAB>number, or from the columns that -p key= and
+ * -p value= name. */
 #include <millrace.h>
+
+static int setup(mr_task *task) {
+    static const char *columns[2];
+    const char *key = mr_param(task, "key"), *value = mr_param(task, "value");
+    columns[0] = key ? key : "1";
+    columns[1] = value ? value : "2";
+    task->state = key || value ? columns : NULL;
+    return 0;
+}
 
 static bool is_blank(mr_bytes line) {
     for (size_t i = 0; i < line.size; i++)
@@ -8,13 +18,9 @@ static bool is_blank(mr_bytes line) {
 }
 
 static int map(mr_task *task, mr_bytes line) {
+    mr_bytes fields[2];
     if (is_blank(line)) return 0;
-    const char *tab = memchr(line.data, '\t', line.size);
-    if (!tab)
-        return mr_fail(task, "expected key<TAB>number, but there is no tab in \"%.*s\"",
-                       line.size < 80 ? (int)line.size : 80, line.data);
-    mr_bytes key = {line.data, (size_t)(tab - line.data)};
-    return mr_emit(task, key, (mr_bytes){tab + 1, line.size - key.size - 1});
+    return mr_fields(task, line, task->state, fields, 2) || mr_emit(task, fields[0], fields[1]);
 }
 
-MR_APP(.name = "sum", .params = "", .map = map, .fold = MR_FOLD_SUM);
+MR_APP(.name = "sum", .params = "key,value", .setup = setup, .map = map, .fold = MR_FOLD_SUM);

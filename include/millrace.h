@@ -37,7 +37,8 @@ typedef struct mr_values {
     const struct mr_calls *calls;
 } mr_values;
 
-/* What map receives as a record. The bytes live until map returns. */
+/* What map receives as a record, unless --format says otherwise. The bytes live until map returns.
+ */
 typedef enum mr_input {
     MR_INPUT_LINES,    /* A line, less its LF or CRLF, and less a file's byte order mark. */
     MR_INPUT_CHUNKS,   /* Many whole lines, unaltered. A file's last line may lack its LF. */
@@ -56,9 +57,11 @@ typedef enum mr_fold {
 
 /* Bits of mr_app.flags. */
 enum {
-    MR_MAP_ONLY = 1,       /* What map emits is the result, in input order. */
-    MR_SORTED = 2,         /* Implies --sorted: the parts, joined in order, are sorted by key. */
-    MR_IGNORES_REPEATS = 4 /* Reduce does not need a value that equals the one before it. */
+    MR_MAP_ONLY = 1,        /* What map emits is the result, in input order. */
+    MR_SORTED = 2,          /* Implies --sorted: the parts, joined in order, are sorted by key. */
+    MR_IGNORES_REPEATS = 4, /* Reduce does not need a value that equals the one before it. */
+    MR_KEEPS_FORMAT =
+        8 /* Its output is input records, which end as --format says, not always in LF. */
 };
 
 typedef struct mr_app {
@@ -106,6 +109,9 @@ struct mr_calls {
     const char *(*param)(mr_task *task, const char *name);
     int (*count)(mr_task *task, const char *name, int64_t amount);
     size_t (*split_words)(mr_task *task, mr_bytes *text, mr_bytes *words, size_t capacity);
+    int (*fields)(mr_task *task, mr_bytes record, const char *const *names, mr_bytes *fields,
+                  size_t count);
+    mr_bytes (*header)(mr_task *task);
 };
 
 /* The bytes of a C string; no value for NULL. */
@@ -152,6 +158,20 @@ static inline const char *mr_param(mr_task *task, const char *name) {
 /* Adds to a counter in the job's summary. Only the accepted attempt of each task counts. */
 static inline int mr_count(mr_task *task, const char *name, int64_t amount) {
     return task->calls->count(task, name, amount);
+}
+
+/* Under --header, the header row of the file that map is reading; else no value. */
+static inline mr_bytes mr_header(mr_task *task) {
+    return task->calls->header(task);
+}
+
+/* Finds `count` fields, up to 64, of the record that map was given, as --format, --separator and
+ * --header describe it; by default they are separated by tabs. Each name is a column's, or a number
+ * from 1. With NULL names the record must be just those fields, in order, though outside CSV the
+ * last may hold separators. The fields live until the next call, or until map returns. */
+static inline int mr_fields(mr_task *task, mr_bytes record, const char *const *names,
+                            mr_bytes *fields, size_t count) {
+    return task->calls->fields(task, record, names, fields, count);
 }
 
 /* Takes up to `capacity` words off the front of `text`, and returns how many: 0 at its end.

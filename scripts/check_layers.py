@@ -9,7 +9,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # The folders of src/, top first. Each may include itself and the folders on lower lines.
 LAYERS = [
-    ["cli", "compat"],
+    ["cli"],
+    ["compat"],
     ["engine"],
     ["coordinator", "worker"],
     ["scheduler", "task"],

@@ -15,7 +15,7 @@ list(FILTER sources EXCLUDE REGEX "main\\.c$")
 add_library(engine STATIC ${sources} ${messages})
 target_include_directories(engine PUBLIC . ${generated})
 target_compile_definitions(engine PUBLIC _GNU_SOURCE MR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES ${CMAKE_DL_LIBS})
+target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES BZip2::BZip2 ${CMAKE_DL_LIBS})
 
 set(public_header ${PROJECT_SOURCE_DIR}/include/millrace.h)
 set_source_files_properties(engine/compile.c PROPERTIES

@@ -29,6 +29,17 @@ static inline bool mr_bytes_start_with(mr_bytes bytes, mr_bytes prefix) {
     return bytes.size >= prefix.size && mr_bytes_equal((mr_bytes){bytes.data, prefix.size}, prefix);
 }
 
+static inline bool mr_has_suffix(const char *text, const char *suffix) {
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+/* The first occurrence, or NULL. */
+static inline const char *mr_bytes_find(mr_bytes bytes, mr_bytes wanted) {
+    return wanted.size == 1 ? memchr(bytes.data, *wanted.data, bytes.size)
+                            : memmem(bytes.data, bytes.size, wanted.data, wanted.size);
+}
+
 static inline uint64_t mr_load64(const void *from) {
     uint64_t word;
     memcpy(&word, from, sizeof word);

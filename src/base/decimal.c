@@ -70,13 +70,13 @@ static bool place_digits(mr_wide *number, mr_bytes digits, int64_t power) {
 
 mr_status mr_wide_parse(mr_bytes text, mr_wide *out, mr_error *err) {
     mr_bytes rest = text.data ? text : mr_str(""), fraction = {"", 0};
-    take_run_of(&rest, " \t");
+    take_run_of(&rest, " \t\r");
     bool negative = take_minus(&rest);
     mr_bytes whole = take_run_of(&rest, "0123456789");
     if (take_one_of(&rest, ".")) fraction = take_run_of(&rest, "0123456789");
     int64_t exponent;
     bool valid = take_exponent(&rest, &exponent) && whole.size + fraction.size > 0;
-    take_run_of(&rest, " \t");
+    take_run_of(&rest, " \t\r");
     if (!valid || rest.size > 0)
         return mr_error_set(err, MR_APP_FAILED, "%s is not a number such as 12, -0.5 or 1e6",
                             mr_quote(text).text);

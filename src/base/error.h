@@ -14,6 +14,7 @@ typedef enum {
     MR_LOST_OUTPUT = 5, /* A map's output is missing or damaged. */
     MR_STOPPED = 6,     /* The user asked to stop. */
     MR_CLOSED = 7,      /* The other end of a pipe or socket is gone. */
+    MR_BAD_FILE = 8,    /* An input file cannot be decoded, or ends in the middle of a record. */
 } mr_status;
 
 typedef struct {

@@ -18,6 +18,10 @@ static inline uint64_t mr_hash_number(uint64_t seed, uint64_t number) {
     return mr_hash(seed, (mr_bytes){(const char *)&stored, sizeof stored});
 }
 
+static inline uint64_t mr_hash_text(uint64_t seed, const char *text) {
+    return mr_hash(seed, (mr_bytes){text, strlen(text) + 1});
+}
+
 #define MR_CRC_START UINT32_MAX
 
 /* CRC-32C with no final inversion, so that a result can be passed on to continue it. */

@@ -11,7 +11,7 @@ typedef struct {
     const char *details;  /* Printed before the options, */
     const char *examples; /* and after them. */
     mr_status (*run)(mr_arguments *arguments, mr_error *err);
-} mr_command;
+} mr_cli_command;
 
 /* Ends with a NULL name. */
-extern const mr_command mr_commands[];
+extern const mr_cli_command mr_cli_commands[];

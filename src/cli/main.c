@@ -1,24 +1,25 @@
 #include "base/log.h"
 #include "cli/commands.h"
+#include "compat/streaming.h"
 #include "engine/program.h"
 #include "task/app.h"
 
 static void print_overview(FILE *out) {
     fputs("millrace runs MapReduce jobs.\n\nUsage: millrace COMMAND [ARGUMENTS]\n\nCommands:\n",
           out);
-    for (const mr_command *command = mr_commands; command->name; command++)
+    for (const mr_cli_command *command = mr_cli_commands; command->name; command++)
         fprintf(out, "  %-13s%s\n", command->name, command->summary);
     fputs("\nExamples:\n  millrace run wc books/\n  millrace run --help\n", out);
 }
 
-static void print_help(const mr_command *command) {
+static void print_help(const mr_cli_command *command) {
     printf("Usage: millrace %s %s\n\n%s\nOptions:\n", command->name, command->usage,
            command->details);
     mr_options_describe(command->id, stdout);
     if (command->examples) printf("\nExamples:\n%s", command->examples);
 }
 
-static mr_status run_command(const mr_command *command, int argc, char **argv, mr_error *err) {
+static mr_status run_command(const mr_cli_command *command, int argc, char **argv, mr_error *err) {
     mr_arguments arguments;
     mr_status status = mr_arguments_parse(command->id, argc, argv, &arguments, err);
     if (status == MR_OK && arguments.help)
@@ -35,7 +36,9 @@ static mr_status dispatch(int argc, char **argv, mr_error *err) {
         return mr_error_set(err, MR_USAGE, "give a command");
     }
     const char *name = argv[1];
-    for (const mr_command *command = mr_commands; command->name; command++)
+    if (strcmp(name, "streaming") == 0)
+        return mr_streaming_run(argc, argv, err); /* It has its own syntax. */
+    for (const mr_cli_command *command = mr_cli_commands; command->name; command++)
         if (strcmp(command->name, name) == 0) return run_command(command, argc, argv, err);
     if (strcmp(name, "--version") == 0)
         puts("millrace " MR_VERSION);

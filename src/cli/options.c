@@ -3,11 +3,26 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "input/framing.h"
 #include "rpc/rpc.h"
+#include "storage/codec.h"
 
 #include <stdlib.h>
 
-typedef enum { FLAG, TEXT, COUNT, OPTIONAL_COUNT, SIZE, SECONDS, PARAMETER } option_kind;
+typedef enum {
+    FLAG,
+    TEXT,
+    COUNT,
+    OPTIONAL_COUNT,
+    SIZE,
+    SECONDS,
+    PARAMETER,
+    LIST,
+    STATUS,
+    FRAMING,
+    SEPARATOR,
+    CODEC
+} option_kind;
 
 typedef struct {
     const char *name;
@@ -38,6 +53,32 @@ static const option OPTIONS[] = {
      .help = "write DIR/part-00000, ... (default: standard output)"},
     {"param", 'p', "K=V", JOB, PARAMETER, SETTING(params),
      .help = "a parameter for the app; may be repeated"},
+    {"map", 0, "CMD", JOB, TEXT, SETTING(map),
+     .help = "reads records, and prints lines of key<TAB>value"},
+    {"combine", 0, "CMD", JOB, TEXT, SETTING(combine),
+     .help = "shrinks a mapper's sorted lines before the shuffle"},
+    {"reduce", 0, "CMD", JOB, TEXT, SETTING(reduce),
+     .help = "reads those lines sorted by key"},
+    {"fold", 0, "FOLD,...", JOB, TEXT, SETTING(fold),
+     .help = "sum, count, min or max, for each value column"},
+    {"ok-status", 0, "N", JOB, STATUS, SETTING(ok_statuses), 0, UINT8_MAX,
+     .help = "accept this exit status too; may be repeated"},
+    {"file", 0, "PATH", JOB, LIST, SETTING(files),
+     .help = "a file or folder that the code needs; may be repeated"},
+    {"format", 0, "FORMAT", JOB, FRAMING, SETTING(format),
+     .help = "what a record is: see above"},
+    {"separator", 0, "CHAR", JOB, SEPARATOR, SETTING(format),
+     .help = "between fields (default: comma in CSV, else tab)"},
+    {"header", 0, NULL, JOB, FLAG, SETTING(format.header),
+     .help = "each file's first row names its columns"},
+    {"skip-rows", 0, "N", JOB, COUNT, SETTING(format.skip_rows), 0, UINT32_MAX,
+     .help = "pass over a title or the like in each file"},
+    {"decode", 0, "CMD", JOB, TEXT, SETTING(format.decode),
+     .help = "pipe each file through this first"},
+    {"encoding", 0, "NAME", JOB, TEXT, SETTING(format.encoding),
+     .help = "convert the input from this to UTF-8"},
+    {"compress", 0, "CODEC", JOB, CODEC, SETTING(compress),
+     .help = "write the result as gz, zst, bz2 or xz"},
     {"slots", 'j', "N", JOB | WORKER, COUNT, SETTING(slots), 1, MR_MAX_SLOTS,
      .help = "tasks at once (default: the CPUs allowed)"},
     {"reducers", 'r', "N", JOB, OPTIONAL_COUNT, SETTING(reducers), 0, MR_MAX_PARTITIONS,
@@ -62,6 +103,8 @@ static const option OPTIONS[] = {
      .help = "fail an attempt that takes longer (default: none)"},
     {"skip-bad-records", 0, "N", JOB, COUNT, SETTING(skip_bad_records), 0, MAX_SKIPPED,
      .help = "leave out up to N records that the app fails on"},
+    {"skip-bad-files", 0, NULL, JOB, FLAG, SETTING(skip_bad_files),
+     .help = "leave out files that cannot be decoded"},
     {"no-backups", 0, NULL, JOB, FLAG, SETTING(no_backups),
      .help = "never run a second attempt beside a slow one"},
     {"name", 0, "NAME", JOB, TEXT, SETTING(name),
@@ -72,6 +115,10 @@ static const option OPTIONS[] = {
      .help = "wait for a coordinator (default: 10, or 30 if lost)"},
     {"json", 0, NULL, MR_COMMAND_STATUS, FLAG, ARGUMENT(json),
      .help = "print JSON"},
+    {"input", 0, NULL, MR_COMMAND_TASK, FLAG, ARGUMENT(prints_input),
+     .help = "print the task's input, and do not run it"},
+    {"debugger", 0, "CMD", MR_COMMAND_TASK, TEXT, ARGUMENT(debugger),
+     .help = "run it under this, such as 'gdb --args'"},
     {"sequential", 0, NULL, RUN, FLAG, SETTING(sequential),
      .help = "run every task in this process, for gdb and valgrind"},
     {"attached", 0, NULL, WORKER, FLAG, ARGUMENT(attached)},
@@ -83,10 +130,21 @@ static const option OPTIONS[] = {
     for (const option *(each) = OPTIONS; (each) < OPTIONS + MR_COUNT(OPTIONS); (each)++)           \
         if ((each)->commands & (command))
 
+static mr_status parse_codec(const char *text, mr_codec *out, mr_error *err) {
+    for (mr_compression codec = MR_GZIP; codec <= MR_XZ; codec++) {
+        *out = (mr_codec)codec;
+        if (strcmp(text, mr_compression_name(codec)) == 0 ||
+            strcmp(text + (*text == '.'), mr_compression_suffix(codec) + 1) == 0)
+            return MR_OK;
+    }
+    return mr_error_set(err, MR_USAGE, "%s is not gz, zst, bz2 or xz", mr_quote(mr_str(text)).text);
+}
+
 static mr_status store(const option *spec, char *value, mr_arguments *out, mr_error *err) {
     void *field = (char *)out + spec->field;
     mr_optional *optional = field;
     mr_strings *list = field;
+    uint64_t number;
     if (spec->kind != FLAG && (!value || !*value))
         return mr_error_set(err, MR_USAGE, "it needs a value: %s", spec->value_name);
     switch (spec->kind) {
@@ -98,6 +156,14 @@ static mr_status store(const option *spec, char *value, mr_arguments *out, mr_er
         return mr_parse_count(value, spec->min, spec->max, &optional->value, err);
     case SIZE: return mr_parse_size(value, field, err);
     case SECONDS: return mr_parse_seconds(value, field, err);
+    case LIST: MR_PUSH(list->items, list->count, value); break;
+    case STATUS:
+        MR_TRY(mr_parse_count(value, spec->min, spec->max, &number, err));
+        ((bool *)field)[number] = true;
+        break;
+    case FRAMING: return mr_framing_parse(value, field, err);
+    case SEPARATOR: return mr_separator_parse(value, field, err);
+    case CODEC: return parse_codec(value, field, err);
     case PARAMETER:
         if (*value == '=' || !strchr(value, '='))
             return mr_error_set(err, MR_USAGE, "%s is not NAME=VALUE",
@@ -130,7 +196,7 @@ static mr_status take_option(mr_command_id command, char ***words, mr_arguments 
     if (spec->kind == FLAG && value)
         return mr_error_set(err, MR_USAGE, "--%s takes no value", spec->name);
     char *next = (*words)[1];
-    bool next_is_value = next && (spec->kind != TEXT || *next != '-');
+    bool next_is_value = next && ((spec->kind != TEXT && spec->kind != CODEC) || *next != '-');
     if (spec->kind != FLAG && !value && next_is_value) value = *++*words;
     if (store(spec, value, out, err) == MR_OK) return MR_OK;
     return word[1] == '-' ? mr_wrap(err, "--%s", spec->name) : mr_wrap(err, "-%c", spec->letter);
@@ -174,6 +240,7 @@ void mr_arguments_free(mr_arguments *arguments) {
     mr_buffer_free(&arguments->resume_command);
     free(arguments->operands.items);
     free(arguments->settings.params.items);
+    free(arguments->settings.files.items);
 }
 
 void mr_options_describe(mr_command_id command, FILE *out) {

@@ -14,6 +14,7 @@ typedef enum {
     MR_COMMAND_WORKER = 4,
     MR_COMMAND_STATUS = 8,
     MR_COMMAND_STOP = 16,
+    MR_COMMAND_TASK = 32,
 } mr_command_id;
 
 /* Everything that a command line can say. Its strings are borrowed from argv. */
@@ -22,7 +23,8 @@ typedef struct {
     mr_strings operands;
     mr_buffer resume_command;
     uint64_t patience_ms;
-    bool help, attached, json;
+    const char *debugger;
+    bool help, attached, json, prints_input;
 } mr_arguments;
 
 /* argv[1] is the command's name. Free *out even on failure. */

@@ -20,6 +20,11 @@ static mr_settings lab_settings(const char *program, char **files, int count, ui
     return (mr_settings){.lab_program = program,
                          .inputs = {files, (size_t)count},
                          .output = ".",
+                         .format = MR__FORMAT__INIT,
+                         .dialect = {.lone_files = true,
+                                     .keeps_any_bytes = true,
+                                     .partitioning = MR__PARTITIONING__BY_FNV,
+                                     .separator = " "},
                          .reducers = {true, partitions}};
 }
 
@@ -70,7 +75,7 @@ mr_status mr_lab_worker(int argc, char **argv, mr_error *err) {
     mr_worker_options options = {address, .plugin = plugin,
                                  .join_patience_ms = MR_JOIN_PATIENCE_MS};
     mr_status status = check_plugin(plugin, err);
-    if (status == MR_OK) status = mr_budget_plan(1, 0, 0, &options.budget, err);
+    if (status == MR_OK) status = mr_budget_plan(1, 0, 0, 0, &options.budget, err);
     if (status == MR_OK) status = mr_worker_run(&options, err);
     free(address);
     free(plugin);

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "input/reader.h"
+#include "input/locate.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -13,8 +13,11 @@ static char *locate_record(const mr_plan *plan, uint32_t task, const mr_place *p
         return mr_strdup("map");
     const mr_input_file *file =
         &plan->inputs.files[plan->splits.items[task].first_file + place->file];
-    if (plan->app->input == MR_INPUT_FILES) return mr_strdup(file->name);
-    char *line = mr_input_locate(&(mr_line_counter){0}, file, place->offset);
+    bool needs_user_code = *plan->format.decode && !file->decoded;
+    char *line = *place->where ? mr_strdup(place->where)
+                 : needs_user_code
+                     ? mr_strdup(file->name)
+                     : mr_input_locate(&(mr_line_counter){0}, file, &plan->format, place->offset);
     char *where = mr_format("%s%s", line, place->in_chunk ? " or a later line" : "");
     free(line);
     return where;
@@ -55,13 +58,25 @@ static void append_task(const mr_plan *plan, uint32_t task, mr_error *err) {
     mr_error_append(err, ")");
 }
 
+static void say_how_to_replay(const mr_plan *plan, uint32_t task, const char *folder,
+                              mr_error *err) {
+    mr_buffer word = {0};
+    mr_buffer_append_word(&word, folder);
+    mr_error_append(err, "\n  to replay it: millrace task %s %s %u", word.data,
+                    mr_phase_name(mr_plan_phase(plan, task)), mr_plan_index(plan, task));
+    mr_buffer_free(&word);
+}
+
 mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
-                        const mr_task_failure *failure, uint64_t max_skipped, mr_error *err) {
+                        const mr_task_failure *failure, const mr_settings *settings,
+                        const char *folder, mr_error *err) {
     mr_error_set(err, MR_FAILED, "%s", describe_cause(verdict->cause, failure));
     bool reported = verdict->cause == MR_CAUSE_FAILED;
     if (reported && failure->status == MR_BAD_INPUT) return err->code;
+    if (reported && failure->status == MR_BAD_FILE)
+        return mr_error_append(err, "\n  to leave out such files, give --skip-bad-files");
     const mr_place *place = reported ? failure->place : NULL;
-    if (place) {
+    if (place && place->stage != MR__STAGE__IN_COMMAND) {
         char *where = mr_describe_place(plan, verdict->task, place);
         mr_wrap(err, "%s", where);
         free(where);
@@ -69,10 +84,13 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
     append_task(plan, verdict->task, err);
     mr_error_append(err, " of %s failed after %u attempt%s", plan->app->name, verdict->count,
                     mr_plural(verdict->count));
+    if ((place || verdict->cause == MR_CAUSE_TIMEOUT) && !settings->lab_program)
+        say_how_to_replay(plan, verdict->task, folder, err);
     if (!place || (place->stage != MR__STAGE__IN_MAP && place->stage != MR__STAGE__IN_REDUCE))
         return err->code;
-    if (max_skipped == 0)
+    if (settings->skip_bad_records == 0)
         return mr_error_append(err,
                                "\n  to leave out up to N such records, give --skip-bad-records N");
-    return mr_error_append(err, "\n  --skip-bad-records %" PRIu64 " was not enough", max_skipped);
+    return mr_error_append(err, "\n  --skip-bad-records %" PRIu64 " was not enough",
+                           settings->skip_bad_records);
 }

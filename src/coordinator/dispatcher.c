@@ -10,7 +10,8 @@
 uint64_t mr_dispatcher_may_skip(const mr_dispatcher *dispatcher, uint32_t task) {
     const mr_task_result *earlier = dispatcher->ledger->results[task];
     uint64_t by_others = dispatcher->ledger->skipped - (earlier ? earlier->n_skipped : 0);
-    return dispatcher->max_skipped - MR_MIN(by_others, dispatcher->max_skipped);
+    uint64_t allowed = dispatcher->settings->skip_bad_records;
+    return allowed - MR_MIN(by_others, allowed);
 }
 
 static void send_context(mr_dispatcher *dispatcher, mr_peer *peer, mr_phase phase) {
@@ -29,6 +30,9 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     assignment.attempt = action->attempt;
     assignment.phase = mr_plan_phase(plan, action->task);
     assignment.task = mr_plan_index(plan, action->task);
+    assignment.tries = action->count;
+    assignment.last_try = action->count + 1 == dispatcher->settings->attempts;
+    assignment.skips_bad_files = dispatcher->settings->skip_bad_files;
     mr_suspects_brief(&dispatcher->suspects[action->task],
                       mr_dispatcher_may_skip(dispatcher, action->task), &assignment);
     mr_split split = {0};
@@ -149,10 +153,11 @@ void mr_dispatcher_start(mr_dispatcher *dispatcher, mr_sched_options options) {
     mr_dispatcher_tick(dispatcher);
 }
 
-mr_status mr_dispatcher_outcome(const mr_dispatcher *dispatcher, mr_error *err) {
+mr_status mr_dispatcher_outcome(const mr_dispatcher *dispatcher, const char *folder,
+                                mr_error *err) {
     if (dispatcher->verdict.kind == MR_ACTION_FINISH) return MR_OK;
     return mr_blame_task(dispatcher->ledger->plan, &dispatcher->verdict, dispatcher->last_failure,
-                         dispatcher->max_skipped, err);
+                         dispatcher->settings, folder, err);
 }
 
 void mr_dispatcher_free(mr_dispatcher *dispatcher) {

@@ -17,12 +17,13 @@ struct mr_peer {
     uint64_t map_outputs_version;
 };
 
-/* The owner sets the first four and zeroes the rest. */
+/* The owner sets the first five and zeroes the rest. */
 typedef struct {
     mr_ledger *ledger;
     mr_tally *tally;
-    uint64_t max_skipped;
-    bool narrates; /* Logs workers and failures as they come and go. */
+    const mr_settings *settings;
+    unsigned muted_warnings; /* A bit for each kind. */
+    bool narrates;           /* Logs workers and failures as they come and go. */
 
     /* For the owner to read. */
     bool over, asked_to_stop;
@@ -46,7 +47,7 @@ void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_re
 void mr_dispatcher_disconnect(mr_dispatcher *dispatcher, mr_peer *peer);
 void mr_dispatcher_tick(mr_dispatcher *dispatcher);
 /* Once it is over: whether every part is ready, or else why not. */
-mr_status mr_dispatcher_outcome(const mr_dispatcher *dispatcher, mr_error *err);
+mr_status mr_dispatcher_outcome(const mr_dispatcher *dispatcher, const char *folder, mr_error *err);
 /* Accepts a zeroed dispatcher. */
 void mr_dispatcher_free(mr_dispatcher *dispatcher);
 

@@ -2,44 +2,33 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "input/pin.h"
 
 #include <stdlib.h>
 
-static uint64_t add_text(uint64_t digest, const char *text) {
-    return mr_hash(digest, (mr_bytes){text, strlen(text) + 1});
-}
-
-uint64_t mr_code_digest(const mr_job *job) {
-    uint64_t digest =
-        *job->builtin ? add_text(add_text(0, job->builtin), MR_VERSION) : job->plugin_digest;
-    uint64_t params = 0; /* A sum, since their order does not matter. */
-    for (size_t i = 0; i < job->n_params; i++) {
-        char *name = mr_format("%.*s", (int)strcspn(job->params[i], "="), job->params[i]);
-        params += add_text(add_text(0, name), mr_job_param(job, name));
-        free(name);
+static uint64_t phase_digest(const mr_plan *plan, mr_phase phase) {
+    const mr_job *job = &plan->job;
+    mr_job relevant = MR__JOB__INIT;
+    relevant.partitions = job->partitions;
+    relevant.partitioning = job->partitioning;
+    relevant.buckets_per_partition = job->buckets_per_partition;
+    relevant.boundaries = job->boundaries;
+    relevant.n_boundaries = job->n_boundaries;
+    relevant.partition_fields = job->partition_fields;
+    relevant.order = job->order;
+    if (mr_job_writes_parts(job, phase)) {
+        relevant.separator = job->separator;
+        relevant.line_end = job->line_end;
+        relevant.part_codec = job->part_codec;
     }
-    return mr_hash_number(digest, params);
-}
-
-static uint64_t job_digest(const mr_job *job) {
-    uint64_t digest = mr_hash_number(mr_code_digest(job), job->partitioning);
-    digest = mr_hash_number(mr_hash_number(digest, job->partitions), job->buckets_per_partition);
-    for (size_t i = 0; i < job->n_boundaries; i++)
-        digest = mr_hash(digest, mr_from_binary(job->boundaries[i]));
-    return digest;
-}
-
-/* The time of the last change, unlike that of the last modification, cannot be set back. */
-static uint64_t add_file(uint64_t digest, const mr_input_file *file) {
-    digest = mr_hash_number(add_text(digest, file->name), file->size);
-    if (*file->copy) return mr_hash_number(digest, file->digest);
-    digest = mr_hash_number(mr_hash_number(digest, file->inode), file->fingerprint);
-    return mr_hash_number(mr_hash_number(digest, file->modified_ns), file->changed_ns);
+    return mr_hash_message(plan->code.digests[phase], &relevant);
 }
 
 static uint64_t add_split(uint64_t digest, const mr_inputs *inputs, const mr_split_plan *split) {
-    for (uint32_t i = 0; i < split->file_count; i++)
-        digest = add_file(digest, &inputs->files[split->first_file + i]);
+    for (uint32_t i = 0; i < split->file_count; i++) {
+        const mr_input_file *file = &inputs->files[split->first_file + i];
+        digest = mr_hash_number(mr_hash_text(digest, file->name), mr_input_identity(file));
+    }
     return mr_hash_number(mr_hash_number(digest, split->offset), split->length);
 }
 
@@ -66,11 +55,11 @@ static void tell_twins_apart(uint64_t *identities, uint32_t count) {
 
 uint64_t *mr_task_identities(const mr_plan *plan) {
     uint64_t *identities = mr_alloc(mr_plan_task_count(plan), sizeof *identities);
-    uint64_t job = job_digest(&plan->job);
+    uint64_t map = phase_digest(plan, MR_MAP), reduce = phase_digest(plan, MR_REDUCE);
     for (uint32_t task = 0; task < mr_plan_task_count(plan); task++)
         identities[task] = mr_plan_phase(plan, task) == MR_MAP
-                               ? add_split(job, &plan->inputs, &plan->splits.items[task])
-                               : mr_hash_number(job, mr_plan_index(plan, task));
+                               ? add_split(map, &plan->inputs, &plan->splits.items[task])
+                               : mr_hash_number(reduce, mr_plan_index(plan, task));
     tell_twins_apart(identities, mr_plan_maps(plan));
     return identities;
 }

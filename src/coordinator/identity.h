@@ -7,8 +7,5 @@
 /* The journal's entry for the job's Pins. */
 #define MR_PINS_IDENTITY 0
 
-/* The app and its parameters. */
-uint64_t mr_code_digest(const mr_job *job);
-
 /* One for each task, all different. The caller frees them. */
 uint64_t *mr_task_identities(const mr_plan *plan);

@@ -69,6 +69,7 @@ mr_status mr_job_folder_open(const char *output, const char *state_name, mr_job_
     out->state = mr_path_join(out->output, state_name);
     out->staging = mr_path_join(out->state, "staging");
     out->code = mr_path_join(out->state, "code");
+    out->logs = mr_path_join(out->state, "logs");
     out->made_state = !mr_exists(out->state);
     MR_TRY(mr_make_folder(out->state, err));
     return take_lock(out, err);
@@ -110,6 +111,7 @@ void mr_job_folder_close(mr_job_folder *folder) {
     free(folder->staging);
     free(folder->shuffle);
     free(folder->code);
+    free(folder->logs);
     *folder = (mr_job_folder){0};
 }
 

@@ -2,6 +2,8 @@
  *
  *     DIR/                    the published parts and _SUCCESS
  *     DIR/.millrace/          the lock, the journal, the status and the list of parts
+
+ *     DIR/.millrace/logs/     commands' standard error
  *     DIR/.millrace/staging/  finished parts, until they are published
  *     DIR/.millrace/shuffle/  map output, spills and spooled input, unless --scratch moves it */
 #pragma once
@@ -10,7 +12,8 @@
 
 typedef struct {
     char *output, *state, *staging, *shuffle;
-    char *code;     /* A job.c, compiled. */
+    char *code; /* A job.c, compiled; or the files that commands run among. */
+    char *logs;
     bool temporary; /* The result goes to standard output. */
     bool made_output, made_state;
     mr_file lock;

@@ -1,7 +1,7 @@
 #include "coordinator/plan.h"
 
 #include "base/log.h"
-#include "coordinator/identity.h"
+#include "input/framing.h"
 
 #include <stdlib.h>
 
@@ -33,12 +33,16 @@ static uint32_t inner_buckets(const mr_plan *plan, uint64_t input_size) {
     return (uint32_t)MR_MAX(all / plan->job.partitions, 1);
 }
 
+bool mr_plan_has_same_code(const mr_plan *plan, const mr_pins *pins, mr_phase phase) {
+    return pins->n_code_digests > phase && pins->code_digests[phase] == plan->code.digests[phase];
+}
+
 static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
                                  mr_error *err) {
     mr_job *job = &plan->job;
     const mr_app_info *app = plan->app;
     bool sorted = settings->sorted || app->flags & MR_SORTED;
-    uint64_t input_size = mr_inputs_size(&plan->inputs);
+    uint64_t input_size = plan->input_size;
     if (app->flags & MR_MAP_ONLY) {
         if (settings->sorted || settings->reducers.value > 0)
             mr_log("%s is map-only, so %s has no effect", app->name, sorted ? "--sorted" : "-r");
@@ -48,6 +52,10 @@ static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, con
                       : pins->partitions       ? pins->partitions
                                                : default_partitions(input_size);
     job->buckets_per_partition = 1;
+    if (job->partitions == 0 && job->commands && !*job->commands->hadoop_job_id &&
+        (job->commands->combine || job->commands->reduce || job->commands->n_folds > 0))
+        return mr_error_set(err, MR_USAGE,
+                            "-r 0 is map-only, so it takes no --combine, --reduce or --fold");
     if (!sorted) return MR_OK;
     if (job->partitions == 0)
         return mr_error_set(err, MR_USAGE, "%s needs reducers, but -r 0 leaves them out",
@@ -58,7 +66,7 @@ static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, con
     job->partitioning = MR__PARTITIONING__BY_RANGE;
     job->buckets_per_partition = inner_buckets(plan, input_size);
     if (pins->n_boundaries > 0 && pins->partitions == job->partitions &&
-        pins->code_digest == mr_code_digest(job)) {
+        mr_plan_has_same_code(plan, pins, MR_MAP)) {
         job->buckets_per_partition = pins->buckets_per_partition;
         job->boundaries = pins->boundaries;
         job->n_boundaries = pins->n_boundaries;
@@ -74,25 +82,51 @@ static uint64_t piped_size(const mr_inputs *inputs, uint64_t if_not_piped) {
     return if_not_piped;
 }
 
+void mr_plan_sizes(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
+                   uint32_t slots) {
+    plan->input_size = mr_inputs_size(&plan->inputs);
+    plan->split_size = settings->split_size ? settings->split_size
+                       : pins->split_size   ? pins->split_size
+                                            : mr_default_split_size(&plan->inputs, slots,
+                                                                    MR_COMMAND(&plan->job, map));
+    plan->unpack_size = pins->unpack_size && pins->split_size == plan->split_size
+                            ? pins->unpack_size
+                            : MR_MAX(plan->split_size, plan->input_size / slots / 2);
+}
+
+/* A map-only command that reads records of another kind than lines prints what it likes. */
+static bool passes_records_on(const mr_job *job) {
+    return job->partitions == 0 && MR_COMMAND(job, map) && !*job->commands->hadoop_job_id;
+}
+
+static void plan_parts(mr_plan *plan, const mr_settings *settings) {
+    mr_job *job = &plan->job;
+    job->separator = settings->dialect.separator ? (char *)settings->dialect.separator : "\t";
+    job->line_end = mr_to_binary(plan->app->flags & MR_KEEPS_FORMAT || passes_records_on(job)
+                                     ? mr_record_ending(&plan->format)
+                                     : mr_str("\n"));
+    job->sync = settings->output && !settings->no_sync;
+    job->keyed_parts = !settings->output && job->partitions > 1 &&
+                       job->partitioning != MR__PARTITIONING__BY_RANGE && !MR_COMMAND(job, reduce);
+    if (!job->keyed_parts) job->part_codec = settings->compress;
+    plan->omits_empty_parts = settings->dialect.omits_empty_parts;
+}
+
 mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
-                        uint32_t slots, mr_error *err) {
+                        mr_error *err) {
     if (pins->piped_size > 0 && piped_size(&plan->inputs, pins->piped_size) == 0)
         return mr_error_set(err, MR_FAILED,
                             "standard input is empty, but the earlier run read from it; pipe the "
                             "same data in again, or give --overwrite to start afresh");
-    bool lab = settings->lab_program;
-    plan->split_size = settings->split_size ? settings->split_size
-                       : pins->split_size   ? pins->split_size
-                                            : mr_default_split_size(&plan->inputs, slots);
-    mr_split_rules rules = {plan->split_size, lab || plan->app->input == MR_INPUT_FILES, lab};
+    const mr_dialect *dialect = &settings->dialect;
+    mr_split_rules rules = {plan->split_size,
+                            settings->lab_program || dialect->lines_per_split ||
+                                mr_format_is_per_file(&plan->format),
+                            dialect->lone_files, &plan->format};
     MR_TRY(mr_splits_plan(&plan->inputs, rules, &plan->splits, err));
+    plan->job.partitioning = dialect->partitioning;
     MR_TRY(plan_partitions(plan, settings, pins, err));
-    mr_job *job = &plan->job;
-    if (lab) job->partitioning = MR__PARTITIONING__BY_FNV;
-    job->separator = lab ? " " : "\t";
-    job->sync = settings->output && !settings->no_sync;
-    job->keyed_parts =
-        !settings->output && job->partitions > 1 && job->partitioning != MR__PARTITIONING__BY_RANGE;
+    plan_parts(plan, settings);
     return MR_OK;
 }
 
@@ -103,13 +137,16 @@ mr_pins mr_plan_pins(const mr_plan *plan) {
     pins.buckets_per_partition = plan->job.buckets_per_partition;
     pins.boundaries = plan->job.boundaries;
     pins.n_boundaries = plan->job.n_boundaries;
-    pins.code_digest = mr_code_digest(&plan->job);
+    pins.unpack_size = plan->unpack_size;
+    pins.code_digests = (uint64_t *)plan->code.digests;
+    pins.n_code_digests = MR_COUNT(plan->code.digests);
     pins.piped_size = piped_size(&plan->inputs, 0);
     return pins;
 }
 
 void mr_plan_free(mr_plan *plan) {
     mr_message_free(plan->app);
+    mr_code_free(&plan->code);
     mr_inputs_free(&plan->inputs);
     free(plan->splits.items);
 }

@@ -1,6 +1,7 @@
 /* Everything that is decided before the first task runs. */
 #pragma once
 
+#include "coordinator/code.h"
 #include "coordinator/stored.pb-c.h"
 #include "input/splits.h"
 #include "job/settings.h"
@@ -10,15 +11,24 @@ typedef Mr__Pins mr_pins;
 typedef struct {
     mr_job job;       /* Borrows its strings and boundaries. */
     mr_app_info *app; /* Owned, like the rest. */
+    mr_code code;
     mr_inputs inputs;
+    mr_format_spec format; /* The job's, as the app reads it. */
+    uint64_t input_size;   /* Decoded, as first estimated. */
     uint64_t split_size;
+    uint64_t unpack_size; /* A larger file would hold the job up if it were one task. */
     mr_splits splits;
+    bool omits_empty_parts;
 } mr_plan;
 
-/* Given the app and the inputs, chooses the splits, partitions and buckets: as the settings say, or
- * else as an earlier run's `pins` do, which may be all zero. It then borrows from those. */
+/* Given the app and the inputs, these choose the sizes above, and then the splits, partitions and
+ * buckets: as the settings say, or else as an earlier run's `pins` do, which may be all zero. The
+ * plan then borrows from those. */
+void mr_plan_sizes(mr_plan *plan, const mr_settings *settings, const mr_pins *pins, uint32_t slots);
 mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
-                        uint32_t slots, mr_error *err);
+                        mr_error *err);
+/* Whether a phase's code is as it was in an earlier run. */
+bool mr_plan_has_same_code(const mr_plan *plan, const mr_pins *pins, mr_phase phase);
 /* Borrows from the plan. */
 mr_pins mr_plan_pins(const mr_plan *plan);
 void mr_plan_free(mr_plan *plan);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "input/text.h"
+#include "storage/codec.h"
 #include "storage/folder.h"
 
 #include <errno.h>
@@ -16,7 +17,9 @@ static bool is_part_name(const char *name) {
     size_t length = strlen(PART_PREFIX);
     if (strncmp(name, PART_PREFIX, length) != 0) return false;
     size_t digits = strspn(name + length, "0123456789");
-    return digits >= PART_DIGITS && name[length + digits] == '\0';
+    return digits >= PART_DIGITS &&
+           strcmp(name + length + digits, mr_compression_suffix(mr_compression_by_suffix(name))) ==
+               0;
 }
 
 static mr_status read_manifest(const mr_job_folder *folder, mr_strings *out, mr_error *err) {
@@ -106,7 +109,8 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
 static char *name_part(const mr_plan *plan, uint32_t task) {
     uint32_t first = mr_plan_first_part(plan), last = mr_plan_task_count(plan) - 1;
     int digits = MR_MAX(snprintf(NULL, 0, "%u", last - first), PART_DIGITS);
-    return mr_format("%s%0*u", PART_PREFIX, digits, task - first);
+    return mr_format("%s%0*u%s", PART_PREFIX, digits, task - first,
+                     mr_compression_suffix((mr_compression)plan->job.part_codec));
 }
 
 char *mr_published_path(const mr_job_folder *folder, const mr_plan *plan, uint32_t task) {
@@ -143,13 +147,14 @@ static void remove_names(mr_strings *from, const mr_strings *sorted) {
 }
 
 static mr_status move_parts(const mr_job_folder *folder, const mr_ledger *ledger,
-                            const mr_strings *parts, const mr_strings *stale, mr_error *err) {
+                            const mr_strings *stale, mr_error *err) {
     mr_status status = MR_OK;
-    for (uint32_t i = 0; i < parts->count && status == MR_OK; i++) {
-        uint32_t task = mr_plan_first_part(ledger->plan) + i;
-        if (ledger->outputs[task] == MR_OUTPUT_PUBLISHED) continue;
+    for (uint32_t task = mr_plan_first_part(ledger->plan);
+         task < mr_plan_task_count(ledger->plan) && status == MR_OK; task++) {
+        if (ledger->outputs[task] == MR_OUTPUT_PUBLISHED || mr_part_is_omitted(ledger, task))
+            continue;
         char *staged = mr_ledger_path(ledger, task, ledger->attempts[task]);
-        char *path = mr_path_join(folder->output, parts->items[i]);
+        char *path = mr_published_path(folder, ledger->plan, task);
         status = mr_rename(staged, path, err);
         free(path);
         free(staged);
@@ -170,7 +175,7 @@ static mr_status replace_result(const mr_job_folder *folder, const mr_ledger *le
     MR_TRY(write_manifest(folder, parts, stale, sync, err));
     MR_TRY(mr_remove_file(marker, err));
     if (sync) MR_TRY(mr_sync_folder(folder->output, err));
-    MR_TRY(move_parts(folder, ledger, parts, stale, err));
+    MR_TRY(move_parts(folder, ledger, stale, err));
     if (sync) MR_TRY(mr_sync_folder(folder->output, err));
     if (stale->count > 0) MR_TRY(write_manifest(folder, parts, &(mr_strings){0}, sync, err));
     mr_file file;
@@ -183,7 +188,8 @@ mr_status mr_publish(const mr_job_folder *folder, const mr_ledger *ledger, mr_er
     const mr_plan *plan = ledger->plan;
     mr_strings parts = {0}, stale = {0};
     for (uint32_t task = mr_plan_first_part(plan); task < mr_plan_task_count(plan); task++)
-        MR_PUSH(parts.items, parts.count, name_part(plan, task));
+        if (!mr_part_is_omitted(ledger, task))
+            MR_PUSH(parts.items, parts.count, name_part(plan, task));
     char *marker = mr_path_join(folder->output, "_SUCCESS");
     uint32_t staged = 0;
     mr_status status = count_staged(ledger, &staged, err);

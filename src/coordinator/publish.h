@@ -15,5 +15,9 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
 /* Where a task's part is published. The caller frees it. */
 char *mr_published_path(const mr_job_folder *folder, const mr_plan *plan, uint32_t task);
 
+static inline bool mr_part_is_omitted(const mr_ledger *ledger, uint32_t task) {
+    return ledger->plan->omits_empty_parts && ledger->results[task]->records_out == 0;
+}
+
 /* Does nothing if the folder already holds exactly this result. */
 mr_status mr_publish(const mr_job_folder *folder, const mr_ledger *ledger, mr_error *err);

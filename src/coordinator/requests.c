@@ -55,9 +55,10 @@ static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report 
     bool excused =
         failure->n_lost > 0 || mr_suspects_learn(&dispatcher->suspects[failed.task], failure,
                                                  mr_dispatcher_may_skip(dispatcher, failed.task));
-    failed.blame = failure->status == MR_BAD_INPUT ? MR_BLAME_JOB
-                   : excused                       ? MR_BLAME_NOBODY
-                                                   : MR_BLAME_TASK;
+    /* A decoder of the user's may fail for reasons of its own. */
+    bool hopeless = failure->status == MR_BAD_INPUT ||
+                    (failure->status == MR_BAD_FILE && !*dispatcher->ledger->plan->format.decode);
+    failed.blame = excused ? MR_BLAME_NOBODY : hopeless ? MR_BLAME_JOB : MR_BLAME_TASK;
     mr_dispatcher_step(dispatcher, failed, report);
 }
 
@@ -69,7 +70,7 @@ static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task, ui
         return mr_error_set(err, MR_BAD_INPUT,
                             "%s: %s\n  that is more bad records than --skip-bad-records %" PRIu64
                             " allows",
-                            last->where, last->reason, dispatcher->max_skipped);
+                            last->where, last->reason, dispatcher->settings->skip_bad_records);
     }
     if (task < mr_plan_first_part(dispatcher->ledger->plan)) return MR_OK;
     char *path = mr_ledger_path(dispatcher->ledger, task, attempt);
@@ -83,8 +84,21 @@ static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task, ui
     return status;
 }
 
+static void pass_warnings_on(mr_dispatcher *dispatcher, mr_task_result *result) {
+    for (size_t i = 0; i < result->n_warnings; i++) {
+        const mr_warning *warning = result->warnings[i];
+        unsigned bit = 1u << warning->kind % 32;
+        if (!(dispatcher->muted_warnings & bit))
+            mr_log("%s%s", warning->kind == MR__WARNING__KIND__COMMAND_LOG ? "" : "warning: ",
+                   warning->text);
+        dispatcher->muted_warnings |= bit;
+    }
+    result->n_warnings = 0;
+}
+
 static void complete_task(mr_dispatcher *dispatcher, mr_peer *peer, mr_report report) {
     mr_task_result result = *report.result;
+    pass_warnings_on(dispatcher, &result);
     report.result = &result;
     mr_event done = event_for(dispatcher, MR_EVENT_DONE, peer, &report);
     done.checksum = result.checksum;

@@ -31,7 +31,8 @@ static mr_output_state find_output(const mr_ledger *ledger, const mr_job_folder 
     if (is_at(ledger, task, mr_ledger_path(ledger, task, ledger->attempts[task])))
         return MR_OUTPUT_STAGED;
     bool is_part = task >= mr_plan_first_part(ledger->plan);
-    return is_part && is_at(ledger, task, mr_published_path(folder, ledger->plan, task))
+    return is_part && (mr_part_is_omitted(ledger, task) ||
+                       is_at(ledger, task, mr_published_path(folder, ledger->plan, task)))
                ? MR_OUTPUT_PUBLISHED
                : MR_OUTPUT_GONE;
 }
@@ -74,8 +75,9 @@ static mr_status delete_other_files(const mr_ledger *ledger, const mr_job_folder
     for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan); task++)
         if (ledger->outputs[task] == MR_OUTPUT_STAGED)
             MR_PUSH(kept.items, kept.count, mr_ledger_path(ledger, task, ledger->attempts[task]));
-    for (size_t i = 0; i < inputs->stream_count; i++)
-        MR_PUSH(kept.items, kept.count, mr_strdup(inputs->files[inputs->streams[i]].copy));
+    for (size_t i = 0; i < inputs->count; i++)
+        if (*inputs->files[i].copy)
+            MR_PUSH(kept.items, kept.count, mr_strdup(inputs->files[i].copy));
     mr_strings_sort(&kept);
     mr_status status = sweep(folder->staging, &kept, err);
     if (status == MR_OK) status = sweep(folder->shuffle, &kept, err);

@@ -58,6 +58,8 @@ static void add_result(mr_phase_status *phase, mr_counters *counters,
     phase->total->bytes_in += result->bytes_in;
     phase->total->records_out += result->records_out;
     phase->total->bytes_out += result->bytes_out;
+    phase->total->logged += result->logged;
+    phase->skipped_files += (uint32_t)result->n_skipped_files;
     phase->skipped += result->n_skipped;
     for (size_t i = 0; i < result->n_counters; i++)
         mr_counters_add(counters, result->counters[i]->name, result->counters[i]->total);
@@ -66,7 +68,8 @@ static void add_result(mr_phase_status *phase, mr_counters *counters,
 void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
     mr_counters_free(&tally->counters);
     for (size_t i = 0; i < MR_COUNT(tally->phases); i++) {
-        tally->phases[i].skipped = tally->phases[i].done = tally->phases[i].resumed = 0;
+        tally->phases[i].skipped = tally->phases[i].skipped_files = tally->phases[i].done =
+            tally->phases[i].resumed = 0;
         mr__task_result__init(&tally->totals[i]);
     }
     bool finished = tally->status.state == MR__JOB_STATE__DONE;
@@ -83,8 +86,7 @@ void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
 }
 
 void mr_tally_free(mr_tally *tally) {
-    for (size_t i = 0; i < tally->status.n_workers; i++) mr_message_free(tally->status.workers[i]);
-    free(tally->status.workers);
+    mr_messages_free(tally->status.workers, tally->status.n_workers);
     mr_counters_free(&tally->counters);
 }
 

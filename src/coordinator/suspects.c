@@ -1,5 +1,6 @@
 #include "coordinator/suspects.h"
 
+#include "base/error.h"
 #include "base/memory.h"
 
 #include <stdlib.h>
@@ -16,12 +17,12 @@ static bool precedes(const mr_place *a, const mr_place *b) {
     return a->file != b->file ? a->file < b->file : a->offset < b->offset;
 }
 
-static void convict(mr_suspects *suspects, const mr_task_failure *failure) {
+static void convict(mr_suspects *suspects, mr_place *place, char *reason) {
     for (size_t i = 0; i < suspects->bad_count; i++)
-        if (same_place(suspects->bad[i]->place, failure->place)) return;
+        if (same_place(suspects->bad[i]->place, place)) return;
     mr_bad_record record = MR__BAD_RECORD__INIT;
-    record.place = failure->place;
-    record.reason = failure->message;
+    record.place = place;
+    record.reason = reason;
     mr_bad_record *copy = mr_message_copy(&record);
     size_t at = suspects->bad_count;
     MR_PUSH(suspects->bad, suspects->bad_count, copy);
@@ -30,7 +31,22 @@ static void convict(mr_suspects *suspects, const mr_task_failure *failure) {
     suspects->bad[at] = copy;
 }
 
+static bool take_proof(mr_suspects *suspects, const mr_task_failure *failure) {
+    size_t known = suspects->bad_count + suspects->bad_file_count;
+    for (size_t i = 0; i < failure->n_proven; i++) {
+        const mr_bad_record *proven = failure->proven[i];
+        if (!proven->place) continue;
+        if (failure->status == MR_BAD_FILE)
+            MR_PUSH(suspects->bad_files, suspects->bad_file_count, mr_message_copy(proven));
+        else
+            convict(suspects, proven->place, proven->reason);
+    }
+    return suspects->bad_count + suspects->bad_file_count > known;
+}
+
 bool mr_suspects_learn(mr_suspects *suspects, const mr_task_failure *failure, uint64_t may_skip) {
+    if (failure->n_proven > 0 || failure->status == MR_BAD_FILE)
+        return take_proof(suspects, failure);
     const mr_place *place = failure->place;
     if (!place || (place->stage != MR__STAGE__IN_MAP && place->stage != MR__STAGE__IN_REDUCE))
         return false;
@@ -46,7 +62,7 @@ bool mr_suspects_learn(mr_suspects *suspects, const mr_task_failure *failure, ui
     mr_place *earlier = suspects->suspect;
     size_t known = suspects->bad_count;
     bool again = earlier && same_place(earlier, place);
-    if (again) convict(suspects, failure);
+    if (again) convict(suspects, failure->place, failure->message);
     suspects->suspect = again ? NULL : mr_message_copy(place);
     mr_message_free(earlier);
     return !earlier || suspects->bad_count > known;
@@ -56,11 +72,13 @@ void mr_suspects_brief(const mr_suspects *suspects, uint64_t may_skip, mr_assign
     assignment->line_by_line = suspects->line_by_line;
     assignment->may_skip = (uint32_t)may_skip;
     assignment->bad_records = suspects->bad;
+    assignment->bad_files = suspects->bad_files;
+    assignment->n_bad_files = suspects->bad_file_count;
     assignment->n_bad_records = MR_MIN(suspects->bad_count, may_skip);
 }
 
 void mr_suspects_free(mr_suspects *suspects) {
     mr_message_free(suspects->suspect);
-    for (size_t i = 0; i < suspects->bad_count; i++) mr_message_free(suspects->bad[i]);
-    free(suspects->bad);
+    mr_messages_free(suspects->bad, suspects->bad_count);
+    mr_messages_free(suspects->bad_files, suspects->bad_file_count);
 }

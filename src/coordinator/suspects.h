@@ -8,8 +8,8 @@
 typedef struct {
     bool line_by_line;
     mr_place *suspect; /* Failed on once. */
-    mr_bad_record **bad;
-    size_t bad_count;
+    mr_bad_record **bad, **bad_files;
+    size_t bad_count, bad_file_count;
 } mr_suspects;
 
 /* `may_skip` is how many records the task may leave out in all. Returns whether the failure was a

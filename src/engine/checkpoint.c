@@ -2,6 +2,7 @@
 #include "engine/job_run.h"
 
 #include "base/units.h"
+#include "coordinator/plan_file.h"
 
 enum { STATUS_INTERVAL_MS = 250, TASKS_SUMMED_PER_MS = 200 };
 
@@ -22,12 +23,24 @@ mr_status mr_run_checkpoint(mr_job_run *run, mr_error *err) {
     return MR_OK;
 }
 
+/* Like the status, this is nothing that a job should fail for. */
+void mr_run_save_plan(const mr_job_run *run) {
+    bool all_mapped = run->plan.job.partitions > 0;
+    for (uint32_t map = 0; map < mr_plan_maps(&run->plan); map++)
+        all_mapped = all_mapped && run->ledger.outputs[map] != MR_OUTPUT_GONE;
+    mr_map_outputs outputs = mr_ledger_map_outputs(&run->ledger);
+    mr_error ignored;
+    mr_plan_save(&run->plan, run->compiled_plugin ? run->settings->app : "",
+                 all_mapped ? &outputs : NULL, run->folder.state, &ignored);
+}
+
 void mr_run_conclude(mr_job_run *run, const mr_error *outcome) {
     mr_job_status *status = &run->tally.status;
     status->state = outcome->code == MR_OK        ? MR__JOB_STATE__DONE
                     : outcome->code == MR_STOPPED ? MR__JOB_STATE__STOPPED
                                                   : MR__JOB_STATE__FAILED;
     if (status->state == MR__JOB_STATE__FAILED) status->message = (char *)outcome->message;
+    if (status->state == MR__JOB_STATE__FAILED) mr_run_save_plan(run);
     for (size_t i = 0; i < status->n_phases; i++) status->phases[i]->running = 0;
     for (size_t i = 0; i < status->n_workers; i++)
         if (status->workers[i]->state == MR__WORKER_STATE__ACTIVE)

@@ -21,16 +21,28 @@ static void append_field(mr_buffer *out, const char *text) {
     mr_buffer_printf(out, "%s\t", shown);
 }
 
+bool mr_run_skipped_nothing(const mr_job_run *run) {
+    return run->ledger.skipped == 0 && run->tally.phases[MR_MAP].skipped_files == 0;
+}
+
+static void append_entries(mr_buffer *out, mr_skipped *const *entries, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        append_field(out, entries[i]->where);
+        append_field(out, entries[i]->reason);
+        mr_bytes record = mr_from_binary(entries[i]->record);
+        for (size_t at = 0; at < record.size; at++)
+            mr_buffer_append(out, record.data[at] == '\n' ? mr_str("\\n")
+                                                          : (mr_bytes){record.data + at, 1});
+        mr_buffer_append(out, mr_str("\n"));
+    }
+}
+
 static mr_status save_skipped(const mr_job_run *run, mr_error *err) {
     mr_buffer text = {0};
     for (uint32_t task = 0; task < mr_plan_task_count(&run->plan); task++) {
         const mr_task_result *result = run->ledger.results[task];
-        for (size_t i = 0; i < result->n_skipped; i++) {
-            append_field(&text, result->skipped[i]->where);
-            append_field(&text, result->skipped[i]->reason);
-            mr_buffer_append(&text, mr_from_binary(result->skipped[i]->record));
-            mr_buffer_append(&text, mr_str("\n"));
-        }
+        append_entries(&text, result->skipped_files, result->n_skipped_files);
+        append_entries(&text, result->skipped, result->n_skipped);
     }
     char *path = mr_run_skipped_path(run);
     mr_status status = text.size > 0
@@ -56,7 +68,7 @@ static mr_status publish_for_lab(const mr_job_run *run, mr_error *err) {
 }
 
 mr_status mr_run_publish(mr_job_run *run, mr_error *err) {
-    MR_TRY(mr_dispatcher_outcome(&run->dispatcher, err));
+    MR_TRY(mr_dispatcher_outcome(&run->dispatcher, run->folder.output, err));
     MR_TRY(save_skipped(run, err));
     if (run->folder.temporary) return MR_OK;
     sigset_t deferred = mr_interrupt_defer();
@@ -101,11 +113,14 @@ static mr_status print_merged(mr_job_run *run, mr_arena memory, mr_error *err) {
     printer print = {
         {print_value},
         mr_writer_start(&run->standard_output, mr_arena_take(&memory, PRINT_BUFFER_SIZE))};
+    if (run->settings->compress)
+        print.out.compressor = mr_compressor_new((mr_compression)run->settings->compress);
     mr_iter *merged = NULL;
     mr_status status = mr_run_set_merge(&parts, memory, &merged, err);
     if (status == MR_OK) status = mr_iter_drain(merged, &print.sink, err);
-    if (status == MR_OK) status = mr_writer_flush(&print.out, err);
+    if (status == MR_OK) status = mr_writer_finish(&print.out, err);
     mr_iter_close(merged);
+    mr_compressor_free(print.out.compressor);
     mr_run_set_free(&parts);
     return status;
 }

@@ -1,8 +1,9 @@
 #include "engine/helper.h"
 
+#include "base/orphans.h"
 #include "base/process.h"
-#include "engine/interrupt.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,7 +16,7 @@ typedef struct {
 enum { TRAILER_MAGIC = 0x656e6f64 };
 
 _Noreturn static void be_helper(mr_helper_fn *function, void *argument, mr_file *file) {
-    signal(SIGTTOU, SIG_IGN); /* It may write to the terminal from the background. */
+    mr_lead_user_code();
     mr_buffer answer = {0};
     mr_error err;
     trailer end = {TRAILER_MAGIC, function(argument, &answer, &err)};
@@ -39,23 +40,27 @@ static mr_status interpret(mr_buffer *answer, int wait_status, mr_error *err) {
 }
 
 /* A file rather than a pipe, which a process left behind by user code could hold open for ever. */
-mr_status mr_helper_run(mr_helper_fn *function, void *argument, mr_buffer *out, mr_error *err) {
-    mr_file answer;
-    MR_TRY(mr_file_open_in_memory(&answer, err));
-    pid_t pid;
-    sigset_t deferred = mr_interrupt_defer();
-    mr_status status = mr_fork(answer.fd, SIGKILL, &pid, err);
-    if (pid >= 0) setpgid(pid, pid);
-    if (pid == 0) be_helper(function, argument, &answer);
-    mr_interrupt_set_helper(MR_MAX(pid, 0));
-    mr_interrupt_resume(&deferred);
-    if (status == MR_OK) {
-        int wait_status = mr_wait(pid);
-        mr_interrupt_set_helper(0);
-        lseek(answer.fd, 0, SEEK_SET);
-        status = mr_file_read_rest(&answer, out, err);
-        if (status == MR_OK) status = interpret(out, wait_status, err);
-    }
-    mr_file_close(&answer);
+mr_status mr_helper_start(mr_helper *helper, mr_helper_fn *function, void *argument,
+                          mr_error *err) {
+    mr_adopt_orphans();
+    MR_TRY(mr_file_open_in_memory(&helper->answer, err));
+    mr_status status = mr_fork(helper->answer.fd, SIGHUP, &helper->pid, err);
+    if (helper->pid >= 0) setpgid(helper->pid, helper->pid);
+    if (helper->pid == 0) be_helper(function, argument, &helper->answer);
+    if (status != MR_OK) mr_file_close(&helper->answer);
     return status;
+}
+
+mr_status mr_helper_finish(mr_helper *helper, mr_buffer *out, mr_error *err) {
+    int wait_status = mr_wait(helper->pid);
+    lseek(helper->answer.fd, 0, SEEK_SET);
+    mr_status status = mr_file_read_rest(&helper->answer, out, err);
+    mr_file_close(&helper->answer);
+    return status == MR_OK ? interpret(out, wait_status, err) : status;
+}
+
+mr_status mr_helper_run(mr_helper_fn *function, void *argument, mr_buffer *out, mr_error *err) {
+    mr_helper helper;
+    MR_TRY(mr_helper_start(&helper, function, argument, err));
+    return mr_helper_finish(&helper, out, err);
 }

@@ -1,17 +1,17 @@
 #include "engine/interrupt.h"
 
-#include "base/process.h"
+#include "base/orphans.h"
 #include "rpc/loop.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 static const mr_job_folder *volatile job_folder;
 static const char *volatile farewell;
-static volatile pid_t helper;
 
 void mr_interrupt_exit(int number) {
-    if (helper && kill(-helper, SIGKILL) == 0) mr_wait(helper);
+    mr_end_orphans(NULL, NULL);
     if (job_folder) mr_job_folder_abandon(job_folder);
     while (farewell && write(STDERR_FILENO, farewell, strlen(farewell)) < 0 && errno == EINTR)
         continue;
@@ -38,10 +38,6 @@ void mr_interrupt_set_folder(const mr_job_folder *folder) {
 
 void mr_interrupt_set_farewell(const char *line) {
     farewell = line;
-}
-
-void mr_interrupt_set_helper(pid_t pid) {
-    helper = pid;
 }
 
 sigset_t mr_interrupt_defer(void) {

@@ -15,11 +15,9 @@ void mr_interrupt_install(void);
 void mr_interrupt_set_folder(const mr_job_folder *folder);
 /* Names a line to print, or NULL. */
 void mr_interrupt_set_farewell(const char *line);
-/* Names a child of ours that leads a process group, or 0. */
-void mr_interrupt_set_helper(pid_t pid);
 
-/* Kills the helper, abandons the folder and prints the line. Then ends as the signal would have,
- * except that SIGTERM exits with MR_EXIT_STOPPED. */
+/* Kills every process that the job started, abandons the folder and prints the line. Then ends as
+ * the signal would have, except that SIGTERM exits with MR_EXIT_STOPPED. */
 _Noreturn void mr_interrupt_exit(int number);
 
 /* Holds stop signals back, across steps that must not be parted. */

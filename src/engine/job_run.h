@@ -21,21 +21,29 @@ typedef struct {
     mr_file standard_output;
     char *control_address; /* Where the local worker and `millrace stop` find this process. */
     char *farewell;
+    bool warned_of_encoding;
     int listeners[2];
     size_t listener_count;
 
     /* What the plan's job borrows. */
     char *working_folder, *scratch, *compiled_plugin;
+    mr_format_spec format;
+    mr_commands *commands;
     mr_job *sample;
 } mr_job_run;
 
 /* prepare.c: everything up to a complete plan. A failure here has done no work. */
 mr_status mr_run_prepare(mr_job_run *run, mr_error *err);
+/* Two of its steps: describe.c and unpacking.c. */
+mr_status mr_run_describe(mr_job_run *run, mr_error *err);
+mr_status mr_run_unpack(mr_job_run *run, mr_error *err);
 
 /* checkpoint.c. The first commits the journal, and writes the status if that is due. The second
  * writes the last status, for a job that ended with `outcome`. */
 mr_status mr_run_checkpoint(mr_job_run *run, mr_error *err);
 void mr_run_conclude(mr_job_run *run, const mr_error *outcome);
+/* For `millrace task`. */
+void mr_run_save_plan(const mr_job_run *run);
 
 /* summary.c: what the user is told at the start of a resumed job, and at the end of any. */
 void mr_run_print_resumption(const mr_job_run *run);
@@ -56,3 +64,4 @@ mr_status mr_run_publish(mr_job_run *run, mr_error *err);
 mr_status mr_run_print(mr_job_run *run, mr_error *err);
 /* The file that lists the skipped records. The caller frees it. */
 char *mr_run_skipped_path(const mr_job_run *run);
+bool mr_run_skipped_nothing(const mr_job_run *run);

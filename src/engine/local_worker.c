@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/orphans.h"
 #include "base/process.h"
 
 #include <errno.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 static mr_status start(mr_local_worker *worker, mr_error *err) {
+    mr_adopt_orphans();
     MR_TRY(mr_fork(-1, SIGTERM, &worker->pid, err));
     if (worker->pid > 0) return MR_OK;
     setpgid(0, 0); /* Ctrl-C is for the coordinator, which then ends things in order. */
@@ -31,6 +33,7 @@ mr_status mr_local_worker_tend(mr_local_worker *worker, const mr_dispatcher *dis
         if (given_up) kill(worker->pid, SIGKILL);
         if (waitpid(worker->pid, &wait_status, WNOHANG) != worker->pid) return MR_OK;
         worker->pid = 0;
+        mr_end_orphans(NULL, NULL);
         worker->deaths = dispatcher->accepted > worker->accepted_before ? 1 : worker->deaths + 1;
         if (worker->deaths > worker->max_deaths)
             return mr_error_set(err, MR_FAILED,
@@ -47,5 +50,6 @@ void mr_local_worker_stop(mr_local_worker *worker) {
     kill(worker->pid, SIGTERM);
     kill(worker->pid, SIGCONT);
     mr_wait(worker->pid);
+    mr_end_orphans(NULL, NULL);
     worker->pid = 0;
 }

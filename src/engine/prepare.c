@@ -2,28 +2,27 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "coordinator/identity.h"
 #include "coordinator/publish.h"
-#include "engine/compile.h"
 #include "engine/helper.h"
 #include "engine/interrupt.h"
+#include "input/framing.h"
+#include "input/oddities.h"
+#include "input/unpack.h"
 #include "storage/folder.h"
 #include "task/app.h"
 #include "task/inspect.h"
+#include "task/task.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 enum { COORDINATOR_MEMORY = 6 * MR_MIB, MEMORY_PER_TASK = 384, SLOTS_IF_UNKNOWN = 16 };
 
-static bool has_suffix(const char *text, const char *suffix) {
-    size_t length = strlen(text), suffix_length = strlen(suffix);
-    return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
-}
-
 static mr_status check_app_exists(const char *app, mr_error *err) {
     if (mr_find_builtin(app)) return MR_OK;
-    if (strchr(app, '/') || has_suffix(app, ".c") || has_suffix(app, ".so"))
+    if (strchr(app, '/') || mr_has_suffix(app, ".c") || mr_has_suffix(app, ".so"))
         return access(app, R_OK) == 0 ? MR_OK : mr_error_errno(err, "cannot read the app %s", app);
     mr_error_set(err, MR_USAGE, "there is no app %s; give a job.c, a job.so, or one of:",
                  mr_quote(mr_str(app)).text);
@@ -79,25 +78,6 @@ static mr_status prepare_folder(mr_job_run *run, mr_error *err) {
     return choose_scratch(run, err);
 }
 
-static mr_status describe_job(mr_job_run *run, mr_error *err) {
-    const mr_settings *settings = run->settings;
-    mr_job *job = &run->plan.job;
-    job->working_folder = run->working_folder;
-    job->params = settings->params.items;
-    job->n_params = settings->params.count;
-    job->shuffle_folder = run->folder.shuffle;
-    job->staging_folder = run->folder.staging;
-    if (!settings->app) return MR_OK;
-    if (mr_find_builtin(settings->app)) {
-        job->builtin = (char *)settings->app;
-        return MR_OK;
-    }
-    if (has_suffix(settings->app, ".c"))
-        MR_TRY(mr_compile_job(settings->app, run->folder.code, &run->compiled_plugin, err));
-    job->plugin = run->compiled_plugin ? run->compiled_plugin : (char *)settings->app;
-    return mr_digest_file(job->plugin, &job->plugin_digest, err);
-}
-
 static mr_status inspect_app(void *plan, mr_buffer *out, mr_error *err) {
     return mr_inspect_app(&((mr_plan *)plan)->job, out, err);
 }
@@ -110,7 +90,8 @@ static mr_status sample_keys(void *plan, mr_buffer *out, mr_error *err) {
 static mr_status ask_app(mr_job_run *run, mr_helper_fn *question,
                          const ProtobufCMessageDescriptor *type, void **message, mr_error *err) {
     mr_buffer answer = {0};
-    mr_status status = run->settings->sequential
+    bool runs_user_code = *run->plan.job.plugin || question != inspect_app;
+    mr_status status = run->settings->sequential || !runs_user_code
                            ? question(&run->plan, &answer, err)
                            : mr_helper_run(question, &run->plan, &answer, err);
     *message = NULL;
@@ -122,9 +103,10 @@ static mr_status ask_app(mr_job_run *run, mr_helper_fn *question,
 static mr_status learn_app(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     void *info = NULL;
-    if (settings->app && ask_app(run, inspect_app, &mr__app_info__descriptor, &info, err) != MR_OK)
+    if ((settings->app || run->commands) &&
+        ask_app(run, inspect_app, &mr__app_info__descriptor, &info, err) != MR_OK)
         return mr_wrap(err, err->code == MR_APP_FAILED ? "loading and setting up %s" : "%s",
-                       settings->app);
+                       settings->app ? settings->app : "the commands");
     if (settings->lab_program) { /* The lab plans alike for every app. */
         mr_app_info any = MR__APP_INFO__INIT;
         any.name = (char *)settings->lab_program;
@@ -133,6 +115,8 @@ static mr_status learn_app(mr_job_run *run, mr_error *err) {
         info = mr_message_copy(&any);
     }
     run->plan.app = info;
+    assert(info);
+    run->plan.format = mr_format_for(&run->format, (mr_input)run->plan.app->input);
     return MR_OK;
 }
 
@@ -157,8 +141,13 @@ static mr_status plan_budget(mr_job_run *run, mr_error *err) {
     uint64_t reserved = COORDINATOR_MEMORY + mr_inputs_footprint(&run->plan.inputs) +
                         (uint64_t)mr_plan_task_count(&run->plan) * MEMORY_PER_TASK;
     run->memory = settings->memory ? settings->memory : mr_default_memory();
-    return mr_budget_plan(settings->sequential ? 1 : settings->slots, run->memory, reserved,
-                          &run->budget, err);
+    uint64_t for_codecs = mr_codec_memory(&run->plan.job);
+    if (mr_budget_plan(settings->sequential ? 1 : settings->slots, run->memory, reserved,
+                       for_codecs, &run->budget, err) == MR_OK)
+        return MR_OK;
+    return for_codecs ? mr_error_append(err, ", of which %s is for its compression's window",
+                                        mr_size_text(for_codecs).text)
+                      : err->code;
 }
 
 mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
@@ -166,18 +155,27 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     mr_plan *plan = &run->plan;
     mr__job__init(&plan->job);
     if (settings->app) MR_TRY(check_app_exists(settings->app, err));
-    MR_TRY(mr_inputs_list(settings->inputs.items, settings->inputs.count, settings->output,
-                          &plan->inputs, err));
+    const mr_strings *inputs = &settings->inputs;
+    MR_TRY(
+        settings->dialect.inputs_are_files
+            ? mr_inputs_list_paths(inputs->items, inputs->count, &plan->inputs, err)
+            : mr_inputs_list(inputs->items, inputs->count, settings->output, &plan->inputs, err));
     MR_TRY(prepare_folder(run, err));
-    MR_TRY(describe_job(run, err));
+    MR_TRY(mr_run_describe(run, err));
     MR_TRY(learn_app(run, err));
     MR_TRY(mr_inputs_spool(&plan->inputs, run->folder.shuffle, err));
+    if (!settings->dialect.keeps_any_bytes)
+        MR_TRY(mr_inputs_check(&plan->inputs, &run->format, &plan->format, &run->warned_of_encoding,
+                               err));
+    plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
     /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
     MR_TRY(plan_budget(run, err));
     static const mr_pins none = MR__PINS__INIT;
     const mr_pins *pins = settings->resume && run->earlier ? run->earlier : &none;
     uint32_t slots = settings->listen && !settings->slots ? SLOTS_IF_UNKNOWN : run->budget.slots;
-    MR_TRY(mr_plan_tasks(plan, settings, pins, slots, err));
+    mr_plan_sizes(plan, settings, pins, slots);
+    MR_TRY(mr_run_unpack(run, err));
+    MR_TRY(mr_plan_tasks(plan, settings, pins, err));
     MR_TRY(plan_budget(run, err));
     return find_boundaries(run, err);
 }

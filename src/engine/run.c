@@ -56,6 +56,12 @@ static void remove_earlier_scratch(const mr_job_run *run) {
     free(earlier);
 }
 
+static unsigned muted_warnings(const mr_job_run *run) {
+    /* Where the logs are kept, the summary points to them instead. */
+    return (unsigned)run->warned_of_encoding << MR__WARNING__KIND__NOT_UTF8 |
+           (unsigned)!run->folder.temporary << MR__WARNING__KIND__COMMAND_LOG;
+}
+
 /* From here on the folder is this run's. */
 static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) {
     const mr_settings *settings = run->settings;
@@ -66,6 +72,8 @@ static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) 
     pins.scratch = run->scratch;
     MR_TRY(mr_forget_other_tasks(&run->ledger, &run->folder, &pins, err));
     remove_earlier_scratch(run);
+    if (!resuming) mr_remove_tree(run->folder.logs);
+    if (run->journal) mr_run_save_plan(run);
 
     /* Random, so that it is new even if the journal was lost while an old executor lived on. */
     run->epoch = (uint32_t)(mr_random() % UINT32_MAX) + 1;
@@ -73,7 +81,7 @@ static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) 
     mr_tally_start(&run->tally, &run->plan, settings->name ? settings->name : run->plan.app->name,
                    started_ms);
     if (!settings->sequential) run->tally.status.control_address = run->control_address;
-    run->dispatcher = (mr_dispatcher){&run->ledger, &run->tally, settings->skip_bad_records,
+    run->dispatcher = (mr_dispatcher){&run->ledger, &run->tally, settings, muted_warnings(run),
                                       .narrates = settings->listen};
     mr_dispatcher_start(&run->dispatcher, scheduling(run));
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
@@ -92,7 +100,7 @@ static void tidy_up(mr_job_run *run, mr_error *outcome) {
     if (outcome->code == MR_OK) mr_job_folder_clean(&run->folder);
     if (run->settings->lab_program)
         mr_remove_tree(run->folder.state);
-    else if (outcome->code == MR_OK && run->folder.temporary && run->ledger.skipped == 0)
+    else if (outcome->code == MR_OK && run->folder.temporary && mr_run_skipped_nothing(run))
         mr_job_folder_abandon(&run->folder);
     else if (outcome->code != MR_OK && run->folder.temporary)
         mr_error_append(outcome, "\n  the job's folder is kept: %s", run->folder.output);
@@ -130,6 +138,7 @@ static void release(mr_job_run *run) {
     mr_job_folder_close(&run->folder);
     mr_file_close(&run->standard_output);
     mr_message_free(run->sample);
+    mr_message_free(run->commands);
     mr_message_free(run->earlier);
     free(run->compiled_plugin);
     free(run->scratch);

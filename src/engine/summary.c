@@ -3,7 +3,6 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "coordinator/identity.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -29,13 +28,34 @@ void mr_run_print_resumption(const mr_job_run *run) {
         mr_buffer_printf(&text, "%u of %u maps and %u of %u reduces are kept", maps->done,
                          maps->tasks, reduces->done, reduces->tasks);
     add_count(&text, "\n  compared: ", plan->inputs.count, "input file");
-    mr_buffer_printf(&text, " (name, size, times, inode, first and last bytes); %s %s",
-                     *plan->job.builtin ? "the built-in" : "the code of", run->settings->app);
+    mr_buffer_printf(&text, " (name, size, times, inode, first and last bytes)");
+    if (run->settings->app)
+        mr_buffer_printf(&text, "; %s %s", *plan->job.builtin ? "the built-in" : "the code of",
+                         run->settings->app);
+    if (plan->job.commands) mr_buffer_printf(&text, "; the text of the commands");
+    for (size_t i = 0; i < plan->code.files.count; i++)
+        mr_buffer_printf(&text, "; %s", plan->code.files.items[i]);
     for (size_t i = 0; i < plan->job.n_params; i++)
         mr_buffer_printf(&text, "; -p %s", plan->job.params[i]);
-    if (run->earlier->code_digest != mr_code_digest(&plan->job))
+    if (!mr_plan_has_same_code(plan, run->earlier, MR_MAP))
         mr_buffer_printf(&text, "\n  the code or the parameters have changed");
+    else if (!mr_plan_has_same_code(plan, run->earlier, MR_REDUCE))
+        mr_buffer_printf(&text, "\n  the reducer has changed");
     log_text(&text);
+}
+
+static void add_skipped_files(const mr_job_run *run, mr_buffer *text) {
+    enum { MAX_LISTED = 20 };
+    char *path = mr_run_skipped_path(run);
+    add_count(text, "\n  skipped: ", run->tally.phases[MR_MAP].skipped_files, "bad file");
+    mr_buffer_printf(text, ", listed in %s", path);
+    for (uint32_t map = 0, listed = 0; map < mr_plan_maps(&run->plan); map++)
+        for (size_t i = 0; i < run->ledger.results[map]->n_skipped_files && listed++ < MAX_LISTED;
+             i++) {
+            const char *reason = run->ledger.results[map]->skipped_files[i]->reason;
+            mr_buffer_printf(text, "\n    %.*s", (int)strcspn(reason, "\n"), reason);
+        }
+    free(path);
 }
 
 static void add_faults(const mr_job_run *run, mr_buffer *text) {
@@ -49,6 +69,7 @@ static void add_faults(const mr_job_run *run, mr_buffer *text) {
         add_count(text, "\n  retried: ", maps->failed + reduces->failed, "attempt");
     if (maps->backups + reduces->backups > 0)
         add_count(text, "\n  backups: ", maps->backups + reduces->backups, "attempt");
+    if (maps->skipped_files > 0) add_skipped_files(run, text);
     if (run->ledger.skipped > 0) {
         char *path = mr_run_skipped_path(run);
         add_count(text, "\n  skipped: ", run->ledger.skipped, "bad record");
@@ -76,6 +97,10 @@ void mr_run_print_summary(const mr_job_run *run) {
         mr_buffer_printf(&text, ", %s of memory allowed", mr_size_text(run->memory).text);
     }
     add_faults(run, &text);
+    uint64_t logged = run->tally.totals[MR_MAP].logged + run->tally.totals[MR_REDUCE].logged;
+    if (logged > 0 && !run->folder.temporary)
+        mr_buffer_printf(&text, "\n  logs: %s of standard error, kept in %s",
+                         mr_size_text(logged).text, run->folder.logs);
     for (size_t i = 0; i < status->n_counters; i++)
         mr_buffer_printf(&text, "\n  %s=%" PRId64, status->counters[i]->name,
                          status->counters[i]->total);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "input/pin.h"
 #include "input/text.h"
+#include "storage/codec.h"
 #include "storage/folder.h"
 
 #include <errno.h>
@@ -45,6 +46,7 @@ static mr_status add_file(lister *list, const char *path, bool regular, mr_error
     mr_inputs *inputs = list->inputs;
     mr_input_file file = MR__INPUT_FILE__INIT;
     file.name = mr_strdup(path);
+    file.codec = (mr_codec)mr_compression_by_suffix(path);
     MR_PUSH(inputs->files, inputs->count, file);
     bool pinned = false;
     if (regular) MR_TRY(mr_input_pin(&inputs->files[inputs->count - 1], &pinned, err));
@@ -153,6 +155,20 @@ mr_status mr_inputs_list(char *const *arguments, size_t count, const char *outpu
     return MR_OK;
 }
 
+mr_status mr_inputs_list_paths(char *const *paths, size_t count, mr_inputs *out, mr_error *err) {
+    *out = (mr_inputs){0};
+    for (size_t i = 0; i < count; i++)
+        MR_TRY(add_top_path(&(lister){.inputs = out}, paths[i], err));
+    return MR_OK;
+}
+
+void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replacement) {
+    mr_input_file old = inputs->files[index];
+    inputs->files[index] = *replacement;
+    *replacement = old;
+    mr_message_free(replacement);
+}
+
 mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err) {
     mr_status status = MR_OK;
     for (size_t i = 0; i < inputs->stream_count && status == MR_OK; i++) {
@@ -165,7 +181,7 @@ mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err) 
 
 uint64_t mr_inputs_size(const mr_inputs *inputs) {
     uint64_t size = 0;
-    for (size_t i = 0; i < inputs->count; i++) size += inputs->files[i].size;
+    for (size_t i = 0; i < inputs->count; i++) size += mr_input_weight(&inputs->files[i]);
     return size;
 }
 
@@ -179,6 +195,7 @@ uint64_t mr_inputs_footprint(const mr_inputs *inputs) {
 void mr_inputs_free(mr_inputs *inputs) {
     for (size_t i = 0; i < inputs->count; i++) {
         free(inputs->files[i].name);
+        free(inputs->files[i].cuts);
         if (*inputs->files[i].copy) free(inputs->files[i].copy);
     }
     free(inputs->files);

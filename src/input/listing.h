@@ -15,8 +15,17 @@ typedef struct {
  * `output_folder`, which may be NULL or absent. Free *out even on failure. */
 mr_status mr_inputs_list(char *const *arguments, size_t count, const char *output_folder,
                          mr_inputs *out, mr_error *err);
+/* Likewise, where each argument is just a path. */
+mr_status mr_inputs_list_paths(char *const *paths, size_t count, mr_inputs *out, mr_error *err);
+/* Takes over the strings and cuts of `replacement`, which came from mr_message_unpack. */
+void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replacement);
 /* Copies the streams into `folder`, after which every file is pinned. */
 mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err);
+static inline uint64_t mr_input_weight(const mr_input_file *input) {
+    return MR_MAX(input->size, input->decoded_size);
+}
+
+/* Decoded, as far as that has been estimated. */
 uint64_t mr_inputs_size(const mr_inputs *inputs);
 /* The heap memory that the listing itself takes. */
 uint64_t mr_inputs_footprint(const mr_inputs *inputs);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "storage/codec.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -9,13 +10,28 @@
 enum { FINGERPRINT_EDGE = 1024 };
 
 /* Enough to tell a file that was appended to from one that was rewritten with more bytes. */
-static mr_status fingerprint(mr_file *file, uint64_t size, uint64_t *out, mr_error *err) {
-    char edges[2 * FINGERPRINT_EDGE];
+static mr_status fingerprint(mr_file *file, uint64_t size, char edges[2 * FINGERPRINT_EDGE],
+                             uint64_t *out, mr_error *err) {
     size_t head = MR_MIN(size, FINGERPRINT_EDGE), tail = MR_MIN(size - head, FINGERPRINT_EDGE);
     MR_TRY(mr_file_read_at(file, 0, edges, head, err));
     MR_TRY(mr_file_read_at(file, size - tail, edges + head, tail, err));
     *out = mr_hash(0, (mr_bytes){edges, head + tail});
     return MR_OK;
+}
+
+/* Only ever for a message: how a file is read depends on its name and the options alone. */
+static void sniff(mr_input_file *input, mr_bytes head) {
+    input->content = MR__CONTENT__UNREMARKABLE;
+    input->seeming_codec = (mr_codec)mr_compression_by_content(head);
+    if (mr_bytes_start_with(head, mr_str("\xff\xfe")) ||
+        mr_bytes_start_with(head, mr_str("\xfe\xff")) ||
+        (head.size >= 4 && head.data[0] && !head.data[1] && head.data[2] && !head.data[3]))
+        input->content = MR__CONTENT__WIDE_TEXT;
+    else if (!memchr(head.data, '\n', head.size) && head.size > 0 &&
+             memchr(head.data, '\r', head.size - 1))
+        input->content = MR__CONTENT__CR_LINES;
+    else if (mr_bytes_find(head, mr_str("\r\n")))
+        input->content = MR__CONTENT__CRLF_LINES;
 }
 
 static mr_status pin_open_file(mr_input_file *input, mr_file *file, mr_error *err) {
@@ -25,7 +41,10 @@ static mr_status pin_open_file(mr_input_file *input, mr_file *file, mr_error *er
     input->inode = info.st_ino;
     input->modified_ns = mr_nanoseconds(info.st_mtim);
     input->changed_ns = mr_nanoseconds(info.st_ctim);
-    return fingerprint(file, input->size, &input->fingerprint, err);
+    char edges[2 * FINGERPRINT_EDGE];
+    MR_TRY(fingerprint(file, input->size, edges, &input->fingerprint, err));
+    sniff(input, (mr_bytes){edges, MR_MIN(input->size, FINGERPRINT_EDGE)});
+    return MR_OK;
 }
 
 mr_status mr_input_pin(mr_input_file *input, bool *pinned, mr_error *err) {
@@ -39,17 +58,32 @@ mr_status mr_input_pin(mr_input_file *input, bool *pinned, mr_error *err) {
     return MR_OK;
 }
 
+mr_status mr_input_pin_copy(mr_input_file *input, mr_error *err) {
+    mr_file copy;
+    MR_TRY(mr_file_open(&copy, input->copy, O_RDONLY, err));
+    mr_status status = pin_open_file(input, &copy, err);
+    mr_file_close(&copy);
+    return status;
+}
+
+/* The time of the last change, unlike that of the last modification, cannot be set back. */
+uint64_t mr_input_identity(const mr_input_file *input) {
+    if (*input->copy) return input->digest;
+    const uint64_t facts[] = {input->size, input->inode, input->fingerprint, input->modified_ns,
+                              input->changed_ns};
+    return mr_hash(0, (mr_bytes){(const char *)facts, sizeof facts});
+}
+
 mr_status mr_input_spool(mr_input_file *input, const char *path, mr_error *err) {
     mr_file stream, copy = {0};
     MR_TRY(strcmp(input->name, "-") == 0
                ? mr_file_duplicate(&stream, STDIN_FILENO, "standard input", err)
                : mr_file_open(&stream, input->name, O_RDONLY, err));
     input->copy = mr_strdup(path);
-    mr_status status = mr_file_open(&copy, path, O_RDWR | O_CREAT | O_TRUNC, err);
+    mr_status status = mr_file_open(&copy, path, MR_CREATE, err);
     if (status == MR_OK) status = mr_file_copy(&stream, &copy, err);
     if (status == MR_OK) status = mr_file_finish(&copy, false, err);
-    if (status == MR_OK) status = mr_file_open(&copy, path, O_RDONLY, err);
-    if (status == MR_OK) status = pin_open_file(input, &copy, err);
+    if (status == MR_OK) status = mr_input_pin_copy(input, err);
     if (status == MR_OK) status = mr_digest_file(path, &input->digest, err);
     mr_file_close(&copy);
     mr_file_close(&stream);
@@ -64,7 +98,7 @@ static mr_status changed(const mr_input_file *input, const char *how, mr_error *
 
 mr_status mr_input_open(const mr_input_file *input, mr_file *out, mr_error *err) {
     /* Non-blocking, in case a named pipe has taken its place. */
-    const char *path = *input->copy ? input->copy : input->name;
+    const char *path = mr_input_path_on_disk(input);
     if (mr_file_open(out, path, O_RDONLY | O_NONBLOCK, err) != MR_OK)
         return errno == ENOENT ? changed(input, "removed", err) : err->code;
     mr_status status = mr_input_verify(input, out, err);
@@ -84,6 +118,7 @@ mr_status mr_input_verify(const mr_input_file *input, mr_file *file, mr_error *e
         lseek(file->fd, 0, SEEK_DATA);
         if (lseek(file->fd, 0, SEEK_END) == info.st_size) return changed(input, "modified", err);
     }
-    MR_TRY(fingerprint(file, input->size, &print, err));
+    char edges[2 * FINGERPRINT_EDGE];
+    MR_TRY(fingerprint(file, input->size, edges, &print, err));
     return print == input->fingerprint ? MR_OK : changed(input, "rewritten", err);
 }

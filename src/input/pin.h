@@ -12,6 +12,16 @@ mr_status mr_input_pin(mr_input_file *input, bool *pinned, mr_error *err);
 /* Copies a stream, such as a pipe or "-", to `path` and pins the copy. */
 mr_status mr_input_spool(mr_input_file *input, const char *path, mr_error *err);
 
+/* Pins the file at `input->copy`. */
+mr_status mr_input_pin_copy(mr_input_file *input, mr_error *err);
+
+/* A hash that changes if the file's content may have, from one run to the next. */
+uint64_t mr_input_identity(const mr_input_file *input);
+
+static inline const char *mr_input_path_on_disk(const mr_input_file *input) {
+    return *input->copy ? input->copy : input->name;
+}
+
 mr_status mr_input_open(const mr_input_file *input, mr_file *out, mr_error *err);
 
 /* Fails with MR_BAD_INPUT if the open file has been replaced, truncated or rewritten. */

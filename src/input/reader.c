@@ -1,147 +1,230 @@
 #include "input/reader.h"
 
 #include "base/memory.h"
-#include "base/scan.h"
-#include "base/units.h"
+#include "input/locate.h"
 #include "input/pin.h"
+#include "input/text.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
     READ_SIZE = 128 * MR_KIB, /* Still in the second-level cache when map reaches it. */
-    OVERREAD_SIZE = MR_KIB,   /* Usually finishes the range's last line. */
+    OVERREAD_SIZE = MR_KIB,   /* Usually finishes the range's last record. */
+    BOM_SIZE = 3,
 };
-
-static uint64_t read_position(const mr_reader *reader) {
-    return reader->buffer_offset + reader->buffer.size;
-}
 
 static void discard(mr_reader *reader, size_t size) {
     mr_buffer_consume(&reader->buffer, size);
     reader->buffer_offset += size;
 }
 
-/* Appends to the buffer, and returns the new bytes. */
-static mr_status read_more(mr_reader *reader, mr_bytes *fresh, mr_error *err) {
-    uint64_t position = read_position(reader);
-    uint64_t wanted = position < reader->end ? reader->end - position : reader->buffer.size;
-    size_t size = MR_MIN(MR_MIN(wanted + OVERREAD_SIZE, READ_SIZE), reader->input->size - position);
-    char *room = mr_buffer_reserve(&reader->buffer, size + MR_CHUNK_PADDING);
-    if (mr_file_read_at(&reader->file, position, room, size, err) != MR_OK) {
-        mr_input_verify(reader->input, &reader->file, err); /* It may know the cause better. */
-        return err->code;
-    }
-    memset(room + size, 0, MR_CHUNK_PADDING);
-    reader->buffer.size += size;
-    *fresh = (mr_bytes){room, size};
+/* Reads grow with the buffer, so that scanning a long record again after each stays linear. */
+static mr_status read_more(mr_reader *reader, mr_error *err) {
+    mr_buffer *buffer = &reader->buffer;
+    uint64_t position = reader->buffer_offset + buffer->size;
+    uint64_t wanted = position < reader->end ? reader->end - position : buffer->size;
+    size_t size = MR_MIN(wanted, MR_CLAMP(buffer->size / 8, READ_SIZE, 4 * MR_MIB)) + OVERREAD_SIZE;
+    size_t goal = buffer->size + size, got = 0;
+    mr_buffer_reserve(buffer, size + MR_CHUNK_PADDING);
+    do {
+        if (reader->content->read(reader->content, buffer->data + buffer->size, goal - buffer->size,
+                                  &got, err) != MR_OK)
+            return mr_input_is_plain(reader->input, &reader->format)
+                       ? err->code
+                       : mr_wrap(err, "%s", reader->input->name);
+        buffer->size += got;
+    } while (got > 0 && goal - buffer->size >= OVERREAD_SIZE);
+    reader->content_ended = got == 0;
+    memset(buffer->data + buffer->size, 0, MR_CHUNK_PADDING);
     return MR_OK;
 }
 
-/* The buffer starts one byte before the range, so that a record at its very start is kept. */
-static mr_status skip_to_first_record(mr_reader *reader, mr_error *err) {
-    while (read_position(reader) < reader->end) {
-        mr_bytes fresh;
-        MR_TRY(read_more(reader, &fresh, err));
-        const char *newline = memchr(fresh.data, '\n', fresh.size);
-        discard(reader, newline ? (size_t)(newline + 1 - fresh.data) : fresh.size);
-        if (newline) break;
-    }
-    return MR_OK;
+static mr_status refuse(const mr_reader *reader, mr_status code, const char *why, mr_error *err) {
+    char *place = mr_input_locate(&(mr_line_counter){0}, reader->input, &reader->format,
+                                  reader->buffer_offset);
+    mr_error_set(err, code, "%s: %s", place, why);
+    free(place);
+    return code;
 }
 
 static mr_status too_large(const mr_reader *reader, mr_error *err) {
-    char *place = reader->whole_file ? mr_strdup(reader->input->name)
-                                     : mr_input_locate(&(mr_line_counter){0}, reader->input,
-                                                       reader->buffer_offset);
-    mr_error_set(err, MR_BAD_INPUT, "%s: this %s is larger than the limit of 1 GiB on one record",
-                 place, reader->whole_file ? "file" : "line");
-    free(place);
-    return err->code;
+    return refuse(reader, MR_BAD_INPUT, "this record is larger than the limit of 1 GiB", err);
+}
+
+typedef size_t measure_fn(const mr_format_spec *format, mr_bytes text, bool is_last);
+
+/* Reads until `measure` finds something. *size is 0 only if the content ends first. */
+static mr_status read_until(mr_reader *reader, const mr_format_spec *format, measure_fn *measure,
+                            size_t *size, mr_error *err) {
+    for (;;) {
+        mr_bytes text = mr_buffer_bytes(&reader->buffer);
+        if (text.size > MR_MAX_RECORD_SIZE) {
+            mr_bytes rest = text;
+            if (mr_record_extent(format, text, reader->content_ended) == 0
+                    ? text.size > MR_MAX_RECORD_SIZE + OVERREAD_SIZE
+                    : mr_take_record(format, &rest).size > MR_MAX_RECORD_SIZE)
+                return too_large(reader, err);
+        }
+        *size = measure(format, text, reader->content_ended);
+        if (*size > 0 || reader->content_ended) return MR_OK;
+        MR_TRY(read_more(reader, err));
+    }
+}
+
+/* The rows above the header are lines, whatever the records below it are. */
+static mr_status skip_rows(mr_reader *reader, mr_error *err) {
+    mr_format_spec rows = reader->format;
+    if (rows.framing != MR__FRAMING__CSV) rows.framing = MR__FRAMING__LINES;
+    size_t size = 1;
+    for (uint64_t row = 0; row < rows.skip_rows && size > 0; row++) {
+        MR_TRY(read_until(reader, &rows, mr_record_extent, &size, err));
+        discard(reader, size);
+    }
+    return MR_OK;
+}
+
+static mr_status read_header(mr_reader *reader, mr_error *err) {
+    for (size_t size = 1; reader->header.size == 0 && size > 0;) {
+        MR_TRY(read_until(reader, &reader->format, mr_record_extent, &size, err));
+        mr_bytes row = {reader->buffer.data, size};
+        if (size > 0) mr_buffer_append(&reader->header, mr_take_record(&reader->format, &row));
+        discard(reader, size);
+    }
+    return MR_OK;
+}
+
+/* Everything at the start of a file that is no record. */
+static mr_status read_preamble(mr_reader *reader, mr_error *err) {
+    if (mr_format_is_text(&reader->format) || *reader->format.encoding) {
+        MR_TRY(read_more(reader, err));
+        mr_bytes text = mr_buffer_bytes(&reader->buffer);
+        discard(reader, text.size - mr_without_bom(text).size);
+    }
+    MR_TRY(skip_rows(reader, err));
+    return reader->format.header ? read_header(reader, err) : MR_OK;
+}
+
+static mr_status start_at(mr_reader *reader, uint64_t offset, mr_error *err) {
+    mr_stream_close(reader->content);
+    reader->content = NULL;
+    MR_TRY(mr_stored_open(reader->input, offset, &reader->stored, err));
+    reader->content =
+        mr_content_over(reader->stored, reader->input, &reader->format, reader->decoder_memory);
+    reader->content_ended = false;
+    reader->buffer.size = 0;
+    reader->buffer_offset = offset;
+    return MR_OK;
+}
+
+/* Starts just far enough before `offset` to see a landmark that ends there. */
+static mr_status seek_record(mr_reader *reader, uint64_t offset, mr_error *err) {
+    mr_bytes landmark = mr_format_landmark(&reader->format);
+    uint64_t size = reader->format.framing == MR__FRAMING__FIXED ? reader->format.size : 1;
+    uint64_t into_record = (offset - reader->buffer_offset) % size;
+    MR_TRY(start_at(reader, offset + (size - into_record) % size - MR_MIN(landmark.size, offset),
+                    err));
+    while (landmark.size > 0 && reader->buffer_offset < reader->end && !reader->content_ended) {
+        MR_TRY(read_more(reader, err));
+        mr_bytes text = mr_buffer_bytes(&reader->buffer);
+        const char *found = mr_bytes_find(text, landmark);
+        if (found) {
+            discard(reader, (size_t)(found - text.data) + landmark.size);
+            return MR_OK;
+        }
+        discard(reader, text.size - MR_MIN(landmark.size - 1, text.size));
+    }
+    reader->done = landmark.size > 0;
+    return MR_OK;
 }
 
 mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t offset,
-                         uint64_t length, bool whole_file, mr_error *err) {
-    mr_file_close(&reader->file);
-    *reader = (mr_reader){
-        .input = input,
-        .whole_file = whole_file,
-        .end = whole_file ? input->size : MR_MIN(offset + length, input->size),
-        .buffer = {reader->buffer.data, 0, reader->buffer.capacity},
-        .buffer_offset = offset - (offset > 0),
-    };
-    if (whole_file && input->size > MR_MAX_RECORD_SIZE) return too_large(reader, err);
-    MR_TRY(mr_input_open(input, &reader->file, err));
-    return offset > 0 ? skip_to_first_record(reader, err) : MR_OK;
+                         uint64_t length, mr_error *err) {
+    const mr_format_spec *format = &reader->format;
+    bool plain = mr_input_is_plain(input, format), ranged = plain && !mr_format_is_per_file(format);
+    reader->input = input;
+    reader->end = ranged  ? offset + MR_MIN(length, input->size)
+                  : plain ? input->size + 1
+                          : UINT64_MAX;
+    reader->header.size = reader->lent = 0;
+    reader->done = false;
+    MR_TRY(start_at(reader, 0, err));
+    if (format->framing == MR__FRAMING__FILES && plain && !reader->in_pieces &&
+        input->size > MR_MAX_RECORD_SIZE)
+        return too_large(reader, err);
+    if (mr_format_is_per_file(format)) return MR_OK;
+    if (!ranged || offset <= BOM_SIZE || format->header || format->skip_rows > 0)
+        MR_TRY(read_preamble(reader, err));
+    if (ranged && offset > reader->buffer_offset) MR_TRY(seek_record(reader, offset, err));
+    reader->done = reader->done || reader->buffer_offset >= reader->end;
+    return MR_OK;
 }
 
-/* The last newline that the next chunk may end with, among the `fresh` bytes of the buffer. */
-static const char *last_line_end(const mr_reader *reader, mr_bytes fresh) {
-    if (read_position(reader) >= reader->end) {
-        const char *last = reader->buffer.data + (reader->end - 1 - reader->buffer_offset);
-        const char *from = MR_MAX(last, fresh.data);
-        const char *newline = memchr(from, '\n', (size_t)(fresh.data + fresh.size - from));
-        if (newline) return newline;
+/* Cuts whole records down to those that start in the range. Where the next range finds its first
+ * record by a landmark, this one must end at that same landmark. */
+static size_t within_range(const mr_reader *reader, size_t size) {
+    mr_bytes text = {reader->buffer.data, size}, landmark = mr_format_landmark(&reader->format);
+    uint64_t left = reader->end - MR_MIN(reader->buffer_offset, reader->end);
+    if (size <= left) return size;
+    if (landmark.size > 0) {
+        const char *found =
+            mr_bytes_find(mr_bytes_after(text, left - MR_MIN(landmark.size, left)), landmark);
+        return found ? (size_t)(found - text.data) + landmark.size : size;
     }
-    return memrchr(fresh.data, '\n', fresh.size);
+    size_t kept = 0;
+    while (kept < left) kept += mr_record_extent(&reader->format, mr_bytes_after(text, kept), true);
+    return kept;
 }
 
-static mr_status read_lines(mr_reader *reader, mr_error *err) {
-    for (mr_bytes fresh = mr_buffer_bytes(&reader->buffer);;) {
-        if (reader->buffer.size > MR_MAX_RECORD_SIZE &&
-            !memchr(reader->buffer.data, '\n', MR_MAX_RECORD_SIZE + 1))
-            return too_large(reader, err);
-        const char *newline = fresh.size > 0 ? last_line_end(reader, fresh) : NULL;
-        if (newline || read_position(reader) == reader->input->size) {
-            reader->lent =
-                newline ? (size_t)(newline + 1 - reader->buffer.data) : reader->buffer.size;
-            return MR_OK;
-        }
-        MR_TRY(read_more(reader, &fresh, err));
+static mr_status read_records(mr_reader *reader, mr_error *err) {
+    size_t size;
+    MR_TRY(read_until(reader, &reader->format, mr_whole_records, &size, err));
+    mr_bytes text = mr_buffer_bytes(&reader->buffer),
+             landmark = mr_format_landmark(&reader->format);
+    const char *fault =
+        size == 0 && text.size > 0 ? mr_leftover_fault(&reader->format, text) : NULL;
+    if (fault) return refuse(reader, MR_BAD_FILE, fault, err);
+    reader->lent = within_range(reader, size);
+    /* Only a line that ends in a lone CR can leave it unfinished. */
+    bool at_landmark =
+        reader->lent >= landmark.size &&
+        mr_bytes_start_with(mr_bytes_after(text, reader->lent - landmark.size), landmark);
+    reader->done =
+        size == 0 || (reader->buffer_offset + reader->lent >= reader->end && at_landmark);
+
+    return MR_OK;
+}
+
+static mr_status read_file_record(mr_reader *reader, mr_error *err) {
+    if (reader->format.framing == MR__FRAMING__PATHS) {
+        mr_buffer_append(&reader->buffer, mr_str(mr_input_path_on_disk(reader->input)));
+        memset(mr_buffer_reserve(&reader->buffer, MR_CHUNK_PADDING), 0, MR_CHUNK_PADDING);
+        reader->content_ended = true;
     }
-}
-
-static mr_status read_whole_file(mr_reader *reader, mr_error *err) {
-    mr_bytes fresh;
-    do MR_TRY(read_more(reader, &fresh, err));
-    while (read_position(reader) < reader->end);
+    while (!reader->content_ended && (reader->buffer.size == 0 || !reader->in_pieces)) {
+        MR_TRY(read_more(reader, err));
+        if (reader->buffer.size > MR_MAX_RECORD_SIZE) return too_large(reader, err);
+    }
     reader->lent = reader->buffer.size;
-    reader->done = true;
+    reader->done = reader->content_ended;
     return MR_OK;
 }
 
 mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
-    *out = (mr_chunk){0};
+    bool per_file = mr_format_is_per_file(&reader->format);
     discard(reader, reader->lent);
     reader->lent = 0;
-    if (reader->whole_file ? reader->done : reader->buffer_offset >= reader->end)
-        return mr_input_verify(reader->input, &reader->file, err);
-    MR_TRY(reader->whole_file ? read_whole_file(reader, err) : read_lines(reader, err));
-    *out = (mr_chunk){{reader->buffer.data, reader->lent}, reader->buffer_offset};
-    return MR_OK;
+    *out = (mr_chunk){0};
+    if (!reader->done) {
+        MR_TRY(per_file ? read_file_record(reader, err) : read_records(reader, err));
+        if (per_file || reader->lent > 0)
+            *out = (mr_chunk){{reader->buffer.data, reader->lent}, reader->buffer_offset};
+    }
+    return out->bytes.data ? MR_OK : mr_stored_verify(reader->stored, err);
 }
 
 void mr_reader_free(mr_reader *reader) {
-    mr_file_close(&reader->file);
+    mr_stream_close(reader->content);
+    reader->content = NULL;
     mr_buffer_free(&reader->buffer);
-}
-
-char *mr_input_locate(mr_line_counter *counter, const mr_input_file *input, uint64_t offset) {
-    if (counter->input != input || counter->offset > offset) *counter = (mr_line_counter){input};
-    mr_error ignored;
-    mr_file file;
-    char *block = mr_resize(NULL, READ_SIZE, 1);
-    mr_status status = mr_input_open(input, &file, &ignored);
-    while (status == MR_OK && counter->offset < offset) {
-        size_t size = MR_MIN(offset - counter->offset, READ_SIZE);
-        status = mr_file_read_at(&file, counter->offset, block, size, &ignored);
-        if (status != MR_OK) break;
-        counter->lines += mr_count_byte((mr_bytes){block, size}, '\n');
-        counter->offset += size;
-    }
-    mr_file_close(&file);
-    free(block);
-    assert(input);
-    return status == MR_OK ? mr_format("%s:%" PRIu64, input->name, counter->lines + 1)
-                           : mr_strdup(input->name);
+    mr_buffer_free(&reader->header);
 }

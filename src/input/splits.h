@@ -19,10 +19,12 @@ typedef struct {
     uint64_t size;
     bool whole_files; /* Never cut a file. */
     bool lone_files;  /* Never pack files together. */
+    const mr_format_spec
+        *format; /* If set, a file that it cannot divide is cut only at its `cuts`. */
 } mr_split_rules;
 
-/* Large enough to fold well, small enough that every slot gets a few. */
-uint64_t mr_default_split_size(const mr_inputs *inputs, uint32_t slots);
+/* Large enough to fold well, small enough that every slot gets a few. A slow mapper gets more. */
+uint64_t mr_default_split_size(const mr_inputs *inputs, uint32_t slots, bool slow_mapper);
 
 /* There is always at least one split. The caller frees out->items, even on failure. */
 mr_status mr_splits_plan(const mr_inputs *inputs, mr_split_rules rules, mr_splits *out,

@@ -30,7 +30,6 @@ void mr_counters_add(mr_counters *counters, const char *name, int64_t amount) {
 }
 
 void mr_counters_free(mr_counters *counters) {
-    for (size_t i = 0; i < counters->count; i++) mr_message_free(counters->items[i]);
-    free(counters->items);
+    mr_messages_free(counters->items, counters->count);
     *counters = (mr_counters){0};
 }

@@ -1,5 +1,6 @@
 #include "job/job.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
@@ -10,6 +11,12 @@ char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt) {
         mr_job_writes_parts(job, phase) ? job->staging_folder : job->shuffle_folder;
     return mr_format("%s/%s-%" PRIu64 ".%" PRIu64, folder, mr_phase_name(phase), attempt >> 32,
                      attempt & UINT32_MAX);
+}
+
+char *mr_job_log_path(const mr_job *job, const mr_assignment *assignment) {
+    return mr_format("%s/%s-%05u-%" PRIu64 ".%" PRIu64 ".log", job->log_folder,
+                     mr_phase_name(assignment->phase), assignment->task, assignment->attempt >> 32,
+                     assignment->attempt & UINT32_MAX);
 }
 
 const char *mr_job_param(const mr_job *job, const char *name) {
@@ -49,6 +56,19 @@ void *mr_message_copy(const void *message) {
     return copy;
 }
 
+uint64_t mr_hash_message(uint64_t seed, const void *message) {
+    mr_buffer packed = {0};
+    if (message) mr_message_pack(message, &packed);
+    uint64_t hash = mr_hash(mr_hash_number(seed, message != NULL), mr_buffer_bytes(&packed));
+    mr_buffer_free(&packed);
+    return hash;
+}
+
 void mr_message_free(void *message) {
     protobuf_c_message_free_unpacked(message, &allocator);
+}
+
+void mr_messages_free(void *messages, size_t count) {
+    for (size_t i = 0; i < count; i++) mr_message_free(((void **)messages)[i]);
+    free(messages);
 }

@@ -12,6 +12,7 @@ typedef Mr__Split mr_split;
 typedef Mr__MapOutputs mr_map_outputs;
 typedef Mr__Assignment mr_assignment;
 typedef Mr__Counter mr_counter;
+typedef Mr__Warning mr_warning;
 typedef Mr__Place mr_place;
 typedef Mr__BadRecord mr_bad_record;
 typedef Mr__Skipped mr_skipped;
@@ -20,6 +21,13 @@ typedef Mr__LostOutput mr_lost_output;
 typedef Mr__TaskFailure mr_task_failure;
 typedef Mr__Phase mr_phase;
 typedef Mr__Stage mr_stage;
+typedef Mr__Codec mr_codec;
+typedef Mr__Format mr_format_spec;
+typedef Mr__LineSyntax mr_line_syntax;
+typedef Mr__Command mr_command;
+typedef Mr__Commands mr_commands;
+typedef Mr__KeyFields mr_key_fields;
+typedef Mr__KeyRange mr_key_range;
 
 #define MR_MAP MR__PHASE__MAP
 #define MR_REDUCE MR__PHASE__REDUCE
@@ -39,8 +47,13 @@ static inline bool mr_job_writes_parts(const mr_job *job, mr_phase phase) {
     return phase == MR_REDUCE || job->partitions == 0;
 }
 
+/* The command that takes the place of a callback, or NULL: MR_COMMAND(job, reduce). */
+#define MR_COMMAND(job, role) ((job)->commands ? (job)->commands->role : NULL)
+
 /* The one file that an attempt writes. The caller frees it. */
 char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt);
+/* Where its commands' standard error is kept. */
+char *mr_job_log_path(const mr_job *job, const mr_assignment *assignment);
 
 /* The last value given for a parameter, or NULL. */
 const char *mr_job_param(const mr_job *job, const char *name);
@@ -59,5 +72,9 @@ void mr_message_pack(const void *message, mr_buffer *out);
 /* NULL if the bytes are not such a message. */
 void *mr_message_unpack(const ProtobufCMessageDescriptor *type, mr_bytes bytes);
 void *mr_message_copy(const void *message);
+/* Continues a hash as mr_hash does. Accepts NULL. */
+uint64_t mr_hash_message(uint64_t seed, const void *message);
 /* Accepts NULL. */
 void mr_message_free(void *message);
+/* Frees an array of pointers to messages, and those. */
+void mr_messages_free(void *messages, size_t count);

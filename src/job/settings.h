@@ -1,7 +1,9 @@
 /* What the user asked for. A zero or NULL stands for the default. */
 #pragma once
 
+#include "base/error.h"
 #include "base/memory.h"
+#include "job/job.h"
 
 /* For a count whose zero means something. */
 typedef struct {
@@ -11,8 +13,32 @@ typedef struct {
 
 enum { MR_DEFAULT_ATTEMPTS = 4, MR_MIN_MEMORY = 32 * MR_MIB };
 
+/* How a job differs when it stands in for another system's. A zeroed one is millrace's own. */
 typedef struct {
-    const char *app; /* A built-in's name, or the path of a .c or .so file. NULL in the lab. */
+    bool inputs_are_files; /* Each input is a path, taken literally. */
+    bool lone_files;       /* A map task never spans files. */
+    uint64_t lines_per_split;
+    bool keeps_any_bytes; /* Do not second-guess a file's name by its content. */
+    bool omits_empty_parts;
+    Mr__Partitioning partitioning;
+    const char *separator; /* Between key and value in a part. */
+    mr_key_fields *partition_fields, *order;
+    mr_commands *commands; /* Used as they are, in place of the settings' own. */
+    /* If set, is given an empty folder to fill, in which the commands then run. */
+    mr_status (*furnish)(void *owner, const char *folder, mr_error *err);
+    void *owner;
+} mr_dialect;
+
+typedef struct {
+    /* A built-in's name, or the path of a .c or .so file. NULL for commands alone, and in the lab.
+     */
+    const char *app;
+    const char *map, *combine, *reduce, *fold;
+    bool ok_statuses[256];
+    mr_strings files; /* Side files: part of the code, as far as resuming goes. */
+    mr_format_spec format;
+    mr_codec compress;
+    mr_dialect dialect;
     mr_strings inputs;
     mr_strings params;
     const char *output; /* NULL for standard output. */
@@ -21,9 +47,13 @@ typedef struct {
     const char *listen; /* If set, workers are started by others and come to this address. */
     mr_optional reducers;
     uint64_t slots, memory, split_size, attempts, task_timeout_ms, skip_bad_records;
-    bool sequential, sorted, overwrite, resume, no_sync, no_backups;
+    bool sequential, sorted, overwrite, resume, no_sync, no_backups, skip_bad_files;
 
     const char *resume_command; /* What to type to go on with this job. */
     /* The name of one of the MIT lab's programs, whose rules then apply: see docs/lab.md. */
     const char *lab_program;
 } mr_settings;
+
+static inline bool mr_settings_have_commands(const mr_settings *settings) {
+    return settings->map || settings->combine || settings->reduce || settings->fold;
+}

@@ -57,7 +57,7 @@ typedef struct {
 } mr_event;
 
 typedef enum {
-    MR_ACTION_RUN,       /* worker, slot, task, attempt, is_backup */
+    MR_ACTION_RUN,       /* worker, slot, task, attempt, is_backup, count (of failures so far) */
     MR_ACTION_WAIT,      /* worker, slot. It has no task yet, and should ask again. */
     MR_ACTION_CANCEL,    /* worker, slot, task, attempt */
     MR_ACTION_ACCEPT,    /* task, attempt, digest: the event's result is the task's. */

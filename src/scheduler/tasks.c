@@ -33,6 +33,7 @@ void mr_sched_start_attempt(mr_sched *sched, mr_sched_task *task, mr_sched_slot 
     sched->straggler_due_ms = 0;
     mr_action run = mr_sched_action_on(sched, MR_ACTION_RUN, slot);
     run.is_backup = is_backup;
+    run.count = task->failures;
     mr_sched_act(sched, run);
 }
 

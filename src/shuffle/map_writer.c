@@ -95,5 +95,5 @@ mr_status mr_map_writer_finish(mr_map_writer *writer, mr_error *err) {
     for (uint32_t bucket = 0; bucket < writer->buckets; bucket++)
         MR_TRY(flush_bucket(writer, bucket, err));
     MR_TRY(end_segment(writer, err));
-    return mr_writer_flush(&writer->out, err);
+    return mr_writer_finish(&writer->out, err);
 }

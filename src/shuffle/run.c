@@ -49,7 +49,7 @@ mr_run_writer mr_run_writer_start(mr_writer *out, mr_arena *memory) {
 
 mr_status mr_run_writer_flush(mr_run_writer *writer, mr_error *err) {
     MR_TRY(end_block(writer, err));
-    return mr_writer_flush(writer->out, err);
+    return mr_writer_finish(writer->out, err);
 }
 
 typedef struct {

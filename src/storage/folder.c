@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static bool is_dot_entry(const char *name) {
@@ -84,4 +85,14 @@ char *mr_path_join(const char *folder, const char *name) {
 
 char *mr_path_from(const char *working_folder, const char *path) {
     return *path == '/' ? mr_strdup(path) : mr_path_join(working_folder, path);
+}
+
+char *mr_find_program(const char *name) {
+    for (const char *at = getenv("PATH"); at; at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL) {
+        int length = (int)strcspn(at, ":");
+        char *path = mr_format("%.*s%s%s", length, at, length ? "/" : "", name);
+        if (access(path, X_OK) == 0) return path;
+        free(path);
+    }
+    return NULL;
 }

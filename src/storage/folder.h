@@ -17,3 +17,5 @@ bool mr_exists(const char *path);
 char *mr_path_join(const char *folder, const char *name);
 /* Resolves no link, so the path need not exist. */
 char *mr_path_from(const char *working_folder, const char *path);
+/* Where PATH has a program; NULL if nowhere. */
+char *mr_find_program(const char *name);

@@ -1,12 +1,13 @@
-/* Appends to a file through a buffer. Call order: start, put (any number), flush. */
+/* Appends to a file through a buffer. Call order: start, put (any number), finish. */
 #pragma once
 
 #include "base/arena.h"
-#include "storage/file.h"
+#include "storage/codec.h"
 
 typedef struct {
     mr_file *file;
     mr_arena buffer;
+    mr_compressor *compressor; /* If set, the bytes pass through it. Borrowed. */
     size_t used;
     uint64_t written; /* Bytes that have left the buffer. */
     bool eager;       /* Start the disk on them at once, because a sync will follow. */
@@ -23,7 +24,7 @@ static inline uint64_t mr_writer_size(const mr_writer *writer) {
 }
 
 mr_status mr_writer_put(mr_writer *writer, mr_bytes bytes, mr_error *err);
-mr_status mr_writer_flush(mr_writer *writer, mr_error *err);
+mr_status mr_writer_finish(mr_writer *writer, mr_error *err);
 
 /* For small items: returns where to write `size` bytes, or NULL if they must go through put. */
 static inline char *mr_writer_claim(mr_writer *writer, size_t size) {

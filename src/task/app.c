@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "storage/file.h"
 #include "task/builtins.h"
+#include "task/line_app.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -47,7 +48,7 @@ static const char *find_mistake(const mr_app *app) {
     if (!app->map) return "has no .map";
     if ((unsigned)app->input > MR_INPUT_RAW_LINES) return "has an unknown .input";
     if ((unsigned)app->fold > MR_FOLD_MAX) return "has an unknown .fold";
-    if (app->flags >= 2 * MR_IGNORES_REPEATS) return "has unknown .flags";
+    if (app->flags >= 2 * MR_KEEPS_FORMAT) return "has unknown .flags";
     if (app->fold && app->combine) return "has both a .fold and a .combine";
     if (app->fold && app->flags & MR_IGNORES_REPEATS) return "has a .fold and MR_IGNORES_REPEATS";
     if (app->flags & MR_MAP_ONLY &&
@@ -57,6 +58,10 @@ static const char *find_mistake(const mr_app *app) {
 }
 
 mr_status mr_app_load(const mr_job *job, mr_app *out, mr_error *err) {
+    if (job->commands && !*job->builtin && !*job->plugin) {
+        *out = mr_line_app(job->commands);
+        return MR_OK;
+    }
     const mr_app *app = mr_find_builtin(job->builtin);
     if (job->plugin_digest) MR_TRY(check_unchanged(job, err));
     if (*job->plugin) MR_TRY(open_plugin(job->plugin, &app, err));

@@ -1,9 +1,9 @@
-/* Runs an app's combine callback on map output, a sorted bufferful at a time.
+/* Runs the combine callback or command on map output, a sorted bufferful at a time.
  * Call order: start, put through the sink (any number), flush, free. */
 #pragma once
 
 #include "shuffle/sort_buffer.h"
-#include "task/context.h"
+#include "task/filter.h"
 #include "task/groups.h"
 
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     mr_sink *next;
     mr_context *context;
     mr_groups groups;
+    mr_filter filter; /* Its command is NULL for a callback. */
     uint64_t resting; /* Records still to pass on before combining is tried again. */
     mr_sort_buffer buffer;
 } mr_combiner;

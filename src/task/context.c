@@ -1,10 +1,13 @@
 #include "task/context.h"
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/scan.h"
+#include "input/framing.h"
 #include "task/groups.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 static mr_context *context_of(mr_task *task) {
     return (mr_context *)task;
@@ -76,7 +79,28 @@ static int count(mr_task *task, const char *name, int64_t amount) {
 
 static size_t split_words(mr_task *task, mr_bytes *text, mr_bytes *words, size_t capacity) {
     bool invalid = false;
-    return mr_scan_words(text, words, capacity, &invalid);
+    size_t found = mr_scan_words(text, words, capacity, &invalid);
+    if (MR_UNLIKELY(invalid) && *input_path(task))
+        mr_context_warn(context_of(task), MR__WARNING__KIND__NOT_UTF8,
+                        "%s is not UTF-8 text, so some of its words are cut apart; name its "
+                        "encoding, as in --encoding windows-1252",
+                        input_path(task));
+    return found;
+}
+
+static int fields(mr_task *task, mr_bytes record, const char *const *names, mr_bytes *out,
+                  size_t wanted) {
+    mr_context *context = context_of(task);
+    if (context->error.code != MR_OK) return (int)context->error.code;
+    if (wanted > MR_MAX_FIELDS)
+        return mr_fail(task, "mr_fields finds at most %d fields", MR_MAX_FIELDS);
+    return (int)mr_find_fields(&context->fields, record.data ? record : mr_str(""), names, out,
+                               wanted, &context->error);
+}
+
+static mr_bytes header(mr_task *task) {
+    mr_context *context = context_of(task);
+    return context->format.header && *context->input_path ? context->fields.header : MR_NO_VALUE;
 }
 
 const struct mr_calls mr_engine_calls = {
@@ -89,6 +113,8 @@ const struct mr_calls mr_engine_calls = {
     .param = param,
     .count = count,
     .split_words = split_words,
+    .fields = fields,
+    .header = header,
 };
 
 static mr_status discard(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
@@ -99,18 +125,40 @@ mr_sink mr_null_sink = {discard};
 
 void mr_context_start(mr_context *context, const mr_job *job, const mr_app *app,
                       mr_progress *progress) {
+    static const mr_assignment none = MR__ASSIGNMENT__INIT;
     *progress = (mr_progress){0};
     *context = (mr_context){.task = {&mr_engine_calls, NULL},
                             .job = job,
                             .app = app,
+                            .assignment = &none,
                             .progress = progress,
+                            .format = mr_format_for(job->format, app->input),
+                            .decoder_memory = UINT64_MAX,
                             .sink = &mr_null_sink,
                             .input_path = ""};
+    context->fields = (mr_field_finder){&context->format, "", mr_str("")};
 }
 
 void mr_context_free(mr_context *context) {
     mr_counters_free(&context->counters);
     mr_skips_free(&context->skips);
+    mr_field_finder_free(&context->fields);
+    mr_file_close(&context->log);
+    mr_messages_free(context->warnings, context->warning_count);
+}
+
+void mr_context_warn(mr_context *context, Mr__Warning__Kind kind, const char *format, ...) {
+    for (size_t i = 0; i < context->warning_count; i++)
+        if (context->warnings[i]->kind == kind) return;
+    char text[sizeof context->error.message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    mr_warning warning = MR__WARNING__INIT;
+    warning.kind = kind;
+    warning.text = text;
+    MR_PUSH(context->warnings, context->warning_count, mr_message_copy(&warning));
 }
 
 mr_status mr_context_blame_callback(mr_context *context, int returned) {

@@ -1,8 +1,10 @@
 /* The engine's side of an mr_task: what the functions of millrace.h act on. */
 #pragma once
 
+#include "input/fields.h"
 #include "job/counters.h"
 #include "shuffle/fold_table.h"
+#include "storage/file.h"
 #include "task/progress.h"
 #include "task/skips.h"
 
@@ -10,17 +12,26 @@ typedef struct {
     mr_task task;
     const mr_job *job;
     const mr_app *app;
+    const mr_assignment *assignment;
     mr_progress *progress;
+    mr_format_spec format;   /* The job's, as this app reads it. */
+    uint64_t decoder_memory; /* Beside the arena. */
 
     mr_sink *sink;         /* Where emitted records go. */
-    mr_fold_table *folder; /* The same, if it folds numbers; else NULL. */
+    mr_fold_table *table;  /* The same, if it is a fold table; */
+    mr_fold_table *folder; /* and again, if that takes numbers. */
     const char *input_path;
+    mr_field_finder fields;
     bool needs_teardown;
 
     uint64_t records_in, bytes_in, emitted;
     uint64_t counted; /* Calls of mr_count. */
     mr_counters counters;
     mr_skips skips;
+    mr_warning **warnings;
+    size_t warning_count;
+    mr_file log; /* See command_log.h. */
+    uint64_t logged;
     mr_error error; /* The first failure. Task code passes this as `err`, so that it sticks. */
 } mr_context;
 
@@ -30,6 +41,10 @@ extern const struct mr_calls mr_engine_calls;
 void mr_context_start(mr_context *context, const mr_job *job, const mr_app *app,
                       mr_progress *progress);
 void mr_context_free(mr_context *context);
+
+/* Only the first of each kind is kept. */
+MR_PRINTF(3, 4)
+void mr_context_warn(mr_context *context, Mr__Warning__Kind kind, const char *format, ...);
 
 mr_status mr_context_blame_callback(mr_context *context, int returned);
 

@@ -20,13 +20,11 @@ static bool failed_cleanly(const mr_context *context, uint64_t effects_before) {
 
 static void skip_record(mr_feed *feed, mr_bytes record, const char *reason) {
     mr_context *context = feed->context;
-    const mr_input_file *input = feed->reader.input;
-    if (context->app->input == MR_INPUT_FILES) {
-        mr_skips_add(&context->skips, mr_strdup(input->name), reason, mr_str(""));
-        return;
-    }
-    record.size -= record.size > 0 && record.data[record.size - 1] == '\n';
-    char *where = mr_input_locate(&feed->lines, input, context->progress->offset);
+    if (mr_format_is_per_file(&context->format)) record.size = 0;
+    if (context->app->input == MR_INPUT_CHUNKS)
+        record.size -= record.size > 0 && record.data[record.size - 1] == '\n';
+    char *where = mr_input_locate(&feed->lines, feed->reader.input, &context->format,
+                                  context->progress->offset);
     mr_skips_add(&context->skips, where, reason, record);
 }
 
@@ -56,17 +54,18 @@ MR_HOT_INLINE mr_status map_record(mr_feed *feed, mr_bytes record, uint64_t offs
                                                : call_map(context, record);
 }
 
+/* The common case, quickly: lines that end in LF. */
 static mr_status map_lines(mr_feed *feed, mr_chunk chunk) {
     mr_context *context = feed->context;
-    const mr_input input = context->app->input;
+    const bool keeps_lf = context->app->input == MR_INPUT_CHUNKS;
+    const bool drops_cr = context->format.framing == MR__FRAMING__LINES && !keeps_lf;
     const char *const start = chunk.bytes.data;
     mr_bytes rest = chunk.bytes;
-    if (input == MR_INPUT_LINES && chunk.offset == 0) rest = mr_without_bom(rest);
     uint32_t ends[LINE_BATCH];
     for (size_t count; (count = mr_find_bytes(rest, '\n', ends, LINE_BATCH)) > 0;) {
         for (size_t i = 0, from = 0; i < count; from = ends[i++] + 1) {
-            mr_bytes line = {rest.data + from, ends[i] - from + (input == MR_INPUT_CHUNKS)};
-            if (input == MR_INPUT_LINES) line = mr_without_cr(line);
+            mr_bytes line = {rest.data + from, ends[i] - from + keeps_lf};
+            if (drops_cr) line = mr_without_cr(line);
             MR_TRY(map_record(feed, line, chunk.offset + (uint64_t)(line.data - start)));
         }
         context->records_in += count;
@@ -77,33 +76,126 @@ static mr_status map_lines(mr_feed *feed, mr_chunk chunk) {
     return map_record(feed, rest, chunk.offset + (uint64_t)(rest.data - start));
 }
 
+static mr_status pipe_record(mr_feed *feed, mr_bytes record, uint64_t offset) {
+    mr_context *context = feed->context;
+    context->progress->offset = offset;
+    const char *reason = mr_skips_find(&context->skips, context->progress);
+    if (reason) skip_record(feed, record, reason);
+    return reason ? MR_OK
+                  : mr_mapper_write(&feed->mapper, &feed->reader,
+                                    mr_mapper_text(&feed->mapper, record, offset), &context->error);
+}
+
+typedef mr_status record_fn(mr_feed *feed, mr_bytes record, uint64_t offset);
+
+static mr_status each_record(mr_feed *feed, mr_chunk chunk, record_fn *take) {
+    mr_context *context = feed->context;
+    if (mr_format_is_per_file(&context->format)) {
+        context->records_in++;
+        return take(feed, chunk.bytes, 0);
+    }
+    for (mr_chunk record; mr_chunk_take(&chunk, &context->format, &feed->cleaned, &record);
+         context->records_in++)
+        MR_TRY(take(feed, record.bytes, record.offset));
+    return MR_OK;
+}
+
+static mr_status call_map_on(mr_feed *feed, mr_bytes record, uint64_t offset) {
+    return map_record(feed, record, offset);
+}
+
 static mr_status map_chunk(mr_feed *feed, mr_chunk chunk) {
     mr_context *context = feed->context;
-    uint64_t records = 1;
-    if (context->app->input == MR_INPUT_CHUNKS && !feed->line_by_line)
-        records += mr_count_byte((mr_bytes){chunk.bytes.data, chunk.bytes.size - 1}, '\n');
-    else if (context->app->input != MR_INPUT_FILES)
+    if (!mr_format_is_lines(&context->format) || context->format.cr_ends_line)
+        return each_record(feed, chunk, call_map_on);
+    if (context->app->input != MR_INPUT_CHUNKS || context->assignment->line_by_line)
         return map_lines(feed, chunk);
+    uint64_t records = 1 + mr_count_byte((mr_bytes){chunk.bytes.data, chunk.bytes.size - 1}, '\n');
     context->records_in += records;
     context->progress->in_chunk = records > 1;
     return map_record(feed, chunk.bytes, chunk.offset);
 }
 
+static mr_status call_map_on_chunk(mr_feed *feed, mr_chunk chunk) {
+    mr_context *context = feed->context;
+    if (context->table) context->table->padded_input = chunk.bytes;
+    context->input_path = feed->reader.input->name;
+    context->progress->stage = MR__STAGE__IN_MAP;
+    MR_TRY(map_chunk(feed, chunk));
+    context->progress->stage = MR__STAGE__IN_ENGINE;
+    context->input_path = "";
+    if (context->table) context->table->padded_input = MR_NO_VALUE;
+    return MR_OK;
+}
+
+static uint64_t count_records(const mr_format_spec *format, mr_chunk chunk) {
+    if (format->framing == MR__FRAMING__FILES) return chunk.offset == 0 && chunk.bytes.size > 0;
+    uint64_t units =
+        format->framing == MR__FRAMING__FIXED ? chunk.bytes.size : mr_count_byte(chunk.bytes, '\n');
+    return units / MR_MAX(format->size, 1);
+}
+
+static mr_status pipe_chunk(mr_feed *feed, mr_chunk chunk) {
+    mr_context *context = feed->context;
+    bool must_look =
+        context->skips.known_count > 0 && context->format.framing != MR__FRAMING__FILES;
+    if (must_look || !mr_mapper_takes_as_is(&feed->mapper, chunk.bytes))
+        return each_record(feed, chunk, pipe_record);
+    context->records_in += count_records(&context->format, chunk);
+    return mr_mapper_write(&feed->mapper, &feed->reader, chunk.bytes, &context->error);
+}
+
+/* A command reads a whole-file record in pieces, so that one is looked up before the first. */
+static bool skips_piped_file(mr_feed *feed) {
+    mr_context *context = feed->context;
+    if (!feed->reader.in_pieces) return false;
+    context->progress->offset = 0;
+    const char *reason = mr_skips_find(&context->skips, context->progress);
+    if (reason) skip_record(feed, mr_str(""), reason);
+    return reason;
+}
+
 mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offset,
                         uint64_t length) {
     mr_context *context = feed->context;
-    bool whole_file = context->app->input == MR_INPUT_FILES;
-    MR_TRY(mr_reader_open(&feed->reader, input, offset, length, whole_file, &context->error));
+    const mr_command *command = feed->mapper.filter.command;
+    mr_reader *reader = &feed->reader;
+    MR_TRY(mr_reader_open(reader, input, offset, length, &context->error));
+    if (skips_piped_file(feed)) return MR_OK;
+    context->fields.path = input->name;
+    context->fields.header = mr_buffer_bytes(&reader->header);
+    context->fields.count = 0;
+    if (command) MR_TRY(mr_mapper_open(&feed->mapper, reader, &context->error));
     for (mr_chunk chunk;;) {
-        MR_TRY(mr_reader_next(&feed->reader, &chunk, &context->error));
-        if (!chunk.bytes.data) return MR_OK;
-        if (feed->padded_input) *feed->padded_input = chunk.bytes;
-        context->input_path = input->name;
-        context->progress->stage = MR__STAGE__IN_MAP;
-        MR_TRY(map_chunk(feed, chunk));
-        context->progress->stage = MR__STAGE__IN_ENGINE;
-        context->input_path = "";
-        if (feed->padded_input) *feed->padded_input = MR_NO_VALUE;
+        MR_TRY(mr_reader_next(reader, &chunk, &context->error));
+        if (!chunk.bytes.data) break;
+        MR_TRY(command ? pipe_chunk(feed, chunk) : call_map_on_chunk(feed, chunk));
         context->progress->bytes_read = context->bytes_in += chunk.bytes.size;
+        if (feed->glances && !reader->in_pieces) break;
     }
+    return command && !context->job->commands->shares_mapper ? mr_feed_finish(feed) : MR_OK;
+}
+
+void mr_feed_start(mr_feed *feed, mr_context *context, mr_part_writer *part) {
+    const mr_command *command = MR_COMMAND(context->job, map);
+    *feed = (mr_feed){
+        .context = context,
+        .reader = {context->format, context->decoder_memory,
+                   .in_pieces = command && context->format.framing == MR__FRAMING__FILES}};
+    if (command) feed->mapper.filter = mr_filter_new(context, command, "map", context->sink);
+    feed->mapper.filter.part = part;
+}
+
+mr_status mr_feed_finish(mr_feed *feed) {
+    mr_filter *filter = &feed->mapper.filter;
+    MR_TRY(mr_filter_finish(filter, &feed->context->error));
+    feed->context->emitted += filter->lines;
+    filter->lines = 0;
+    return MR_OK;
+}
+
+void mr_feed_free(mr_feed *feed) {
+    mr_mapper_free(&feed->mapper);
+    mr_reader_free(&feed->reader);
+    mr_buffer_free(&feed->cleaned);
 }

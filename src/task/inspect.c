@@ -2,6 +2,9 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/units.h"
+#include "input/unpack.h"
+#include "shuffle/ordered.h"
 #include "shuffle/sort_buffer.h"
 #include "task/app.h"
 #include "task/feed.h"
@@ -15,6 +18,8 @@ enum {
     WINDOWS_PER_BUCKET = 4, /* In input that is already sorted, a window is as good as one key. */
     MAX_WINDOWS = 1 << 16,
     MAX_SAMPLED_INPUT = 64 * MR_MIB,
+    MAX_MAPPER_RUNS = 16,
+    MAX_MAPPER_MS = 10000,
     MAX_BOUNDARY_SIZE = 256,
     MAX_BOUNDARIES_SIZE = MR_MIB,
 };
@@ -61,12 +66,15 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
 
 typedef struct {
     mr_sink sink;
+    const mr_key_fields *order;
+    mr_buffer coded;
     size_t key_limit;
     mr_sort_buffer keys;
 } key_sample;
 
 static mr_status keep_key(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     key_sample *sample = (key_sample *)sink;
+    if (sample->order) key = mr_ordered_wrap(sample->order, key, MR_NO_VALUE, &sample->coded).key;
     key.size = MR_MIN(key.size, sample->key_limit);
     if (mr_sort_buffer_add(&sample->keys, key, MR_NO_VALUE)) return MR_OK;
     return mr_error_set(err, MR_STOPPED, "the sample is large enough");
@@ -85,26 +93,48 @@ static size_t file_at(const uint64_t *ends, size_t count, uint64_t position) {
     return low;
 }
 
+/* The start of a window at about `offset`, where the file allows one. */
+static uint64_t window_start(const mr_input_file *file, const mr_format_spec *format,
+                             uint64_t offset) {
+    if (mr_format_is_per_file(format)) return 0;
+    /* Rounded, so that a file of one short line is sampled too. */
+    if (mr_input_is_divisible(file, format)) return offset - offset % WINDOW_SIZE;
+    uint64_t start = 0;
+    for (size_t i = 0; i < file->n_cuts && file->cuts[i] <= offset; i++) start = file->cuts[i];
+    return start;
+}
+
 /* Windows step through the input by the golden ratio, which spreads them evenly however early
  * the sample fills. A record that fails is passed over: its task will report it. */
 static void map_windows(mr_context *context, const mr_inputs *inputs, size_t buckets) {
     uint64_t *ends = mr_alloc(inputs->count, sizeof *ends), total = 0;
-    for (size_t i = 0; i < inputs->count; i++) ends[i] = total += inputs->files[i].size;
-    bool whole_files = context->app->input == MR_INPUT_FILES;
+    bool *seen = mr_alloc(inputs->count, sizeof *seen);
+    for (size_t i = 0; i < inputs->count; i++)
+        ends[i] = total += mr_input_weight(&inputs->files[i]);
     uint64_t windows = MR_CLAMP(WINDOWS_PER_BUCKET * buckets, MIN_WINDOWS, MAX_WINDOWS);
-    windows = MR_MIN(windows, whole_files ? inputs->count : mr_divide_up(total, WINDOW_SIZE));
+    windows = MR_MIN(windows, mr_divide_up(total, WINDOW_SIZE));
 
-    mr_feed feed = {.context = context};
-    for (uint64_t i = 0; i < windows && total > 0 && context->bytes_in < MAX_SAMPLED_INPUT; i++) {
+    mr_feed feed;
+    mr_feed_start(&feed, context, NULL);
+    feed.glances = true;
+    if (feed.mapper.filter.command && !context->job->commands->shares_mapper)
+        windows = MR_MIN(windows, MAX_MAPPER_RUNS);
+    feed.mapper.filter.trial_deadline_ms = mr_now_ms() + MAX_MAPPER_MS;
+    for (uint64_t i = 0; i < windows && context->bytes_in < MAX_SAMPLED_INPUT; i++) {
         uint64_t position = (uint64_t)((__uint128_t)(i * 0x9e3779b97f4a7c15) * total >> 64);
         size_t index = file_at(ends, inputs->count, position);
         const mr_input_file *file = &inputs->files[index];
-        uint64_t offset = whole_files ? 0 : position - (ends[index] - file->size);
-        offset -= offset % WINDOW_SIZE; /* So that a file of one short line is sampled too. */
+        uint64_t offset =
+            window_start(file, &context->format, position - (ends[index] - mr_input_weight(file)));
+        if (offset == 0 && seen[index]) continue;
+        seen[index] = seen[index] || offset == 0;
         if (mr_feed_range(&feed, file, offset, WINDOW_SIZE) == MR_STOPPED) break;
+        if (context->error.code != MR_OK) mr_filter_free(&feed.mapper.filter);
         context->error.code = MR_OK;
     }
-    mr_reader_free(&feed.reader);
+    if (context->error.code == MR_OK) mr_feed_finish(&feed);
+    mr_feed_free(&feed);
+    free(seen);
     free(ends);
 }
 
@@ -113,9 +143,8 @@ static void pack_quantiles(const mr_sort_buffer *keys, size_t buckets, mr_buffer
     answer.n_boundaries = keys->count > 0 ? buckets - 1 : 0;
     answer.boundaries = mr_alloc(answer.n_boundaries, sizeof *answer.boundaries);
     for (size_t i = 0; i < answer.n_boundaries; i++) {
-        const mr_sort_entry *key = &keys->sorted[(i + 1) * keys->count / buckets];
         answer.boundaries[i] =
-            mr_to_binary((mr_bytes){keys->memory.data + key->key_offset, key->key_size});
+            mr_to_binary(mr_sort_buffer_key(keys, (i + 1) * keys->count / buckets));
     }
     mr_message_pack(&answer, out);
     free(answer.boundaries);
@@ -129,12 +158,20 @@ mr_status mr_sample_boundaries(const mr_job *job, const mr_inputs *inputs, mr_bu
     MR_TRY(mr_arena_map(MR_MIN_TASK_MEMORY, &memory, err));
     size_t buckets = mr_job_buckets(job);
     key_sample sample = {.sink = {keep_key},
+                         .order = job->order,
                          .key_limit = MR_MIN(MAX_BOUNDARIES_SIZE / buckets, MAX_BOUNDARY_SIZE)};
     mr_sort_buffer_start(&sample.keys, memory);
 
     mr_progress progress;
     mr_context context;
-    mr_context_start(&context, job, &app, &progress);
+    mr_job sampled = *job;
+    mr_commands commands = job->commands ? *job->commands : (mr_commands){0};
+    if (job->commands) { /* One run of a mapper can take all the windows, unless it needs each
+                            file's own. */
+        sampled.commands = &commands;
+        commands.shares_mapper = commands.mapper_can_be_shared;
+    }
+    mr_context_start(&context, &sampled, &app, &progress);
     context.sink = &sample.sink;
     if (mr_context_setup(&context) == MR_OK) map_windows(&context, inputs, buckets);
     mr_context_teardown(&context);
@@ -143,5 +180,6 @@ mr_status mr_sample_boundaries(const mr_job *job, const mr_inputs *inputs, mr_bu
     mr_status status = mr_sort_buffer_sort(&sample.keys, err);
     if (status == MR_OK) pack_quantiles(&sample.keys, buckets, out);
     mr_arena_unmap(memory);
+    mr_buffer_free(&sample.coded);
     return status;
 }

@@ -44,6 +44,6 @@ static inline mr_task_failure mr_failure_at(mr_place *place, mr_error *err) {
     mr_task_failure failure = MR__TASK_FAILURE__INIT;
     failure.status = err->code;
     failure.message = err->message;
-    failure.place = err->code == MR_APP_FAILED ? place : NULL;
+    failure.place = err->code == MR_APP_FAILED || err->code == MR_BAD_FILE ? place : NULL;
     return failure;
 }

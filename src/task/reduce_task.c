@@ -3,8 +3,10 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "shuffle/ordered.h"
 #include "shuffle/sorter.h"
 #include "shuffle/total.h"
+#include "task/filter.h"
 #include "task/groups.h"
 #include "task/part_writer.h"
 
@@ -15,6 +17,7 @@ typedef struct {
     mr_context *context;
     mr_part_writer part;
     mr_groups groups;
+    mr_filter filter;    /* Its command is NULL if there is none. */
     mr_fold_table table; /* Folding first leaves fewer records to sort. */
     mr_sorter sorter;
 } reducer;
@@ -24,7 +27,7 @@ static mr_status take_block(mr_block_sink *sink, mr_block block, mr_error *err) 
     mr_context *context = reduce->context;
     context->records_in += block.records;
     context->progress->bytes_read = context->bytes_in += block.bytes.size;
-    if (!context->app->fold) return mr_sorter_add_block(&reduce->sorter, block, err);
+    if (!reduce->table.next) return mr_sorter_add_block(&reduce->sorter, block, err);
     reduce->table.padded_input = block.bytes;
     return mr_block_drain(block, &reduce->table.sink, err);
 }
@@ -65,6 +68,9 @@ static mr_status reduce_key(mr_context *context, mr_groups *groups) {
 
 static mr_status reduce_sorted(reducer *reduce, mr_iter *sorted) {
     mr_context *context = reduce->context;
+    mr_unwrapper unwrapper;
+    mr_unwrapper_start(&unwrapper, sorted);
+    if (context->job->order) sorted = &unwrapper.iter;
     if (!context->app->reduce && !context->app->fold && !context->job->keyed_parts)
         return mr_iter_drain(sorted, context->sink, &context->error); /* No need to find groups. */
     mr_groups_read(&reduce->groups, sorted);
@@ -84,29 +90,32 @@ static mr_status reduce_bucket(reducer *reduce, mr_source *source, uint32_t buck
     return status;
 }
 
-mr_status mr_reduce_task_run(mr_context *context, uint32_t partition, mr_source *source,
-                             mr_file *output, mr_arena memory, mr_task_result *result) {
+mr_status mr_reduce_task_run(mr_context *context, mr_source *source, mr_file *output,
+                             mr_arena memory, mr_task_result *result) {
     const mr_job *job = context->job;
     mr_fold fold = context->app->fold == MR_FOLD_COUNT ? MR_FOLD_SUM : context->app->fold;
     reducer reduce = {.sink = {take_block}, .context = context};
     mr_part_writer_start(&reduce.part, job, output, &memory);
     mr_groups_start(&reduce.groups, &context->error);
-    if (fold)
+    if (fold && !job->order)
         mr_fold_table_start(&reduce.table, fold, REDUCE_SIDE_SEED, &reduce.sorter.sink, &memory,
                             memory.size / 2);
     mr_sorter_start(&reduce.sorter, memory, job->shuffle_folder);
-    context->sink = &reduce.part.sink;
+    reduce.filter = mr_filter_new(context, MR_COMMAND(job, reduce), "reduce", &reduce.part.sink);
+    reduce.filter.part = &reduce.part;
+    context->sink = reduce.filter.command ? &reduce.filter.sink : &reduce.part.sink;
 
     reduce.part.reduce_key = &reduce.groups.key;
     mr_status status = mr_context_setup(context);
     for (uint32_t i = 0; i < job->buckets_per_partition && status == MR_OK; i++)
-        status = reduce_bucket(&reduce, source, partition * job->buckets_per_partition + i);
+        status = reduce_bucket(&reduce, source,
+                               context->assignment->task * job->buckets_per_partition + i);
     status = mr_context_teardown(context);
-    if (status == MR_OK) status = mr_part_writer_flush(&reduce.part, &context->error);
+    if (status == MR_OK) status = mr_filter_finish(&reduce.filter, &context->error);
+    if (status == MR_OK) status = mr_part_writer_finish(&reduce.part, result, &context->error);
 
-    result->size = reduce.part.out.written;
-    result->records_out = reduce.part.lines;
-    result->bytes_out = reduce.part.text_size;
+    mr_filter_free(&reduce.filter);
+    mr_part_writer_free(&reduce.part);
     mr_groups_free(&reduce.groups);
     return status;
 }

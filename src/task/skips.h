@@ -1,4 +1,5 @@
-/* The bad records that a task leaves out under --skip-bad-records. A zeroed mr_skips allows none.
+/* The bad records that a task leaves out under --skip-bad-records, and the bad files. A zeroed
+ * mr_skips allows none.
  */
 #pragma once
 
@@ -11,6 +12,12 @@ typedef struct {
 
     mr_skipped **skipped;
     size_t count, saved_size;
+    mr_skipped **files; /* Left out whole. */
+    size_t file_count;
+
+    /* For a task that fails: what the next attempt should skip. See TaskFailure. */
+    mr_bad_record **proven;
+    size_t proven_count;
 } mr_skips;
 
 /* Borrows the assignment. */
@@ -21,4 +28,10 @@ const char *mr_skips_find(mr_skips *skips, const mr_progress *progress);
 bool mr_skips_has_room(const mr_skips *skips);
 /* Owns `where`, and copies the rest. */
 void mr_skips_add(mr_skips *skips, char *where, const char *reason, mr_bytes record);
+void mr_skips_add_file(mr_skips *skips, const char *name, const char *reason);
+/* Copies its arguments. */
+void mr_skips_prove(mr_skips *skips, mr_place place, const char *reason);
 void mr_skips_free(mr_skips *skips);
+
+/* Why one of a split's files is to be left out; NULL if it is not. */
+const char *mr_bad_file_reason(const mr_assignment *assignment, uint32_t file);

@@ -1,35 +1,74 @@
 #include "task/task.h"
 
+#include "base/units.h"
+#include "storage/codec.h"
+
 #include <stdlib.h>
 #include <unistd.h>
 
-static mr_status write_output(mr_context *context, const mr_assignment *assignment,
-                              mr_source *source, mr_arena memory, mr_file *output,
-                              mr_task_result *result) {
+static uint64_t compressor_memory(const mr_job *job) {
+    return job->part_codec ? MR_COMPRESSOR_MEMORY : 0;
+}
+
+uint64_t mr_codec_memory(const mr_job *job) {
+    return job->decoder_window + compressor_memory(job);
+}
+
+/* Codecs use the heap, so as much of the arena stays untouched. A decoder is allowed more than was
+ * seen to be needed, since only some of the files were looked at. */
+static mr_status leave_room_for_codecs(mr_context *context, mr_arena *memory) {
+    const mr_job *job = context->job;
+    if (memory->size < MR_MIN_TASK_MEMORY + mr_codec_memory(job))
+        return mr_error_set(
+            &context->error, MR_FAILED,
+            "the job's compression needs %s more for each slot; give the worker more --memory, or "
+            "fewer slots",
+            mr_size_text(MR_MIN_TASK_MEMORY + mr_codec_memory(job) - memory->size).text);
+    memory->size -= compressor_memory(job);
+    if (job->decoder_window)
+        context->decoder_memory =
+            MR_MAX(job->decoder_window, (memory->size - MR_MIN_TASK_MEMORY) / 2);
+    if (job->decoder_window) memory->size -= context->decoder_memory;
+    return MR_OK;
+}
+
+static void describe_work(const mr_context *context, mr_task_result *result) {
+    result->records_in = context->records_in;
+    result->bytes_in = context->bytes_in;
+    result->logged = context->logged;
+    result->counters = context->counters.items;
+    result->n_counters = context->counters.count;
+    result->skipped = context->skips.skipped;
+    result->n_skipped = context->skips.count;
+    result->skipped_files = context->skips.files;
+    result->n_skipped_files = context->skips.file_count;
+    result->warnings = context->warnings;
+    result->n_warnings = context->warning_count;
+}
+
+mr_status mr_task_write(mr_context *context, const mr_assignment *assignment, mr_source *source,
+                        mr_arena memory, mr_file *output, mr_task_result *result) {
+    mr__task_result__init(result);
+    context->assignment = assignment;
+    mr_skips_start(&context->skips, assignment);
+    MR_TRY(leave_room_for_codecs(context, &memory));
     MR_TRY(assignment->phase == MR_MAP
-               ? mr_map_task_run(context, assignment, output, memory, result)
-               : mr_reduce_task_run(context, assignment->task, source, output, memory, result));
+               ? mr_map_task_run(context, output, memory, result)
+               : mr_reduce_task_run(context, source, output, memory, result));
+    describe_work(context, result);
     bool sync = context->job->sync && mr_job_writes_parts(context->job, assignment->phase);
     return mr_file_finish(output, sync, &context->error);
 }
 
 mr_status mr_task_run(mr_context *context, const mr_assignment *assignment, mr_source *source,
                       mr_arena memory, mr_task_result *result) {
-    mr__task_result__init(result);
-    mr_skips_start(&context->skips, assignment);
     char *path = mr_job_output_path(context->job, assignment->phase, assignment->attempt);
     mr_file output;
     mr_status status = mr_file_open(&output, path, MR_CREATE, &context->error);
     if (status == MR_OK)
-        status = write_output(context, assignment, source, memory, &output, result);
+        status = mr_task_write(context, assignment, source, memory, &output, result);
     if (status != MR_OK) unlink(path);
     mr_file_close(&output);
     free(path);
-    result->records_in = context->records_in;
-    result->bytes_in = context->bytes_in;
-    result->counters = context->counters.items;
-    result->n_counters = context->counters.count;
-    result->skipped = context->skips.skipped;
-    result->n_skipped = context->skips.count;
     return status;
 }

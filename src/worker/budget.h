@@ -10,9 +10,10 @@ typedef struct {
 } mr_budget;
 
 /* Zero for either takes the machine's default. `reserved` is what a coordinator on the same
- * machine needs of the memory. There may be fewer slots than were asked for. */
-mr_status mr_budget_plan(uint64_t slots, uint64_t memory, uint64_t reserved, mr_budget *out,
-                         mr_error *err);
+ * machine needs of the memory, and `for_codecs` what each slot does. There may be fewer slots than
+ * were asked for. */
+mr_status mr_budget_plan(uint64_t slots, uint64_t memory, uint64_t reserved, uint64_t for_codecs,
+                         mr_budget *out, mr_error *err);
 
 /* Half of what the machine allows. */
 uint64_t mr_default_memory(void);

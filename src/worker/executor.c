@@ -1,6 +1,7 @@
 #include "worker/executor.h"
 
 #include "base/process.h"
+#include "input/locate.h"
 #include "task/app.h"
 #include "task/task.h"
 
@@ -44,25 +45,56 @@ static mr_status get_ready(mr_executor *executor, mr_error *err) {
     return MR_OK;
 }
 
+/* Counting lines takes a pass over the file, so it waits for the last try. A decoder is user code,
+ * which only an executor may run for that. */
+static char *locate_failure(const mr_context *context, const mr_assignment *assignment) {
+    const mr_progress *progress = context->progress;
+    if (progress->stage != MR__STAGE__IN_MAP || !assignment->last_try || !assignment->split ||
+        progress->file >= assignment->split->n_files)
+        return NULL;
+    return mr_input_locate(&(mr_line_counter){0}, assignment->split->files[progress->file],
+                           &context->format, progress->offset);
+}
+
+static mr_request *report_failure(const Mr__Run *run, mr_task_failure *failure) {
+    mr_report report = mr_report_on(run);
+    report.failure = failure;
+    return mr_message_copy(MR_REQUEST(FAIL_TASK, .fail_task = &report));
+}
+
+static mr_request *explain_failure(const Mr__Run *run, mr_context *context,
+                                   const mr_source *source) {
+    mr_place place = mr_progress_place(context->progress);
+    char *where = locate_failure(context, run->assignment);
+    if (where) place.where = where;
+    mr_task_failure failure = mr_failure_at(&place, &context->error);
+    failure.lost = source->lost;
+    failure.n_lost = source->lost_count;
+    failure.proven = context->skips.proven;
+    failure.n_proven = context->skips.proven_count;
+    mr_request *request = report_failure(run, &failure);
+    free(where);
+    return request;
+}
+
 static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
+    mr_error err;
+    *executor->progress = (mr_progress){0};
+    if (get_ready(executor, &err) != MR_OK) {
+        mr_place place = mr_progress_place(executor->progress);
+        mr_task_failure failure = mr_failure_at(&place, &err);
+        return report_failure(run, &failure);
+    }
     mr_context context;
     mr_context_start(&context, executor->job, &executor->app, executor->progress);
     mr_source *source = mr_folder_source_open(executor->job, executor->map_outputs);
     mr_task_result result;
     mr_report report = mr_report_on(run);
-    mr_request *request;
-    if (get_ready(executor, &context.error) == MR_OK &&
-        mr_task_run(&context, run->assignment, source, executor->memory, &result) == MR_OK) {
-        report.result = &result;
-        request = mr_message_copy(MR_REQUEST(COMPLETE_TASK, .complete_task = &report));
-    } else {
-        mr_place place = mr_progress_place(executor->progress);
-        mr_task_failure failure = mr_failure_at(&place, &context.error);
-        failure.lost = source->lost;
-        failure.n_lost = source->lost_count;
-        report.failure = &failure;
-        request = mr_message_copy(MR_REQUEST(FAIL_TASK, .fail_task = &report));
-    }
+    report.result = &result;
+    mr_request *request =
+        mr_task_run(&context, run->assignment, source, executor->memory, &result) == MR_OK
+            ? mr_message_copy(MR_REQUEST(COMPLETE_TASK, .complete_task = &report))
+            : explain_failure(run, &context, source);
     fflush(stdout); /* What the app printed, before this process can be killed. */
     source->close(source);
     mr_context_free(&context);

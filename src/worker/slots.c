@@ -1,6 +1,7 @@
 #include "worker/slots.h"
 
 #include "base/memory.h"
+#include "base/orphans.h"
 #include "base/process.h"
 #include "storage/folder.h"
 #include "worker/executor.h"
@@ -65,10 +66,6 @@ static void notice_hangup(void *owner, const mr_error *why) {
 static const mr_connection_handler EXECUTOR_HANDLER = {&mr__request__descriptor, pass_report_on,
                                                        notice_hangup};
 
-static void kill_own_group(int number) {
-    kill(0, SIGKILL);
-}
-
 /* The signal for the worker's death is SIGHUP, because a stopped executor whose group is orphaned
  * gets that one too, along with the SIGCONT that lets it act. */
 static mr_status start_executor(slot *self, mr_error *err) {
@@ -84,8 +81,7 @@ static mr_status start_executor(slot *self, mr_error *err) {
     mr_status status = mr_fork(ends[1], SIGHUP, &pid, err);
     if (pid >= 0) setpgid(pid, pid); /* On both sides, since either may run first. */
     if (pid == 0) {
-        signal(SIGHUP, kill_own_group);
-        signal(SIGTTOU, SIG_IGN); /* It may write to the terminal from the background. */
+        mr_lead_user_code();
         prctl(PR_SET_NAME, "millrace-exec");
         mr_executor_serve(&(mr_executor){self->all->budget.task_memory, self->progress}, ends[1]);
     }
@@ -130,11 +126,19 @@ static void remove_partial_output(const slot *self) {
     free(relative);
 }
 
+static bool is_executor(void *all, pid_t pid) {
+    const mr_slots *slots = all;
+    for (uint32_t i = 0; i < slots->budget.slots; i++)
+        if (slots->items[i].pid == pid) return true;
+    return false;
+}
+
 /* The group is killed before its leader is reaped, while its id cannot belong to anyone else. */
 static int bury(slot *self) {
     kill_executor(self);
     int wait_status = mr_wait(self->pid);
     self->pid = 0;
+    mr_end_orphans(is_executor, self->all);
     mr_connection_free(self->connection);
     self->connection = NULL;
     if (self->busy) remove_partial_output(self);
@@ -228,6 +232,7 @@ void mr_slots_send_heartbeat(mr_slots *slots) {
 
 mr_slots *mr_slots_new(mr_loop *loop, const mr_budget *budget,
                        void (*send)(void *owner, const mr_request *request), void *owner) {
+    mr_adopt_orphans();
     mr_slots *slots = mr_alloc(1, sizeof *slots + budget->slots * sizeof *slots->items);
     *slots = (mr_slots){.loop = loop, .budget = *budget, .send = send, .owner = owner};
     for (uint32_t i = 0; i < budget->slots; i++) slots->items[i].all = slots;

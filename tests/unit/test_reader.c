@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include "input/locate.h"
 #include "input/pin.h"
 #include "input/reader.h"
 
@@ -28,10 +29,10 @@ static size_t line_start(mr_bytes text, size_t at) {
 }
 
 static void check_splits(const mr_input_file *input, mr_bytes text, size_t split_size) {
-    mr_reader reader = {0};
+    mr_reader reader = {.format = mr_format_for(NULL, MR_INPUT_CHUNKS)};
     for (size_t offset = 0; offset <= text.size; offset += split_size) {
         size_t at = line_start(text, offset);
-        assert_ok(mr_reader_open(&reader, input, offset, split_size, false, &test_error));
+        assert_ok(mr_reader_open(&reader, input, offset, split_size, &test_error));
         for (mr_chunk chunk;; at += chunk.bytes.size) {
             assert_int_equal(at, line_start(text, at));
             assert_ok(mr_reader_next(&reader, &chunk, &test_error));
@@ -67,12 +68,12 @@ static void lines_may_be_longer_than_a_read_or_a_split(void **state) {
 }
 
 static void a_whole_file_is_one_chunk_even_if_empty(void **state) {
-    mr_reader reader = {0};
+    mr_reader reader = {.format = mr_format_for(NULL, MR_INPUT_FILES)};
     for (size_t size = 0; size < MR_MIB; size = 70 * size + 1) {
         mr_bytes text = random_lines(size, 50);
         mr_input_file input = pinned_file(text);
         mr_chunk chunk;
-        assert_ok(mr_reader_open(&reader, &input, 0, size, true, &test_error));
+        assert_ok(mr_reader_open(&reader, &input, 0, size, &test_error));
         assert_ok(mr_reader_next(&reader, &chunk, &test_error));
         assert_true(chunk.bytes.data && mr_bytes_equal(chunk.bytes, text));
         assert_ok(mr_reader_next(&reader, &chunk, &test_error));
@@ -89,9 +90,9 @@ static void bytes_appended_after_pinning_are_not_read(void **state) {
 
 static void a_file_truncated_while_open_is_bad_input(void **state) {
     mr_input_file input = pinned_file(mr_str("a\nb\n"));
-    mr_reader reader = {0};
+    mr_reader reader = {.format = mr_format_for(NULL, MR_INPUT_CHUNKS)};
     mr_chunk chunk;
-    assert_ok(mr_reader_open(&reader, &input, 0, input.size, false, &test_error));
+    assert_ok(mr_reader_open(&reader, &input, 0, input.size, &test_error));
     assert_int_equal(truncate(input.name, 2), 0);
     assert_int_equal(mr_reader_next(&reader, &chunk, &test_error), MR_BAD_INPUT);
     mr_reader_free(&reader);
@@ -99,7 +100,8 @@ static void a_file_truncated_while_open_is_bad_input(void **state) {
 
 static void an_offset_is_located_by_its_line(void **state) {
     mr_input_file input = pinned_file(mr_str("a\n\nb\n"));
-    char *place = mr_input_locate(&(mr_line_counter){0}, &input, 3);
+    mr_format_spec format = mr_format_for(NULL, MR_INPUT_LINES);
+    char *place = mr_input_locate(&(mr_line_counter){0}, &input, &format, 3);
     assert_string_equal(place, temp_text("%s:3", input.name));
     free(place);
 }

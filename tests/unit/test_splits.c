@@ -21,7 +21,7 @@ static void check_cover(const mr_inputs *inputs, mr_split_rules rules) {
         mr_split split = mr_split_expand(inputs, &splits.items[i]);
         uint64_t size = 0;
         for (size_t f = 0; f < split.n_files; f++) {
-            assert_ptr_equal(split.files[f], &inputs->files[file + f]);
+            assert_ptr_equal(split.files[f]->name, inputs->files[file + f].name);
             size += split.files[f]->size;
         }
         assert_int_equal(split.offset, offset);
@@ -80,7 +80,8 @@ static void too_many_splits_are_a_usage_error(void **state) {
 static void the_default_size_gives_each_slot_a_few_splits(void **state) {
     mr_inputs inputs = inputs_of(1, 1000 * MR_MIB);
     for (uint32_t slots = 1; slots <= 64; slots++)
-        assert_in_range(inputs.files->size / mr_default_split_size(&inputs, slots) / slots, 2, 8);
+        assert_in_range(inputs.files->size / mr_default_split_size(&inputs, slots, false) / slots,
+                        2, 8);
 }
 
 int main(void) {

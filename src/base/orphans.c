@@ -1,0 +1,72 @@
+#include "base/orphans.h"
+
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum { MAX_LISTED = 8192 };
+
+typedef struct {
+    pid_t pids[MAX_LISTED];
+    size_t count;
+} pid_list;
+
+static pid_t adopter; /* A forked child is not one, though it inherits this. */
+static pid_list inherited;
+
+/* With system calls alone. */
+static void list_children(pid_list *out) {
+    out->count = 0;
+    int fd = open("/proc/thread-self/children", O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return;
+    char text[512];
+    pid_t pid = 0;
+    for (ssize_t size; (size = read(fd, text, sizeof text)) > 0;) {
+        for (ssize_t i = 0; i < size; i++) {
+            if (text[i] == ' ' && out->count < MAX_LISTED) out->pids[out->count++] = pid;
+            pid = text[i] == ' ' ? 0 : 10 * pid + (text[i] - '0');
+        }
+    }
+    close(fd);
+}
+
+void mr_adopt_orphans(void) {
+    if (adopter == getpid()) return;
+    list_children(&inherited);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    adopter = getpid();
+}
+
+static bool is_inherited(pid_t pid) {
+    for (size_t i = 0; i < inherited.count; i++)
+        if (inherited.pids[i] == pid) return true;
+    return false;
+}
+
+/* Each round makes orphans of the next generation. */
+void mr_end_orphans(bool (*spares)(void *owner, pid_t child), void *owner) {
+    pid_list children;
+    for (size_t killed = adopter == getpid(); killed > 0;) {
+        list_children(&children);
+        killed = 0;
+        for (size_t i = 0; i < children.count; i++) {
+            pid_t pid = children.pids[i];
+            if (!is_inherited(pid) && !(spares && spares(owner, pid)) && kill(pid, SIGKILL) == 0)
+                children.pids[killed++] = pid;
+        }
+        for (size_t i = 0; i < killed; i++) mr_wait(children.pids[i]);
+    }
+}
+
+static void end_all(int number) {
+    mr_end_orphans(NULL, NULL); // NOLINT(bugprone-signal-handler)
+    kill(0, SIGKILL);
+}
+
+void mr_lead_user_code(void) {
+    signal(SIGHUP, end_all);
+    signal(SIGTTOU, SIG_IGN); /* It may write to the terminal from the background. */
+}

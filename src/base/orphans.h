@@ -1,0 +1,18 @@
+/* Ends the processes that user code leaves behind, even those that leave its process group. */
+#pragma once
+
+#include "base/base.h"
+
+#include <sys/types.h>
+
+/* From now on, a descendant whose parent dies becomes a child of this process. Children that it
+ * already has, such as a shell's `>(gzip)`, are never touched. */
+void mr_adopt_orphans(void);
+
+/* Kills and reaps every descendant, except the children that `spares` (which may be NULL) picks.
+ * Does nothing before mr_adopt_orphans. Safe in a signal handler. */
+void mr_end_orphans(bool (*spares)(void *owner, pid_t child), void *owner);
+
+/* For a child that leads a process group and runs user code: on SIGHUP, it and all that it has
+ * started end. */
+void mr_lead_user_code(void);

@@ -1,0 +1,223 @@
+#include "compat/streaming.h"
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "compat/streaming_classes.h"
+#include "compat/streaming_command.h"
+#include "compat/streaming_formats.h"
+#include "compat/streaming_inputs.h"
+#include "compat/streaming_keys.h"
+#include "compat/streaming_paths.h"
+#include "engine/run.h"
+#include "storage/folder.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char HELP[] =
+    "Usage: millrace streaming [OPTIONS] -input PATH... -output DIR [HADOOP OPTIONS]\n"
+    "\n"
+    "Runs a Hadoop Streaming job on this machine, and writes the parts that Hadoop would.\n"
+    "\n"
+    "Hadoop's options:\n"
+    "  -input PATH...             files, folders or globs\n"
+    "  -output DIR                a folder that does not exist yet\n"
+    "  -mapper, -combiner, -reducer COMMAND\n"
+    "                             run with no shell; the reducer may be NONE or aggregate\n"
+    "  -numReduceTasks N          0 is map-only (default: 1)\n"
+    "  -D NAME=VALUE              a property, such as stream.num.map.output.key.fields\n"
+    "  -files, -archives A,B      ship these to the commands' folder; A#NAME renames\n"
+    "  -cmdenv NAME=VALUE         a variable for the commands\n"
+    "  -partitioner CLASS         HashPartitioner or KeyFieldBasedPartitioner\n"
+    "  -inputformat CLASS         TextInputFormat, KeyValueTextInputFormat, NLineInputFormat\n"
+    "  -lazyOutput                write no part that would be empty\n"
+    "  -file, -cacheFile, -cacheArchive, -jobconf, -outputformat, -verbose\n"
+    "\n"
+    "Options:\n"
+    "      --resume               go on from the work that is already in DIR\n"
+    "      --overwrite            start afresh, and replace the result in DIR\n"
+    "  -j, --slots N, --memory SIZE, --split-size SIZE, --attempts N, --no-sync,\n"
+    "      --skip-bad-records N   as for `millrace run`\n"
+    "\n"
+    "Examples:\n"
+    "  millrace streaming -files map.py,reduce.py -input books -output counts \\\n"
+    "      -mapper map.py -reducer reduce.py\n";
+
+/* Owns all that the settings point to. */
+typedef struct {
+    mr_streaming_options options;
+    mr_settings settings;
+    mr_commands commands;
+    mr_command map, combine, reduce;
+    mr_cargo cargo;
+    mr_strings environment;
+    char *working_folder, *output, *resume_command;
+    char job_id[32];
+    uint32_t any_status[255];
+} translation;
+
+static bool is_command(const char *given, const char *identity) {
+    return given && !mr_is_hadoop_class(given, identity);
+}
+
+static mr_status add_command(translation *job, const char *option, const char *text, mr_phase phase,
+                             mr_command *command, mr_error *err) {
+    MR_TRY(mr_streaming_command_parse(option, text, &job->options.lone_files, &job->cargo, command,
+                                      err));
+    return mr_streaming_pipe_format(&job->options, phase, command, err);
+}
+
+static mr_status plan_map(translation *job, mr_error *err) {
+    const char *mapper = job->options.mapper;
+    if (is_command(mapper, "IdentityMapper")) {
+        job->commands.map = &job->map;
+        MR_TRY(add_command(job, "-mapper", mapper, MR_MAP, &job->map, err));
+    }
+    return mr_streaming_input_format(&job->options, job->commands.map, &job->settings,
+                                     &job->commands, err);
+}
+
+static mr_status plan_combine(translation *job, mr_error *err) {
+    job->commands.combine = &job->combine;
+    MR_TRY(add_command(job, "-combiner", job->options.combiner, MR_REDUCE, &job->combine, err));
+    if (job->map.output && job->map.output->key_fields != job->combine.output->key_fields)
+        mr_log(
+            "warning: the combiner's lines are cut as the reducer's are, so its keys will not be "
+            "the mapper's; see stream.num.reduce.output.key.fields");
+    return MR_OK;
+}
+
+static mr_status plan_reduce(translation *job, mr_error *err) {
+    const mr_streaming_options *options = &job->options;
+    mr_settings *settings = &job->settings;
+    settings->reducers = (mr_optional){true, 1};
+    MR_TRY(mr_property_count(&options->properties, MR_REDUCES, 0, MR_MAX_PARTITIONS,
+                             &settings->reducers.value, err));
+    bool reduces = is_command(options->reducer, "IdentityReducer");
+    bool combines = is_command(options->combiner, "IdentityReducer");
+    if (settings->reducers.value == 0) {
+        if (reduces || combines)
+            mr_log("warning: with no reduce tasks, the %s is never run",
+                   reduces ? "reducer" : "combiner");
+        return MR_OK;
+    }
+    bool keys_are_offsets =
+        !job->commands.map && job->commands.input_key == MR__INPUT_KEY__OFFSET_KEY;
+    MR_TRY(
+        mr_streaming_arrange_keys(&options->properties, keys_are_offsets, &settings->dialect, err));
+    if (reduces && strcmp(options->reducer, "aggregate") == 0) {
+        if (combines) mr_log("warning: ignoring -combiner, since aggregate has its own");
+        settings->app = "aggregate";
+        return MR_OK;
+    }
+    if (combines) MR_TRY(plan_combine(job, err));
+    if (!reduces) return MR_OK;
+    job->commands.reduce = &job->reduce;
+    return add_command(job, "-reducer", options->reducer, MR_REDUCE, &job->reduce, err);
+}
+
+static void plan_environment(translation *job) {
+    const mr_streaming_options *options = &job->options;
+    mr_strings *variables = &job->environment;
+    if (!getenv("TMPDIR")) MR_PUSH(variables->items, variables->count, mr_strdup("TMPDIR=/tmp"));
+    mr_properties_export(&options->properties, variables);
+    for (size_t i = 0; i < options->variables.count; i++)
+        MR_PUSH(variables->items, variables->count, mr_strdup(options->variables.items[i]));
+    job->commands.environment = variables->items;
+    job->commands.n_environment = variables->count;
+
+    /* It follows the output folder, so that a resumed job is the same job. */
+    uint64_t hash = mr_hash(mr_hash(0, mr_str(job->working_folder)), mr_str(job->output));
+    snprintf(job->job_id, sizeof job->job_id, "local%u_0001", (unsigned)(hash & INT32_MAX));
+    job->commands.hadoop_job_id = job->job_id;
+}
+
+static void plan_exit_statuses(translation *job) {
+    if (mr_property_flag(&job->options.properties, "stream.non.zero.exit.is.failure", true)) return;
+    for (uint32_t i = 0; i < MR_COUNT(job->any_status); i++) job->any_status[i] = i + 1;
+    job->commands.ok_statuses = job->any_status;
+    job->commands.n_ok_statuses = MR_COUNT(job->any_status);
+}
+
+static mr_status plan_output(translation *job, mr_error *err) {
+    mr_settings *settings = &job->settings;
+    const char *path;
+    MR_TRY(mr_local_path(job->options.output, &path, err));
+    settings->output = job->output = mr_tidy_path(job->working_folder, path);
+    if (mr_exists(job->output) && !settings->resume && !settings->overwrite)
+        return mr_error_set(err, MR_FAILED,
+                            "the output folder %s already exists; give --resume to go on from the "
+                            "work in it, or --overwrite to start afresh",
+                            job->output);
+    return mr_streaming_output_format(&job->options, settings, err);
+}
+
+static mr_status translate(translation *job, mr_error *err) {
+    mr_settings *settings = &job->settings;
+    *settings = job->options.settings;
+    settings->name = mr_property_text(&job->options.properties, MR_JOB_NAME, "streaming");
+    settings->resume_command = job->resume_command;
+    settings->dialect = (mr_dialect){.inputs_are_files = true,
+                                     .lone_files = true,
+                                     .keeps_any_bytes = true,
+                                     .commands = &job->commands,
+                                     .furnish = mr_cargo_unload,
+                                     .owner = &job->cargo};
+    if (!(job->working_folder = getcwd(NULL, 0)))
+        return mr_error_errno(err, "find the current folder");
+    MR_TRY(plan_output(job, err));
+    MR_TRY(mr_cargo_list(&job->options, job->working_folder, &job->cargo, err));
+    MR_TRY(plan_map(job, err));
+    MR_TRY(plan_reduce(job, err));
+    plan_environment(job);
+    plan_exit_statuses(job);
+    for (size_t i = 0; i < job->cargo.count; i++)
+        MR_PUSH(settings->files.items, settings->files.count, job->cargo.items[i].path);
+    return mr_streaming_list_inputs(&job->options, job->working_folder, job->output,
+                                    &settings->inputs, err);
+}
+
+static void narrate(const translation *job) {
+    for (size_t i = 0; i < job->settings.inputs.count; i++)
+        mr_log("reading %s", job->settings.inputs.items[i]);
+    for (size_t i = 0; i < job->cargo.count; i++)
+        mr_log("shipping %s as %s", job->cargo.items[i].path, job->cargo.items[i].name);
+}
+
+static void release(translation *job) {
+    mr_command *commands[] = {&job->map, &job->combine, &job->reduce};
+    for (size_t i = 0; i < MR_COUNT(commands); i++) {
+        mr_strings_free(commands[i]->argv, commands[i]->n_argv);
+        free(commands[i]->output);
+    }
+    free(job->commands.input);
+    mr_key_fields_free(job->settings.dialect.partition_fields);
+    mr_key_fields_free(job->settings.dialect.order);
+    mr_strings_free(job->settings.inputs.items, job->settings.inputs.count);
+    free(job->settings.files.items);
+    mr_strings_free(job->environment.items, job->environment.count);
+    mr_cargo_free(&job->cargo);
+    mr_streaming_options_free(&job->options);
+    free(job->working_folder);
+    free(job->output);
+    free(job->resume_command);
+}
+
+static mr_status run(translation *job, mr_error *err) {
+    MR_TRY(translate(job, err));
+    if (job->options.verbose) narrate(job);
+    return mr_run_job(&job->settings, err);
+}
+
+mr_status mr_streaming_run(int argc, char **argv, mr_error *err) {
+    translation job = {.commands = MR__COMMANDS__INIT,
+                       .resume_command = mr_streaming_resume_command(argc, argv)};
+    mr_status status = mr_streaming_options_parse(argc, argv, &job.options, err);
+    if (status == MR_OK && job.options.help)
+        fputs(HELP, stdout);
+    else if (status == MR_OK)
+        status = run(&job, err);
+    release(&job);
+    return status;
+}

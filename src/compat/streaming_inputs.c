@@ -1,0 +1,105 @@
+#include "compat/streaming_inputs.h"
+
+#include "compat/streaming_paths.h"
+#include "storage/folder.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+typedef struct {
+    const char *working_folder, *output;
+    bool recursive;
+    mr_strings *files;
+} lister;
+
+static bool is_hidden(const char *name) {
+    return *name == '.' || *name == '_';
+}
+
+static mr_status add_path(const lister *list, const char *path, bool in_folder, mr_error *err);
+
+static mr_status add_folder(const lister *list, const char *path, mr_error *err) {
+    char **names;
+    size_t count;
+    mr_status status = mr_list_folder(path, &names, &count, err);
+    for (size_t i = 0; i < count && status == MR_OK; i++) {
+        if (is_hidden(names[i])) continue;
+        char *child = mr_path_join(path, names[i]),
+             *tidy = mr_tidy_path(list->working_folder, child);
+        status = add_path(list, tidy, true, err);
+        free(tidy);
+        free(child);
+    }
+    mr_strings_free(names, count);
+    return status;
+}
+
+static mr_status add_path(const lister *list, const char *path, bool in_folder, mr_error *err) {
+    struct stat info;
+    if (strcmp(path, list->output) == 0) return MR_OK;
+    if (stat(path, &info) != 0) return mr_error_errno(err, "cannot read the input %s", path);
+    if (!S_ISDIR(info.st_mode)) {
+        MR_PUSH(list->files->items, list->files->count, mr_strdup(path));
+        return MR_OK;
+    }
+    if (in_folder && !list->recursive)
+        return mr_error_set(err, MR_FAILED,
+                            "the input holds the folder %s; to read it too, give -D %s=true", path,
+                            MR_RECURSIVE);
+    return add_folder(list, path, err);
+}
+
+static int stop_unless_absent(const char *path, int number) {
+    return number != ENOENT && number != ENOTDIR;
+}
+
+/* In byte order. Alternatives in braces may match a path twice. */
+static mr_status expand(const lister *list, const char *pattern, mr_strings *matches,
+                        mr_error *err) {
+    glob_t found = {0};
+    int result = glob(pattern, GLOB_BRACE | GLOB_NOSORT, stop_unless_absent, &found);
+    mr_status status = result == 0 || result == GLOB_NOMATCH
+                           ? MR_OK
+                           : mr_error_errno(err, "cannot expand the input %s", pattern);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        MR_PUSH(matches->items, matches->count,
+                mr_tidy_path(list->working_folder, found.gl_pathv[i]));
+    if (result == GLOB_NOMATCH && mr_exists(pattern))
+        MR_PUSH(matches->items, matches->count, mr_tidy_path(list->working_folder, pattern));
+    globfree(&found);
+    mr_strings_sort(matches);
+    return status;
+}
+
+static mr_status add_matches(const lister *list, const char *uri, mr_error *err) {
+    const char *pattern;
+    MR_TRY(mr_local_path(uri, &pattern, err));
+    mr_strings matches = {0};
+    mr_status status = expand(list, pattern, &matches, err);
+    const char *last = NULL;
+    for (size_t i = 0; i < matches.count && status == MR_OK; i++) {
+        const char *path = matches.items[i];
+        if (is_hidden(mr_base_name(path)) || (last && strcmp(path, last) == 0)) continue;
+        status = add_path(list, path, false, err);
+        last = path;
+    }
+    if (status == MR_OK && !last)
+        status = mr_error_set(err, MR_FAILED, "no file matches the input %s%s", uri,
+                              matches.count ? ", as names that start with _ or . are skipped" : "");
+    mr_strings_free(matches.items, matches.count);
+    return status;
+}
+
+mr_status mr_streaming_list_inputs(const mr_streaming_options *options, const char *working_folder,
+                                   const char *output, mr_strings *files, mr_error *err) {
+    lister list = {working_folder, output,
+                   mr_property_flag(&options->properties, MR_RECURSIVE, false), files};
+    mr_strings uris = mr_split_path_lists(&options->inputs);
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < uris.count && status == MR_OK; i++)
+        status = add_matches(&list, uris.items[i], err);
+    mr_strings_free(uris.items, uris.count);
+    return status;
+}

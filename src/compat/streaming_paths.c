@@ -1,0 +1,73 @@
+#include "compat/streaming_paths.h"
+
+#include "base/bytes.h"
+#include "storage/folder.h"
+
+#include <stdlib.h>
+
+static size_t first_path_length(const char *list) {
+    size_t length = 0;
+    for (unsigned depth = 0; list[length] && (list[length] != ',' || depth > 0); length++) {
+        if (list[length] == '\\' && list[length + 1])
+            length++;
+        else if (list[length] == '{')
+            depth++;
+        else if (list[length] == '}' && depth > 0)
+            depth--;
+    }
+    return length;
+}
+
+mr_strings mr_split_path_lists(const mr_strings *lists) {
+    mr_strings paths = {0};
+    for (size_t i = 0; i < lists->count; i++) {
+        for (const char *at = lists->items[i]; *(at += strspn(at, ","));) {
+            size_t length = first_path_length(at);
+            MR_PUSH(paths.items, paths.count, mr_format("%.*s", (int)length, at));
+            at += length;
+        }
+    }
+    return paths;
+}
+
+mr_status mr_local_path(const char *uri, const char **path, mr_error *err) {
+    size_t scheme_length = strspn(uri, "abcdefghijklmnopqrstuvwxyz0123456789");
+    *path = uri;
+    if (strncmp(uri + scheme_length, ":/", 2) != 0) return MR_OK;
+    *path += scheme_length + 1;
+    if (strncmp(*path, "///", 3) == 0) *path += 2;
+    if (mr_bytes_equal((mr_bytes){uri, scheme_length}, mr_str("file")) && (*path)[1] != '/')
+        return MR_OK;
+    return mr_error_set(err, MR_USAGE, "%s is not a local path; copy or mount it first", uri);
+}
+
+/* Of an absolute path, in place. The root becomes empty. */
+static void drop_dots(char *path) {
+    char *to = path;
+    for (const char *at = path; *(at += strspn(at, "/"));) {
+        mr_bytes name = {at, strcspn(at, "/")};
+        at += name.size;
+        if (mr_bytes_equal(name, mr_str(".."))) {
+            while (to > path && *--to != '/') continue;
+        } else if (!mr_bytes_equal(name, mr_str("."))) {
+            *to++ = '/';
+            to = (char *)memmove(to, name.data, name.size) + name.size;
+        }
+    }
+    *to = '\0';
+}
+
+char *mr_tidy_path(const char *working_folder, const char *path) {
+    char *absolute = mr_path_from(working_folder, path);
+    drop_dots(absolute);
+    size_t length = strlen(working_folder);
+    bool inside = strncmp(absolute, working_folder, length) == 0 && absolute[length] == '/';
+    char *tidy = mr_strdup(inside ? absolute + length + 1 : *absolute ? absolute : "/");
+    free(absolute);
+    return tidy;
+}
+
+const char *mr_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}

@@ -1,0 +1,301 @@
+#include "engine/replay.h"
+
+#include "base/child.h"
+#include "base/log.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "coordinator/blame.h"
+#include "coordinator/job_folder.h"
+#include "coordinator/plan_file.h"
+#include "engine/compile.h"
+#include "engine/interrupt.h"
+#include "input/pin.h"
+#include "input/unpack.h"
+#include "job/lines.h"
+#include "shuffle/sorter.h"
+#include "storage/folder.h"
+#include "task/app.h"
+#include "task/environment.h"
+#include "task/part_writer.h"
+#include "task/task.h"
+#include "worker/budget.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    const mr_replay *asked;
+    mr_stored_plan *stored;
+    mr_plan plan;
+    mr_job_folder scratch;
+    mr_app app;
+    mr_arena memory;
+    mr_map_outputs outputs;
+    mr_strings owned;
+    mr_file standard_output;
+} replayer;
+
+static char *own(replayer *self, char *text) {
+    MR_PUSH(self->owned.items, self->owned.count, text);
+    return text;
+}
+
+/* A job that succeeds deletes its decoded copies. */
+static mr_status restore_copy(replayer *self, mr_input_file *file, mr_error *err) {
+    if (!*file->copy || mr_exists(file->copy)) return MR_OK;
+    if (!file->decoded)
+        return mr_error_set(err, MR_FAILED, "%s was a pipe, and its copy went when the job ended",
+                            file->name);
+    bool pinned;
+    file->decoded = false;
+    file->copy = "";
+    MR_TRY(mr_input_pin(file, &pinned, err));
+    char *path = own(self, mr_format("%s/unpacked-%zu", self->scratch.state, self->owned.count));
+    return mr_input_decode(
+        file, &(mr_unpack_rules){&self->plan.format, .decoder_memory = UINT64_MAX}, path, err);
+}
+
+/* Writes to `output`, or if that is NULL to the attempt's own file. */
+static mr_status run_task(replayer *self, const mr_job *job, mr_phase phase, uint32_t index,
+                          mr_file *output, mr_error *err) {
+    mr_assignment assignment = MR__ASSIGNMENT__INIT;
+    assignment.attempt = assignment.task = index;
+    assignment.phase = phase;
+    mr_split split = {0};
+    if (phase == MR_MAP) {
+        const mr_split_plan *plan = &self->plan.splits.items[index];
+        for (uint32_t i = 0; i < plan->file_count; i++)
+            MR_TRY(restore_copy(self, &self->plan.inputs.files[plan->first_file + i], err));
+        split = mr_split_expand(&self->plan.inputs, plan);
+        assignment.split = &split;
+    }
+    mr_progress progress;
+    mr_context context;
+    mr_task_result result;
+    mr_context_start(&context, job, &self->app, &progress);
+    mr_source *source = mr_folder_source_open(job, &self->outputs);
+    mr_status status =
+        output ? mr_task_write(&context, &assignment, source, self->memory, output, &result)
+               : mr_task_run(&context, &assignment, source, self->memory, &result);
+    if (status == MR_OK && !output) self->outputs.checksums[index] = result.checksum;
+    *err = context.error;
+    mr_place place = mr_progress_place(&progress);
+    if (status == MR_APP_FAILED && place.stage != MR__STAGE__IN_COMMAND)
+        mr_wrap(
+            err, "%s",
+            own(self, mr_describe_place(&self->plan, mr_plan_first_task(&self->plan, phase) + index,
+                                        &place)));
+    source->close(source);
+    mr_context_free(&context);
+    free(split.files);
+    return status;
+}
+
+static mr_status gather_map_outputs(replayer *self, mr_error *err) {
+    const mr_map_outputs *kept = self->stored->map_outputs;
+    const uint32_t maps = mr_plan_maps(&self->plan);
+    bool all_kept = kept && kept->n_attempts == maps && kept->n_checksums == maps;
+    for (uint32_t map = 0; map < maps && all_kept; map++) {
+        all_kept = mr_exists(
+            own(self, mr_job_output_path(self->stored->job, MR_MAP, kept->attempts[map])));
+        self->outputs.attempts[map] = kept->attempts[map];
+        self->outputs.checksums[map] = kept->checksums[map];
+    }
+    if (all_kept) self->plan.job.shuffle_folder = self->stored->job->shuffle_folder;
+    if (!all_kept) mr_log("the job's map output is gone, so its maps run again first");
+    for (uint32_t map = 0; map < maps && !all_kept; map++) {
+        self->outputs.attempts[map] = map;
+        MR_TRY(run_task(self, &self->plan.job, MR_MAP, map, NULL, err));
+    }
+    return MR_OK;
+}
+
+/* `cat` takes the place of the task's own code. */
+static mr_status write_input(replayer *self, mr_file *output, mr_error *err) {
+    mr_job job = self->plan.job;
+    mr_line_syntax tabbed = mr_tabbed_lines(), whole = MR__LINE_SYNTAX__INIT;
+    mr_commands commands = job.commands ? *job.commands : (mr_commands)MR__COMMANDS__INIT;
+    mr_command **role = self->asked->phase == MR_MAP ? &commands.map : &commands.reduce,
+               cat = MR__COMMAND__INIT;
+    cat.text = "cat";
+    cat.input_separator = *role ? (*role)->input_separator : tabbed.separator;
+    cat.output = &whole;
+    if (!*role) self->app.reduce = NULL;
+    if (!*role) self->app.fold = MR_FOLD_NONE;
+    *role = &cat;
+    job.commands = &commands;
+    if (self->asked->phase == MR_MAP) {
+        job.partitions = 0;
+        job.line_end = mr_to_binary(mr_str(*commands.hadoop_job_id ? "\n" : ""));
+    }
+    return run_task(self, &job, self->asked->phase, (uint32_t)self->asked->task, output, err);
+}
+
+typedef struct {
+    mr_block_sink sink;
+    mr_part_writer part;
+} block_printer;
+
+static mr_status print_block(mr_block_sink *sink, mr_block block, mr_error *err) {
+    return mr_block_drain(block, &((block_printer *)sink)->part.sink, err);
+}
+
+/* Folding, combining and partitioning can fail too, so they are not left out. */
+static mr_status print_shuffled(replayer *self, uint32_t map, mr_error *err) {
+    mr_job job = self->plan.job;
+    job.order = NULL;
+    MR_TRY(run_task(self, &job, MR_MAP, map, NULL, err));
+    const char *path = own(self, mr_job_output_path(&job, MR_MAP, map));
+    block_printer printer = {{print_block}};
+    mr_arena memory = self->memory;
+    mr_buffer buffer = {0};
+    mr_part_writer_start(&printer.part, &job, &self->standard_output, &memory);
+    mr_status status = MR_OK;
+    for (uint32_t bucket = 0; bucket < mr_job_buckets(&job) && status == MR_OK; bucket++)
+        status = mr_map_output_read(path, self->outputs.checksums[map], bucket, &buffer,
+                                    &printer.sink, err);
+    mr_buffer_free(&buffer);
+    return status == MR_OK ? mr_part_writer_finish(&printer.part, &(mr_task_result){0}, err)
+                           : status;
+}
+
+static mr_status print_output(replayer *self, mr_error *err) {
+    const mr_app *app = &self->app;
+    mr_job job = self->plan.job;
+    uint32_t index = (uint32_t)self->asked->task;
+    if (self->asked->phase == MR_MAP) {
+        if (job.partitions > 0 &&
+            (app->fold || app->combine || app->partition || MR_COMMAND(&job, combine)))
+            return print_shuffled(self, index, err);
+        job.partitions = 0;
+    }
+    return run_task(self, &job, self->asked->phase, index, &self->standard_output, err);
+}
+
+/* With this process's terminal. `input` is a path, or NULL. */
+static mr_status run_in_foreground(replayer *self, const char *line, const mr_strings *variables,
+                                   const char *input, mr_error *err) {
+    const char *folder = self->plan.job.commands ? self->plan.job.commands->folder : "";
+    pid_t pid = fork();
+    if (pid < 0) return mr_error_errno(err, "start a process");
+    if (pid == 0) {
+        for (size_t i = 0; i < variables->count; i++) putenv(variables->items[i]);
+        signal(SIGPIPE, SIG_DFL);
+        if ((!input || freopen(input, "r", stdin)) &&
+            dup2(self->standard_output.fd, STDOUT_FILENO) >= 0 && (!*folder || chdir(folder) == 0))
+            execvp("bash", mr_shell(line, getenv("MILLRACE_INPUT")).argv);
+        _exit(EXIT_FAILURE);
+    }
+    signal(SIGINT, SIG_IGN); /* Ctrl-C is the debugger's. */
+    int wait_status = mr_wait(pid);
+    return wait_status == 0 ? MR_OK
+                            : mr_error_set(err, MR_FAILED, "the debugger %s",
+                                           mr_describe_exit(wait_status).text);
+}
+
+static mr_status debug_command(replayer *self, const mr_command *command, mr_error *err) {
+    const mr_replay *asked = self->asked;
+    char *path = own(self, mr_path_from(self->plan.job.working_folder,
+                                        own(self, mr_path_join(self->scratch.state, "input"))));
+    mr_file input;
+    MR_TRY(mr_file_open(&input, path, MR_CREATE, err));
+    mr_status status = write_input(self, &input, err);
+    mr_file_close(&input);
+    MR_TRY(status);
+    mr_assignment assignment = {.phase = asked->phase, .task = (uint32_t)asked->task};
+    const mr_split_plan *split =
+        asked->phase == MR_MAP ? &self->plan.splits.items[asked->task] : NULL;
+    mr_strings variables = mr_command_environment(
+        &self->plan.job, &assignment, mr_phase_name(asked->phase),
+        split && split->file_count > 0 ? &self->plan.inputs.files[split->first_file] : NULL);
+    MR_PUSH(variables.items, variables.count, mr_format("MILLRACE_TASK_INPUT=%s", path));
+    mr_buffer line = {0};
+    mr_buffer_printf(&line, "%s %s", asked->debugger, command->n_argv ? "" : command->text);
+    for (size_t i = 0; i < command->n_argv; i++) {
+        mr_buffer_printf(&line, " ");
+        mr_buffer_append_word(&line, command->argv[i]);
+    }
+    status = run_in_foreground(self, own(self, line.data), &variables, path, err);
+    mr_strings_free(variables.items, variables.count);
+    return status;
+}
+
+/* The app runs inside millrace, so the debugger gets that. */
+static mr_status debug_app(replayer *self, const char *folder, mr_error *err) {
+    mr_buffer line = {0};
+    mr_buffer_printf(&line, "%s ", self->asked->debugger);
+    mr_buffer_append_word(&line, own(self, mr_allocated(realpath("/proc/self/exe", NULL))));
+    mr_buffer_printf(&line, " task ");
+    mr_buffer_append_word(&line, folder);
+    mr_buffer_printf(&line, " %s %" PRIu64, mr_phase_name(self->asked->phase), self->asked->task);
+    return run_in_foreground(self, own(self, line.data), &(mr_strings){0}, NULL, err);
+}
+
+static mr_status get_ready(replayer *self, mr_error *err) {
+    mr_job *job = &self->plan.job;
+    if (chdir(job->working_folder) != 0)
+        return mr_error_errno(err, "cannot enter the job's working folder %s", job->working_folder);
+    MR_TRY(mr_job_folder_open(NULL, MR_STATE_FOLDER, &self->scratch, err));
+    mr_interrupt_set_folder(&self->scratch);
+    job->shuffle_folder = self->scratch.state;
+    job->format = &self->plan.format;
+    job->log_folder = "";
+    job->part_codec = MR__CODEC__PLAIN;
+    job->keyed_parts = job->sync = false;
+    job->plugin_digest = 0; /* It may well have been mended. */
+    if (*self->stored->source) {
+        mr_status status =
+            mr_compile_job(self->stored->source, self->scratch.code, &job->plugin, err);
+        own(self, job->plugin);
+        MR_TRY(status);
+    }
+    self->outputs.n_attempts = self->outputs.n_checksums = mr_plan_maps(&self->plan);
+    self->outputs.attempts = mr_alloc(self->outputs.n_attempts, sizeof(uint64_t));
+    self->outputs.checksums = mr_alloc(self->outputs.n_checksums, sizeof(uint64_t));
+    mr_budget budget;
+    MR_TRY(mr_budget_plan(1, 0, 0, mr_codec_memory(job), &budget, err));
+    MR_TRY(mr_arena_map(budget.task_memory, &self->memory, err));
+    MR_TRY(mr_app_load(job, &self->app, err));
+    return self->asked->phase == MR_REDUCE ? gather_map_outputs(self, err) : MR_OK;
+}
+
+static mr_status replay(replayer *self, mr_error *err) {
+    const mr_replay *asked = self->asked;
+    const char *state = own(self, mr_path_join(asked->folder, MR_STATE_FOLDER));
+    if (!mr_exists(state))
+        return mr_error_set(err, MR_FAILED, "no job has run in %s", asked->folder);
+    MR_TRY(mr_plan_load(state, &self->plan, &self->stored, err));
+    const mr_job *job = &self->plan.job;
+    uint32_t count = asked->phase == MR_MAP ? mr_plan_maps(&self->plan) : job->partitions;
+    if (asked->task >= count)
+        return mr_error_set(err, MR_USAGE, "the job in %s has %u %s task%s, numbered from 0",
+                            asked->folder, count, mr_phase_name(asked->phase), mr_plural(count));
+    MR_TRY(mr_file_duplicate(&self->standard_output, STDOUT_FILENO, "standard output", err));
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    const mr_command *command =
+        asked->phase == MR_MAP ? MR_COMMAND(job, map) : MR_COMMAND(job, reduce);
+    if (asked->debugger && !command) return debug_app(self, asked->folder, err);
+    MR_TRY(get_ready(self, err));
+    if (asked->debugger) return debug_command(self, command, err);
+    return asked->prints_input ? write_input(self, &self->standard_output, err)
+                               : print_output(self, err);
+}
+
+mr_status mr_replay_task(const mr_replay *asked, mr_error *err) {
+    replayer self = {asked};
+    mr_interrupt_install();
+    mr_status status = replay(&self, err);
+    if (status == MR_CLOSED) mr_interrupt_exit(SIGPIPE);
+    mr_interrupt_set_folder(NULL);
+    mr_job_folder_abandon(&self.scratch);
+    mr_job_folder_close(&self.scratch);
+    mr_file_close(&self.standard_output);
+    mr_arena_unmap(self.memory);
+    mr_strings_free(self.owned.items, self.owned.count);
+    free(self.outputs.attempts);
+    free(self.outputs.checksums);
+    mr_plan_unload(&self.plan, self.stored);
+    return status;
+}

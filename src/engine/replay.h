@@ -1,0 +1,16 @@
+/* Runs one task of an earlier job again, in the foreground. It changes nothing in the job's folder.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "job/job.h"
+
+typedef struct {
+    const char *folder;
+    mr_phase phase;
+    uint64_t task;
+    bool prints_input;    /* Rather than what the task makes of it. */
+    const char *debugger; /* Shell words to put before the program; or NULL. */
+} mr_replay;
+
+mr_status mr_replay_task(const mr_replay *asked, mr_error *err);

@@ -1,0 +1,57 @@
+#include "input/oddities.h"
+
+#include "base/log.h"
+#include "input/framing.h"
+#include "storage/codec.h"
+
+static mr_status refuse_compressed(const mr_input_file *file, mr_error *err) {
+    const char *codec = mr_compression_name((mr_compression)file->seeming_codec);
+    mr_error_set(err, MR_FAILED, "%s is %s data, but ",
+                 strcmp(file->name, "-") ? file->name : "standard input", codec);
+    if (!*file->copy)
+        mr_error_append(err, "only a file whose name ends in %s is decompressed; rename it, or ",
+                        mr_compression_suffix((mr_compression)file->seeming_codec));
+    else
+        mr_error_append(err, "a pipe is not decompressed; ");
+    return mr_error_append(err, "give --decode '%s -dc'", codec);
+}
+
+static bool is_missed_by(const mr_format_spec *format, Mr__Content content) {
+    mr_bytes delimiter = mr_from_binary(format->delimiter);
+    bool looks_for_cr = memchr(delimiter.data, '\r', delimiter.size);
+    switch (content) {
+    case MR__CONTENT__WIDE_TEXT: return !*format->encoding;
+    case MR__CONTENT__CR_LINES:
+        return mr_format_is_lines(format) || format->framing == MR__FRAMING__LINE_GROUPS;
+    case MR__CONTENT__CRLF_LINES:
+        return !looks_for_cr && delimiter.size > 1 &&
+               memchr(delimiter.data + 1, '\n', delimiter.size - 1);
+    default: return false;
+    }
+}
+
+static const char *const ADVICE[] = {
+    [MR__CONTENT__WIDE_TEXT] =
+        "is not UTF-8: it looks like UTF-16, and is being read as bytes; give --encoding UTF-16",
+    [MR__CONTENT__CR_LINES] = "seems to end its lines with CR alone, and is being read as one "
+                              "line; give --decode \"tr '\\r' '\\n'\"",
+    [MR__CONTENT__CRLF_LINES] =
+        "ends its lines with CRLF, which the delimiter does not match; write \\r\\n in it for \\n",
+};
+
+mr_status mr_inputs_check(const mr_inputs *inputs, const mr_format_spec *given,
+                          const mr_format_spec *format, bool *not_utf8, mr_error *err) {
+    if (*format->decode || (given->framing != MR__FRAMING__AS_APP && !mr_format_is_text(given)) ||
+        mr_format_is_per_file(format))
+        return MR_OK;
+    bool warned[MR_COUNT(ADVICE)] = {false};
+    for (const mr_input_file *file = inputs->files; file < inputs->files + inputs->count; file++) {
+        if (file->codec) continue;
+        if (file->seeming_codec) return refuse_compressed(file, err);
+        if (warned[file->content] || !is_missed_by(format, file->content)) continue;
+        mr_log("warning: %s %s", file->name, ADVICE[file->content]);
+        warned[file->content] = true;
+    }
+    *not_utf8 = warned[MR__CONTENT__WIDE_TEXT];
+    return MR_OK;
+}

@@ -1,0 +1,68 @@
+/* Java's hash codes, which put each key in the part where Hadoop would. */
+#include "shuffle/key_fields.h"
+
+enum { REPLACEMENT = 0xfffd };
+
+static uint32_t fold(uint32_t hash, uint32_t next) {
+    return 31 * hash + next;
+}
+
+/* Java's bytes are signed. */
+static uint32_t fold_bytes(uint32_t hash, mr_bytes bytes) {
+    for (size_t i = 0; i < bytes.size; i++) hash = fold(hash, (uint32_t)(int8_t)bytes.data[i]);
+    return hash;
+}
+
+/* Decodes UTF-8 as Java does: whatever could have begun a character is one REPLACEMENT. */
+static uint32_t take_character(const uint8_t **at, const uint8_t *end) {
+    uint32_t lead = *(*at)++;
+    if (lead < 0x80) return lead;
+    if (lead < 0xc2 || lead > 0xf4) return REPLACEMENT;
+    unsigned left = lead < 0xe0 ? 1 : lead < 0xf0 ? 2 : 3;
+    /* The second byte's limits rule out overlong forms, and codes beyond Unicode. */
+    unsigned low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+    unsigned high = lead == 0xf4 ? 0x8f : 0xbf;
+    uint32_t code = lead & (0x3fu >> left);
+    for (; left > 0; left--, low = 0x80, high = 0xbf) {
+        if (*at == end || **at < low || **at > high) return REPLACEMENT;
+        code = code << 6 | (*(*at)++ & 0x3fu);
+    }
+    return code >= 0xd800 && code <= 0xdfff ? REPLACEMENT : code;
+}
+
+static uint32_t hash_as_utf16(mr_bytes text) {
+    uint32_t hash = 0;
+    if (text.size == 0) return hash;
+    for (const uint8_t *at = (const uint8_t *)text.data, *end = at + text.size; at < end;) {
+        uint32_t code = take_character(&at, end);
+        if (code < 0x10000)
+            hash = fold(hash, code);
+        else
+            hash = fold(fold(hash, 0xd800 + ((code - 0x10000) >> 10)), 0xdc00 + (code & 0x3ff));
+    }
+    return hash;
+}
+
+static uint32_t hash_fields(const mr_key_fields *fields, mr_bytes key) {
+    if (!fields || fields->n_ranges == 0) return hash_as_utf16(key);
+    uint32_t hash = 0;
+    for (size_t i = 0; i < fields->n_ranges; i++)
+        hash = fold_bytes(hash, mr_key_range_find(fields, fields->ranges[i], key));
+    return hash;
+}
+
+static uint64_t read_number(mr_bytes digits) {
+    uint64_t number = 0;
+    for (size_t i = 0; i < digits.size; i++)
+        number = 10 * number + (uint64_t)(digits.data[i] - '0');
+    return number;
+}
+
+uint32_t mr_java_partition(Mr__Partitioning how, const mr_key_fields *fields, mr_bytes key,
+                           uint32_t partitions) {
+    if (partitions == 1) return 0;
+    if (how == MR__PARTITIONING__BY_NUMBER) return (uint32_t)(read_number(key) % partitions);
+    uint32_t hash =
+        how == MR__PARTITIONING__BY_JAVA_FIELDS ? hash_fields(fields, key) : fold_bytes(1, key);
+    return (hash & INT32_MAX) % partitions;
+}

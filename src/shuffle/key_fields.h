@@ -1,0 +1,15 @@
+/* Partitions and orders keys by ranges of their fields, as Hadoop does. */
+#pragma once
+
+#include "job/job.h"
+
+/* `data` is NULL if the range is missing: it would start beyond the key's last field or byte. */
+mr_bytes mr_key_range_find(const mr_key_fields *fields, const mr_key_range *range, mr_bytes key);
+
+/* Appends a code whose byte order is the order of the ranges, so that the shuffle needs no
+ * comparator. Keys that tie get the same code. */
+void mr_key_order_encode(const mr_key_fields *order, mr_bytes key, mr_buffer *out);
+
+/* For BY_JAVA_HASH, BY_JAVA_FIELDS and BY_NUMBER. `fields` may be NULL. */
+uint32_t mr_java_partition(Mr__Partitioning how, const mr_key_fields *fields, mr_bytes key,
+                           uint32_t partitions);

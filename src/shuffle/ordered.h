@@ -1,0 +1,19 @@
+/* Lets keys sort by something other than their bytes. A record is shuffled under a code that sorts
+ * as its key should, with the real key and value together as its value. */
+#pragma once
+
+#include "job/job.h"
+#include "shuffle/record.h"
+
+/* The result lives in `room`. */
+mr_record mr_ordered_wrap(const mr_key_fields *order, mr_bytes key, mr_bytes value,
+                          mr_buffer *room);
+
+/* Gives back the real records. It borrows `coded`, and closing it does nothing. */
+typedef struct {
+    mr_iter iter;
+    mr_iter *coded;
+    mr_record batch[MR_BATCH_SIZE];
+} mr_unwrapper;
+
+void mr_unwrapper_start(mr_unwrapper *unwrapper, mr_iter *coded);

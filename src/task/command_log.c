@@ -1,0 +1,61 @@
+#include "task/command_log.h"
+
+#include "base/memory.h"
+#include "input/text.h"
+#include "storage/folder.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* reporter:counter:GROUP,NAME,AMOUNT. A malformed one is ignored. */
+static void count(mr_context *context, mr_bytes report) {
+    char *text = mr_format("%.*s", (int)report.size, report.data), *end;
+    char *name = strchr(text, ','), *amount = name ? strchr(name + 1, ',') : NULL;
+    if (amount) {
+        *name = ' ';
+        *amount++ = '\0';
+        errno = 0;
+        int64_t number = strtoll(amount, &end, 10);
+        if (end > amount && !end[strspn(end, " \t")] && errno == 0)
+            mr_count(&context->task, text + strspn(text, " "), number);
+    }
+    free(text);
+}
+
+/* A log is only a help, so a task does not fail for want of it. */
+static void keep(mr_context *context, mr_bytes text) {
+    const mr_job *job = context->job;
+    mr_error ignored;
+    if (context->logged == 0 && !*job->log_folder) {
+        mr_file_duplicate(&context->log, STDERR_FILENO, "standard error", &ignored);
+    } else if (context->logged == 0) {
+        char *path = mr_job_log_path(job, context->assignment);
+        if (mr_make_folder(job->log_folder, &ignored) == MR_OK)
+            mr_file_open(&context->log, path, MR_CREATE, &ignored);
+        free(path);
+    }
+    if (context->log.path) mr_file_write(&context->log, text, &ignored);
+}
+
+static bool is_full(const mr_context *context) {
+    return context->logged >= MR_MAX_LOG_SIZE && *context->job->log_folder;
+}
+
+bool mr_command_log_hear(void *owner, mr_bytes line) {
+    mr_context *context = owner;
+    mr_bytes rest = line, counter = mr_str("reporter:counter:");
+    if (mr_bytes_start_with(line, counter)) {
+        count(context, mr_bytes_after(mr_take_line(&rest), counter.size));
+        return false;
+    }
+    if (!is_full(context)) keep(context, line);
+    context->logged += line.size;
+    return !mr_bytes_start_with(line, mr_str("reporter:status:"));
+}
+
+void mr_command_log_end(mr_context *context, mr_bytes tail) {
+    if (!is_full(context)) return;
+    keep(context, mr_str("\n[millrace keeps only 1 MiB. It ended:]\n"));
+    keep(context, tail);
+}
