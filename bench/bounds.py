@@ -18,7 +18,9 @@ RECORDS = Input("records", 1024)
 
 def big_sort() -> tuple[Workload, str]:
     workload = Workload("sort", "sort", RECORDS)
-    timed(coreutils(workload))
+    reference = coreutils(workload)
+    assert reference
+    timed(reference)
     return workload, output_digest(ordered=True)
 
 

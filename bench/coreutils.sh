@@ -48,12 +48,7 @@ index)
             { n++; list = list "," $2 }
             END { if (n) print word "\t" n, list }' >"$out/part-0"
     ;;
-sum)
-    parallel_sort "${files[@]}" |
-        mawk -F '\t' '$1 != key { if (NR > 1) printf "%s\t%.0f\n", key, sum; key = $1; sum = 0 }
-            { sum += $2 }
-            END { if (NR) printf "%s\t%.0f\n", key, sum }' >"$out/part-0"
-    ;;
+sum) parallel_sort "${files[@]}" | mawk -f "$(dirname "$0")/scripts/sum.awk" >"$out/part-0" ;;
 grep) fan_out 'grep -hF "$PATTERN" "$@" >>"$out/part-$SLOT" || [ $? = 1 ]' ;;
 sort) parallel_sort -o "$out/part-0" "${files[@]}" ;;
 *)

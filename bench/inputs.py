@@ -16,10 +16,12 @@ class Input:
     kind: str
     megabytes: int
     file_count: int = 8
+    gzipped: bool = False  # The size is that of the content.
 
     @property
     def folder(self) -> Path:
-        return DATA / f"{self.kind}-{self.megabytes}MB-{self.file_count}"
+        suffix = "-gz" if self.gzipped else ""
+        return DATA / f"{self.kind}-{self.megabytes}MB-{self.file_count}{suffix}"
 
     def files(self) -> list[Path]:
         return sorted(self.folder.iterdir())
@@ -37,4 +39,6 @@ class Input:
         subprocess.run(
             [generator, self.kind, str(self.megabytes), staged, str(self.file_count)], check=True
         )
+        if self.gzipped:
+            subprocess.run(["gzip", "--recursive", staged], check=True)
         staged.rename(self.folder)

@@ -1,12 +1,13 @@
 """How millrace and each peer run a workload. Every one leaves its result in OUTPUT/part-*."""
 
+import shlex
 from collections.abc import Callable
 
 from bench import queries
 from bench.measure import Command
 from bench.paths import MILLRACE, OUTPUT, SOURCES
 from bench.tools import from_conda_forge
-from bench.workloads import THREADS, Workload
+from bench.workloads import THREADS, Scripts, Workload
 
 # Gives None for a workload that the program cannot do.
 Program = Callable[[Workload], Command | None]
@@ -17,8 +18,14 @@ def file_names(workload: Workload) -> list[str]:
     return [path.name for path in workload.input.files()]
 
 
+def app_arguments(app: str | Scripts) -> list[str]:
+    if isinstance(app, str):
+        return [app]
+    return ["--map", app.mapper, *(["--fold", app.fold] if app.fold else ["--reduce", app.reducer])]
+
+
 def millrace(workload: Workload, sync: bool = False) -> Command:
-    arguments = [str(MILLRACE), "run", workload.app, *file_names(workload)]
+    arguments = [str(MILLRACE), "run", *app_arguments(workload.app), *file_names(workload)]
     arguments += ["-o", str(OUTPUT), "-j", str(THREADS)]
     if not sync:
         arguments.append("--no-sync")
@@ -45,7 +52,18 @@ def ripgrep(workload: Workload) -> Command | None:
     return Command(arguments, workload.input.folder, stdout=OUTPUT / "part-0")
 
 
-def coreutils(workload: Workload) -> Command:
+def pipeline(workload: Workload) -> Command | None:
+    if not isinstance(app := workload.app, Scripts):
+        return None
+    sort = f"LC_ALL=C sort --parallel={THREADS} -S 1G -T {shlex.quote(str(OUTPUT))}"
+    stages = ['cat "$@"', *([] if app.mapper == "cat" else [app.mapper]), sort, app.reducer]
+    arguments = ["bash", "-o", "pipefail", "-c", " | ".join(stages), "bash", *file_names(workload)]
+    return Command(arguments, workload.input.folder, stdout=OUTPUT / "part-0")
+
+
+def coreutils(workload: Workload) -> Command | None:
+    if isinstance(workload.app, Scripts) or workload.input.gzipped:
+        return None
     fastest_buffer = {"sort": "8G", "index": "4G"}.get(workload.app, "1G")
     environment = {
         "THREADS": str(THREADS),
@@ -61,5 +79,6 @@ PROGRAMS: dict[str, Program] = {
     "millrace+sync": lambda workload: millrace(workload, sync=True),
     "duckdb": duckdb,
     "ripgrep": ripgrep,
+    "pipeline": pipeline,
     "coreutils": coreutils,
 }

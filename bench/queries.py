@@ -4,7 +4,7 @@ from pathlib import Path
 
 from bench.workloads import THREADS, Workload
 
-FILES = "'*.txt'"
+FILES = "'*.txt*'"  # DuckDB also decompresses by suffix.
 TSV = r"header false, quote '', escape '', delim '\t'"
 READ_TSV = r"header = false, quote = '', escape = '', delim = '\t', auto_detect = false"
 LINES = f"read_csv({FILES}, {READ_TSV}, columns = {{line: 'VARCHAR'}})"
@@ -53,4 +53,4 @@ def script(workload: Workload, output: Path) -> str:
     settings |= {f"VARIABLE {name}": value for name, value in workload.params.items()}
     setup = "".join(f"SET {name} = {literal(value)}; " for name, value in settings.items())
     target = literal(output / "part-0")
-    return f"{setup}COPY ({QUERIES[workload.app]}) TO {target} (FORMAT csv, {TSV})"
+    return f"{setup}COPY ({QUERIES[str(workload.app)]}) TO {target} (FORMAT csv, {TSV})"

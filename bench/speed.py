@@ -11,7 +11,7 @@ from bench.table import Table
 from bench.workloads import Workload
 
 COLUMNS = {
-    "workload": 8,
+    "workload": 11,
     "program": 13,
     "seconds": 7,
     "range": 13,
@@ -75,7 +75,7 @@ def report(table: Table, workload: Workload, entrants: dict[str, Entrant]) -> It
         if ours and entrant is not ours:
             ratio = entrant.seconds / ours.seconds
             ratio_cell = f"{ratio:.2f}"
-            if name == "duckdb" and workload.target:
+            if name == workload.rival and workload.target:
                 met = ratio >= workload.target
                 target_cell = f"{workload.target:g} {'met' if met else 'MISSED'}"
                 if not met:

@@ -1,18 +1,30 @@
 """What is timed, and how fast it should be."""
 
-from dataclasses import dataclass, field
+import shlex
+import sys
+from dataclasses import dataclass, field, replace
 
 from bench.inputs import Input
+from bench.paths import SOURCES
 
 THREADS = 2
 
 
 @dataclass(frozen=True)
+class Scripts:
+    """An app made of shell commands."""
+
+    mapper: str
+    reducer: str
+    fold: str | None = None  # If set, millrace uses this in place of the reducer.
+
+
+@dataclass(frozen=True)
 class Workload:
     name: str
-    app: str
+    app: str | Scripts
     input: Input
-    target: float | None = None  # DuckDB's time over ours should be at least this.
+    target: float | None = None  # The rival's time over ours should be at least this.
     memory_mb: int | None = None
     params: dict[str, str] = field(default_factory=dict)
 
@@ -21,6 +33,19 @@ class Workload:
         """Whether the order of the lines is part of the result."""
         return self.app == "sort"
 
+    @property
+    def rival(self) -> str:
+        return "pipeline" if isinstance(self.app, Scripts) else "duckdb"
+
+
+def script(name: str, *interpreter: str) -> str:
+    return shlex.join([*interpreter, str(SOURCES / "scripts" / name)])
+
+
+# -E ignores PYTHONUNBUFFERED, with which every line would be a system call.
+PYTHON = [sys.executable, "-E", "-X", "utf8"]
+PYTHON_WC = Scripts(script("mapper.py", *PYTHON), script("reducer.py", *PYTHON))
+AWK_SUM = Scripts("cat", script("sum.awk", "mawk", "-f"))
 
 WORKLOADS = [
     Workload("wc", "wc", Input("text", 1024), target=3),
@@ -30,4 +55,8 @@ WORKLOADS = [
     Workload("sort256", "sort", Input("records", 2000), target=2.5, memory_mb=256),
     Workload("tiny", "wc", Input("text", 3), target=1),
     Workload("grep", "grep", Input("text", 1024), params={"pattern": "millrace"}),
+    Workload("wc-gz", "wc", Input("text", 512, gzipped=True), target=3),
+    Workload("stream", AWK_SUM, Input("pairs", 256), target=2),
+    Workload("python", PYTHON_WC, Input("text", 128), target=2),
+    Workload("python-fold", replace(PYTHON_WC, fold="sum"), Input("text", 128), target=4),
 ]
