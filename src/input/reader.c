@@ -98,7 +98,8 @@ static mr_status read_preamble(mr_reader *reader, mr_error *err) {
     if (mr_format_is_text(&reader->format) || *reader->format.encoding) {
         MR_TRY(read_more(reader, err));
         mr_bytes text = mr_buffer_bytes(&reader->buffer);
-        discard(reader, text.size - mr_without_bom(text).size);
+        reader->bom_size = text.size - mr_without_bom(text).size;
+        discard(reader, reader->bom_size);
     }
     MR_TRY(skip_rows(reader, err));
     return reader->format.header ? read_header(reader, err) : MR_OK;
@@ -145,7 +146,7 @@ mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t
     reader->end = ranged  ? offset + MR_MIN(length, input->size)
                   : plain ? input->size + 1
                           : UINT64_MAX;
-    reader->header.size = reader->lent = 0;
+    reader->header.size = reader->lent = reader->bom_size = 0;
     reader->done = false;
     MR_TRY(start_at(reader, 0, err));
     if (format->framing == MR__FRAMING__FILES && plain && !reader->in_pieces &&

@@ -26,6 +26,7 @@ typedef struct {
     bool in_pieces; /* A whole-file record may come as several chunks, and be of any size. */
 
     const mr_input_file *input;
+    size_t bom_size;  /* Of a byte order mark that was dropped from the range's start. */
     mr_buffer header; /* The file's, if the format has one. */
     mr_stream *stored, *content;
     bool content_ended, done;

@@ -5,9 +5,12 @@
 #include "job/job.h"
 #include "shuffle/record.h"
 
-/* The result lives in `room`. */
+/* The result lives in `room`. With no `order`, it is the record itself. */
 mr_record mr_ordered_wrap(const mr_key_fields *order, mr_bytes key, mr_bytes value,
                           mr_buffer *room);
+
+/* Takes the value of a record that was wrapped with an order. *out points into it. */
+mr_status mr_ordered_unwrap(mr_bytes stored, mr_record *out, mr_error *err);
 
 /* Gives back the real records. It borrows `coded`, and closing it does nothing. */
 typedef struct {

@@ -68,6 +68,8 @@ mr_status mr_app_load(const mr_job *job, mr_app *out, mr_error *err) {
     if (!app) return mr_error_set(err, MR_BAD_INPUT, "this millrace has no app %s", job->builtin);
     *out = (mr_app){0};
     memcpy(out, app, MR_MIN(app->size, sizeof *out));
+    if (job->commands && job->commands->input_key != MR__INPUT_KEY__NO_KEY)
+        out->map = mr_line_app(job->commands).map;
     if (!out->name) out->name = "job";
     const char *mistake = find_mistake(out);
     return mistake ? mr_error_set(err, MR_BAD_INPUT, "its MR_APP %s", mistake) : MR_OK;

@@ -20,7 +20,7 @@ static bool holds_key(const mr_sort_buffer *buffer, mr_bytes key) {
 /* A command has all of the buffer's keys at once, and may print them in any order. */
 static bool is_own_key(const mr_combiner *combiner, mr_bytes key) {
     if (!combiner->filter.command) return mr_bytes_equal(key, combiner->groups.key);
-    return *combiner->context->job->commands->hadoop_job_id || holds_key(&combiner->buffer, key);
+    return holds_key(&combiner->buffer, key);
 }
 
 static mr_status put_combined(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {

@@ -21,6 +21,7 @@ typedef struct {
     mr_fold_table *table;  /* The same, if it is a fold table; */
     mr_fold_table *folder; /* and again, if that takes numbers. */
     const char *input_path;
+    size_t bom_size; /* The reader's. */
     mr_field_finder fields;
     bool needs_teardown;
 

@@ -162,6 +162,7 @@ mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offs
     mr_reader *reader = &feed->reader;
     MR_TRY(mr_reader_open(reader, input, offset, length, &context->error));
     if (skips_piped_file(feed)) return MR_OK;
+    context->bom_size = reader->bom_size;
     context->fields.path = input->name;
     context->fields.header = mr_buffer_bytes(&reader->header);
     context->fields.count = 0;

@@ -27,8 +27,8 @@ static char **arguments(mr_filter *filter) {
             mr_shell(command->text, filter->input ? mr_input_path_on_disk(filter->input) : NULL);
         return filter->words.argv;
     }
-    filter->argv = mr_alloc(command->n_argv + 1, sizeof(char *));
-    return memcpy(filter->argv, command->argv, command->n_argv * sizeof(char *));
+    filter->launch = mr_launch_prepare(command, filter->context->job->commands->folder);
+    return filter->launch.argv;
 }
 
 static mr_status start(mr_filter *filter, mr_error *err) {
@@ -42,6 +42,7 @@ static mr_status start(mr_filter *filter, mr_error *err) {
                                 filter->trial_deadline_ms,
                                 filter->trial_deadline_ms ? NULL : mr_command_log_hear,
                                 context};
+    if (filter->launch.folder) options.folder = filter->launch.folder;
     mr_status status = mr_child_start(&filter->child, &options, err);
     mr_strings_free(variables.items, variables.count);
     if (status != MR_APP_FAILED) return status;
@@ -228,7 +229,6 @@ mr_filter mr_filter_new(mr_context *context, const mr_command *command, const ch
 void mr_filter_free(mr_filter *filter) {
     mr_child_end(&filter->child);
     mr_buffer_free(&filter->pending);
-    free(filter->argv);
-    filter->argv = NULL;
+    mr_launch_free(&filter->launch);
     filter->scanned = 0;
 }

@@ -6,6 +6,7 @@
 
 #include "base/child.h"
 #include "task/context.h"
+#include "task/launch.h"
 #include "task/part_writer.h"
 
 typedef struct {
@@ -26,7 +27,7 @@ typedef struct {
     size_t scanned;    /* How much of the child's output is known to hold no line end. */
     mr_buffer pending; /* Input. */
     mr_shell_words words;
-    char **argv;
+    mr_launch launch;
     mr_child child;
 } mr_filter;
 

@@ -74,15 +74,17 @@ static int fold(mr_task *task, mr_bytes key, mr_values *values) {
 static int map(mr_task *task, mr_bytes record) {
     const mr_context *context = (const mr_context *)task;
     mr_number_text room;
-    mr_record pair =
-        mr_input_pair(context->job->commands, record, context->progress->offset, &room);
+    mr_record pair = mr_input_pair(context, record, context->progress->offset, &room);
     return mr_emit(task, pair.key, pair.value);
 }
 
-mr_record mr_input_pair(const mr_commands *commands, mr_bytes record, uint64_t offset,
+mr_record mr_input_pair(const mr_context *context, mr_bytes record, uint64_t offset,
                         mr_number_text *room) {
-    if (commands->input_key == MR__INPUT_KEY__OFFSET_KEY)
+    const mr_commands *commands = context->job->commands;
+    if (commands->input_key == MR__INPUT_KEY__OFFSET_KEY) {
+        if (offset == context->bom_size) offset = 0; /* Hadoop counts a mark as its line's start. */
         return (mr_record){mr_decimal_format((mr_decimal){(int64_t)offset, 0}, room), record};
+    }
     mr_record pair;
     pair.key = mr_cut_line(commands->input, record, &pair.value);
     return pair;
@@ -90,7 +92,6 @@ mr_record mr_input_pair(const mr_commands *commands, mr_bytes record, uint64_t o
 
 mr_app mr_line_app(const mr_commands *commands) {
     mr_app app = {.size = sizeof app, .abi = MR_ABI, .name = "commands", .map = map};
-
     if (commands->n_folds == 1) app.fold = (mr_fold)commands->folds[0];
     if (commands->n_folds > 1) app.combine = app.reduce = fold;
     return app;

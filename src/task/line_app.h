@@ -20,5 +20,5 @@ typedef struct {
 mr_column_check mr_column_check_new(const mr_commands *commands, mr_sink *next);
 
 /* An input record as a key and a value. */
-mr_record mr_input_pair(const mr_commands *commands, mr_bytes record, uint64_t offset,
+mr_record mr_input_pair(const mr_context *context, mr_bytes record, uint64_t offset,
                         mr_number_text *room);

@@ -4,6 +4,7 @@
 
 #include "task/combiner.h"
 #include "task/line_app.h"
+#include "task/partition_combiner.h"
 #include "task/router.h"
 #include "task/split_feed.h"
 
@@ -26,11 +27,16 @@ typedef struct {
     mr_column_check columns;
     mr_fold_table table;
     mr_combiner combiner;
+    mr_partition_combiner by_partition;
 } shrinker;
 
-static void shrinker_start(shrinker *shrink, mr_context *context, mr_arena memory) {
+static void shrinker_start(shrinker *shrink, mr_context *context, mr_router *router,
+                           mr_arena memory) {
     const mr_app *app = context->app;
-    if (app->combine || MR_COMMAND(context->job, combine)) {
+    if (MR_COMMAND(context->job, combine) && *context->job->commands->hadoop_job_id) {
+        mr_partition_combiner_start(&shrink->by_partition, context, &router->writer, &memory);
+        context->sink = &shrink->by_partition.sink;
+    } else if (app->combine || MR_COMMAND(context->job, combine)) {
         mr_combiner_start(&shrink->combiner, context, context->sink, &memory);
         context->sink = &shrink->combiner.sink;
     }
@@ -50,6 +56,7 @@ static void shrinker_start(shrinker *shrink, mr_context *context, mr_arena memor
 
 static mr_status shrinker_flush(shrinker *shrink, mr_error *err) {
     if (shrink->table.next) MR_TRY(mr_fold_table_flush(&shrink->table, err));
+    if (shrink->by_partition.writer) return mr_partition_combiner_flush(&shrink->by_partition, err);
     return shrink->combiner.next ? mr_combiner_flush(&shrink->combiner) : MR_OK;
 }
 
@@ -59,7 +66,7 @@ static mr_status map_to_shuffle(mr_context *context, mr_file *output, mr_arena m
     shrinker shrink = {0};
     mr_router_start(&router, context, output, &memory);
     context->sink = &router.sink;
-    shrinker_start(&shrink, context, memory);
+    shrinker_start(&shrink, context, &router, memory);
 
     /* Combine and partition may need what teardown frees, so the stages empty before it, and
      * what it emits goes past them. */
@@ -74,6 +81,7 @@ static mr_status map_to_shuffle(mr_context *context, mr_file *output, mr_arena m
     result->records_out = context->emitted;
     mr_buffer_free(&shrink.columns.row);
     mr_combiner_free(&shrink.combiner);
+    mr_partition_combiner_free(&shrink.by_partition);
     mr_router_free(&router);
     return status;
 }

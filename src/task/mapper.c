@@ -33,7 +33,7 @@ mr_bytes mr_mapper_text(mr_mapper *mapper, mr_bytes record, uint64_t offset) {
     mr_number_text room;
     text->size = 0;
     if (commands->input_key != MR__INPUT_KEY__NO_KEY) {
-        mr_record pair = mr_input_pair(commands, record, offset, &room);
+        mr_record pair = mr_input_pair(mapper->filter.context, record, offset, &room);
         record = pair.value;
         if (commands->input_key != MR__INPUT_KEY__CUT_VALUE) {
             mr_buffer_append(text, pair.key);

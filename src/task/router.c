@@ -32,8 +32,7 @@ static mr_status ask_app(mr_context *context, mr_bytes key, uint32_t *partition,
 static mr_status route_in_any_way(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_router *router = (mr_router *)sink;
     const mr_job *job = router->context->job;
-    mr_record shuffled = job->order ? mr_ordered_wrap(job->order, key, value, &router->coded)
-                                    : (mr_record){key, value};
+    mr_record shuffled = mr_ordered_wrap(job->order, key, value, &router->coded);
     uint32_t bucket;
     if (job->partitioning == MR__PARTITIONING__BY_RANGE)
         bucket = mr_ranges_find(&router->ranges, shuffled.key);
