@@ -169,7 +169,9 @@ static void notice_exit(mr_child *child) {
     if (child->exited || child->deaths_seen == (unsigned)deaths) return;
     child->deaths_seen = (unsigned)deaths;
     child->exited = waitpid(child->pid, &child->wait_status, WNOHANG) == child->pid;
-    if (child->exited) mr_child_close_input(child);
+    if (!child->exited) return;
+    mr_child_close_input(child);
+    child->silent_since_ms = mr_now_ms();
 }
 
 /* Returns what ppoll does. */
@@ -177,14 +179,22 @@ static int wait_for_pipes(const mr_child *child, bool has_input, struct pollfd *
     for (int fd = 0; fd < 3; fd++)
         ready[fd] = (struct pollfd){child->pipes[fd], fd == STDIN_FILENO ? POLLOUT : POLLIN, 0};
     if (!has_input) ready[STDIN_FILENO].fd = -1;
-    if (child->exited) ready[STDERR_FILENO].fd = -1; /* Chatter there must not keep us waiting. */
-    uint64_t deadline_ms = child->options.deadline_ms, wait_ms = LINGER_MS;
-    if (!child->exited && deadline_ms) wait_ms = deadline_ms - MR_MIN(mr_now_ms(), deadline_ms);
+    uint64_t deadline_ms =
+        child->exited ? child->silent_since_ms + LINGER_MS : child->options.deadline_ms;
+    uint64_t now_ms = mr_now_ms(), wait_ms = deadline_ms - MR_MIN(now_ms, deadline_ms);
     struct timespec limit = {(time_t)(wait_ms / 1000), (long)(wait_ms % 1000 * 1000000)};
     sigset_t mask;
     sigprocmask(SIG_SETMASK, NULL, &mask);
     sigdelset(&mask, SIGCHLD);
-    return ppoll(ready, 3, child->exited || deadline_ms ? &limit : NULL, &mask);
+    return ppoll(ready, 3, deadline_ms ? &limit : NULL, &mask);
+}
+
+/* Only output counts: chatter on standard error must not keep a task waiting. */
+static void limit_lingering(mr_child *child, bool has_printed) {
+    if (has_printed) child->silent_since_ms = mr_now_ms();
+    if (mr_now_ms() < child->silent_since_ms + LINGER_MS) return;
+    child->left_processes = true;
+    close_pipe(child, STDOUT_FILENO);
 }
 
 mr_status mr_child_step(mr_child *child, mr_bytes *input, mr_error *err) {
@@ -201,10 +211,7 @@ mr_status mr_child_step(mr_child *child, mr_bytes *input, mr_error *err) {
         if (ready[STDOUT_FILENO].revents)
             read_pipe(child, STDOUT_FILENO, &child->output, PIPE_SIZE);
         if (ready[STDERR_FILENO].revents) read_errors(child);
-        if (count == 0 && child->exited) {
-            child->left_processes = true;
-            close_pipe(child, STDOUT_FILENO);
-        }
+        if (count >= 0 && child->exited) limit_lingering(child, ready[STDOUT_FILENO].revents);
         notice_exit(child);
     }
     if (mr_child_finished(child)) {
@@ -219,7 +226,10 @@ void mr_child_append_tail(const mr_child *child, mr_error *err) {
     for (const char *cut = rest.size == TAIL_SIZE ? "..." : ""; rest.size > 0; cut = "") {
         const char *newline = memchr(rest.data, '\n', rest.size);
         mr_bytes line = newline ? mr_bytes_between(rest.data, newline) : rest;
-        mr_error_append(err, "\n  | %s%.*s", cut, (int)line.size, line.data);
+        char text[TAIL_SIZE];
+        for (size_t i = 0; i < line.size; i++)
+            text[i] = (char)(line.data[i] == '\0' || line.data[i] == '\r' ? ' ' : line.data[i]);
+        mr_error_append(err, "\n  | %s%.*s", cut, (int)line.size, text);
         rest = mr_bytes_after(rest, line.size + (newline != NULL));
     }
 }

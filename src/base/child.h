@@ -32,6 +32,7 @@ typedef struct {
     int pipes[3]; /* By the child's descriptor; -1 once closed. */
     mr_buffer error_line;
     unsigned deaths_seen;
+    uint64_t silent_since_ms; /* Its exit, or the last output after that. */
 } mr_child;
 
 /* The error is MR_APP_FAILED if the program cannot be run. End the child even on failure. */
@@ -49,7 +50,7 @@ static inline bool mr_child_finished(const mr_child *child) {
     return child->exited && child->pipes[1] < 0;
 }
 
-/* Adds the tail to a message, indented. */
+/* Adds the tail to a message, indented, with spaces for NULs and CRs. */
 void mr_child_append_tail(const mr_child *child, mr_error *err);
 /* Kills it if it is still running, and with the last child whatever any of them left behind. */
 void mr_child_end(mr_child *child);

@@ -69,4 +69,5 @@ static void end_all(int number) {
 void mr_lead_user_code(void) {
     signal(SIGHUP, end_all);
     signal(SIGTTOU, SIG_IGN); /* It may write to the terminal from the background. */
+    signal(SIGTTIN, SIG_IGN); /* A prompt for a password fails, where it would stop the task. */
 }
