@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "input/locate.h"
+#include "storage/folder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -82,8 +83,10 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
         free(where);
     }
     append_task(plan, verdict->task, err);
-    mr_error_append(err, " of %s failed after %u attempt%s", plan->app->name, verdict->count,
-                    mr_plural(verdict->count));
+    if (!plan->job.commands) mr_error_append(err, " of %s", plan->app->name);
+    mr_error_append(err, " failed after %u attempt%s", verdict->count, mr_plural(verdict->count));
+    if (plan->job.commands && mr_exists(plan->job.log_folder))
+        mr_error_append(err, "\n  standard error is kept in %s", plan->job.log_folder);
     if ((place || verdict->cause == MR_CAUSE_TIMEOUT) && !settings->lab_program)
         say_how_to_replay(plan, verdict->task, folder, err);
     if (!place || (place->stage != MR__STAGE__IN_MAP && place->stage != MR__STAGE__IN_REDUCE))

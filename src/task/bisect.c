@@ -1,6 +1,10 @@
 /* The failed run's input is first copied to a file, with an index of its records, so that a trial
  * can be given any range of them. Trying only the first half of each range, the search takes about
- * as long as the task, plus one start of the command for each halving. */
+ * as long as the task, plus one start of the command for each halving.
+ *
+ * A part of the input can fail where the whole would not: it may lack the header that a script
+ * reads first, or any line that grep matches. So a record is at fault only if the command fails on
+ * it both alone and in its place, after the records before it. */
 #include "task/bisect.h"
 
 #include "base/units.h"
@@ -23,7 +27,11 @@ typedef struct {
     mr_context *context;
     mr_file text, index; /* The index ends with an entry for the end of the text. */
     uint64_t count;
-    int fate; /* How the command failed: only the same way counts. */
+    int fate;             /* How the command failed: only the same way counts. */
+    bool complained;      /* On standard error, when it failed. */
+    bool silence_passes;  /* It has the same fate on no input, but without complaint. */
+    bool starts_anywhere; /* It has passed on a range that is not the input's start. */
+    bool trial_complained;
     uint64_t allowed_ms, deadline_ms;
     char block[2][BLOCK_SIZE];
     mr_error err;
@@ -102,10 +110,14 @@ static outcome trial(search *self, uint64_t first, uint64_t end) {
     context->progress->stage = MR__STAGE__IN_ENGINE;
     context->progress->keys_done++; /* It is getting somewhere. */
     mr_status status = run_on(self, &mapper, first, end);
+    self->trial_complained = mapper.filter.child.tail.size > 0;
     mr_mapper_free(&mapper);
     mr_buffer_free(&check.row);
     if (status != MR_OK && status != MR_APP_FAILED) return UNKNOWN;
-    return status != MR_OK && mapper.filter.fate == self->fate ? FAILS : PASSES;
+    bool fails = status != MR_OK && mapper.filter.fate == self->fate &&
+                 (self->trial_complained || !self->silence_passes);
+    if (!fails && first > 0) self->starts_anywhere = true;
+    return fails ? FAILS : PASSES;
 }
 
 static char *locate(search *self, uint64_t record) {
@@ -146,6 +158,17 @@ static void explain_without_a_record(search *self) {
         mr_error_append(err, "\n  no single record was found to be at fault in the time allowed");
 }
 
+/* A reason is short, and a traceback's cause is at its end. The caller frees it. */
+static char *short_reason(const char *message) {
+    const char *last = NULL, *mark = "\n  | ";
+    for (const char *at = message; (at = strstr(at, mark));) {
+        at += strlen(mark);
+        if (*at && *at != '\n') last = at;
+    }
+    return last ? mr_format("%.*s", (int)strcspn(last, "\n"), last)
+                : mr_format("%.*s", (int)strcspn(message, "\n"), message);
+}
+
 static void convict(search *self, uint64_t record) {
     mr_context *context = self->context;
     entry found = entry_at(self, record);
@@ -153,8 +176,9 @@ static void convict(search *self, uint64_t record) {
     place.stage = MR__STAGE__IN_MAP;
     place.file = (uint32_t)found.file;
     place.offset = found.offset;
-    if (mr_skips_has_room(&context->skips))
-        mr_skips_prove(&context->skips, place, self->err.message);
+    char *reason = short_reason(self->err.message);
+    if (mr_skips_has_room(&context->skips)) mr_skips_prove(&context->skips, place, reason);
+    free(reason);
     context->error = self->err;
     context->progress->file = place.file;
     context->progress->offset = place.offset;
@@ -164,20 +188,23 @@ static void convict(search *self, uint64_t record) {
 static bool find_next(search *self, uint64_t *from) {
     uint64_t low = *from, high = self->count;
     bool in_time = narrow(self, &low, &high, false);
-    outcome alone = in_time ? trial(self, low, high) : UNKNOWN;
-    if (alone == FAILS) convict(self, low);
-    if (alone == UNKNOWN && *from == 0)
+    outcome verdict = in_time ? trial(self, low, high) : UNKNOWN;
+    if (verdict == FAILS && low > *from) verdict = trial(self, *from, high);
+    if (verdict == FAILS) convict(self, low);
+    if (verdict == UNKNOWN && *from == 0)
         say_range(self, "the search for the record at fault ran out of time; it had come down to",
                   low, high - 1);
-    if (alone == PASSES && *from == 0) explain_without_a_record(self);
+    if (verdict == PASSES && *from == 0) explain_without_a_record(self);
     *from = high;
-    return alone == FAILS;
+    return verdict == FAILS;
 }
 
 static bool find_all(search *self) {
     mr_context *context = self->context;
+    bool fails_on_nothing = trial(self, 0, 0) == FAILS;
+    self->silence_passes = fails_on_nothing && self->complained && !self->trial_complained;
     /* Many a script fails on no input only because it expects some. */
-    if (trial(self, 0, 0) == FAILS && trial(self, 0, MR_MIN(1, self->count)) == FAILS &&
+    if (fails_on_nothing && trial(self, 0, MR_MIN(1, self->count)) == FAILS &&
         trial(self, self->count - MR_MIN(1, self->count), self->count) == FAILS) {
         mr_error_append(&context->error,
                         "\n  no single record is at fault: it fails on empty input too");
@@ -185,7 +212,9 @@ static bool find_all(search *self) {
     }
     uint64_t from = 0;
     if (self->count == 0 || !find_next(self, &from)) return false;
-    while (mr_skips_has_room(&context->skips) && from < self->count) {
+    /* If it may need the input's start, the next attempt goes on with the search. */
+    while (mr_skips_has_room(&context->skips) && from < self->count &&
+           (self->starts_anywhere || from == context->skips.proven_count)) {
         if (!context->job->task_timeout_ms) self->deadline_ms = mr_now_ms() + self->allowed_ms;
         if (trial(self, from, self->count) != FAILS || !find_next(self, &from)) break;
     }
@@ -200,6 +229,7 @@ void mr_bisect(mr_feed *feed) {
     self->feed = feed;
     self->context = context;
     self->fate = feed->mapper.filter.fate;
+    self->complained = feed->mapper.filter.child.tail.size > 0;
     self->allowed_ms = BASE_TIME_MS + TIMES_THE_RUN * run_ms;
     if (timeout_ms)
         self->allowed_ms = MR_MIN(self->allowed_ms, (timeout_ms - MR_MIN(run_ms, timeout_ms)) / 2);

@@ -4,6 +4,5 @@
 #include "task/feed.h"
 
 /* Call it when the feed's mapper has failed. It adds what it learns to the context's error, and
- * sets the place. If records may be skipped, it goes on to prove as many bad as there is room for.
- */
+ * sets the place. If records may be skipped, it goes on to prove more of them bad. */
 void mr_bisect(mr_feed *feed);

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static const char COUNTER[] = "reporter:counter:", STATUS[] = "reporter:status:";
+
 /* reporter:counter:GROUP,NAME,AMOUNT. A malformed one is ignored. */
 static void count(mr_context *context, mr_bytes report) {
     char *text = mr_format("%.*s", (int)report.size, report.data), *end;
@@ -42,16 +44,21 @@ static bool is_full(const mr_context *context) {
     return context->logged >= MR_MAX_LOG_SIZE && *context->job->log_folder;
 }
 
+bool mr_command_log_overhear(void *owner, mr_bytes line) {
+    return !mr_bytes_start_with(line, mr_str(COUNTER)) &&
+           !mr_bytes_start_with(line, mr_str(STATUS));
+}
+
 bool mr_command_log_hear(void *owner, mr_bytes line) {
     mr_context *context = owner;
-    mr_bytes rest = line, counter = mr_str("reporter:counter:");
+    mr_bytes rest = line, counter = mr_str(COUNTER);
     if (mr_bytes_start_with(line, counter)) {
         count(context, mr_bytes_after(mr_take_line(&rest), counter.size));
         return false;
     }
     if (!is_full(context)) keep(context, line);
     context->logged += line.size;
-    return !mr_bytes_start_with(line, mr_str("reporter:status:"));
+    return !mr_bytes_start_with(line, mr_str(STATUS));
 }
 
 void mr_command_log_end(mr_context *context, mr_bytes tail) {

@@ -3,11 +3,12 @@
 
 #include "task/context.h"
 
-enum {
-    MR_MAX_LOG_SIZE = MR_MIB
-}; /* For one attempt, less the last lines of a command that fails. */
+/* For one attempt, less the last lines of a command that fails. */
+enum { MR_MAX_LOG_SIZE = MR_MIB };
 
 /* Takes a line for the mr_context `owner`, and returns whether it is text. */
 bool mr_command_log_hear(void *owner, mr_bytes line);
+/* Likewise for a trial, which counts nothing and keeps nothing. */
+bool mr_command_log_overhear(void *owner, mr_bytes line);
 /* Keeps the end of a command's text, if the cap has cut that off. */
 void mr_command_log_end(mr_context *context, mr_bytes tail);

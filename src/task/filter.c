@@ -40,7 +40,8 @@ static mr_status start(mr_filter *filter, mr_error *err) {
                                 &variables,
                                 folder,
                                 filter->trial_deadline_ms,
-                                filter->trial_deadline_ms ? NULL : mr_command_log_hear,
+                                filter->trial_deadline_ms ? mr_command_log_overhear
+                                                          : mr_command_log_hear,
                                 context};
     if (filter->launch.folder) options.folder = filter->launch.folder;
     mr_status status = mr_child_start(&filter->child, &options, err);

@@ -1,6 +1,5 @@
 /* The bad records that a task leaves out under --skip-bad-records, and the bad files. A zeroed
- * mr_skips allows none.
- */
+ * mr_skips allows none. */
 #pragma once
 
 #include "task/progress.h"
