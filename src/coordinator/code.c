@@ -8,12 +8,28 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    MAX_READ_SIZE = 16 * MR_MIB
-}; /* A larger file is data, and is known by its size and time. */
+/* A larger file is data, and is known by its size and time. */
+enum { MAX_READ_SIZE = 16 * MR_MIB };
 
 static bool wants_path(mr_bytes text) {
     return mr_bytes_find(text, mr_str("MILLRACE_INPUT"));
+}
+
+/* Whether the shell would expand $1, $@ or $*. Within single quotes they are awk's. */
+static bool uses_argument(const char *command) {
+    char quote = 0;
+    for (const char *at = command; *at; at++) {
+        if (*at == quote) {
+            quote = 0;
+        } else if (!quote && (*at == '"' || *at == '\'')) {
+            quote = *at;
+        } else if (quote != '\'' && *at == '\\' && at[1]) {
+            at++;
+        } else if (quote != '\'' && *at == '$' && strspn(at + 1 + (at[1] == '{'), "1@*") > 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Python writes its cache beside the modules, and a job may write its result there. */
@@ -134,7 +150,9 @@ mr_status mr_code_find(const mr_job *job, const mr_strings *side_files, mr_code 
         if (add_file(out, map, side_files->items[i], err) != MR_OK) return mr_wrap(err, "--file");
     *reduce = *map;
     *map = mr_hash_message(*map, job->format);
-    MR_TRY(add_command(out, map, MR_COMMAND(job, map), err));
+    const mr_command *mapper = MR_COMMAND(job, map);
+    MR_TRY(add_command(out, map, mapper, err));
+    if (mapper && uses_argument(mapper->text)) out->mapper_wants_path = true;
     MR_TRY(add_command(out, map, MR_COMMAND(job, combine), err));
     if (*job->format->decode) {
         mr_command decoder = MR__COMMAND__INIT;
