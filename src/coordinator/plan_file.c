@@ -40,13 +40,15 @@ static mr_status write_lists(const mr_plan *plan, mr_file *file, mr_buffer *pack
 }
 
 /* The version comes last, so a file that was cut short has none. */
-mr_status mr_plan_save(const mr_plan *plan, const char *source, const mr_map_outputs *outputs,
-                       const char *state_folder, mr_error *err) {
+mr_status mr_plan_save(const mr_plan *plan, const mr_settings *settings, const char *source,
+                       const mr_map_outputs *outputs, const char *state_folder, mr_error *err) {
     mr_stored_plan rest = MR__PLAN__INIT;
     rest.version = PLAN_VERSION;
     rest.job = (mr_job *)&plan->job;
     rest.app = plan->app;
     rest.source = (char *)source;
+    rest.skip_bad_records = settings->skip_bad_records;
+    rest.skip_bad_files = settings->skip_bad_files;
     rest.map_outputs = (mr_map_outputs *)outputs;
     char *path = mr_path_join(state_folder, "plan");
     mr_buffer packed = {0};

@@ -6,8 +6,8 @@
 typedef Mr__Plan mr_stored_plan;
 
 /* `source` is the job.c or empty, and `outputs` may be NULL. */
-mr_status mr_plan_save(const mr_plan *plan, const char *source, const mr_map_outputs *outputs,
-                       const char *state_folder, mr_error *err);
+mr_status mr_plan_save(const mr_plan *plan, const mr_settings *settings, const char *source,
+                       const mr_map_outputs *outputs, const char *state_folder, mr_error *err);
 /* Sets what running a task needs of `plan`, which borrows from *stored. Free both with
  * mr_plan_unload, even on failure. */
 mr_status mr_plan_load(const char *state_folder, mr_plan *plan, mr_stored_plan **stored,

@@ -7,6 +7,7 @@
 #include "coordinator/blame.h"
 #include "coordinator/job_folder.h"
 #include "coordinator/plan_file.h"
+#include "coordinator/suspects.h"
 #include "engine/compile.h"
 #include "engine/interrupt.h"
 #include "input/pin.h"
@@ -33,6 +34,8 @@ typedef struct {
     mr_app app;
     mr_arena memory;
     mr_map_outputs outputs;
+    mr_suspects *suspects; /* While a map runs for a reduce's sake, and so may skip records. */
+    bool learned;          /* Whether its last failure was a step towards that. */
     mr_strings owned;
     mr_file standard_output;
 } replayer;
@@ -71,6 +74,10 @@ static mr_status run_task(replayer *self, const mr_job *job, mr_phase phase, uin
         split = mr_split_expand(&self->plan.inputs, plan);
         assignment.split = &split;
     }
+    if (self->suspects) {
+        mr_suspects_brief(self->suspects, self->stored->skip_bad_records, &assignment);
+        assignment.skips_bad_files = self->stored->skip_bad_files;
+    }
     mr_progress progress;
     mr_context context;
     mr_task_result result;
@@ -82,6 +89,12 @@ static mr_status run_task(replayer *self, const mr_job *job, mr_phase phase, uin
     if (status == MR_OK && !output) self->outputs.checksums[index] = result.checksum;
     *err = context.error;
     mr_place place = mr_progress_place(&progress);
+    if (status != MR_OK && self->suspects) {
+        mr_task_failure failure = mr_failure_at(&place, err);
+        failure.proven = context.skips.proven;
+        failure.n_proven = context.skips.proven_count;
+        self->learned = mr_suspects_learn(self->suspects, &failure, assignment.may_skip);
+    }
     if (status == MR_APP_FAILED && place.stage != MR__STAGE__IN_COMMAND)
         mr_wrap(
             err, "%s",
@@ -90,6 +103,21 @@ static mr_status run_task(replayer *self, const mr_job *job, mr_phase phase, uin
     source->close(source);
     mr_context_free(&context);
     free(split.files);
+    return status;
+}
+
+/* It finds and leaves out the bad records and files again, as the job did. */
+static mr_status remake_map_output(replayer *self, uint32_t map, mr_error *err) {
+    mr_suspects suspects = {0};
+    mr_status status;
+    self->suspects = &suspects;
+    self->outputs.attempts[map] = map;
+    do {
+        self->learned = false;
+        status = run_task(self, &self->plan.job, MR_MAP, map, NULL, err);
+    } while (self->learned);
+    self->suspects = NULL;
+    mr_suspects_free(&suspects);
     return status;
 }
 
@@ -105,10 +133,8 @@ static mr_status gather_map_outputs(replayer *self, mr_error *err) {
     }
     if (all_kept) self->plan.job.shuffle_folder = self->stored->job->shuffle_folder;
     if (!all_kept) mr_log("the job's map output is gone, so its maps run again first");
-    for (uint32_t map = 0; map < maps && !all_kept; map++) {
-        self->outputs.attempts[map] = map;
-        MR_TRY(run_task(self, &self->plan.job, MR_MAP, map, NULL, err));
-    }
+    for (uint32_t map = 0; map < maps && !all_kept; map++)
+        MR_TRY(remake_map_output(self, map, err));
     return MR_OK;
 }
 
@@ -174,9 +200,9 @@ static mr_status print_output(replayer *self, mr_error *err) {
     return run_task(self, &job, self->asked->phase, index, &self->standard_output, err);
 }
 
-/* With this process's terminal. `input` is a path, or NULL. */
-static mr_status run_in_foreground(replayer *self, const char *line, const mr_strings *variables,
-                                   const char *input, mr_error *err) {
+/* With this process's terminal. `argument` is for $1, and `input` is a path. Either may be NULL. */
+static mr_status run_in_foreground(replayer *self, const char *line, const char *argument,
+                                   const mr_strings *variables, const char *input, mr_error *err) {
     const char *folder = self->plan.job.commands ? self->plan.job.commands->folder : "";
     pid_t pid = fork();
     if (pid < 0) return mr_error_errno(err, "start a process");
@@ -185,7 +211,7 @@ static mr_status run_in_foreground(replayer *self, const char *line, const mr_st
         signal(SIGPIPE, SIG_DFL);
         if ((!input || freopen(input, "r", stdin)) &&
             dup2(self->standard_output.fd, STDOUT_FILENO) >= 0 && (!*folder || chdir(folder) == 0))
-            execvp("bash", mr_shell(line, getenv("MILLRACE_INPUT")).argv);
+            execvp("bash", mr_shell(line, argument).argv);
         _exit(EXIT_FAILURE);
     }
     signal(SIGINT, SIG_IGN); /* Ctrl-C is the debugger's. */
@@ -193,6 +219,20 @@ static mr_status run_in_foreground(replayer *self, const char *line, const mr_st
     return wait_status == 0 ? MR_OK
                             : mr_error_set(err, MR_FAILED, "the debugger %s",
                                            mr_describe_exit(wait_status).text);
+}
+
+/* gdb reads its commands from standard input, so it must redirect the program's itself. */
+static void append_debugger(mr_buffer *line, const char *debugger) {
+    size_t length = strcspn(debugger, " \t");
+    char *program = mr_format("%.*s", (int)length, debugger);
+    mr_buffer_printf(line, "%s ", program);
+    if (mr_has_suffix(program, "gdb") && !strstr(debugger, "MILLRACE_TASK_INPUT")) {
+        mr_buffer_printf(line, "-iex ");
+        mr_buffer_append_word(
+            line, "set exec-wrapper bash -c 'exec \"$@\" <\"$MILLRACE_TASK_INPUT\"' bash");
+    }
+    mr_buffer_printf(line, "%s ", debugger + length);
+    free(program);
 }
 
 static mr_status debug_command(replayer *self, const mr_command *command, mr_error *err) {
@@ -207,17 +247,22 @@ static mr_status debug_command(replayer *self, const mr_command *command, mr_err
     mr_assignment assignment = {.phase = asked->phase, .task = (uint32_t)asked->task};
     const mr_split_plan *split =
         asked->phase == MR_MAP ? &self->plan.splits.items[asked->task] : NULL;
-    mr_strings variables = mr_command_environment(
-        &self->plan.job, &assignment, mr_phase_name(asked->phase),
-        split && split->file_count > 0 ? &self->plan.inputs.files[split->first_file] : NULL);
+    const mr_input_file *file =
+        split && split->file_count > 0 ? &self->plan.inputs.files[split->first_file] : NULL;
+    mr_strings variables =
+        mr_command_environment(&self->plan.job, &assignment, mr_phase_name(asked->phase), file);
     MR_PUSH(variables.items, variables.count, mr_format("MILLRACE_TASK_INPUT=%s", path));
     mr_buffer line = {0};
-    mr_buffer_printf(&line, "%s %s", asked->debugger, command->n_argv ? "" : command->text);
+    append_debugger(&line, asked->debugger);
+    bool redirects = strstr(line.data, "MILLRACE_TASK_INPUT");
+    if (command->n_argv == 0) mr_buffer_printf(&line, "%s", command->text);
     for (size_t i = 0; i < command->n_argv; i++) {
         mr_buffer_printf(&line, " ");
         mr_buffer_append_word(&line, command->argv[i]);
     }
-    status = run_in_foreground(self, own(self, line.data), &variables, path, err);
+    status =
+        run_in_foreground(self, own(self, line.data), file ? mr_input_path_on_disk(file) : NULL,
+                          &variables, redirects ? NULL : path, err);
     mr_strings_free(variables.items, variables.count);
     return status;
 }
@@ -230,7 +275,7 @@ static mr_status debug_app(replayer *self, const char *folder, mr_error *err) {
     mr_buffer_printf(&line, " task ");
     mr_buffer_append_word(&line, folder);
     mr_buffer_printf(&line, " %s %" PRIu64, mr_phase_name(self->asked->phase), self->asked->task);
-    return run_in_foreground(self, own(self, line.data), &(mr_strings){0}, NULL, err);
+    return run_in_foreground(self, own(self, line.data), NULL, &(mr_strings){0}, NULL, err);
 }
 
 static mr_status get_ready(replayer *self, mr_error *err) {

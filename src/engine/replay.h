@@ -1,5 +1,4 @@
-/* Runs one task of an earlier job again, in the foreground. It changes nothing in the job's folder.
- */
+/* Runs one task of an earlier job again, in the foreground, and leaves the job's folder alone. */
 #pragma once
 
 #include "base/error.h"
