@@ -40,6 +40,15 @@ static int read_long(mr_task *task, mr_bytes text, int64_t *out) {
     return valid ? 0 : mr_fail(task, "\"%.*s\" is not a 64-bit integer", SHOW(text));
 }
 
+/* Of a number that strtod has read, which also takes "inf", "nan(1)" and "0x10". */
+static bool is_javas_spelling(const char *number) {
+    number += strspn(number, " \t\r\n+-");
+    if (strpbrk(number, "nN"))
+        return strncmp(number, "Infinity", 8) == 0 ||
+               (strncmp(number, "NaN", 3) == 0 && number[3] != '(');
+    return !strpbrk(number, "xX") || strpbrk(number, "pP");
+}
+
 /* Java allows blanks around a number, and a letter for its type after it. */
 static int read_double(mr_task *task, mr_bytes text, double *out) {
     char copy[LONGEST_NUMBER + 1], *end = copy;
@@ -48,9 +57,7 @@ static int read_double(mr_task *task, mr_bytes text, double *out) {
     bool found = end > copy;
     end += *end && strchr("dDfF", *end);
     end += strspn(end, " \t\r\n");
-    bool spelled_right = isfinite(*out) || strpbrk(copy, "0123456789") || strstr(copy, "NaN") ||
-                         strstr(copy, "Infinity");
-    if (found && end == copy + text.size && spelled_right) return 0;
+    if (found && end == copy + text.size && is_javas_spelling(copy)) return 0;
     return mr_fail(task, "\"%.*s\" is not a number", SHOW(text));
 }
 

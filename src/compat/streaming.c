@@ -106,6 +106,8 @@ static mr_status plan_reduce(translation *job, mr_error *err) {
         !job->commands.map && job->commands.input_key == MR__INPUT_KEY__OFFSET_KEY;
     MR_TRY(
         mr_streaming_arrange_keys(&options->properties, keys_are_offsets, &settings->dialect, err));
+    if (job->map.output)
+        mr_streaming_check_key_fields(&options->properties, &settings->dialect, job->map.output);
     if (reduces && strcmp(options->reducer, "aggregate") == 0) {
         if (combines) mr_log("warning: ignoring -combiner, since aggregate has its own");
         settings->app = "aggregate";
@@ -121,6 +123,10 @@ static void plan_environment(translation *job) {
     const mr_streaming_options *options = &job->options;
     mr_strings *variables = &job->environment;
     if (!getenv("TMPDIR")) MR_PUSH(variables->items, variables->count, mr_strdup("TMPDIR=/tmp"));
+    /* Among the variables, the names count when a resumed job compares its code. */
+    char *shipped = mr_cargo_describe(&job->cargo);
+    MR_PUSH(variables->items, variables->count, mr_format("mapreduce_job_cache_files=%s", shipped));
+    free(shipped);
     mr_properties_export(&options->properties, variables);
     for (size_t i = 0; i < options->variables.count; i++)
         MR_PUSH(variables->items, variables->count, mr_strdup(options->variables.items[i]));
@@ -174,8 +180,12 @@ static mr_status translate(translation *job, mr_error *err) {
     plan_exit_statuses(job);
     for (size_t i = 0; i < job->cargo.count; i++)
         MR_PUSH(settings->files.items, settings->files.count, job->cargo.items[i].path);
-    return mr_streaming_list_inputs(&job->options, job->working_folder, job->output,
-                                    &settings->inputs, err);
+    MR_TRY(mr_streaming_list_inputs(&job->options, job->working_folder, settings, err));
+    /* A map-only job has a part for each task, and the engine always runs one. */
+    if (settings->inputs.count == 0 && settings->reducers.value == 0)
+        settings->dialect.omits_empty_parts = true;
+    mr_properties_warn_unread(&job->options.properties);
+    return MR_OK;
 }
 
 static void narrate(const translation *job) {

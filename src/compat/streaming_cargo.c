@@ -12,6 +12,11 @@ const mr_cargo_item *mr_cargo_find(const mr_cargo *cargo, mr_bytes name) {
     return NULL;
 }
 
+bool mr_cargo_holds(const mr_cargo *cargo, const char *path) {
+    return mr_cargo_find(cargo, mr_str(path)) ||
+           mr_cargo_find(cargo, (mr_bytes){path, strcspn(path, "/")});
+}
+
 static mr_status check_item(const mr_cargo_item *item, const mr_cargo_item *namesake,
                             mr_error *err) {
     const char *name = item->name;
@@ -71,11 +76,18 @@ void mr_cargo_add_mentioned(mr_cargo *cargo, const char *path) {
     struct stat info;
     if (*path == '/' || stat(path, &info) != 0 || !S_ISREG(info.st_mode)) return;
     char *tidy = mr_tidy_path(cargo->working_folder, path);
-    mr_bytes top = {tidy, strcspn(tidy, "/")};
-    if (*tidy == '/' || mr_cargo_find(cargo, top) || mr_cargo_find(cargo, mr_str(tidy)))
+    if (*tidy == '/' || mr_cargo_holds(cargo, tidy))
         free(tidy);
     else
         MR_PUSH(cargo->items, cargo->count, (mr_cargo_item){tidy, mr_strdup(tidy)});
+}
+
+char *mr_cargo_describe(const mr_cargo *cargo) {
+    mr_buffer text = {0};
+    for (size_t i = 0; i < cargo->count; i++)
+        mr_buffer_printf(&text, "%s%s#%s", i ? "," : "", cargo->items[i].path,
+                         cargo->items[i].name);
+    return text.data ? text.data : mr_strdup("");
 }
 
 void mr_cargo_free(mr_cargo *cargo) {

@@ -23,6 +23,10 @@ mr_status mr_cargo_list(const mr_streaming_options *options, const char *working
 void mr_cargo_add_mentioned(mr_cargo *cargo, const char *path);
 /* The item that has this name, or NULL. */
 const mr_cargo_item *mr_cargo_find(const mr_cargo *cargo, mr_bytes name);
+/* Whether a tidy path is an item's name, or leads into an item. */
+bool mr_cargo_holds(const mr_cargo *cargo, const char *path);
+/* PATH#NAME,... The caller frees it. */
+char *mr_cargo_describe(const mr_cargo *cargo);
 void mr_cargo_free(mr_cargo *cargo);
 
 /* Fills an empty folder with the items of `owner`, an mr_cargo, and makes them executable. */

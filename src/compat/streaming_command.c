@@ -83,6 +83,21 @@ static void ship_mentioned_files(const char *argument, mr_cargo *cargo) {
     mr_words_free(&words);
 }
 
+/* What an archive holds is not known until it is unpacked. */
+static bool may_exist(const char *program, const mr_cargo *cargo) {
+    if (*program == '/') return mr_exists(program);
+    if (!strchr(program, '/')) {
+        char *on_path = mr_find_program(program);
+        bool found = on_path;
+        free(on_path);
+        return found;
+    }
+    char *tidy = mr_tidy_path(cargo->working_folder, program);
+    bool shipped = mr_cargo_holds(cargo, tidy);
+    free(tidy);
+    return shipped;
+}
+
 mr_status mr_streaming_command_parse(const char *option, const char *text,
                                      const mr_strings *lone_files, mr_cargo *cargo, mr_command *out,
                                      mr_error *err) {
@@ -95,9 +110,8 @@ mr_status mr_streaming_command_parse(const char *option, const char *text,
     out->argv[0] = program;
     for (size_t i = 1; i < out->n_argv; i++) ship_mentioned_files(out->argv[i], cargo);
 
-    if (!looks_like_class(program)) return MR_OK;
-    char *on_path = mr_find_program(program);
-    mr_status status = on_path ? MR_OK : mr_refuse_class(option, program, "a command", err);
-    free(on_path);
-    return status;
+    if (may_exist(program, cargo)) return MR_OK;
+    if (looks_like_class(program)) return mr_refuse_class(option, program, "a command", err);
+    return mr_error_set(err, MR_BAD_INPUT, "%s: there is no program %s%s", option, program,
+                        *program == '/' ? "" : " on PATH or among the files; ship it with -files");
 }

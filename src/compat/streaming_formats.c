@@ -6,6 +6,8 @@
 #include <strings.h>
 
 #define RECORD_DELIMITER "textinputformat.record.delimiter"
+#define LOCAL_BLOCK_SIZE ((uint64_t)32 * MR_MIB)
+#define NEVER_CUT ((uint64_t)1 << 50)
 
 static mr_line_syntax *new_syntax(mr_bytes separator, uint64_t key_fields) {
     mr_line_syntax *syntax = MR_NEW(mr_line_syntax);
@@ -35,6 +37,16 @@ static void choose_framing(const mr_properties *properties, bool by_lines, mr_fo
     format->cr_ends_line = !delimiter;
 }
 
+/* As in Hadoop, and whatever the slots: a mapper that skips a header or counts its lines depends on
+ * where its file is cut. */
+static mr_status choose_split_size(const mr_properties *properties, mr_settings *settings,
+                                   mr_error *err) {
+    uint64_t least = 0;
+    MR_TRY(mr_property_count(properties, MR_MIN_SPLIT_SIZE, 0, INT64_MAX, &least, err));
+    if (!settings->split_size) settings->split_size = MR_CLAMP(least, LOCAL_BLOCK_SIZE, NEVER_CUT);
+    return MR_OK;
+}
+
 mr_status mr_streaming_input_format(const mr_streaming_options *options, bool has_map_command,
                                     mr_settings *settings, mr_commands *commands, mr_error *err) {
     const mr_properties *properties = &options->properties;
@@ -46,6 +58,7 @@ mr_status mr_streaming_input_format(const mr_streaming_options *options, bool ha
         return mr_refuse_class("-inputformat", chosen,
                                "TextInputFormat, KeyValueTextInputFormat or NLineInputFormat", err);
     choose_framing(properties, is_n_line, &settings->format);
+    MR_TRY(choose_split_size(properties, settings, err));
 
     bool drops_key =
         has_map_command && mr_property_flag(properties, "stream.map.input.ignoreKey", is_text);

@@ -5,12 +5,14 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 typedef struct {
     const char *working_folder, *output;
     bool recursive;
+    bool skips_empty_files; /* Where lines make the tasks, these make none. */
     mr_strings *files;
 } lister;
 
@@ -19,6 +21,19 @@ static bool is_hidden(const char *name) {
 }
 
 static mr_status add_path(const lister *list, const char *path, bool in_folder, mr_error *err);
+
+static mr_status add_file(const lister *list, const char *path, const struct stat *info,
+                          mr_error *err) {
+    /* Hadoop would decompress these, so reading their bytes would quietly give another result. */
+    static const char *const unreadable[] = {".deflate", ".snappy", ".lz4"};
+    for (size_t i = 0; i < MR_COUNT(unreadable); i++)
+        if (mr_has_suffix(path, unreadable[i]))
+            return mr_error_set(err, MR_BAD_INPUT,
+                                "cannot decompress %s; convert it with `hadoop fs -text`", path);
+    if (!list->skips_empty_files || !S_ISREG(info->st_mode) || info->st_size > 0)
+        MR_PUSH(list->files->items, list->files->count, mr_strdup(path));
+    return MR_OK;
+}
 
 static mr_status add_folder(const lister *list, const char *path, mr_error *err) {
     char **names;
@@ -40,10 +55,7 @@ static mr_status add_path(const lister *list, const char *path, bool in_folder, 
     struct stat info;
     if (strcmp(path, list->output) == 0) return MR_OK;
     if (stat(path, &info) != 0) return mr_error_errno(err, "cannot read the input %s", path);
-    if (!S_ISDIR(info.st_mode)) {
-        MR_PUSH(list->files->items, list->files->count, mr_strdup(path));
-        return MR_OK;
-    }
+    if (!S_ISDIR(info.st_mode)) return add_file(list, path, &info, err);
     if (in_folder && !list->recursive)
         return mr_error_set(err, MR_FAILED,
                             "the input holds the folder %s; to read it too, give -D %s=true", path,
@@ -55,11 +67,20 @@ static int stop_unless_absent(const char *path, int number) {
     return number != ENOENT && number != ENOTDIR;
 }
 
+/* In UTF-8, so that ? and [...] take a character and not a byte. */
+static int glob_characters(const char *pattern, glob_t *found) {
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), usual = uselocale(utf8);
+    int result = glob(pattern, GLOB_BRACE | GLOB_NOSORT, stop_unless_absent, found);
+    uselocale(usual);
+    if (utf8) freelocale(utf8);
+    return result;
+}
+
 /* In byte order. Alternatives in braces may match a path twice. */
 static mr_status expand(const lister *list, const char *pattern, mr_strings *matches,
                         mr_error *err) {
     glob_t found = {0};
-    int result = glob(pattern, GLOB_BRACE | GLOB_NOSORT, stop_unless_absent, &found);
+    int result = glob_characters(pattern, &found);
     mr_status status = result == 0 || result == GLOB_NOMATCH
                            ? MR_OK
                            : mr_error_errno(err, "cannot expand the input %s", pattern);
@@ -93,9 +114,10 @@ static mr_status add_matches(const lister *list, const char *uri, mr_error *err)
 }
 
 mr_status mr_streaming_list_inputs(const mr_streaming_options *options, const char *working_folder,
-                                   const char *output, mr_strings *files, mr_error *err) {
-    lister list = {working_folder, output,
-                   mr_property_flag(&options->properties, MR_RECURSIVE, false), files};
+                                   mr_settings *settings, mr_error *err) {
+    lister list = {working_folder, settings->output,
+                   mr_property_flag(&options->properties, MR_RECURSIVE, false),
+                   settings->dialect.lines_per_split > 0, &settings->inputs};
     mr_strings uris = mr_split_path_lists(&options->inputs);
     mr_status status = MR_OK;
     for (size_t i = 0; i < uris.count && status == MR_OK; i++)

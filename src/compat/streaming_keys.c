@@ -6,7 +6,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#define PARTITION_FIELD_COUNT "num.key.fields.for.partition"
 #define BLANKS " \t\n\r\f"
 
 static mr_key_fields *new_fields(const mr_properties *properties) {
@@ -105,7 +104,7 @@ static mr_status choose_partitioner(const mr_properties *properties, bool keys_a
     if (mr_is_hadoop_class(chosen, "HashPartitioner")) {
         const char *needed = "-partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner";
         mr_property_warn_unused(properties, MR_PARTITIONER_OPTIONS, needed);
-        mr_property_warn_unused(properties, PARTITION_FIELD_COUNT, needed);
+        mr_property_warn_unused(properties, MR_PARTITION_FIELD_COUNT, needed);
         dialect->partitioning =
             keys_are_offsets ? MR__PARTITIONING__BY_NUMBER : MR__PARTITIONING__BY_JAVA_HASH;
         return MR_OK;
@@ -116,10 +115,11 @@ static mr_status choose_partitioner(const mr_properties *properties, bool keys_a
     dialect->partitioning = MR__PARTITIONING__BY_JAVA_FIELDS;
     dialect->partition_fields = new_fields(properties);
     uint64_t count = 0;
-    MR_TRY(mr_property_count(properties, PARTITION_FIELD_COUNT, 0, INT32_MAX, &count, err));
-    if (!mr_property_text(properties, PARTITION_FIELD_COUNT, NULL))
+    MR_TRY(mr_property_count(properties, MR_PARTITION_FIELD_COUNT, 0, INT32_MAX, &count, err));
+    if (!mr_property_text(properties, MR_PARTITION_FIELD_COUNT, NULL))
         return parse_options(properties, MR_PARTITIONER_OPTIONS, dialect->partition_fields, err);
-    mr_property_warn_unused(properties, MR_PARTITIONER_OPTIONS, "dropping " PARTITION_FIELD_COUNT);
+    mr_property_warn_unused(properties, MR_PARTITIONER_OPTIONS,
+                            "dropping " MR_PARTITION_FIELD_COUNT);
     if (count > 0) add_range(dialect->partition_fields)->last_field = (uint32_t)count;
     return MR_OK;
 }
@@ -152,4 +152,32 @@ mr_status mr_streaming_arrange_keys(const mr_properties *properties, bool keys_a
         return mr_refuse_class(MR_GROUP_COMPARATOR, grouping, "the reducer to group lines", err);
     MR_TRY(choose_partitioner(properties, keys_are_offsets, dialect, err));
     return choose_order(properties, keys_are_offsets, dialect, err);
+}
+
+static void check_fields(const mr_properties *properties, const char *user,
+                         const mr_key_fields *fields, const mr_line_syntax *map_output) {
+    if (!fields || map_output->key_fields == 0) return;
+    uint32_t highest_start = 0;
+    bool has_end = false;
+    for (size_t i = 0; i < fields->n_ranges; i++) {
+        highest_start = MR_MAX(highest_start, fields->ranges[i]->first_field);
+        has_end |= fields->ranges[i]->last_field > 0;
+    }
+    mr_bytes map_separator = mr_from_binary(map_output->separator);
+    if (mr_bytes_equal(mr_from_binary(fields->separator), map_separator)) {
+        if (highest_start > map_output->key_fields)
+            mr_log("warning: the %s's -k%u lies beyond the key, and cannot see the value; give "
+                   "-D stream.num.map.output.key.fields=%u",
+                   user, highest_start, highest_start);
+    } else if ((highest_start > 1 || (has_end && map_output->key_fields > 1)) &&
+               !mr_property_text(properties, MR_FIELD_SEPARATOR, NULL)) {
+        mr_log("warning: the %s divides keys at tabs, not at the mapper's %s; set %s too", user,
+               mr_quote(map_separator).text, MR_FIELD_SEPARATOR);
+    }
+}
+
+void mr_streaming_check_key_fields(const mr_properties *properties, const mr_dialect *dialect,
+                                   const mr_line_syntax *map_output) {
+    check_fields(properties, "partitioner", dialect->partition_fields, map_output);
+    check_fields(properties, "comparator", dialect->order, map_output);
 }

@@ -159,11 +159,17 @@ static mr_status check(const mr_streaming_options *options, mr_error *err) {
 static void override_properties(mr_streaming_options *options) {
     mr_properties *properties = &options->properties;
     if (options->reducers) mr_property_set(properties, MR_REDUCES, options->reducers);
+    if (!options->reducer)
+        options->reducer = mr_property_text(properties, "mapred.reducer.class", NULL);
     if (options->reducer && strcmp(options->reducer, "NONE") == 0) {
         mr_property_set(properties, MR_REDUCES, "0");
         options->reducer = NULL;
     }
     if (options->partitioner) mr_property_set(properties, MR_PARTITIONER, options->partitioner);
+    if (!options->mapper)
+        options->mapper = mr_property_text(properties, "mapred.mapper.class", NULL);
+    if (!options->combiner)
+        options->combiner = mr_property_text(properties, "mapred.combiner.class", NULL);
 }
 
 mr_status mr_streaming_options_parse(int argc, char **argv, mr_streaming_options *out,
@@ -189,7 +195,10 @@ char *mr_streaming_resume_command(int argc, char **argv) {
     mr_buffer_append_word(&command, argv[0]);
     mr_buffer_printf(&command, " streaming --resume");
     for (int i = 2; i < argc; i++) {
-        if (strcmp(argv[i], "--resume") == 0 || strcmp(argv[i], "--overwrite") == 0) continue;
+        char *attached;
+        const option *spec = *argv[i] == '-' ? find_option(argv[i], &attached) : NULL;
+        if (spec && (strcmp(spec->name, "resume") == 0 || strcmp(spec->name, "overwrite") == 0))
+            continue;
         mr_buffer_printf(&command, " ");
         mr_buffer_append_word(&command, argv[i]);
     }

@@ -60,7 +60,7 @@ static void drop_dots(char *path) {
 char *mr_tidy_path(const char *working_folder, const char *path) {
     char *absolute = mr_path_from(working_folder, path);
     drop_dots(absolute);
-    size_t length = strlen(working_folder);
+    size_t length = working_folder[1] ? strlen(working_folder) : 0; /* The root is empty here. */
     bool inside = strncmp(absolute, working_folder, length) == 0 && absolute[length] == '/';
     char *tidy = mr_strdup(inside ? absolute + length + 1 : *absolute ? absolute : "/");
     free(absolute);

@@ -1,5 +1,6 @@
 #include "compat/streaming_properties.h"
 
+#include "base/buffer.h"
 #include "base/log.h"
 #include "base/units.h"
 
@@ -15,6 +16,7 @@ static const struct {
     {"mapred.input.dir.recursive", MR_RECURSIVE},
     {"key.value.separator.in.input.line", MR_KEY_VALUE_SEPARATOR},
     {"mapred.line.input.format.linespermap", MR_LINES_PER_MAP},
+    {"mapred.min.split.size", MR_MIN_SPLIT_SIZE},
     {"map.output.key.field.separator", MR_FIELD_SEPARATOR},
     {"mapred.text.key.partitioner.options", MR_PARTITIONER_OPTIONS},
     {"mapred.output.key.comparator.class", MR_COMPARATOR},
@@ -76,7 +78,8 @@ void mr_properties_free(mr_properties *properties) {
 
 const char *mr_property_text(const mr_properties *properties, const char *name,
                              const char *fallback) {
-    const mr_property *property = find(properties, name);
+    mr_property *property = find(properties, name);
+    if (property) property->was_read = true;
     return property && *property->value ? property->value : fallback;
 }
 
@@ -118,11 +121,29 @@ void mr_property_warn_unused(const mr_properties *properties, const char *name,
         mr_log("warning: %s has no effect without %s", find(properties, name)->name, needed);
 }
 
+static bool shapes_result(const char *name) {
+    static const char *const starts[] = {"stream.", "mapreduce.partition.", MR_FIELD_SEPARATOR,
+                                         MR_PARTITION_FIELD_COUNT};
+    for (size_t i = 0; i < MR_COUNT(starts); i++)
+        if (mr_bytes_start_with(mr_str(name), mr_str(starts[i]))) return true;
+    return mr_has_suffix(name, ".class");
+}
+
+void mr_properties_warn_unread(const mr_properties *properties) {
+    for (size_t i = 0; i < properties->count; i++) {
+        const mr_property *property = &properties->items[i];
+        if (*property->value && !property->was_read && shapes_result(current_name(property->name)))
+            mr_log("warning: %s has no effect on this job", property->name);
+    }
+}
+
 static void export_as(const char *name, const char *value, mr_strings *variables) {
-    char *variable = mr_format("%s=%s", name, value);
-    for (char *at = variable; *at != '='; at++)
-        if (!isalnum((unsigned char)*at)) *at = '_';
-    MR_PUSH(variables->items, variables->count, variable);
+    mr_buffer variable = {0};
+    for (const char *at = name; *at; at++)
+        if ((*at & 0xc0) != 0x80) /* One underscore stands for a whole UTF-8 character. */
+            mr_buffer_printf(&variable, "%c", isalnum((unsigned char)*at) ? *at : '_');
+    mr_buffer_printf(&variable, "=%s", value);
+    MR_PUSH(variables->items, variables->count, variable.data);
 }
 
 void mr_properties_export(const mr_properties *properties, mr_strings *variables) {

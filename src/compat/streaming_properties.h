@@ -9,9 +9,11 @@
 #define MR_RECURSIVE "mapreduce.input.fileinputformat.input.dir.recursive"
 #define MR_KEY_VALUE_SEPARATOR "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
 #define MR_LINES_PER_MAP "mapreduce.input.lineinputformat.linespermap"
+#define MR_MIN_SPLIT_SIZE "mapreduce.input.fileinputformat.split.minsize"
 #define MR_FIELD_SEPARATOR "mapreduce.map.output.key.field.separator"
 #define MR_PARTITIONER "mapred.partitioner.class"
 #define MR_PARTITIONER_OPTIONS "mapreduce.partition.keypartitioner.options"
+#define MR_PARTITION_FIELD_COUNT "num.key.fields.for.partition"
 #define MR_COMPARATOR "mapreduce.job.output.key.comparator.class"
 #define MR_COMPARATOR_OPTIONS "mapreduce.partition.keycomparator.options"
 #define MR_GROUP_COMPARATOR "mapreduce.job.output.group.comparator.class"
@@ -22,6 +24,7 @@
 typedef struct {
     char *name; /* As it was given. */
     const char *value;
+    bool was_read;
 } mr_property;
 
 /* A zeroed mr_properties is empty. */
@@ -36,7 +39,7 @@ void mr_property_set(mr_properties *properties, const char *name, const char *va
 void mr_property_assign(mr_properties *properties, const char *assignment);
 void mr_properties_free(mr_properties *properties);
 
-/* To all of these, an empty value is no value. */
+/* To all of these, an empty value is no value. Each notes that the property was read. */
 const char *mr_property_text(const mr_properties *properties, const char *name,
                              const char *fallback);
 bool mr_property_flag(const mr_properties *properties, const char *name, bool fallback);
@@ -48,6 +51,8 @@ mr_status mr_property_count(const mr_properties *properties, const char *name, u
 
 /* Warns, if the property has a value, that it does nothing without `needed`. */
 void mr_property_warn_unused(const mr_properties *properties, const char *name, const char *needed);
+/* Warns of each that was never read, though its name is of those that shape a result. */
+void mr_properties_warn_unread(const mr_properties *properties);
 
 /* Appends each property as an environment variable. The caller frees them. */
 void mr_properties_export(const mr_properties *properties, mr_strings *variables);
