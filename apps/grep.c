@@ -1,5 +1,5 @@
-/* grep -p pattern=RE: the lines that match a PCRE2 pattern, unaltered and in input order.
- * To run a copy of this file: LDLIBS=-lpcre2-8 millrace run grep.c ... */
+/* grep -p pattern=RE: the lines or records that match a PCRE2 pattern, unaltered and in input
+ * order. To run a copy of this file: LDLIBS=-lpcre2-8 millrace run grep.c ... */
 #include <millrace.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -51,7 +51,14 @@ static int search(const char *start, const char *end) {
     return pcre2_match(regex, (PCRE2_SPTR)start, (size_t)(end - start), 0, 0, found, limits);
 }
 
-static int map(mr_task *task, mr_bytes chunk) {
+/* Takes what a search of the record returned. */
+static int emit_if_found(mr_task *task, mr_bytes record, int result) {
+    if (result >= 0) return mr_emit(task, record, MR_NO_VALUE);
+    if (result == PCRE2_ERROR_NOMATCH) return 0;
+    return mr_fail(task, "the pattern backtracks too much (PCRE2 error %d)", result);
+}
+
+static int map_chunk(mr_task *task, mr_bytes chunk) {
     const char *line = chunk.data, *end = line + chunk.size;
     for (bool skipping = searches_chunks; line < end;) {
         int result = skipping ? search(line, end) : 0;
@@ -65,13 +72,15 @@ static int map(mr_task *task, mr_bytes chunk) {
         const char *line_end = memchr(line, '\n', (size_t)(end - line));
         if (!line_end) line_end = end;
         if (!skipping) result = search(line, line_end);
-        if (result >= 0)
-            mr_emit(task, (mr_bytes){line, (size_t)(line_end - line)}, MR_NO_VALUE);
-        else if (result != PCRE2_ERROR_NOMATCH)
-            return mr_fail(task, "the pattern backtracks too much (PCRE2 error %d)", result);
+        if (emit_if_found(task, (mr_bytes){line, (size_t)(line_end - line)}, result)) return 1;
         line = line_end + (line_end < end);
     }
     return 0;
+}
+
+static int map(mr_task *task, mr_bytes record) {
+    if (mr_maps_chunks(task)) return map_chunk(task, record);
+    return emit_if_found(task, record, search(record.data, record.data + record.size));
 }
 
 static int teardown(mr_task *task) {
@@ -83,5 +92,5 @@ static int teardown(mr_task *task) {
     return 0;
 }
 
-MR_APP(.name = "grep", .input = MR_INPUT_CHUNKS, .flags = MR_MAP_ONLY, .params = "pattern",
-       .map = map, .setup = setup, .teardown = teardown);
+MR_APP(.name = "grep", .input = MR_INPUT_CHUNKS, .flags = MR_MAP_ONLY | MR_KEEPS_FORMAT,
+       .params = "pattern", .map = map, .setup = setup, .teardown = teardown);

@@ -16,7 +16,7 @@
 #include <string.h>
 
 /* Grows whenever mr_app or mr_calls does. millrace loads plugins of its own number or lower. */
-#define MR_ABI 1
+#define MR_ABI 2
 
 /* Any bytes, with no terminator. As a value, `data == NULL` means that there is none. */
 typedef struct mr_bytes {
@@ -37,8 +37,7 @@ typedef struct mr_values {
     const struct mr_calls *calls;
 } mr_values;
 
-/* What map receives as a record, unless --format says otherwise. The bytes live until map returns.
- */
+/* What map receives as a record, unless --format is given. The bytes live until map returns. */
 typedef enum mr_input {
     MR_INPUT_LINES,    /* A line, less its LF or CRLF, and less a file's byte order mark. */
     MR_INPUT_CHUNKS,   /* Many whole lines, unaltered. A file's last line may lack its LF. */
@@ -60,8 +59,7 @@ enum {
     MR_MAP_ONLY = 1,        /* What map emits is the result, in input order. */
     MR_SORTED = 2,          /* Implies --sorted: the parts, joined in order, are sorted by key. */
     MR_IGNORES_REPEATS = 4, /* Reduce does not need a value that equals the one before it. */
-    MR_KEEPS_FORMAT =
-        8 /* Its output is input records, which end as --format says, not always in LF. */
+    MR_KEEPS_FORMAT = 8     /* It outputs input records, which end as --format says, not in LF. */
 };
 
 typedef struct mr_app {
@@ -112,6 +110,7 @@ struct mr_calls {
     int (*fields)(mr_task *task, mr_bytes record, const char *const *names, mr_bytes *fields,
                   size_t count);
     mr_bytes (*header)(mr_task *task);
+    bool (*maps_chunks)(mr_task *task);
 };
 
 /* The bytes of a C string; no value for NULL. */
@@ -163,6 +162,11 @@ static inline int mr_count(mr_task *task, const char *name, int64_t amount) {
 /* Under --header, the header row of the file that map is reading; else no value. */
 static inline mr_bytes mr_header(mr_task *task) {
     return task->calls->header(task);
+}
+
+/* For an app of MR_INPUT_CHUNKS: false if --format makes map get one record at a time instead. */
+static inline bool mr_maps_chunks(mr_task *task) {
+    return task->calls->maps_chunks(task);
 }
 
 /* Finds `count` fields, up to 64, of the record that map was given, as --format, --separator and

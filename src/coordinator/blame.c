@@ -68,6 +68,14 @@ static void say_how_to_replay(const mr_plan *plan, uint32_t task, const char *fo
     mr_buffer_free(&word);
 }
 
+/* Whether an app failed on a file's first row. */
+static bool may_be_a_header(const mr_plan *plan, const mr_place *place, const char *where) {
+    Mr__Framing framing = plan->format.framing;
+    return place->stage == MR__STAGE__IN_MAP && mr_has_suffix(where, ":1") &&
+           (framing == MR__FRAMING__LINES || framing == MR__FRAMING__CSV) && !plan->format.header &&
+           !MR_COMMAND(&plan->job, map);
+}
+
 mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
                         const mr_task_failure *failure, const mr_settings *settings,
                         const char *folder, mr_error *err) {
@@ -80,6 +88,9 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
     if (place && place->stage != MR__STAGE__IN_COMMAND) {
         char *where = mr_describe_place(plan, verdict->task, place);
         mr_wrap(err, "%s", where);
+        if (may_be_a_header(plan, place, where))
+            mr_error_append(
+                err, "\n  if that row is a header or a title, give --header or --skip-rows N");
         free(where);
     }
     append_task(plan, verdict->task, err);

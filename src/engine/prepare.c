@@ -164,10 +164,10 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     MR_TRY(mr_run_describe(run, err));
     MR_TRY(learn_app(run, err));
     MR_TRY(mr_inputs_spool(&plan->inputs, run->folder.shuffle, err));
+    plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
     if (!settings->dialect.keeps_any_bytes)
         MR_TRY(mr_inputs_check(&plan->inputs, &run->format, &plan->format, &run->warned_of_encoding,
                                err));
-    plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
     /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
     MR_TRY(plan_budget(run, err));
     static const mr_pins none = MR__PINS__INIT;

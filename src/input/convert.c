@@ -107,6 +107,13 @@ static mr_status start_decoder(decoder *self, mr_error *err) {
     return status;
 }
 
+/* A decoder that was killed, or that the shell could not start, says nothing about the file. */
+static bool blames_file(int wait_status) {
+    enum { CANNOT_RUN = 126, LAST_SIGNAL = 128 + 64 };
+    return WIFEXITED(wait_status) &&
+           (WEXITSTATUS(wait_status) < CANNOT_RUN || WEXITSTATUS(wait_status) > LAST_SIGNAL);
+}
+
 static mr_status read_decoded(mr_stream *stream, char *into, size_t size, size_t *got,
                               mr_error *err) {
     decoder *self = (decoder *)stream;
@@ -127,8 +134,7 @@ static mr_status read_decoded(mr_stream *stream, char *into, size_t size, size_t
     mr_error_set(err, MR_APP_FAILED, "the decoder `%s` %s", self->command,
                  mr_describe_exit(child->wait_status).text);
     mr_child_append_tail(child, err);
-    /* A decoder that was killed says nothing about the file. */
-    return err->code = WIFEXITED(child->wait_status) ? MR_BAD_FILE : MR_FAILED;
+    return err->code = blames_file(child->wait_status) ? MR_BAD_FILE : MR_FAILED;
 }
 
 static void close_decoder(mr_stream *stream) {

@@ -9,5 +9,5 @@ mr_status mr_check_encoding(const char *encoding, mr_error *err);
 mr_stream *mr_convert_to_utf8(mr_stream *source, const char *encoding);
 
 /* Pipes the source through a shell command, which also gets the file's path as $1 and as
- * MILLRACE_INPUT. Its failure is MR_BAD_FILE. Borrows the strings. */
+ * MILLRACE_INPUT. If it runs and fails, that is MR_BAD_FILE. Borrows the strings. */
 mr_stream *mr_decode_with(mr_stream *source, const char *command, const char *path);

@@ -28,8 +28,8 @@ static mr_bytes take_field(mr_field_finder *finder, mr_bytes *row) {
     return end ? mr_bytes_between(field.data, end) : field;
 }
 
-/* Names the option that fits a row with another separator in it. Returns whether there is one. */
-static bool suggest_separator(const mr_field_finder *finder, mr_bytes row, mr_error *err) {
+/* Names the option that fits a row with another separator in it. */
+static void suggest_separator(const mr_field_finder *finder, mr_bytes row, mr_error *err) {
     for (const char *other = ";\t|,"; *other; other++) {
         if (*other == mr_format_separator(finder->format) || !memchr(row.data, *other, row.size))
             continue;
@@ -37,9 +37,8 @@ static bool suggest_separator(const mr_field_finder *finder, mr_bytes row, mr_er
                         mr_quote((mr_bytes){other, 1}).text, is_csv(finder) ? "" : " --format csv");
         if (*other != ',' || is_csv(finder))
             mr_error_append(err, *other == '\t' ? " --separator tab" : " --separator '%c'", *other);
-        return true;
+        return;
     }
-    return false;
 }
 
 static mr_status no_such_column(mr_field_finder *finder, const char *name, mr_bytes record,
@@ -123,9 +122,12 @@ static mr_status find_in_order(mr_field_finder *finder, mr_bytes record, mr_byte
         if (!rest.data) return misfit(finder, record, i, count, err);
         out[i] = i + 1 < count || is_csv(finder) ? take_field(finder, &rest) : rest;
     }
-    for (size_t found = count + 1; is_csv(finder) && rest.data; found++)
-        if (take_field(finder, &rest).size > 0) return misfit(finder, record, found, count, err);
-    return MR_OK;
+    size_t width = count;
+    bool has_more = false;
+    for (; is_csv(finder) && rest.data; width++) has_more |= take_field(finder, &rest).size > 0;
+    if (!has_more) return MR_OK;
+    misfit(finder, record, width, count, err);
+    return mr_error_append(err, "\n  name the columns to use, as sum's -p key=A -p value=B do");
 }
 
 /* A row with more in it than the header has columns has shifted, as an unquoted 1,234 makes it. */

@@ -9,6 +9,9 @@ typedef struct {
     uint64_t offset, lines;
 } mr_line_counter;
 
+/* The lines that end in a piece of the file's content. */
+uint64_t mr_count_lines(const mr_input_file *input, const mr_format_spec *format, mr_bytes text);
+
 /* "PATH:LINE", found by reading the content up to `offset`. For fixed-size records the number is
  * the record's. Just "PATH" for a whole file, or if reading fails. The caller frees it. */
 char *mr_input_locate(mr_line_counter *counter, const mr_input_file *input,

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "storage/codec.h"
+#include "input/sniff.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -19,21 +19,6 @@ static mr_status fingerprint(mr_file *file, uint64_t size, char edges[2 * FINGER
     return MR_OK;
 }
 
-/* Only ever for a message: how a file is read depends on its name and the options alone. */
-static void sniff(mr_input_file *input, mr_bytes head) {
-    input->content = MR__CONTENT__UNREMARKABLE;
-    input->seeming_codec = (mr_codec)mr_compression_by_content(head);
-    if (mr_bytes_start_with(head, mr_str("\xff\xfe")) ||
-        mr_bytes_start_with(head, mr_str("\xfe\xff")) ||
-        (head.size >= 4 && head.data[0] && !head.data[1] && head.data[2] && !head.data[3]))
-        input->content = MR__CONTENT__WIDE_TEXT;
-    else if (!memchr(head.data, '\n', head.size) && head.size > 0 &&
-             memchr(head.data, '\r', head.size - 1))
-        input->content = MR__CONTENT__CR_LINES;
-    else if (mr_bytes_find(head, mr_str("\r\n")))
-        input->content = MR__CONTENT__CRLF_LINES;
-}
-
 static mr_status pin_open_file(mr_input_file *input, mr_file *file, mr_error *err) {
     struct stat info;
     MR_TRY(mr_file_stat(file, &info, err));
@@ -43,7 +28,8 @@ static mr_status pin_open_file(mr_input_file *input, mr_file *file, mr_error *er
     input->changed_ns = mr_nanoseconds(info.st_ctim);
     char edges[2 * FINGERPRINT_EDGE];
     MR_TRY(fingerprint(file, input->size, edges, &input->fingerprint, err));
-    sniff(input, (mr_bytes){edges, MR_MIN(input->size, FINGERPRINT_EDGE)});
+    if (!input->codec || input->decoded)
+        mr_input_sniff(input, (mr_bytes){edges, MR_MIN(input->size, FINGERPRINT_EDGE)});
     return MR_OK;
 }
 

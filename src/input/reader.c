@@ -1,10 +1,10 @@
 #include "input/reader.h"
 
 #include "base/memory.h"
-#include "input/locate.h"
 #include "input/pin.h"
 #include "input/text.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -13,7 +13,27 @@ enum {
     BOM_SIZE = 3,
 };
 
+/* Other content is cheap to read again, or has no lines. */
+static bool counts_lines(const mr_reader *reader) {
+    const mr_format_spec *format = &reader->format;
+    return !mr_input_is_plain(reader->input, format) && !mr_format_is_per_file(format) &&
+           format->framing != MR__FRAMING__FIXED;
+}
+
+static uint64_t lines_before(const mr_reader *reader, size_t position) {
+    return reader->discarded_lines + mr_count_lines(reader->input, &reader->format,
+                                                    (mr_bytes){reader->buffer.data, position});
+}
+
+char *mr_reader_locate(mr_reader *reader, uint64_t offset) {
+    uint64_t position = offset - reader->buffer_offset;
+    if (!counts_lines(reader) || position > reader->buffer.size)
+        return mr_input_locate(&reader->counter, reader->input, &reader->format, offset);
+    return mr_format("%s:%" PRIu64, reader->input->name, lines_before(reader, position) + 1);
+}
+
 static void discard(mr_reader *reader, size_t size) {
+    if (size > 0 && counts_lines(reader)) reader->discarded_lines = lines_before(reader, size);
     mr_buffer_consume(&reader->buffer, size);
     reader->buffer_offset += size;
 }
@@ -39,16 +59,17 @@ static mr_status read_more(mr_reader *reader, mr_error *err) {
     return MR_OK;
 }
 
-static mr_status refuse(const mr_reader *reader, mr_status code, const char *why, mr_error *err) {
-    char *place = mr_input_locate(&(mr_line_counter){0}, reader->input, &reader->format,
-                                  reader->buffer_offset);
+static mr_status refuse(mr_reader *reader, mr_status code, const char *why, mr_error *err) {
+    char *place = mr_reader_locate(reader, reader->buffer_offset);
     mr_error_set(err, code, "%s: %s", place, why);
     free(place);
     return code;
 }
 
-static mr_status too_large(const mr_reader *reader, mr_error *err) {
-    return refuse(reader, MR_BAD_INPUT, "this record is larger than the limit of 1 GiB", err);
+static mr_status too_large(mr_reader *reader, mr_error *err) {
+    refuse(reader, MR_BAD_INPUT, "this record is larger than the limit of 1 GiB", err);
+    if (reader->format.framing != MR__FRAMING__CSV) return err->code;
+    return mr_error_append(err, "; is a quote in it never closed?");
 }
 
 typedef size_t measure_fn(const mr_format_spec *format, mr_bytes text, bool is_last);
@@ -112,18 +133,19 @@ static mr_status start_at(mr_reader *reader, uint64_t offset, mr_error *err) {
     reader->content =
         mr_content_over(reader->stored, reader->input, &reader->format, reader->decoder_memory);
     reader->content_ended = false;
-    reader->buffer.size = 0;
+    reader->buffer.size = reader->discarded_lines = 0;
     reader->buffer_offset = offset;
     return MR_OK;
 }
 
-/* Starts just far enough before `offset` to see a landmark that ends there. */
+/* Starts just far enough before `offset` to see a landmark that ends there, though not in
+ * the preamble. */
 static mr_status seek_record(mr_reader *reader, uint64_t offset, mr_error *err) {
     mr_bytes landmark = mr_format_landmark(&reader->format);
     uint64_t size = reader->format.framing == MR__FRAMING__FIXED ? reader->format.size : 1;
-    uint64_t into_record = (offset - reader->buffer_offset) % size;
-    MR_TRY(start_at(reader, offset + (size - into_record) % size - MR_MIN(landmark.size, offset),
-                    err));
+    uint64_t past_preamble = offset - reader->buffer_offset;
+    uint64_t to_next_record = (size - past_preamble % size) % size;
+    MR_TRY(start_at(reader, offset + to_next_record - MR_MIN(landmark.size, past_preamble), err));
     while (landmark.size > 0 && reader->buffer_offset < reader->end && !reader->content_ended) {
         MR_TRY(read_more(reader, err));
         mr_bytes text = mr_buffer_bytes(&reader->buffer);
@@ -153,7 +175,8 @@ mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t
         input->size > MR_MAX_RECORD_SIZE)
         return too_large(reader, err);
     if (mr_format_is_per_file(format)) return MR_OK;
-    if (!ranged || offset <= BOM_SIZE || format->header || format->skip_rows > 0)
+    if (!ranged || offset <= BOM_SIZE || format->header || format->skip_rows > 0 ||
+        *format->encoding)
         MR_TRY(read_preamble(reader, err));
     if (ranged && offset > reader->buffer_offset) MR_TRY(seek_record(reader, offset, err));
     reader->done = reader->done || reader->buffer_offset >= reader->end;
@@ -191,7 +214,6 @@ static mr_status read_records(mr_reader *reader, mr_error *err) {
         mr_bytes_start_with(mr_bytes_after(text, reader->lent - landmark.size), landmark);
     reader->done =
         size == 0 || (reader->buffer_offset + reader->lent >= reader->end && at_landmark);
-
     return MR_OK;
 }
 

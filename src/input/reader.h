@@ -11,6 +11,7 @@
 
 #include "input/content.h"
 #include "input/framing.h"
+#include "input/locate.h"
 
 /* This many bytes after a chunk may be read, though they mean nothing. */
 enum { MR_CHUNK_PADDING = 32 };
@@ -34,12 +35,16 @@ typedef struct {
     mr_buffer buffer;
     uint64_t buffer_offset;
     size_t lent;
+    uint64_t discarded_lines; /* Counted only where reading again would mean decoding again. */
+    mr_line_counter counter;
 } mr_reader;
 
 /* Borrows `input`. The range may reach beyond the content's end. */
 mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t offset,
                          uint64_t length, mr_error *err);
 mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err);
+/* As mr_input_locate, and quick for a record of the current chunk. */
+char *mr_reader_locate(mr_reader *reader, uint64_t offset);
 void mr_reader_free(mr_reader *reader);
 
 /* Takes the next record off a chunk, as an app is to see it. It may be copied to `room`. */

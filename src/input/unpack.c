@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "input/pin.h"
 #include "input/reader.h"
+#include "input/sniff.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -32,8 +33,8 @@ static void close_trickle(mr_stream *stream) {
     mr_stream_close(((trickle *)stream)->source);
 }
 
-/* Returns how many times larger the content is. Damage is for a task to report. */
-static double probe(const mr_input_file *input, uint64_t *window) {
+/* Returns how many times larger the content is, and sniffs it. Damage is for a task to report. */
+static double probe(mr_input_file *input, uint64_t *window) {
     mr_error ignored;
     trickle stored = {{read_little, close_trickle}};
     if (mr_stored_open(input, 0, &stored.source, &ignored) != MR_OK) return 1;
@@ -45,8 +46,10 @@ static double probe(const mr_input_file *input, uint64_t *window) {
     while (got > 0 &&
            (size < PROBE_SIZE ||
             (mr_stored_position(stored.source) <= 2 * PROBE_READ_SIZE && size < 8 * PROBE_SIZE)) &&
-           content->read(content, block, BLOCK_SIZE, &got, &ignored) == MR_OK)
+           content->read(content, block, BLOCK_SIZE, &got, &ignored) == MR_OK) {
+        if (size == 0) mr_input_sniff(input, (mr_bytes){block, got});
         size += got;
+    }
     double ratio = (double)size / (double)MR_MAX(mr_stored_position(stored.source), 1);
     uint64_t needed =
         MR_MIN(mr_decompressor_window(content), (uint64_t)(ratio * (double)input->size) + MR_MIB);

@@ -6,8 +6,8 @@
 
 #include "input/listing.h"
 
-/* Estimates each file's `decoded_size`, from its first bytes unless there are very many. Gives the
- * most memory that decompressing one was seen to need. */
+/* Estimates each file's `decoded_size`, from its first bytes unless there are very many. Sniffs
+ * those bytes too, and gives the most memory that decompressing a file was seen to need. */
 uint64_t mr_inputs_estimate(mr_inputs *inputs, const mr_format_spec *format);
 
 typedef struct {

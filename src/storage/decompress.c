@@ -21,9 +21,9 @@ typedef struct {
 
     mr_bytes input; /* Read, and not yet decoded. */
     bool source_ended, in_member;
-    uint64_t members, member_size;
-    char *output; /* During a step: where the next byte goes, */
-    size_t room;  /* and how many more may. */
+    uint64_t source_size, members, member_size; /* So far. */
+    char *output;                               /* During a step: where the next byte goes, */
+    size_t room;                                /* and how many more may. */
 
     struct inflate_state *gzip;
     struct isal_gzip_header gzip_header;
@@ -129,10 +129,25 @@ uint64_t mr_decompressor_window(mr_stream *stream) {
     return self->codec == MR_BZIP2 ? BZIP2_MEMORY : sizeof(struct inflate_state);
 }
 
+/* For a file that fails before it has given a byte, and so may simply have the wrong name. */
+static void say_what_it_is(const decompressor *self, mr_error *err) {
+    if (self->source_size > sizeof self->buffer) return; /* Its first bytes are gone. */
+    mr_compression actual = mr_compression_by_content((mr_bytes){self->buffer, self->source_size});
+    if (actual == MR_PLAIN)
+        mr_error_append(err, "; if it is not compressed, take %s off its name",
+                        mr_compression_suffix(self->codec));
+    else if (actual != self->codec)
+        mr_error_append(err, "; it is %s data, so end its name in %s", mr_compression_name(actual),
+                        mr_compression_suffix(actual));
+}
+
 static mr_status refuse(const decompressor *self, const char *why, mr_error *err) {
-    return mr_error_set(
-        err, MR_BAD_FILE, "cannot decompress it as %s: %s%s", mr_compression_name(self->codec), why,
-        self->members > 1 && self->member_size == 0 ? ", after the last whole member" : "");
+    mr_error_set(err, MR_BAD_FILE, "cannot decompress it as %s: %s",
+                 mr_compression_name(self->codec), self->source_size > 0 ? why : "it is empty");
+    if (self->member_size > 0 || self->source_size == 0) return err->code;
+    if (self->members > 1) return mr_error_append(err, ", after the last whole member");
+    say_what_it_is(self, err);
+    return err->code;
 }
 
 static mr_status check_memory(decompressor *self, mr_error *err) {
@@ -150,6 +165,7 @@ static mr_status refill(decompressor *self, mr_error *err) {
     size_t got;
     MR_TRY(self->source->read(self->source, self->buffer, sizeof self->buffer, &got, err));
     self->input = (mr_bytes){self->buffer, got};
+    self->source_size += got;
     self->source_ended = got == 0;
     return MR_OK;
 }

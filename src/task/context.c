@@ -103,6 +103,10 @@ static mr_bytes header(mr_task *task) {
     return context->format.header && *context->input_path ? context->fields.header : MR_NO_VALUE;
 }
 
+static bool maps_chunks(mr_task *task) {
+    return mr_context_maps_chunks(context_of(task));
+}
+
 const struct mr_calls mr_engine_calls = {
     .size = sizeof mr_engine_calls,
     .emit = emit,
@@ -115,6 +119,7 @@ const struct mr_calls mr_engine_calls = {
     .split_words = split_words,
     .fields = fields,
     .header = header,
+    .maps_chunks = maps_chunks,
 };
 
 static mr_status discard(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {

@@ -47,6 +47,12 @@ void mr_context_free(mr_context *context);
 MR_PRINTF(3, 4)
 void mr_context_warn(mr_context *context, Mr__Warning__Kind kind, const char *format, ...);
 
+static inline bool mr_context_maps_chunks(const mr_context *context) {
+    Mr__Framing framing = context->format.framing;
+    return context->app->input == MR_INPUT_CHUNKS &&
+           (framing == MR__FRAMING__RAW || framing == MR__FRAMING__FILES);
+}
+
 mr_status mr_context_blame_callback(mr_context *context, int returned);
 
 /* Turns what a callback returned into the task's status. */

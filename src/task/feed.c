@@ -21,10 +21,9 @@ static bool failed_cleanly(const mr_context *context, uint64_t effects_before) {
 static void skip_record(mr_feed *feed, mr_bytes record, const char *reason) {
     mr_context *context = feed->context;
     if (mr_format_is_per_file(&context->format)) record.size = 0;
-    if (context->app->input == MR_INPUT_CHUNKS)
+    if (mr_context_maps_chunks(context))
         record.size -= record.size > 0 && record.data[record.size - 1] == '\n';
-    char *where = mr_input_locate(&feed->lines, feed->reader.input, &context->format,
-                                  context->progress->offset);
+    char *where = mr_reader_locate(&feed->reader, context->progress->offset);
     mr_skips_add(&context->skips, where, reason, record);
 }
 
@@ -57,8 +56,8 @@ MR_HOT_INLINE mr_status map_record(mr_feed *feed, mr_bytes record, uint64_t offs
 /* The common case, quickly: lines that end in LF. */
 static mr_status map_lines(mr_feed *feed, mr_chunk chunk) {
     mr_context *context = feed->context;
-    const bool keeps_lf = context->app->input == MR_INPUT_CHUNKS;
-    const bool drops_cr = context->format.framing == MR__FRAMING__LINES && !keeps_lf;
+    const bool keeps_lf = mr_context_maps_chunks(context);
+    const bool drops_cr = context->format.framing == MR__FRAMING__LINES;
     const char *const start = chunk.bytes.data;
     mr_bytes rest = chunk.bytes;
     uint32_t ends[LINE_BATCH];
@@ -108,7 +107,7 @@ static mr_status map_chunk(mr_feed *feed, mr_chunk chunk) {
     mr_context *context = feed->context;
     if (!mr_format_is_lines(&context->format) || context->format.cr_ends_line)
         return each_record(feed, chunk, call_map_on);
-    if (context->app->input != MR_INPUT_CHUNKS || context->assignment->line_by_line)
+    if (!mr_context_maps_chunks(context) || context->assignment->line_by_line)
         return map_lines(feed, chunk);
     uint64_t records = 1 + mr_count_byte((mr_bytes){chunk.bytes.data, chunk.bytes.size - 1}, '\n');
     context->records_in += records;
