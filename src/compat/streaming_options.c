@@ -176,7 +176,8 @@ mr_status mr_streaming_options_parse(int argc, char **argv, mr_streaming_options
                                      mr_error *err) {
     *out = (mr_streaming_options){.settings.attempts = MR_DEFAULT_ATTEMPTS};
     mr_property_set(&out->properties, MR_JOB_NAME, "streaming");
-    for (char **words = argv + 2; words < argv + argc;) MR_TRY(take_option(&words, out, err));
+    for (char **words = argv + 2; words < argv + argc && *words;)
+        MR_TRY(take_option(&words, out, err));
     override_properties(out);
     return out->help ? MR_OK : check(out, err);
 }

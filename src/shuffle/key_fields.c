@@ -39,7 +39,7 @@ static const char *find_range_end(const mr_key_range *range, mr_bytes key, mr_by
 }
 
 mr_bytes mr_key_range_find(const mr_key_fields *fields, const mr_key_range *range, mr_bytes key) {
-    if (key.size == 0) return MR_NO_VALUE;
+    if (!key.data || key.size == 0) return MR_NO_VALUE;
     mr_bytes separator = mr_from_binary(fields->separator);
     const char *field = find_field(key, separator, range->first_field);
     if (!field || range->first_byte > (size_t)(key.data + key.size - field)) return MR_NO_VALUE;
