@@ -1,10 +1,9 @@
 #include "base/orphans.h"
 
-#include "base/process.h"
-
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum { MAX_LISTED = 8192 };
@@ -57,12 +56,13 @@ void mr_end_orphans(bool (*spares)(void *owner, pid_t child), void *owner) {
             if (!is_inherited(pid) && !(spares && spares(owner, pid)) && kill(pid, SIGKILL) == 0)
                 children.pids[killed++] = pid;
         }
-        for (size_t i = 0; i < killed; i++) mr_wait(children.pids[i]);
+        /* If a signal cuts a wait short, the next round finds that child again. */
+        for (size_t i = 0; i < killed; i++) waitpid(children.pids[i], NULL, 0);
     }
 }
 
 static void end_all(int number) {
-    mr_end_orphans(NULL, NULL); // NOLINT(bugprone-signal-handler)
+    mr_end_orphans(NULL, NULL);
     kill(0, SIGKILL);
 }
 
