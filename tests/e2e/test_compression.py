@@ -1,0 +1,290 @@
+"""Compressed input and output, and --decode."""
+
+import bz2
+import gzip
+import lzma
+import os
+import re
+import select
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from support.build import SANITIZED
+from support.files import join_lines, numbered_lines, visible, write
+
+MIB = 2**20
+READ_SIZE = 128 * 1024  # Of the decompressor.
+
+
+def zstd(data, *options):
+    command = ["zstd", "-q", *options]
+    return subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
+
+
+PACK = {
+    "gz": gzip.compress,
+    "zst": zstd,
+    "bz2": bz2.compress,
+    "xz": lambda data: lzma.compress(data, preset=1),
+}
+UNPACK = {
+    "gz": gzip.decompress,
+    "zst": lambda data: zstd(data, "-d"),
+    "bz2": bz2.decompress,
+    "xz": lzma.decompress,
+}
+NAMES = {"gz": "gzip", "zst": "zstd", "bz2": "bzip2", "xz": "xz"}
+CHECKSUM_BYTE = {"gz": -8, "zst": -1, "bz2": -2, "xz": -30}
+LINES = numbered_lines(5000)
+TEXT = join_lines(LINES)
+COPY = ["grep", "-p", "pattern="]
+
+each_codec = pytest.mark.parametrize("codec", PACK)
+
+
+def flip(data, index):
+    damaged = bytearray(data)
+    damaged[index] ^= 0x10
+    return bytes(damaged)
+
+
+@each_codec
+def test_every_member_is_read(millrace, codec):
+    members = [b"", b"a\nb", b"", b"c\n", b"d\n", b""]
+    write(f"in.{codec}", b"".join(map(PACK[codec], members)))
+    assert millrace.run(*COPY, f"in.{codec}").stdout == b"a\nbc\nd\n"
+
+
+@each_codec
+def test_a_read_may_end_at_any_byte_of_a_member(millrace, codec):
+    first, second, third = (PACK[codec](text) for text in [b"a\n", b"b\n", b"c\n"])
+    count = len(second) + 12
+    for cut in range(count):
+        write(f"in/{cut:03}.{codec}", first.ljust(READ_SIZE - cut, b"\0") + second + third)
+    assert millrace.run(*COPY, "in").stdout == b"a\nb\nc\n" * count
+
+
+@each_codec
+def test_padding_after_the_last_member_is_allowed_and_anything_else_is_not(millrace, codec):
+    packed = PACK[codec](TEXT)
+    assert millrace.run(*COPY, write(f"in.{codec}", packed + bytes(512))).stdout == TEXT
+    result = millrace.run(*COPY, write(f"in.{codec}", packed + b"more text\n" * 3), status=1)
+    assert "after the last whole member" in result.message
+
+
+@each_codec
+@pytest.mark.parametrize("size", ["1G", "4K"])
+@pytest.mark.parametrize("fault", ["truncated", "checksum"])
+def test_damage_is_named_and_nothing_is_published(millrace, codec, size, fault):
+    packed = PACK[codec](TEXT)
+    write(
+        f"in.{codec}", packed[:-10] if fault == "truncated" else flip(packed, CHECKSUM_BYTE[codec])
+    )
+    result = millrace.run("uniq", f"in.{codec}", "--split-size", size, "-o", "out", status=1)
+    for words in [f"in.{codec}: ", NAMES[codec], fault, "--skip-bad-files"]:
+        assert words in result.message
+    assert not visible("out")
+
+
+@pytest.mark.parametrize("size", ["1G", "4K"])
+@pytest.mark.parametrize("app", [COPY, ["--map", "cat", "-r", 0]], ids=["built-in", "command"])
+def test_bad_files_are_skipped_whole_and_listed(millrace, app, size):
+    write("in/a.gz", gzip.compress(b"first\n"))
+    write("in/b.gz", gzip.compress(TEXT * 20, 1)[:-10])
+    write("in/c", "middle\n")
+    write("in/d.gz", flip(gzip.compress(TEXT), -8))
+    write("in/e.xz", lzma.compress(b"last\n", preset=0))
+    result = millrace.run(*app, "in", "--skip-bad-files", "--split-size", size, "-o", "out")
+    assert b"".join(part for _, part in sorted(visible("out").items())) == b"first\nmiddle\nlast\n"
+    assert result.records("in") == 3
+    assert "skipped.tsv" in result.stderr
+    rows = [row.split("\t") for row in Path("out/.millrace/skipped.tsv").read_text().splitlines()]
+    assert [(where, record) for where, _, record in rows] == [("in/b.gz", ""), ("in/d.gz", "")]
+    assert "truncated" in rows[0][1]
+    assert "checksum" in rows[1][1]
+
+
+@each_codec
+def test_compressed_data_under_another_name_is_refused_with_advice_that_works(millrace, codec):
+    write("data.csv", PACK[codec](TEXT))
+    message = millrace.run("sort", "data.csv", status=1).message
+    decoder = f"{NAMES[codec]} -dc"
+    for words in [f"data.csv is {NAMES[codec]} data", f".{codec}", f"--decode '{decoder}'"]:
+        assert words in message
+    assert millrace.run("sort", "data.csv", "--decode", decoder).stdout == TEXT
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "it is empty"),
+        (b"plain text after all\n", "take .gz off its name"),
+        (bz2.compress(b"a\n"), "it is bzip2 data, so end its name in .bz2"),
+        (gzip.compress(gzip.compress(b"a\n")), "compressed twice"),
+    ],
+    ids=["empty", "plain", "bzip2", "twice"],
+)
+def test_a_wrong_suffix_is_explained(millrace, content, words):
+    assert words in millrace.run("wc", write("in.gz", content), status=1).message
+
+
+def test_piped_gzip_is_refused_until_it_has_a_decoder(millrace):
+    packed = gzip.compress(TEXT)
+    assert "standard input is gzip" in millrace.run("sort", "-", input=packed, status=1).message
+    assert millrace.run("sort", "-", "--decode", "gzip -dc", input=packed).stdout == TEXT
+
+
+def test_text_may_start_as_bzip2_does(millrace):
+    assert millrace.run("wc", write("in", "BZh is a word\n")).records("out") == 4
+
+
+@each_codec
+def test_parts_are_compressed_and_can_be_read_again(millrace, codec):
+    job = ["uniq", write("in", "a\nb\n"), "-r", 4, "--no-sync"]
+    millrace.run(*job, "-o", "plain")
+    millrace.run(*job, "-o", "out", "--compress", codec)
+    found = visible("out")
+    assert found.pop("_SUCCESS") == b""
+    expected = {f"{path.name}.{codec}": path.read_bytes() for path in Path("plain").glob("part-*")}
+    assert b"" in expected.values()
+    assert {name: UNPACK[codec](part) for name, part in found.items()} == expected
+    assert millrace.run("sum", "out").stdout == b"a\t1\nb\t1\n"
+
+
+@each_codec
+@pytest.mark.parametrize("app", [COPY, ["--reduce", "cat", "-r", 1], ["--map", "cat", "-r", 3]])
+def test_standard_output_is_compressed_too(millrace, codec, app):
+    result = millrace.run(*app, write("in", TEXT), "--split-size", "16K", "--compress", codec)
+    assert UNPACK[codec](result.stdout) == TEXT
+
+
+def test_changing_the_codec_leaves_no_stale_part(millrace):
+    job = ["uniq", write("in", "a\n"), "-r", 1, "-o", "out", "--no-sync"]
+    millrace.run(*job, "--compress", "gzip")
+    millrace.run(*job, "--compress", "zst", "--resume")
+    assert sorted(visible("out")) == ["_SUCCESS", "part-00000.zst"]
+
+
+def test_one_large_file_feeds_every_slot_at_once(millrace, gate):
+    write("in.gz", gzip.compress(TEXT * 50, 1))
+    hold = f"echo map $$ >{gate.folder}/events; cat <&3; wc -l"
+    job = millrace.start(
+        "--map", f"exec 3<{gate.folder}/passes; {hold}", "in.gz", "-j", 3, "-r", 0, "--no-backups"
+    )
+    assert len({gate.wait(job, "map") for _ in range(3)}) == 3
+    job.kill()
+
+
+class TestLargeFile:
+    JOB = ["uniq", "in.gz", "--decode", "echo >>decoded; cat", "--split-size", "5K", "-r", 2]
+    JOB += ["--no-backups"]
+
+    @pytest.fixture(autouse=True)
+    def large_file(self):
+        write("in.gz", gzip.compress(TEXT))
+
+    def test_it_is_decoded_once_and_its_copy_is_removed(self, millrace):
+        assert millrace.run(*self.JOB, "-o", "out").ran("map") == 8
+        assert Path("decoded").read_text() == "\n"
+        assert not list(Path("out").rglob("unpacked-*"))
+
+    def test_resuming_decodes_it_again_and_keeps_its_finished_maps(self, recovery):
+        recovery.kill(*self.JOB, before=("map", 6))
+        outcome, attempts = recovery.resume(*self.JOB, "-j", 2)
+        assert Path("decoded").read_text() == "\n\n"
+        assert (outcome, attempts) == (recovery.clean_run(*self.JOB), (3, 2))
+
+    def test_a_new_file_or_decoder_redoes_every_map(self, recovery):
+        recovery.kill(*self.JOB, before=("map", 6))
+        assert recovery.resume(*self.JOB, "--decode", "tr 0 1")[1] == (8, 2)
+        write("in.gz", gzip.compress(TEXT.replace(b"2", b"3")))
+        assert recovery.resume(*self.JOB, "--decode", "tr 0 1")[1] == (8, 2)
+
+    def test_its_name_is_still_the_input_path(self, millrace):
+        mapper = 'echo "$MILLRACE_INPUT"'
+        result = millrace.run("--map", mapper, "in.gz", "--split-size", "20K")
+        assert result.stdout == b"in.gz\nin.gz\n"
+
+
+@pytest.mark.parametrize("size", ["1G", "64K"])
+def test_bad_records_are_named_by_their_line_in_the_content(millrace, size):
+    rows = [b"k\tx" if number % 20000 == 0 else b"k\t1" for number in range(1, 80001)]
+    write("in.gz", gzip.compress(join_lines(rows)))
+    job = ["sum", "in.gz", "--split-size", size, "--attempts", 1]
+    assert "in.gz:20000: " in millrace.run(*job, "-j", 1, status=1).message
+    millrace.run(*job, "--decode", "echo >>decoded; cat", "--skip-bad-records", 4, "-o", "out")
+    listed = Path("out/.millrace/skipped.tsv").read_text()
+    assert re.findall(r"^in.gz:(\d+)", listed, re.MULTILINE) == ["20000", "40000", "60000", "80000"]
+    assert Path("decoded").read_text() == "\n"
+
+
+@pytest.mark.parametrize("decoder", ["tr a b", 'tr a b <"$1"', 'tr a b <"$MILLRACE_INPUT"'])
+def test_a_decoder_reads_its_input_or_opens_the_file(millrace, decoder):
+    write("an input", b"a\n" * MIB)
+    assert millrace.run("uniq", "an input", "--decode", decoder).stdout == b"b\t%d\n" % MIB
+
+
+def test_a_failing_decoder_makes_a_bad_file(millrace):
+    job = ["uniq", write("a", "good\n"), write("b", "bad\n")]
+    job += ["--decode", "grep good || { echo no good >&2; exit 3; }"]
+    message = millrace.run(*job, status=1).message
+    for words in ["b: the decoder", "status 3", "no good"]:
+        assert words in message
+    assert millrace.run(*job, "--skip-bad-files").stdout == b"good\t1\n"
+
+
+@pytest.mark.parametrize("decoder", ["no-such-decoder", "kill -KILL $BASHPID | cat"])
+def test_a_decoder_that_cannot_run_is_no_reason_to_skip_a_file(millrace, decoder):
+    job = ["uniq", write("in", "a\n"), "--decode", decoder, "--skip-bad-files"]
+    assert decoder in millrace.run(*job, status=1).message
+
+
+def test_a_long_window_needs_only_the_memory_that_it_fills(millrace):
+    write("in.zst", zstd(b"a\n", "--long=31"))
+    assert millrace.run("uniq", "in.zst", "--memory", "64M").stdout == b"a\t1\n"
+
+
+def test_a_window_that_does_not_fit_says_what_it_needs(millrace):
+    write("in.zst", zstd(b"a\n" * 40 * MIB + b"b\n", "--long=27", "-1"))
+    job = ["grep", "-p", "pattern=b", "in.zst", "--split-size", "1G"]
+    message = millrace.run(*job, "--memory", "64M", status=None).message
+    assert re.search(r"needs .*\d MiB", message)
+    assert "window" in message
+    assert millrace.run(*job, "--memory", "256M", "-j", 1).stdout == b"b\n"
+
+
+def run_within_64m(millrace, *args):
+    """Samples the summed PSS of the job's processes."""
+    job = millrace.start(*args, "--memory", "64M", "-j", 8)
+    ended, peak = os.pidfd_open(job.pid), 0
+    while not select.select([ended], [], [], 0.01)[0]:
+        total = 0
+        for pid in [job.pid, *job.descendants()]:
+            with suppress(FileNotFoundError, ProcessLookupError):
+                text = Path(f"/proc/{pid}/smaps_rollup").read_text()
+                total += 1024 * sum(map(int, re.findall(r"^Pss: +(\d+)", text, re.MULTILINE)))
+        peak = max(peak, total)
+    os.close(ended)
+    result = job.wait()
+    assert SANITIZED or 0 < peak <= 64 * MIB
+    return result
+
+
+@pytest.mark.parametrize("options", [[], ["--split-size", "1G"]], ids=["unpacked", "streamed"])
+def test_memory_holds_on_a_file_that_expands_a_thousandfold(millrace, options):
+    line = b"a" * (MIB // 4 - 1) + b"\n"
+    member = gzip.compress(line * 32)
+    assert len(member) * 1000 < 8 * MIB
+    result = run_within_64m(millrace, "uniq", write("in.gz", member * 12), *options)
+    assert result.stdout == line[:-1] + b"\t384\n"
+
+
+@each_codec
+def test_memory_holds_with_a_codec_at_each_end(millrace, codec, rng):
+    packed = PACK[codec](join_lines(b"%-99d" % rng.getrandbits(40) for _ in range(10000)))
+    for number in range(4):
+        write(f"in/{number}.{codec}", packed)
+    job = [*COPY, "in", "--split-size", "1M", "--compress", codec]
+    assert run_within_64m(millrace, *job).records("out") == 40000
