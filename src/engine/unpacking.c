@@ -51,6 +51,7 @@ static mr_status collect(mr_job_run *run, unpacker *self, mr_error *err) {
 
 mr_status mr_run_unpack(mr_job_run *run, mr_error *err) {
     const size_t slots = run->budget.slots;
+    assert(slots > 0);
     unpacker *ring = mr_alloc(slots, sizeof *ring);
     size_t started = 0, collected = 0;
     mr_status status = MR_OK;

@@ -40,6 +40,7 @@ static mr_bytes unquote(mr_bytes field, mr_buffer *room) {
 }
 
 mr_bytes mr_csv_take_field(mr_bytes *row, char separator, mr_buffer *room) {
+    assert(row->data);
     const char *end = row->data + row->size, *start = skip_spaces(row->data, end, separator);
     const char *stop = field_end(start, end, separator);
     if (!stop) stop = end;

@@ -30,7 +30,7 @@ static mr_bytes take_field(mr_field_finder *finder, mr_bytes *row) {
 
 /* Names the option that fits a row with another separator in it. */
 static void suggest_separator(const mr_field_finder *finder, mr_bytes row, mr_error *err) {
-    for (const char *other = ";\t|,"; *other; other++) {
+    for (const char *other = ";\t|,"; *other && row.data; other++) {
         if (*other == mr_format_separator(finder->format) || !memchr(row.data, *other, row.size))
             continue;
         mr_error_append(err, "\n  if %s separates the fields, give%s",
@@ -65,6 +65,7 @@ static mr_status no_such_column(mr_field_finder *finder, const char *name, mr_by
 /* A name in the header comes before a number, as a column may be called 2024. */
 static mr_status find_column(mr_field_finder *finder, const char *name, mr_bytes record,
                              size_t *column, mr_error *err) {
+    assert(name);
     size_t matches = 0;
     mr_bytes rest = finder->format->header ? finder->header : MR_NO_VALUE;
     start_row(finder, rest);

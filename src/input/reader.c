@@ -186,7 +186,8 @@ mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t
 /* Cuts whole records down to those that start in the range. Where the next range finds its first
  * record by a landmark, this one must end at that same landmark. */
 static size_t within_range(const mr_reader *reader, size_t size) {
-    mr_bytes text = {reader->buffer.data, size}, landmark = mr_format_landmark(&reader->format);
+    mr_bytes text = {mr_buffer_bytes(&reader->buffer).data, size},
+             landmark = mr_format_landmark(&reader->format);
     uint64_t left = reader->end - MR_MIN(reader->buffer_offset, reader->end);
     if (size <= left) return size;
     if (landmark.size > 0) {
@@ -200,7 +201,7 @@ static size_t within_range(const mr_reader *reader, size_t size) {
 }
 
 static mr_status read_records(mr_reader *reader, mr_error *err) {
-    size_t size;
+    size_t size = 0;
     MR_TRY(read_until(reader, &reader->format, mr_whole_records, &size, err));
     mr_bytes text = mr_buffer_bytes(&reader->buffer),
              landmark = mr_format_landmark(&reader->format);
