@@ -15,6 +15,7 @@ typedef enum {
     MR_STOPPED = 6,     /* The user asked to stop. */
     MR_CLOSED = 7,      /* The other end of a pipe or socket is gone. */
     MR_BAD_FILE = 8,    /* An input file cannot be decoded, or ends in the middle of a record. */
+    MR_FINISHED = 9,    /* The job is done, so there is nothing to go on with. */
 } mr_status;
 
 typedef struct {

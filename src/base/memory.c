@@ -3,6 +3,7 @@
 #include "base/log.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,4 +57,9 @@ void mr_strings_sort(mr_strings *strings) {
 bool mr_strings_contain(const mr_strings *sorted, const char *string) {
     return sorted->count > 0 &&
            bsearch(&string, sorted->items, sorted->count, sizeof(char *), mr_strings_compare);
+}
+
+int mr_numbers_compare(const void *a, const void *b) {
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
 }

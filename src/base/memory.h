@@ -35,6 +35,8 @@ __attribute__((returns_nonnull)) void *mr_grow(void *items, size_t count, size_t
 void mr_strings_free(char **strings, size_t count);
 /* For qsort on an array of strings: byte order. */
 int mr_strings_compare(const void *a, const void *b);
+/* Likewise, of uint64_t. */
+int mr_numbers_compare(const void *a, const void *b);
 
 typedef struct {
     char **items;

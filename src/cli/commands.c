@@ -5,11 +5,14 @@
 #include "engine/control.h"
 #include "engine/replay.h"
 #include "engine/run.h"
+#include "rpc/tcp.h"
 #include "storage/folder.h"
 #include "task/app.h"
 #include "worker/worker.h"
 
+#include <stdlib.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 static const char *find_conflict(const mr_settings *settings) {
     if (settings->memory && settings->memory < MR_MIN_MEMORY)
@@ -19,6 +22,11 @@ static const char *find_conflict(const mr_settings *settings) {
     if (settings->resume && settings->overwrite) return "give either --resume or --overwrite";
     if (settings->resume && !settings->output)
         return "--resume needs the job's folder: give -o DIR";
+    bool by_network = settings->shuffle && strcmp(settings->shuffle, "network") == 0;
+    if (settings->shuffle && !by_network && strcmp(settings->shuffle, "shared") != 0)
+        return "--shuffle is network or shared";
+    if (by_network && !settings->secret_file)
+        return "--shuffle network needs workers that come over TCP";
     if (settings->sequential && settings->task_timeout_ms)
         return "--sequential cannot end a task, so it takes no --task-timeout";
     return NULL;
@@ -44,10 +52,28 @@ static mr_status run_job(mr_arguments *arguments, mr_error *err) {
     return mr_run_job(settings, err);
 }
 
-static mr_status run_coordinator(mr_arguments *arguments, mr_error *err) {
-    if (arguments->settings.listen) return run_job(arguments, err);
+static mr_status check_address(const char *address, const char *secret_file, mr_error *err) {
+    if (!mr_is_tcp(address))
+        return secret_file ? mr_error_set(err, MR_USAGE, "a Unix socket needs no --secret-file")
+                           : MR_OK;
+    mr_endpoint endpoint;
+    MR_TRY(mr_endpoint_parse(address, &endpoint, err));
+    if (!*endpoint.port)
+        return mr_error_set(err, MR_USAGE, "the address %s is not HOST:PORT or unix:PATH", address);
+    if (secret_file) return MR_OK;
     return mr_error_set(err, MR_USAGE,
-                        "give the address for workers to come to: --listen unix:PATH");
+                        "TCP needs --secret-file FILE, the same on every machine; `millrace secret "
+                        "FILE` makes one");
+}
+
+static mr_status run_coordinator(mr_arguments *arguments, mr_error *err) {
+    const mr_settings *settings = &arguments->settings;
+    if (!settings->listen)
+        return mr_error_set(
+            err, MR_USAGE,
+            "give the address for workers to come to: --listen HOST:PORT or --listen unix:PATH");
+    MR_TRY(check_address(settings->listen, settings->secret_file, err));
+    return run_job(arguments, err);
 }
 
 static mr_status one_operand(const mr_arguments *arguments, const char *what, mr_error *err) {
@@ -55,19 +81,60 @@ static mr_status one_operand(const mr_arguments *arguments, const char *what, mr
     return mr_error_set(err, MR_USAGE, "give one %s; see --help", what);
 }
 
-static mr_status run_worker(mr_arguments *arguments, mr_error *err) {
+static mr_status make_absolute(const char *path, char **out, mr_error *err) {
+    char *here = *path == '/' ? mr_strdup("") : getcwd(NULL, 0);
+    if (!here) return mr_error_errno(err, "find the current folder");
+    *out = mr_path_without_dots(here, path);
+    free(here);
+    return MR_OK;
+}
+
+/* The caller frees the secret, the scratch and the near paths, even on failure. */
+static mr_status describe_worker(const mr_arguments *arguments, mr_worker_options *out,
+                                 mr_error *err) {
+    const mr_settings *settings = &arguments->settings;
     MR_TRY(one_operand(arguments, "ADDRESS, the coordinator's", err));
-    prctl(PR_SET_NAME, "millrace"); /* Not "exe", if it was started as /proc/self/exe. */
-    mr_worker_options options = {.address = arguments->operands.items[0]};
+    out->address = arguments->operands.items[0];
+    out->attached = arguments->attached;
+    out->advertise = arguments->advertise;
     if (!arguments->attached) {
         uint64_t given_ms = arguments->patience_ms;
-        options.join_patience_ms = given_ms ? given_ms : MR_JOIN_PATIENCE_MS;
-        options.rejoin_patience_ms = given_ms ? given_ms : MR_REJOIN_PATIENCE_MS;
+        out->join_patience_ms = given_ms ? given_ms : MR_JOIN_PATIENCE_MS;
+        out->rejoin_patience_ms = given_ms ? given_ms : MR_REJOIN_PATIENCE_MS;
     }
-    MR_TRY(mr_budget_plan(arguments->settings.slots, arguments->settings.memory, 0, 0,
-                          &options.budget, err));
-    mr_status status = mr_worker_run(&options, err);
-    return arguments->attached ? MR_OK : status; /* Its coordinator shares the terminal. */
+    MR_TRY(check_address(out->address, settings->secret_file, err));
+    if (out->advertise) MR_TRY(mr_endpoint_parse(out->advertise, &(mr_endpoint){0}, err));
+    MR_TRY(mr_budget_plan(settings->slots, settings->memory, 0, 0, &out->budget, err));
+    if (settings->secret_file)
+        MR_TRY(mr_secret_from_file(settings->secret_file, &out->secret, err));
+    for (size_t i = 0; i < arguments->near.count; i++) {
+        char *path;
+        MR_TRY(make_absolute(arguments->near.items[i], &path, err));
+        MR_PUSH(out->near.items, out->near.count, path);
+    }
+    if (!settings->scratch) return MR_OK;
+    MR_TRY(mr_make_folder(settings->scratch, err));
+    return make_absolute(settings->scratch, &out->scratch, err);
+}
+
+static mr_status run_worker(mr_arguments *arguments, mr_error *err) {
+    prctl(PR_SET_NAME, "millrace"); /* Not "exe", if it was started as /proc/self/exe. */
+    mr_worker_options options = {0};
+    mr_status status = describe_worker(arguments, &options, err);
+    if (status == MR_OK) {
+        status = mr_worker_run(&options, err);
+        if (options.attached && !options.secret)
+            status = MR_OK; /* Its coordinator shares the terminal. */
+    }
+    mr_secret_free(options.secret);
+    mr_strings_free(options.near.items, options.near.count);
+    free(options.scratch);
+    return status;
+}
+
+static mr_status make_secret(mr_arguments *arguments, mr_error *err) {
+    MR_TRY(one_operand(arguments, "FILE to make", err));
+    return mr_secret_create_file(arguments->operands.items[0], err);
 }
 
 static mr_status show_status(mr_arguments *arguments, mr_error *err) {
@@ -115,16 +182,21 @@ const mr_cli_command mr_cli_commands[] = {
      "  millrace run job.c @files.txt -o result\n",
      run_job},
     {"coordinator", MR_COMMAND_COORDINATOR, "run a job on workers that are started apart",
-     "APP INPUT... [-o DIR] --listen unix:PATH [OPTIONS]",
+     "APP INPUT... [-o DIR] --listen ADDRESS [OPTIONS]",
      "APP and INPUT are as for `millrace run`. Here -j says how many slots to plan\n"
      "the splits for. Workers may start first, join late and leave.\n",
-     "  millrace coordinator wc books/ -o counts --listen unix:job.sock &\n"
-     "  millrace worker unix:job.sock\n",
+     "  millrace coordinator wc books/ -o counts --listen :7077 --secret-file key\n"
+     "  millrace worker head-node:7077 --secret-file key --scratch /local\n",
      run_coordinator},
     {"worker", MR_COMMAND_WORKER, "run tasks for a coordinator", "ADDRESS [OPTIONS]",
      "ADDRESS is the coordinator's --listen. The worker exits when the job ends. If\n"
      "the coordinator vanishes, the worker waits for it to be resumed.\n",
-     "  millrace worker unix:job.sock -j 8 --memory 4G\n", run_worker},
+     "  millrace worker head-node:7077 --secret-file key --scratch /local\n"
+     "  millrace worker unix:job.sock -j 8 --memory 4G\n",
+     run_worker},
+    {"secret", MR_COMMAND_SECRET, "make the secret that a job's machines share", "FILE",
+     "FILE must not exist yet. Only you can read it; give each machine a copy.\n", NULL,
+     make_secret},
     {"task", MR_COMMAND_TASK, "run one task of a job again, in the foreground",
      "DIR map|reduce N [OPTIONS]",
      "The task prints its output and its standard error, and changes nothing in DIR.\n",

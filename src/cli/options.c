@@ -12,6 +12,7 @@
 typedef enum {
     FLAG,
     TEXT,
+    FILE_OR_DASH,
     COUNT,
     OPTIONAL_COUNT,
     SIZE,
@@ -109,8 +110,18 @@ static const option OPTIONS[] = {
      .help = "never run a second attempt beside a slow one"},
     {"name", 0, "NAME", JOB, TEXT, SETTING(name),
      .help = "what to call the job (default: the app's name)"},
-    {"listen", 0, "unix:PATH", COORDINATOR, TEXT, SETTING(listen),
-     .help = "the socket that workers come to"},
+    {"listen", 0, "ADDRESS", COORDINATOR, TEXT, SETTING(listen),
+     .help = "where workers come: HOST:PORT or unix:PATH"},
+    {"secret-file", 0, "FILE", COORDINATOR | WORKER, FILE_OR_DASH, SETTING(secret_file),
+     .help = "the secret that TCP needs: see `millrace secret`"},
+    {"shuffle", 0, "network|shared", COORDINATOR, TEXT, SETTING(shuffle),
+     .help = "keep map output on workers (default on TCP) or in DIR"},
+    {"scratch", 0, "DIR", WORKER, TEXT, SETTING(scratch),
+     .help = "for map output and spills (default: TMPDIR)"},
+    {"near", 0, "PATH", WORKER, LIST, ARGUMENT(near),
+     .help = "inputs under it are on this machine's disks"},
+    {"advertise", 0, "HOST[:PORT]", WORKER, TEXT, ARGUMENT(advertise),
+     .help = "where other workers fetch map output from this one"},
     {"patience", 0, "SECONDS", WORKER, SECONDS, ARGUMENT(patience_ms),
      .help = "wait for a coordinator (default: 10, or 30 if lost)"},
     {"json", 0, NULL, MR_COMMAND_STATUS, FLAG, ARGUMENT(json),
@@ -149,7 +160,8 @@ static mr_status store(const option *spec, char *value, mr_arguments *out, mr_er
         return mr_error_set(err, MR_USAGE, "it needs a value: %s", spec->value_name);
     switch (spec->kind) {
     case FLAG: *(bool *)field = true; break;
-    case TEXT: *(const char **)field = value; break;
+    case TEXT:
+    case FILE_OR_DASH: *(const char **)field = value; break;
     case COUNT: return mr_parse_count(value, spec->min, spec->max, field, err);
     case OPTIONAL_COUNT:
         optional->given = true;
@@ -239,6 +251,7 @@ mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_ar
 void mr_arguments_free(mr_arguments *arguments) {
     mr_buffer_free(&arguments->resume_command);
     free(arguments->operands.items);
+    free(arguments->near.items);
     free(arguments->settings.params.items);
     free(arguments->settings.files.items);
 }

@@ -15,6 +15,7 @@ typedef enum {
     MR_COMMAND_STATUS = 8,
     MR_COMMAND_STOP = 16,
     MR_COMMAND_TASK = 32,
+    MR_COMMAND_SECRET = 64,
 } mr_command_id;
 
 /* Everything that a command line can say. Its strings are borrowed from argv. */
@@ -23,7 +24,8 @@ typedef struct {
     mr_strings operands;
     mr_buffer resume_command;
     uint64_t patience_ms;
-    const char *debugger;
+    const char *debugger, *advertise;
+    mr_strings near;
     bool help, attached, json, prints_input;
 } mr_arguments;
 

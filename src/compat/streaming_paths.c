@@ -41,25 +41,8 @@ mr_status mr_local_path(const char *uri, const char **path, mr_error *err) {
     return mr_error_set(err, MR_USAGE, "%s is not a local path; copy or mount it first", uri);
 }
 
-/* Of an absolute path, in place. The root becomes empty. */
-static void drop_dots(char *path) {
-    char *to = path;
-    for (const char *at = path; *(at += strspn(at, "/"));) {
-        mr_bytes name = {at, strcspn(at, "/")};
-        at += name.size;
-        if (mr_bytes_equal(name, mr_str(".."))) {
-            while (to > path && *--to != '/') continue;
-        } else if (!mr_bytes_equal(name, mr_str("."))) {
-            *to++ = '/';
-            to = (char *)memmove(to, name.data, name.size) + name.size;
-        }
-    }
-    *to = '\0';
-}
-
 char *mr_tidy_path(const char *working_folder, const char *path) {
-    char *absolute = mr_path_from(working_folder, path);
-    drop_dots(absolute);
+    char *absolute = mr_path_without_dots(working_folder, path);
     size_t length = working_folder[1] ? strlen(working_folder) : 0; /* The root is empty here. */
     bool inside = strncmp(absolute, working_folder, length) == 0 && absolute[length] == '/';
     char *tidy = mr_strdup(inside ? absolute + length + 1 : *absolute ? absolute : "/");

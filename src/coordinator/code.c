@@ -43,6 +43,7 @@ static bool is_made_by_running(const char *path, const char *name) {
 static mr_status add_path(mr_code *code, uint64_t *digest, const char *path, mr_error *err) {
     struct stat info;
     if (stat(path, &info) != 0) return mr_error_errno(err, "cannot read %s", path);
+    if (S_ISREG(info.st_mode)) MR_PUSH(code->contents.items, code->contents.count, mr_strdup(path));
     mr_buffer content = {0};
     mr_strings names = {0};
     mr_status status = MR_OK;
@@ -164,4 +165,5 @@ mr_status mr_code_find(const mr_job *job, const mr_strings *side_files, mr_code 
 
 void mr_code_free(mr_code *code) {
     mr_strings_free(code->files.items, code->files.count);
+    mr_strings_free(code->contents.items, code->contents.count);
 }

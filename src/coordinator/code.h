@@ -9,6 +9,7 @@
 typedef struct {
     uint64_t digests[2];    /* By phase. */
     mr_strings files;       /* The paths that were looked at, as the user gave them. */
+    mr_strings contents;    /* The regular files among those, and in those that are folders. */
     bool mapper_wants_path; /* It may depend on which file it is reading. */
 } mr_code;
 

@@ -20,6 +20,10 @@ static void send_context(mr_dispatcher *dispatcher, mr_peer *peer, mr_phase phas
     peer->has_job = true;
     if (phase == MR_MAP || peer->map_outputs_version == dispatcher->map_outputs_version) return;
     mr_map_outputs outputs = mr_ledger_map_outputs(dispatcher->ledger);
+    outputs.holders = dispatcher->holders;
+    outputs.n_holders = dispatcher->holders ? outputs.n_attempts : 0;
+    outputs.addresses = dispatcher->addresses.items;
+    outputs.n_addresses = dispatcher->addresses.count;
     peer->send(peer, MR_REPLY(MAP_OUTPUTS, .map_outputs = &outputs));
     peer->map_outputs_version = dispatcher->map_outputs_version;
 }
@@ -63,6 +67,7 @@ void mr_dispatcher_forget(mr_dispatcher *dispatcher, mr_peer *peer, Mr__WorkerSt
     dispatcher->tally->status.workers[peer->worker - 1]->state = fate;
     dispatcher->workers[peer->worker - 1] = NULL;
     dispatcher->live_workers--;
+    mr_holders_forget(dispatcher, peer->worker);
     if (dispatcher->narrates && !dispatcher->over)
         mr_log("worker %u %s%s", peer->worker, fate == MR__WORKER_STATE__LEFT ? "left" : "was lost",
                dispatcher->live_workers ? "" : "; waiting for another worker to join");
@@ -127,6 +132,7 @@ void mr_dispatcher_step(mr_dispatcher *dispatcher, mr_event event, const mr_repo
          action++) {
         mr_tally_count(dispatcher->tally, dispatcher->ledger->plan, action);
         if (dispatcher->narrates) narrate(dispatcher, action, report);
+        mr_holders_follow(dispatcher, action);
         perform(dispatcher, action, report);
     }
 }
@@ -142,6 +148,9 @@ void mr_dispatcher_start(mr_dispatcher *dispatcher, mr_sched_options options) {
     options.reduces = plan->job.partitions;
     dispatcher->sched = mr_sched_new(&options);
     dispatcher->map_outputs_version = 1;
+    dispatcher->epoch = options.epoch;
+    if (plan->job.network_shuffle)
+        dispatcher->holders = mr_alloc(options.maps, sizeof *dispatcher->holders);
     dispatcher->suspects = mr_alloc(mr_plan_task_count(plan), sizeof *dispatcher->suspects);
     for (uint32_t task = 0; task < mr_plan_task_count(plan); task++) {
         if (task < options.maps)
@@ -168,4 +177,6 @@ void mr_dispatcher_free(mr_dispatcher *dispatcher) {
     mr_sched_free(dispatcher->sched);
     mr_message_free(dispatcher->last_failure);
     free(dispatcher->workers);
+    free(dispatcher->holders);
+    mr_strings_free(dispatcher->addresses.items, dispatcher->addresses.count);
 }

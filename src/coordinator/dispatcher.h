@@ -4,6 +4,7 @@
 
 #include "coordinator/status.h"
 #include "coordinator/suspects.h"
+#include "rpc/cargo.h"
 
 /* The other end of a connection. An implementation embeds this as its first member, zeroed but
  * for the functions, which must not call the dispatcher. */
@@ -13,17 +14,19 @@ struct mr_peer {
     /* The dispatcher has forgotten the peer, and will hear no more from it. */
     void (*drop)(mr_peer *peer);
     uint32_t worker; /* Once it has registered. */
-    bool has_job;
+    bool has_job, unreachable;
     uint64_t map_outputs_version;
 };
 
-/* The owner sets the first five and zeroes the rest. */
+/* The owner sets the first six and zeroes the rest. */
 typedef struct {
     mr_ledger *ledger;
     mr_tally *tally;
     const mr_settings *settings;
     unsigned muted_warnings; /* A bit for each kind. */
     bool narrates;           /* Logs workers and failures as they come and go. */
+
+    const mr_briefing *briefing; /* NULL unless workers come over TCP. */
 
     /* For the owner to read. */
     bool over, asked_to_stop;
@@ -34,6 +37,9 @@ typedef struct {
     mr_sched *sched;
     mr_peer **workers; /* By id - 1; NULL once gone. */
     size_t worker_count;
+    uint32_t epoch;
+    uint32_t *holders;    /* By map. NULL under shared shuffle. */
+    mr_strings addresses; /* Of the shuffle ports, as in MapOutputs. */
     uint64_t map_outputs_version;
     mr_suspects *suspects; /* By task. */
     mr_action verdict;
@@ -51,9 +57,19 @@ mr_status mr_dispatcher_outcome(const mr_dispatcher *dispatcher, const char *fol
 /* Accepts a zeroed dispatcher. */
 void mr_dispatcher_free(mr_dispatcher *dispatcher);
 
-/* Between its two halves: requests.c makes events, and dispatcher.c performs the actions.
+/* Between its parts: requests.c makes events, and dispatcher.c performs the actions.
  * `report` is what the event came from, if anything. */
 void mr_dispatcher_step(mr_dispatcher *dispatcher, mr_event event, const mr_report *report);
 /* How many bad records a task may skip, given what the others have. */
 uint64_t mr_dispatcher_may_skip(const mr_dispatcher *dispatcher, uint32_t task);
 void mr_dispatcher_forget(mr_dispatcher *dispatcher, mr_peer *peer, Mr__WorkerState fate);
+
+/* holders.c. The first three do nothing under shared shuffle. */
+void mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__Register *worker);
+void mr_holders_forget(mr_dispatcher *dispatcher, uint32_t worker);
+void mr_holders_follow(mr_dispatcher *dispatcher, const mr_action *action);
+/* Whether the output that a reducer could not get should be made again. */
+bool mr_holders_believe(mr_dispatcher *dispatcher, mr_peer *reporter,
+                        const mr_task_failure *failure);
+/* The caller frees them. */
+uint32_t *mr_maps_near(const mr_plan *plan, const Mr__Register *worker, size_t *count);

@@ -20,13 +20,12 @@ static int lock_byte(const mr_file *file, int command, struct flock *lock, off_t
     return fcntl(file->fd, command, lock);
 }
 
-static mr_status make_temporary(mr_job_folder *folder, mr_error *err) {
-    const char *parent = getenv("TMPDIR");
-    if (!parent || !*parent) parent = "/tmp";
-    folder->output = mr_path_join(parent, "millrace-XXXXXX");
+static mr_status make_temporary(mr_job_folder *folder, bool shared, mr_error *err) {
+    const char *parent = shared ? "." : mr_temporary_folder();
+    folder->output = mr_path_join(parent, shared ? "_millrace-XXXXXX" : "millrace-XXXXXX");
     if (!mkdtemp(folder->output)) {
         mr_error_errno(err, "cannot make a temporary folder in %s", parent);
-        return mr_error_append(err, "; set TMPDIR, or give -o DIR");
+        return mr_error_append(err, "; %sgive -o DIR", shared ? "" : "set TMPDIR, or ");
     }
     folder->temporary = folder->made_output = true;
     return MR_OK;
@@ -57,14 +56,14 @@ static mr_status take_lock(mr_job_folder *folder, mr_error *err) {
     return MR_OK;
 }
 
-mr_status mr_job_folder_open(const char *output, const char *state_name, mr_job_folder *out,
-                             mr_error *err) {
+mr_status mr_job_folder_open(const char *output, const char *state_name, bool shared,
+                             mr_job_folder *out, mr_error *err) {
     *out = (mr_job_folder){0};
     if (output) {
         out->output = mr_strdup(output);
         out->made_output = !mr_exists(output);
     } else {
-        MR_TRY(make_temporary(out, err));
+        MR_TRY(make_temporary(out, shared, err));
     }
     out->state = mr_path_join(out->output, state_name);
     out->staging = mr_path_join(out->state, "staging");
@@ -77,11 +76,17 @@ mr_status mr_job_folder_open(const char *output, const char *state_name, mr_job_
 
 /* Named after DIR, so that jobs can share a scratch folder. The underscore keeps it out of input.
  */
-char *mr_job_folder_shuffle_in(const mr_job_folder *folder, const char *scratch) {
-    if (!*scratch) return mr_path_join(folder->state, "shuffle");
+char *mr_job_folder_scratch_name(const mr_job_folder *folder) {
     char resolved[PATH_MAX];
     const char *output = realpath(folder->output, resolved) ? resolved : folder->output;
-    return mr_format("%s/_millrace-%016" PRIx64, scratch, mr_hash(0, mr_str(output)));
+    return mr_format("_millrace-%016" PRIx64, mr_hash(0, mr_str(output)));
+}
+
+char *mr_job_folder_shuffle_in(const mr_job_folder *folder, const char *scratch) {
+    if (!*scratch) return mr_path_join(folder->state, "shuffle");
+    char *name = mr_job_folder_scratch_name(folder), *path = mr_path_join(scratch, name);
+    free(name);
+    return path;
 }
 
 mr_status mr_job_folder_furnish(mr_job_folder *folder, const char *scratch, mr_error *err) {

@@ -22,9 +22,12 @@ typedef struct {
 #define MR_STATE_FOLDER ".millrace"
 
 /* Makes and locks DIR, or a temporary folder if `output` is NULL. `state_name` is usually
- * MR_STATE_FOLDER. Close *out even on failure. */
-mr_status mr_job_folder_open(const char *output, const char *state_name, mr_job_folder *out,
-                             mr_error *err);
+ * MR_STATE_FOLDER. A temporary folder that is `shared` with other machines is made in the working
+ * folder. Close *out even on failure. */
+mr_status mr_job_folder_open(const char *output, const char *state_name, bool shared,
+                             mr_job_folder *out, mr_error *err);
+/* What the job's folder in any --scratch is called. The caller frees it. */
+char *mr_job_folder_scratch_name(const mr_job_folder *folder);
 /* The shuffle folder that goes with a --scratch, which may be empty. The caller frees it. */
 char *mr_job_folder_shuffle_in(const mr_job_folder *folder, const char *scratch);
 /* Makes the folders for the work in progress. */

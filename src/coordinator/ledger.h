@@ -11,6 +11,7 @@
 typedef enum __attribute__((packed)) {
     MR_OUTPUT_GONE,     /* Or never made. */
     MR_OUTPUT_STAGED,   /* Where its attempt wrote it. */
+    MR_OUTPUT_AWAY,     /* An earlier run left it with a worker, which has not come back yet. */
     MR_OUTPUT_PUBLISHED /* By an earlier run. */
 } mr_output_state;
 

@@ -1,9 +1,10 @@
-/* The half of the dispatcher that checks workers' requests and turns them into events. */
+/* The part of the dispatcher that checks workers' requests and turns them into events. */
 #include "coordinator/dispatcher.h"
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "coordinator/briefing.h"
 #include "task/progress.h"
 
 #include <inttypes.h>
@@ -30,8 +31,28 @@ static void register_worker(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__
         mr_log("worker %u joined: process %u on %s, with %u slot%s", peer->worker, worker->pid,
                worker->host, worker->slots, mr_plural(worker->slots));
     peer->send(peer, MR_REPLY(REGISTERED, .registered = peer->worker));
-    mr_dispatcher_step(dispatcher, (mr_event){MR_EVENT_JOIN, peer->worker, .slots = worker->slots},
-                       NULL);
+    mr_event join = {MR_EVENT_JOIN, peer->worker, .slots = worker->slots};
+    uint32_t *near = mr_maps_near(dispatcher->ledger->plan, worker, &join.near_count);
+    join.near = near;
+    mr_dispatcher_step(dispatcher, join, NULL);
+    mr_holders_welcome(dispatcher, peer, worker);
+    free(near);
+}
+
+static void refuse(mr_dispatcher *dispatcher, mr_peer *peer, mr_error *why) {
+    peer->send(peer, MR_REPLY(REFUSED, .refused = why->message));
+    mr_dispatcher_disconnect(dispatcher, peer);
+    peer->drop(peer);
+}
+
+static void send_cargo(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__GetCargo *wanted) {
+    mr_buffer piece = {0};
+    mr_error err;
+    if (mr_briefing_read(dispatcher->briefing, wanted, &piece, &err) == MR_OK)
+        peer->send(peer, MR_REPLY(CARGO, .cargo = mr_to_binary(mr_buffer_bytes(&piece))));
+    else
+        refuse(dispatcher, peer, &err);
+    mr_buffer_free(&piece);
 }
 
 static uint32_t task_of(const mr_dispatcher *dispatcher, const mr_report *report) {
@@ -46,7 +67,8 @@ static mr_event event_for(const mr_dispatcher *dispatcher, mr_event_kind kind, c
 
 static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report *report) {
     const mr_task_failure *failure = report->failure;
-    for (size_t i = 0; i < failure->n_lost; i++) {
+    bool believed = mr_holders_believe(dispatcher, peer, failure);
+    for (size_t i = 0; believed && i < failure->n_lost; i++) {
         const mr_lost_output *lost = failure->lost[i];
         mr_event event = {MR_EVENT_OUTPUT_LOST, .task = lost->map, .attempt = lost->attempt};
         mr_dispatcher_step(dispatcher, event, report);
@@ -136,8 +158,12 @@ static bool is_well_formed(const mr_dispatcher *dispatcher, const mr_peer *peer,
                            const mr_request *request) {
     switch (request->call_case) {
     case MR__REQUEST__CALL_SHUTDOWN: return true;
+    case MR__REQUEST__CALL_HELLO: return dispatcher->briefing && !peer->has_job;
+    case MR__REQUEST__CALL_GET_CARGO:
+    case MR__REQUEST__CALL_UNFIT: return dispatcher->briefing && peer->has_job;
     case MR__REQUEST__CALL_REGISTER_WORKER:
-        return !peer->worker && request->register_worker->slots > 0 &&
+        return !peer->worker && (peer->has_job || !dispatcher->briefing) &&
+               request->register_worker->slots > 0 &&
                request->register_worker->slots <= MR_MAX_SLOTS;
     case MR__REQUEST__CALL_COMPLETE_TASK:
         return peer->worker && request->complete_task->result &&
@@ -151,11 +177,14 @@ static bool is_well_formed(const mr_dispatcher *dispatcher, const mr_peer *peer,
 
 static mr_status check_request(const mr_dispatcher *dispatcher, const mr_peer *peer,
                                const mr_request *request, mr_error *err) {
-    if (request->call_case == MR__REQUEST__CALL_REGISTER_WORKER &&
-        request->register_worker->version != MR_PROTOCOL_VERSION)
+    uint32_t version = request->call_case == MR__REQUEST__CALL_HELLO ? request->hello
+                       : request->call_case == MR__REQUEST__CALL_REGISTER_WORKER
+                           ? request->register_worker->version
+                           : MR_PROTOCOL_VERSION;
+    if (version != MR_PROTOCOL_VERSION)
         return mr_error_set(err, MR_FAILED,
                             "it speaks protocol version %u, and the coordinator version %d",
-                            request->register_worker->version, MR_PROTOCOL_VERSION);
+                            version, MR_PROTOCOL_VERSION);
     if (is_well_formed(dispatcher, peer, request)) return MR_OK;
     return mr_error_set(err, MR_FAILED, "its request is malformed");
 }
@@ -163,9 +192,7 @@ static mr_status check_request(const mr_dispatcher *dispatcher, const mr_peer *p
 void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_request *request) {
     mr_error err;
     if (check_request(dispatcher, peer, request, &err) != MR_OK) {
-        peer->send(peer, MR_REPLY(REFUSED, .refused = err.message));
-        mr_dispatcher_disconnect(dispatcher, peer);
-        peer->drop(peer);
+        refuse(dispatcher, peer, &err);
         return;
     }
     if (peer->worker) dispatcher->tally->status.workers[peer->worker - 1]->calls++;
@@ -173,6 +200,12 @@ void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_re
     case MR__REQUEST__CALL_REGISTER_WORKER:
         register_worker(dispatcher, peer, request->register_worker);
         break;
+    case MR__REQUEST__CALL_HELLO:
+        peer->send(peer, MR_REPLY(BRIEFING, .briefing = (mr_briefing *)dispatcher->briefing));
+        peer->has_job = true;
+        break;
+    case MR__REQUEST__CALL_GET_CARGO: send_cargo(dispatcher, peer, request->get_cargo); break;
+    case MR__REQUEST__CALL_UNFIT: mr_log("a worker cannot join: %s", request->unfit); break;
     case MR__REQUEST__CALL_GET_TASK:
         mr_dispatcher_step(dispatcher,
                            (mr_event){MR_EVENT_GET_TASK, peer->worker, .slot = request->get_task},

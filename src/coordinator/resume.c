@@ -31,6 +31,7 @@ static mr_output_state find_output(const mr_ledger *ledger, const mr_job_folder 
     if (is_at(ledger, task, mr_ledger_path(ledger, task, ledger->attempts[task])))
         return MR_OUTPUT_STAGED;
     bool is_part = task >= mr_plan_first_part(ledger->plan);
+    if (!is_part && ledger->plan->job.network_shuffle) return MR_OUTPUT_AWAY;
     return is_part && (mr_part_is_omitted(ledger, task) ||
                        is_at(ledger, task, mr_published_path(folder, ledger->plan, task)))
                ? MR_OUTPUT_PUBLISHED

@@ -1,13 +1,19 @@
 #include "coordinator/server.h"
 
 #include "base/memory.h"
+#include "base/units.h"
 #include "rpc/connection.h"
+#include "rpc/gate.h"
 #include "rpc/socket.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/queue.h>
 #include <unistd.h>
+
+/* A peer that has not registered has no lease, so its silence is limited here. One that has been
+ * briefed may be looking through a slow file system. */
+enum { HELLO_PATIENCE_MS = MR_LEASE_MS, JOIN_PATIENCE_MS = 300 * 1000, FAREWELL_MS = 2000 };
 
 typedef struct client {
     mr_peer peer;
@@ -23,6 +29,9 @@ struct mr_server {
     size_t listener_count;
     int accept_errno; /* Why the last connection could not be taken, or 0. */
     LIST_HEAD(, client) clients;
+    mr_gate *gate;
+    bool dismissing;
+    mr_status outcome;
 };
 
 static void send_reply(mr_peer *peer, const mr_reply *reply) {
@@ -38,27 +47,38 @@ static void drop(mr_peer *peer) {
 
 static void take_request(void *owner, const void *request) {
     client *self = owner;
+    if (self->server->dismissing) return;
+    Mr__Request__CallCase call = ((const mr_request *)request)->call_case;
+    if (call == MR__REQUEST__CALL_HELLO)
+        mr_connection_limit_idleness(self->connection, JOIN_PATIENCE_MS);
+    if (call == MR__REQUEST__CALL_REGISTER_WORKER)
+        mr_connection_limit_idleness(self->connection, 0);
     mr_dispatcher_receive(self->server->dispatcher, &self->peer, request);
 }
 
 static void notice_hangup(void *owner, const mr_error *why) {
     client *self = owner;
-    mr_dispatcher_disconnect(self->server->dispatcher, &self->peer);
+    if (!self->server->dismissing) mr_dispatcher_disconnect(self->server->dispatcher, &self->peer);
     drop(&self->peer);
 }
 
 static const mr_connection_handler CLIENT_HANDLER = {&mr__request__descriptor, take_request,
                                                      notice_hangup};
 
+static void add_client(void *owner, mr_link link) {
+    mr_server *server = owner;
+    client *self = MR_NEW(client);
+    self->peer = (mr_peer){.send = send_reply, .drop = drop};
+    self->server = server;
+    self->connection = mr_connection_new(server->loop, link, &CLIENT_HANDLER, self);
+    LIST_INSERT_HEAD(&server->clients, self, link);
+    if (link.tls) mr_connection_limit_idleness(self->connection, HELLO_PATIENCE_MS);
+    if (server->dismissing) send_reply(&self->peer, MR_REPLY(EXIT, .exit = server->outcome));
+}
+
 static void accept_clients(int listener, short events, void *owner) {
     mr_server *server = owner;
-    for (int fd; (fd = mr_socket_accept(listener)) >= 0;) {
-        client *self = MR_NEW(client);
-        self->peer = (mr_peer){.send = send_reply, .drop = drop};
-        self->server = server;
-        self->connection = mr_connection_new(server->loop, fd, &CLIENT_HANDLER, self);
-        LIST_INSERT_HEAD(&server->clients, self, link);
-    }
+    for (int fd; (fd = mr_socket_accept(listener)) >= 0;) add_client(server, (mr_link){fd});
     server->accept_errno = errno == EMFILE || errno == ENFILE ? errno : 0;
 }
 
@@ -77,6 +97,10 @@ void mr_server_listen(mr_server *server, int fd) {
     MR_PUSH(server->listeners, server->listener_count, listener);
 }
 
+void mr_server_listen_on_tcp(mr_server *server, int fd, const mr_secret *secret) {
+    server->gate = mr_gate_new(server->loop, fd, secret, add_client, server);
+}
+
 mr_status mr_server_check(const mr_server *server, mr_error *err) {
     if (!server->accept_errno || !LIST_EMPTY(&server->clients)) return MR_OK;
     return mr_error_set(err, MR_FAILED, "cannot take a worker's connection: %s; raise ulimit -n",
@@ -89,6 +113,12 @@ void mr_server_dismiss(mr_server *server, mr_status outcome) {
     client *self;
     LIST_FOREACH(self, &server->clients, link)
     send_reply(&self->peer, MR_REPLY(EXIT, .exit = outcome));
+    server->dismissing = true;
+    server->outcome = outcome;
+    /* Over TCP, what is still unacknowledged when a socket is closed may never arrive. */
+    for (uint64_t deadline_ms = mr_now_ms() + FAREWELL_MS;
+         server->gate && !LIST_EMPTY(&server->clients) && mr_now_ms() < deadline_ms;)
+        mr_loop_turn(server->loop, deadline_ms);
 }
 
 void mr_server_free(mr_server *server) {
@@ -97,6 +127,7 @@ void mr_server_free(mr_server *server) {
         next = LIST_NEXT(self, link);
         drop(&self->peer);
     }
+    mr_gate_free(server->gate);
     free(server->listeners);
     free(server);
 }

@@ -3,13 +3,15 @@
 
 #include "coordinator/dispatcher.h"
 #include "rpc/loop.h"
+#include "rpc/secret.h"
 
 typedef struct mr_server mr_server;
 
 /* Borrows the loop and the dispatcher. */
 mr_server *mr_server_new(mr_loop *loop, mr_dispatcher *dispatcher);
-/* Borrows a listening socket. */
+/* Each borrows a listening socket: any number of Unix ones, and at most one for TCP. */
 void mr_server_listen(mr_server *server, int fd);
+void mr_server_listen_on_tcp(mr_server *server, int fd, const mr_secret *secret);
 /* Fails if it cannot take connections and has none, so that waiting would be in vain. */
 mr_status mr_server_check(const mr_server *server, mr_error *err);
 /* Tells every peer how the job ended. Without this, workers wait for another coordinator. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "storage/file.h"
 #include "storage/folder.h"
 
 #include <stdlib.h>

@@ -26,8 +26,7 @@ mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err) {
 }
 
 static mr_status ask_to_stop(const mr_job_status *job, mr_error *err) {
-    char name[] = "the coordinator's socket";
-    mr_file socket = {name, -1};
+    mr_link socket = {0};
     if (!*job->control_address)
         return mr_error_set(err, MR_FAILED, "it runs with --sequential, so it takes no calls");
     MR_TRY(mr_socket_connect(job->control_address, &socket.fd, err));
@@ -35,7 +34,7 @@ static mr_status ask_to_stop(const mr_job_status *job, mr_error *err) {
     mr_status status = mr_frame_send(&socket, MR_REQUEST(SHUTDOWN, .shutdown = true), err);
     if (status == MR_OK) status = mr_frame_receive(&socket, &mr__reply__descriptor, &reply, err);
     mr_message_free(reply);
-    close(socket.fd);
+    mr_link_close(&socket);
     return status == MR_CLOSED ? MR_OK : status; /* It was ending anyway. */
 }
 

@@ -3,6 +3,7 @@
 
 #include "coordinator/dispatcher.h"
 #include "coordinator/job_folder.h"
+#include "rpc/secret.h"
 #include "worker/budget.h"
 
 typedef struct {
@@ -24,6 +25,12 @@ typedef struct {
     bool warned_of_encoding;
     int listeners[2];
     size_t listener_count;
+
+    /* For workers that come over TCP. The secret is NULL if none do. */
+    mr_secret *secret;
+    int tcp_listener;
+    char *tcp_address; /* With the port that was chosen. NULL until it listens. */
+    mr_briefing *briefing;
 
     /* What the plan's job borrows. */
     char *working_folder, *scratch, *compiled_plugin;
@@ -56,6 +63,7 @@ mr_status mr_run_on_workers(mr_job_run *run, mr_error *err);
 
 /* serve.c. Listening starts before anything of an earlier run is given up. */
 mr_status mr_run_listen(mr_job_run *run, mr_error *err);
+mr_status mr_run_brief(mr_job_run *run, mr_error *err);
 void mr_run_stop_listening(mr_job_run *run);
 
 /* deliver.c. The first publishes to DIR, if there is one. The second prints to standard output, if

@@ -37,7 +37,8 @@ static mr_status open_folder(mr_job_run *run, mr_error *err) {
     char *state_name = settings->lab_program ? mr_format(".%s", settings->lab_program)
                                              : mr_strdup(MR_STATE_FOLDER);
     sigset_t deferred = mr_interrupt_defer();
-    mr_status status = mr_job_folder_open(settings->output, state_name, &run->folder, err);
+    mr_status status =
+        mr_job_folder_open(settings->output, state_name, run->secret, &run->folder, err);
     if (status == MR_OK) mr_interrupt_set_folder(&run->folder);
     mr_interrupt_resume(&deferred);
     free(state_name);
@@ -61,12 +62,19 @@ static mr_status open_journal(mr_job_run *run, mr_error *err) {
     return MR_OK;
 }
 
+static bool shuffles_by_network(const mr_job_run *run) {
+    return run->secret &&
+           (!run->settings->shuffle || strcmp(run->settings->shuffle, "network") == 0);
+}
+
 /* A resumed job takes the earlier run's --scratch if it is given no other. */
 static mr_status choose_scratch(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     const char *earlier = run->earlier ? run->earlier->scratch : "";
-    run->scratch = settings->scratch ? mr_path_from(run->working_folder, settings->scratch)
-                                     : mr_strdup(settings->resume ? earlier : "");
+    /* Under network shuffle --scratch is for the workers, and is no place for what all must see. */
+    bool is_ours = settings->scratch && !shuffles_by_network(run);
+    run->scratch = is_ours ? mr_path_from(run->working_folder, settings->scratch)
+                           : mr_strdup(settings->resume ? earlier : "");
     return mr_job_folder_furnish(&run->folder, run->scratch, err);
 }
 
@@ -155,6 +163,8 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     mr_plan *plan = &run->plan;
     mr__job__init(&plan->job);
     if (settings->app) MR_TRY(check_app_exists(settings->app, err));
+    if (settings->secret_file)
+        MR_TRY(mr_secret_from_file(settings->secret_file, &run->secret, err));
     const mr_strings *inputs = &settings->inputs;
     MR_TRY(
         settings->dialect.inputs_are_files
@@ -176,6 +186,7 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     mr_plan_sizes(plan, settings, pins, slots);
     MR_TRY(mr_run_unpack(run, err));
     MR_TRY(mr_plan_tasks(plan, settings, pins, err));
+    plan->job.network_shuffle = shuffles_by_network(run) && plan->job.partitions > 0;
     MR_TRY(plan_budget(run, err));
     return find_boundaries(run, err);
 }

@@ -100,7 +100,7 @@ static mr_status run_task(replayer *self, const mr_job *job, mr_phase phase, uin
             err, "%s",
             own(self, mr_describe_place(&self->plan, mr_plan_first_task(&self->plan, phase) + index,
                                         &place)));
-    source->close(source);
+    mr_source_close(source);
     mr_context_free(&context);
     free(split.files);
     return status;
@@ -282,7 +282,7 @@ static mr_status get_ready(replayer *self, mr_error *err) {
     mr_job *job = &self->plan.job;
     if (chdir(job->working_folder) != 0)
         return mr_error_errno(err, "cannot enter the job's working folder %s", job->working_folder);
-    MR_TRY(mr_job_folder_open(NULL, MR_STATE_FOLDER, &self->scratch, err));
+    MR_TRY(mr_job_folder_open(NULL, MR_STATE_FOLDER, false, &self->scratch, err));
     mr_interrupt_set_folder(&self->scratch);
     job->shuffle_folder = self->scratch.state;
     job->format = &self->plan.format;

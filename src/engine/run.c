@@ -74,6 +74,7 @@ static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) 
     remove_earlier_scratch(run);
     if (!resuming) mr_remove_tree(run->folder.logs);
     if (run->journal) mr_run_save_plan(run);
+    MR_TRY(mr_run_brief(run, err));
 
     /* Random, so that it is new even if the journal was lost while an old executor lived on. */
     run->epoch = (uint32_t)(mr_random() % UINT32_MAX) + 1;
@@ -81,8 +82,12 @@ static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) 
     mr_tally_start(&run->tally, &run->plan, settings->name ? settings->name : run->plan.app->name,
                    started_ms);
     if (!settings->sequential) run->tally.status.control_address = run->control_address;
-    run->dispatcher = (mr_dispatcher){&run->ledger, &run->tally, settings, muted_warnings(run),
-                                      .narrates = settings->listen};
+    run->dispatcher = (mr_dispatcher){&run->ledger,
+                                      &run->tally,
+                                      settings,
+                                      muted_warnings(run),
+                                      .narrates = settings->listen,
+                                      .briefing = run->briefing};
     mr_dispatcher_start(&run->dispatcher, scheduling(run));
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
     if (resuming) mr_run_print_resumption(run);
@@ -137,6 +142,8 @@ static void release(mr_job_run *run) {
     mr_plan_free(&run->plan);
     mr_job_folder_close(&run->folder);
     mr_file_close(&run->standard_output);
+    mr_secret_free(run->secret);
+    mr_message_free(run->briefing);
     mr_message_free(run->sample);
     mr_message_free(run->commands);
     mr_message_free(run->earlier);

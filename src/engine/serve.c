@@ -3,10 +3,16 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "coordinator/briefing.h"
 #include "coordinator/server.h"
 #include "engine/interrupt.h"
 #include "engine/local_worker.h"
 #include "rpc/socket.h"
+#include "rpc/tcp.h"
+#include "storage/folder.h"
+
+#include <stdlib.h>
+#include <unistd.h>
 
 static mr_status listen_at(mr_job_run *run, const char *address, mr_error *err) {
     MR_TRY(mr_socket_listen(address, &run->listeners[run->listener_count], err));
@@ -14,21 +20,49 @@ static mr_status listen_at(mr_job_run *run, const char *address, mr_error *err) 
     return MR_OK;
 }
 
+static mr_status listen_on_tcp(mr_job_run *run, const char *address, mr_error *err) {
+    mr_endpoint at;
+    MR_TRY(mr_endpoint_parse(address, &at, err));
+    MR_TRY(mr_tcp_listen(&at, &run->tcp_listener, err));
+    mr_endpoint bound = mr_tcp_near_end(run->tcp_listener);
+    run->tcp_address = mr_endpoint_text(&bound);
+    return MR_OK;
+}
+
 mr_status mr_run_listen(mr_job_run *run, mr_error *err) {
     if (run->settings->sequential) return MR_OK;
     run->control_address = mr_private_address();
     MR_TRY(listen_at(run, run->control_address, err));
+    if (run->secret) return listen_on_tcp(run, run->settings->listen, err);
     return run->settings->listen ? listen_at(run, run->settings->listen, err) : MR_OK;
+}
+
+mr_status mr_run_brief(mr_job_run *run, mr_error *err) {
+    const mr_settings *settings = run->settings;
+    if (!run->secret) return MR_OK;
+    bool lends_scratch = settings->scratch && run->plan.job.network_shuffle;
+    char *scratch =
+        lends_scratch ? mr_path_from(run->working_folder, settings->scratch) : mr_strdup("");
+    mr_status status =
+        mr_briefing_make(&run->plan, &run->folder, settings, scratch, &run->briefing, err);
+    mr_endpoint bound = mr_tcp_near_end(run->tcp_listener);
+    run->briefing->listens_widely = mr_endpoint_is_wildcard(&bound);
+    free(scratch);
+    return status;
 }
 
 void mr_run_stop_listening(mr_job_run *run) {
     while (run->listener_count > 0) mr_socket_close_listener(run->listeners[--run->listener_count]);
+    if (run->tcp_address) close(run->tcp_listener);
+    free(run->tcp_address);
+    run->tcp_address = NULL;
 }
 
 static void listen_for_workers(mr_job_run *run, mr_server *server) {
     for (size_t i = 0; i < run->listener_count; i++) mr_server_listen(server, run->listeners[i]);
+    if (run->secret) mr_server_listen_on_tcp(server, run->tcp_listener, run->secret);
     if (run->settings->listen && !run->dispatcher.over)
-        mr_log("waiting for workers at %s", run->settings->listen);
+        mr_log("waiting for workers at %s", run->secret ? run->tcp_address : run->settings->listen);
 }
 
 static mr_status turn_until_over(mr_job_run *run, mr_loop *loop, const mr_server *server,

@@ -6,11 +6,23 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt) {
-    const char *folder =
-        mr_job_writes_parts(job, phase) ? job->staging_folder : job->shuffle_folder;
+char *mr_output_path_in(const char *folder, mr_phase phase, uint64_t attempt) {
     return mr_format("%s/%s-%" PRIu64 ".%" PRIu64, folder, mr_phase_name(phase), attempt >> 32,
                      attempt & UINT32_MAX);
+}
+
+uint64_t mr_map_output_named(const char *name) {
+    char *end;
+    if (strncmp(name, "map-", 4) != 0) return 0;
+    uint64_t epoch = strtoul(name + 4, &end, 10);
+    return *end == '.' ? epoch << 32 | strtoul(end + 1, NULL, 10) : 0;
+}
+
+char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt) {
+    return mr_output_path_in(mr_job_writes_parts(job, phase) ? job->staging_folder
+                             : job->network_shuffle          ? mr_job_spill_folder(job)
+                                                             : job->shuffle_folder,
+                             phase, attempt);
 }
 
 char *mr_job_log_path(const mr_job *job, const mr_assignment *assignment) {
@@ -54,6 +66,12 @@ void *mr_message_copy(const void *message) {
                                    mr_buffer_bytes(&packed));
     mr_buffer_free(&packed);
     return copy;
+}
+
+void mr_message_set_text(char **field, const char *text) {
+    char *copy = mr_strdup(text);
+    if (*field != protobuf_c_empty_string) free(*field);
+    *field = copy;
 }
 
 uint64_t mr_hash_message(uint64_t seed, const void *message) {

@@ -50,9 +50,16 @@ static inline bool mr_job_writes_parts(const mr_job *job, mr_phase phase) {
 /* The command that takes the place of a callback, or NULL: MR_COMMAND(job, reduce). */
 #define MR_COMMAND(job, role) ((job)->commands ? (job)->commands->role : NULL)
 
+static inline const char *mr_job_spill_folder(const mr_job *job) {
+    return *job->local_folder ? job->local_folder : job->shuffle_folder;
+}
+
 /* The one file that an attempt writes. The caller frees it. */
+char *mr_output_path_in(const char *folder, mr_phase phase, uint64_t attempt);
 char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt);
-/* Where its commands' standard error is kept. */
+/* The attempt whose map output has this file name, or 0. */
+uint64_t mr_map_output_named(const char *name);
+/* Where an attempt's commands' standard error is kept. */
 char *mr_job_log_path(const mr_job *job, const mr_assignment *assignment);
 
 /* The last value given for a parameter, or NULL. */
@@ -72,6 +79,8 @@ void mr_message_pack(const void *message, mr_buffer *out);
 /* NULL if the bytes are not such a message. */
 void *mr_message_unpack(const ProtobufCMessageDescriptor *type, mr_bytes bytes);
 void *mr_message_copy(const void *message);
+/* Replaces a string in what unpack or copy returned, with a copy of `text`. */
+void mr_message_set_text(char **field, const char *text);
 /* Continues a hash as mr_hash does. Accepts NULL. */
 uint64_t mr_hash_message(uint64_t seed, const void *message);
 /* Accepts NULL. */

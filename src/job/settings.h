@@ -44,7 +44,9 @@ typedef struct {
     const char *output; /* NULL for standard output. */
     const char *scratch;
     const char *name;
-    const char *listen; /* If set, workers are started by others and come to this address. */
+    const char *listen;      /* If set, workers are started by others and come to this address. */
+    const char *secret_file; /* Goes with a TCP address. */
+    const char *shuffle;     /* "network" or "shared". */
     mr_optional reducers;
     uint64_t slots, memory, split_size, attempts, task_timeout_ms, skip_bad_records;
     bool sequential, sorted, overwrite, resume, no_sync, no_backups, skip_bad_files;

@@ -59,11 +59,18 @@ mr_status mr_loop_open(mr_loop *loop, mr_error *err) {
     return MR_OK;
 }
 
-void mr_loop_turn(mr_loop *loop, uint64_t wake_at_ms) {
+void mr_loop_await(struct event *event, int fd, short what, uint64_t deadline_ms) {
     enum { LONGEST_WAIT_MS = 3600 * 1000 };
     uint64_t now_ms = mr_now_ms();
-    long wait_ms = (long)MR_MIN(wake_at_ms - MR_MIN(now_ms, wake_at_ms), LONGEST_WAIT_MS);
-    evtimer_add(loop->timer, (&(struct timeval){wait_ms / 1000, wait_ms % 1000 * 1000}));
+    long wait_ms = (long)MR_MIN(deadline_ms - MR_MIN(now_ms, deadline_ms), LONGEST_WAIT_MS);
+    event_del(event);
+    event_assign(event, event_get_base(event), fd, what, event_get_callback(event),
+                 event_get_callback_arg(event));
+    event_add(event, &(struct timeval){wait_ms / 1000, wait_ms % 1000 * 1000});
+}
+
+void mr_loop_turn(mr_loop *loop, uint64_t wake_at_ms) {
+    mr_loop_await(loop->timer, -1, 0, wake_at_ms);
     event_base_loop(loop->base, EVLOOP_ONCE);
 }
 

@@ -19,6 +19,8 @@ typedef struct {
 mr_status mr_loop_open(mr_loop *loop, mr_error *err);
 /* Waits for something to happen, or for mr_now_ms() to reach `wake_at_ms`, and handles it. */
 void mr_loop_turn(mr_loop *loop, uint64_t wake_at_ms);
+/* Makes an event fire once: when `fd` is ready for `what`, or else at `deadline_ms`. */
+void mr_loop_await(struct event *event, int fd, short what, uint64_t deadline_ms);
 /* Accepts a zeroed loop. */
 void mr_loop_close(mr_loop *loop);
 

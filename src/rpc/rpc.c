@@ -22,34 +22,48 @@ mr_status mr_frame_unpack(const ProtobufCMessageDescriptor *type, mr_bytes body,
     return *message ? MR_OK : mr_error_set(err, MR_FAILED, "a message is malformed");
 }
 
-mr_status mr_frame_send(mr_file *socket, const void *message, mr_error *err) {
+mr_status mr_frame_send(mr_link *link, const void *message, mr_error *err) {
     mr_buffer frame = {0};
     mr_frame_pack(message, &frame);
-    mr_status status = mr_file_write(socket, mr_buffer_bytes(&frame), err);
+    mr_status status = mr_link_write_all(link, mr_buffer_bytes(&frame), err);
     mr_buffer_free(&frame);
     return status;
 }
 
-static mr_status read_exactly(mr_file *socket, void *into, size_t size, mr_error *err) {
-    for (size_t done = 0, got; done < size; done += got) {
-        if (mr_file_read(socket, (char *)into + done, size - done, &got, err) != MR_OK)
-            return err->code = MR_CLOSED;
-        if (got == 0) return mr_error_set(err, MR_CLOSED, "%s was closed", socket->path);
-    }
-    return MR_OK;
-}
-
-mr_status mr_frame_receive(mr_file *socket, const ProtobufCMessageDescriptor *type, void **message,
+mr_status mr_frame_receive(mr_link *link, const ProtobufCMessageDescriptor *type, void **message,
                            mr_error *err) {
     mr_frame_header header;
     mr_buffer body = {0};
     size_t size;
-    MR_TRY(read_exactly(socket, &header, sizeof header, err));
+    MR_TRY(mr_link_read_all(link, &header, sizeof header, err));
     MR_TRY(mr_frame_size(header, &size, err));
-    mr_status status = read_exactly(socket, mr_buffer_reserve(&body, size), size, err);
+    mr_status status = mr_link_read_all(link, mr_buffer_reserve(&body, size), size, err);
     if (status == MR_OK) status = mr_frame_unpack(type, (mr_bytes){body.data, size}, message, err);
     mr_buffer_free(&body);
     return status;
+}
+
+mr_status mr_explain_dismissal(const mr_reply *reply, mr_error *err) {
+    if (reply->answer_case == MR__REPLY__ANSWER_REFUSED)
+        return mr_error_set(err, MR_FAILED, "the coordinator refused this worker: %s",
+                            reply->refused);
+    if (reply->answer_case != MR__REPLY__ANSWER_EXIT)
+        return mr_error_set(err, MR_FAILED, "the coordinator's answer is malformed");
+    if (reply->exit == MR_OK) return mr_error_set(err, MR_FINISHED, "the job is done");
+    if (reply->exit == MR_STOPPED) return mr_error_set(err, MR_STOPPED, "the job was stopped");
+    return mr_error_set(err, MR_FAILED, "the job failed; its coordinator says why");
+}
+
+mr_status mr_call(mr_link *link, const mr_request *request, Mr__Reply__AnswerCase wanted,
+                  mr_reply **out, mr_error *err) {
+    void *reply;
+    MR_TRY(mr_frame_send(link, request, err));
+    MR_TRY(mr_frame_receive(link, &mr__reply__descriptor, &reply, err));
+    if ((*out = reply)->answer_case == wanted) return MR_OK;
+    mr_explain_dismissal(reply, err);
+    mr_message_free(reply);
+    *out = NULL;
+    return err->code;
 }
 
 Mr__Register mr_introduction(uint32_t slots) {

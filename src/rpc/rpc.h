@@ -2,7 +2,7 @@
 #pragma once
 
 #include "job/job.h"
-#include "storage/file.h"
+#include "rpc/link.h"
 
 #include "rpc/rpc.pb-c.h"
 
@@ -37,10 +37,17 @@ mr_status mr_frame_size(mr_frame_header header, size_t *size, mr_error *err);
 mr_status mr_frame_unpack(const ProtobufCMessageDescriptor *type, mr_bytes body, void **message,
                           mr_error *err);
 
-/* For blocking sockets. Both fail with MR_CLOSED if the other end is gone. */
-mr_status mr_frame_send(mr_file *socket, const void *message, mr_error *err);
-mr_status mr_frame_receive(mr_file *socket, const ProtobufCMessageDescriptor *type, void **message,
+/* These wait. Both fail with MR_CLOSED if the other end is gone. */
+mr_status mr_frame_send(mr_link *link, const void *message, mr_error *err);
+mr_status mr_frame_receive(mr_link *link, const ProtobufCMessageDescriptor *type, void **message,
                            mr_error *err);
+
+/* Sends a request and waits for the answer `wanted`. A refusal or a dismissal is an error, and the
+ * dismissal after a job that is done has the code MR_FINISHED. */
+mr_status mr_call(mr_link *link, const mr_request *request, Mr__Reply__AnswerCase wanted,
+                  mr_reply **out, mr_error *err);
+/* What a `refused` or an `exit` means to a worker. */
+mr_status mr_explain_dismissal(const mr_reply *reply, mr_error *err);
 
 /* This process's introduction as a worker. It borrows static memory. */
 Mr__Register mr_introduction(uint32_t slots);

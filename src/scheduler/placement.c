@@ -1,5 +1,7 @@
 #include "scheduler/state.h"
 
+#include "base/memory.h"
+
 /* How long a retry waits for a busy worker that it has not failed on. */
 enum { PATIENCE_MS = 10000 };
 
@@ -42,8 +44,30 @@ static uint64_t place_retry(mr_sched *sched, mr_sched_task *task) {
     return MR_NEVER;
 }
 
+/* They go to the back of the queue, so that other workers take them last. */
+void mr_sched_note_near(mr_sched *sched, const mr_event *join) {
+    mr_sched_worker *worker = mr_sched_find_worker(sched, join->worker);
+    for (size_t i = 0; i < join->near_count; i++) {
+        mr_sched_task *map = &sched->tasks[join->near[i]];
+        if (map->queue != &sched->maps.fresh) continue;
+        mr_sched_enqueue(map, map->queue);
+        MR_PUSH(worker->near, worker->near_count, join->near[i]);
+    }
+}
+
+static mr_sched_task *fresh_task_for(mr_sched *sched, mr_sched_phase *phase,
+                                     mr_sched_worker *worker) {
+    while (worker->near_count > 0) {
+        mr_sched_task *map = &sched->tasks[worker->near[--worker->near_count]];
+        if (map->queue == &phase->fresh) return map;
+    }
+    return TAILQ_FIRST(&phase->fresh);
+}
+
 uint64_t mr_sched_place_tasks(mr_sched *sched) {
     mr_sched_phase *phase = mr_sched_current_phase(sched);
+    if (phase == &sched->reduces && sched->now_ms < sched->reduces_held_until_ms)
+        return sched->reduces_held_until_ms;
     uint64_t wake_at_ms = MR_NEVER;
     mr_sched_task *task = TAILQ_FIRST(&phase->retries);
     while (task && !TAILQ_EMPTY(&sched->idle_workers)) {
@@ -52,7 +76,9 @@ uint64_t mr_sched_place_tasks(mr_sched *sched) {
         wake_at_ms = MR_MIN(wake_at_ms, again_ms);
         task = next;
     }
-    while (!TAILQ_EMPTY(&phase->fresh) && !TAILQ_EMPTY(&sched->idle_workers))
-        run_on(sched, TAILQ_FIRST(&phase->fresh), TAILQ_FIRST(&sched->idle_workers));
+    while (!TAILQ_EMPTY(&phase->fresh) && !TAILQ_EMPTY(&sched->idle_workers)) {
+        mr_sched_worker *worker = TAILQ_FIRST(&sched->idle_workers);
+        run_on(sched, fresh_task_for(sched, phase, worker), worker);
+    }
     return wake_at_ms;
 }

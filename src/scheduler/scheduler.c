@@ -33,7 +33,10 @@ void mr_sched_describe(mr_sched *sched, uint32_t map, uint64_t bytes) {
 
 void mr_sched_free(mr_sched *sched) {
     if (!sched) return;
-    for (size_t i = 0; i < sched->worker_count; i++) free(sched->workers[i]);
+    for (size_t i = 0; i < sched->worker_count; i++) {
+        if (sched->workers[i]) free(sched->workers[i]->near);
+        free(sched->workers[i]);
+    }
     free(sched->workers);
     free(sched->tasks);
     free(sched->actions);
@@ -148,7 +151,10 @@ static void handle(mr_sched *sched, const mr_event *event) {
 
     switch (event->kind) {
     case MR_EVENT_TIMER: expire_deadlines(sched); break;
-    case MR_EVENT_JOIN: mr_sched_add_worker(sched, event->worker, event->slots); break;
+    case MR_EVENT_JOIN:
+        mr_sched_add_worker(sched, event->worker, event->slots);
+        mr_sched_note_near(sched, event);
+        break;
     case MR_EVENT_LEAVE:
         if (worker) mr_sched_remove_worker(sched, worker, MR_CAUSE_HANDED_BACK);
         break;
@@ -174,6 +180,10 @@ static void handle(mr_sched *sched, const mr_event *event) {
         if (live) mr_sched_give_up(sched, slot, MR_CAUSE_FAILED, event->blame);
         break;
     case MR_EVENT_OUTPUT_LOST: lose_output_if_current(sched, event); break;
+    case MR_EVENT_UNREACHABLE:
+        if (worker) mr_sched_set_aside(sched, worker);
+        break;
+    case MR_EVENT_HOLD: sched->reduces_held_until_ms = sched->now_ms + event->hold_ms; break;
     }
 }
 

@@ -30,7 +30,7 @@ typedef struct {
 
 typedef enum {
     MR_EVENT_TIMER,
-    MR_EVENT_JOIN,        /* worker, slots. Ids count up from 1 and are never reused. */
+    MR_EVENT_JOIN,        /* worker, slots, near. Ids count up from 1 and are never reused. */
     MR_EVENT_LEAVE,       /* worker. It hands its tasks back. */
     MR_EVENT_LOST,        /* worker. It vanished, perhaps because of a task. */
     MR_EVENT_HEARTBEAT,   /* worker */
@@ -39,6 +39,8 @@ typedef enum {
     MR_EVENT_DONE,        /* worker, slot, attempt, task, bytes, checksum (of a map) */
     MR_EVENT_FAILED,      /* worker, slot, attempt, blame */
     MR_EVENT_OUTPUT_LOST, /* task, attempt: a map's output is missing or damaged. */
+    MR_EVENT_UNREACHABLE, /* worker. It is alive, but others cannot fetch its map output. */
+    MR_EVENT_HOLD,        /* hold_ms: no reduce starts for so long. It replaces an earlier hold. */
 } mr_event_kind;
 
 typedef enum {
@@ -54,6 +56,9 @@ typedef struct {
     uint64_t bytes; /* Of input, read so far. */
     uint64_t pulse; /* Differs from the last one if the attempt has got anywhere. */
     mr_blame blame;
+    const uint32_t *near; /* The maps whose input is on the worker's own disks. */
+    size_t near_count;
+    uint64_t hold_ms;
 } mr_event;
 
 typedef enum {

@@ -56,6 +56,8 @@ struct mr_sched_worker {
     mr_slot_list idle_slots;
     uint32_t failure_streak; /* Of different tasks, with no success between. */
     const mr_sched_task *last_failed;
+    uint32_t *near; /* Maps to take first, from the end. */
+    size_t near_count;
     mr_sched_slot slots[];
 };
 
@@ -74,6 +76,7 @@ struct mr_sched {
 
     mr_sched_task *tasks;
     mr_sched_phase maps, reduces;
+    uint64_t reduces_held_until_ms;
     uint32_t maps_without_digest;
     uint64_t digest;     /* Of every map's checksum. */
     bool digest_changed; /* Since the reduces were last checked against it. */
@@ -120,7 +123,11 @@ void mr_sched_remove_worker(mr_sched *sched, mr_sched_worker *worker, mr_cause c
 void mr_sched_renew_lease(mr_sched *sched, mr_sched_worker *worker);
 void mr_sched_set_idle(mr_sched *sched, mr_sched_slot *slot, bool idle);
 void mr_sched_note_failure(mr_sched *sched, mr_sched_worker *worker, const mr_sched_task *task);
+void mr_sched_set_aside(mr_sched *sched, mr_sched_worker *worker);
 void mr_sched_reinstate(mr_sched *sched, mr_sched_worker *worker);
+
+/* placement.c */
+void mr_sched_note_near(mr_sched *sched, const mr_event *join);
 
 /* placement.c and stragglers.c. Each returns when it next needs to run, if no event comes first. */
 uint64_t mr_sched_place_tasks(mr_sched *sched);

@@ -43,6 +43,7 @@ void mr_sched_remove_worker(mr_sched *sched, mr_sched_worker *worker, mr_cause c
     move_to(worker, NULL);
     TAILQ_REMOVE(&sched->leases, worker, lease_link);
     sched->workers[worker->id - 1] = NULL;
+    free(worker->near);
     free(worker);
     /* With no better worker left, the job should end one way or the other, not wait. */
     if (sched->usable_workers == 0 && !TAILQ_EMPTY(&sched->set_aside))
@@ -71,8 +72,12 @@ void mr_sched_set_idle(mr_sched *sched, mr_sched_slot *slot, bool idle) {
 void mr_sched_note_failure(mr_sched *sched, mr_sched_worker *worker, const mr_sched_task *task) {
     worker->failure_streak += task != worker->last_failed;
     worker->last_failed = task;
-    if (!sched->options.set_aside_ms || worker->failure_streak < SET_ASIDE_STREAK ||
-        worker->list == &sched->set_aside || sched->usable_workers < 2)
+    if (worker->failure_streak >= SET_ASIDE_STREAK) mr_sched_set_aside(sched, worker);
+}
+
+void mr_sched_set_aside(mr_sched *sched, mr_sched_worker *worker) {
+    if (!sched->options.set_aside_ms || worker->list == &sched->set_aside ||
+        sched->usable_workers < 2)
         return;
     move_to(worker, &sched->set_aside);
     worker->set_aside_ms = sched->now_ms;

@@ -46,17 +46,21 @@ static mr_status read_footer(map_reader *reader, uint64_t end, segment *out, mr_
     return MR_OK;
 }
 
+mr_status mr_block_hand_over(mr_buffer *buffer, size_t size, size_t records, mr_block_sink *sink,
+                             mr_error *err) {
+    memset(buffer->data + size, 0, MR_BLOCK_PADDING);
+    mr_status status = sink->put(sink, (mr_block){{buffer->data, size}, records}, err);
+    if (size > MR_MIB) mr_buffer_free(buffer); /* A merge may need the room. */
+    return status;
+}
+
 static mr_status read_block(map_reader *reader, mr_block_ref ref, uint64_t limit, mr_error *err) {
     if (ref.offset > limit || ref.size > limit - ref.offset || ref.size > INT32_MAX)
         return damaged(reader, err);
     char *data = mr_buffer_reserve(reader->buffer, (size_t)ref.size + MR_BLOCK_PADDING);
     MR_TRY(read_at(reader, ref.offset, data, ref.size, err));
     if (mr_crc(MR_CRC_START, data, ref.size) != ref.crc) return damaged(reader, err);
-    memset(data + ref.size, 0, MR_BLOCK_PADDING);
-    mr_status status =
-        reader->sink->put(reader->sink, (mr_block){{data, ref.size}, ref.records}, err);
-    if (ref.size > MR_MIB) mr_buffer_free(reader->buffer); /* A merge may need the room. */
-    return status;
+    return mr_block_hand_over(reader->buffer, ref.size, ref.records, reader->sink, err);
 }
 
 static mr_status read_segment(map_reader *reader, const segment *part, mr_error *err) {

@@ -15,3 +15,8 @@ struct mr_block_sink {
  * `buffer` is working space, worth keeping between calls. */
 mr_status mr_map_output_read(const char *path, uint64_t checksum, uint32_t bucket,
                              mr_buffer *buffer, mr_block_sink *sink, mr_error *err);
+
+/* Gives `sink` a block that has been read into `buffer`, with MR_BLOCK_PADDING bytes of room after
+ * it. */
+mr_status mr_block_hand_over(mr_buffer *buffer, size_t size, size_t records, mr_block_sink *sink,
+                             mr_error *err);

@@ -4,13 +4,6 @@
 
 #include <stdlib.h>
 
-typedef struct {
-    mr_source source;
-    const mr_job *job;
-    const mr_map_outputs *outputs;
-    mr_buffer buffer;
-} folder_source;
-
 static void note_lost(mr_source *source, uint32_t map, uint64_t attempt) {
     mr_lost_output *lost = MR_NEW(mr_lost_output);
     mr__lost_output__init(lost);
@@ -23,35 +16,44 @@ static mr_status discard_block(mr_block_sink *sink, mr_block block, mr_error *er
     return MR_OK;
 }
 
-static mr_status read_bucket(mr_source *source, uint32_t bucket, mr_block_sink *sink,
-                             mr_error *err) {
-    folder_source *folder = (folder_source *)source;
-    const mr_map_outputs *outputs = folder->outputs;
+mr_status mr_source_read(mr_source *source, uint32_t bucket, mr_block_sink *sink, mr_error *err) {
     mr_block_sink discard = {discard_block};
-    for (uint32_t map = 0; map < outputs->n_attempts; map++) {
-        char *path = mr_job_output_path(folder->job, MR_MAP, outputs->attempts[map]);
-        mr_status status =
-            mr_map_output_read(path, outputs->checksums[map], bucket, &folder->buffer, sink, err);
-        free(path);
+    for (uint32_t map = 0; map < source->outputs->n_attempts; map++) {
+        mr_status status = source->read_map(source, map, bucket, sink, err);
         if (status != MR_OK && status != MR_LOST_OUTPUT) return status;
         if (status == MR_LOST_OUTPUT) {
             /* Losses come in crowds. Finding them all now lets their maps rerun side by side. */
-            note_lost(source, map, outputs->attempts[map]);
+            note_lost(source, map, source->outputs->attempts[map]);
             sink = &discard;
         }
     }
     return source->lost_count > 0 ? MR_LOST_OUTPUT : MR_OK;
 }
 
-static void close_source(mr_source *source) {
+void mr_source_close(mr_source *source) {
+    if (source->release) source->release(source);
     for (size_t i = 0; i < source->lost_count; i++) free(source->lost[i]);
     free(source->lost);
-    mr_buffer_free(&((folder_source *)source)->buffer);
+    mr_buffer_free(&source->buffer);
     free(source);
 }
 
+mr_status mr_source_read_in(mr_source *source, const char *folder, uint32_t map, uint32_t bucket,
+                            mr_block_sink *sink, mr_error *err) {
+    char *path = mr_output_path_in(folder, MR_MAP, source->outputs->attempts[map]);
+    mr_status status = mr_map_output_read(path, source->outputs->checksums[map], bucket,
+                                          &source->buffer, sink, err);
+    free(path);
+    return status;
+}
+
+static mr_status read_shared(mr_source *source, uint32_t map, uint32_t bucket, mr_block_sink *sink,
+                             mr_error *err) {
+    return mr_source_read_in(source, source->job->shuffle_folder, map, bucket, sink, err);
+}
+
 mr_source *mr_folder_source_open(const mr_job *job, const mr_map_outputs *outputs) {
-    folder_source *folder = MR_NEW(folder_source);
-    *folder = (folder_source){{.read = read_bucket, .close = close_source}, job, outputs, {0}};
-    return &folder->source;
+    mr_source *source = MR_NEW(mr_source);
+    *source = (mr_source){.read_map = read_shared, .job = job, .outputs = outputs};
+    return source;
 }

@@ -1,5 +1,6 @@
 #include "storage/folder.h"
 
+#include "base/bytes.h"
 #include "base/memory.h"
 #include "storage/file.h"
 
@@ -95,4 +96,36 @@ char *mr_find_program(const char *name) {
         free(path);
     }
     return NULL;
+}
+
+/* Of an absolute path, in place. The root becomes empty. */
+static void drop_dots(char *path) {
+    char *to = path;
+    for (const char *at = path; *(at += strspn(at, "/"));) {
+        mr_bytes name = {at, strcspn(at, "/")};
+        at += name.size;
+        if (mr_bytes_equal(name, mr_str(".."))) {
+            while (to > path && *--to != '/') continue;
+        } else if (!mr_bytes_equal(name, mr_str("."))) {
+            *to++ = '/';
+            to = (char *)memmove(to, name.data, name.size) + name.size;
+        }
+    }
+    *to = '\0';
+}
+
+char *mr_path_without_dots(const char *working_folder, const char *path) {
+    char *absolute = mr_path_from(working_folder, path);
+    drop_dots(absolute);
+    return absolute;
+}
+
+bool mr_path_is_under(const char *path, const char *folder) {
+    size_t length = strlen(folder);
+    return strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+const char *mr_temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
 }

@@ -13,9 +13,15 @@ mr_status mr_list_folder(const char *path, char ***names, size_t *count, mr_erro
 void mr_remove_tree(const char *path);
 
 bool mr_exists(const char *path);
+/* By their text, for paths without dots. A folder is under itself. */
+bool mr_path_is_under(const char *path, const char *folder);
+/* TMPDIR, or /tmp. */
+const char *mr_temporary_folder(void);
 /* The caller frees these. */
 char *mr_path_join(const char *folder, const char *name);
 /* Resolves no link, so the path need not exist. */
 char *mr_path_from(const char *working_folder, const char *path);
+/* Likewise, with each . and .. worked out. The root is empty. */
+char *mr_path_without_dots(const char *working_folder, const char *path);
 /* Where PATH has a program; NULL if nowhere. */
 char *mr_find_program(const char *name);

@@ -61,8 +61,8 @@ static mr_status copy_file(search *self, uint32_t file, mr_skips *known, mr_writ
 
 static mr_status copy_input(search *self) {
     const mr_context *context = self->context;
-    MR_TRY(mr_file_open_temporary(&self->text, context->job->shuffle_folder, &self->err));
-    MR_TRY(mr_file_open_temporary(&self->index, context->job->shuffle_folder, &self->err));
+    MR_TRY(mr_file_open_temporary(&self->text, mr_job_spill_folder(context->job), &self->err));
+    MR_TRY(mr_file_open_temporary(&self->index, mr_job_spill_folder(context->job), &self->err));
     mr_writer text = mr_writer_start(&self->text, (mr_arena){self->block[0], BLOCK_SIZE});
     mr_writer index = mr_writer_start(&self->index, (mr_arena){self->block[1], BLOCK_SIZE});
     uint32_t first = self->feed->mapper.first_file;

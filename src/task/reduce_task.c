@@ -81,7 +81,7 @@ static mr_status reduce_sorted(reducer *reduce, mr_iter *sorted) {
 static mr_status reduce_bucket(reducer *reduce, mr_source *source, uint32_t bucket) {
     mr_error *err = &reduce->context->error;
     mr_iter *sorted = NULL;
-    mr_status status = source->read(source, bucket, &reduce->sink, err);
+    mr_status status = mr_source_read(source, bucket, &reduce->sink, err);
     if (status == MR_OK && reduce->table.next) status = mr_fold_table_flush(&reduce->table, err);
     if (status == MR_OK) status = mr_sorter_finish(&reduce->sorter, &sorted, err);
     if (status == MR_OK) status = reduce_sorted(reduce, sorted);
@@ -100,7 +100,7 @@ mr_status mr_reduce_task_run(mr_context *context, mr_source *source, mr_file *ou
     if (fold && !job->order)
         mr_fold_table_start(&reduce.table, fold, REDUCE_SIDE_SEED, &reduce.sorter.sink, &memory,
                             memory.size / 2);
-    mr_sorter_start(&reduce.sorter, memory, job->shuffle_folder);
+    mr_sorter_start(&reduce.sorter, memory, mr_job_spill_folder(job));
     reduce.filter = mr_filter_new(context, MR_COMMAND(job, reduce), "reduce", &reduce.part.sink);
     reduce.filter.part = &reduce.part;
     context->sink = reduce.filter.command ? &reduce.filter.sink : &reduce.part.sink;

@@ -4,6 +4,7 @@
 #include "input/locate.h"
 #include "task/app.h"
 #include "task/task.h"
+#include "worker/network_source.h"
 
 #include <limits.h>
 #include <malloc.h>
@@ -70,11 +71,19 @@ static mr_request *explain_failure(const Mr__Run *run, mr_context *context,
     mr_task_failure failure = mr_failure_at(&place, &context->error);
     failure.lost = source->lost;
     failure.n_lost = source->lost_count;
+    failure.unreachable = source->unreachable;
     failure.proven = context->skips.proven;
     failure.n_proven = context->skips.proven_count;
     mr_request *request = report_failure(run, &failure);
     free(where);
     return request;
+}
+
+static mr_source *open_source(const mr_executor *executor) {
+    if (!executor->job->network_shuffle)
+        return mr_folder_source_open(executor->job, executor->map_outputs);
+    return mr_network_source_open(executor->job, executor->map_outputs, executor->secret,
+                                  &executor->progress->keys_done);
 }
 
 static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
@@ -87,7 +96,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     }
     mr_context context;
     mr_context_start(&context, executor->job, &executor->app, executor->progress);
-    mr_source *source = mr_folder_source_open(executor->job, executor->map_outputs);
+    mr_source *source = open_source(executor);
     mr_task_result result;
     mr_report report = mr_report_on(run);
     report.result = &result;
@@ -96,7 +105,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
             ? mr_message_copy(MR_REQUEST(COMPLETE_TASK, .complete_task = &report))
             : explain_failure(run, &context, source);
     fflush(stdout); /* What the app printed, before this process can be killed. */
-    source->close(source);
+    mr_source_close(source);
     mr_context_free(&context);
     return request;
 }
@@ -120,8 +129,7 @@ void mr_executor_free(mr_executor *executor) {
 }
 
 void mr_executor_serve(mr_executor *executor, int socket) {
-    char name[] = "the worker's socket";
-    mr_file worker = {name, socket};
+    mr_link worker = {socket};
     mr_error err;
     for (void *order; mr_frame_receive(&worker, &mr__reply__descriptor, &order, &err) == MR_OK;) {
         mr_request *report = mr_executor_take(executor, order);

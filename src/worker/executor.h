@@ -4,12 +4,14 @@
 
 #include "base/arena.h"
 #include "rpc/rpc.h"
+#include "rpc/secret.h"
 #include "task/progress.h"
 
-/* Start with these two set and the rest zeroed. */
+/* Start with these three set and the rest zeroed. */
 typedef struct {
     size_t memory_size;
     mr_progress *progress;
+    const mr_secret *secret; /* NULL unless the job runs over TCP. */
 
     mr_arena memory;
     mr_job *job;

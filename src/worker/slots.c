@@ -26,17 +26,21 @@ typedef struct {
 struct mr_slots {
     mr_loop *loop;
     mr_budget budget;
-    void (*send)(void *owner, const mr_request *request);
-    void *owner;
+    const mr_secret *secret;
+    mr_slots_owner owner;
     mr_job *job;
     mr_map_outputs *map_outputs;
     slot items[];
 };
 
+static void tell(const mr_slots *all, const mr_request *request) {
+    all->owner.send(all->owner.self, request);
+}
+
 static void ask_for_task(slot *self) {
     self->busy = self->cancelled = false;
     mr_slots *all = self->all;
-    all->send(all->owner, MR_REQUEST(GET_TASK, .get_task = (uint32_t)(self - all->items)));
+    tell(all, MR_REQUEST(GET_TASK, .get_task = (uint32_t)(self - all->items)));
 }
 
 static void report_failure(slot *self, mr_error *err) {
@@ -44,13 +48,13 @@ static void report_failure(slot *self, mr_error *err) {
     mr_task_failure failure = mr_failure_at(&place, err);
     mr_report report = self->report;
     report.failure = &failure;
-    self->all->send(self->all->owner, MR_REQUEST(FAIL_TASK, .fail_task = &report));
+    tell(self->all, MR_REQUEST(FAIL_TASK, .fail_task = &report));
 }
 
 static void pass_report_on(void *owner, const void *request) {
     slot *self = owner;
     if (!self->busy || self->cancelled) return;
-    self->all->send(self->all->owner, request);
+    tell(self->all, request);
     ask_for_task(self);
 }
 
@@ -83,7 +87,9 @@ static mr_status start_executor(slot *self, mr_error *err) {
     if (pid == 0) {
         mr_lead_user_code();
         prctl(PR_SET_NAME, "millrace-exec");
-        mr_executor_serve(&(mr_executor){self->all->budget.task_memory, self->progress}, ends[1]);
+        mr_executor_serve(
+            &(mr_executor){self->all->budget.task_memory, self->progress, self->all->secret},
+            ends[1]);
     }
     close(ends[1]);
     if (status != MR_OK) {
@@ -91,7 +97,8 @@ static mr_status start_executor(slot *self, mr_error *err) {
         return status;
     }
     self->pid = pid;
-    self->connection = mr_connection_new(self->all->loop, ends[0], &EXECUTOR_HANDLER, self);
+    self->connection =
+        mr_connection_new(self->all->loop, (mr_link){ends[0]}, &EXECUTOR_HANDLER, self);
     self->has_job = self->has_map_outputs = false;
     return MR_OK;
 }
@@ -126,11 +133,11 @@ static void remove_partial_output(const slot *self) {
     free(relative);
 }
 
-static bool is_executor(void *all, pid_t pid) {
+static bool is_ours(void *all, pid_t pid) {
     const mr_slots *slots = all;
     for (uint32_t i = 0; i < slots->budget.slots; i++)
         if (slots->items[i].pid == pid) return true;
-    return false;
+    return slots->owner.has_child(slots->owner.self, pid);
 }
 
 /* The group is killed before its leader is reaped, while its id cannot belong to anyone else. */
@@ -138,7 +145,7 @@ static int bury(slot *self) {
     kill_executor(self);
     int wait_status = mr_wait(self->pid);
     self->pid = 0;
-    mr_end_orphans(is_executor, self->all);
+    mr_end_orphans(is_ours, self->all);
     mr_connection_free(self->connection);
     self->connection = NULL;
     if (self->busy) remove_partial_output(self);
@@ -225,16 +232,16 @@ void mr_slots_send_heartbeat(mr_slots *slots) {
         item->pulse = mr_progress_pulse(self->progress);
         MR_PUSH(heartbeat.running, heartbeat.n_running, item);
     }
-    slots->send(slots->owner, MR_REQUEST(HEARTBEAT, .heartbeat = &heartbeat));
+    tell(slots, MR_REQUEST(HEARTBEAT, .heartbeat = &heartbeat));
     free(heartbeat.running);
     free(items);
 }
 
-mr_slots *mr_slots_new(mr_loop *loop, const mr_budget *budget,
-                       void (*send)(void *owner, const mr_request *request), void *owner) {
+mr_slots *mr_slots_new(mr_loop *loop, const mr_budget *budget, const mr_secret *secret,
+                       mr_slots_owner owner) {
     mr_adopt_orphans();
     mr_slots *slots = mr_alloc(1, sizeof *slots + budget->slots * sizeof *slots->items);
-    *slots = (mr_slots){.loop = loop, .budget = *budget, .send = send, .owner = owner};
+    *slots = (mr_slots){.loop = loop, .budget = *budget, .secret = secret, .owner = owner};
     for (uint32_t i = 0; i < budget->slots; i++) slots->items[i].all = slots;
     return slots;
 }

@@ -5,13 +5,23 @@
 #pragma once
 
 #include "rpc/connection.h"
+#include "rpc/secret.h"
 #include "worker/budget.h"
 
 typedef struct mr_slots mr_slots;
 
-/* `send` is given what the coordinator should hear: each report, and each free slot's get_task. */
-mr_slots *mr_slots_new(mr_loop *loop, const mr_budget *budget,
-                       void (*send)(void *owner, const mr_request *request), void *owner);
+typedef struct {
+    /* Is given what the coordinator should hear: each report, and each free slot's get_task. */
+    void (*send)(void *self, const mr_request *request);
+    /* Picks out the owner's own child processes. Any other is an orphan of user code's. */
+    bool (*has_child)(void *self, pid_t child);
+    void *self;
+} mr_slots_owner;
+
+/* Borrows the secret, which may be NULL. */
+mr_slots *mr_slots_new(mr_loop *loop, const mr_budget *budget, const mr_secret *secret,
+                       mr_slots_owner owner);
+
 /* Takes a job, map outputs, run, wait or cancel. */
 void mr_slots_take(mr_slots *slots, const mr_reply *order);
 /* Asks for a task for every slot. */

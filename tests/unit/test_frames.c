@@ -6,30 +6,25 @@
 #include <unistd.h>
 
 typedef struct {
-    mr_file sender, receiver;
+    mr_link sender, receiver;
 } channel;
 
 static channel open_channel(void) {
     int fds[2];
-    channel ends;
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, fds), 0);
-    assert_ok(mr_file_duplicate(&ends.sender, fds[0], "sender", &test_error));
-    assert_ok(mr_file_duplicate(&ends.receiver, fds[1], "receiver", &test_error));
-    close(fds[0]);
-    close(fds[1]);
-    return ends;
+    return (channel){{fds[0]}, {fds[1]}};
 }
 
 /* Receives from a peer that sent `bytes` and left. */
 static mr_status receive_from(mr_bytes bytes) {
     channel ends = open_channel();
-    assert_ok(mr_file_write(&ends.sender, bytes, &test_error));
-    mr_file_close(&ends.sender);
+    assert_ok(mr_link_write_all(&ends.sender, bytes, &test_error));
+    mr_link_close(&ends.sender);
     void *message = NULL;
     mr_status status =
         mr_frame_receive(&ends.receiver, &mr__request__descriptor, &message, &test_error);
     mr_message_free(message);
-    mr_file_close(&ends.receiver);
+    mr_link_close(&ends.receiver);
     return status;
 }
 
@@ -46,8 +41,8 @@ static void messages_arrive_whole_and_in_order(void **state) {
         assert_int_equal(request->get_task, slot);
         mr_message_free(message);
     }
-    mr_file_close(&ends.sender);
-    mr_file_close(&ends.receiver);
+    mr_link_close(&ends.sender);
+    mr_link_close(&ends.receiver);
 }
 
 static void a_frame_is_a_little_endian_size_and_a_message(void **state) {

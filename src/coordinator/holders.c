@@ -1,0 +1,110 @@
+/* The part of the dispatcher that knows where things lie: which worker holds each map's output
+ * under network shuffle, and which inputs are on a worker's own disks.
+ *
+ * Output is not written off when its worker goes. The worker may come back with it, and it may not
+ * be needed. The first reducer that misses it says so, and only then does its map run again. */
+#include "coordinator/dispatcher.h"
+
+#include "base/log.h"
+#include "storage/folder.h"
+
+#include <stdlib.h>
+
+/* A resumed job's workers seldom arrive in the same instant. */
+enum { HOLDER_PATIENCE_MS = 5000 };
+
+static mr_peer *find_peer(const mr_dispatcher *dispatcher, uint32_t worker) {
+    return worker > 0 && worker <= dispatcher->worker_count ? dispatcher->workers[worker - 1]
+                                                            : NULL;
+}
+
+static void send_discard(mr_peer *peer, uint64_t *attempts, size_t count) {
+    Mr__Attempts unneeded = MR__ATTEMPTS__INIT;
+    unneeded.ids = attempts;
+    unneeded.n_ids = count;
+    if (peer && count > 0) peer->send(peer, MR_REPLY(DISCARD, .discard = &unneeded));
+}
+
+/* Returns whether the job needs that output. */
+static bool claim(mr_dispatcher *dispatcher, const mr_peer *peer, uint32_t map) {
+    mr_output_state *state = &dispatcher->ledger->outputs[map];
+    if (*state == MR_OUTPUT_GONE) return false;
+    *state = MR_OUTPUT_STAGED;
+    if (!find_peer(dispatcher, dispatcher->holders[map])) dispatcher->holders[map] = peer->worker;
+    return true;
+}
+
+void mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__Register *worker) {
+    const mr_ledger *ledger = dispatcher->ledger;
+    if (!dispatcher->holders) return;
+    MR_PUSH(dispatcher->addresses.items, dispatcher->addresses.count,
+            mr_strdup(worker->shuffle_address));
+    bool *needed = mr_alloc(worker->n_outputs, sizeof *needed), claimed = false, awaited = false;
+    for (uint32_t map = 0; map < mr_plan_maps(ledger->plan); map++) {
+        const uint64_t *found = worker->n_outputs
+                                    ? bsearch(&ledger->attempts[map], worker->outputs,
+                                              worker->n_outputs, sizeof *found, mr_numbers_compare)
+                                    : NULL;
+        if (found) claimed |= needed[found - worker->outputs] = claim(dispatcher, peer, map);
+        awaited |= ledger->outputs[map] == MR_OUTPUT_AWAY;
+    }
+    /* This run's files may be a neighbour's work in progress, on a disk that they share. */
+    uint64_t *stale = NULL;
+    size_t stale_count = 0;
+    for (size_t i = 0; i < worker->n_outputs; i++)
+        if (!needed[i] && worker->outputs[i] >> 32 != dispatcher->epoch)
+            MR_PUSH(stale, stale_count, worker->outputs[i]);
+    send_discard(peer, stale, stale_count);
+    free(stale);
+    free(needed);
+    dispatcher->map_outputs_version += claimed;
+    if (claimed || peer->worker == 1)
+        mr_dispatcher_step(dispatcher,
+                           (mr_event){MR_EVENT_HOLD, .hold_ms = awaited ? HOLDER_PATIENCE_MS : 0},
+                           NULL);
+}
+
+void mr_holders_forget(mr_dispatcher *dispatcher, uint32_t worker) {
+    if (!dispatcher->holders) return;
+    *dispatcher->addresses.items[worker - 1] = '\0';
+    dispatcher->map_outputs_version++;
+}
+
+void mr_holders_follow(mr_dispatcher *dispatcher, const mr_action *action) {
+    if (!dispatcher->holders || action->task >= mr_plan_maps(dispatcher->ledger->plan)) return;
+    uint32_t *holder = &dispatcher->holders[action->task];
+    if (action->kind == MR_ACTION_ACCEPT) *holder = action->worker;
+    if (action->kind == MR_ACTION_REOPEN)
+        send_discard(find_peer(dispatcher, *holder), &(uint64_t){action->attempt}, 1);
+}
+
+/* Two workers that are cut off from each other would each condemn the other's output for ever, so
+ * the one that was blamed first goes on taking the blame. */
+bool mr_holders_believe(mr_dispatcher *dispatcher, mr_peer *reporter,
+                        const mr_task_failure *failure) {
+    mr_peer *holder = find_peer(dispatcher, failure->unreachable);
+    if (!holder) return true;
+    mr_peer *blamed = reporter->unreachable && !holder->unreachable ? reporter : holder;
+    if (!blamed->unreachable) mr_log("worker %u: %s", reporter->worker, failure->message);
+    blamed->unreachable = true;
+    mr_dispatcher_step(dispatcher, (mr_event){MR_EVENT_UNREACHABLE, blamed->worker}, NULL);
+    return blamed == holder;
+}
+
+uint32_t *mr_maps_near(const mr_plan *plan, const Mr__Register *worker, size_t *count) {
+    uint32_t *maps = NULL;
+    *count = 0;
+    for (uint32_t map = 0; worker->n_near > 0 && map < mr_plan_maps(plan); map++) {
+        const mr_split_plan *split = &plan->splits.items[map];
+        if (split->file_count == 0) continue;
+        const mr_input_file *middle =
+            &plan->inputs.files[split->first_file + split->file_count / 2];
+        char *path = mr_path_without_dots(plan->job.working_folder, middle->name);
+        bool is_near = false;
+        for (size_t i = 0; i < worker->n_near; i++)
+            is_near |= mr_path_is_under(path, worker->near[i]);
+        if (is_near) MR_PUSH(maps, *count, map);
+        free(path);
+    }
+    return maps;
+}

@@ -1,0 +1,211 @@
+#include "worker/fetch.h"
+
+#include "base/memory.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "rpc/tcp.h"
+#include "worker/parcel.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <zstd.h>
+
+enum { CALLS_AT_ONCE = 4, MAX_BREAKS = 3, PAUSE_MS = 50, PARCELS_PER_TURN = 8 };
+
+typedef enum { SHAKING_HANDS, AWAITING_WELCOME, ASKING, RECEIVING } call_stage;
+
+typedef struct {
+    mr_delivery *delivery; /* NULL if this place is free. */
+    mr_link link;
+    call_stage stage;
+    uint64_t heard_ms;
+    mr_buffer request;
+    mr_bytes unsent;
+    size_t received; /* Of the parcel. */
+    struct {
+        mr_parcel head;
+        char body[MR_PARCEL_SIZE];
+    } parcel;
+} call;
+
+typedef struct {
+    const mr_fetch_options *options;
+    STAILQ_HEAD(, mr_delivery) waiting;
+    size_t unfinished;
+    uint64_t spool_size;
+    ZSTD_DCtx *decompressor;
+    call calls[CALLS_AT_ONCE];
+    char unpacked[MR_PARCEL_SIZE];
+} fetcher;
+
+static void hang_up(call *self) {
+    if (self->delivery) mr_link_close(&self->link);
+    mr_buffer_free(&self->request);
+    self->delivery = NULL;
+}
+
+static void call_again_later(fetcher *all, call *self) {
+    mr_delivery *delivery = self->delivery;
+    delivery->extent_count = 0;
+    delivery->ready_at_ms = mr_now_ms() + PAUSE_MS / 2 + mr_random() % PAUSE_MS;
+    STAILQ_INSERT_TAIL(&all->waiting, delivery, queue_link);
+    hang_up(self);
+}
+
+static mr_status dial(const fetcher *all, call *self, mr_delivery *delivery, mr_error *err) {
+    Mr__Fetch fetch = MR__FETCH__INIT;
+    fetch.outputs = &delivery->outputs;
+    fetch.first_bucket = all->options->first_bucket;
+    fetch.buckets = all->options->buckets;
+    mr_frame_pack(&fetch, &self->request);
+    self->unsent = mr_buffer_bytes(&self->request);
+    self->delivery = delivery;
+    self->link = (mr_link){.fd = -1};
+    self->stage = SHAKING_HANDS;
+    self->heard_ms = mr_now_ms();
+    self->received = 0;
+    mr_endpoint to;
+    if (mr_endpoint_parse(delivery->address, &to, err) != MR_OK) return err->code = MR_CLOSED;
+    return mr_tcp_start_dialling(&to, all->options->secret, &self->link, err);
+}
+
+static mr_status store(fetcher *all, call *self, mr_error *err) {
+    mr_bytes bytes = {self->parcel.body, self->parcel.head.size};
+    if (self->parcel.head.kind == MR_PARCEL_ZSTD) {
+        if (!all->decompressor) all->decompressor = mr_allocated(ZSTD_createDCtx());
+        bytes =
+            (mr_bytes){all->unpacked, ZSTD_decompressDCtx(all->decompressor, all->unpacked,
+                                                          MR_PARCEL_SIZE, bytes.data, bytes.size)};
+        if (ZSTD_isError(bytes.size)) return mr_error_set(err, MR_CLOSED, "a parcel is malformed");
+    }
+    if (bytes.size == 0) return MR_OK;
+    mr_delivery *delivery = self->delivery;
+    MR_PUSH(delivery->extents, delivery->extent_count,
+            (mr_extent){all->spool_size, (uint32_t)bytes.size});
+    all->spool_size += bytes.size;
+    return mr_file_write(all->options->spool, bytes, err);
+}
+
+static mr_status take_parcel(fetcher *all, call *self, mr_error *err) {
+    self->received = 0;
+    if (self->parcel.head.kind == MR_PARCEL_BUSY) {
+        call_again_later(all, self);
+    } else if (self->stage == AWAITING_WELCOME) {
+        self->stage = ASKING;
+    } else if (self->parcel.head.kind == MR_PARCEL_END) {
+        all->unfinished--;
+        hang_up(self);
+    } else {
+        return store(all, self, err);
+    }
+    return MR_OK;
+}
+
+static mr_status receive(call *self, bool *whole, mr_error *err) {
+    const mr_parcel *head = &self->parcel.head;
+    for (size_t got = 1; got > 0; self->received += got) {
+        bool has_head = self->received >= sizeof *head;
+        if (has_head && (head->size > MR_PARCEL_SIZE || head->kind > MR_PARCEL_BUSY))
+            return mr_error_set(err, MR_CLOSED, "a parcel is malformed");
+        size_t wanted = sizeof *head + (has_head ? head->size : 0) - self->received;
+        if ((*whole = wanted == 0)) break;
+        MR_TRY(
+            mr_link_read(&self->link, (char *)&self->parcel + self->received, wanted, &got, err));
+    }
+    return MR_OK;
+}
+
+/* Goes on until it would have to wait, or has had its share of this turn. */
+static mr_status advance(fetcher *all, call *self, mr_error *err) {
+    bool done = true;
+    if (self->stage == SHAKING_HANDS && mr_link_handshake(&self->link, &done, err) != MR_OK)
+        return err->code = MR_CLOSED;
+    if (self->stage == SHAKING_HANDS && done) self->stage = AWAITING_WELCOME;
+    for (int parcels = 0; done && self->delivery; parcels++) {
+        if (self->stage == ASKING) {
+            MR_TRY(mr_link_write(&self->link, &self->unsent, err));
+            if (self->unsent.size > 0) break;
+            self->stage = RECEIVING;
+        }
+        if (parcels == PARCELS_PER_TURN) {
+            self->link.awaits = POLLOUT; /* At once: TLS may hold bytes that poll cannot see. */
+            break;
+        }
+        MR_TRY(receive(self, &done, err));
+        if (done) MR_TRY(take_parcel(all, self, err));
+    }
+    return MR_OK;
+}
+
+static mr_status give_up(call *self, mr_error *err) {
+    self->delivery->failed = true;
+    mr_wrap(err, "cannot fetch map output from %s", self->delivery->address);
+    return err->code = MR_LOST_OUTPUT;
+}
+
+/* MR_CLOSED is the other side's doing. Any other failure is this machine's. */
+static mr_status judge(fetcher *all, call *self, mr_status status, mr_error *err) {
+    if (status != MR_CLOSED) return status;
+    if (++self->delivery->breaks == MAX_BREAKS) return give_up(self, err);
+    call_again_later(all, self);
+    return err->code = MR_OK;
+}
+
+static mr_status start_calls(fetcher *all, mr_error *err) {
+    for (call *self = all->calls; self < all->calls + CALLS_AT_ONCE; self++) {
+        mr_delivery *next = STAILQ_FIRST(&all->waiting);
+        if (self->delivery || !next || next->ready_at_ms > mr_now_ms()) continue;
+        STAILQ_REMOVE_HEAD(&all->waiting, queue_link);
+        mr_status status = dial(all, self, next, err);
+        MR_TRY(judge(all, self, status == MR_OK ? advance(all, self, err) : status, err));
+    }
+    return MR_OK;
+}
+
+static mr_status turn(fetcher *all, mr_error *err) {
+    struct pollfd links[CALLS_AT_ONCE];
+    for (size_t i = 0; i < CALLS_AT_ONCE; i++) {
+        const call *self = &all->calls[i];
+        links[i] = (struct pollfd){self->delivery ? self->link.fd : -1, self->link.awaits};
+    }
+    poll(links, CALLS_AT_ONCE,
+         STAILQ_EMPTY(&all->waiting) ? MR_FETCH_PATIENCE_MS / 10 : PAUSE_MS / 2);
+    uint64_t now_ms = mr_now_ms();
+    for (size_t i = 0; i < CALLS_AT_ONCE; i++) {
+        call *self = &all->calls[i];
+        if (links[i].revents) {
+            self->heard_ms = now_ms;
+            ++*all->options->pulse;
+            MR_TRY(judge(all, self, advance(all, self, err), err));
+        } else if (self->delivery && now_ms >= self->heard_ms + MR_FETCH_PATIENCE_MS) {
+            mr_error_set(err, MR_CLOSED, "no answer for %d s", MR_FETCH_PATIENCE_MS / 1000);
+            return give_up(self, err);
+        }
+    }
+    return MR_OK;
+}
+
+mr_status mr_fetch(const mr_fetch_options *options, mr_delivery *deliveries, size_t count,
+                   mr_error *err) {
+    fetcher *all = MR_NEW(fetcher);
+    all->options = options;
+    STAILQ_INIT(&all->waiting);
+    /* Each reducer starts somewhere else, so that they do not all call on the same worker. */
+    for (size_t i = 0, first = mr_random() % MR_MAX(count, 1); i < count; i++) {
+        mr_delivery *delivery = &deliveries[(first + i) % count];
+        if (delivery->outputs.n_attempts == 0) continue;
+        STAILQ_INSERT_TAIL(&all->waiting, delivery, queue_link);
+        all->unfinished++;
+    }
+    struct sigaction earlier;
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, &earlier);
+    mr_status status = MR_OK;
+    while (status == MR_OK && (status = start_calls(all, err)) == MR_OK && all->unfinished > 0)
+        status = turn(all, err);
+    sigaction(SIGPIPE, &earlier, NULL);
+    for (size_t i = 0; i < CALLS_AT_ONCE; i++) hang_up(&all->calls[i]);
+    ZSTD_freeDCtx(all->decompressor);
+    free(all);
+    return status;
+}

@@ -1,0 +1,40 @@
+/* Brings a reducer's share of other workers' map output into one spool file, from several workers
+ * at once. The reducer needs it in input order, which no order of arrival could give within a
+ * bound on memory and connections. */
+#pragma once
+
+#include "rpc/rpc.h"
+#include "rpc/secret.h"
+#include "storage/file.h"
+
+#include <sys/queue.h>
+
+typedef struct {
+    uint64_t offset;
+    uint32_t size;
+} mr_extent;
+
+/* One worker's answer. The caller sets the first two and zeroes the rest. */
+typedef struct mr_delivery {
+    const char *address;
+    mr_map_outputs outputs; /* What to ask for. If it is empty, the worker is not called. */
+
+    mr_extent *extents; /* The stream that parcel.h describes. The caller frees them. */
+    size_t extent_count;
+    bool failed;
+
+    uint32_t breaks;
+    uint64_t ready_at_ms;
+    STAILQ_ENTRY(mr_delivery) queue_link;
+} mr_delivery;
+
+typedef struct {
+    const mr_secret *secret;
+    uint32_t first_bucket, buckets;
+    mr_file *spool;
+    volatile uint64_t *pulse; /* Goes up as bytes arrive. */
+} mr_fetch_options;
+
+/* Stops with MR_LOST_OUTPUT at the first delivery that has failed for good. */
+mr_status mr_fetch(const mr_fetch_options *options, mr_delivery *deliveries, size_t count,
+                   mr_error *err);

@@ -1,0 +1,69 @@
+#include "worker/scratch.h"
+
+#include "base/memory.h"
+#include "job/job.h"
+#include "storage/folder.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* Its name can be guessed, its parent may be /tmp, and code is run from it. */
+static mr_status claim(mr_file *folder, const char *path, mr_error *err) {
+    struct stat info;
+    if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
+        return mr_error_errno(err, "cannot make %s", path);
+    MR_TRY(mr_file_open(folder, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, err));
+    MR_TRY(mr_file_stat(folder, &info, err));
+    if (info.st_uid != geteuid())
+        return mr_error_set(err, MR_FAILED, "%s belongs to another user", path);
+    fchmod(folder->fd, S_IRWXU);
+    flock(folder->fd, LOCK_SH);
+    return MR_OK;
+}
+
+mr_status mr_scratch_open(mr_scratch *scratch, const char *parent, const char *name,
+                          mr_error *err) {
+    char absolute[PATH_MAX];
+    MR_TRY(mr_make_folder(parent, err));
+    if (!realpath(parent, absolute)) return mr_error_errno(err, "cannot find %s", parent);
+    char *path = mr_path_join(absolute, name);
+    mr_status status = claim(&scratch->folder, path, err);
+    if (status != MR_OK) mr_file_close(&scratch->folder);
+    free(path);
+    return status;
+}
+
+uint64_t *mr_scratch_outputs(const mr_scratch *scratch, size_t *count) {
+    mr_strings names = {0};
+    mr_error ignored;
+    uint64_t *attempts = NULL;
+    *count = 0;
+    mr_list_folder(scratch->folder.path, &names.items, &names.count, &ignored);
+    for (size_t i = 0; i < names.count; i++) {
+        uint64_t attempt = mr_map_output_named(names.items[i]);
+        if (attempt) MR_PUSH(attempts, *count, attempt);
+    }
+    mr_strings_free(names.items, names.count);
+    if (attempts) qsort(attempts, *count, sizeof *attempts, mr_numbers_compare);
+    return attempts;
+}
+
+void mr_scratch_discard(const mr_scratch *scratch, uint64_t attempt) {
+    char *path = mr_output_path_in(scratch->folder.path, MR_MAP, attempt);
+    unlink(path);
+    free(path);
+}
+
+void mr_scratch_close(mr_scratch *scratch, bool keep_outputs) {
+    if (!scratch->folder.path) return;
+    size_t kept = 0;
+    if (keep_outputs) free(mr_scratch_outputs(scratch, &kept));
+    /* Two that leave together must not each defer to the other. */
+    flock(scratch->folder.fd, LOCK_UN);
+    bool is_last = flock(scratch->folder.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    if (is_last && kept == 0) mr_remove_tree(scratch->folder.path);
+    mr_file_close(&scratch->folder);
+}

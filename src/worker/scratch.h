@@ -1,0 +1,17 @@
+/* A job's folder on a worker's own disk, for map output, spills and the code that was sent there.
+ * Workers that share a disk share the folder, and the last to leave removes it. */
+#pragma once
+
+#include "storage/file.h"
+
+/* A zeroed one is closed. */
+typedef struct {
+    mr_file folder; /* Its path is absolute. */
+} mr_scratch;
+
+mr_status mr_scratch_open(mr_scratch *scratch, const char *parent, const char *name, mr_error *err);
+/* The attempts whose map output is there, in order. The caller frees them. */
+uint64_t *mr_scratch_outputs(const mr_scratch *scratch, size_t *count);
+void mr_scratch_discard(const mr_scratch *scratch, uint64_t attempt);
+/* Accepts a closed one. */
+void mr_scratch_close(mr_scratch *scratch, bool keep_outputs);
