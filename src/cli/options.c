@@ -110,6 +110,8 @@ static const option OPTIONS[] = {
      .help = "never run a second attempt beside a slow one"},
     {"name", 0, "NAME", JOB, TEXT, SETTING(name),
      .help = "what to call the job (default: the app's name)"},
+    {"on", 0, "CLUSTER", RUN, TEXT, SETTING(on),
+     .help = "run on slurm, spark, ssh:HOST,... or ssh:@FILE"},
     {"listen", 0, "ADDRESS", COORDINATOR, TEXT, SETTING(listen),
      .help = "where workers come: HOST:PORT or unix:PATH"},
     {"secret-file", 0, "FILE", COORDINATOR | WORKER, FILE_OR_DASH, SETTING(secret_file),

@@ -47,6 +47,7 @@ typedef struct {
     const char *listen;      /* If set, workers are started by others and come to this address. */
     const char *secret_file; /* Goes with a TCP address. */
     const char *shuffle;     /* "network" or "shared". */
+    const char *on;          /* What starts the workers: "slurm", "ssh:HOST,..." and so on. */
     mr_optional reducers;
     uint64_t slots, memory, split_size, attempts, task_timeout_ms, skip_bad_records;
     bool sequential, sorted, overwrite, resume, no_sync, no_backups, skip_bad_files;
