@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Prints the path of a program that Debian lacks, installing it from conda-forge on first use.
 #
-#   conda-tool.sh PACKAGE[=VERSION] PROGRAM
+#   conda-tool.sh PACKAGE[=VERSION] PROGRAM [COMPANION...]
 #
 # Each package gets its own folder in the user's cache, so a new version never meets an old one.
+# Companions are packages that it needs there but does not ask for.
 set -euo pipefail
 
 package=${1:?usage: conda-tool.sh PACKAGE[=VERSION] PROGRAM}
@@ -18,6 +19,6 @@ if [[ ! -x $prefix/bin/$program ]]; then
     fi
     echo "Installing $package from conda-forge into $prefix" >&2
     micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-        "$package" >&2
+        "$package" "${@:3}" >&2
 fi
 echo "$prefix/bin/$program"
