@@ -3,6 +3,8 @@
 #   make          build into build/, with the programs in build/bin/
 #   make demo     count the words of this project's docs and sources
 #   make test     run the unit and end-to-end tests; ARGS goes to pytest
+#   make test-cluster
+#                 run the tests that need several hosts or real servers; needs root
 #   make bench    time millrace against its peers; see ARGS=--help
 #   make lint     check style, types and layers; ARGS names the checks
 #   make format   rewrite the sources in the project's style
@@ -16,7 +18,7 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 export MILLRACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: build demo test bench lint format clean
+.PHONY: build demo test test-cluster bench lint format clean
 .NOTPARALLEL:
 
 build: packages-build
@@ -32,6 +34,10 @@ demo: build
 test: packages-test build
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j 2
 	$(PYTHON) -m pytest -n logical $(ARGS)
+
+# These tests mostly wait for time limits, so more of them run at once than there are cores.
+test-cluster: packages-test packages-cluster build
+	$(PYTHON) -m pytest -n 4 tests/cluster $(ARGS)
 
 bench: packages-bench build
 	$(PYTHON) -m bench $(ARGS)

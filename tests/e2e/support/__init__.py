@@ -1,1 +1,1 @@
-"""What the end-to-end tests share. The fixtures in conftest.py are the way in."""
+"""What the end-to-end tests share. The fixtures in tests/conftest.py are the way in."""
