@@ -16,7 +16,7 @@
 #include <string.h>
 
 /* Grows whenever mr_app or mr_calls does. millrace loads plugins of its own number or lower. */
-#define MR_ABI 2
+#define MR_ABI 3
 
 /* Any bytes, with no terminator. As a value, `data == NULL` means that there is none. */
 typedef struct mr_bytes {
@@ -59,7 +59,9 @@ enum {
     MR_MAP_ONLY = 1,        /* What map emits is the result, in input order. */
     MR_SORTED = 2,          /* Implies --sorted: the parts, joined in order, are sorted by key. */
     MR_IGNORES_REPEATS = 4, /* Reduce does not need a value that equals the one before it. */
-    MR_KEEPS_FORMAT = 8     /* It outputs input records, which end as --format says, not in LF. */
+    MR_KEEPS_FORMAT = 8,    /* It outputs input records, which end as --format says, not in LF. */
+    MR_ONE_PARTITION = 16,  /* One reduce task sees every key, whatever -r says. */
+    MR_USES_POSITION = 32   /* Map calls mr_position. */
 };
 
 typedef struct mr_app {
@@ -84,16 +86,33 @@ typedef struct mr_app {
      * succeeded, and may emit. */
     int (*setup)(mr_task *task);
     int (*teardown)(mr_task *task);
+
+    /* Adapts this description to the parameters. It runs when a process loads the app, and must
+     * decide alike every time. */
+    int (*configure)(mr_task *task, struct mr_app *app);
+    /* A further stage, defined with MR_STAGE, whose input is the lines that this one outputs. It
+     * has the same parameters. */
+    const struct mr_app *then;
+    /* If not 0, the job takes just so many INPUT arguments, which mr_input_number tells apart. */
+    uint32_t inputs;
+    /* Secondary sort, for keys that are fields with tabs between. Keys that agree in their first
+     * `group_fields` go to one call of reduce, whose key is those fields. Its values come in the
+     * order of their whole keys, or of the fields that `sort_by` lists, as in "2n,3r". */
+    uint32_t group_fields;
+    const char *sort_by;
 } mr_app;
 
 #ifndef MR_APP_SYMBOL
 #define MR_APP_SYMBOL millrace_app
 #endif
 
+/* Describes a later stage: static const mr_app second = MR_STAGE(.map = map_again); */
+#define MR_STAGE(...)                                                                              \
+    { .size = sizeof(mr_app), .abi = MR_ABI, __VA_ARGS__ }
+
 /* Defines the job: MR_APP(.name = "mine", .map = map, .reduce = reduce); */
 #define MR_APP(...)                                                                                \
-    __attribute__((visibility("default")))                                                         \
-    const mr_app MR_APP_SYMBOL = {.size = sizeof(mr_app), .abi = MR_ABI, __VA_ARGS__}
+    __attribute__((visibility("default"))) const mr_app MR_APP_SYMBOL = MR_STAGE(__VA_ARGS__)
 
 /* How a plugin reaches the engine without importing a symbol. It only ever grows at its end.
  * Call the functions below instead. */

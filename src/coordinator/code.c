@@ -131,7 +131,7 @@ static uint64_t digest_app(const mr_job *job) {
         params += mr_hash_text(mr_hash_text(0, name), mr_job_param(job, name));
         free(name);
     }
-    digest = mr_hash_number(digest, params);
+    digest = mr_hash_number(mr_hash_number(digest, params), job->stage);
     if (!job->commands) return digest;
     /* Accepting another status changes no result that has been accepted. */
     mr_commands shared = *job->commands;

@@ -1,12 +1,16 @@
 #include "task/app.h"
 
+#include "base/log.h"
 #include "base/memory.h"
+#include "base/nearest.h"
 #include "storage/file.h"
 #include "task/builtins.h"
 #include "task/line_app.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
+
+enum { MAX_STAGES = 64 }; /* So that a circle of `then` links ends. */
 
 /* The build compiles apps/NAME.c with MR_APP_SYMBOL defined as mr_app_NAME. */
 #define DECLARE(name) extern const mr_app mr_app_##name;
@@ -45,16 +49,67 @@ static mr_status check_unchanged(const mr_job *job, mr_error *err) {
 }
 
 static const char *find_mistake(const mr_app *app) {
+    bool groups = app->group_fields || app->sort_by;
     if (!app->map) return "has no .map";
     if ((unsigned)app->input > MR_INPUT_RAW_LINES) return "has an unknown .input";
     if ((unsigned)app->fold > MR_FOLD_MAX) return "has an unknown .fold";
-    if (app->flags >= 2 * MR_KEEPS_FORMAT) return "has unknown .flags";
+    if (app->flags >= 2 * MR_USES_POSITION) return "has unknown .flags";
     if (app->fold && app->combine) return "has both a .fold and a .combine";
     if (app->fold && app->flags & MR_IGNORES_REPEATS) return "has a .fold and MR_IGNORES_REPEATS";
     if (app->flags & MR_MAP_ONLY &&
         (app->reduce || app->combine || app->fold || app->flags & MR_SORTED))
         return "is MR_MAP_ONLY, so it cannot reduce, combine, fold or sort";
+    if (app->flags & MR_MAP_ONLY && (groups || app->flags & MR_ONE_PARTITION))
+        return "is MR_MAP_ONLY, so it has no groups or partitions";
+    if (groups && app->fold && app->reduce)
+        return "groups its keys, so it cannot have both a .fold and a .reduce";
+    if (app->then && app->flags & MR_KEEPS_FORMAT)
+        return "has a .then, which reads lines, so only its last stage can be MR_KEEPS_FORMAT";
     return NULL;
+}
+
+static mr_status check_param(const char *names, mr_bytes name, mr_error *err) {
+    mr_nearest nearest = {name};
+    for (const char *at = names; *(at += strspn(at, ", ")); at += strcspn(at, ", ")) {
+        mr_bytes known = {at, strcspn(at, ", ")};
+        if (mr_bytes_equal(known, name)) return MR_OK;
+        mr_nearest_offer(&nearest, known);
+    }
+    mr_error_set(err, MR_USAGE, "there is no parameter %s; it takes %s", mr_quote(name).text,
+                 *names ? names : "none");
+    if (mr_bytes_equal(name, mr_str("separator")) || mr_bytes_equal(name, mr_str("sep")))
+        return mr_error_append(err, "\n  to say what separates fields, give --separator");
+    return mr_nearest_suggest(&nearest, err);
+}
+
+static mr_status check_params(const mr_job *job, const char *names, mr_error *err) {
+    for (size_t i = 0; names && i < job->n_params; i++)
+        MR_TRY(check_param(names, (mr_bytes){job->params[i], strcspn(job->params[i], "=")}, err));
+    return MR_OK;
+}
+
+static mr_status configure(const mr_job *job, mr_app *app, mr_error *err) {
+    mr_progress progress;
+    mr_context context;
+    mr_context_start(&context, job, app, &progress);
+    mr_status status = mr_context_check(&context, app->configure(&context.task, app));
+    mr_context_free(&context);
+    return status == MR_OK ? MR_OK : mr_error_set(err, MR_USAGE, "%s", context.error.message);
+}
+
+/* A stage with no name of its own goes by `name`. */
+static mr_status load_stage(const mr_job *job, const mr_app *stage, const char *name, mr_app *out,
+                            mr_error *err) {
+    if (!stage || stage->size == 0)
+        return mr_error_set(err, MR_BAD_INPUT, "its .then is not an MR_STAGE(...)");
+    *out = (mr_app){0};
+    memcpy(out, stage, MR_MIN(stage->size, sizeof *out));
+    if (!out->name) out->name = name;
+    if (out->configure) MR_TRY(configure(job, out, err));
+    if (job->commands && job->commands->input_key != MR__INPUT_KEY__NO_KEY)
+        out->map = mr_line_app(job->commands).map;
+    const char *mistake = find_mistake(out);
+    return mistake ? mr_error_set(err, MR_BAD_INPUT, "its MR_APP %s", mistake) : MR_OK;
 }
 
 mr_status mr_app_load(const mr_job *job, mr_app *out, mr_error *err) {
@@ -66,11 +121,11 @@ mr_status mr_app_load(const mr_job *job, mr_app *out, mr_error *err) {
     if (job->plugin_digest) MR_TRY(check_unchanged(job, err));
     if (*job->plugin) MR_TRY(open_plugin(job->plugin, &app, err));
     if (!app) return mr_error_set(err, MR_BAD_INPUT, "this millrace has no app %s", job->builtin);
-    *out = (mr_app){0};
-    memcpy(out, app, MR_MIN(app->size, sizeof *out));
-    if (job->commands && job->commands->input_key != MR__INPUT_KEY__NO_KEY)
-        out->map = mr_line_app(job->commands).map;
-    if (!out->name) out->name = "job";
-    const char *mistake = find_mistake(out);
-    return mistake ? mr_error_set(err, MR_BAD_INPUT, "its MR_APP %s", mistake) : MR_OK;
+    if (job->stage >= MAX_STAGES)
+        return mr_error_set(err, MR_BAD_INPUT, "it has more than %d stages", MAX_STAGES);
+    MR_TRY(check_params(job, app->params, err));
+    MR_TRY(load_stage(job, app, "job", out, err));
+    for (uint32_t i = 0; i < job->stage; i++)
+        MR_TRY(load_stage(job, out->then, out->name, out, err));
+    return MR_OK;
 }

@@ -24,29 +24,9 @@ enum {
     MAX_BOUNDARIES_SIZE = MR_MIB,
 };
 
-static bool lists_name(const char *names, mr_bytes name) {
-    for (const char *at = names; *at; at += *at == ',') {
-        at += strspn(at, " ");
-        if (mr_bytes_equal((mr_bytes){at, strcspn(at, ", ")}, name)) return true;
-        at += strcspn(at, ",");
-    }
-    return false;
-}
-
-static mr_status check_param_names(const mr_job *job, const mr_app *app, mr_error *err) {
-    for (size_t i = 0; app->params && i < job->n_params; i++) {
-        mr_bytes name = {job->params[i], strcspn(job->params[i], "=")};
-        if (!lists_name(app->params, name))
-            return mr_error_set(err, MR_USAGE, "there is no parameter %s; it takes %s",
-                                mr_quote(name).text, *app->params ? app->params : "none");
-    }
-    return MR_OK;
-}
-
 mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
     mr_app app;
     MR_TRY(mr_app_load(job, &app, err));
-    MR_TRY(check_param_names(job, &app, err));
     mr_progress progress;
     mr_context context;
     mr_context_start(&context, job, &app, &progress);
@@ -60,6 +40,8 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
     info.input = app.input;
     info.flags = app.flags;
     info.has_partitioner = app.partition != NULL;
+    info.has_next = app.then != NULL;
+    info.inputs = app.inputs;
     mr_message_pack(&info, out);
     return MR_OK;
 }
