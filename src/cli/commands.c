@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/show_status.h"
 #include "engine/control.h"
+#include "engine/kept.h"
 #include "engine/replay.h"
 #include "engine/run.h"
 #include "rpc/tcp.h"
@@ -27,29 +28,47 @@ static const char *find_conflict(const mr_settings *settings) {
         return "--shuffle is network or shared";
     if (by_network && !settings->secret_file)
         return "--shuffle network needs workers that come over TCP";
+    if (settings->incremental && !settings->output)
+        return "--incremental needs the job's folder: give -o DIR";
+    if (settings->incremental && by_network)
+        return "--incremental keeps map output in DIR, so it takes no --shuffle network";
     if (settings->sequential && settings->task_timeout_ms)
         return "--sequential cannot end a task, so it takes no --task-timeout";
     return NULL;
 }
 
-static mr_status run_job(mr_arguments *arguments, mr_error *err) {
+/* Sorts a step's operands into its app and its inputs. */
+static mr_status settle_step(mr_arguments *arguments, mr_error *err) {
     mr_settings *settings = &arguments->settings;
     const mr_strings *operands = &arguments->operands;
     size_t apps = !mr_settings_have_commands(settings);
-    if (operands->count <= apps)
-        return mr_error_set(err, MR_USAGE, "give %s: millrace run %s INPUT... (see --help)",
+    if (arguments->step > 0 && operands->count < apps)
+        return mr_error_set(err, MR_USAGE, "give an APP, or commands such as --map CMD");
+    if (arguments->step == 0 && operands->count <= apps)
+        return mr_error_set(err, MR_USAGE, "give %s: millrace run %s INPUT...%s (see --help)",
                             operands->count || !apps ? "an INPUT, or - for standard input"
                                                      : "an APP and an INPUT",
-                            apps ? "APP" : "--map CMD");
-    const char *conflict = find_conflict(settings), *first = operands->items[0];
+                            apps ? "APP" : "--map CMD", arguments->next ? " --then STEP" : "");
+    const char *conflict = find_conflict(settings),
+               *first = operands->count ? operands->items[0] : "";
     if (conflict) return mr_error_set(err, MR_USAGE, "%s", conflict);
     if (!apps && mr_find_builtin(first) && !mr_exists(first))
         return mr_error_set(err, MR_USAGE,
                             "give either the app %s or --map, --combine, --reduce and --fold",
                             first);
     settings->app = apps ? first : NULL;
-    settings->inputs = (mr_strings){operands->items + apps, operands->count - apps};
-    return mr_run_job(settings, err);
+    if (operands->count > apps)
+        settings->inputs = (mr_strings){operands->items + apps, operands->count - apps};
+    settings->resume |= settings->incremental && !settings->overwrite;
+    if (settings->incremental) settings->shuffle = "shared";
+    return MR_OK;
+}
+
+static mr_status run_job(mr_arguments *arguments, mr_error *err) {
+    for (mr_arguments *each = arguments; each; each = each->next)
+        if (settle_step(each, err) != MR_OK)
+            return each->step > 0 ? mr_wrap(err, "step %zu", each->step + 1) : err->code;
+    return mr_run_job(&arguments->settings, err);
 }
 
 static mr_status check_address(const char *address, const char *secret_file, mr_error *err) {
@@ -156,6 +175,11 @@ static mr_status replay_task(mr_arguments *arguments, mr_error *err) {
     return mr_replay_task(&replay, err);
 }
 
+static mr_status clean_job(mr_arguments *arguments, mr_error *err) {
+    MR_TRY(one_operand(arguments, "DIR, the job's folder", err));
+    return mr_clean_job(arguments->operands.items[0], err);
+}
+
 static mr_status stop_job(mr_arguments *arguments, mr_error *err) {
     MR_TRY(one_operand(arguments, "DIR, the job's folder", err));
     return mr_stop_job(arguments->operands.items[0], err);
@@ -179,7 +203,8 @@ const mr_cli_command mr_cli_commands[] = {
      "  millrace run grep -p pattern='time(d )?out' logs/\n"
      "  millrace run --map 'python3 words.py' --fold sum crawl/ -o counts\n"
      "  millrace run sum sales.csv --format csv --header -p key=region -p value=amount\n"
-     "  millrace run job.c @files.txt -o result\n",
+     "  millrace run wc books/ --then top -p n=3\n"
+     "  millrace run job.c @files.txt -o result --incremental\n",
      run_job},
     {"coordinator", MR_COMMAND_COORDINATOR, "run a job on workers that are started apart",
      "APP INPUT... [-o DIR] --listen ADDRESS [OPTIONS]",
@@ -208,5 +233,7 @@ const mr_cli_command mr_cli_commands[] = {
      "DIR is the job's -o. It works during the job and after.\n", NULL, show_status},
     {"stop", MR_COMMAND_STOP, "stop a job and its workers, ready to resume", "DIR",
      "DIR is the job's -o. Run it on the coordinator's machine.\n", NULL, stop_job},
+    {"clean", MR_COMMAND_CLEAN, "free the space that a job keeps for its next run", "DIR",
+     "DIR is the job's -o. The result stays.\n", NULL, clean_job},
     {0},
 };

@@ -11,6 +11,7 @@
 
 typedef enum {
     FLAG,
+    NEXT_STEP,
     TEXT,
     FILE_OR_DASH,
     COUNT,
@@ -44,7 +45,9 @@ enum {
     COORDINATOR = MR_COMMAND_COORDINATOR,
     JOB = RUN | COORDINATOR,
     WORKER = MR_COMMAND_WORKER,
-    ALL = 0xffff,
+    ALL = 0x7fff,
+    OWN_STEP_ONLY = 0x8000,
+    STEP = JOB | OWN_STEP_ONLY,
     MAX_SKIPPED = 100000,
 };
 
@@ -52,48 +55,60 @@ enum {
 static const option OPTIONS[] = {
     {"output", 'o', "DIR", JOB, TEXT, SETTING(output),
      .help = "write DIR/part-00000, ... (default: standard output)"},
-    {"param", 'p', "K=V", JOB, PARAMETER, SETTING(params),
+    {"param", 'p', "K=V", STEP, PARAMETER, SETTING(params),
      .help = "a parameter for the app; may be repeated"},
-    {"map", 0, "CMD", JOB, TEXT, SETTING(map),
+    {"map", 0, "CMD", STEP, TEXT, SETTING(map),
      .help = "reads records, and prints lines of key<TAB>value"},
-    {"combine", 0, "CMD", JOB, TEXT, SETTING(combine),
+    {"combine", 0, "CMD", STEP, TEXT, SETTING(combine),
      .help = "shrinks a mapper's sorted lines before the shuffle"},
-    {"reduce", 0, "CMD", JOB, TEXT, SETTING(reduce),
+    {"reduce", 0, "CMD", STEP, TEXT, SETTING(reduce),
      .help = "reads those lines sorted by key"},
-    {"fold", 0, "FOLD,...", JOB, TEXT, SETTING(fold),
+    {"fold", 0, "FOLD,...", STEP, TEXT, SETTING(fold),
      .help = "sum, count, min or max, for each value column"},
-    {"ok-status", 0, "N", JOB, STATUS, SETTING(ok_statuses), 0, UINT8_MAX,
+    {"ok-status", 0, "N", STEP, STATUS, SETTING(ok_statuses), 0, UINT8_MAX,
      .help = "accept this exit status too; may be repeated"},
     {"file", 0, "PATH", JOB, LIST, SETTING(files),
      .help = "a file or folder that the code needs; may be repeated"},
-    {"format", 0, "FORMAT", JOB, FRAMING, SETTING(format),
+    {"format", 0, "FORMAT", STEP, FRAMING, SETTING(format),
      .help = "what a record is: see above"},
-    {"separator", 0, "CHAR", JOB, SEPARATOR, SETTING(format),
+    {"separator", 0, "CHAR", STEP, SEPARATOR, SETTING(format),
      .help = "between fields (default: comma in CSV, else tab)"},
-    {"header", 0, NULL, JOB, FLAG, SETTING(format.header),
+    {"header", 0, NULL, STEP, FLAG, SETTING(format.header),
      .help = "each file's first row names its columns"},
-    {"skip-rows", 0, "N", JOB, COUNT, SETTING(format.skip_rows), 0, UINT32_MAX,
+    {"skip-rows", 0, "N", STEP, COUNT, SETTING(format.skip_rows), 0, UINT32_MAX,
      .help = "pass over a title or the like in each file"},
-    {"decode", 0, "CMD", JOB, TEXT, SETTING(format.decode),
+    {"decode", 0, "CMD", STEP, TEXT, SETTING(format.decode),
      .help = "pipe each file through this first"},
-    {"encoding", 0, "NAME", JOB, TEXT, SETTING(format.encoding),
+    {"encoding", 0, "NAME", STEP, TEXT, SETTING(format.encoding),
      .help = "convert the input from this to UTF-8"},
     {"compress", 0, "CODEC", JOB, CODEC, SETTING(compress),
      .help = "write the result as gz, zst, bz2 or xz"},
     {"slots", 'j', "N", JOB | WORKER, COUNT, SETTING(slots), 1, MR_MAX_SLOTS,
      .help = "tasks at once (default: the CPUs allowed)"},
-    {"reducers", 'r', "N", JOB, OPTIONAL_COUNT, SETTING(reducers), 0, MR_MAX_PARTITIONS,
+    {"reducers", 'r', "N", STEP, OPTIONAL_COUNT, SETTING(reducers), 0, MR_MAX_PARTITIONS,
      .help = "partitions; 0 is map-only (default: by input size)"},
     {"memory", 0, "SIZE", JOB | WORKER, SIZE, SETTING(memory),
      .help = "for all of millrace on this machine (default: half)"},
-    {"split-size", 0, "SIZE", JOB, SIZE, SETTING(split_size),
+    {"split-size", 0, "SIZE", STEP, SIZE, SETTING(split_size),
      .help = "input for each map task (default: by size and slots)"},
-    {"sorted", 0, NULL, JOB, FLAG, SETTING(sorted),
+    {"sorted", 0, NULL, STEP, FLAG, SETTING(sorted),
      .help = "make the parts, joined in order, sorted by key"},
     {"overwrite", 0, NULL, JOB, FLAG, SETTING(overwrite),
      .help = "start afresh, and replace the result in DIR"},
     {"resume", 0, NULL, JOB, FLAG, SETTING(resume),
      .help = "go on from the work that is already in DIR"},
+    {"incremental", 0, NULL, JOB, FLAG, SETTING(incremental),
+     .help = "as --resume, and keep map output for the next run"},
+    {"dry-run", 0, NULL, JOB, FLAG, SETTING(dry_run),
+     .help = "say what would run and why, and run nothing"},
+    {"then", 0, NULL, JOB, NEXT_STEP,
+     .help = "begin a step, an APP or commands, that reads the last"},
+    {"repeat", 0, "N", STEP, COUNT, SETTING(repeat), 1, MR_MAX_ROUNDS,
+     .help = "run this step N times, each on its last output"},
+    {"until", 0, "COUNTER", STEP, TEXT, SETTING(until),
+     .help = "repeat this step until that counter is zero"},
+    {"pass", 0, "COUNTER", STEP, LIST, SETTING(passed),
+     .help = "make an earlier step's counter a parameter"},
     {"no-sync", 0, NULL, JOB, FLAG, SETTING(no_sync),
      .help = "do not wait for the result to reach the disk"},
     {"scratch", 0, "DIR", JOB, TEXT, SETTING(scratch),
@@ -158,9 +173,10 @@ static mr_status store(const option *spec, char *value, mr_arguments *out, mr_er
     mr_optional *optional = field;
     mr_strings *list = field;
     uint64_t number;
-    if (spec->kind != FLAG && (!value || !*value))
+    if (spec->value_name && (!value || !*value))
         return mr_error_set(err, MR_USAGE, "it needs a value: %s", spec->value_name);
     switch (spec->kind) {
+    case NEXT_STEP: break;
     case FLAG: *(bool *)field = true; break;
     case TEXT:
     case FILE_OR_DASH: *(const char **)field = value; break;
@@ -202,17 +218,19 @@ static const option *find_option(mr_command_id command, char *word, char **attac
     return NULL;
 }
 
-static mr_status take_option(mr_command_id command, char ***words, mr_arguments *out,
+static mr_status take_option(mr_command_id command, char ***words, size_t *step, mr_arguments *out,
                              mr_error *err) {
     char *word = **words, *value;
     const option *spec = find_option(command, word, &value);
     if (!spec) return mr_error_set(err, MR_USAGE, "there is no option %s; see --help", word);
-    if (spec->kind == FLAG && value)
+    if (!spec->value_name && value)
         return mr_error_set(err, MR_USAGE, "--%s takes no value", spec->name);
     char *next = (*words)[1];
     bool next_is_value = next && ((spec->kind != TEXT && spec->kind != CODEC) || *next != '-');
-    if (spec->kind != FLAG && !value && next_is_value) value = *++*words;
-    if (store(spec, value, out, err) == MR_OK) return MR_OK;
+    if (spec->value_name && !value && next_is_value) value = *++*words;
+    *step += spec->kind == NEXT_STEP;
+    bool is_another_steps = spec->commands & OWN_STEP_ONLY && *step != out->step;
+    if (is_another_steps || store(spec, value, out, err) == MR_OK) return MR_OK;
     return word[1] == '-' ? mr_wrap(err, "--%s", spec->name) : mr_wrap(err, "-%c", spec->letter);
 }
 
@@ -233,24 +251,40 @@ static void compose_resume_command(int argc, char **argv, mr_buffer *out) {
     if (!options_ended) mr_buffer_printf(out, " --resume");
 }
 
-mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_arguments *out,
-                             mr_error *err) {
-    *out = (mr_arguments){.settings.attempts = MR_DEFAULT_ATTEMPTS};
+/* Each step reads the whole line, for its own words and for the options of the whole job. */
+static mr_status parse_step(mr_command_id command, int argc, char **argv, size_t wanted,
+                            mr_arguments *out, mr_error *err) {
+    *out = (mr_arguments){.settings.attempts = MR_DEFAULT_ATTEMPTS, .step = wanted};
     compose_resume_command(argc, argv, &out->resume_command);
     out->settings.resume_command = out->resume_command.data;
     bool options_ended = false;
+    size_t step = 0;
     for (char **words = argv + 2; *words; words++) {
-        if (options_ended || **words != '-' || strcmp(*words, "-") == 0)
-            MR_PUSH(out->operands.items, out->operands.count, *words);
-        else if (strcmp(*words, "--") == 0)
+        if (options_ended || **words != '-' || strcmp(*words, "-") == 0) {
+            if (step == wanted) MR_PUSH(out->operands.items, out->operands.count, *words);
+        } else if (strcmp(*words, "--") == 0) {
             options_ended = true;
-        else
-            MR_TRY(take_option(command, &words, out, err));
+        } else {
+            MR_TRY(take_option(command, &words, &step, out, err));
+        }
     }
-    return MR_OK;
+    if (step == wanted) return MR_OK;
+    if (step >= MR_MAX_STEPS)
+        return mr_error_set(err, MR_USAGE, "a chain has at most %d steps", MR_MAX_STEPS);
+    out->next = MR_NEW(mr_arguments);
+    out->settings.next = &out->next->settings;
+    return parse_step(command, argc, argv, wanted + 1, out->next, err);
+}
+
+mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_arguments *out,
+                             mr_error *err) {
+    return parse_step(command, argc, argv, 0, out, err);
 }
 
 void mr_arguments_free(mr_arguments *arguments) {
+    if (arguments->next) mr_arguments_free(arguments->next);
+    free(arguments->next);
+    free(arguments->settings.passed.items);
     mr_buffer_free(&arguments->resume_command);
     free(arguments->operands.items);
     free(arguments->near.items);

@@ -16,10 +16,13 @@ typedef enum {
     MR_COMMAND_STOP = 16,
     MR_COMMAND_TASK = 32,
     MR_COMMAND_SECRET = 64,
+    MR_COMMAND_CLEAN = 128,
 } mr_command_id;
 
 /* Everything that a command line can say. Its strings are borrowed from argv. */
-typedef struct {
+typedef struct mr_arguments {
+    size_t step;               /* From 0. */
+    struct mr_arguments *next; /* The step after a --then, or NULL. */
     mr_settings settings;
     mr_strings operands;
     mr_buffer resume_command;

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "engine/control.h"
+#include "engine/kept.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -81,23 +82,51 @@ static json_t *worker_json(const mr_job_view *view, size_t index) {
                      (json_int_t)worker->calls);
 }
 
+static json_t *counters_json(mr_counter *const *counters, size_t count) {
+    json_t *object = json_object();
+    for (size_t i = 0; i < count; i++)
+        json_object_set_new(object, shown(counters[i]->name, "").text,
+                            json_integer(counters[i]->total));
+    return object;
+}
+
+static json_t *phases_json(const mr_job_view *view, mr_phase_status *const *phases) {
+    return json_pack("{so so}", "map", phase_json(view, phases[MR_MAP]), "reduce",
+                     phase_json(view, phases[MR_REDUCE]));
+}
+
+static json_t *chain_json(const mr_job_view *view) {
+    const mr_job_status *job = view->status;
+    if (job->steps == 0) return json_null();
+    json_t *rounds = json_array();
+    for (size_t i = 0; i < job->n_earlier_rounds; i++) {
+        const Mr__Round *round = job->earlier_rounds[i];
+        json_array_append_new(rounds,
+                              json_pack("{sI ss sf so so}", "step", (json_int_t)round->step + 1,
+                                        "name", shown(round->name, "").text, "seconds",
+                                        (double)round->elapsed_ms / 1000, "phases",
+                                        phases_json(view, round->phases), "counters",
+                                        counters_json(round->counters, round->n_counters)));
+    }
+    return json_pack("{sI sI ss so}", "step", (json_int_t)job->step + 1, "steps",
+                     (json_int_t)job->steps, "name", shown(job->step_name, "").text,
+                     "earlier_rounds", rounds);
+}
+
 static json_t *job_json(const mr_job_view *view) {
     const mr_job_status *job = view->status;
     if (!job) return json_pack("{si ss}", "version", JSON_VERSION, "state", job_state(view));
-    json_t *counters = json_object(), *workers = json_array();
-    for (size_t i = 0; i < job->n_counters; i++)
-        json_object_set_new(counters, shown(job->counters[i]->name, "").text,
-                            json_integer(job->counters[i]->total));
+    json_t *workers = json_array();
     for (size_t i = 0; i < job->n_workers; i++)
         json_array_append_new(workers, worker_json(view, i));
-    return json_pack("{si ss ss ss? sb ss sI sf s{so so} so so}", "version", JSON_VERSION, "name",
+    return json_pack("{si ss ss ss? sb ss sI sf so so so so sI}", "version", JSON_VERSION, "name",
                      shown(job->name, "").text, "state", job_state(view), "error",
                      *job->message ? shown(job->message, "\n\t").text : NULL, "waiting_for_workers",
                      waits_for_workers(view), "host", shown(job->host, "").text, "pid",
                      (json_int_t)job->pid, "seconds", (double)job->elapsed_ms / 1000, "phases",
-                     "map", phase_json(view, job->phases[MR_MAP]), "reduce",
-                     phase_json(view, job->phases[MR_REDUCE]), "counters", counters, "workers",
-                     workers);
+                     phases_json(view, job->phases), "counters",
+                     counters_json(job->counters, job->n_counters), "workers", workers, "chain",
+                     chain_json(view), "kept_bytes", (json_int_t)view->kept_bytes);
 }
 
 static void print_json(const mr_job_view *view) {
@@ -144,6 +173,12 @@ static void print_text(const mr_job_view *view) {
            (double)job->elapsed_ms / 1000,
            waits_for_workers(view) ? ", waiting for a worker to join" : "");
     if (*job->message) printf("%s\n", shown(job->message, "\n\t").text);
+    if (job->steps > 0)
+        printf("step %u of %u, %s; round %zu in all\n", job->step + 1, job->steps,
+               shown(job->step_name, "").text, job->n_earlier_rounds + 1);
+    if (view->kept_bytes > 0)
+        printf("%s is kept for the next run; `millrace clean` frees it\n",
+               mr_size_text(view->kept_bytes).text);
     print_phases(view);
     print_workers(view);
     uint64_t skipped = job->phases[MR_MAP]->skipped + job->phases[MR_REDUCE]->skipped;
@@ -156,6 +191,7 @@ static void print_text(const mr_job_view *view) {
 mr_status mr_show_status(const char *output, bool as_json, mr_error *err) {
     mr_job_view view;
     mr_status status = mr_view_job(output, &view, err);
+    if (status == MR_OK && !view.alive) view.kept_bytes = mr_kept_size(output);
     if (status == MR_OK) (as_json ? print_json : print_text)(&view);
     mr_message_free(view.status);
     return status;

@@ -123,7 +123,26 @@ static void perform(mr_dispatcher *dispatcher, const mr_action *action, const mr
     }
 }
 
-void mr_dispatcher_step(mr_dispatcher *dispatcher, mr_event event, const mr_report *report) {
+/* An earlier run's part stands if its input is the same, which only all the maps can tell. */
+static void review_reduces(mr_dispatcher *dispatcher) {
+    mr_ledger *ledger = dispatcher->ledger;
+    uint64_t digest = mr_ledger_digest(ledger);
+    for (uint32_t task = mr_plan_maps(ledger->plan); task < mr_plan_task_count(ledger->plan);
+         task++) {
+        if (ledger->outputs[task] == MR_OUTPUT_GONE) continue;
+        if (!mr_ledger_reduce_stands(ledger, task, digest)) {
+            mr_ledger_reopen(ledger, task);
+            continue;
+        }
+        mr_sched_restore(dispatcher->sched, task, ledger->attempts[task], digest, true);
+        if (ledger->digests[task] == digest) continue;
+        ledger->digests[task] = digest;
+        mr_ledger_record(ledger, task);
+    }
+    dispatcher->reviewed = true;
+}
+
+static void take_step(mr_dispatcher *dispatcher, mr_event event, const mr_report *report) {
     mr_actions actions = mr_sched_step(dispatcher->sched, &event, mr_now_ms());
     dispatcher->wake_at_ms = actions.wake_at_ms;
     dispatcher->tally->phases[MR_MAP].running = actions.running_maps;
@@ -137,6 +156,13 @@ void mr_dispatcher_step(mr_dispatcher *dispatcher, mr_event event, const mr_repo
     }
 }
 
+void mr_dispatcher_step(mr_dispatcher *dispatcher, mr_event event, const mr_report *report) {
+    take_step(dispatcher, event, report);
+    if (dispatcher->reviewed || dispatcher->ledger->unknown_maps > 0) return;
+    review_reduces(dispatcher);
+    take_step(dispatcher, (mr_event){MR_EVENT_REVIEWED}, NULL);
+}
+
 void mr_dispatcher_tick(mr_dispatcher *dispatcher) {
     mr_dispatcher_step(dispatcher, (mr_event){MR_EVENT_TIMER}, NULL);
 }
@@ -146,15 +172,15 @@ void mr_dispatcher_start(mr_dispatcher *dispatcher, mr_sched_options options) {
     const mr_plan *plan = ledger->plan;
     options.maps = mr_plan_maps(plan);
     options.reduces = plan->job.partitions;
+    options.awaits_review = true;
     dispatcher->sched = mr_sched_new(&options);
     dispatcher->map_outputs_version = 1;
     dispatcher->epoch = options.epoch;
     if (plan->job.network_shuffle)
         dispatcher->holders = mr_alloc(options.maps, sizeof *dispatcher->holders);
     dispatcher->suspects = mr_alloc(mr_plan_task_count(plan), sizeof *dispatcher->suspects);
-    for (uint32_t task = 0; task < mr_plan_task_count(plan); task++) {
-        if (task < options.maps)
-            mr_sched_describe(dispatcher->sched, task, plan->splits.items[task].length);
+    for (uint32_t task = 0; task < options.maps; task++) {
+        mr_sched_describe(dispatcher->sched, task, plan->splits.items[task].length);
         if (ledger->results[task])
             mr_sched_restore(dispatcher->sched, task, ledger->attempts[task], ledger->digests[task],
                              ledger->outputs[task] != MR_OUTPUT_GONE);

@@ -35,6 +35,7 @@ typedef struct {
     uint32_t live_workers;
 
     mr_sched *sched;
+    bool reviewed;     /* It is settled which of an earlier run's reduces stand. */
     mr_peer **workers; /* By id - 1; NULL once gone. */
     size_t worker_count;
     uint32_t epoch;

@@ -20,6 +20,9 @@ typedef struct {
 } mr_job_folder;
 
 #define MR_STATE_FOLDER ".millrace"
+/* In that: a job's folder for each step of a chain but the last, and the list of finished steps. */
+#define MR_STEPS_FOLDER "steps"
+#define MR_CHAIN_FILE "chain"
 
 /* Makes and locks DIR, or a temporary folder if `output` is NULL. `state_name` is usually
  * MR_STATE_FOLDER. A temporary folder that is `shared` with other machines is made in the working

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "coordinator/identity.h"
+#include "scheduler/scheduler.h"
 #include "storage/file.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@ mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal) {
     size_t tasks = mr_plan_task_count(plan);
     return (mr_ledger){.plan = plan,
                        .journal = journal,
+                       .unknown_maps = mr_plan_maps(plan),
                        .identities = journal ? mr_task_identities(plan) : NULL,
                        .attempts = mr_alloc(tasks, sizeof(uint64_t)),
                        .digests = mr_alloc(tasks, sizeof(uint64_t)),
@@ -31,6 +33,7 @@ void mr_ledger_accept(mr_ledger *ledger, uint32_t task, uint64_t attempt, uint64
                       const mr_task_result *result) {
     mr_task_result *earlier = ledger->results[task];
     ledger->skipped += result->n_skipped - (earlier ? earlier->n_skipped : 0);
+    ledger->unknown_maps -= !earlier && task < mr_plan_maps(ledger->plan);
     mr_message_free(earlier);
     ledger->attempts[task] = attempt;
     ledger->digests[task] = digest;
@@ -64,6 +67,31 @@ bool mr_output_is_intact(const char *path, const mr_task_result *result) {
 void mr_ledger_reopen(mr_ledger *ledger, uint32_t task) {
     mr_ledger_delete_output(ledger, task, ledger->attempts[task]);
     ledger->outputs[task] = MR_OUTPUT_GONE;
+}
+
+/* Maps that give it nothing are left out, so adding or removing one of those changes nothing. */
+uint64_t mr_ledger_shares_of(const mr_ledger *ledger, uint32_t reduce) {
+    uint64_t digest = 0;
+    for (uint32_t map = 0; map < mr_plan_maps(ledger->plan); map++) {
+        const mr_task_result *result = ledger->results[map];
+        uint64_t share = reduce < result->n_shares ? result->shares[reduce] : result->checksum;
+        if (share) digest = mr_hash_number(digest, share);
+    }
+    return digest | 1;
+}
+
+uint64_t mr_ledger_digest(const mr_ledger *ledger) {
+    uint64_t digest = 0;
+    for (uint32_t map = 0; map < mr_plan_maps(ledger->plan); map++)
+        digest += mr_sched_digest_term(map, ledger->digests[map]);
+    return digest;
+}
+
+bool mr_ledger_reduce_stands(const mr_ledger *ledger, uint32_t task, uint64_t digest) {
+    if (ledger->outputs[task] == MR_OUTPUT_GONE) return false;
+    if (ledger->digests[task] == digest) return true;
+    uint64_t read = ledger->results[task]->shares_read;
+    return read && read == mr_ledger_shares_of(ledger, mr_plan_index(ledger->plan, task));
 }
 
 mr_map_outputs mr_ledger_map_outputs(const mr_ledger *ledger) {

@@ -17,8 +17,9 @@ typedef enum __attribute__((packed)) {
 
 typedef struct {
     const mr_plan *plan;
-    mr_journal *journal; /* NULL if the job cannot be resumed. */
-    uint64_t skipped;    /* Bad records, in all. */
+    mr_journal *journal;   /* NULL if the job cannot be resumed. */
+    uint32_t unknown_maps; /* That have no result, old or new. */
+    uint64_t skipped;      /* Bad records, in all. */
 
     /* By task. A result stays when its output goes, since a job may finish without that map. */
     uint64_t *identities, *attempts, *digests;
@@ -43,6 +44,13 @@ void mr_ledger_delete_output(const mr_ledger *ledger, uint32_t task, uint64_t at
 bool mr_output_is_intact(const char *path, const mr_task_result *result);
 /* Tells one part from another, and survives a rename. Never 0. */
 uint64_t mr_output_stamp(const struct stat *info);
+
+/* For these, every map must have a result. The first is a digest of all their output, and the
+ * second of what they give one reduce. */
+uint64_t mr_ledger_digest(const mr_ledger *ledger);
+uint64_t mr_ledger_shares_of(const mr_ledger *ledger, uint32_t reduce);
+/* Whether a reduce has a part that was made from the same input as it would get now. */
+bool mr_ledger_reduce_stands(const mr_ledger *ledger, uint32_t task, uint64_t digest);
 
 /* Borrows from the ledger. Every map must have its output. */
 mr_map_outputs mr_ledger_map_outputs(const mr_ledger *ledger);

@@ -12,6 +12,9 @@ enum {
     BUCKET_INPUT = 4 * MR_MIB, /* What sorts within the cache. */
     MAX_INNER_BUCKETS = 1024,  /* In all. More would make a map's blocks too small. */
     MIN_BLOCK_INPUT = 16 * MR_KIB,
+    INCREMENTAL_PACKS = 128,
+    MAX_SHARES =
+        512 * 1024, /* Maps times partitions. The coordinator holds eight bytes for each. */
 };
 
 /* About four times the square root of the size in MiB: a partition of a gigabyte's keys still folds
@@ -89,6 +92,11 @@ void mr_plan_sizes(mr_plan *plan, const mr_settings *settings, const mr_pins *pi
                        : pins->split_size   ? pins->split_size
                                             : mr_default_split_size(&plan->inputs, slots,
                                                                     MR_COMMAND(&plan->job, map));
+    /* A file that changes takes its whole pack with it, and now and then the next. */
+    uint64_t small = MR_CLAMP(plan->input_size / INCREMENTAL_PACKS, 1, plan->split_size);
+    plan->pack_size = pins->pack_size && pins->split_size == plan->split_size ? pins->pack_size
+                      : settings->incremental                                 ? small
+                                                                              : 0;
     plan->unpack_size = pins->unpack_size && pins->split_size == plan->split_size
                             ? pins->unpack_size
                             : MR_MAX(plan->split_size, plan->input_size / slots / 2);
@@ -122,10 +130,12 @@ mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, const mr_pin
     mr_split_rules rules = {plan->split_size,
                             settings->lab_program || dialect->lines_per_split ||
                                 mr_format_is_per_file(&plan->format),
-                            dialect->lone_files, &plan->format};
+                            dialect->lone_files ? 1 : plan->pack_size, &plan->format};
     MR_TRY(mr_splits_plan(&plan->inputs, rules, &plan->splits, err));
     plan->job.partitioning = dialect->partitioning;
     MR_TRY(plan_partitions(plan, settings, pins, err));
+    plan->job.digests_shares =
+        settings->incremental && plan->splits.count * plan->job.partitions <= MAX_SHARES;
     plan_parts(plan, settings);
     return MR_OK;
 }
@@ -138,6 +148,7 @@ mr_pins mr_plan_pins(const mr_plan *plan) {
     pins.boundaries = plan->job.boundaries;
     pins.n_boundaries = plan->job.n_boundaries;
     pins.unpack_size = plan->unpack_size;
+    pins.pack_size = plan->pack_size;
     pins.code_digests = (uint64_t *)plan->code.digests;
     pins.n_code_digests = MR_COUNT(plan->code.digests);
     pins.piped_size = piped_size(&plan->inputs, 0);

@@ -13,10 +13,10 @@ typedef struct {
     mr_app_info *app; /* Owned, like the rest. */
     mr_code code;
     mr_inputs inputs;
-    mr_format_spec format; /* The job's, as the app reads it. */
-    uint64_t input_size;   /* Decoded, as first estimated. */
-    uint64_t split_size;
-    uint64_t unpack_size; /* A larger file would hold the job up if it were one task. */
+    mr_format_spec format;          /* The job's, as the app reads it. */
+    uint64_t input_size;            /* Decoded, as first estimated. */
+    uint64_t split_size, pack_size; /* As in mr_split_rules. */
+    uint64_t unpack_size;           /* A larger file would hold the job up if it were one task. */
     mr_splits splits;
     bool omits_empty_parts;
 } mr_plan;

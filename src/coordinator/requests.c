@@ -121,6 +121,9 @@ static void pass_warnings_on(mr_dispatcher *dispatcher, mr_task_result *result) 
 static void complete_task(mr_dispatcher *dispatcher, mr_peer *peer, mr_report report) {
     mr_task_result result = *report.result;
     pass_warnings_on(dispatcher, &result);
+    if (report.phase == MR_REDUCE && dispatcher->ledger->plan->job.digests_shares &&
+        dispatcher->reviewed)
+        result.shares_read = mr_ledger_shares_of(dispatcher->ledger, report.task);
     report.result = &result;
     mr_event done = event_for(dispatcher, MR_EVENT_DONE, peer, &report);
     done.checksum = result.checksum;

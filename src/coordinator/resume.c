@@ -49,6 +49,7 @@ mr_status mr_resume_tasks(mr_ledger *ledger, const mr_job_folder *folder, mr_err
             ledger->digests[task] = accepted->digest;
             ledger->results[task] = mr_message_copy(accepted->result);
             ledger->outputs[task] = find_output(ledger, folder, task);
+            ledger->unknown_maps -= task < mr_plan_maps(ledger->plan);
             ledger->skipped += accepted->result->n_skipped;
         }
         mr_message_free(entry);

@@ -101,9 +101,17 @@ mr_status mr_status_write(const char *state_folder, const mr_job_status *status,
     return written;
 }
 
+bool mr_phases_are_whole(mr_phase_status *const *phases, size_t count) {
+    return count == 2 && phases[MR_MAP]->total && phases[MR_REDUCE]->total;
+}
+
 static bool is_whole(const mr_job_status *status) {
-    return status && status->version == STATUS_VERSION && status->n_phases == 2 &&
-           status->phases[MR_MAP]->total && status->phases[MR_REDUCE]->total;
+    bool whole = status && status->version == STATUS_VERSION &&
+                 mr_phases_are_whole(status->phases, status->n_phases);
+    for (size_t i = 0; whole && i < status->n_earlier_rounds; i++)
+        whole = mr_phases_are_whole(status->earlier_rounds[i]->phases,
+                                    status->earlier_rounds[i]->n_phases);
+    return whole;
 }
 
 mr_status mr_status_read(const char *state_folder, mr_job_status **out, mr_error *err) {

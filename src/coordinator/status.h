@@ -25,9 +25,14 @@ mr_worker_status *mr_tally_add_worker(mr_tally *tally, const Mr__Register *intro
 void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *action);
 /* Brings the totals, the counters and the time up to date. It visits every task. */
 void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch);
+static inline bool mr_phases_skipped(mr_phase_status *const *phases) {
+    return phases[MR_MAP]->skipped + phases[MR_MAP]->skipped_files + phases[MR_REDUCE]->skipped > 0;
+}
 /* Accepts a zeroed tally. */
 void mr_tally_free(mr_tally *tally);
 
+/* For phases that were read from a file. */
+bool mr_phases_are_whole(mr_phase_status *const *phases, size_t count);
 mr_status mr_status_write(const char *state_folder, const mr_job_status *status, mr_error *err);
 /* The caller frees *out with mr_message_free. */
 mr_status mr_status_read(const char *state_folder, mr_job_status **out, mr_error *err);

@@ -6,11 +6,44 @@
 
 enum { STATUS_INTERVAL_MS = 250, TASKS_SUMMED_PER_MS = 200 };
 
+/* A chain has one status, in the whole job's folder. */
+static void write_chain_status(const mr_job_run *run, mr_job_status status) {
+    const mr_chain_place *place = run->place;
+    mr_counters totals = mr_rounds_counters(place->rounds);
+    for (size_t i = 0; i < status.n_counters; i++)
+        mr_counters_add(&totals, status.counters[i]->name, status.counters[i]->total);
+    status.counters = totals.items;
+    status.n_counters = totals.count;
+    status.earlier_rounds = place->rounds->items;
+    status.n_earlier_rounds = place->rounds->count;
+    status.step_name = (char *)place->name;
+    status.step = place->step;
+    status.steps = place->steps;
+    if (!place->is_last && status.state == MR__JOB_STATE__DONE)
+        status.state = MR__JOB_STATE__RUNNING;
+    mr_error ignored;
+    mr_status_write(place->folder->state, &status, &ignored);
+    if (place->folder->lock.path) mr_job_folder_claim_status(place->folder);
+    mr_counters_free(&totals);
+}
+
+mr_counters mr_rounds_counters(const mr_rounds *rounds) {
+    mr_counters totals = {0};
+    for (mr_round **round = rounds->items; round < rounds->items + rounds->count; round++)
+        for (size_t i = 0; i < (*round)->n_counters; i++)
+            mr_counters_add(&totals, (*round)->counters[i]->name, (*round)->counters[i]->total);
+    return totals;
+}
+
 /* The status is only a view, so a job does not fail for want of it. */
 static void write_status(mr_job_run *run) {
     mr_error ignored;
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
-    mr_status_write(run->folder.state, &run->tally.status, &ignored);
+    mr_job_status status = run->tally.status;
+    if (*run->scratch) status.scratch = run->folder.shuffle;
+    if (run->place) write_chain_status(run, status);
+    if (!run->place || !run->place->is_last) mr_status_write(run->folder.state, &status, &ignored);
+
     mr_job_folder_claim_status(&run->folder);
     run->status_due_ms =
         mr_now_ms() + STATUS_INTERVAL_MS + mr_plan_task_count(&run->plan) / TASKS_SUMMED_PER_MS;

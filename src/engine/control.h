@@ -6,6 +6,7 @@
 typedef struct {
     mr_job_status *status; /* NULL while a job is being planned. */
     bool alive;            /* A coordinator holds the folder. */
+    uint64_t kept_bytes;   /* For the caller to fill in: it takes a walk through the folder. */
 } mr_job_view;
 
 /* The caller frees out->status with mr_message_free, even on failure. */

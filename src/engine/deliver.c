@@ -21,10 +21,6 @@ static void append_field(mr_buffer *out, const char *text) {
     mr_buffer_printf(out, "%s\t", shown);
 }
 
-bool mr_run_skipped_nothing(const mr_job_run *run) {
-    return run->ledger.skipped == 0 && run->tally.phases[MR_MAP].skipped_files == 0;
-}
-
 static void append_entries(mr_buffer *out, mr_skipped *const *entries, size_t count) {
     for (size_t i = 0; i < count; i++) {
         append_field(out, entries[i]->where);
@@ -85,7 +81,7 @@ static mr_status print_joined(mr_job_run *run, mr_error *err) {
         char *path = mr_ledger_path(&run->ledger, task, run->ledger.attempts[task]);
         mr_file part;
         status = mr_file_open(&part, path, O_RDONLY, err);
-        if (status == MR_OK) status = mr_file_copy(&part, &run->standard_output, err);
+        if (status == MR_OK) status = mr_file_copy(&part, &run->session->standard_output, err);
         mr_file_close(&part);
         free(path);
     }
@@ -112,7 +108,7 @@ static mr_status print_merged(mr_job_run *run, mr_arena memory, mr_error *err) {
     }
     printer print = {
         {print_value},
-        mr_writer_start(&run->standard_output, mr_arena_take(&memory, PRINT_BUFFER_SIZE))};
+        mr_writer_start(&run->session->standard_output, mr_arena_take(&memory, PRINT_BUFFER_SIZE))};
     if (run->settings->compress)
         print.out.compressor = mr_compressor_new((mr_compression)run->settings->compress);
     mr_iter *merged = NULL;
@@ -136,5 +132,5 @@ mr_status mr_run_print(mr_job_run *run, mr_error *err) {
     } else {
         MR_TRY(print_joined(run, err));
     }
-    return mr_file_finish(&run->standard_output, false, err);
+    return mr_file_finish(&run->session->standard_output, false, err);
 }

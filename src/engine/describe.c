@@ -77,7 +77,7 @@ static mr_status describe_commands(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     if (settings->dialect.commands)
         run->commands = mr_message_copy(settings->dialect.commands);
-    else if (mr_settings_have_commands(settings))
+    else if (!settings->app && !settings->lab_program)
         MR_TRY(own_commands(settings, &run->commands, err));
     if (!(run->plan.job.commands = run->commands)) return MR_OK;
     if (settings->dialect.furnish) MR_TRY(furnish_folder(run, err));
@@ -96,7 +96,9 @@ static mr_status describe_app(mr_job_run *run, mr_error *err) {
         job->builtin = (char *)app;
         return MR_OK;
     }
-    if (mr_has_suffix(app, ".c"))
+    if (run->place && run->place->compiled)
+        run->compiled_plugin = mr_strdup(run->place->compiled);
+    else if (mr_has_suffix(app, ".c"))
         MR_TRY(mr_compile_job(app, run->folder.code, &run->compiled_plugin, err));
     job->plugin = run->compiled_plugin ? run->compiled_plugin : (char *)app;
     return mr_digest_file(job->plugin, &job->plugin_digest, err);
@@ -133,6 +135,7 @@ mr_status mr_run_describe(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     mr_job *job = &run->plan.job;
     job->working_folder = run->working_folder;
+    job->stage = run->place ? run->place->stage : 0;
     job->params = settings->params.items;
     job->n_params = settings->params.count;
     job->shuffle_folder = run->folder.shuffle;

@@ -7,12 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static const mr_job_folder *volatile job_folder;
+static const mr_job_folder *volatile job_folder, *volatile outer_folder;
 static const char *volatile farewell;
 
 void mr_interrupt_exit(int number) {
     mr_end_orphans(NULL, NULL);
     if (job_folder) mr_job_folder_abandon(job_folder);
+    if (outer_folder) mr_job_folder_abandon(outer_folder);
     while (farewell && write(STDERR_FILENO, farewell, strlen(farewell)) < 0 && errno == EINTR)
         continue;
     if (number != SIGTERM) {
@@ -34,6 +35,10 @@ void mr_interrupt_install(void) {
 
 void mr_interrupt_set_folder(const mr_job_folder *folder) {
     job_folder = folder;
+}
+
+void mr_interrupt_set_outer_folder(const mr_job_folder *folder) {
+    outer_folder = folder;
 }
 
 void mr_interrupt_set_farewell(const char *line) {

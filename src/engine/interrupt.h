@@ -13,6 +13,8 @@ enum { MR_EXIT_STOPPED = 75 };
 void mr_interrupt_install(void);
 /* Names a folder to abandon, or NULL. It is borrowed, like the next. */
 void mr_interrupt_set_folder(const mr_job_folder *folder);
+/* And a second: a chain's, beside that of its current round. */
+void mr_interrupt_set_outer_folder(const mr_job_folder *folder);
 /* Names a line to print, or NULL. */
 void mr_interrupt_set_farewell(const char *line);
 

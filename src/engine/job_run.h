@@ -6,8 +6,38 @@
 #include "rpc/secret.h"
 #include "worker/budget.h"
 
+typedef Mr__Round mr_round;
+
+typedef struct {
+    mr_round **items;
+    size_t count;
+} mr_rounds;
+
+/* What lasts from the first step of a job to the last. */
+typedef struct {
+    const char *name; /* NULL for the app's. */
+    uint64_t started_ms;
+    mr_file standard_output;
+    bool has_worked; /* The job's folder holds more than this run found there. */
+} mr_session;
+
+/* Where a run stands in a chain: see chain.h. */
+typedef struct {
+    const mr_settings *settings; /* The user's, of the first step. */
+    const mr_job_folder *folder; /* The whole job's. */
+    mr_rounds *rounds;           /* The earlier ones. A run that succeeds adds its own. */
+    const char *name;
+    uint32_t step, steps, stage;
+    const char *compiled; /* The app, if it is a job.c. */
+    mr_bytes line_end;    /* For a later stage that keeps the format. */
+    bool is_last;
+} mr_chain_place;
+
 typedef struct {
     const mr_settings *settings;
+    mr_session *session;
+    const mr_chain_place *place; /* NULL for a job of one step. */
+
     uint64_t memory; /* All of it, the coordinator's share included. */
     mr_budget budget;
     mr_job_folder folder;
@@ -19,7 +49,6 @@ typedef struct {
     mr_tally tally;
     uint64_t status_due_ms; /* When the status file should next be written. */
     mr_dispatcher dispatcher;
-    mr_file standard_output;
     char *control_address; /* Where the local worker and `millrace stop` find this process. */
     char *farewell;
     bool warned_of_encoding;
@@ -39,9 +68,25 @@ typedef struct {
     mr_job *sample;
 } mr_job_run;
 
+/* Whether the result goes to standard output, so that the job cannot be resumed. */
+static inline bool mr_run_is_temporary(const mr_job_run *run) {
+    return !(run->place ? run->place->settings : run->settings)->output;
+}
+
+/* run.c. The first takes a run with only its first three fields set, and frees it. Outside a chain,
+ * an app of several stages ends it early with MR_FINISHED. */
+mr_status mr_run_once(mr_job_run *run, mr_error *err);
+void mr_run_say_what_is_kept(const mr_job_run *run, mr_error *failure);
+void mr_run_free(mr_job_run *run);
+
 /* prepare.c: everything up to a complete plan. A failure here has done no work. */
 mr_status mr_run_prepare(mr_job_run *run, mr_error *err);
-/* Two of its steps: describe.c and unpacking.c. */
+/* Makes and locks the folder, and refuses one that holds an earlier run's work unless it may be
+ * used. */
+mr_status mr_run_claim_folder(mr_job_run *run, mr_error *err);
+/* Describes the job, and lets the app check its parameters. */
+mr_status mr_run_meet_app(mr_job_run *run, mr_error *err);
+/* Two more of its steps: describe.c and unpacking.c. */
 mr_status mr_run_describe(mr_job_run *run, mr_error *err);
 mr_status mr_run_unpack(mr_job_run *run, mr_error *err);
 
@@ -49,12 +94,19 @@ mr_status mr_run_unpack(mr_job_run *run, mr_error *err);
  * writes the last status, for a job that ended with `outcome`. */
 mr_status mr_run_checkpoint(mr_job_run *run, mr_error *err);
 void mr_run_conclude(mr_job_run *run, const mr_error *outcome);
+/* The caller frees them. */
+mr_counters mr_rounds_counters(const mr_rounds *rounds);
 /* For `millrace task`. */
 void mr_run_save_plan(const mr_job_run *run);
 
 /* summary.c: what the user is told at the start of a resumed job, and at the end of any. */
 void mr_run_print_resumption(const mr_job_run *run);
 void mr_run_print_summary(const mr_job_run *run);
+/* The first `resumed` rounds are an earlier run's. */
+void mr_print_chain_summary(const mr_job_run *whole, const mr_rounds *rounds, size_t resumed);
+/* explain.c. Appends a line for each input of the earlier run that is gone, after, in a dry run,
+ * what would run and why. */
+void mr_run_explain(const mr_job_run *run, mr_buffer *text);
 
 /* sequential.c and serve.c: either runs the tasks until the dispatcher is over, and delivers
  * the result. */
@@ -72,4 +124,3 @@ mr_status mr_run_publish(mr_job_run *run, mr_error *err);
 mr_status mr_run_print(mr_job_run *run, mr_error *err);
 /* The file that lists the skipped records. The caller frees it. */
 char *mr_run_skipped_path(const mr_job_run *run);
-bool mr_run_skipped_nothing(const mr_job_run *run);

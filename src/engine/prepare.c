@@ -45,13 +45,26 @@ static mr_status open_folder(mr_job_run *run, mr_error *err) {
     return status;
 }
 
+/* A chain's earlier steps have journals of their own. */
+static bool has_chain_work(const mr_job_folder *folder) {
+    mr_job_status *status;
+    mr_error ignored;
+    bool has_work = mr_status_read(folder->state, &status, &ignored) == MR_OK &&
+                    status->steps > 0 &&
+                    (status->n_earlier_rounds > 0 || status->phases[MR_MAP]->done > 0);
+    mr_message_free(status);
+    return has_work;
+}
+
 static mr_status open_journal(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     bool may_replace = settings->overwrite || settings->resume;
     MR_TRY(mr_publish_check(&run->folder, &run->plan.inputs, may_replace, err));
     MR_TRY(mr_journal_open(run->folder.state, !settings->no_sync, settings->overwrite,
                            &run->journal, err));
-    if (mr_journal_size(run->journal) > 1 && !may_replace)
+    bool has_tasks =
+        mr_journal_size(run->journal) > 1 || (!run->place && has_chain_work(&run->folder));
+    if (has_tasks && !may_replace)
         return mr_error_set(err, MR_FAILED,
                             "%s holds the finished tasks of an earlier run; give --resume to go on "
                             "from there, or --overwrite to start afresh",
@@ -78,12 +91,11 @@ static mr_status choose_scratch(mr_job_run *run, mr_error *err) {
     return mr_job_folder_furnish(&run->folder, run->scratch, err);
 }
 
-static mr_status prepare_folder(mr_job_run *run, mr_error *err) {
+mr_status mr_run_claim_folder(mr_job_run *run, mr_error *err) {
     if (!(run->working_folder = getcwd(NULL, 0)))
         return mr_error_errno(err, "find the current folder");
     MR_TRY(open_folder(run, err));
-    if (run->settings->output && !run->settings->lab_program) MR_TRY(open_journal(run, err));
-    return choose_scratch(run, err);
+    return run->settings->output && !run->settings->lab_program ? open_journal(run, err) : MR_OK;
 }
 
 static mr_status inspect_app(void *plan, mr_buffer *out, mr_error *err) {
@@ -128,6 +140,12 @@ static mr_status learn_app(mr_job_run *run, mr_error *err) {
     return MR_OK;
 }
 
+mr_status mr_run_meet_app(mr_job_run *run, mr_error *err) {
+    if (run->settings->app) MR_TRY(check_app_exists(run->settings->app, err));
+    MR_TRY(mr_run_describe(run, err));
+    return learn_app(run, err);
+}
+
 /* Any boundaries give the right result, so a job goes on without them if the app crashes on the
  * sample. The task that meets the same record can say far more about it. */
 static mr_status find_boundaries(mr_job_run *run, mr_error *err) {
@@ -148,6 +166,8 @@ static mr_status plan_budget(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     uint64_t reserved = COORDINATOR_MEMORY + mr_inputs_footprint(&run->plan.inputs) +
                         (uint64_t)mr_plan_task_count(&run->plan) * MEMORY_PER_TASK;
+    if (run->plan.job.digests_shares)
+        reserved += run->plan.splits.count * run->plan.job.partitions * sizeof(uint64_t);
     run->memory = settings->memory ? settings->memory : mr_default_memory();
     uint64_t for_codecs = mr_codec_memory(&run->plan.job);
     if (mr_budget_plan(settings->sequential ? 1 : settings->slots, run->memory, reserved,
@@ -163,16 +183,19 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     mr_plan *plan = &run->plan;
     mr__job__init(&plan->job);
     if (settings->app) MR_TRY(check_app_exists(settings->app, err));
+
     if (settings->secret_file)
         MR_TRY(mr_secret_from_file(settings->secret_file, &run->secret, err));
     const mr_strings *inputs = &settings->inputs;
-    MR_TRY(
-        settings->dialect.inputs_are_files
-            ? mr_inputs_list_paths(inputs->items, inputs->count, &plan->inputs, err)
-            : mr_inputs_list(inputs->items, inputs->count, settings->output, &plan->inputs, err));
-    MR_TRY(prepare_folder(run, err));
-    MR_TRY(mr_run_describe(run, err));
-    MR_TRY(learn_app(run, err));
+    MR_TRY(settings->dialect.inputs_are_files
+               ? mr_inputs_list_paths(inputs->items, inputs->count, &plan->inputs, err)
+               : mr_inputs_list(inputs->items, inputs->count,
+                                (run->place ? run->place->settings : settings)->output,
+                                &plan->inputs, err));
+    MR_TRY(mr_run_claim_folder(run, err));
+    MR_TRY(choose_scratch(run, err));
+    MR_TRY(mr_run_meet_app(run, err));
+    if (plan->app->has_next && !run->place) return err->code = MR_FINISHED;
     MR_TRY(mr_inputs_spool(&plan->inputs, run->folder.shuffle, err));
     plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
     if (!settings->dialect.keeps_any_bytes)
@@ -186,6 +209,8 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     mr_plan_sizes(plan, settings, pins, slots);
     MR_TRY(mr_run_unpack(run, err));
     MR_TRY(mr_plan_tasks(plan, settings, pins, err));
+    if (plan->job.stage > 0 && plan->app->flags & MR_KEEPS_FORMAT)
+        plan->job.line_end = mr_to_binary(run->place->line_end);
     plan->job.network_shuffle = shuffles_by_network(run) && plan->job.partitions > 0;
     MR_TRY(plan_budget(run, err));
     return find_boundaries(run, err);

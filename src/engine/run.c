@@ -3,8 +3,10 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "coordinator/resume.h"
+#include "engine/chain.h"
 #include "engine/interrupt.h"
 #include "engine/job_run.h"
+#include "engine/kept.h"
 #include "storage/folder.h"
 
 #include <stdlib.h>
@@ -19,8 +21,8 @@ enum {
 };
 
 /* Whatever user code prints then goes to standard error, and never into the result. */
-static mr_status reserve_standard_output(mr_job_run *run, mr_error *err) {
-    MR_TRY(mr_file_duplicate(&run->standard_output, STDOUT_FILENO, "standard output", err));
+static mr_status reserve_standard_output(mr_session *session, mr_error *err) {
+    MR_TRY(mr_file_duplicate(&session->standard_output, STDOUT_FILENO, "standard output", err));
     dup2(STDERR_FILENO, STDOUT_FILENO);
     return MR_OK;
 }
@@ -59,28 +61,49 @@ static void remove_earlier_scratch(const mr_job_run *run) {
 static unsigned muted_warnings(const mr_job_run *run) {
     /* Where the logs are kept, the summary points to them instead. */
     return (unsigned)run->warned_of_encoding << MR__WARNING__KIND__NOT_UTF8 |
-           (unsigned)!run->folder.temporary << MR__WARNING__KIND__COMMAND_LOG;
+           (unsigned)!mr_run_is_temporary(run) << MR__WARNING__KIND__COMMAND_LOG;
+}
+
+static bool is_resuming(const mr_job_run *run) {
+    return run->settings->resume && run->earlier;
+}
+
+static mr_status recall_tasks(mr_job_run *run, mr_error *err) {
+    run->ledger = mr_ledger_new(&run->plan, run->journal);
+    return is_resuming(run) ? mr_resume_tasks(&run->ledger, &run->folder, err) : MR_OK;
+}
+
+static mr_status rehearse(mr_job_run *run, mr_error *err) {
+    mr_buffer text = {0};
+    mr_run_explain(run, &text);
+    mr_buffer_printf(&text, "\n");
+    mr_status status = mr_file_write(&run->session->standard_output, mr_buffer_bytes(&text), err);
+    mr_buffer_free(&text);
+    rmdir(run->folder.staging); /* These were made for nothing, if they are empty. */
+    rmdir(run->folder.shuffle);
+    return status;
 }
 
 /* From here on the folder is this run's. */
-static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) {
+static mr_status take_over(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
-    bool resuming = settings->resume && run->earlier;
-    run->ledger = mr_ledger_new(&run->plan, run->journal);
-    if (resuming) MR_TRY(mr_resume_tasks(&run->ledger, &run->folder, err));
+    bool resuming = is_resuming(run);
+    run->session->has_worked = true;
+    if (!run->place) mr_discard_steps(run->folder.state);
     mr_pins pins = mr_plan_pins(&run->plan);
     pins.scratch = run->scratch;
     MR_TRY(mr_forget_other_tasks(&run->ledger, &run->folder, &pins, err));
     remove_earlier_scratch(run);
     if (!resuming) mr_remove_tree(run->folder.logs);
-    if (run->journal) mr_run_save_plan(run);
+
     MR_TRY(mr_run_brief(run, err));
 
     /* Random, so that it is new even if the journal was lost while an old executor lived on. */
     run->epoch = (uint32_t)(mr_random() % UINT32_MAX) + 1;
 
-    mr_tally_start(&run->tally, &run->plan, settings->name ? settings->name : run->plan.app->name,
-                   started_ms);
+    mr_tally_start(&run->tally, &run->plan,
+                   run->session->name ? run->session->name : run->plan.app->name,
+                   run->session->started_ms);
     if (!settings->sequential) run->tally.status.control_address = run->control_address;
     run->dispatcher = (mr_dispatcher){&run->ledger,
                                       &run->tally,
@@ -91,6 +114,7 @@ static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) 
     mr_dispatcher_start(&run->dispatcher, scheduling(run));
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
     if (resuming) mr_run_print_resumption(run);
+    if (run->journal) mr_run_save_plan(run);
     return MR_OK;
 }
 
@@ -101,20 +125,50 @@ static void say_how_to_resume(const char *command, mr_error *outcome) {
     mr_error_append(outcome, "%s", fits ? command : "give the same command, with --resume");
 }
 
+void mr_run_say_what_is_kept(const mr_job_run *run, mr_error *failure) {
+    if (run->folder.temporary)
+        mr_error_append(failure, "\n  the job's folder is kept: %s", run->folder.output);
+    else
+        say_how_to_resume(run->settings->resume_command, failure);
+}
+
+/* Copies of the input are made again by every run. */
+static void keep_only_map_output(const mr_job_run *run) {
+    for (size_t i = 0; i < run->plan.inputs.count; i++)
+        if (*run->plan.inputs.files[i].copy) unlink(run->plan.inputs.files[i].copy);
+    mr_remove_tree(run->folder.staging);
+}
+
 static void tidy_up(mr_job_run *run, mr_error *outcome) {
-    if (outcome->code == MR_OK) mr_job_folder_clean(&run->folder);
+    if (outcome->code == MR_OK && run->settings->incremental)
+        keep_only_map_output(run);
+    else if (outcome->code == MR_OK)
+        mr_job_folder_clean(&run->folder);
     if (run->settings->lab_program)
         mr_remove_tree(run->folder.state);
-    else if (outcome->code == MR_OK && run->folder.temporary && mr_run_skipped_nothing(run))
+    else if (outcome->code == MR_OK && run->folder.temporary &&
+             !mr_phases_skipped(run->tally.phase_list))
         mr_job_folder_abandon(&run->folder);
-    else if (outcome->code != MR_OK && run->folder.temporary)
-        mr_error_append(outcome, "\n  the job's folder is kept: %s", run->folder.output);
-    else if (outcome->code != MR_OK && run->dispatcher.accepted > 0)
-        say_how_to_resume(run->settings->resume_command, outcome);
+    else if (outcome->code != MR_OK &&
+             (run->folder.temporary || (!run->place && run->dispatcher.accepted > 0)))
+        mr_run_say_what_is_kept(run, outcome);
+}
+
+static void add_round(const mr_job_run *run, uint64_t started_ms) {
+    mr_round round = MR__ROUND__INIT;
+    round.name = (char *)run->place->name;
+    round.step = run->place->step;
+    round.stage = run->place->stage;
+    round.phases = run->tally.status.phases;
+    round.n_phases = run->tally.status.n_phases;
+    round.counters = run->tally.counters.items;
+    round.n_counters = run->tally.counters.count;
+    round.elapsed_ms = mr_now_ms() - started_ms;
+    MR_PUSH(run->place->rounds->items, run->place->rounds->count, mr_message_copy(&round));
 }
 
 static mr_status execute(mr_job_run *run, mr_error *err) {
-    if (run->journal) {
+    if (run->journal && !mr_run_is_temporary(run)) {
         run->farewell =
             mr_format("millrace: stopped, and finished tasks are kept; to go on:\n  %s\n",
                       run->settings->resume_command);
@@ -132,16 +186,14 @@ static mr_status execute(mr_job_run *run, mr_error *err) {
     return status;
 }
 
-static void release(mr_job_run *run) {
-    mr_interrupt_set_folder(NULL);
-    mr_interrupt_set_farewell(NULL);
+void mr_run_free(mr_job_run *run) {
     mr_run_stop_listening(run);
     mr_dispatcher_free(&run->dispatcher);
     mr_tally_free(&run->tally);
     mr_ledger_free(&run->ledger);
     mr_plan_free(&run->plan);
     mr_job_folder_close(&run->folder);
-    mr_file_close(&run->standard_output);
+
     mr_secret_free(run->secret);
     mr_message_free(run->briefing);
     mr_message_free(run->sample);
@@ -154,18 +206,32 @@ static void release(mr_job_run *run) {
     free(run->farewell);
 }
 
-mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
+mr_status mr_run_once(mr_job_run *run, mr_error *err) {
     uint64_t started_ms = mr_now_ms();
-    mr_job_run run = {.settings = settings};
+    bool dry = run->settings->dry_run;
+    mr_status status = mr_run_prepare(run, err);
+    if (status == MR_OK && !dry) status = mr_run_listen(run, err);
+    if (status == MR_OK) status = recall_tasks(run, err);
+    if (status == MR_OK) status = dry ? rehearse(run, err) : take_over(run, err);
+    bool runs = status == MR_OK && !dry;
+    if (runs) status = execute(run, err);
+    if (runs && status == MR_OK && run->place) add_round(run, started_ms);
+    mr_journal_close(run->journal);
+    if (!runs) mr_job_folder_abandon(&run->folder);
+    mr_interrupt_set_folder(NULL);
+    mr_interrupt_set_farewell(NULL);
+    mr_run_free(run);
+    return status;
+}
+
+mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
+    mr_session session = {settings->name, mr_now_ms()};
     mr_interrupt_install();
-    mr_status status = reserve_standard_output(&run, err);
-    if (status == MR_OK) status = mr_run_prepare(&run, err);
-    if (status == MR_OK) status = mr_run_listen(&run, err);
-    if (status == MR_OK) status = take_over(&run, started_ms, err);
-    bool refused = status != MR_OK;
-    if (!refused) status = execute(&run, err);
-    mr_journal_close(run.journal);
-    if (refused) mr_job_folder_abandon(&run.folder);
-    release(&run);
+    MR_TRY(reserve_standard_output(&session, err));
+    bool is_chain =
+        settings->next || settings->repeat > 1 || settings->until || settings->passed.count > 0;
+    mr_status status = is_chain ? MR_FINISHED : mr_run_once(&(mr_job_run){settings, &session}, err);
+    if (status == MR_FINISHED) status = mr_run_chain(&(mr_job_run){settings, &session}, err);
+    mr_file_close(&session.standard_output);
     return status;
 }

@@ -25,8 +25,11 @@ void mr_run_print_resumption(const mr_job_run *run) {
     if (run->dispatcher.over)
         mr_buffer_printf(&text, "every task is done");
     else
-        mr_buffer_printf(&text, "%u of %u maps and %u of %u reduces are kept", maps->done,
-                         maps->tasks, reduces->done, reduces->tasks);
+        mr_buffer_printf(&text, "%u of %u maps and %u of %u reduces are kept%s", maps->done,
+                         maps->tasks, reduces->done, reduces->tasks,
+                         reduces->done > 0 && !run->dispatcher.reviewed
+                             ? ", the reduces only if their input stays the same"
+                             : "");
     add_count(&text, "\n  compared: ", plan->inputs.count, "input file");
     mr_buffer_printf(&text, " (name, size, times, inode, first and last bytes)");
     if (run->settings->app)
@@ -41,6 +44,7 @@ void mr_run_print_resumption(const mr_job_run *run) {
         mr_buffer_printf(&text, "\n  the code or the parameters have changed");
     else if (!mr_plan_has_same_code(plan, run->earlier, MR_REDUCE))
         mr_buffer_printf(&text, "\n  the reducer has changed");
+    if (!run->place || run->place->rounds->count == 0) mr_run_explain(run, &text);
     log_text(&text);
 }
 
@@ -78,16 +82,79 @@ static void add_faults(const mr_job_run *run, mr_buffer *text) {
     }
 }
 
-void mr_run_print_summary(const mr_job_run *run) {
-    const mr_job_status *status = &run->tally.status;
-    const mr_task_result *in = &run->tally.totals[MR_MAP];
-    const mr_task_result *out = &run->tally.totals[run->plan.job.partitions ? MR_REDUCE : MR_MAP];
+static void add_totals(mr_buffer *text, const char *name, uint64_t elapsed_ms,
+                       mr_phase_status *const *first, mr_phase_status *const *last) {
+    const mr_task_result *in = first[MR_MAP]->total;
+    const mr_task_result *out = last[last[MR_REDUCE]->tasks ? MR_REDUCE : MR_MAP]->total;
+    mr_buffer_printf(text, "%s: done in %.2f s", name, (double)elapsed_ms / 1000);
+    add_count(text, "\n  in:  ", in->records_in, "record");
+    mr_buffer_printf(text, ", %s", mr_size_text(in->bytes_in).text);
+    add_count(text, "\n  out: ", out->records_out, "record");
+    mr_buffer_printf(text, ", %s", mr_size_text(out->bytes_out).text);
+}
+
+static void add_remarks(const mr_job_run *run, mr_buffer *text) {
+    add_faults(run, text);
+    uint64_t logged = run->tally.totals[MR_MAP].logged + run->tally.totals[MR_REDUCE].logged;
+    if (logged > 0 && !mr_run_is_temporary(run))
+        mr_buffer_printf(text, "\n  logs: %s of standard error, kept in %s",
+                         mr_size_text(logged).text, run->folder.logs);
+}
+
+static void add_counters(mr_buffer *text, const mr_counters *counters) {
+    for (size_t i = 0; i < counters->count; i++)
+        mr_buffer_printf(text, "\n  %s=%" PRId64, counters->items[i]->name,
+                         counters->items[i]->total);
+}
+
+/* Returns the first round after the step. */
+static size_t add_step(mr_buffer *text, const mr_rounds *rounds, size_t first, size_t resumed) {
+    const mr_round *head = rounds->items[first];
+    uint64_t maps = 0, reduces = 0, elapsed_ms = 0, turns = 0;
+    size_t end = first;
+    for (; end < rounds->count && rounds->items[end]->step == head->step; end++) {
+        const mr_round *round = rounds->items[end];
+        turns += strcmp(round->name, head->name) == 0 && round->stage == 0;
+        if (end < resumed) continue;
+        maps += round->phases[MR_MAP]->tasks - round->phases[MR_MAP]->resumed;
+        reduces += round->phases[MR_REDUCE]->tasks - round->phases[MR_REDUCE]->resumed;
+        elapsed_ms += round->elapsed_ms;
+    }
+    mr_buffer_printf(text, "\n  step %u, %s: ", head->step + 1, head->name);
+    if (turns > 1) mr_buffer_printf(text, "%" PRIu64 " rounds, ", turns);
+    add_count(text, "ran ", maps, "map");
+    add_count(text, ", ", reduces, "reduce");
+    mr_buffer_printf(text, " in %.2f s", (double)elapsed_ms / 1000);
+    return end;
+}
+
+void mr_print_chain_summary(const mr_job_run *whole, const mr_rounds *rounds, size_t resumed) {
     mr_buffer text = {0};
-    mr_buffer_printf(&text, "%s: done in %.2f s", status->name, (double)status->elapsed_ms / 1000);
-    add_count(&text, "\n  in:  ", in->records_in, "record");
-    mr_buffer_printf(&text, ", %s", mr_size_text(in->bytes_in).text);
-    add_count(&text, "\n  out: ", out->records_out, "record");
-    mr_buffer_printf(&text, ", %s", mr_size_text(out->bytes_out).text);
+    add_totals(&text, whole->session->name, mr_now_ms() - whole->session->started_ms,
+               rounds->items[0]->phases, rounds->items[rounds->count - 1]->phases);
+    for (size_t round = 0; round < rounds->count;) round = add_step(&text, rounds, round, resumed);
+    mr_counters counters = mr_rounds_counters(rounds);
+    add_counters(&text, &counters);
+    mr_counters_free(&counters);
+    log_text(&text);
+}
+
+/* Its figures wait for the summary of the whole chain. */
+static void print_round(const mr_job_run *run) {
+    mr_buffer text = {0};
+    add_remarks(run, &text);
+    if (text.size > 0) mr_log("step %u, %s:%s", run->place->step + 1, run->place->name, text.data);
+    mr_buffer_free(&text);
+}
+
+void mr_run_print_summary(const mr_job_run *run) {
+    if (run->place) {
+        print_round(run);
+        return;
+    }
+    const mr_job_status *status = &run->tally.status;
+    mr_buffer text = {0};
+    add_totals(&text, status->name, status->elapsed_ms, status->phases, status->phases);
     add_count(&text, "\n  ran: ", mr_plan_maps(&run->plan), "map");
     add_count(&text, ", ", run->plan.job.partitions, "reduce");
     if (run->settings->listen) {
@@ -96,13 +163,7 @@ void mr_run_print_summary(const mr_job_run *run) {
         add_count(&text, ", ", run->budget.slots, "slot");
         mr_buffer_printf(&text, ", %s of memory allowed", mr_size_text(run->memory).text);
     }
-    add_faults(run, &text);
-    uint64_t logged = run->tally.totals[MR_MAP].logged + run->tally.totals[MR_REDUCE].logged;
-    if (logged > 0 && !run->folder.temporary)
-        mr_buffer_printf(&text, "\n  logs: %s of standard error, kept in %s",
-                         mr_size_text(logged).text, run->folder.logs);
-    for (size_t i = 0; i < status->n_counters; i++)
-        mr_buffer_printf(&text, "\n  %s=%" PRId64, status->counters[i]->name,
-                         status->counters[i]->total);
+    add_remarks(run, &text);
+    add_counters(&text, &run->tally.counters);
     log_text(&text);
 }

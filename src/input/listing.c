@@ -1,5 +1,6 @@
 #include "input/listing.h"
 
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "input/pin.h"
@@ -183,6 +184,14 @@ uint64_t mr_inputs_size(const mr_inputs *inputs) {
     uint64_t size = 0;
     for (size_t i = 0; i < inputs->count; i++) size += mr_input_weight(&inputs->files[i]);
     return size;
+}
+
+uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped) {
+    uint64_t digest = 0;
+    for (const mr_input_file *file = inputs->files; file < inputs->files + inputs->count; file++)
+        digest =
+            mr_hash_number(mr_hash_text(digest, file->name + skipped), mr_input_identity(file));
+    return inputs->stream_count > 0 ? 0 : digest | 1;
 }
 
 uint64_t mr_inputs_footprint(const mr_inputs *inputs) {

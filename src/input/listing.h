@@ -27,6 +27,9 @@ static inline uint64_t mr_input_weight(const mr_input_file *input) {
 
 /* Decoded, as far as that has been estimated. */
 uint64_t mr_inputs_size(const mr_inputs *inputs);
+/* A digest of the files and their names, less the first `skipped` bytes of each. 0 if there is a
+ * stream among them . */
+uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped);
 /* The heap memory that the listing itself takes. */
 uint64_t mr_inputs_footprint(const mr_inputs *inputs);
 void mr_inputs_free(mr_inputs *inputs);

@@ -51,7 +51,8 @@ mr_status mr_splits_plan(const mr_inputs *inputs, mr_split_rules rules, mr_split
     if (inputs->count == 0) MR_PUSH(out->items, out->count, (mr_split_plan){0});
     for (size_t first = 0; first < inputs->count;) {
         const mr_input_file *file = &inputs->files[first];
-        mr_split_plan pack = pack_from(inputs, first, rules.lone_files ? 1 : rules.size);
+        mr_split_plan pack =
+            pack_from(inputs, first, rules.pack_size ? rules.pack_size : rules.size);
         first += pack.file_count;
         uint64_t size = pack.length, pieces = count_pieces(file, size, rules);
         if (pieces > MR_MAX_SPLITS - out->count)

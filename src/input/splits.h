@@ -18,7 +18,8 @@ typedef struct {
 typedef struct {
     uint64_t size;
     bool whole_files; /* Never cut a file. */
-    bool lone_files;  /* Never pack files together. */
+    uint64_t
+        pack_size; /* The most for files that are packed together; 1 for no packs, 0 for `size`. */
     const mr_format_spec
         *format; /* If set, a file that it cannot divide is cut only at its `cuts`. */
 } mr_split_rules;

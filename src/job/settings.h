@@ -11,7 +11,12 @@ typedef struct {
     uint64_t value;
 } mr_optional;
 
-enum { MR_DEFAULT_ATTEMPTS = 4, MR_MIN_MEMORY = 32 * MR_MIB };
+enum {
+    MR_DEFAULT_ATTEMPTS = 4,
+    MR_MIN_MEMORY = 32 * MR_MIB,
+    MR_MAX_STEPS = 100,
+    MR_MAX_ROUNDS = 10000
+};
 
 /* How a job differs when it stands in for another system's. A zeroed one is millrace's own. */
 typedef struct {
@@ -29,18 +34,28 @@ typedef struct {
     void *owner;
 } mr_dialect;
 
-typedef struct {
+/* For one step of a job. */
+typedef struct mr_settings {
     /* A built-in's name, or the path of a .c or .so file. NULL for commands alone, and in the lab.
      */
     const char *app;
     const char *map, *combine, *reduce, *fold;
     bool ok_statuses[256];
-    mr_strings files; /* Side files: part of the code, as far as resuming goes. */
     mr_format_spec format;
-    mr_codec compress;
-    mr_dialect dialect;
     mr_strings inputs;
     mr_strings params;
+    mr_optional reducers;
+    uint64_t split_size;
+    bool sorted;
+    uint64_t repeat;
+    const char *until;
+    mr_strings passed;              /* Counters that become parameters. */
+    const struct mr_settings *next; /* The step that reads this one, or NULL. */
+
+    /* From here on, they are the same in every step. */
+    mr_strings files; /* Side files: part of the code, as far as resuming goes. */
+    mr_codec compress;
+    mr_dialect dialect;
     const char *output; /* NULL for standard output. */
     const char *scratch;
     const char *name;
@@ -48,14 +63,21 @@ typedef struct {
     const char *secret_file; /* Goes with a TCP address. */
     const char *shuffle;     /* "network" or "shared". */
     const char *on;          /* What starts the workers: "slurm", "ssh:HOST,..." and so on. */
-    mr_optional reducers;
-    uint64_t slots, memory, split_size, attempts, task_timeout_ms, skip_bad_records;
-    bool sequential, sorted, overwrite, resume, no_sync, no_backups, skip_bad_files;
+    uint64_t slots, memory, attempts, task_timeout_ms, skip_bad_records;
+    bool incremental, dry_run; /* The first implies `resume`. */
+    bool sequential, overwrite, resume, no_sync, no_backups, skip_bad_files;
 
     const char *resume_command; /* What to type to go on with this job. */
     /* The name of one of the MIT lab's programs, whose rules then apply: see docs/lab.md. */
     const char *lab_program;
 } mr_settings;
+
+/* The settings of a step that was given nothing of its own. */
+static inline mr_settings mr_settings_of_whole_job(const mr_settings *step) {
+    mr_settings whole = *step;
+    memset(&whole, 0, offsetof(mr_settings, files));
+    return whole;
+}
 
 static inline bool mr_settings_have_commands(const mr_settings *settings) {
     return settings->map || settings->combine || settings->reduce || settings->fold;

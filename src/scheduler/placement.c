@@ -66,6 +66,7 @@ static mr_sched_task *fresh_task_for(mr_sched *sched, mr_sched_phase *phase,
 
 uint64_t mr_sched_place_tasks(mr_sched *sched) {
     mr_sched_phase *phase = mr_sched_current_phase(sched);
+    if (phase == &sched->reduces && sched->options.awaits_review) return MR_NEVER;
     if (phase == &sched->reduces && sched->now_ms < sched->reduces_held_until_ms)
         return sched->reduces_held_until_ms;
     uint64_t wake_at_ms = MR_NEVER;

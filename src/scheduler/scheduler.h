@@ -25,6 +25,7 @@ typedef struct {
     uint64_t reissue_ms;   /* An attempt that takes longer gets a rival, and runs on. */
     uint64_t set_aside_ms; /* How long a worker that keeps failing gets no tasks. */
     uint64_t backup_ms;    /* No attempt is thought slow before it has run this long. */
+    bool awaits_review;    /* No reduce starts before MR_EVENT_REVIEWED. */
     bool losers_run_on;    /* Do not cancel an attempt when its rival wins. */
 } mr_sched_options;
 
@@ -41,6 +42,7 @@ typedef enum {
     MR_EVENT_OUTPUT_LOST, /* task, attempt: a map's output is missing or damaged. */
     MR_EVENT_UNREACHABLE, /* worker. It is alive, but others cannot fetch its map output. */
     MR_EVENT_HOLD,        /* hold_ms: no reduce starts for so long. It replaces an earlier hold. */
+    MR_EVENT_REVIEWED,    /* Every reduce that need not run has been restored. */
 } mr_event_kind;
 
 typedef enum {
@@ -105,9 +107,12 @@ mr_sched *mr_sched_new(const mr_sched_options *options);
 /* Says how much input a map has, so that a large one is not mistaken for a slow one. */
 void mr_sched_describe(mr_sched *sched, uint32_t map, uint64_t bytes);
 /* Tells of an attempt that an earlier coordinator accepted. A map whose output is gone still
- * vouches, by its checksum, for the reduces that read it. */
+ * vouches, by its checksum, for the reduces that read it. Reduces may be restored until the review
+ * is over. */
 void mr_sched_restore(mr_sched *sched, uint32_t task, uint64_t attempt, uint64_t digest,
                       bool output_exists);
+/* A reduce's digest is the sum of these over the maps that it read. */
+uint64_t mr_sched_digest_term(uint32_t map, uint64_t checksum);
 mr_actions mr_sched_step(mr_sched *sched, const mr_event *event, uint64_t now_ms);
 /* Accepts NULL. */
 void mr_sched_free(mr_sched *sched);

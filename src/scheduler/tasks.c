@@ -110,8 +110,12 @@ void mr_sched_write_off(mr_sched *sched, mr_sched_slot *slot) {
     retry(sched, slot->task, 0);
 }
 
+uint64_t mr_sched_digest_term(uint32_t map, uint64_t checksum) {
+    return mr_hash_number(map, checksum);
+}
+
 static uint64_t digest_term(const mr_sched *sched, const mr_sched_task *map) {
-    return map->has_digest ? mr_hash_number(number_of(sched, map), map->digest) : 0;
+    return map->has_digest ? mr_sched_digest_term(number_of(sched, map), map->digest) : 0;
 }
 
 /* The digest is a sum, so that one map's change costs the same however many there are. */

@@ -145,6 +145,7 @@ void mr_context_start(mr_context *context, const mr_job *job, const mr_app *app,
 }
 
 void mr_context_free(mr_context *context) {
+    free(context->shares);
     mr_counters_free(&context->counters);
     mr_skips_free(&context->skips);
     mr_field_finder_free(&context->fields);

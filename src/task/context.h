@@ -33,7 +33,8 @@ typedef struct {
     size_t warning_count;
     mr_file log; /* See command_log.h. */
     uint64_t logged;
-    mr_error error; /* The first failure. Task code passes this as `err`, so that it sticks. */
+    uint64_t *shares; /* As in TaskResult. */
+    mr_error error;   /* The first failure. Task code passes this as `err`, so that it sticks. */
 } mr_context;
 
 extern const struct mr_calls mr_engine_calls;

@@ -2,6 +2,8 @@
  * or in a map-only job straight from map to a part. */
 #include "task/task.h"
 
+#include "base/hash.h"
+#include "base/memory.h"
 #include "task/combiner.h"
 #include "task/line_app.h"
 #include "task/partition_combiner.h"
@@ -60,11 +62,28 @@ static mr_status shrinker_flush(shrinker *shrink, mr_error *err) {
     return shrink->combiner.next ? mr_combiner_flush(&shrink->combiner) : MR_OK;
 }
 
+/* Turns the digests of buckets into those of partitions, in place. */
+static void report_shares(const mr_context *context, mr_task_result *result) {
+    const uint32_t buckets = context->job->buckets_per_partition;
+    result->shares = context->shares;
+    result->n_shares = context->job->partitions;
+    for (size_t partition = 0; partition < result->n_shares; partition++) {
+        uint64_t digest = 0;
+        for (const uint64_t *share = context->shares + partition * buckets, *end = share + buckets;
+             share < end; share++)
+            if (*share) digest = mr_hash_number(digest, *share);
+        result->shares[partition] = digest;
+    }
+}
+
 static mr_status map_to_shuffle(mr_context *context, mr_file *output, mr_arena memory,
                                 mr_task_result *result) {
     mr_router router;
     shrinker shrink = {0};
     mr_router_start(&router, context, output, &memory);
+    if (context->job->digests_shares)
+        router.writer.shares = context->shares =
+            mr_alloc(mr_job_buckets(context->job), sizeof *context->shares);
     context->sink = &router.sink;
     shrinker_start(&shrink, context, &router, memory);
 
@@ -79,6 +98,7 @@ static mr_status map_to_shuffle(mr_context *context, mr_file *output, mr_arena m
     result->size = result->bytes_out = router.writer.out.written;
     result->checksum = router.writer.checksum;
     result->records_out = context->emitted;
+    if (context->shares) report_shares(context, result);
     mr_buffer_free(&shrink.columns.row);
     mr_combiner_free(&shrink.combiner);
     mr_partition_combiner_free(&shrink.by_partition);

@@ -53,6 +53,7 @@ phrase event_words(const mr_event *event, uint32_t maps) {
         return say("%s failed %s, blaming %s", who.text, what.text, BLAMES[event->blame]);
     case MR_EVENT_OUTPUT_LOST: return say("%s is unreadable", what.text);
     case MR_EVENT_UNREACHABLE: return say("%s is unreachable", who.text);
+    case MR_EVENT_REVIEWED: return say("reviewed");
     case MR_EVENT_HOLD: return say("hold the reduces");
     }
     return say("?");

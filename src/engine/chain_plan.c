@@ -1,0 +1,133 @@
+/* Checks every step of a chain before the first one runs. */
+#include "engine/chain.h"
+
+#include "base/hash.h"
+#include "coordinator/identity.h"
+#include "coordinator/publish.h"
+#include "input/framing.h"
+
+#include <stdlib.h>
+
+enum { MAX_STAGES = 16 };
+
+/* Planned on no input, a job shows its mistakes, and its tasks' identities are those of its code
+ * and settings alone. */
+static mr_status try_planning(mr_job_run *trial, mr_stage_plan *out, mr_error *err) {
+    static const mr_pins none = MR__PINS__INIT;
+    mr_plan *plan = &trial->plan;
+    mr__job__init(&plan->job);
+    MR_TRY(mr_run_meet_app(trial, err));
+    mr_plan_sizes(plan, trial->settings, &none, 1);
+    MR_TRY(mr_plan_tasks(plan, trial->settings, &none, err));
+    uint64_t *identities = mr_task_identities(plan);
+    out->identity = mr_hash(trial->settings->reducers.given,
+                            (mr_bytes){(const char *)identities,
+                                       mr_plan_task_count(plan) * sizeof *identities}) |
+                    1;
+    free(identities);
+    out->name = mr_strdup(plan->app->name);
+    out->has_next_stage = plan->app->has_next;
+    out->keeps_order = plan->job.partitions == 0 ||
+                       plan->job.partitioning == MR__PARTITIONING__BY_RANGE ||
+                       MR_COMMAND(&plan->job, reduce);
+    if (out->stage == 0) out->line_end = mr_record_ending(&plan->format);
+    if (trial->compiled_plugin) out->compiled = mr_strdup(trial->compiled_plugin);
+    return MR_OK;
+}
+
+static mr_status examine_code(const mr_job_run *whole, mr_stage_plan *stage, const char *compiled,
+                              mr_error *err) {
+    mr_settings settings = stage->settings;
+    settings.params = (mr_strings){0};
+    for (size_t i = 0; i < stage->settings.params.count; i++)
+        MR_PUSH(settings.params.items, settings.params.count,
+                mr_strdup(stage->settings.params.items[i]));
+    for (size_t i = 0; i < settings.passed.count; i++) /* Any number will do for now. */
+        MR_PUSH(settings.params.items, settings.params.count,
+                mr_format("%s=1", settings.passed.items[i]));
+    mr_chain_place place = {.stage = stage->stage, .compiled = compiled};
+    mr_job_run trial = {&settings, .place = &place, .folder = whole->folder,
+                        .working_folder = mr_strdup(whole->working_folder)};
+    trial.folder.code = mr_format("%s/%u", whole->folder.code, stage->step + 1);
+    mr_status status = try_planning(&trial, stage, err);
+    free(trial.folder.code);
+    trial.folder = (mr_job_folder){0};
+    mr_run_free(&trial);
+    mr_strings_free(settings.params.items, settings.params.count);
+    return status;
+}
+
+static mr_status examine_inputs(const mr_job_run *whole, mr_stage_plan *stage, mr_error *err) {
+    const mr_settings *settings = &stage->settings;
+    mr_inputs inputs;
+    mr_status status = mr_inputs_list(settings->inputs.items, settings->inputs.count,
+                                      settings->output, &inputs, err);
+    if (status == MR_OK && settings->output)
+        status = mr_publish_check(&whole->folder, &inputs, true, err);
+    if (status == MR_OK && inputs.stream_count > 0 && stage->step > 0 &&
+        (settings->repeat > 1 || settings->until))
+        status =
+            mr_error_set(err, MR_USAGE,
+                         "a pipe can be read only once, so it is no input for a step that repeats");
+    uint64_t identity = mr_inputs_identity(&inputs, 0);
+    stage->identity = identity ? mr_hash_number(stage->identity, identity) | 1 : 0;
+    mr_inputs_free(&inputs);
+    return status;
+}
+
+static mr_status add_step(const mr_job_run *whole, const mr_settings *settings, mr_chain_plan *plan,
+                          mr_error *err) {
+    if (plan->steps == 0 && settings->passed.count > 0)
+        return mr_error_set(err, MR_USAGE, "--pass needs an earlier step");
+    mr_stage_plan next = {*settings, plan->steps};
+    for (const char *compiled = NULL; next.stage < MAX_STAGES; next.stage++) {
+        MR_PUSH(plan->items, plan->count, next);
+        mr_stage_plan *stage = &plan->items[plan->count - 1];
+        MR_TRY(examine_code(whole, stage, compiled, err));
+        MR_TRY(examine_inputs(whole, stage, err));
+        if (!stage->has_next_stage) return MR_OK;
+        compiled = stage->compiled;
+        next.line_end = stage->line_end;
+        next.settings.inputs = (mr_strings){0};
+        next.settings.format = (mr_format_spec){0};
+    }
+    return mr_error_set(err, MR_BAD_INPUT, "an app has at most %d stages", MAX_STAGES);
+}
+
+/* No round is known to be the last of a step with --until before it is over, and so none can write
+ * the result. One more, with no code, copies it there. */
+static mr_status add_copy(const mr_job_run *whole, mr_chain_plan *plan, mr_error *err) {
+    const mr_stage_plan *last = &plan->items[plan->count - 1];
+    mr_stage_plan copy = {mr_settings_of_whole_job(&last->settings), last->step};
+    copy.settings.format.framing = MR__FRAMING__RAW;
+    copy.settings.reducers.given = copy.settings.output || last->keeps_order;
+    copy.settings.dialect.lone_files = true;
+    copy.settings.split_size = UINT64_MAX / 2;
+    MR_PUSH(plan->items, plan->count, copy);
+    mr_stage_plan *added = &plan->items[plan->count - 1];
+    MR_TRY(examine_code(whole, added, NULL, err));
+    free(added->name);
+    added->name = mr_strdup("publish");
+    return MR_OK;
+}
+
+mr_status mr_chain_plan_make(const mr_job_run *whole, mr_chain_plan *out, mr_error *err) {
+    *out = (mr_chain_plan){0};
+    for (const mr_settings *step = whole->settings; step; step = step->next, out->steps++) {
+        size_t first = out->count;
+        if (add_step(whole, step, out, err) != MR_OK)
+            return whole->settings->next ? mr_wrap(err, "step %u", out->steps + 1) : err->code;
+        mr_buffer_printf(&out->name, "%s%s", out->steps ? " > " : "", out->items[first].name);
+        if (!step->next && step->until) MR_TRY(add_copy(whole, out, err));
+    }
+    return MR_OK;
+}
+
+void mr_chain_plan_free(mr_chain_plan *plan) {
+    for (size_t i = 0; i < plan->count; i++) {
+        free(plan->items[i].name);
+        free(plan->items[i].compiled);
+    }
+    free(plan->items);
+    mr_buffer_free(&plan->name);
+}
