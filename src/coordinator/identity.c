@@ -27,7 +27,8 @@ static uint64_t phase_digest(const mr_plan *plan, mr_phase phase) {
 static uint64_t add_split(uint64_t digest, const mr_inputs *inputs, const mr_split_plan *split) {
     for (uint32_t i = 0; i < split->file_count; i++) {
         const mr_input_file *file = &inputs->files[split->first_file + i];
-        digest = mr_hash_number(mr_hash_text(digest, file->name), mr_input_identity(file));
+        digest = mr_hash_number(mr_hash_text(digest, file->from_step ? "" : file->name),
+                                mr_input_identity(file));
     }
     return mr_hash_number(mr_hash_number(digest, split->offset), split->length);
 }

@@ -12,3 +12,7 @@ mr_status mr_resume_tasks(mr_ledger *ledger, const mr_job_folder *folder, mr_err
  * output. Until this, a run has changed nothing that an earlier one left. */
 mr_status mr_forget_other_tasks(mr_ledger *ledger, const mr_job_folder *folder, const mr_pins *pins,
                                 mr_error *err);
+
+/* Finds published parts that this run will give other numbers, and stages them again. With
+ * `pretend`, only the ledger changes. */
+void mr_restage_moved_parts(mr_ledger *ledger, const mr_job_folder *folder, bool pretend);

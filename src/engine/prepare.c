@@ -192,6 +192,9 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
                : mr_inputs_list(inputs->items, inputs->count,
                                 (run->place ? run->place->settings : settings)->output,
                                 &plan->inputs, err));
+    for (size_t i = 0; run->place && run->place->rounds->count > 0 && i < plan->inputs.count; i++)
+        plan->inputs.files[i].from_step =
+            mr_path_is_under(plan->inputs.files[i].name, inputs->items[0]);
     MR_TRY(mr_run_claim_folder(run, err));
     MR_TRY(choose_scratch(run, err));
     MR_TRY(mr_run_meet_app(run, err));

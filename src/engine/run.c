@@ -70,7 +70,10 @@ static bool is_resuming(const mr_job_run *run) {
 
 static mr_status recall_tasks(mr_job_run *run, mr_error *err) {
     run->ledger = mr_ledger_new(&run->plan, run->journal);
-    return is_resuming(run) ? mr_resume_tasks(&run->ledger, &run->folder, err) : MR_OK;
+    if (!is_resuming(run)) return MR_OK;
+    MR_TRY(mr_resume_tasks(&run->ledger, &run->folder, err));
+    mr_restage_moved_parts(&run->ledger, &run->folder, run->settings->dry_run);
+    return MR_OK;
 }
 
 static mr_status rehearse(mr_job_run *run, mr_error *err) {

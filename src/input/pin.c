@@ -56,7 +56,7 @@ mr_status mr_input_pin_copy(mr_input_file *input, mr_error *err) {
 uint64_t mr_input_identity(const mr_input_file *input) {
     if (*input->copy) return input->digest;
     const uint64_t facts[] = {input->size, input->inode, input->fingerprint, input->modified_ns,
-                              input->changed_ns};
+                              input->from_step ? 0 : input->changed_ns};
     return mr_hash(0, (mr_bytes){(const char *)facts, sizeof facts});
 }
 
