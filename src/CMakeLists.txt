@@ -13,13 +13,16 @@ endforeach()
 file(GLOB sources CONFIGURE_DEPENDS */*.c)
 list(FILTER sources EXCLUDE REGEX "main\\.c$")
 add_library(engine STATIC ${sources} ${messages})
-target_include_directories(engine PUBLIC . ${generated})
+target_include_directories(engine PUBLIC . ${generated} PRIVATE ${CURL_INCLUDE_DIRS})
 target_compile_definitions(engine PUBLIC _GNU_SOURCE MR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES BZip2::BZip2 ${CMAKE_DL_LIBS})
 
 set(public_header ${PROJECT_SOURCE_DIR}/include/millrace.h)
 set_source_files_properties(engine/compile.c PROPERTIES
   COMPILE_DEFINITIONS MR_PUBLIC_HEADER="${public_header}" OBJECT_DEPENDS ${public_header})
+set(spark_driver ${CMAKE_CURRENT_SOURCE_DIR}/engine/spark_driver.py)
+set_source_files_properties(engine/spark_kit.c PROPERTIES
+  COMPILE_DEFINITIONS MR_SPARK_DRIVER_SOURCE="${spark_driver}" OBJECT_DEPENDS ${spark_driver})
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_executable(millrace cli/main.c)

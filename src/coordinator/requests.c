@@ -81,6 +81,7 @@ static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report 
     bool hopeless = failure->status == MR_BAD_INPUT ||
                     (failure->status == MR_BAD_FILE && !*dispatcher->ledger->plan->format.decode);
     failed.blame = excused ? MR_BLAME_NOBODY : hopeless ? MR_BLAME_JOB : MR_BLAME_TASK;
+    failed.retries = report->retries;
     mr_dispatcher_step(dispatcher, failed, report);
 }
 

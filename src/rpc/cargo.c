@@ -1,7 +1,14 @@
 #include "rpc/cargo.h"
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "storage/file.h"
+
+#include <inttypes.h>
+
+char *mr_cargo_name(const mr_cargo_file *file) {
+    return mr_format("code-%016" PRIx64 "%s", file->digest, file->runnable ? "x" : "");
+}
 
 mr_status mr_cargo_inspect(const char *path, mr_cargo_file *out, mr_error *err) {
     struct stat info;

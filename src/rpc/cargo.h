@@ -12,3 +12,5 @@ enum { MR_MAX_HASHED_CARGO = 16 * MR_MIB };
  * is data that every worker would otherwise read in vain, so its size and time stand in for that.
  */
 mr_status mr_cargo_inspect(const char *path, mr_cargo_file *out, mr_error *err);
+/* What a worker calls its copy of the file. The caller frees it. */
+char *mr_cargo_name(const mr_cargo_file *file);

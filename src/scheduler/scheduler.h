@@ -37,7 +37,7 @@ typedef enum {
     MR_EVENT_GET_TASK,    /* worker, slot. Whatever the slot ran before is over. */
     MR_EVENT_PROGRESS,    /* worker, slot, attempt, bytes, pulse */
     MR_EVENT_DONE,        /* worker, slot, attempt, task, bytes, checksum (of a map) */
-    MR_EVENT_FAILED,      /* worker, slot, attempt, blame */
+    MR_EVENT_FAILED,      /* worker, slot, attempt, blame, retries */
     MR_EVENT_OUTPUT_LOST, /* task, attempt: a map's output is missing or damaged. */
     MR_EVENT_UNREACHABLE, /* worker. It is alive, but others cannot fetch its map output. */
     MR_EVENT_HOLD,        /* hold_ms: no reduce starts for so long. It replaces an earlier hold. */
@@ -56,6 +56,7 @@ typedef struct {
     uint64_t bytes; /* Of input, read so far. */
     uint64_t pulse; /* Differs from the last one if the attempt has got anywhere. */
     mr_blame blame;
+    uint32_t retries; /* Failures before this one, after which the worker tried again by itself. */
     const uint32_t *near; /* The maps whose input is on the worker's own disks. */
     size_t near_count;
     uint64_t hold_ms;

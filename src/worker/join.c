@@ -24,7 +24,8 @@ static mr_status check_sees(const mr_job *job, const char *relative, mr_error *e
     return status;
 }
 
-static mr_status check_view(const mr_briefing *briefing, mr_error *err) {
+mr_status mr_check_view(const mr_briefing *briefing, mr_error *err) {
+    err->code = MR_OK;
     for (size_t i = 0; i < briefing->n_inputs && err->code == MR_OK; i++)
         if (check_sees(briefing->job, briefing->inputs[i], err) != MR_OK)
             mr_wrap(err, "cannot see the input");
@@ -82,7 +83,7 @@ static mr_status settle_in(const mr_worker_options *options, mr_loop *loop, mr_l
     uint64_t memory = options->budget.memory, senders = 0;
     if (job->network_shuffle)
         senders = MR_MIN(MIN_SENDERS + memory / MEMORY_FOR_ONE_MORE_SENDER, MAX_SENDERS);
-    MR_TRY(check_view(out->briefing, err));
+    MR_TRY(mr_check_view(out->briefing, err));
     MR_TRY(mr_budget_plan(options->budget.slots, memory, TLS_MEMORY + senders * SENDER_MEMORY,
                           mr_codec_memory(job), &out->budget, err));
     MR_TRY(open_scratch(options, out->briefing, scratch, err));
@@ -104,7 +105,6 @@ mr_status mr_join(const mr_worker_options *options, mr_loop *loop, mr_link *link
                    MR__REPLY__ANSWER_BRIEFING, &reply, err));
     *out = (mr_joining){mr_message_copy(reply->briefing), .coordinator = mr_tcp_far_end(link->fd)};
     mr_message_free(reply);
-    err->code = MR_OK;
     if (settle_in(options, loop, link, scratch, out, err) == MR_OK) return MR_OK;
     if (err->code != MR_FAILED && err->code != MR_USAGE) return err->code;
     mr_error ignored;

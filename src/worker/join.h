@@ -21,3 +21,6 @@ typedef struct {
 mr_status mr_join(const mr_worker_options *options, mr_loop *loop, mr_link *link,
                   mr_scratch *scratch, mr_joining *out, mr_error *err);
 void mr_joining_free(mr_joining *joining);
+
+/* Whether this machine sees the job's inputs and its folder. */
+mr_status mr_check_view(const mr_briefing *briefing, mr_error *err);

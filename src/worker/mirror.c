@@ -68,8 +68,8 @@ static mr_status fetch(const mr_briefing *briefing, uint32_t index, mr_link *coo
 static mr_status place(const mr_briefing *briefing, uint32_t index, mr_link *coordinator,
                        const char *folder, const char *root, mr_error *err) {
     const mr_cargo_file *wanted = briefing->cargo[index];
-    char *cached =
-        mr_format("%s/code-%016" PRIx64 "%s", folder, wanted->digest, wanted->runnable ? "x" : "");
+    char *name = mr_cargo_name(wanted), *cached = mr_path_join(folder, name);
+    free(name);
     char *path = mr_format("%s%s", root, wanted->path), *slash = strrchr(path, '/');
     mr_status status = mr_exists(cached) ? MR_OK : fetch(briefing, index, coordinator, cached, err);
     *slash = '\0';

@@ -1,0 +1,24 @@
+/* --on spark: to the dispatcher, Spark is one worker with a slot for every task.
+ *
+ *     coordinator <-> spark_driver.py <-> a Spark task -> millrace spark-task -> executor
+ *
+ * Orders go to the driver as the frames that a worker would get, with a `wait` after each batch,
+ * and reports come back likewise. Spark may run several copies of one order, so each copy writes
+ * under an attempt id of its own. The first to report has its file renamed to the order's, and the
+ * dispatcher never hears of the others. */
+#pragma once
+
+#include "engine/job_run.h"
+#include "rpc/loop.h"
+
+typedef struct mr_spark mr_spark;
+
+/* Finds what would keep a job from starting, before it has touched anything. */
+mr_status mr_spark_check(const mr_settings *settings, mr_error *err);
+
+/* Borrows both. Spark starts at the first mr_spark_tend. */
+mr_spark *mr_spark_new(mr_job_run *run, mr_loop *loop);
+/* For each turn of the loop: hands over the tasks that are ready, and fails if Spark has. */
+mr_status mr_spark_tend(mr_spark *spark, mr_error *err);
+/* Ends Spark, and waits until its processes on this machine are gone. Accepts NULL. */
+void mr_spark_free(mr_spark *spark);
