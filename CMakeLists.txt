@@ -26,8 +26,10 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent_core libprotobuf-c libisal libxxhash libutf8proc sqlite3 jansson
-                  libzstd liblzma openssl)
+                  libzstd liblzma openssl expat)
 find_package(BZip2 REQUIRED)
+# Only its header is needed here: the library is loaded when a job first uses S3.
+pkg_check_modules(CURL REQUIRED libcurl)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 add_link_options(LINKER:--as-needed)
 
