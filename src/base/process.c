@@ -18,7 +18,7 @@ static void close_files_except(int kept_fd) {
     if (open("/dev/null", O_RDONLY) != STDIN_FILENO) _exit(EXIT_FAILURE);
 }
 
-mr_status mr_fork(int kept_fd, int parent_death_signal, pid_t *pid, mr_error *err) {
+static mr_status fork_with_default_signals(int parent_death_signal, pid_t *pid, mr_error *err) {
     /* The child must not run one of the parent's handlers before it has reset them. */
     sigset_t all, before;
     sigfillset(&all);
@@ -32,10 +32,26 @@ mr_status mr_fork(int kept_fd, int parent_death_signal, pid_t *pid, mr_error *er
         sigemptyset(&before);
         prctl(PR_SET_PDEATHSIG, parent_death_signal);
         if (getppid() != parent) _exit(EXIT_FAILURE);
-        close_files_except(kept_fd);
     }
     sigprocmask(SIG_SETMASK, &before, NULL);
     return status;
+}
+
+mr_status mr_fork(int kept_fd, int parent_death_signal, pid_t *pid, mr_error *err) {
+    MR_TRY(fork_with_default_signals(parent_death_signal, pid, err));
+    if (*pid == 0) close_files_except(kept_fd);
+    return MR_OK;
+}
+
+mr_status mr_fork_between(int input, int output, int parent_death_signal, pid_t *pid,
+                          mr_error *err) {
+    MR_TRY(fork_with_default_signals(parent_death_signal, pid, err));
+    if (*pid > 0) return MR_OK;
+    dup2(input, STDIN_FILENO);
+    dup2(output, STDOUT_FILENO);
+    dup2(output, STDERR_FILENO);
+    closefrom(STDERR_FILENO + 1);
+    return MR_OK;
 }
 
 void mr_child_exit(int status) {

@@ -10,6 +10,10 @@
  * when this process ends. *pid is 0 in the child. */
 mr_status mr_fork(int kept_fd, int parent_death_signal, pid_t *pid, mr_error *err);
 
+/* Likewise, but the child reads from `input`, and both of its outputs go to `output`. */
+mr_status mr_fork_between(int input, int output, int parent_death_signal, pid_t *pid,
+                          mr_error *err);
+
 /* Ends a child of mr_fork, flushing what user code printed but running no exit handler. */
 _Noreturn void mr_child_exit(int status);
 

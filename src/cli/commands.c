@@ -8,6 +8,7 @@
 #include "rpc/tcp.h"
 #include "storage/folder.h"
 #include "task/app.h"
+#include "worker/lifeline.h"
 #include "worker/worker.h"
 
 #include <stdlib.h>
@@ -25,7 +26,7 @@ static const char *find_conflict(const mr_settings *settings) {
     bool by_network = settings->shuffle && strcmp(settings->shuffle, "network") == 0;
     if (settings->shuffle && !by_network && strcmp(settings->shuffle, "shared") != 0)
         return "--shuffle is network or shared";
-    if (by_network && !settings->secret_file)
+    if (by_network && !settings->secret_file && !mr_workers_are_launched(settings))
         return "--shuffle network needs workers that come over TCP";
     if (settings->sequential && settings->task_timeout_ms)
         return "--sequential cannot end a task, so it takes no --task-timeout";
@@ -66,6 +67,30 @@ static mr_status check_address(const char *address, const char *secret_file, mr_
                         "FILE` makes one");
 }
 
+static const char *find_launch_conflict(const mr_settings *settings) {
+    if (settings->on && settings->launch) return "give either --on or --launch";
+    if (settings->hosts && !settings->launch)
+        return "--hosts goes with --launch; for ssh, give --on ssh:HOST,...";
+    if (settings->listen && !mr_workers_are_launched(settings))
+        return "--listen goes with --on slurm, --on ssh or --launch; to start the workers "
+               "yourself, use `millrace coordinator`";
+    if (settings->listen && !mr_is_tcp(settings->listen))
+        return "launched workers come over TCP, so --listen is HOST:PORT";
+    if (settings->sequential && mr_workers_are_elsewhere(settings))
+        return "--sequential has no workers, so it takes no --on or --launch";
+    return NULL;
+}
+
+static mr_status run_with_own_workers(mr_arguments *arguments, mr_error *err) {
+    mr_settings *settings = &arguments->settings;
+    const char *conflict = find_launch_conflict(settings);
+    if (conflict) return mr_error_set(err, MR_USAGE, "%s", conflict);
+    /* A job that Slurm times out goes on on other nodes, which cannot read these nodes' disks. */
+    if (mr_settings_are_on(settings, "slurm") && !settings->shuffle && !settings->scratch)
+        settings->shuffle = "shared";
+    return run_job(arguments, err);
+}
+
 static mr_status run_coordinator(mr_arguments *arguments, mr_error *err) {
     const mr_settings *settings = &arguments->settings;
     if (!settings->listen)
@@ -97,16 +122,21 @@ static mr_status describe_worker(const mr_arguments *arguments, mr_worker_option
     out->address = arguments->operands.items[0];
     out->attached = arguments->attached;
     out->advertise = arguments->advertise;
-    if (!arguments->attached) {
+    bool is_launched = arguments->attached && settings->secret_file;
+    if (!arguments->attached || is_launched) {
         uint64_t given_ms = arguments->patience_ms;
         out->join_patience_ms = given_ms ? given_ms : MR_JOIN_PATIENCE_MS;
         out->rejoin_patience_ms = given_ms ? given_ms : MR_REJOIN_PATIENCE_MS;
     }
-    MR_TRY(check_address(out->address, settings->secret_file, err));
+    if (!is_launched) MR_TRY(check_address(out->address, settings->secret_file, err));
     if (out->advertise) MR_TRY(mr_endpoint_parse(out->advertise, &(mr_endpoint){0}, err));
     MR_TRY(mr_budget_plan(settings->slots, settings->memory, 0, 0, &out->budget, err));
-    if (settings->secret_file)
-        MR_TRY(mr_secret_from_file(settings->secret_file, &out->secret, err));
+    if (settings->secret_file &&
+        mr_secret_from_file(settings->secret_file, &out->secret, err) != MR_OK)
+        return is_launched ? mr_error_set(err, MR_FAILED,
+                                          "no secret came: the launcher must pass its standard "
+                                          "input on to the worker")
+                           : err->code;
     for (size_t i = 0; i < arguments->near.count; i++) {
         char *path;
         MR_TRY(make_absolute(arguments->near.items[i], &path, err));
@@ -117,12 +147,22 @@ static mr_status describe_worker(const mr_arguments *arguments, mr_worker_option
     return make_absolute(settings->scratch, &out->scratch, err);
 }
 
+static mr_status run_launched_worker(mr_worker_options options, mr_error *err) {
+    char *address;
+    MR_TRY(mr_lifeline_choose(options.address, options.secret, &address, err));
+    options.address = address;
+    mr_status status = mr_worker_run(&options, err);
+    free(address);
+    return status == MR_STOPPED ? MR_OK : status; /* Or srun would report it as an error. */
+}
+
 static mr_status run_worker(mr_arguments *arguments, mr_error *err) {
     prctl(PR_SET_NAME, "millrace"); /* Not "exe", if it was started as /proc/self/exe. */
     mr_worker_options options = {0};
     mr_status status = describe_worker(arguments, &options, err);
     if (status == MR_OK) {
-        status = mr_worker_run(&options, err);
+        status = options.attached && options.secret ? run_launched_worker(options, err)
+                                                    : mr_worker_run(&options, err);
         if (options.attached && !options.secret)
             status = MR_OK; /* Its coordinator shares the terminal. */
     }
@@ -162,7 +202,7 @@ static mr_status stop_job(mr_arguments *arguments, mr_error *err) {
 }
 
 const mr_cli_command mr_cli_commands[] = {
-    {"run", MR_COMMAND_RUN, "run a job on this machine",
+    {"run", MR_COMMAND_RUN, "run a job, on this machine or on a cluster",
      "APP INPUT... [-o DIR] [OPTIONS]\n"
      "       millrace run --map CMD [--reduce CMD] INPUT... [-o DIR] [OPTIONS]",
      "APP is a job.c, a job.so, or a built-in:\n"
@@ -179,8 +219,9 @@ const mr_cli_command mr_cli_commands[] = {
      "  millrace run grep -p pattern='time(d )?out' logs/\n"
      "  millrace run --map 'python3 words.py' --fold sum crawl/ -o counts\n"
      "  millrace run sum sales.csv --format csv --header -p key=region -p value=amount\n"
-     "  millrace run job.c @files.txt -o result\n",
-     run_job},
+     "  millrace run job.c @files.txt -o result\n"
+     "  millrace run wc /shared/books -o /shared/counts --on ssh:n1,n2,n3\n",
+     run_with_own_workers},
     {"coordinator", MR_COMMAND_COORDINATOR, "run a job on workers that are started apart",
      "APP INPUT... [-o DIR] --listen ADDRESS [OPTIONS]",
      "APP and INPUT are as for `millrace run`. Here -j says how many slots to plan\n"

@@ -3,6 +3,7 @@
 
 #include "coordinator/dispatcher.h"
 #include "coordinator/job_folder.h"
+#include "engine/launch_plan.h"
 #include "rpc/secret.h"
 #include "worker/budget.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     int tcp_listener;
     char *tcp_address; /* With the port that was chosen. NULL until it listens. */
     mr_briefing *briefing;
+    mr_launch_plan launch;
 
     /* What the plan's job borrows. */
     char *working_folder, *scratch, *compiled_plugin;

@@ -7,6 +7,7 @@
 #include "coordinator/publish.h"
 #include "engine/helper.h"
 #include "engine/interrupt.h"
+#include "engine/spark_submit.h"
 #include "input/framing.h"
 #include "input/oddities.h"
 #include "input/unpack.h"
@@ -37,8 +38,8 @@ static mr_status open_folder(mr_job_run *run, mr_error *err) {
     char *state_name = settings->lab_program ? mr_format(".%s", settings->lab_program)
                                              : mr_strdup(MR_STATE_FOLDER);
     sigset_t deferred = mr_interrupt_defer();
-    mr_status status =
-        mr_job_folder_open(settings->output, state_name, run->secret, &run->folder, err);
+    bool shared = run->secret || settings->on;
+    mr_status status = mr_job_folder_open(settings->output, state_name, shared, &run->folder, err);
     if (status == MR_OK) mr_interrupt_set_folder(&run->folder);
     mr_interrupt_resume(&deferred);
     free(state_name);
@@ -158,6 +159,12 @@ static mr_status plan_budget(mr_job_run *run, mr_error *err) {
                       : err->code;
 }
 
+static uint32_t slots_to_plan_for(const mr_job_run *run) {
+    if (run->launch.slots) return (uint32_t)MR_MIN(run->launch.slots, UINT32_MAX);
+    bool is_unknown = mr_workers_are_elsewhere(run->settings) && !run->settings->slots;
+    return is_unknown ? SLOTS_IF_UNKNOWN : run->budget.slots;
+}
+
 mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     mr_plan *plan = &run->plan;
@@ -165,6 +172,9 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     if (settings->app) MR_TRY(check_app_exists(settings->app, err));
     if (settings->secret_file)
         MR_TRY(mr_secret_from_file(settings->secret_file, &run->secret, err));
+    if (mr_workers_are_launched(settings))
+        MR_TRY(mr_launch_plan_make(settings, &run->launch, &run->secret, err));
+    if (mr_settings_are_on(settings, "spark")) MR_TRY(mr_submission_check(settings->on, err));
     const mr_strings *inputs = &settings->inputs;
     MR_TRY(
         settings->dialect.inputs_are_files
@@ -182,8 +192,7 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     MR_TRY(plan_budget(run, err));
     static const mr_pins none = MR__PINS__INIT;
     const mr_pins *pins = settings->resume && run->earlier ? run->earlier : &none;
-    uint32_t slots = settings->listen && !settings->slots ? SLOTS_IF_UNKNOWN : run->budget.slots;
-    mr_plan_sizes(plan, settings, pins, slots);
+    mr_plan_sizes(plan, settings, pins, slots_to_plan_for(run));
     MR_TRY(mr_run_unpack(run, err));
     MR_TRY(mr_plan_tasks(plan, settings, pins, err));
     plan->job.network_shuffle = shuffles_by_network(run) && plan->job.partitions > 0;

@@ -29,11 +29,13 @@ static mr_sched_options scheduling(const mr_job_run *run) {
     const mr_settings *settings = run->settings;
     uint32_t attempts = (uint32_t)settings->attempts;
     /* Workers that others run come and go for reasons that have nothing to do with their tasks. */
-    uint32_t losses = settings->listen ? LOSSES_PER_ATTEMPT * attempts : attempts;
+    uint32_t losses = mr_workers_are_elsewhere(settings) ? LOSSES_PER_ATTEMPT * attempts : attempts;
     mr_sched_options options = {
         .epoch = run->epoch, .max_failures = attempts, .max_losses = losses};
     if (settings->sequential) return options;
     options.backoff_ms = BACKOFF_MS;
+    /* An attempt may wait long in Spark's queue, so only Spark can tell a slow or a lost one. */
+    if (mr_settings_are_on(settings, "spark")) return options;
     options.lease_ms = options.poll_ms = MR_LEASE_MS;
     if (settings->lab_program) {
         options.reissue_ms = LAB_REISSUE_MS;
@@ -86,7 +88,7 @@ static mr_status take_over(mr_job_run *run, uint64_t started_ms, mr_error *err) 
                                       &run->tally,
                                       settings,
                                       muted_warnings(run),
-                                      .narrates = settings->listen,
+                                      .narrates = mr_workers_are_elsewhere(settings),
                                       .briefing = run->briefing};
     mr_dispatcher_start(&run->dispatcher, scheduling(run));
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
@@ -142,6 +144,7 @@ static void release(mr_job_run *run) {
     mr_plan_free(&run->plan);
     mr_job_folder_close(&run->folder);
     mr_file_close(&run->standard_output);
+    mr_launch_plan_free(&run->launch);
     mr_secret_free(run->secret);
     mr_message_free(run->briefing);
     mr_message_free(run->sample);

@@ -27,6 +27,13 @@ void mr_run_print_resumption(const mr_job_run *run) {
     else
         mr_buffer_printf(&text, "%u of %u maps and %u of %u reduces are kept", maps->done,
                          maps->tasks, reduces->done, reduces->tasks);
+    uint32_t away = 0;
+    for (uint32_t map = 0; map < maps->tasks; map++)
+        away += run->ledger.outputs[map] == MR_OUTPUT_AWAY;
+    if (away > 0 && !run->dispatcher.over) {
+        add_count(&text, "\n  on workers' disks: the output of ", away, "map");
+        mr_buffer_printf(&text, "; what no worker brings back is made again");
+    }
     add_count(&text, "\n  compared: ", plan->inputs.count, "input file");
     mr_buffer_printf(&text, " (name, size, times, inode, first and last bytes)");
     if (run->settings->app)
@@ -67,6 +74,10 @@ static void add_faults(const mr_job_run *run, mr_buffer *text) {
     }
     if (maps->failed + reduces->failed > 0)
         add_count(text, "\n  retried: ", maps->failed + reduces->failed, "attempt");
+    if (maps->redone > 0) {
+        add_count(text, "\n  redone: ", maps->redone, "map");
+        mr_buffer_printf(text, " whose output was lost");
+    }
     if (maps->backups + reduces->backups > 0)
         add_count(text, "\n  backups: ", maps->backups + reduces->backups, "attempt");
     if (maps->skipped_files > 0) add_skipped_files(run, text);
@@ -90,7 +101,7 @@ void mr_run_print_summary(const mr_job_run *run) {
     mr_buffer_printf(&text, ", %s", mr_size_text(out->bytes_out).text);
     add_count(&text, "\n  ran: ", mr_plan_maps(&run->plan), "map");
     add_count(&text, ", ", run->plan.job.partitions, "reduce");
-    if (run->settings->listen) {
+    if (mr_workers_are_elsewhere(run->settings)) {
         add_count(&text, ", ", status->n_workers, "worker");
     } else {
         add_count(&text, ", ", run->budget.slots, "slot");

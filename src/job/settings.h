@@ -44,10 +44,11 @@ typedef struct {
     const char *output; /* NULL for standard output. */
     const char *scratch;
     const char *name;
-    const char *listen;      /* If set, workers are started by others and come to this address. */
+    const char *listen;      /* Where workers come. Without `on` or `launch`, others start them. */
     const char *secret_file; /* Goes with a TCP address. */
     const char *shuffle;     /* "network" or "shared". */
     const char *on;          /* What starts the workers: "slurm", "ssh:HOST,..." and so on. */
+    const char *launch, *hosts; /* Or a command that does, and where. */
     mr_optional reducers;
     uint64_t slots, memory, split_size, attempts, task_timeout_ms, skip_bad_records;
     bool sequential, sorted, overwrite, resume, no_sync, no_backups, skip_bad_files;
@@ -56,6 +57,22 @@ typedef struct {
     /* The name of one of the MIT lab's programs, whose rules then apply: see docs/lab.md. */
     const char *lab_program;
 } mr_settings;
+
+/* Whether the coordinator has no worker of its own on its machine. */
+static inline bool mr_workers_are_elsewhere(const mr_settings *settings) {
+    return settings->listen || settings->on || settings->launch;
+}
+
+static inline bool mr_settings_are_on(const mr_settings *settings, const char *cluster) {
+    size_t length = strlen(cluster);
+    return settings->on && strcspn(settings->on, ":") == length &&
+           strncmp(settings->on, cluster, length) == 0;
+}
+
+/* Whether the coordinator starts workers that come over TCP. */
+static inline bool mr_workers_are_launched(const mr_settings *settings) {
+    return settings->launch || (settings->on && !mr_settings_are_on(settings, "spark"));
+}
 
 static inline bool mr_settings_have_commands(const mr_settings *settings) {
     return settings->map || settings->combine || settings->reduce || settings->fold;

@@ -1,8 +1,10 @@
 #include "worker/worker.h"
 
+#include "base/log.h"
 #include "base/units.h"
 #include "rpc/socket.h"
 #include "worker/join.h"
+#include "worker/lifeline.h"
 #include "worker/slots.h"
 
 #include <stdio.h>
@@ -83,6 +85,7 @@ static void work(session *self, mr_loop *loop) {
         mr_loop_turn(loop, heartbeat_at_ms);
         if (loop->stop_signal) {
             send_request(self, MR_REQUEST(LEAVE, .leave = true));
+            mr_connection_flush(self->coordinator); /* Clearing up may take a while. */
             stopped(self->outcome);
             return;
         }
@@ -173,6 +176,9 @@ static mr_status serve_coordinators(const mr_worker_options *options, mr_loop *l
         mr_link link;
         MR_TRY(find_coordinator(options, patience_ms, loop, &link, err));
         if (run_session(options, loop, link, scratch, err) != MR_CLOSED) return err->code;
+        if (options->secret && !options->attached)
+            mr_log("lost the coordinator (%s); looking for it for %g s", err->message,
+                   (double)options->rejoin_patience_ms / 1000);
         mr_loop_turn(loop, 0); /* Joining hears no signal. */
         if (loop->stop_signal) return stopped(err);
     }
@@ -182,7 +188,10 @@ mr_status mr_worker_run(const mr_worker_options *options, mr_error *err) {
     mr_loop loop;
     mr_scratch scratch = {0};
     mr_status status = mr_loop_open(&loop, err);
+    bool is_launched = options->attached && options->secret;
+    struct event *lifeline = status == MR_OK && is_launched ? mr_lifeline_watch(&loop) : NULL;
     if (status == MR_OK) status = serve_coordinators(options, &loop, &scratch, err);
+    if (lifeline) event_free(lifeline);
     mr_scratch_close(&scratch, options->attached || status != MR_CLOSED);
     mr_loop_close(&loop);
     return status == MR_FINISHED ? MR_OK : status;

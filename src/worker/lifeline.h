@@ -1,0 +1,16 @@
+/* What ties a worker to the coordinator that launched it on another machine: a list of addresses
+ * to choose from, and a standard input that stays open for as long as the worker is wanted. */
+#pragma once
+
+#include "rpc/loop.h"
+#include "rpc/secret.h"
+
+/* Finds the first of "HOST:PORT,..." that holds the secret. An empty HOST is where Slurm or sshd
+ * says that this process was launched from. The caller frees *out. */
+mr_status mr_lifeline_choose(const char *addresses, const mr_secret *secret, char **out,
+                             mr_error *err);
+/* For a launcher's process, which must not pass on where the coordinator's user came from. */
+void mr_lifeline_forget_origin(void);
+
+/* Makes the end of standard input stop the loop as SIGHUP would. The caller frees the event. */
+struct event *mr_lifeline_watch(mr_loop *loop);
