@@ -53,17 +53,12 @@ static json_t *phase_json(const mr_job_view *view, const mr_phase_status *phase)
         const char *name;
         uint64_t value;
     } fields[] = {
-        {"tasks", phase->tasks},
-        {"done", phase->done},
-        {"resumed", phase->resumed},
-        {"running", view->alive ? phase->running : 0},
-        {"attempts", phase->attempts},
-        {"failed", phase->failed},
-        {"backups", phase->backups},
-        {"skipped", phase->skipped},
-        {"records_in", total->records_in},
-        {"bytes_in", total->bytes_in},
-        {"records_out", total->records_out},
+        {"tasks", phase->tasks},         {"done", phase->done},
+        {"resumed", phase->resumed},     {"running", view->alive ? phase->running : 0},
+        {"attempts", phase->attempts},   {"failed", phase->failed},
+        {"backups", phase->backups},     {"redone", phase->redone},
+        {"skipped", phase->skipped},     {"records_in", total->records_in},
+        {"bytes_in", total->bytes_in},   {"records_out", total->records_out},
         {"bytes_out", total->bytes_out},
     };
     json_t *object = json_object();

@@ -78,7 +78,8 @@ static void narrate(const mr_dispatcher *dispatcher, const mr_action *action,
                     const mr_report *report) {
     const mr_plan *plan = dispatcher->ledger->plan;
     if (action->kind == MR_ACTION_SET_ASIDE)
-        mr_log("worker %u keeps failing, and is set aside for a while", action->worker);
+        mr_log("worker %u %s set aside for a while", action->worker,
+               report ? "keeps failing, and is" : "is");
     if (action->kind != MR_ACTION_GIVE_UP) return;
     if (action->cause == MR_CAUSE_FAILED || action->cause == MR_CAUSE_TIMEOUT)
         mr_log("%s %u failed on worker %u: %s", mr_phase_name(mr_plan_phase(plan, action->task)),

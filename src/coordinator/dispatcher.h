@@ -14,7 +14,8 @@ struct mr_peer {
     /* The dispatcher has forgotten the peer, and will hear no more from it. */
     void (*drop)(mr_peer *peer);
     uint32_t worker; /* Once it has registered. */
-    bool has_job, unreachable;
+    bool has_job;
+    bool blamed, has_accused; /* For a fetch that failed. */
     uint64_t map_outputs_version;
 };
 
@@ -71,5 +72,7 @@ void mr_holders_follow(mr_dispatcher *dispatcher, const mr_action *action);
 /* Whether the output that a reducer could not get should be made again. */
 bool mr_holders_believe(mr_dispatcher *dispatcher, mr_peer *reporter,
                         const mr_task_failure *failure);
+/* Whether another worker than `sought_at`, if that is not 0, has since brought the map's output. */
+bool mr_holders_has_moved(const mr_dispatcher *dispatcher, uint32_t map, uint32_t sought_at);
 /* The caller frees them. */
 uint32_t *mr_maps_near(const mr_plan *plan, const Mr__Register *worker, size_t *count);

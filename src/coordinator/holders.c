@@ -78,17 +78,36 @@ void mr_holders_follow(mr_dispatcher *dispatcher, const mr_action *action) {
         send_discard(find_peer(dispatcher, *holder), &(uint64_t){action->attempt}, 1);
 }
 
-/* Two workers that are cut off from each other would each condemn the other's output for ever, so
- * the one that was blamed first goes on taking the blame. */
+/* Returns whether it is now set aside, which the last usable worker never is. */
+static bool blame(mr_dispatcher *dispatcher, mr_peer *peer) {
+    mr_dispatcher_step(dispatcher, (mr_event){MR_EVENT_UNREACHABLE, peer->worker}, NULL);
+    return dispatcher->tally->status.workers[peer->worker - 1]->state ==
+           MR__WORKER_STATE__SET_ASIDE;
+}
+
+/* A failed fetch does not say which end is at fault. Each worker is believed once against a holder
+ * that nobody has blamed, and not at all if it has been blamed itself. Otherwise one that cannot
+ * call out would condemn all the others' output, and two that are cut off from each other would
+ * condemn each other's for ever. */
 bool mr_holders_believe(mr_dispatcher *dispatcher, mr_peer *reporter,
                         const mr_task_failure *failure) {
     mr_peer *holder = find_peer(dispatcher, failure->unreachable);
     if (!holder) return true;
-    mr_peer *blamed = reporter->unreachable && !holder->unreachable ? reporter : holder;
-    if (!blamed->unreachable) mr_log("worker %u: %s", reporter->worker, failure->message);
-    blamed->unreachable = true;
-    mr_dispatcher_step(dispatcher, (mr_event){MR_EVENT_UNREACHABLE, blamed->worker}, NULL);
-    return blamed == holder;
+    if (!holder->blamed) {
+        mr_log("worker %u cannot reach worker %u: %s\n  if that lasts, open the port, or give "
+               "worker %u another --advertise",
+               reporter->worker, holder->worker, failure->message, holder->worker);
+        if ((reporter->blamed || reporter->has_accused) && blame(dispatcher, reporter))
+            return false;
+        reporter->has_accused = holder->blamed = true;
+    }
+    blame(dispatcher, holder);
+    return true;
+}
+
+bool mr_holders_has_moved(const mr_dispatcher *dispatcher, uint32_t map, uint32_t sought_at) {
+    return sought_at && dispatcher->holders && map < mr_plan_maps(dispatcher->ledger->plan) &&
+           dispatcher->holders[map] != sought_at;
 }
 
 uint32_t *mr_maps_near(const mr_plan *plan, const Mr__Register *worker, size_t *count) {

@@ -40,6 +40,7 @@ static void register_worker(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__
 }
 
 static void refuse(mr_dispatcher *dispatcher, mr_peer *peer, mr_error *why) {
+    if (dispatcher->narrates) mr_log("refused a worker: %s", why->message);
     peer->send(peer, MR_REPLY(REFUSED, .refused = why->message));
     mr_dispatcher_disconnect(dispatcher, peer);
     peer->drop(peer);
@@ -65,15 +66,26 @@ static mr_event event_for(const mr_dispatcher *dispatcher, mr_event_kind kind, c
                       .attempt = report->attempt};
 }
 
-static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report *report) {
+static void remake_lost_outputs(mr_dispatcher *dispatcher, const mr_report *report) {
     const mr_task_failure *failure = report->failure;
-    bool believed = mr_holders_believe(dispatcher, peer, failure);
-    for (size_t i = 0; believed && i < failure->n_lost; i++) {
+    const uint64_t *remade = &dispatcher->tally->phases[MR_MAP].redone, before = *remade;
+    for (size_t i = 0; i < failure->n_lost; i++) {
         const mr_lost_output *lost = failure->lost[i];
+        if (mr_holders_has_moved(dispatcher, lost->map, failure->unreachable)) continue;
         mr_event event = {MR_EVENT_OUTPUT_LOST, .task = lost->map, .attempt = lost->attempt};
         mr_dispatcher_step(dispatcher, event, report);
     }
+    uint64_t count = *remade - before;
+    if (dispatcher->narrates && count > 0)
+        mr_log("running %" PRIu64 " map%s again for reduce %u: %s", count, mr_plural(count),
+               report->task, failure->message);
+}
+
+static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report *report) {
+    const mr_task_failure *failure = report->failure;
+    if (mr_holders_believe(dispatcher, peer, failure)) remake_lost_outputs(dispatcher, report);
     mr_event failed = event_for(dispatcher, MR_EVENT_FAILED, peer, report);
+    if (failure->n_lost > 0) failed.cause = MR_CAUSE_OUTPUT_LOST;
     bool excused =
         failure->n_lost > 0 || mr_suspects_learn(&dispatcher->suspects[failed.task], failure,
                                                  mr_dispatcher_may_skip(dispatcher, failed.task));
@@ -96,6 +108,8 @@ static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task, ui
                             last->where, last->reason, dispatcher->settings->skip_bad_records);
     }
     if (task < mr_plan_first_part(dispatcher->ledger->plan)) return MR_OK;
+    if (*dispatcher->ledger->plan->job.output_url)
+        return result->upload ? MR_OK : mr_error_set(err, MR_FAILED, "the part was not uploaded");
     char *path = mr_ledger_path(dispatcher->ledger, task, attempt);
     struct stat info;
     mr_status status = MR_OK;
@@ -206,7 +220,7 @@ void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_re
         peer->has_job = true;
         break;
     case MR__REQUEST__CALL_GET_CARGO: send_cargo(dispatcher, peer, request->get_cargo); break;
-    case MR__REQUEST__CALL_UNFIT: mr_log("a worker cannot join: %s", request->unfit); break;
+    case MR__REQUEST__CALL_UNFIT: mr_log("a worker cannot join, %s", request->unfit); break;
     case MR__REQUEST__CALL_GET_TASK:
         mr_dispatcher_step(dispatcher,
                            (mr_event){MR_EVENT_GET_TASK, peer->worker, .slot = request->get_task},

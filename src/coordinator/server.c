@@ -1,5 +1,6 @@
 #include "coordinator/server.h"
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "rpc/connection.h"
@@ -14,12 +15,15 @@
 /* A peer that has not registered has no lease, so its silence is limited here. One that has been
  * briefed may be looking through a slow file system. */
 enum { HELLO_PATIENCE_MS = MR_LEASE_MS, JOIN_PATIENCE_MS = 300 * 1000, FAREWELL_MS = 2000 };
+enum { MAX_MUTE = 128 };
 
 typedef struct client {
     mr_peer peer;
     mr_server *server;
     mr_connection *connection;
     LIST_ENTRY(client) link;
+    bool is_mute; /* It came over TCP, and has yet to send a request. */
+    TAILQ_ENTRY(client) mute_link;
 } client;
 
 struct mr_server {
@@ -29,6 +33,8 @@ struct mr_server {
     size_t listener_count;
     int accept_errno; /* Why the last connection could not be taken, or 0. */
     LIST_HEAD(, client) clients;
+    TAILQ_HEAD(, client) mute; /* The oldest first. */
+    size_t mute_count;
     mr_gate *gate;
     bool dismissing;
     mr_status outcome;
@@ -38,8 +44,16 @@ static void send_reply(mr_peer *peer, const mr_reply *reply) {
     mr_connection_send(((client *)peer)->connection, reply);
 }
 
+static void end_muteness(client *self) {
+    if (!self->is_mute) return;
+    self->is_mute = false;
+    TAILQ_REMOVE(&self->server->mute, self, mute_link);
+    self->server->mute_count--;
+}
+
 static void drop(mr_peer *peer) {
     client *self = (client *)peer;
+    end_muteness(self);
     LIST_REMOVE(self, link);
     mr_connection_free(self->connection);
     free(self);
@@ -47,6 +61,7 @@ static void drop(mr_peer *peer) {
 
 static void take_request(void *owner, const void *request) {
     client *self = owner;
+    end_muteness(self);
     if (self->server->dismissing) return;
     Mr__Request__CallCase call = ((const mr_request *)request)->call_case;
     if (call == MR__REQUEST__CALL_HELLO)
@@ -58,12 +73,23 @@ static void take_request(void *owner, const void *request) {
 
 static void notice_hangup(void *owner, const mr_error *why) {
     client *self = owner;
+    if (why->code != MR_CLOSED && self->server->dispatcher->narrates)
+        mr_log("dropped a connection: %s", why->message);
     if (!self->server->dismissing) mr_dispatcher_disconnect(self->server->dispatcher, &self->peer);
     drop(&self->peer);
 }
 
 static const mr_connection_handler CLIENT_HANDLER = {&mr__request__descriptor, take_request,
                                                      notice_hangup};
+
+static void await_hello(client *self) {
+    mr_server *server = self->server;
+    if (server->mute_count == MAX_MUTE) drop(&TAILQ_FIRST(&server->mute)->peer);
+    self->is_mute = true;
+    TAILQ_INSERT_TAIL(&server->mute, self, mute_link);
+    server->mute_count++;
+    mr_connection_limit_idleness(self->connection, HELLO_PATIENCE_MS);
+}
 
 static void add_client(void *owner, mr_link link) {
     mr_server *server = owner;
@@ -72,7 +98,7 @@ static void add_client(void *owner, mr_link link) {
     self->server = server;
     self->connection = mr_connection_new(server->loop, link, &CLIENT_HANDLER, self);
     LIST_INSERT_HEAD(&server->clients, self, link);
-    if (link.tls) mr_connection_limit_idleness(self->connection, HELLO_PATIENCE_MS);
+    if (link.tls) await_hello(self);
     if (server->dismissing) send_reply(&self->peer, MR_REPLY(EXIT, .exit = server->outcome));
 }
 
@@ -86,6 +112,7 @@ mr_server *mr_server_new(mr_loop *loop, mr_dispatcher *dispatcher) {
     mr_server *server = MR_NEW(mr_server);
     server->loop = loop;
     server->dispatcher = dispatcher;
+    TAILQ_INIT(&server->mute);
     return server;
 }
 

@@ -36,8 +36,9 @@ mr_worker_status *mr_tally_add_worker(mr_tally *tally, const Mr__Register *intro
 }
 
 void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *action) {
-    if (!action->worker) return;
     mr_phase_status *phase = &tally->phases[mr_plan_phase(plan, action->task)];
+    phase->redone += action->kind == MR_ACTION_REOPEN;
+    if (!action->worker) return;
     mr_worker_status *worker = tally->status.workers[action->worker - 1];
     if (action->kind == MR_ACTION_RUN) {
         phase->attempts++;
@@ -45,7 +46,8 @@ void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *actio
         worker->state = MR__WORKER_STATE__ACTIVE;
     } else if (action->kind == MR_ACTION_ACCEPT) {
         worker->tasks++;
-    } else if (action->kind == MR_ACTION_GIVE_UP && action->cause != MR_CAUSE_HANDED_BACK) {
+    } else if (action->kind == MR_ACTION_GIVE_UP && action->cause != MR_CAUSE_HANDED_BACK &&
+               action->cause != MR_CAUSE_OUTPUT_LOST) {
         phase->failed++;
         worker->failures++;
     } else if (action->kind == MR_ACTION_SET_ASIDE) {

@@ -112,9 +112,13 @@ void mr_connection_send(mr_connection *connection, const void *message) {
     mr_frame_pack(message, &connection->output);
 }
 
+void mr_connection_flush(mr_connection *connection) {
+    flush(connection->link.fd, EV_WRITE, connection);
+}
+
 void mr_connection_free(mr_connection *connection) {
     if (!connection) return;
-    flush(connection->link.fd, EV_WRITE, connection);
+    mr_connection_flush(connection);
     event_free(connection->readable);
     event_free(connection->writable);
     mr_link_close(&connection->link);

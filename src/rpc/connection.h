@@ -20,5 +20,7 @@ mr_connection *mr_connection_new(mr_loop *loop, mr_link link, const mr_connectio
 void mr_connection_limit_idleness(mr_connection *connection, uint64_t limit_ms);
 /* Queues the message. A failure to deliver it shows as `closed`. */
 void mr_connection_send(mr_connection *connection, const void *message);
-/* Sends as much of the queue as it can without waiting, and closes. Accepts NULL. */
+/* Sends as much of the queue as it can without waiting. */
+void mr_connection_flush(mr_connection *connection);
+/* Flushes, and closes. Accepts NULL. */
 void mr_connection_free(mr_connection *connection);

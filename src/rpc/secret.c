@@ -78,7 +78,6 @@ static int find_key(SSL *tls, const unsigned char *identity, size_t size, SSL_SE
 }
 
 static bool configure(SSL_CTX *context) {
-
     SSL_CTX_set_psk_use_session_callback(context, offer_key);
     SSL_CTX_set_psk_find_session_callback(context, find_key);
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
@@ -142,6 +141,7 @@ mr_status mr_secret_from_file(const char *path, mr_secret **out, mr_error *err) 
     if (status == MR_OK) status = read_private(&file, is_piped, &text, err);
     if (status == MR_OK) status = mr_secret_from_text(mr_buffer_bytes(&text), out, err);
     mr_file_close(&file);
+    if (text.data) explicit_bzero(text.data, text.size); /* Executors inherit the heap. */
     mr_buffer_free(&text);
     return status == MR_OK ? MR_OK : mr_wrap(err, "the secret %s", path);
 }

@@ -124,11 +124,13 @@ static mr_status start_call(const struct addrinfo *to, const mr_secret *secret, 
     return MR_OK;
 }
 
-mr_status mr_tcp_start_dialling(const mr_endpoint *to, const mr_secret *secret, mr_link *out,
-                                mr_error *err) {
+mr_status mr_tcp_start_dialling(const mr_endpoint *to, uint32_t turn, const mr_secret *secret,
+                                mr_link *out, mr_error *err) {
     struct addrinfo *found;
     if (resolve(to->host, to->port, &found, err) != MR_OK) return err->code = MR_CLOSED;
-    mr_status status = start_call(found, secret, out, err);
+    const struct addrinfo *chosen = found;
+    while (turn-- > 0) chosen = chosen->ai_next ? chosen->ai_next : found;
+    mr_status status = start_call(chosen, secret, out, err);
     freeaddrinfo(found);
     return status;
 }

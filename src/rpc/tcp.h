@@ -29,9 +29,9 @@ int mr_tcp_accept(int listener);
 /* Connects to each of the host's addresses in turn, until one has proven that it holds the secret.
  * Fails with MR_CLOSED if none answers. */
 mr_status mr_tcp_dial(const mr_endpoint *to, const mr_secret *secret, mr_link *out, mr_error *err);
-/* Starts on the host's first address, and leaves the waiting and the handshake to the caller. */
-mr_status mr_tcp_start_dialling(const mr_endpoint *to, const mr_secret *secret, mr_link *out,
-                                mr_error *err);
+/* Leaves the waiting and the handshake to the caller. Each `turn` takes the host's next address. */
+mr_status mr_tcp_start_dialling(const mr_endpoint *to, uint32_t turn, const mr_secret *secret,
+                                mr_link *out, mr_error *err);
 
 /* Makes the connection fail when what was sent has gone unacknowledged for so long. */
 void mr_tcp_limit_silence(int fd, uint64_t limit_ms);

@@ -178,7 +178,7 @@ static void handle(mr_sched *sched, const mr_event *event) {
         break;
     case MR_EVENT_FAILED:
         if (live) slot->task->failures += event->retries;
-        if (live) mr_sched_give_up(sched, slot, MR_CAUSE_FAILED, event->blame);
+        if (live) mr_sched_give_up(sched, slot, event->cause, event->blame);
         break;
     case MR_EVENT_OUTPUT_LOST: lose_output_if_current(sched, event); break;
     case MR_EVENT_UNREACHABLE:

@@ -37,7 +37,7 @@ typedef enum {
     MR_EVENT_GET_TASK,    /* worker, slot. Whatever the slot ran before is over. */
     MR_EVENT_PROGRESS,    /* worker, slot, attempt, bytes, pulse */
     MR_EVENT_DONE,        /* worker, slot, attempt, task, bytes, checksum (of a map) */
-    MR_EVENT_FAILED,      /* worker, slot, attempt, blame, retries */
+    MR_EVENT_FAILED,      /* worker, slot, attempt, blame, cause, retries */
     MR_EVENT_OUTPUT_LOST, /* task, attempt: a map's output is missing or damaged. */
     MR_EVENT_UNREACHABLE, /* worker. It is alive, but others cannot fetch its map output. */
     MR_EVENT_HOLD,        /* hold_ms: no reduce starts for so long. It replaces an earlier hold. */
@@ -49,6 +49,14 @@ typedef enum {
     MR_BLAME_JOB,    /* No attempt can succeed. */
 } mr_blame;
 
+typedef enum {
+    MR_CAUSE_FAILED, /* As the event said. */
+    MR_CAUSE_TIMEOUT,
+    MR_CAUSE_WORKER_LOST,
+    MR_CAUSE_OUTPUT_LOST, /* A map's own, or that which a reduce had to read. */
+    MR_CAUSE_HANDED_BACK,
+} mr_cause;
+
 typedef struct {
     mr_event_kind kind;
     uint32_t worker, slots, slot, task;
@@ -56,6 +64,7 @@ typedef struct {
     uint64_t bytes; /* Of input, read so far. */
     uint64_t pulse; /* Differs from the last one if the attempt has got anywhere. */
     mr_blame blame;
+    mr_cause cause;
     uint32_t retries; /* Failures before this one, after which the worker tried again by itself. */
     const uint32_t *near; /* The maps whose input is on the worker's own disks. */
     size_t near_count;
@@ -75,14 +84,6 @@ typedef enum {
     MR_ACTION_FINISH,    /* Every part is ready. Nothing follows this or the next. */
     MR_ACTION_FAIL,      /* task, cause, count (of attempts that ended so) */
 } mr_action_kind;
-
-typedef enum {
-    MR_CAUSE_FAILED, /* As the event said. */
-    MR_CAUSE_TIMEOUT,
-    MR_CAUSE_WORKER_LOST,
-    MR_CAUSE_OUTPUT_LOST,
-    MR_CAUSE_HANDED_BACK,
-} mr_cause;
 
 typedef struct {
     mr_action_kind kind;

@@ -67,7 +67,7 @@ static mr_status dial(const fetcher *all, call *self, mr_delivery *delivery, mr_
     self->received = 0;
     mr_endpoint to;
     if (mr_endpoint_parse(delivery->address, &to, err) != MR_OK) return err->code = MR_CLOSED;
-    return mr_tcp_start_dialling(&to, all->options->secret, &self->link, err);
+    return mr_tcp_start_dialling(&to, delivery->breaks, all->options->secret, &self->link, err);
 }
 
 static mr_status store(fetcher *all, call *self, mr_error *err) {

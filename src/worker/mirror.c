@@ -117,13 +117,26 @@ static bool must_come_along(const mr_cargo_file *file, const mr_strings *lacking
     return false;
 }
 
+static bool is_mirrored(const mr_cargo_file *file, const mr_strings *lacking) {
+    return mr_strings_contain(lacking, file->path) || must_come_along(file, lacking);
+}
+
+/* A worker that ssh or a batch system started seldom has the user's PATH. */
+static bool is_off_path(const mr_cargo_file *file) {
+    if (!file->on_path) return false;
+    char *found = mr_find_program(strrchr(file->path, '/') + 1);
+    bool off = !found || (!file->yields && strcmp(found, file->path) != 0);
+    free(found);
+    return off;
+}
+
 static mr_status build(mr_briefing *briefing, const mr_strings *lacking, mr_link *coordinator,
                        const char *folder, const char *root, mr_error *err) {
     for (uint32_t i = 0; i < briefing->n_cargo; i++) {
         const mr_cargo_file *file = briefing->cargo[i];
-        if (!mr_strings_contain(lacking, file->path) && !must_come_along(file, lacking)) continue;
+        if (!is_mirrored(file, lacking)) continue;
         MR_TRY(place(briefing, i, coordinator, folder, root, err));
-        MR_TRY(mr_redirect_file(briefing->job, file->path, root, err));
+        MR_TRY(mr_redirect_file(briefing->job, file, root, err));
     }
     mr_redirect_working_folder(briefing->job, root);
     MR_TRY(mr_make_folder(briefing->job->working_folder, err));
@@ -142,6 +155,9 @@ mr_status mr_mirror_code(mr_briefing *briefing, mr_link *coordinator, const char
         *root = mr_format("%s/mirror-%016" PRIx64, folder, mr_random());
         status = build(briefing, &lacking, coordinator, folder, *root, err);
     }
+    for (size_t i = 0; i < briefing->n_cargo && status == MR_OK; i++)
+        if (!is_mirrored(briefing->cargo[i], &lacking) && is_off_path(briefing->cargo[i]))
+            status = mr_redirect_file(briefing->job, briefing->cargo[i], "", err);
     free(lacking.items);
     return status;
 }

@@ -59,23 +59,26 @@ static mr_status check_plain(const char *text, size_t length, mr_error *err) {
     return status;
 }
 
-static mr_status redirect_command(char **text, const char *path, const char *root, mr_error *err) {
+static mr_status redirect_command(char **text, const mr_cargo_file *file, const char *root,
+                                  mr_error *err) {
+    const char *path = file->path;
     bool changed = prefix_each(text, path, root);
-    if (prefix_program(text, path, root)) {
+    if (file->on_path && prefix_program(text, path, root)) {
         MR_TRY(check_plain(path, (size_t)(strrchr(path, '/') + 1 - path), err));
         changed = true;
     }
-    return changed ? check_plain(root, strlen(root), err) : MR_OK;
+    return changed && *root ? check_plain(root, strlen(root), err) : MR_OK;
 }
 
-mr_status mr_redirect_file(mr_job *job, const char *path, const char *root, mr_error *err) {
+mr_status mr_redirect_file(mr_job *job, const mr_cargo_file *file, const char *root,
+                           mr_error *err) {
     mr_command *commands[] = {MR_COMMAND(job, map), MR_COMMAND(job, combine),
                               MR_COMMAND(job, reduce)};
-    prefix_each(&job->plugin, path, root);
-    for (size_t i = 0; i < job->n_params; i++) prefix_each(&job->params[i], path, root);
+    prefix_each(&job->plugin, file->path, root);
+    for (size_t i = 0; i < job->n_params; i++) prefix_each(&job->params[i], file->path, root);
     for (size_t i = 0; i < MR_COUNT(commands); i++)
-        if (commands[i]) MR_TRY(redirect_command(&commands[i]->text, path, root, err));
-    return redirect_command(&job->format->decode, path, root, err);
+        if (commands[i]) MR_TRY(redirect_command(&commands[i]->text, file, root, err));
+    return redirect_command(&job->format->decode, file, root, err);
 }
 
 void mr_redirect_working_folder(mr_job *job, const char *root) {

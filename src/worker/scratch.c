@@ -1,5 +1,6 @@
 #include "worker/scratch.h"
 
+#include "base/log.h"
 #include "base/memory.h"
 #include "job/job.h"
 #include "storage/folder.h"
@@ -21,7 +22,9 @@ static mr_status claim(mr_file *folder, const char *path, mr_error *err) {
         return mr_error_set(err, MR_FAILED, "%s belongs to another user", path);
     fchmod(folder->fd, S_IRWXU);
     flock(folder->fd, LOCK_SH);
-    return MR_OK;
+    if (mr_exists(path)) return MR_OK;
+    mr_file_close(folder); /* The last worker to leave held the lock, and has removed it. */
+    return claim(folder, path, err);
 }
 
 mr_status mr_scratch_open(mr_scratch *scratch, const char *parent, const char *name,
@@ -65,5 +68,8 @@ void mr_scratch_close(mr_scratch *scratch, bool keep_outputs) {
     flock(scratch->folder.fd, LOCK_UN);
     bool is_last = flock(scratch->folder.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
     if (is_last && kept == 0) mr_remove_tree(scratch->folder.path);
+    if (is_last && kept > 0)
+        mr_log("map output is kept in %s, for a worker that joins this job again",
+               scratch->folder.path);
     mr_file_close(&scratch->folder);
 }
