@@ -14,6 +14,7 @@ void mr_server_listen(mr_server *server, int fd);
 void mr_server_listen_on_tcp(mr_server *server, int fd, const mr_secret *secret);
 /* Fails if it cannot take connections and has none, so that waiting would be in vain. */
 mr_status mr_server_check(const mr_server *server, mr_error *err);
-/* Tells every peer how the job ended. Without this, workers wait for another coordinator. */
-void mr_server_dismiss(mr_server *server, mr_status outcome);
+/* Tells every peer how the job ended. Without this, workers wait for another coordinator. It waits
+ * a little until `expected` peers have come. */
+void mr_server_dismiss(mr_server *server, mr_status outcome, uint32_t expected);
 void mr_server_free(mr_server *server);

@@ -46,7 +46,7 @@ static mr_status examine_code(const mr_job_run *whole, mr_stage_plan *stage, con
         MR_PUSH(settings.params.items, settings.params.count,
                 mr_format("%s=1", settings.passed.items[i]));
     mr_chain_place place = {.stage = stage->stage, .compiled = compiled};
-    mr_job_run trial = {&settings, .place = &place, .folder = whole->folder,
+    mr_job_run trial = {&settings, whole->session, .place = &place, .folder = whole->folder,
                         .working_folder = mr_strdup(whole->working_folder)};
     trial.folder.code = mr_format("%s/%u", whole->folder.code, stage->step + 1);
     mr_status status = try_planning(&trial, stage, err);

@@ -3,7 +3,7 @@
 
 #include "coordinator/dispatcher.h"
 #include "coordinator/job_folder.h"
-#include "rpc/secret.h"
+#include "engine/crew.h"
 #include "worker/budget.h"
 
 typedef Mr__Round mr_round;
@@ -18,7 +18,9 @@ typedef struct {
     const char *name; /* NULL for the app's. */
     uint64_t started_ms;
     mr_file standard_output;
-    bool has_worked; /* The job's folder holds more than this run found there. */
+    mr_crew crew;
+    uint64_t accepted; /* Tasks, by the steps that have ended. */
+    bool has_worked;   /* The job's folder holds more than this run found there. */
 } mr_session;
 
 /* Where a run stands in a chain: see chain.h. */
@@ -49,17 +51,10 @@ typedef struct {
     mr_tally tally;
     uint64_t status_due_ms; /* When the status file should next be written. */
     mr_dispatcher dispatcher;
-    char *control_address; /* Where the local worker and `millrace stop` find this process. */
+
     char *farewell;
     bool warned_of_encoding;
-    int listeners[2];
-    size_t listener_count;
-
-    /* For workers that come over TCP. The secret is NULL if none do. */
-    mr_secret *secret;
-    int tcp_listener;
-    char *tcp_address; /* With the port that was chosen. NULL until it listens. */
-    mr_briefing *briefing;
+    mr_briefing *briefing; /* NULL unless workers come over TCP. */
 
     /* What the plan's job borrows. */
     char *working_folder, *scratch, *compiled_plugin;
@@ -113,10 +108,8 @@ void mr_run_explain(const mr_job_run *run, mr_buffer *text);
 mr_status mr_run_sequentially(mr_job_run *run, mr_error *err);
 mr_status mr_run_on_workers(mr_job_run *run, mr_error *err);
 
-/* serve.c. Listening starts before anything of an earlier run is given up. */
-mr_status mr_run_listen(mr_job_run *run, mr_error *err);
+/* serve.c */
 mr_status mr_run_brief(mr_job_run *run, mr_error *err);
-void mr_run_stop_listening(mr_job_run *run);
 
 /* deliver.c. The first publishes to DIR, if there is one. The second prints to standard output, if
  * there is not, and takes the tasks' memory for it. */

@@ -31,11 +31,13 @@ static mr_sched_options scheduling(const mr_job_run *run) {
     const mr_settings *settings = run->settings;
     uint32_t attempts = (uint32_t)settings->attempts;
     /* Workers that others run come and go for reasons that have nothing to do with their tasks. */
-    uint32_t losses = settings->listen ? LOSSES_PER_ATTEMPT * attempts : attempts;
+    uint32_t losses = mr_workers_are_elsewhere(settings) ? LOSSES_PER_ATTEMPT * attempts : attempts;
     mr_sched_options options = {
         .epoch = run->epoch, .max_failures = attempts, .max_losses = losses};
     if (settings->sequential) return options;
     options.backoff_ms = BACKOFF_MS;
+    /* An attempt may wait long in Spark's queue, so only Spark can tell a slow or a lost one. */
+    if (mr_settings_are_on(settings, "spark")) return options;
     options.lease_ms = options.poll_ms = MR_LEASE_MS;
     if (settings->lab_program) {
         options.reissue_ms = LAB_REISSUE_MS;
@@ -107,12 +109,14 @@ static mr_status take_over(mr_job_run *run, mr_error *err) {
     mr_tally_start(&run->tally, &run->plan,
                    run->session->name ? run->session->name : run->plan.app->name,
                    run->session->started_ms);
-    if (!settings->sequential) run->tally.status.control_address = run->control_address;
+    if (!settings->sequential)
+        run->tally.status.control_address = run->session->crew.control_address;
     run->dispatcher = (mr_dispatcher){&run->ledger,
                                       &run->tally,
                                       settings,
                                       muted_warnings(run),
-                                      .narrates = settings->listen,
+                                      .narrates = mr_workers_are_elsewhere(settings),
+                                      .knows_workers = run->session->crew.was_called,
                                       .briefing = run->briefing};
     mr_dispatcher_start(&run->dispatcher, scheduling(run));
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
@@ -190,14 +194,13 @@ static mr_status execute(mr_job_run *run, mr_error *err) {
 }
 
 void mr_run_free(mr_job_run *run) {
-    mr_run_stop_listening(run);
+
     mr_dispatcher_free(&run->dispatcher);
     mr_tally_free(&run->tally);
     mr_ledger_free(&run->ledger);
     mr_plan_free(&run->plan);
     mr_job_folder_close(&run->folder);
 
-    mr_secret_free(run->secret);
     mr_message_free(run->briefing);
     mr_message_free(run->sample);
     mr_message_free(run->commands);
@@ -205,7 +208,7 @@ void mr_run_free(mr_job_run *run) {
     free(run->compiled_plugin);
     free(run->scratch);
     free(run->working_folder);
-    free(run->control_address);
+
     free(run->farewell);
 }
 
@@ -213,7 +216,8 @@ mr_status mr_run_once(mr_job_run *run, mr_error *err) {
     uint64_t started_ms = mr_now_ms();
     bool dry = run->settings->dry_run;
     mr_status status = mr_run_prepare(run, err);
-    if (status == MR_OK && !dry) status = mr_run_listen(run, err);
+    /* Before anything of an earlier run is given up. */
+    if (status == MR_OK && !dry) status = mr_crew_listen(&run->session->crew, run->settings, err);
     if (status == MR_OK) status = recall_tasks(run, err);
     if (status == MR_OK) status = dry ? rehearse(run, err) : take_over(run, err);
     bool runs = status == MR_OK && !dry;
@@ -227,14 +231,20 @@ mr_status mr_run_once(mr_job_run *run, mr_error *err) {
     return status;
 }
 
+static mr_status run_steps(const mr_settings *settings, mr_session *session, mr_error *err) {
+    MR_TRY(reserve_standard_output(session, err));
+    MR_TRY(mr_crew_prepare(&session->crew, settings, err));
+    bool is_chain =
+        settings->next || settings->repeat > 1 || settings->until || settings->passed.count > 0;
+    mr_status status = is_chain ? MR_FINISHED : mr_run_once(&(mr_job_run){settings, session}, err);
+    return status == MR_FINISHED ? mr_run_chain(&(mr_job_run){settings, session}, err) : status;
+}
+
 mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
     mr_session session = {settings->name, mr_now_ms()};
     mr_interrupt_install();
-    MR_TRY(reserve_standard_output(&session, err));
-    bool is_chain =
-        settings->next || settings->repeat > 1 || settings->until || settings->passed.count > 0;
-    mr_status status = is_chain ? MR_FINISHED : mr_run_once(&(mr_job_run){settings, &session}, err);
-    if (status == MR_FINISHED) status = mr_run_chain(&(mr_job_run){settings, &session}, err);
+    mr_status status = run_steps(settings, &session, err);
+    mr_crew_free(&session.crew);
     mr_file_close(&session.standard_output);
     return status;
 }

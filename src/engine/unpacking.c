@@ -66,7 +66,7 @@ mr_status mr_run_unpack(mr_job_run *run, mr_error *err) {
     }
     while (status == MR_OK && collected < started)
         status = collect(run, &ring[collected++ % slots], err);
-    mr_end_orphans(NULL, NULL);
+    mr_end_orphans(mr_crew_has_child, &run->session->crew);
     while (collected < started) mr_file_close(&ring[collected++ % slots].helper.answer);
     free(ring);
     return status;

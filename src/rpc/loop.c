@@ -39,6 +39,22 @@ static void *reallocate(void *pointer, size_t size) {
     return mr_resize(pointer, size, 1);
 }
 
+static sigset_t watched_signals(void) {
+    sigset_t signals = mr_stop_signals();
+    sigaddset(&signals, SIGCHLD);
+    return signals;
+}
+
+void mr_loop_take_signals(mr_loop *loop) {
+    sigset_t signals = watched_signals();
+    sigprocmask(SIG_BLOCK, &signals, &loop->earlier_mask);
+    loop->child_ended = true; /* For all that it knows. */
+}
+
+void mr_loop_return_signals(mr_loop *loop) {
+    sigprocmask(SIG_SETMASK, &loop->earlier_mask, NULL);
+}
+
 mr_status mr_loop_open(mr_loop *loop, mr_error *err) {
     event_set_mem_functions(allocate, reallocate,
                             free); /* So no call of libevent's lacks memory. */
@@ -49,9 +65,8 @@ mr_status mr_loop_open(mr_loop *loop, mr_error *err) {
     if (!loop->base) return mr_error_errno(err, "start an event loop");
     loop->timer = evtimer_new(loop->base, wake, NULL);
 
-    sigset_t signals = mr_stop_signals();
-    sigaddset(&signals, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &signals, &loop->earlier_mask);
+    mr_loop_take_signals(loop);
+    sigset_t signals = watched_signals();
     int fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     if (fd < 0) return mr_error_errno(err, "watch for signals");
     loop->signal_event = event_new(loop->base, fd, EV_READ | EV_PERSIST, read_signals, loop);
@@ -83,6 +98,6 @@ void mr_loop_close(mr_loop *loop) {
     }
     event_free(loop->timer);
     event_base_free(loop->base);
-    sigprocmask(SIG_SETMASK, &loop->earlier_mask, NULL);
+    mr_loop_return_signals(loop);
     loop->base = NULL;
 }

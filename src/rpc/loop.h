@@ -17,6 +17,9 @@ typedef struct {
 
 /* Takes those four signals over until the loop is closed. The struct must not move. */
 mr_status mr_loop_open(mr_loop *loop, mr_error *err);
+/* While the loop is not being turned, signals can be left to their handlers. */
+void mr_loop_return_signals(mr_loop *loop);
+void mr_loop_take_signals(mr_loop *loop);
 /* Waits for something to happen, or for mr_now_ms() to reach `wake_at_ms`, and handles it. */
 void mr_loop_turn(mr_loop *loop, uint64_t wake_at_ms);
 /* Makes an event fire once: when `fd` is ready for `what`, or else at `deadline_ms`. */
