@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "compat/streaming.h"
 #include "engine/program.h"
+#include "engine/spark_task.h"
 #include "task/app.h"
 
 static void print_overview(FILE *out) {
@@ -38,6 +39,7 @@ static mr_status dispatch(int argc, char **argv, mr_error *err) {
     const char *name = argv[1];
     if (strcmp(name, "streaming") == 0)
         return mr_streaming_run(argc, argv, err); /* It has its own syntax. */
+    if (strcmp(name, "spark-task") == 0) return mr_spark_task_run(argc - 2, argv + 2, err);
     for (const mr_cli_command *command = mr_cli_commands; command->name; command++)
         if (strcmp(command->name, name) == 0) return run_command(command, argc, argv, err);
     if (strcmp(name, "--version") == 0)

@@ -27,12 +27,6 @@ struct mr_spark {
     bool batch_is_open;
 };
 
-mr_status mr_spark_check(const mr_settings *settings, mr_error *err) {
-    if (settings->sequential)
-        return mr_error_set(err, MR_USAGE, "give either --on or --sequential");
-    return mr_submission_check(settings->on, err);
-}
-
 static void tell_dispatcher(mr_spark *spark, const mr_request *request) {
     mr_dispatcher_receive(&spark->run->dispatcher, &spark->peer, request);
 }
@@ -54,6 +48,12 @@ static void take_order(mr_peer *peer, const mr_reply *order) {
         spark->batch_is_open = true;
         mr_connection_send(spark->driver, order);
     }
+}
+
+/* Only a malformed report leads here, and the job would wait for ever. */
+static void drop(mr_peer *peer) {
+    pid_t pid = ((mr_spark *)peer)->submission.pid;
+    if (pid) kill(pid, SIGTERM);
 }
 
 /* If this fails, the output is missing, which the dispatcher or a reducer will notice. */
@@ -113,8 +113,13 @@ static mr_status listen_for_driver(mr_spark *spark, const char *address, mr_erro
     return MR_OK;
 }
 
-static mr_status start(mr_spark *spark, mr_error *err) {
-    const mr_job_run *run = spark->run;
+mr_status mr_spark_start(mr_job_run *run, mr_loop *loop, mr_spark **out, mr_error *err) {
+    mr_spark *spark = *out = MR_NEW(mr_spark);
+    spark->peer = (mr_peer){.send = take_order, .drop = drop};
+    spark->run = run;
+    spark->loop = loop;
+    run->dispatcher.narrates = false; /* Of Spark's workers it knows nothing. */
+
     const mr_settings *settings = run->settings;
     uint64_t for_codecs = mr_codec_memory(&run->plan.job);
     uint64_t memory = settings->memory ? settings->memory : DEFAULT_TASK_MEMORY + for_codecs;
@@ -136,20 +141,7 @@ static mr_status start(mr_spark *spark, mr_error *err) {
     return status;
 }
 
-/* The driver never sends what the dispatcher would refuse, and holds no lease. */
-static void ignore_drop(mr_peer *peer) {
-}
-
-mr_spark *mr_spark_new(mr_job_run *run, mr_loop *loop) {
-    mr_spark *spark = MR_NEW(mr_spark);
-    spark->peer = (mr_peer){.send = take_order, .drop = ignore_drop};
-    spark->run = run;
-    spark->loop = loop;
-    return spark;
-}
-
 mr_status mr_spark_tend(mr_spark *spark, mr_error *err) {
-    if (!spark->listener) MR_TRY(start(spark, err));
     /* Each batch is a Spark job, so a phase with more tasks than slots must not trickle out. */
     if (spark->running <= MR_MAX_SLOTS / 2)
         while (spark->freed_count > 0)

@@ -13,11 +13,8 @@
 
 typedef struct mr_spark mr_spark;
 
-/* Finds what would keep a job from starting, before it has touched anything. */
-mr_status mr_spark_check(const mr_settings *settings, mr_error *err);
-
-/* Borrows both. Spark starts at the first mr_spark_tend. */
-mr_spark *mr_spark_new(mr_job_run *run, mr_loop *loop);
+/* Borrows the run and the loop. Free *out even on failure. */
+mr_status mr_spark_start(mr_job_run *run, mr_loop *loop, mr_spark **out, mr_error *err);
 /* For each turn of the loop: hands over the tasks that are ready, and fails if Spark has. */
 mr_status mr_spark_tend(mr_spark *spark, mr_error *err);
 /* Ends Spark, and waits until its processes on this machine are gone. Accepts NULL. */
