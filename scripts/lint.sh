@@ -37,7 +37,7 @@ check_layers() {
 }
 
 check_shell() {
-    on_files '*.sh' .ci/run -- shellcheck
+    on_files '*.sh' '*.sbatch' .ci/run -- shellcheck
 }
 
 check_ruff() {

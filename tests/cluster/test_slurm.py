@@ -1,0 +1,113 @@
+"""`--on slurm`, in batch jobs on three nodes of two CPUs each."""
+
+import os
+import re
+import signal
+
+import pytest
+from support.build import ROOT
+from support.cluster import wait_for_message
+from support.cues import Cues
+from support.files import parts, write
+from support.launched import check_cued_job, cued_job, joined, wait_until_gone, write_words
+from support.slurm import Slurm, eventually
+
+
+@pytest.fixture
+def slurm(hosts, tmp_path_factory):
+    return Slurm(hosts, tmp_path_factory.mktemp("slurm"))  # Short enough for munge's socket.
+
+
+@pytest.fixture
+def cues(millrace):
+    return millrace.enter_context(Cues())
+
+
+def finish_two_of_three_maps(job, cues):
+    """For a job with one slot. Returns the third map's cue."""
+    cues.next(job).go()
+    cues.next(job).go()
+    return cues.next(job)
+
+
+def test_a_job_on_slurm_gives_a_local_runs_bytes(millrace, hosts, slurm, rng):
+    args = write_words(rng)
+    millrace.run(*args, "-o", "local")
+    shared = slurm.submit_job("-N3", *args, "-o", "shared")
+    network = slurm.submit_job("-N3", *args, "-o", "network", "--scratch", hosts.disk)
+    assert "map output stays" not in shared.wait()
+    assert "--resume on other nodes runs every map again" in network.wait()
+    assert parts("shared") == parts("network") == parts("local")
+    assert "error" not in shared.stderr() + network.stderr()
+
+
+def test_slurms_cpus_and_memory_reach_the_workers(slurm, plugin, cues):
+    cpus = min(len(os.sched_getaffinity(0)), 2)
+    for options, slots in [
+        ("-N2 --ntasks-per-node=2 --cpus-per-task=1", [cpus, cpus]),
+        ("-N2 --ntasks=3", [cpus, 1]),
+        ("-N1 --cpus-per-task=2 --mem=64", [1]),  # Too little memory for a second slot.
+    ]:
+        job = slurm.submit_job(options, *cued_job(plugin, 1), "--overwrite")
+        cue = cues.next(job)
+        wait_for_message(job, f"worker {len(slots)} joined")
+        cue.go()
+        assert [count for _, count in joined(job.wait())] == slots, options
+
+
+def test_splits_are_planned_for_slurms_slots(millrace, slurm):
+    args = ["grep", "-p", "pattern=b", write("in", ("a" * 99 + "\n") * 600_000)]
+    printed = slurm.submit_job("-N3 --ntasks=5", *args, "-o", "out").wait()
+    on = {slots: ["--launch", "{worker}", "--hosts", slots, "-j", 1] for slots in (2, 5)}
+    maps = {n: millrace.run(*args, *on[n], "--listen", "127.0.0.1:0").ran("map") for n in on}
+    assert int(re.search(r"ran: (\d+) map", printed)[1]) == maps[5] != maps[2]
+
+
+def test_a_lost_node_does_not_end_the_job(hosts, slurm, plugin, cues):
+    job = slurm.submit_job("-N3 --no-kill", *cued_job(plugin, 3))
+    held = [cues.next(job) for _ in range(3)]
+    slurm.run("scontrol", "update", "nodename=n3", "state=down", "reason=test")
+    wait_for_message(job, "n3: the launcher")
+    for cue in held:
+        cue.go()
+    cues.let_all_go(job)
+    job.wait()
+    check_cued_job(3)
+
+
+def test_a_job_that_times_out_resumes_on_other_nodes(slurm, plugin, cues):
+    args = cued_job(plugin, 3)
+    job = slurm.submit_job("--nodelist=n1", *args)
+    unfinished = finish_two_of_three_maps(job, cues)
+    slurm.run("scontrol", "update", f"jobid={job.id}", "endtime=now+1")
+    assert "DUE TO TIME LIMIT" in job.wait("TIMEOUT")
+    wait_until_gone(unfinished.worker, unfinished.executor)
+
+    job = slurm.submit_job("--nodelist=n2,n3", *args, "--resume")
+    assert [cue.name for cue in cues.let_all_go(job)] == [unfinished.name]
+    job.wait()
+    check_cued_job(3)
+
+
+def test_the_example_requeues_itself(slurm, plugin, cues):
+    example = ROOT / "examples" / "requeue.sbatch"
+    job = slurm.submit("-N1", example, *cued_job(plugin, 3), "-j", 1)
+    unfinished = finish_two_of_three_maps(job, cues)
+    slurm.run("scontrol", "update", f"nodename={job.field('NodeList')}", "state=drain", "reason=x")
+    slurm.run("scancel", "--batch", "--signal=USR1", job.id)  # As near the time limit.
+    eventually(lambda: job.field("State") == "PENDING", job.stderr)
+    slurm.run("scontrol", "update", f"jobid={job.id}", "starttime=now")  # Not in two minutes.
+    assert [cue.name for cue in cues.let_all_go(job)] == [unfinished.name]
+    assert [host for host, _ in joined(job.wait())] == ["n1", "n2"]
+    check_cued_job(3)
+
+
+def test_no_worker_outlives_a_killed_coordinator(slurm, plugin, cues):
+    # The allocation lives on, so it is not Slurm that ends the workers.
+    text = '#!/bin/sh\nmillrace run "$@" --on slurm &\necho "pid $!"\nexec sleep 60\n'
+    job = slurm.submit("-N3", write("job.sbatch", text), *cued_job(plugin, 3))
+    held = [cues.next(job) for _ in range(3)]
+    os.kill(int(re.search(r"^pid (\d+)", job.stderr(), re.MULTILINE)[1]), signal.SIGKILL)
+    for cue in held:
+        wait_until_gone(cue.worker, cue.executor)
+    assert job.field("State") == "RUNNING"
