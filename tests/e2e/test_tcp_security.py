@@ -17,7 +17,7 @@ from support.cues import Cues
 from support.files import parts, write
 from support.peer import BRIEFING, HELLO, REFUSED, REGISTER, Peer, connect, field, frame
 from support.runner import TIME_LIMIT_S
-from support.tcp import SpreadJob, TcpCluster, write_secret
+from support.tcp import SpreadJob, TcpCluster, shuffle_address, write_secret
 
 PLACES = 128  # For connections that are unproven, and again for those that have said nothing.
 
@@ -202,7 +202,7 @@ def test_a_shuffle_port_gives_only_map_output_and_only_to_the_proven(cluster, mi
     worker = cluster.add(job, "--scratch", "a")
     cluster.add(job, "--scratch", "b")
     held = spread.hold_each(job, 2)
-    address = f"127.0.0.1:{listening_port(worker)}"
+    address = shuffle_address(worker)
     (folder,) = Path("a").iterdir()
     write(folder / "map-1.1", "not map output, though it has the name\n" * 10)
 
@@ -218,15 +218,5 @@ def test_a_shuffle_port_gives_only_map_output_and_only_to_the_proven(cluster, mi
         wait_for_hangup(plain)
     wait_until(worker, lambda: "does not hold the secret" in worker.stderr())
 
-    _, again = spread.finish(job, *held.values())
+    _, again = spread.finish(job, *held)
     assert not again
-
-
-def listening_port(worker):
-    own = set()
-    for descriptor in Path(f"/proc/{worker.pid}/fd").iterdir():
-        with suppress(FileNotFoundError):
-            own.add(os.readlink(descriptor))
-    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
-    (local,) = {row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in own}
-    return int(local.split(":")[1], 16)

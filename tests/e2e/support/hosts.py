@@ -82,6 +82,10 @@ class Host(ExitStack):
         """Covers a folder with an empty disk, on this host alone."""
         self.run("mount", "-t", "tmpfs", "-o", f"size={size}", "disk", Path(folder).absolute())
 
+    def fill_disk(self):
+        self.run("mount", "-o", "remount,size=1m", self.disk)
+        self.run("sh", "-c", '! cat /dev/zero >"$0"', self.disk / "filler")
+
     def crash(self):
         """Loses the host with its disk. Its peers hear nothing, not even a reset."""
         self.run("ip", "link", "set", "eth0", "down")
@@ -90,12 +94,15 @@ class Host(ExitStack):
 
     def drop(self, match):
         """Discards the arriving packets that an nftables expression matches."""
-        chain = "add chain inet cut in { type filter hook input priority 0; }"
-        self.run("nft", f"add table inet cut; {chain}; add rule inet cut in {match} drop")
+        self._filter(f"{match} drop")
 
     def drop_from(self, *others):
         for other in others:
             self.drop(f"ip saddr {other.address}")
+
+    def refuse_calls_from(self, *others):
+        for other in others:
+            self._filter(f"ip saddr {other.address} tcp flags == syn reject with tcp reset")
 
     def heal(self):
         self.run("nft", "flush ruleset")
@@ -108,6 +115,10 @@ class Host(ExitStack):
     def bytes_sent(self):
         (link,) = json.loads(self.run("ip", "-json", "-stats", "link", "show", "eth0"))
         return link["stats64"]["tx"]["bytes"]
+
+    def _filter(self, rule):
+        chain = "add chain inet cut in { type filter hook input priority 0; }"
+        self.run("nft", f"add table inet cut; {chain}; add rule inet cut in {rule}")
 
     def _kill_processes(self):
         processes.signal_each(self.processes(), signal.SIGSTOP)  # So that none can tidy up.

@@ -1,6 +1,8 @@
 """A coordinator and workers that talk over TCP, on loopback or on test hosts."""
 
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from .cluster import Cluster, wait_for_message, wait_until
@@ -10,6 +12,17 @@ from .files import sorted_lines, write
 def write_secret(path="key", text="0123456789abcdef-for-tests\n", mode=0o600):
     Path(write(path, text)).chmod(mode)
     return path
+
+
+def shuffle_address(worker):
+    """Where a worker on loopback listens."""
+    own = set()
+    for descriptor in Path(f"/proc/{worker.pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            own.add(os.readlink(descriptor))
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    (local,) = {row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in own}
+    return f"127.0.0.1:{int(local.split(':')[1], 16)}"
 
 
 class TcpCluster(Cluster):
@@ -54,8 +67,8 @@ class SpreadJob:
         self._lines = sorted(f"{word}\t{count}".encode() for word, count in counts)
 
     def hold_each(self, job, count):
-        """Waits until so many slots are each inside a map. Returns the cues by worker's pid."""
-        return {cue.worker: cue for cue in [self._cues.next(job) for _ in range(count)]}
+        """Waits until so many slots are each inside a map. Returns their cues."""
+        return [self._cues.next(job) for _ in range(count)]
 
     def finish(self, job, *held):
         """Checks the output. Returns the result, and the cues that came after those held."""
