@@ -31,18 +31,35 @@ static bool belongs_to_machine(const char *given, const mr_settings *settings) {
     return is_native_program(given);
 }
 
+static bool is_on_path(const char *given) {
+    const char *slash = strrchr(given, '/');
+    char *found = mr_find_program(slash ? slash + 1 : given);
+    bool same = found && strcmp(found, given) == 0;
+    free(found);
+    return same;
+}
+
 static mr_status add_cargo(mr_briefing *briefing, const char *given, const mr_settings *settings,
                            mr_error *err) {
     mr_cargo_file file = MR__CARGO__INIT;
     file.path = mr_path_without_dots(briefing->job->working_folder, given);
     file.yields = belongs_to_machine(given, settings);
+    file.on_path = is_on_path(given);
     mr_status status = mr_cargo_inspect(file.path, &file, err);
     MR_PUSH(briefing->cargo, briefing->n_cargo, mr_message_copy(&file));
     free(file.path);
     return status;
 }
 
+/* With DIR on S3, workers share a folder only to shuffle through it. */
+static char *name_marker(const mr_job *job, const mr_job_folder *folder) {
+    if (folder->on_s3 && (job->network_shuffle || job->partitions == 0)) return mr_strdup("");
+    return mr_format("%s/run-%016" PRIx64, folder->on_s3 ? folder->shuffle : folder->staging,
+                     mr_random());
+}
+
 static mr_status leave_marker(const char *path, mr_error *err) {
+    if (!*path) return MR_OK;
     mr_file file;
     MR_TRY(mr_file_open(&file, path, MR_CREATE, err));
     return mr_file_finish(&file, false, err);
@@ -56,7 +73,7 @@ mr_status mr_briefing_make(const mr_plan *plan, const mr_job_folder *folder,
     briefing.scratch = (char *)worker_scratch;
     briefing.resumable = !folder->temporary;
     briefing.folder_name = mr_job_folder_scratch_name(folder);
-    briefing.marker = mr_format("%s/run-%016" PRIx64, folder->staging, mr_random());
+    briefing.marker = name_marker(&plan->job, folder);
 
     char *inputs[SAMPLED_INPUTS];
     briefing.inputs = inputs;

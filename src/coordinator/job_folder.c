@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "storage/folder.h"
+#include "storage/s3.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -56,16 +57,34 @@ static mr_status take_lock(mr_job_folder *folder, mr_error *err) {
     return MR_OK;
 }
 
+char *mr_state_folder(const char *output) {
+    if (!mr_is_s3(output)) return mr_path_join(output, MR_STATE_FOLDER);
+    const char *states = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    bool is_given = states && *states == '/';
+    char *url = mr_s3_folder(output);
+    mr_bytes bucket = mr_s3_bucket(url);
+    char *path = mr_format("%s%s/millrace/s3-%.*s-%016" PRIx64,
+                           is_given        ? states
+                           : home && *home ? home
+                                           : mr_temporary_folder(),
+                           is_given ? "" : "/.local/state", (int)bucket.size, bucket.data,
+                           mr_hash(0, mr_str(url)));
+    free(url);
+    return path;
+}
+
 mr_status mr_job_folder_open(const char *output, const char *state_name, bool shared,
                              mr_job_folder *out, mr_error *err) {
-    *out = (mr_job_folder){0};
-    if (output) {
+    *out = (mr_job_folder){.on_s3 = output && mr_is_s3(output)};
+    if (out->on_s3) {
+        out->output = mr_s3_folder(output);
+    } else if (output) {
         out->output = mr_strdup(output);
         out->made_output = !mr_exists(output);
     } else {
         MR_TRY(make_temporary(out, shared, err));
     }
-    out->state = mr_path_join(out->output, state_name);
+    out->state = out->on_s3 ? mr_state_folder(out->output) : mr_path_join(out->output, state_name);
     out->staging = mr_path_join(out->state, "staging");
     out->code = mr_path_join(out->state, "code");
     out->logs = mr_path_join(out->state, "logs");
@@ -107,6 +126,10 @@ void mr_job_folder_abandon(const mr_job_folder *folder) {
         mr_remove_tree(folder->state);
     }
     if (folder->made_output) rmdir(folder->output);
+}
+
+bool mr_job_folder_is_spent(const mr_job_folder *folder) {
+    return folder->on_s3 && !mr_exists(folder->staging);
 }
 
 void mr_job_folder_close(mr_job_folder *folder) {

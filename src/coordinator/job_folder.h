@@ -5,7 +5,9 @@
 
  *     DIR/.millrace/logs/     commands' standard error
  *     DIR/.millrace/staging/  finished parts, until they are published
- *     DIR/.millrace/shuffle/  map output, spills and spooled input, unless --scratch moves it */
+ *     DIR/.millrace/shuffle/  map output, spills and spooled input, unless --scratch moves it
+ *
+ * If DIR is on S3, a folder in the user's state folder takes the place of DIR/.millrace. */
 #pragma once
 
 #include "storage/file.h"
@@ -15,11 +17,15 @@ typedef struct {
     char *code; /* A job.c, compiled; or the files that commands run among. */
     char *logs;
     bool temporary; /* The result goes to standard output. */
+    bool on_s3;     /* `output` is a URL. */
     bool made_output, made_state;
     mr_file lock;
 } mr_job_folder;
 
 #define MR_STATE_FOLDER ".millrace"
+
+/* DIR/.millrace, or what takes its place. The caller frees it. */
+char *mr_state_folder(const char *output);
 
 /* Makes and locks DIR, or a temporary folder if `output` is NULL. `state_name` is usually
  * MR_STATE_FOLDER. A temporary folder that is `shared` with other machines is made in the working
@@ -37,6 +43,9 @@ void mr_job_folder_clean(const mr_job_folder *folder);
 /* Removes the folders that open made, and what they hold unless it was published. Safe in a signal
  * handler. */
 void mr_job_folder_abandon(const mr_job_folder *folder);
+/* Whether the journal is that of a job which succeeded, with its result on S3. It outlives the
+ * deleting of that result, and must not then stand in a new job's way. */
+bool mr_job_folder_is_spent(const mr_job_folder *folder);
 /* Accepts a zeroed folder. */
 void mr_job_folder_close(mr_job_folder *folder);
 

@@ -105,7 +105,8 @@ static void plan_parts(mr_plan *plan, const mr_settings *settings) {
     job->line_end = mr_to_binary(plan->app->flags & MR_KEEPS_FORMAT || passes_records_on(job)
                                      ? mr_record_ending(&plan->format)
                                      : mr_str("\n"));
-    job->sync = settings->output && !settings->no_sync;
+    job->sync = settings->output && !settings->no_sync && !*job->output_url;
+    job->last_part = mr_plan_task_count(plan) - 1 - mr_plan_first_part(plan);
     job->keyed_parts = !settings->output && job->partitions > 1 &&
                        job->partitioning != MR__PARTITIONING__BY_RANGE && !MR_COMMAND(job, reduce);
     if (!job->keyed_parts) job->part_codec = settings->compress;

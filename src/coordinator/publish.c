@@ -1,26 +1,16 @@
 #include "coordinator/publish.h"
 
 #include "base/memory.h"
+#include "coordinator/s3_output.h"
 #include "input/text.h"
-#include "storage/codec.h"
 #include "storage/folder.h"
+#include "storage/s3_upload.h"
+#include "task/part_name.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 static const char MANIFEST_HEADER[] = "millrace parts 1";
-static const char PART_PREFIX[] = "part-";
-enum { PART_DIGITS = 5 };
-
-static bool is_part_name(const char *name) {
-    size_t length = strlen(PART_PREFIX);
-    if (strncmp(name, PART_PREFIX, length) != 0) return false;
-    size_t digits = strspn(name + length, "0123456789");
-    return digits >= PART_DIGITS &&
-           strcmp(name + length + digits, mr_compression_suffix(mr_compression_by_suffix(name))) ==
-               0;
-}
 
 static mr_status read_manifest(const mr_job_folder *folder, mr_strings *out, mr_error *err) {
     char *path = mr_path_join(folder->state, "parts");
@@ -33,7 +23,7 @@ static mr_status read_manifest(const mr_job_folder *folder, mr_strings *out, mr_
     while (status == MR_OK && rest.size > 0) {
         mr_bytes line = mr_take_line(&rest);
         char *name = mr_format("%.*s", (int)line.size, line.data);
-        if (is_part_name(name))
+        if (mr_is_part_name(name))
             MR_PUSH(out->items, out->count, name);
         else
             free(name);
@@ -62,30 +52,44 @@ static mr_status write_manifest(const mr_job_folder *folder, const mr_strings *p
     return status;
 }
 
+static bool is_same(const mr_input_file *input, const char *path, const struct stat *info) {
+    struct stat other;
+    if (mr_is_s3(path)) return strcmp(input->name, path) == 0;
+    return input->inode == info->st_ino && stat(input->name, &other) == 0 &&
+           other.st_dev == info->st_dev;
+}
+
 static mr_status check_not_input(const mr_job_folder *folder, const char *name,
                                  const mr_inputs *inputs, mr_error *err) {
     char *path = mr_path_join(folder->output, name);
-    struct stat part, input;
-    bool exists = stat(path, &part) == 0;
+    struct stat part = {0};
+    bool exists = folder->on_s3 || stat(path, &part) == 0;
+    mr_status status = MR_OK;
+    for (size_t i = 0; exists && i < inputs->count && status == MR_OK; i++)
+        if (is_same(&inputs->files[i], path, &part))
+            status = mr_error_set(err, MR_FAILED,
+                                  "the input %s is a part in the output folder; choose another -o",
+                                  inputs->files[i].name);
     free(path);
-    for (size_t i = 0; exists && i < inputs->count; i++)
-        if (inputs->files[i].inode == part.st_ino && stat(inputs->files[i].name, &input) == 0 &&
-            input.st_dev == part.st_dev)
-            return mr_error_set(err, MR_FAILED,
-                                "the input %s is a part in the output folder; choose another -o",
-                                inputs->files[i].name);
-    return MR_OK;
+    return status;
+}
+
+/* The names in the output folder, and the parts that millrace has put there. */
+static mr_status survey(const mr_job_folder *folder, mr_strings *names, mr_strings *ours,
+                        mr_error *err) {
+    if (folder->on_s3) return mr_s3_output_survey(folder->output, names, ours, err);
+    MR_TRY(read_manifest(folder, ours, err));
+    return mr_list_folder(folder->output, &names->items, &names->count, err);
 }
 
 mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs, bool may_replace,
                            mr_error *err) {
     mr_strings ours = {0}, found = {0};
-    mr_status status = read_manifest(folder, &ours, err);
-    if (status == MR_OK) status = mr_list_folder(folder->output, &found.items, &found.count, err);
+    mr_status status = survey(folder, &found, &ours, err);
     bool has_result = mr_strings_contain(&found, "_SUCCESS");
     for (size_t i = 0; i < found.count && status == MR_OK; i++) {
         const char *name = found.items[i];
-        if (!is_part_name(name)) continue;
+        if (!mr_is_part_name(name)) continue;
         has_result = true;
         if (!mr_strings_contain(&ours, name))
             status = mr_error_set(err, MR_FAILED,
@@ -100,21 +104,18 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
                               "%s already holds a result; give --overwrite to replace it, or "
                               "--resume to bring it up to date",
                               folder->output);
+    if (status == MR_OK && folder->on_s3) status = mr_s3_check_writable(folder->output, err);
     mr_strings_free(found.items, found.count);
     mr_strings_free(ours.items, ours.count);
     return status;
 }
 
-/* All as wide as the last, so that their byte order is their order. */
 static char *name_part(const mr_plan *plan, uint32_t task) {
-    uint32_t first = mr_plan_first_part(plan), last = mr_plan_task_count(plan) - 1;
-    int digits = MR_MAX(snprintf(NULL, 0, "%u", last - first), PART_DIGITS);
-    return mr_format("%s%0*u%s", PART_PREFIX, digits, task - first,
-                     mr_compression_suffix((mr_compression)plan->job.part_codec));
+    return mr_part_name(&plan->job, mr_plan_index(plan, task));
 }
 
-char *mr_published_path(const mr_job_folder *folder, const mr_plan *plan, uint32_t task) {
-    char *name = name_part(plan, task), *path = mr_path_join(folder->output, name);
+char *mr_published_path(const char *output, const mr_plan *plan, uint32_t task) {
+    char *name = name_part(plan, task), *path = mr_path_join(output, name);
     free(name);
     return path;
 }
@@ -154,7 +155,7 @@ static mr_status move_parts(const mr_job_folder *folder, const mr_ledger *ledger
         if (ledger->outputs[task] == MR_OUTPUT_PUBLISHED || mr_part_is_omitted(ledger, task))
             continue;
         char *staged = mr_ledger_path(ledger, task, ledger->attempts[task]);
-        char *path = mr_published_path(folder, ledger->plan, task);
+        char *path = mr_published_path(folder->output, ledger->plan, task);
         status = mr_rename(staged, path, err);
         free(path);
         free(staged);
@@ -184,23 +185,42 @@ static mr_status replace_result(const mr_job_folder *folder, const mr_ledger *le
     return sync ? mr_sync_folder(folder->output, err) : MR_OK;
 }
 
-mr_status mr_publish(const mr_job_folder *folder, const mr_ledger *ledger, mr_error *err) {
-    const mr_plan *plan = ledger->plan;
-    mr_strings parts = {0}, stale = {0};
-    for (uint32_t task = mr_plan_first_part(plan); task < mr_plan_task_count(plan); task++)
-        if (!mr_part_is_omitted(ledger, task))
-            MR_PUSH(parts.items, parts.count, name_part(plan, task));
+static mr_status publish_files(const mr_job_folder *folder, const mr_ledger *ledger,
+                               const mr_strings *parts, mr_error *err) {
+    mr_strings stale = {0};
     char *marker = mr_path_join(folder->output, "_SUCCESS");
     uint32_t staged = 0;
     mr_status status = count_staged(ledger, &staged, err);
     if (status == MR_OK) status = read_manifest(folder, &stale, err);
-    remove_names(&stale, &parts);
+    remove_names(&stale, parts);
     if (status == MR_OK && (staged > 0 || stale.count > 0 || !mr_exists(marker)))
-        status = replace_result(folder, ledger, &parts, &stale, marker, err);
-    else if (status == MR_OK && plan->job.sync) /* The last run may have ended just before this. */
+        status = replace_result(folder, ledger, parts, &stale, marker, err);
+    else if (status == MR_OK && ledger->plan->job.sync) /* The last run may have ended just here. */
         status = mr_sync_folder(folder->output, err);
     free(marker);
     mr_strings_free(stale.items, stale.count);
+    return status;
+}
+
+static mr_status publish_objects(const mr_job_folder *folder, const mr_ledger *ledger,
+                                 const mr_strings *parts, mr_error *err) {
+    mr_strings names = {0}, stale = {0};
+    mr_status status = survey(folder, &names, &stale, err);
+    remove_names(&stale, parts);
+    if (status == MR_OK) status = mr_s3_output_replace(ledger, &names, &stale, err);
+    mr_strings_free(stale.items, stale.count);
+    mr_strings_free(names.items, names.count);
+    return status;
+}
+
+mr_status mr_publish(const mr_job_folder *folder, const mr_ledger *ledger, mr_error *err) {
+    const mr_plan *plan = ledger->plan;
+    mr_strings parts = {0};
+    for (uint32_t task = mr_plan_first_part(plan); task < mr_plan_task_count(plan); task++)
+        if (!mr_part_is_omitted(ledger, task))
+            MR_PUSH(parts.items, parts.count, name_part(plan, task));
+    mr_status status = folder->on_s3 ? publish_objects(folder, ledger, &parts, err)
+                                     : publish_files(folder, ledger, &parts, err);
     mr_strings_free(parts.items, parts.count);
     return status == MR_OK ? MR_OK : mr_wrap(err, "publish %s", folder->output);
 }

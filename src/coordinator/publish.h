@@ -1,7 +1,7 @@
 /* Moves a job's parts into its output folder: all of them or, as far as _SUCCESS says, none.
  *
  * DIR/.millrace/parts lists the parts that millrace has put there, and only those are ever
- * replaced or deleted. */
+ * replaced or deleted. For a folder on S3, see s3_output.h. */
 #pragma once
 
 #include "coordinator/job_folder.h"
@@ -13,7 +13,7 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
                            mr_error *err);
 
 /* Where a task's part is published. The caller frees it. */
-char *mr_published_path(const mr_job_folder *folder, const mr_plan *plan, uint32_t task);
+char *mr_published_path(const char *output, const mr_plan *plan, uint32_t task);
 
 static inline bool mr_part_is_omitted(const mr_ledger *ledger, uint32_t task) {
     return ledger->plan->omits_empty_parts && ledger->results[task]->records_out == 0;

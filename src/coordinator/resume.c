@@ -3,10 +3,11 @@
 #include "base/memory.h"
 #include "coordinator/identity.h"
 #include "coordinator/publish.h"
+#include "coordinator/s3_leftovers.h"
+#include "coordinator/s3_output.h"
 #include "storage/folder.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 /* The earlier run may have had --no-sync. */
 static bool is_durable(const mr_plan *plan, uint32_t task, const char *path) {
@@ -33,7 +34,7 @@ static mr_output_state find_output(const mr_ledger *ledger, const mr_job_folder 
     bool is_part = task >= mr_plan_first_part(ledger->plan);
     if (!is_part && ledger->plan->job.network_shuffle) return MR_OUTPUT_AWAY;
     return is_part && (mr_part_is_omitted(ledger, task) ||
-                       is_at(ledger, task, mr_published_path(folder, ledger->plan, task)))
+                       is_at(ledger, task, mr_published_path(folder->output, ledger->plan, task)))
                ? MR_OUTPUT_PUBLISHED
                : MR_OUTPUT_GONE;
 }
@@ -48,10 +49,14 @@ mr_status mr_resume_tasks(mr_ledger *ledger, const mr_job_folder *folder, mr_err
             ledger->attempts[task] = accepted->attempt;
             ledger->digests[task] = accepted->digest;
             ledger->results[task] = mr_message_copy(accepted->result);
-            ledger->outputs[task] = find_output(ledger, folder, task);
             ledger->skipped += accepted->result->n_skipped;
         }
         mr_message_free(entry);
+        if (!ledger->results[task]) continue;
+        if (folder->on_s3 && task >= mr_plan_first_part(ledger->plan))
+            MR_TRY(mr_s3_output_find(ledger, task, &ledger->outputs[task], err));
+        else
+            ledger->outputs[task] = find_output(ledger, folder, task);
     }
     return MR_OK;
 }
@@ -62,7 +67,7 @@ static mr_status sweep(const char *folder, const mr_strings *kept, mr_error *err
     mr_status status = mr_list_folder(folder, &names.items, &names.count, err);
     for (size_t i = 0; i < names.count; i++) {
         char *path = mr_format("%s/%s", folder, names.items[i]);
-        if (!mr_strings_contain(kept, path)) unlink(path);
+        if (!mr_strings_contain(kept, path)) mr_remove_tree(path);
         free(path);
     }
     mr_strings_free(names.items, names.count);
@@ -95,5 +100,6 @@ mr_status mr_forget_other_tasks(mr_ledger *ledger, const mr_job_folder *folder, 
             if (ledger->results[task]) mr_ledger_record(ledger, task);
         MR_TRY(mr_journal_commit(ledger->journal, err));
     }
+    if (folder->on_s3) MR_TRY(mr_s3_leftovers_expect(folder, ledger->plan, err));
     return delete_other_files(ledger, folder, err);
 }

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "coordinator/plan_file.h"
+#include "coordinator/s3_leftovers.h"
 
 enum { STATUS_INTERVAL_MS = 250, TASKS_SUMMED_PER_MS = 200 };
 
@@ -34,7 +35,15 @@ void mr_run_save_plan(const mr_job_run *run) {
                  all_mapped ? &outputs : NULL, run->folder.state, &ignored);
 }
 
+/* A job that was stopped, or that failed only to publish, is likely to be resumed. Any other may
+ * never be, and must leave nothing to be paid for. */
+static void settle_uploads(const mr_job_run *run, mr_status outcome) {
+    bool unpublished = outcome != MR_OK && run->dispatcher.verdict.kind == MR_ACTION_FINISH;
+    mr_s3_leftovers_abort(&run->folder, &run->ledger, outcome == MR_STOPPED || unpublished);
+}
+
 void mr_run_conclude(mr_job_run *run, const mr_error *outcome) {
+    if (run->folder.on_s3) settle_uploads(run, outcome->code);
     mr_job_status *status = &run->tally.status;
     status->state = outcome->code == MR_OK        ? MR__JOB_STATE__DONE
                     : outcome->code == MR_STOPPED ? MR__JOB_STATE__STOPPED

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err) {
-    char *state = mr_path_join(output, MR_STATE_FOLDER);
+    char *state = mr_state_folder(output);
     /* In this order, or a job that ended in between would look killed. */
     mr_folder_use use = mr_job_folder_use(state);
     *out = (mr_job_view){.alive = use != MR_FOLDER_IDLE};
@@ -52,7 +52,7 @@ static mr_status stop_viewed_job(const char *output, const mr_job_view *view, mr
         return mr_error_append(err, "\n  SIGTERM to process %u on %s does the same", job->pid,
                                job->host);
     }
-    char *state = mr_path_join(output, MR_STATE_FOLDER);
+    char *state = mr_state_folder(output);
     mr_job_folder_await(state);
     free(state);
     return MR_OK;

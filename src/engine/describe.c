@@ -139,6 +139,8 @@ mr_status mr_run_describe(mr_job_run *run, mr_error *err) {
     job->shuffle_folder = run->folder.shuffle;
     job->staging_folder = run->folder.staging;
     job->log_folder = run->folder.logs;
+    if (run->folder.on_s3) job->output_url = run->folder.output;
+    job->uses_s3 = run->folder.on_s3 || mr_inputs_include_objects(&run->plan.inputs);
     job->task_timeout_ms = settings->task_timeout_ms;
     job->partition_fields = settings->dialect.partition_fields;
     job->order = settings->dialect.order;

@@ -12,6 +12,7 @@
 #include "input/oddities.h"
 #include "input/unpack.h"
 #include "storage/folder.h"
+#include "storage/s3.h"
 #include "task/app.h"
 #include "task/inspect.h"
 #include "task/task.h"
@@ -52,7 +53,7 @@ static mr_status open_journal(mr_job_run *run, mr_error *err) {
     MR_TRY(mr_publish_check(&run->folder, &run->plan.inputs, may_replace, err));
     MR_TRY(mr_journal_open(run->folder.state, !settings->no_sync, settings->overwrite,
                            &run->journal, err));
-    if (mr_journal_size(run->journal) > 1 && !may_replace)
+    if (mr_journal_size(run->journal) > 1 && !may_replace && !mr_job_folder_is_spent(&run->folder))
         return mr_error_set(err, MR_FAILED,
                             "%s holds the finished tasks of an earlier run; give --resume to go on "
                             "from there, or --overwrite to start afresh",
@@ -60,6 +61,8 @@ static mr_status open_journal(mr_job_run *run, mr_error *err) {
     void *pins;
     MR_TRY(mr_journal_get(run->journal, MR_PINS_IDENTITY, &mr__pins__descriptor, &pins, err));
     run->earlier = pins;
+    if (run->folder.on_s3)
+        mr_log("the journal of %s is kept in %s", run->folder.output, run->folder.state);
     return MR_OK;
 }
 
@@ -149,11 +152,13 @@ static mr_status plan_budget(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     uint64_t reserved = COORDINATOR_MEMORY + mr_inputs_footprint(&run->plan.inputs) +
                         (uint64_t)mr_plan_task_count(&run->plan) * MEMORY_PER_TASK;
+    if (run->plan.job.uses_s3) reserved += MR_S3_LIBRARY_MEMORY + MR_S3_CLIENT_MEMORY;
     run->memory = settings->memory ? settings->memory : mr_default_memory();
     uint64_t for_codecs = mr_codec_memory(&run->plan.job);
     if (mr_budget_plan(settings->sequential ? 1 : settings->slots, run->memory, reserved,
                        for_codecs, &run->budget, err) == MR_OK)
         return MR_OK;
+    for_codecs -= run->plan.job.uses_s3 ? MR_S3_CLIENT_MEMORY : 0;
     return for_codecs ? mr_error_append(err, ", of which %s is for its compression's window",
                                         mr_size_text(for_codecs).text)
                       : err->code;

@@ -308,7 +308,7 @@ static mr_status get_ready(replayer *self, mr_error *err) {
 
 static mr_status replay(replayer *self, mr_error *err) {
     const mr_replay *asked = self->asked;
-    const char *state = own(self, mr_path_join(asked->folder, MR_STATE_FOLDER));
+    const char *state = own(self, mr_state_folder(asked->folder));
     if (!mr_exists(state))
         return mr_error_set(err, MR_FAILED, "no job has run in %s", asked->folder);
     MR_TRY(mr_plan_load(state, &self->plan, &self->stored, err));

@@ -35,7 +35,9 @@ void mr_run_print_resumption(const mr_job_run *run) {
         mr_buffer_printf(&text, "; what no worker brings back is made again");
     }
     add_count(&text, "\n  compared: ", plan->inputs.count, "input file");
-    mr_buffer_printf(&text, " (name, size, times, inode, first and last bytes)");
+    mr_buffer_printf(&text, mr_inputs_include_objects(&plan->inputs)
+                                ? " (name, size and ETag; of a local one, times and inode too)"
+                                : " (name, size, times, inode, first and last bytes)");
     if (run->settings->app)
         mr_buffer_printf(&text, "; %s %s", *plan->job.builtin ? "the built-in" : "the code of",
                          run->settings->app);

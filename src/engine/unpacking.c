@@ -3,6 +3,7 @@
 
 #include "base/orphans.h"
 #include "engine/helper.h"
+#include "input/content.h"
 #include "input/framing.h"
 #include "input/unpack.h"
 
@@ -19,7 +20,8 @@ static mr_status unpack(void *argument, mr_buffer *out, mr_error *err) {
     const mr_job_run *run = self->run;
     const mr_plan *plan = &run->plan;
     mr_unpack_rules rules = {&plan->format, plan->split_size,
-                             run->settings->dialect.lines_per_split, run->budget.task_memory};
+                             run->settings->dialect.lines_per_split, run->budget.task_memory,
+                             run->folder.shuffle};
     char *path = mr_format("%s/unpacked-%zu", run->folder.shuffle, self->index);
     mr_status status = mr_input_unpack(&plan->inputs.files[self->index], &rules, path, out, err);
     free(path);
@@ -28,6 +30,8 @@ static mr_status unpack(void *argument, mr_buffer *out, mr_error *err) {
 
 static bool needs_unpacking(const mr_job_run *run, const mr_input_file *file) {
     const mr_plan *plan = &run->plan;
+    /* With DIR on S3, there may be no folder in which other machines would find a copy. */
+    if (run->folder.on_s3 && run->secret && !mr_input_is_plain(file, &plan->format)) return false;
     return run->settings->dialect.lines_per_split ||
            (mr_input_weight(file) > plan->unpack_size && !mr_format_is_per_file(&plan->format) &&
             !mr_input_is_divisible(file, &plan->format) && !run->settings->lab_program);

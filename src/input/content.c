@@ -12,12 +12,13 @@ typedef struct {
     mr_stream stream;
     const mr_input_file *input;
     mr_file file;
+    mr_stream *object; /* In place of the file. It checks for changes as it reads. */
     uint64_t position;
 } stored_bytes;
 
 mr_status mr_stored_verify(mr_stream *stored, mr_error *err) {
     stored_bytes *self = (stored_bytes *)stored;
-    return mr_input_verify(self->input, &self->file, err);
+    return self->object ? MR_OK : mr_input_verify(self->input, &self->file, err);
 }
 
 uint64_t mr_stored_position(const mr_stream *stored) {
@@ -36,17 +37,33 @@ static mr_status read_stored(mr_stream *stream, char *into, size_t size, size_t 
     return MR_OK;
 }
 
+static mr_status read_object(mr_stream *stream, char *into, size_t size, size_t *got,
+                             mr_error *err) {
+    stored_bytes *self = (stored_bytes *)stream;
+    MR_TRY(self->object->read(self->object, into, size, got, err));
+    self->position += *got;
+    return MR_OK;
+}
+
 static void close_stored(mr_stream *stream) {
+    mr_stream_close(((stored_bytes *)stream)->object);
     mr_file_close(&((stored_bytes *)stream)->file);
     free(stream);
 }
 
-mr_status mr_stored_open(const mr_input_file *input, uint64_t offset, mr_stream **out,
-                         mr_error *err) {
-    mr_file file;
-    MR_TRY(mr_input_open(input, &file, err));
+mr_status mr_stored_open(const mr_input_file *input, uint64_t offset, uint64_t likely_end,
+                         mr_stream **out, mr_error *err) {
+    stored_bytes opened = {
+        {read_stored, close_stored}, input, .position = MR_MIN(offset, input->size)};
+    if (mr_input_is_object(input)) {
+        opened.stream.read = read_object;
+        opened.object =
+            mr_s3_open((mr_s3_object){input->name, input->etag, input->size}, offset, likely_end);
+    } else {
+        MR_TRY(mr_input_open(input, &opened.file, err));
+    }
     stored_bytes *self = MR_NEW(stored_bytes);
-    *self = (stored_bytes){{read_stored, close_stored}, input, file, MR_MIN(offset, input->size)};
+    *self = opened;
     *out = &self->stream;
     return MR_OK;
 }

@@ -9,9 +9,10 @@ static inline bool mr_input_is_plain(const mr_input_file *input, const mr_format
     return input->decoded || (!input->codec && !*format->decode && !*format->encoding);
 }
 
-/* The stored bytes from `offset` on. Borrows `input`. */
-mr_status mr_stored_open(const mr_input_file *input, uint64_t offset, mr_stream **out,
-                         mr_error *err);
+/* The stored bytes from `offset` on. `likely_end` is a hint of how far they will be read. Borrows
+ * `input`. */
+mr_status mr_stored_open(const mr_input_file *input, uint64_t offset, uint64_t likely_end,
+                         mr_stream **out, mr_error *err);
 /* Fails if the file has changed since it was planned. */
 mr_status mr_stored_verify(mr_stream *stored, mr_error *err);
 /* How far it has been read. */

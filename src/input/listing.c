@@ -2,7 +2,10 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "input/content.h"
 #include "input/pin.h"
+#include "input/s3_listing.h"
+#include "input/sniff.h"
 #include "input/text.h"
 #include "storage/codec.h"
 #include "storage/folder.h"
@@ -12,6 +15,9 @@
 #include <search.h>
 #include <stdlib.h>
 
+/* Sniffing an object takes a request, so only the first few are sniffed. */
+enum { MAX_SNIFFED_OBJECTS = 8, SNIFF_SIZE = MR_KIB };
+
 typedef struct {
     dev_t device;
     ino_t inode;
@@ -19,7 +25,9 @@ typedef struct {
 
 typedef struct {
     mr_inputs *inputs;
+    const char *output_folder;
     folder_id output;
+    unsigned sniffed_objects;
     void *entered; /* A tsearch tree of the folders under one argument, which breaks link loops. */
 } lister;
 
@@ -42,14 +50,19 @@ static bool enter_once(lister *list, const struct stat *info) {
     return false;
 }
 
-static mr_status add_file(lister *list, const char *path, bool regular, mr_error *err) {
-    mr_inputs *inputs = list->inputs;
+static mr_input_file *new_file(mr_inputs *inputs, const char *path) {
     mr_input_file file = MR__INPUT_FILE__INIT;
     file.name = mr_strdup(path);
     file.codec = (mr_codec)mr_compression_by_suffix(path);
     MR_PUSH(inputs->files, inputs->count, file);
+    return &inputs->files[inputs->count - 1];
+}
+
+static mr_status add_file(lister *list, const char *path, bool regular, mr_error *err) {
+    mr_inputs *inputs = list->inputs;
+    mr_input_file *file = new_file(inputs, path);
     bool pinned = false;
-    if (regular) MR_TRY(mr_input_pin(&inputs->files[inputs->count - 1], &pinned, err));
+    if (regular) MR_TRY(mr_input_pin(file, &pinned, err));
     if (!pinned) MR_PUSH(inputs->streams, inputs->stream_count, inputs->count - 1);
     return MR_OK;
 }
@@ -108,7 +121,34 @@ static mr_status add_matches(lister *list, const char *pattern, mr_error *err) {
     return status;
 }
 
+static mr_status sniff_object(mr_input_file *file, mr_error *err) {
+    mr_stream *stored;
+    MR_TRY(mr_stored_open(file, 0, 0, &stored, err));
+    char head[SNIFF_SIZE];
+    size_t size = 0;
+    mr_status status = stored->read(stored, head, sizeof head, &size, err);
+    if (status == MR_OK) mr_input_sniff(file, (mr_bytes){head, size});
+    mr_stream_close(stored);
+    return status;
+}
+
+static mr_status add_objects(lister *list, const char *argument, mr_error *err) {
+    mr_s3_objects objects = {0};
+    mr_status status = mr_s3_find_inputs(argument, list->output_folder, &objects, err);
+    for (size_t i = 0; i < objects.count && status == MR_OK; i++) {
+        mr_input_file *file = new_file(list->inputs, objects.items[i].url);
+        file->etag = mr_strdup(objects.items[i].etag);
+        file->size = objects.items[i].size;
+        mr_s3_object_free(&objects.items[i]);
+        if (!file->codec && list->sniffed_objects++ < MAX_SNIFFED_OBJECTS)
+            status = sniff_object(file, err);
+    }
+    mr_s3_objects_free(&objects);
+    return status;
+}
+
 static mr_status add_argument(lister *list, const char *argument, mr_error *err) {
+    if (mr_is_s3(argument)) return add_objects(list, argument, err);
     if (strcmp(argument, "-") == 0) return add_file(list, argument, false, err);
     if (strpbrk(argument, "*?[{") && !mr_exists(argument)) return add_matches(list, argument, err);
     size_t before = list->inputs->count;
@@ -143,7 +183,7 @@ static mr_status add_listed(lister *list, const char *path, mr_error *err) {
 mr_status mr_inputs_list(char *const *arguments, size_t count, const char *output_folder,
                          mr_inputs *out, mr_error *err) {
     *out = (mr_inputs){0};
-    lister list = {.inputs = out};
+    lister list = {out, output_folder};
     struct stat info;
     if (output_folder && stat(output_folder, &info) == 0)
         list.output = (folder_id){info.st_dev, info.st_ino};
@@ -185,10 +225,19 @@ uint64_t mr_inputs_size(const mr_inputs *inputs) {
     return size;
 }
 
+bool mr_inputs_include_objects(const mr_inputs *inputs) {
+    for (size_t i = 0; i < inputs->count; i++)
+        if (mr_input_is_object(&inputs->files[i])) return true;
+    return false;
+}
+
 uint64_t mr_inputs_footprint(const mr_inputs *inputs) {
     enum { MALLOC_OVERHEAD = 24 };
     uint64_t size = inputs->count * (sizeof *inputs->files + MALLOC_OVERHEAD);
-    for (size_t i = 0; i < inputs->count; i++) size += strlen(inputs->files[i].name);
+    for (size_t i = 0; i < inputs->count; i++) {
+        const mr_input_file *file = &inputs->files[i];
+        size += strlen(file->name) + (*file->etag ? strlen(file->etag) + MALLOC_OVERHEAD : 0);
+    }
     return size;
 }
 
@@ -197,6 +246,7 @@ void mr_inputs_free(mr_inputs *inputs) {
         free(inputs->files[i].name);
         free(inputs->files[i].cuts);
         if (*inputs->files[i].copy) free(inputs->files[i].copy);
+        if (*inputs->files[i].etag) free(inputs->files[i].etag);
     }
     free(inputs->files);
     free(inputs->streams);

@@ -11,8 +11,8 @@ typedef struct {
     size_t stream_count;
 } mr_inputs;
 
-/* Each argument is a file, a folder, a glob, "-" or "@list". Folders are read without entering
- * `output_folder`, which may be NULL or absent. Free *out even on failure. */
+/* Each argument is a file, a folder, a glob, "-", "@list" or an s3:// URL. Folders are read without
+ * entering `output_folder`, which may be NULL or absent. Free *out even on failure. */
 mr_status mr_inputs_list(char *const *arguments, size_t count, const char *output_folder,
                          mr_inputs *out, mr_error *err);
 /* Likewise, where each argument is just a path. */
@@ -27,6 +27,7 @@ static inline uint64_t mr_input_weight(const mr_input_file *input) {
 
 /* Decoded, as far as that has been estimated. */
 uint64_t mr_inputs_size(const mr_inputs *inputs);
+bool mr_inputs_include_objects(const mr_inputs *inputs);
 /* The heap memory that the listing itself takes. */
 uint64_t mr_inputs_footprint(const mr_inputs *inputs);
 void mr_inputs_free(mr_inputs *inputs);

@@ -18,7 +18,8 @@ uint64_t mr_count_lines(const mr_input_file *input, const mr_format_spec *format
 static bool count_up_to(mr_line_counter *counter, const mr_format_spec *format, uint64_t offset) {
     mr_error ignored;
     mr_stream *content;
-    if (mr_stored_open(counter->input, counter->offset, &content, &ignored) != MR_OK) return false;
+    if (mr_stored_open(counter->input, counter->offset, offset, &content, &ignored) != MR_OK)
+        return false;
     content = mr_content_over(content, counter->input, format, UINT64_MAX);
     char *block = mr_resize(NULL, READ_SIZE, 1);
     for (size_t got = 1; counter->offset < offset && got > 0;) {

@@ -33,7 +33,24 @@ static mr_status pin_open_file(mr_input_file *input, mr_file *file, mr_error *er
     return MR_OK;
 }
 
+static mr_status changed(const mr_input_file *input, const char *how, mr_error *err) {
+    return mr_error_set(err, MR_BAD_INPUT,
+                        "%s was %s during the job; run it again once the input has settled",
+                        input->name, how);
+}
+
+/* The listing has found its ETag, but a copy may since have taken the place of its size. */
+static mr_status pin_object(mr_input_file *input, bool *pinned, mr_error *err) {
+    mr_s3_object object;
+    MR_TRY(mr_s3_examine(input->name, &object, err));
+    input->size = object.size;
+    *pinned = object.url;
+    mr_s3_object_free(&object);
+    return *pinned ? MR_OK : changed(input, "removed", err);
+}
+
 mr_status mr_input_pin(mr_input_file *input, bool *pinned, mr_error *err) {
+    if (mr_input_is_object(input)) return pin_object(input, pinned, err);
     mr_file file;
     MR_TRY(mr_file_open(&file, input->name, O_RDONLY, err));
     /* Kernel files claim a size of 0 or of a page. A real read error recurs when it is spooled. */
@@ -55,6 +72,7 @@ mr_status mr_input_pin_copy(mr_input_file *input, mr_error *err) {
 /* The time of the last change, unlike that of the last modification, cannot be set back. */
 uint64_t mr_input_identity(const mr_input_file *input) {
     if (*input->copy) return input->digest;
+    if (mr_input_is_object(input)) return mr_hash_text(input->size, input->etag);
     const uint64_t facts[] = {input->size, input->inode, input->fingerprint, input->modified_ns,
                               input->changed_ns};
     return mr_hash(0, (mr_bytes){(const char *)facts, sizeof facts});
@@ -74,12 +92,6 @@ mr_status mr_input_spool(mr_input_file *input, const char *path, mr_error *err) 
     mr_file_close(&copy);
     mr_file_close(&stream);
     return status;
-}
-
-static mr_status changed(const mr_input_file *input, const char *how, mr_error *err) {
-    return mr_error_set(err, MR_BAD_INPUT,
-                        "%s was %s during the job; run it again once the input has settled",
-                        input->name, how);
 }
 
 mr_status mr_input_open(const mr_input_file *input, mr_file *out, mr_error *err) {

@@ -4,6 +4,7 @@
 
 #include "job/job.h"
 #include "storage/file.h"
+#include "storage/s3.h"
 
 /* Records the identity of the regular file `input->name`. Leaves *pinned false if its size cannot
  * be trusted, as under /proc. */
@@ -20,6 +21,11 @@ uint64_t mr_input_identity(const mr_input_file *input);
 
 static inline const char *mr_input_path_on_disk(const mr_input_file *input) {
     return *input->copy ? input->copy : input->name;
+}
+
+/* Whether its bytes are read from S3, where its ETag pins it. Only other inputs can be opened. */
+static inline bool mr_input_is_object(const mr_input_file *input) {
+    return mr_is_s3(mr_input_path_on_disk(input));
 }
 
 mr_status mr_input_open(const mr_input_file *input, mr_file *out, mr_error *err);

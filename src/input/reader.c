@@ -1,8 +1,10 @@
 #include "input/reader.h"
 
 #include "base/memory.h"
+#include "input/local_copy.h"
 #include "input/pin.h"
 #include "input/text.h"
+#include "storage/folder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -126,10 +128,10 @@ static mr_status read_preamble(mr_reader *reader, mr_error *err) {
     return reader->format.header ? read_header(reader, err) : MR_OK;
 }
 
-static mr_status start_at(mr_reader *reader, uint64_t offset, mr_error *err) {
+static mr_status start_at(mr_reader *reader, uint64_t offset, uint64_t likely_end, mr_error *err) {
     mr_stream_close(reader->content);
     reader->content = NULL;
-    MR_TRY(mr_stored_open(reader->input, offset, &reader->stored, err));
+    MR_TRY(mr_stored_open(reader->input, offset, likely_end, &reader->stored, err));
     reader->content =
         mr_content_over(reader->stored, reader->input, &reader->format, reader->decoder_memory);
     reader->content_ended = false;
@@ -145,7 +147,8 @@ static mr_status seek_record(mr_reader *reader, uint64_t offset, mr_error *err) 
     uint64_t size = reader->format.framing == MR__FRAMING__FIXED ? reader->format.size : 1;
     uint64_t past_preamble = offset - reader->buffer_offset;
     uint64_t to_next_record = (size - past_preamble % size) % size;
-    MR_TRY(start_at(reader, offset + to_next_record - MR_MIN(landmark.size, past_preamble), err));
+    MR_TRY(start_at(reader, offset + to_next_record - MR_MIN(landmark.size, past_preamble),
+                    reader->end, err));
     while (landmark.size > 0 && reader->buffer_offset < reader->end && !reader->content_ended) {
         MR_TRY(read_more(reader, err));
         mr_bytes text = mr_buffer_bytes(&reader->buffer);
@@ -160,17 +163,33 @@ static mr_status seek_record(mr_reader *reader, uint64_t offset, mr_error *err) 
     return MR_OK;
 }
 
+static void leave_input(mr_reader *reader) {
+    mr_stream_close(reader->content);
+    reader->content = NULL;
+    mr_local_copy_remove(&reader->local_copy);
+}
+
+static mr_status take_input(mr_reader *reader, const mr_input_file *input, mr_error *err) {
+    leave_input(reader);
+    reader->input = input;
+    if (!mr_input_needs_local_copy(input, &reader->format)) return MR_OK;
+    MR_TRY(mr_local_copy_make(input, reader->folder ? reader->folder : mr_temporary_folder(),
+                              &reader->local_copy, err));
+    reader->input = &reader->local_copy;
+    return MR_OK;
+}
+
 mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t offset,
                          uint64_t length, mr_error *err) {
     const mr_format_spec *format = &reader->format;
     bool plain = mr_input_is_plain(input, format), ranged = plain && !mr_format_is_per_file(format);
-    reader->input = input;
+    MR_TRY(take_input(reader, input, err));
     reader->end = ranged  ? offset + MR_MIN(length, input->size)
                   : plain ? input->size + 1
                           : UINT64_MAX;
     reader->header.size = reader->lent = reader->bom_size = 0;
     reader->done = false;
-    MR_TRY(start_at(reader, 0, err));
+    MR_TRY(start_at(reader, 0, ranged && offset > 0 ? 0 : reader->end, err));
     if (format->framing == MR__FRAMING__FILES && plain && !reader->in_pieces &&
         input->size > MR_MAX_RECORD_SIZE)
         return too_large(reader, err);
@@ -247,8 +266,7 @@ mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
 }
 
 void mr_reader_free(mr_reader *reader) {
-    mr_stream_close(reader->content);
-    reader->content = NULL;
+    leave_input(reader);
     mr_buffer_free(&reader->buffer);
     mr_buffer_free(&reader->header);
 }

@@ -5,7 +5,7 @@
  * record is read exactly once. Where the format has no landmark, a range must start at a record;
  * content that is not plain is always read from its start.
  *
- * Set the first three fields and zero the rest.
+ * Set the first four fields and zero the rest.
  * Call order: (open, next until the last chunk) any number, free. */
 #pragma once
 
@@ -24,9 +24,11 @@ typedef struct {
 typedef struct {
     mr_format_spec format;
     uint64_t decoder_memory;
-    bool in_pieces; /* A whole-file record may come as several chunks, and be of any size. */
+    bool in_pieces;     /* A whole-file record may come as several chunks, and be of any size. */
+    const char *folder; /* For the local copy of an object; NULL for the temporary folder. */
 
     const mr_input_file *input;
+    mr_input_file local_copy;
     size_t bom_size;  /* Of a byte order mark that was dropped from the range's start. */
     mr_buffer header; /* The file's, if the format has one. */
     mr_stream *stored, *content;

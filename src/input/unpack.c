@@ -37,7 +37,8 @@ static void close_trickle(mr_stream *stream) {
 static double probe(mr_input_file *input, uint64_t *window) {
     mr_error ignored;
     trickle stored = {{read_little, close_trickle}};
-    if (mr_stored_open(input, 0, &stored.source, &ignored) != MR_OK) return 1;
+    if (mr_stored_open(input, 0, PROBE_SIZE / USUAL_RATIO, &stored.source, &ignored) != MR_OK)
+        return 1;
     mr_stream *content = mr_decompress(&stored.stream, (mr_compression)input->codec, UINT64_MAX);
     char *block = mr_resize(NULL, BLOCK_SIZE, 1);
     uint64_t size = 0;
@@ -86,7 +87,7 @@ bool mr_input_is_divisible(const mr_input_file *input, const mr_format_spec *for
 
 static mr_status write_content(const mr_input_file *input, const mr_unpack_rules *rules,
                                mr_file *copy, mr_error *err) {
-    mr_reader reader = {*rules->format, rules->decoder_memory, .in_pieces = true};
+    mr_reader reader = {*rules->format, rules->decoder_memory, .in_pieces = true, rules->folder};
     reader.format.framing = MR__FRAMING__FILES;
     mr_status status = mr_reader_open(&reader, input, 0, 0, err);
     mr_chunk chunk;

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t split_size;
     uint64_t records_per_split; /* If not 0, this counts instead. */
     uint64_t decoder_memory;
+    const char *folder; /* As for a reader. */
 } mr_unpack_rules;
 
 /* Whether a file can be split without unpacking it. */

@@ -28,7 +28,7 @@ mr_status mr_s3_examine(const char *url, mr_s3_object *out, mr_error *err) {
     mr_status status = mr_s3_call_perform(&call, err);
     if (status == MR_OK) status = read_headers(call.http, url, out, err);
     mr_s3_call_end(&call);
-    return call.status == MR_HTTP_NOT_FOUND ? err->code = MR_OK : status;
+    return call.status / 100 == 4 ? err->code = MR_OK : status;
 }
 
 void mr_s3_object_free(mr_s3_object *object) {

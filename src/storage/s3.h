@@ -49,7 +49,8 @@ typedef struct {
     size_t count;
 } mr_s3_objects;
 
-/* Leaves *out zeroed if there is no such object. */
+/* Leaves *out zeroed if there is no such object, or none that may be read: S3 does not always tell
+ * the two apart, and a listing says more of what is wrong. */
 mr_status mr_s3_examine(const char *url, mr_s3_object *out, mr_error *err);
 void mr_s3_object_free(mr_s3_object *object);
 

@@ -7,8 +7,8 @@
 /* S3 takes up to 10,000 pieces, each but the last of at least 5 MiB. */
 enum { MIN_PIECE_SIZE = 16 * MR_MIB, MAX_PIECES = 10000 };
 
-static mr_status begin(mr_s3_upload *upload, uint64_t mark, mr_error *err) {
-    mr_s3_call call = {{"POST", upload->url, "uploads=", .mark = mark},
+static mr_status begin(mr_s3_upload *upload, mr_error *err) {
+    mr_s3_call call = {{"POST", upload->url, "uploads=", .mark = upload->mark},
                        "InitiateMultipartUploadResult"};
     mr_status status = mr_s3_call_perform(&call, err);
     if (status == MR_OK && !call.reply.upload_id)
@@ -52,11 +52,11 @@ mr_status mr_s3_upload_exists(const mr_s3_upload *upload, bool *exists, mr_error
     return ask_about(upload, "GET", exists, err);
 }
 
-mr_status mr_s3_upload_file(mr_s3_upload *upload, mr_file *file, uint64_t mark,
-                            volatile uint64_t *pulse, mr_error *err) {
+mr_status mr_s3_upload_file(mr_s3_upload *upload, mr_file *file, volatile uint64_t *pulse,
+                            mr_error *err) {
     struct stat info;
     MR_TRY(mr_file_stat(file, &info, err));
-    MR_TRY(begin(upload, mark, err));
+    MR_TRY(begin(upload, err));
     uint64_t size = (uint64_t)info.st_size, offset = 0;
     uint64_t piece_size = MR_MAX(mr_divide_up(size, MAX_PIECES), MIN_PIECE_SIZE);
     mr_status status;
@@ -90,16 +90,17 @@ static mr_status write_piece_list(const mr_strings *etags, mr_slice *out, mr_err
     return status;
 }
 
-static bool has_mark(const char *url, uint64_t mark) {
+static bool is_complete(const mr_s3_upload *upload) {
     mr_s3_object object;
     mr_error ignored;
-    bool marked = mr_s3_examine(url, &object, &ignored) == MR_OK && object.mark == mark;
+    bool marked =
+        mr_s3_examine(upload->url, &object, &ignored) == MR_OK && object.mark == upload->mark;
     mr_s3_object_free(&object);
     return marked;
 }
 
 /* If the answer to one try was lost, the next finds no such upload. */
-mr_status mr_s3_upload_complete(const mr_s3_upload *upload, uint64_t mark, mr_error *err) {
+mr_status mr_s3_upload_complete(const mr_s3_upload *upload, mr_error *err) {
     mr_buffer query = {0};
     mr_file list = {0};
     mr_s3_add_parameter(&query, "uploadId", upload->id);
@@ -109,7 +110,7 @@ mr_status mr_s3_upload_complete(const mr_s3_upload *upload, uint64_t mark, mr_er
     mr_s3_call_end(&call);
     mr_file_close(&list);
     mr_buffer_free(&query);
-    return call.status == MR_HTTP_NOT_FOUND && has_mark(upload->url, mark) ? MR_OK : status;
+    return call.status == MR_HTTP_NOT_FOUND && is_complete(upload) ? MR_OK : status;
 }
 
 /* One URL at a time, because MinIO lists uploads only by their whole key. */
@@ -125,7 +126,7 @@ mr_status mr_s3_abort_uploads(const char *url, const char *kept_id, mr_error *er
         const mr_s3_entry *found = &call.reply.entries[i];
         if (found->upload_id && strcmp(found->key, key) == 0 &&
             !(kept_id && strcmp(found->upload_id, kept_id) == 0))
-            status = abort_upload(&(mr_s3_upload){url, found->upload_id}, err);
+            status = abort_upload(&(mr_s3_upload){url, .id = found->upload_id}, err);
     }
     mr_s3_call_end(&call);
     mr_buffer_free(&query);
@@ -136,7 +137,7 @@ mr_status mr_s3_abort_uploads(const char *url, const char *kept_id, mr_error *er
 mr_status mr_s3_check_writable(const char *folder, mr_error *err) {
     char *url = mr_format("%s/" MR_S3_TRIAL_NAME, folder);
     mr_s3_upload trial = {url};
-    mr_status status = begin(&trial, 0, err);
+    mr_status status = begin(&trial, err);
     if (status == MR_OK) status = abort_upload(&trial, err);
     mr_s3_upload_free(&trial);
     free(url);

@@ -6,19 +6,20 @@
 
 typedef struct {
     const char *url;
+    uint64_t mark; /* For the object to carry. */
     char *id;
     mr_strings etags; /* Of its pieces. */
 } mr_s3_upload;
 
-/* Uploads a whole file to `upload->url`, and fills in the rest. The object will carry `mark`.
+/* Given the URL and the mark, uploads a whole file and fills in the rest.
  * `pulse` goes up with each piece. A failed upload is aborted. Free it in any case. */
-mr_status mr_s3_upload_file(mr_s3_upload *upload, mr_file *file, uint64_t mark,
-                            volatile uint64_t *pulse, mr_error *err);
+mr_status mr_s3_upload_file(mr_s3_upload *upload, mr_file *file, volatile uint64_t *pulse,
+                            mr_error *err);
 void mr_s3_upload_free(mr_s3_upload *upload);
 
 mr_status mr_s3_upload_exists(const mr_s3_upload *upload, bool *exists, mr_error *err);
 /* Succeeds also if the object is there already, by its mark. */
-mr_status mr_s3_upload_complete(const mr_s3_upload *upload, uint64_t mark, mr_error *err);
+mr_status mr_s3_upload_complete(const mr_s3_upload *upload, mr_error *err);
 /* Aborts every upload to this very URL, except the one with `kept_id`, which may be NULL. */
 mr_status mr_s3_abort_uploads(const char *url, const char *kept_id, mr_error *err);
 

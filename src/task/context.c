@@ -150,6 +150,7 @@ void mr_context_free(mr_context *context) {
     mr_field_finder_free(&context->fields);
     mr_file_close(&context->log);
     mr_messages_free(context->warnings, context->warning_count);
+    mr_message_free(context->upload);
 }
 
 void mr_context_warn(mr_context *context, Mr__Warning__Kind kind, const char *format, ...) {

@@ -31,7 +31,8 @@ typedef struct {
     mr_skips skips;
     mr_warning **warnings;
     size_t warning_count;
-    mr_file log; /* See command_log.h. */
+    Mr__Upload *upload; /* Of its part. */
+    mr_file log;        /* See command_log.h. */
     uint64_t logged;
     mr_error error; /* The first failure. Task code passes this as `err`, so that it sticks. */
 } mr_context;

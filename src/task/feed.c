@@ -178,10 +178,11 @@ mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offs
 
 void mr_feed_start(mr_feed *feed, mr_context *context, mr_part_writer *part) {
     const mr_command *command = MR_COMMAND(context->job, map);
-    *feed = (mr_feed){
-        .context = context,
-        .reader = {context->format, context->decoder_memory,
-                   .in_pieces = command && context->format.framing == MR__FRAMING__FILES}};
+    *feed =
+        (mr_feed){.context = context,
+                  .reader = {context->format, context->decoder_memory,
+                             .in_pieces = command && context->format.framing == MR__FRAMING__FILES,
+                             .folder = mr_job_spill_folder(context->job)}};
     if (command) feed->mapper.filter = mr_filter_new(context, command, "map", context->sink);
     feed->mapper.filter.part = part;
 }

@@ -113,6 +113,9 @@ static void map_windows(mr_context *context, const mr_inputs *inputs, size_t buc
         ends[i] = total += mr_input_weight(&inputs->files[i]);
     uint64_t windows = MR_CLAMP(WINDOWS_PER_BUCKET * buckets, MIN_WINDOWS, MAX_WINDOWS);
     windows = MR_MIN(windows, mr_divide_up(total, WINDOW_SIZE));
+    /* On S3 each window takes a request, so they are fewer and wider. */
+    uint64_t widening = mr_inputs_include_objects(inputs) ? MR_MAX(windows / MIN_WINDOWS, 1) : 1;
+    windows /= widening;
 
     mr_feed feed;
     mr_feed_start(&feed, context, NULL);
@@ -128,7 +131,7 @@ static void map_windows(mr_context *context, const mr_inputs *inputs, size_t buc
             window_start(file, &context->format, position - (ends[index] - mr_input_weight(file)));
         if (offset == 0 && seen[index]) continue;
         seen[index] = seen[index] || offset == 0;
-        if (mr_feed_range(&feed, file, offset, WINDOW_SIZE) == MR_STOPPED) break;
+        if (mr_feed_range(&feed, file, offset, widening * WINDOW_SIZE) == MR_STOPPED) break;
         if (context->error.code != MR_OK) mr_filter_free(&feed.mapper.filter);
         context->error.code = MR_OK;
     }

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "storage/folder.h"
+#include "storage/s3_upload.h"
 #include "task/task.h"
 #include "worker/mirror.h"
 
@@ -17,7 +18,23 @@ enum {
     MAX_SENDERS = 64,
 };
 
+/* Each machine has its own credentials and settings. One input is enough to try them on. */
+static mr_status check_s3(const mr_briefing *briefing, mr_error *err) {
+    if (*briefing->job->output_url) MR_TRY(mr_s3_check_writable(briefing->job->output_url, err));
+    for (size_t i = 0; i < briefing->n_inputs; i++) {
+        if (!mr_is_s3(briefing->inputs[i])) continue;
+        mr_s3_object object;
+        MR_TRY(mr_s3_examine(briefing->inputs[i], &object, err));
+        if (!object.url)
+            return mr_error_set(err, MR_FAILED, "cannot see the input %s", briefing->inputs[i]);
+        mr_s3_object_free(&object);
+        break;
+    }
+    return MR_OK;
+}
+
 static mr_status check_sees(const mr_job *job, const char *relative, mr_error *err) {
+    if (mr_is_s3(relative)) return MR_OK;
     char *path = mr_path_from(job->working_folder, relative);
     mr_status status = access(path, R_OK) == 0 ? MR_OK : mr_error_errno(err, "%s", path);
     free(path);
@@ -25,6 +42,8 @@ static mr_status check_sees(const mr_job *job, const char *relative, mr_error *e
 }
 
 mr_status mr_check_view(const mr_briefing *briefing, mr_error *err) {
+    if (check_s3(briefing, err) != MR_OK)
+        return mr_error_append(err, "\n  every machine needs its own AWS credentials and settings");
     err->code = MR_OK;
     for (size_t i = 0; i < briefing->n_inputs && err->code == MR_OK; i++)
         if (check_sees(briefing->job, briefing->inputs[i], err) != MR_OK)
@@ -46,7 +65,7 @@ static mr_status open_scratch(const mr_worker_options *options, const mr_briefin
     if (!scratch->folder.path && mr_scratch_open(scratch, *given ? given : mr_temporary_folder(),
                                                  briefing->folder_name, err) != MR_OK)
         return mr_error_append(err, "; give the worker another --scratch");
-    if (*given || briefing->job->network_shuffle)
+    if (*given || briefing->job->network_shuffle || !*briefing->marker)
         mr_message_set_text(&briefing->job->local_folder, scratch->folder.path);
     return MR_OK;
 }
@@ -84,8 +103,10 @@ static mr_status settle_in(const mr_worker_options *options, mr_loop *loop, mr_l
     if (job->network_shuffle)
         senders = MR_MIN(MIN_SENDERS + memory / MEMORY_FOR_ONE_MORE_SENDER, MAX_SENDERS);
     MR_TRY(mr_check_view(out->briefing, err));
-    MR_TRY(mr_budget_plan(options->budget.slots, memory, TLS_MEMORY + senders * SENDER_MEMORY,
-                          mr_codec_memory(job), &out->budget, err));
+    uint64_t for_s3 = job->uses_s3 ? MR_S3_LIBRARY_MEMORY + MR_S3_CLIENT_MEMORY : 0;
+    MR_TRY(mr_budget_plan(options->budget.slots, memory,
+                          TLS_MEMORY + for_s3 + senders * SENDER_MEMORY, mr_codec_memory(job),
+                          &out->budget, err));
     MR_TRY(open_scratch(options, out->briefing, scratch, err));
     MR_TRY(mr_mirror_code(out->briefing, link, scratch->folder.path, &out->mirror, err));
     if (!job->network_shuffle) return MR_OK;
@@ -108,7 +129,9 @@ mr_status mr_join(const mr_worker_options *options, mr_loop *loop, mr_link *link
     if (settle_in(options, loop, link, scratch, out, err) == MR_OK) return MR_OK;
     if (err->code != MR_FAILED && err->code != MR_USAGE) return err->code;
     mr_error ignored;
-    mr_frame_send(link, MR_REQUEST(UNFIT, .unfit = err->message), &ignored);
+    char *why = mr_format("on %s: %s", mr_introduction(0).host, err->message);
+    mr_frame_send(link, MR_REQUEST(UNFIT, .unfit = why), &ignored);
+    free(why);
     return err->code;
 }
 
