@@ -211,7 +211,8 @@ const mr_cli_command mr_cli_commands[] = {
      "  grep    select lines, by -p pattern=RE\n"
      "  sum     total each key, from lines of key<TAB>number\n"
      "An INPUT is a file, a folder, a glob, - for standard input, or @LIST for the\n"
-     "inputs named in a file. A SIZE is bytes, or like 256M or 1.5G.\n"
+     "inputs named in a file. An INPUT or DIR may be s3://BUCKET/PREFIX.\n"
+     "A SIZE is bytes, or like 256M or 1.5G.\n"
      "Files that end in .gz, .zst, .bz2 or .xz are decompressed. A FORMAT is lines,\n"
      "raw, files, paths, csv, fixed:N, lines:N or delimiter:TEXT. A CMD runs in bash.\n",
      "  millrace run wc books/ | sort -k2 -nr | head\n"

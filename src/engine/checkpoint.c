@@ -1,6 +1,7 @@
 /* Keeps the job's folder up to date with what the dispatcher has done. */
 #include "engine/job_run.h"
 
+#include "base/log.h"
 #include "base/units.h"
 #include "coordinator/plan_file.h"
 #include "coordinator/s3_leftovers.h"
@@ -39,7 +40,15 @@ void mr_run_save_plan(const mr_job_run *run) {
  * never be, and must leave nothing to be paid for. */
 static void settle_uploads(const mr_job_run *run, mr_status outcome) {
     bool unpublished = outcome != MR_OK && run->dispatcher.verdict.kind == MR_ACTION_FINISH;
-    mr_s3_leftovers_abort(&run->folder, &run->ledger, outcome == MR_STOPPED || unpublished);
+    bool spares_parts = outcome == MR_STOPPED || unpublished;
+    mr_s3_leftovers_abort(&run->folder, &run->ledger, spares_parts);
+    uint32_t lost = 0;
+    for (uint32_t task = mr_plan_first_part(&run->plan); task < mr_plan_task_count(&run->plan);
+         task++)
+        lost += run->ledger.outputs[task] == MR_OUTPUT_STAGED;
+    if (outcome != MR_OK && !spares_parts && lost > 0)
+        mr_log("dropped %u finished part%s from S3, which --resume will make again", lost,
+               mr_plural(lost));
 }
 
 void mr_run_conclude(mr_job_run *run, const mr_error *outcome) {

@@ -63,7 +63,8 @@ static mr_status add_folder(finder *self, const char *folder, mr_error *err) {
     }
     self->matched = self->matched || all.count > 0 || (status == MR_OK && !*mr_s3_key(folder));
     mr_s3_objects_free(&all);
-    return status;
+    return status == MR_OK ? MR_OK
+                           : mr_wrap(err, "cannot read the input \"%.*s\"", (int)length, folder);
 }
 
 /* Matches one name of the pattern in `folder`, and the rest in the folders that it matches. So only

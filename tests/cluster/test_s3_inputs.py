@@ -1,0 +1,152 @@
+"""Inputs on S3 give what the same files on a disk do."""
+
+import gzip
+import io
+import lzma
+import zipfile
+from pathlib import Path
+
+import pytest
+from support.cues import Cues
+from support.files import join_lines, numbered_lines, write
+
+LINES = numbered_lines(40_000)
+TEXT = join_lines(LINES)
+ROWS = b"".join(b'%d,"two\r\nlines, ""%d"""\r\n' % (n, n) for n in range(5000))
+CSV = b"\xef\xbb\xbfid,note\r\n" + ROWS
+ODD_KEYS = ["a b", "a+b=c", "a%20b", "naïve/日本語", "q?x&y#z", "<it's>", "star*", "~$(x);"]
+TREE = ["a.txt", "a/z.txt", "a/deep/y.log", "a-b/x.txt", "b.log", "c.txt", "a/_tmp/w", ".hidden"]
+
+
+def zipped(data):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as writer:
+        writer.writestr("member", data)
+    return archive.getvalue()
+
+
+CASES = {
+    "lines": ({"a": TEXT, "b": b"no end", "c": b""}, ["uniq", "--split-size", "50K"]),
+    "sort": ({"a": join_lines(LINES[::-1])}, ["sort", "-r", 3, "--split-size", "100K"]),
+    "long lines": ({"a": (b"x" * 700_000 + b"\n") * 3}, ["uniq", "--split-size", "300K"]),
+    "compressed": ({"a.gz": gzip.compress(TEXT), "b.xz": lzma.compress(b"x\n")}, ["uniq"]),
+    "unpacked": ({"a.gz": gzip.compress(TEXT)}, ["uniq", "--split-size", "50K"]),
+    "csv": ({"a.csv": CSV}, ["uniq", "--format", "csv", "--header", "--split-size", "20K"]),
+    "files": ({"a": TEXT, "b": b"\0\1"}, ["--map", "cksum", "--format", "files"]),
+    "paths": (
+        {"a b.bin": TEXT, "c.gz": b"not gzip", "d": b""},
+        ["--map", 'read -r p; basename "$1"; cksum <"$p"', "--format", "paths"],
+    ),
+    "decoder": ({"a": TEXT}, ["uniq", "--decode", "tr 0 o"]),
+    "decoder of a path": (
+        {"a.zip": zipped(TEXT)},
+        ["uniq", "--decode", 'unzip -p "$1"', "--split-size", "50K"],
+    ),
+    "sequential": ({"a": TEXT}, ["uniq", "--sequential", "--split-size", "100K"]),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_objects_give_the_same_bytes_as_files(millrace, bucket, case):
+    files, args = CASES[case]
+    for name, data in files.items():
+        write(f"in/{name}", data)
+    local, remote = millrace.run(*args, "in"), millrace.run(*args, bucket.put_folder("in"))
+    assert remote.stdout == local.stdout != b""
+    assert remote.ran("map") > 1 or "--split-size" not in args
+    assert "retried" not in remote.stderr
+    assert millrace.temp_files() == []
+
+
+def read_in_order(millrace, *inputs):
+    return millrace.run("grep", "-p", "pattern=", *inputs).stdout.decode().splitlines()
+
+
+def test_folders_and_globs_list_as_on_a_disk(millrace, bucket):
+    for name in TREE:
+        write(f"in/{name}", f"{name}\n")
+    bucket.put_folder("in")
+    bucket.put("inside/other", "a neighbour with the same prefix\n")
+    patterns = ["in", "in/", "in/*", "in/*.txt", "in/*/", "in/a*/?.txt", "*n/[bc].*", "in/.h*"]
+    patterns += ["in/{c,a}.txt", "in/{b.log,a/{deep,none}}", "in/a/_tmp"]
+    for pattern in patterns:
+        assert read_in_order(millrace, bucket.url(pattern)) == read_in_order(millrace, pattern)
+
+
+def test_keys_may_hold_any_character(millrace, bucket):
+    urls = [bucket.put(f"odd +/{key}", f"{key}\n") for key in ODD_KEYS]
+    assert read_in_order(millrace, bucket.url("odd +")) == sorted(ODD_KEYS)
+    write("list", "".join(f"{url}\r\n" for url in urls))
+    assert read_in_order(millrace, "@list", write("local", "last\n")) == [*ODD_KEYS, "last"]
+    names = millrace.run("--map", 'echo "$MILLRACE_INPUT"', "-r", 0, *urls)
+    assert names.stdout.decode().splitlines() == urls
+
+
+def test_a_listing_is_read_to_its_last_page(millrace, minio, bucket, proxy):
+    names = [f"{number:02} +" for number in range(11)]
+    for name in names:
+        bucket.put(f"in/{name}", f"{name}\n")
+    proxy.spoil("list", lambda r: minio.ask("GET", r.path, r.query | {"max-keys": 3}), times=99)
+    assert read_in_order(millrace, bucket.url("in/")) == names
+    assert len(proxy.seen("list")) == 4
+    assert read_in_order(millrace, bucket.url("in/0*")) == names[:10]
+
+
+def test_markers_of_folders_are_skipped(millrace, bucket):
+    for key, data in {"in/sub/": "", "in/sub_$folder$": "", "in/sub/a": "a", "in/b": ""}.items():
+        bucket.put(key, data)
+    for pattern in ["in", "in/*"]:
+        result = millrace.run("--map", 'basename "$1"', "--format", "paths", bucket.url(pattern))
+        assert result.stdout.split() == [b"a", b"b"]
+
+
+def test_each_byte_is_fetched_about_once(millrace, bucket, proxy):
+    millrace.run("wc", bucket.put("in", TEXT * 8), "--split-size", "512K")
+    ranges = [r.headers["range"].removeprefix("bytes=").split("-") for r in proxy.seen("get")]
+    assert sum(int(last) - int(first) for first, last in ranges) < len(TEXT) * 8 * 1.05
+    assert len(ranges) <= 7
+    assert all("if-match" in request.headers for request in proxy.seen("get"))
+
+
+@pytest.mark.parametrize("change", ["replaced", "removed"])
+def test_an_object_that_changes_fails_the_job(millrace, bucket, plugin, change):
+    url = bucket.put("in", "map-0\nplain\n")
+    with Cues() as cues:
+        job = millrace.start(plugin("cued"), url, "--split-size", 6, "-j", 1)
+        held = cues.next(job, "map-0")
+        bucket.put("in", "other\nwords\n") if change == "replaced" else bucket.remove("in")
+        held.go()
+        assert f"{url} was {change} during the job" in job.wait(1).stderr
+
+
+def test_resuming_redoes_only_the_objects_that_changed(millrace, bucket):
+    for name in "abc":
+        bucket.put(f"in/{name}", f"{name}\n")
+    job = ["--map", "cat", "-r", 0, bucket.url("in"), "--split-size", 2, "-o", "out", "--resume"]
+    millrace.run(*job)
+    bucket.put("in/b", "B\n")
+    assert "2 of 3 maps" in millrace.run(*job).stderr
+    assert Path("out/part-00001").read_text() == "B\n"
+
+
+def test_a_task_can_be_run_again_from_its_object(millrace, bucket):
+    url = bucket.put("in.gz", gzip.compress(TEXT))
+    millrace.run("--map", "cat", "-r", 0, url, "--split-size", "100K", "-o", bucket.url("out"))
+    again = millrace.run(bucket.url("out"), "map", 1, verb="task")
+    assert again.stdout == bucket.contents("out")["part-00001"]
+
+
+def test_errors_name_the_input(millrace, bucket):
+    bucket.put("packed", gzip.compress(TEXT))
+    for url, words in [
+        (bucket.url("absent"), "there is no such object"),
+        (bucket.url("*.txt"), "no object matches"),
+        (bucket.url("packed"), "is gzip data"),
+        ("s3://no-such-bucket", "NoSuchBucket"),
+        ("s3://a b/key", "no bucket's name"),
+        ("s3://", "no bucket's name"),
+    ]:
+        message = millrace.run("wc", url, status=1).message
+        assert url in message and words in message
+    url = bucket.put("numbers", "a\t1\nb\tx\n")
+    assert f"{url}:2" in millrace.run("sum", url, status=1).stderr

@@ -1,0 +1,267 @@
+"""An output folder on S3: publishing, what is left behind, resuming and workers."""
+
+import json
+import signal
+import threading
+from pathlib import Path
+
+import pytest
+from support import processes
+from support.build import SANITIZED
+from support.cluster import wait_for_message, wait_until
+from support.cues import Cues
+from support.files import join_lines, numbered_lines, parts, visible, write
+from support.s3 import free_port
+from support.s3_proxy import refusal
+
+TEXT = join_lines(numbered_lines(20_000))
+
+
+@pytest.fixture
+def cues(millrace):
+    return millrace.enter_context(Cues())
+
+
+@pytest.fixture
+def out(bucket):
+    return ["-o", bucket.url("out")]
+
+
+@pytest.fixture
+def three_reduces(plugin, bucket, out):
+    """The arguments of a job of one map and three reduces, each with one cue, in turn."""
+    options = ["-r", 3, "-j", 1, "-p", "cue=tasks", "--attempts", 1]
+    return [plugin("cued"), bucket.put("in", "a b c d e f g h i j k l\n"), *options, *out]
+
+
+def hold_last_reduce(millrace, cues, args):
+    job = millrace.start(*args)
+    for name in ["map", "reduce", "reduce"]:
+        cues.next(job, name).go()
+    return job, cues.next(job, "reduce")
+
+
+def check_three_reduces(bucket):
+    result = bucket.contents("out")
+    assert list(result) == ["_SUCCESS", "part-00000", "part-00001", "part-00002"]
+    assert sorted(b"".join(result.values()).split()) == sorted(
+        b"a b c d e f g h i j k l".split() + [b"1"] * 12
+    )
+    assert bucket.uploads("out") == []
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        ["uniq", "-r", 3],
+        ["sort", "-r", 2, "--compress", "gz"],
+        ["grep", "-p", "pattern=^00000", "--split-size", "50K"],  # Most parts are empty.
+        ["--map", "cat", "--reduce", "wc -l", "-r", 2, "--sequential"],
+    ],
+    ids=["hashed", "compressed", "map-only", "sequential"],
+)
+def test_the_parts_are_those_of_a_local_run(millrace, bucket, args):
+    write("in", TEXT)
+    millrace.run(*args, "in", "-o", "local")
+    millrace.run(*args, "in", "-o", bucket.url("a +=ü/out/"))
+    assert bucket.contents("a +=ü/out") == visible("local")
+    assert bucket.uploads("a +=ü/out") == []
+    assert sorted(map(str, Path().iterdir())) == ["in", "local"]
+
+
+def summed_pss(job):
+    total = 0
+    for process in processes.live_processes(job.pid):
+        try:
+            rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
+            total += int(rollup.split("\nPss:")[1].split()[0]) << 10
+        except (OSError, IndexError):  # It has ended.
+            pass
+    return total
+
+
+def test_a_part_larger_than_memory_goes_in_pieces(millrace, minio, bucket, out):
+    lines = [b"%099d" % number for number in range(700_000)]
+    url = bucket.put("in", join_lines(lines[::-1]))
+    job = millrace.start("sort", url, "-r", 1, "-j", 8, "--memory", "64M", *out)
+    samples = []
+    wait_until(job, lambda: samples.append(summed_pss(job)) or job.process.poll() is not None)
+    job.wait()
+    assert SANITIZED or max(samples) <= 64 << 20
+    assert minio.ask("HEAD", f"/{bucket.name}/out/part-00000").headers["ETag"].endswith('-5"')
+    assert bucket.contents("out")["part-00000"] == join_lines(lines)
+
+
+def test_a_result_is_replaced_only_when_asked_and_success_comes_last(millrace, bucket, proxy, out):
+    write("in", TEXT)
+    millrace.run("uniq", "in", "-r", 4, *out)
+    bucket.put("out/notes", "mine")
+    assert "already holds a result" in millrace.run("wc", "in", *out, status=1).message
+
+    proxy.requests.clear()
+    millrace.run("uniq", "in", "-r", 2, *out, "--overwrite")
+    visible_steps = [r for r in proxy.requests if r.action in ("put", "delete", "complete")]
+    assert [(r.action, Path(r.path).name) for r in visible_steps] == [
+        ("delete", "_SUCCESS"),
+        ("complete", "part-00000"),
+        ("complete", "part-00001"),
+        ("delete", "part-00002"),
+        ("delete", "part-00003"),
+        ("put", "_SUCCESS"),
+    ]
+    assert list(bucket.contents("out")) == ["_SUCCESS", "notes", "part-00000", "part-00001"]
+
+    proxy.requests.clear()
+    assert "every task is done" in millrace.run("uniq", "in", "-r", 2, *out, "--resume").stderr
+    assert not proxy.seen("delete") + proxy.seen("put") + proxy.seen("complete")
+
+
+def test_what_others_wrote_is_left_alone(millrace, bucket, out):
+    write("in", TEXT)
+    bucket.put("out/part-00007", "theirs")
+    refused = millrace.run("uniq", "in", *out, "--overwrite", status=1)
+    assert "part-00007, which millrace did not write" in refused.message
+    bucket.remove("out/part-00007")
+    bucket.begin_upload("out/part-00007")
+    millrace.run("uniq", "in", "-r", 1, *out)
+    assert bucket.uploads("out") == ["part-00007"]
+
+
+def test_the_output_is_never_an_input(millrace, bucket, out):
+    bucket.put("in", "a\n")
+    for _ in range(2):
+        millrace.run("uniq", bucket.url(), *out, "--overwrite")
+        assert bucket.contents("out")["part-00000"] == b"a\t1\n"
+    for key, words in [("out/", "is the output folder"), ("out/part-*", "is a part in the output")]:
+        assert words in millrace.run("uniq", bucket.url(key), *out, "--overwrite", status=1).message
+
+
+def test_the_journal_is_needed_neither_to_replace_a_result_nor_after_it(millrace, bucket, out):
+    write("in", TEXT)
+    millrace.run("uniq", "in", "-r", 2, *out)
+    elsewhere = {"XDG_STATE_HOME": str(Path("elsewhere").absolute())}
+    second = millrace.run("uniq", "in", "-r", 1, *out, "--overwrite", env=elsewhere)
+    assert f"is kept in {elsewhere['XDG_STATE_HOME']}/millrace/" in second.stderr
+    assert list(bucket.contents("out")) == ["_SUCCESS", "part-00000"]
+    bucket.remove("out/_SUCCESS")
+    bucket.remove("out/part-00000")
+    millrace.run("uniq", "in", *out)
+
+
+def test_a_failure_leaves_the_earlier_result_and_no_upload(millrace, bucket, cues, three_reduces):
+    millrace.run("uniq", write("in", TEXT), "-r", 4, "-o", bucket.url("out"))
+    earlier = bucket.contents("out")
+    job, last = hold_last_reduce(millrace, cues, [*three_reduces, "--overwrite"])
+    assert bucket.uploads("out") == ["part-00000", "part-00001"]
+    last.fail()
+    assert "2 finished parts" in job.wait(1).stderr
+    assert bucket.contents("out") == earlier
+    assert bucket.uploads("out") == []
+
+    job = millrace.start(*three_reduces, "--resume")
+    assert [cue.name for cue in cues.let_all_go(job)] == ["reduce"] * 3
+    job.wait()
+    check_three_reduces(bucket)
+
+
+@pytest.mark.parametrize("end", ["kill", "stop"])
+def test_resuming_keeps_the_parts_that_were_uploaded(millrace, bucket, cues, three_reduces, end):
+    def status():
+        return json.loads(millrace.run(bucket.url("out/"), "--json", verb="status").stdout)
+
+    job, _ = hold_last_reduce(millrace, cues, three_reduces)
+    wait_until(job, lambda: status()["phases"]["reduce"]["done"] == 2)
+    assert "is in use" in millrace.run(*three_reduces, "--resume", status=1).message
+    if end == "kill":
+        job.kill()
+    else:
+        millrace.run(bucket.url("out"), verb="stop")
+        job.wait(75)
+    assert bucket.contents("out") == {}
+    assert "give --resume" in millrace.run(*three_reduces, status=1).message
+
+    job = millrace.start(*three_reduces, "--resume")
+    assert len(cues.let_all_go(job)) == 1
+    job.wait()
+    check_three_reduces(bucket)
+
+
+def kill_at(proxy, action, start):
+    """Kills a job just after the server has carried out one of its requests."""
+    done, killed = threading.Event(), threading.Event()
+
+    def hold(request):
+        proxy.forward(request)
+        done.set()
+        killed.wait(60)
+
+    proxy.spoil(action, hold)
+    job = start()
+    wait_until(job, done.is_set)
+    job.kill()
+    killed.set()
+
+
+def test_resuming_finishes_a_publish_that_was_cut_short(millrace, bucket, proxy, out):
+    args = ["uniq", write("in", TEXT), "-r", 3]
+    millrace.run(*args, "-o", "local")
+    millrace.run("wc", "in", "-r", 5, *out)
+    kill_at(proxy, "complete", lambda: millrace.start(*args, *out, "--overwrite"))
+    assert "_SUCCESS" not in bucket.contents("out")
+    assert "every task is done" in millrace.run(*args, *out, "--resume").stderr
+    assert bucket.contents("out") == visible("local")
+
+
+def test_the_next_job_aborts_the_uploads_of_a_killed_one(millrace, bucket, proxy, out):
+    write("in", TEXT)
+    kill_at(proxy, "complete", lambda: millrace.start("uniq", "in", "-r", 6, *out))
+    assert len(bucket.uploads("out")) == 5
+    millrace.run("uniq", "in", "-r", 1, *out, "--overwrite")
+    assert bucket.uploads("out") == []
+
+
+def test_the_upload_of_an_executor_that_died_is_aborted(millrace, bucket, proxy, cues, plugin, out):
+    job = millrace.start(plugin("cued"), write("in", "reduce\n"), "-r", 1, *out)
+    first = cues.next(job)
+    proxy.spoil("piece", lambda _: processes.signal_each([first.executor], signal.SIGKILL))
+    first.go()
+    cues.let_all_go(job)
+    assert "retried: 1 attempt" in job.wait().stderr
+    assert bucket.contents("out")["part-00000"] == b"reduce\t1\n"
+    assert bucket.uploads("out") == []
+
+
+def test_a_folder_that_cannot_be_written_is_refused_at_once(millrace, bucket, proxy, out):
+    proxy.spoil("begin", lambda _: refusal(403, "AccessDenied"))
+    refused = millrace.run("--map", "touch ran", write("in", TEXT), *out, status=1)
+    assert f"cannot write to {bucket.url('out')}" in refused.message
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("args", [["uniq", "-r", 3], ["--map", "rev", "-r", 0]], ids=["r3", "r0"])
+def test_workers_need_no_shared_file_system(millrace, bucket, out, tmp_path, args):
+    write("in/a", TEXT)
+    write("in/b", "small\n")
+    millrace.run("grep", "-p", "pattern=", "in/a", "-o", "packed", "--compress", "gz")
+    Path("packed/part-00000.gz").rename("in/c.gz")
+    args = [*args, "--split-size", "200K"]
+    millrace.run(*args, "in", "-o", "local")
+
+    secret = tmp_path.parent / f"{tmp_path.name}.secret"
+    millrace.run(secret, verb="secret")
+    link = [f"127.0.0.1:{free_port()}", "--secret-file", secret]
+    job = millrace.start(
+        *args, bucket.put_folder("in"), *out, "--listen", *link, verb="coordinator"
+    )
+    wait_for_message(job, "waiting for workers")
+    # Each worker has an empty disk in place of the test's folders, the journal's among them.
+    hide = f'cd / && mount -t tmpfs disk {tmp_path} && mkdir "$TMPDIR" && exec "$@"'
+    alone = ["unshare", "--mount", "--propagation", "private", "sh", "-c", hide, "sh"]
+    wrong = {"AWS_SECRET_ACCESS_KEY": "wrong"}
+    unfit = millrace.run(*link, verb="worker", under=alone, env=wrong, status=1)
+    assert "its own AWS credentials" in unfit.stderr
+    worker = millrace.start(*link, "-j", 2, verb="worker", under=alone)
+    assert "retried" not in job.wait().stderr
+    worker.wait()
+    assert b"".join(bucket.contents("out").values()) == b"".join(parts("local"))
+    assert bucket.uploads("out") == []
