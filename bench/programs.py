@@ -6,6 +6,7 @@ from collections.abc import Callable
 from bench import queries
 from bench.measure import Command
 from bench.paths import MILLRACE, OUTPUT, SOURCES
+from bench.spark import spark_environment
 from bench.tools import from_conda_forge
 from bench.workloads import THREADS, Scripts, Workload
 
@@ -37,11 +38,29 @@ def millrace(workload: Workload, sync: bool = False) -> Command:
 
 
 def duckdb(workload: Workload) -> Command | None:
-    if workload.app not in queries.QUERIES:
+    if workload.app not in queries.QUERIES or workload.against_spark:
         return None
     program = from_conda_forge("duckdb-cli=1.5", "duckdb")
     script = queries.script(workload, OUTPUT)
     return Command([program, "-bail", "-init", "/dev/null", "-c", script], workload.input.folder)
+
+
+def spark(workload: Workload) -> Command | None:
+    if not workload.against_spark:
+        return None
+    settings = {
+        "spark.master": f"local[{THREADS}]",
+        "spark.driver.memory": "4g",
+        "spark.driver.extraJavaOptions": "-XX:+UseParallelGC",
+        "spark.sql.shuffle.partitions": THREADS,
+        "spark.ui.enabled": "false",
+        "spark.log.level": "WARN",
+    }
+    environment = spark_environment()
+    arguments = [f"{environment['SPARK_HOME']}/bin/spark-submit"]
+    arguments += [f"--conf={name}={value}" for name, value in settings.items()]
+    arguments += [str(SOURCES / "scripts" / "spark_apps.py"), str(workload.app), str(OUTPUT)]
+    return Command([*arguments, *file_names(workload)], workload.input.folder, environment)
 
 
 def ripgrep(workload: Workload) -> Command | None:
@@ -78,6 +97,7 @@ PROGRAMS: dict[str, Program] = {
     "millrace": millrace,
     "millrace+sync": lambda workload: millrace(workload, sync=True),
     "duckdb": duckdb,
+    "spark": spark,
     "ripgrep": ripgrep,
     "pipeline": pipeline,
     "coreutils": coreutils,

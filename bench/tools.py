@@ -23,6 +23,6 @@ def plugin(name: str) -> Path:
 
 
 @cache
-def from_conda_forge(package: str, program: str) -> str:
+def from_conda_forge(package: str, program: str, *companions: str) -> str:
     installer = ROOT / "scripts" / "conda-tool.sh"
-    return subprocess.check_output([installer, package, program], text=True).strip()
+    return subprocess.check_output([installer, package, program, *companions], text=True).strip()

@@ -27,6 +27,7 @@ class Workload:
     target: float | None = None  # The rival's time over ours should be at least this.
     memory_mb: int | None = None
     params: dict[str, str] = field(default_factory=dict)
+    against_spark: bool = False
 
     @property
     def ordered(self) -> bool:
@@ -35,6 +36,8 @@ class Workload:
 
     @property
     def rival(self) -> str:
+        if self.against_spark:
+            return "spark"
         return "pipeline" if isinstance(self.app, Scripts) else "duckdb"
 
 
@@ -59,4 +62,6 @@ WORKLOADS = [
     Workload("stream", AWK_SUM, Input("pairs", 256), target=2),
     Workload("python", PYTHON_WC, Input("text", 128), target=2),
     Workload("python-fold", replace(PYTHON_WC, fold="sum"), Input("text", 128), target=4),
+    Workload("spark-wc", "wc", Input("text", 1024), target=15, against_spark=True),
+    Workload("spark-sum", "sum", Input("pairs", 1024), target=15, against_spark=True),
 ]
