@@ -34,7 +34,8 @@ static inline const char *mr_s3_key(const char *url) {
 char *mr_s3_folder(const char *url);
 
 /* For how long this process's calls are tried. Unless told, it allows a few seconds until a server
- * has answered, since the address may just be wrong, and MR_S3_PATIENCE_MS from then on. */
+ * has let it in, since the address or the keys may just be wrong, and MR_S3_PATIENCE_MS from then
+ * on. */
 void mr_s3_set_patience(uint64_t patience_ms);
 
 typedef struct {

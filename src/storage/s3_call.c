@@ -1,5 +1,6 @@
 #include "storage/s3_call.h"
 
+#include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
 #include "storage/s3.h"
@@ -9,7 +10,8 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_CONTACT_MS = 3000,
+    FIRST_CONTACT_MS = 2000,
+    QUIET_MS = 15000,
     FIRST_BACKOFF_MS = 50,
     DOUBLINGS = 7, /* To 6.4 s. */
     REPLY_BLOCK = 64 * MR_KIB,
@@ -22,7 +24,7 @@ typedef struct {
 
 static redirect *redirects;
 static size_t redirect_count;
-static uint64_t patience; /* 0 until it is set, or a server has answered. */
+static uint64_t patience; /* 0 until it is set, or a server has let us in. */
 
 void mr_s3_set_patience(uint64_t patience_ms) {
     patience = patience_ms;
@@ -51,12 +53,15 @@ static bool has_code(const mr_s3_call *call, const char *code) {
     return call->reply.code && strcmp(call->reply.code, code) == 0;
 }
 
+static bool is_refusal(const mr_s3_call *call) {
+    return call->status == 400 || call->status == 403;
+}
+
 /* The answer to a HEAD has no code to tell expired keys by, so any refusal earns one new look. Keys
  * that are known to have expired are looked for until whatever renews them has done so. */
 static bool renew_credentials(mr_s3_call *call, const mr_s3_profile *profile) {
     bool expired = has_code(call, "ExpiredToken") || has_code(call, "TokenRefreshRequired");
-    bool refused = call->status == 400 || call->status == 403;
-    if (profile->keys_are_variables || !(expired || (refused && !call->failures.renewed)))
+    if (profile->keys_are_variables || !(expired || (is_refusal(call) && !call->failures.renewed)))
         return false;
     mr_s3_doubt_credentials();
     return call->failures.renewed = true;
@@ -113,8 +118,8 @@ static mr_status try_once(mr_s3_call *call, bool leaves_body, mr_error *err) {
     mr_s3_request_free(&request);
     MR_TRY(status);
 
-    if (!patience) patience = MR_S3_PATIENCE_MS;
     call->status = mr_http_status(call->http);
+    if (!patience && !is_refusal(call)) patience = MR_S3_PATIENCE_MS;
     bool succeeded = call->status / 100 == 2;
     if (succeeded && leaves_body) return MR_OK;
     status = read_reply(call, err); /* A proxy's refusal need not be XML. */
@@ -131,6 +136,10 @@ mr_status mr_s3_call_recover(mr_s3_call *call, mr_error *err) {
     if (call->failures.count++ == 0) call->failures.since_ms = mr_now_ms();
     uint64_t tried_ms = mr_now_ms() - call->failures.since_ms;
     if (err->code == MR_CLOSED && tried_ms < (patience ? patience : FIRST_CONTACT_MS)) {
+        if (tried_ms >= QUIET_MS && !call->failures.told) {
+            mr_log("still trying %s: %s", call->request.url, err->message);
+            call->failures.told = true;
+        }
         unsigned limit_ms = FIRST_BACKOFF_MS << MR_MIN(call->failures.count - 1, DOUBLINGS);
         poll(NULL, 0, (int)(mr_random() % limit_ms));
         return err->code = MR_OK;

@@ -20,7 +20,7 @@ typedef struct {
     struct {
         unsigned count;
         uint64_t since_ms;
-        bool renewed, redirected;
+        bool renewed, redirected, told;
     } failures; /* Zero this after progress. */
 } mr_s3_call;
 

@@ -141,6 +141,13 @@ def test_a_process_is_asked_again_when_its_keys_run_out(millrace, url, expiratio
     assert (Path("runs").read_text() == "\n") == runs_once
 
 
+def test_credentials_that_expired_before_the_job_are_soon_reported(millrace, proxy, url):
+    write_aws("credentials", f"[default]\n{KEYS}aws_session_token = hunter2\n")
+    proxy.rule = lambda _: refusal(400, "ExpiredToken", "<Token-0>hunter2</Token-0>")
+    message = millrace.run("wc", url, status=1).message
+    assert "ExpiredToken" in message and "hunter2" not in message
+
+
 def test_bad_settings_are_named_but_never_quoted(millrace, url):
     for config, words in [
         ("[profile p]\ncredential_process = echo hunter2\n", "it must print JSON"),

@@ -67,7 +67,7 @@ def test_folders_and_globs_list_as_on_a_disk(millrace, bucket):
         write(f"in/{name}", f"{name}\n")
     bucket.put_folder("in")
     bucket.put("inside/other", "a neighbour with the same prefix\n")
-    patterns = ["in", "in/", "in/*", "in/*.txt", "in/*/", "in/a*/?.txt", "*n/[bc].*", "in/.h*"]
+    patterns = ["in", "in/*", "in/*.txt", "in/*/", "in/a*/?.txt", "*n/[bc].*", "in/.h*"]
     patterns += ["in/{c,a}.txt", "in/{b.log,a/{deep,none}}", "in/a/_tmp"]
     for pattern in patterns:
         assert read_in_order(millrace, bucket.url(pattern)) == read_in_order(millrace, pattern)

@@ -81,14 +81,14 @@ def summed_pss(job):
 
 
 def test_a_part_larger_than_memory_goes_in_pieces(millrace, minio, bucket, out):
-    lines = [b"%099d" % number for number in range(700_000)]
+    lines = [b"%099d" % number for number in range(520_000)]
     url = bucket.put("in", join_lines(lines[::-1]))
-    job = millrace.start("sort", url, "-r", 1, "-j", 8, "--memory", "64M", *out)
+    job = millrace.start("sort", url, "-r", 1, "-j", 8, "--memory", "48M", *out)
     samples = []
     wait_until(job, lambda: samples.append(summed_pss(job)) or job.process.poll() is not None)
     job.wait()
-    assert SANITIZED or max(samples) <= 64 << 20
-    assert minio.ask("HEAD", f"/{bucket.name}/out/part-00000").headers["ETag"].endswith('-5"')
+    assert SANITIZED or max(samples) <= 48 << 20
+    assert minio.ask("HEAD", f"/{bucket.name}/out/part-00000").headers["ETag"].endswith('-4"')
     assert bucket.contents("out")["part-00000"] == join_lines(lines)
 
 
