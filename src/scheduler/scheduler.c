@@ -147,7 +147,8 @@ static void handle(mr_sched *sched, const mr_event *event) {
     mr_sched_slot *slot =
         worker && event->slot < worker->slot_count ? &worker->slots[event->slot] : NULL;
     bool live = slot && slot->task && slot->attempt == event->attempt;
-    if (worker) mr_sched_renew_lease(sched, worker);
+    bool is_hearsay = event->kind == MR_EVENT_UNREACHABLE;
+    if (worker && !is_hearsay) mr_sched_renew_lease(sched, worker);
 
     switch (event->kind) {
     case MR_EVENT_TIMER: expire_deadlines(sched); break;

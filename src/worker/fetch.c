@@ -63,7 +63,8 @@ static mr_status dial(const fetcher *all, call *self, mr_delivery *delivery, mr_
     self->delivery = delivery;
     self->link = (mr_link){.fd = -1};
     self->stage = SHAKING_HANDS;
-    self->heard_ms = mr_now_ms();
+    self->heard_ms = mr_now_ms() - delivery->silence_ms;
+    delivery->silence_ms = 0;
     self->received = 0;
     mr_endpoint to;
     if (mr_endpoint_parse(delivery->address, &to, err) != MR_OK) return err->code = MR_CLOSED;
@@ -148,6 +149,7 @@ static mr_status give_up(call *self, mr_error *err) {
 static mr_status judge(fetcher *all, call *self, mr_status status, mr_error *err) {
     if (status != MR_CLOSED) return status;
     if (++self->delivery->breaks == MAX_BREAKS) return give_up(self, err);
+    self->delivery->silence_ms = mr_now_ms() - self->heard_ms;
     call_again_later(all, self);
     return err->code = MR_OK;
 }
@@ -175,9 +177,10 @@ static mr_status turn(fetcher *all, mr_error *err) {
     for (size_t i = 0; i < CALLS_AT_ONCE; i++) {
         call *self = &all->calls[i];
         if (links[i].revents) {
-            self->heard_ms = now_ms;
             ++*all->options->pulse;
-            MR_TRY(judge(all, self, advance(all, self, err), err));
+            mr_status status = advance(all, self, err);
+            if (status == MR_OK) self->heard_ms = now_ms;
+            MR_TRY(judge(all, self, status, err));
         } else if (self->delivery && now_ms >= self->heard_ms + MR_FETCH_PATIENCE_MS) {
             mr_error_set(err, MR_CLOSED, "no answer for %d s", MR_FETCH_PATIENCE_MS / 1000);
             return give_up(self, err);

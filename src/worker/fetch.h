@@ -24,6 +24,7 @@ typedef struct mr_delivery {
     bool failed;
 
     uint32_t breaks;
+    uint64_t silence_ms; /* Before the last break. It counts against the next call. */
     uint64_t ready_at_ms;
     STAILQ_ENTRY(mr_delivery) queue_link;
 } mr_delivery;

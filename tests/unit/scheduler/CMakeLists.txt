@@ -6,7 +6,7 @@ add_executable(simulate simulate.c)
 target_link_libraries(simulate PRIVATE simulator)
 add_test(NAME scheduler_simulation COMMAND simulate 1-2000)
 
-foreach(topic backups failures outputs)
+foreach(topic backups failures network outputs)
   add_executable(test_scheduler_${topic} test_${topic}.c script.c)
   target_link_libraries(test_scheduler_${topic} PRIVATE simulator PkgConfig::CMOCKA)
   add_test(NAME scheduler_${topic} COMMAND test_scheduler_${topic})

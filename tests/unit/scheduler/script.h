@@ -46,6 +46,10 @@ typedef struct {
     { MR_EVENT_FAILED, w, .attempt = ID(number), __VA_ARGS__ }
 #define UNREADABLE(t, number)                                                                      \
     { MR_EVENT_OUTPUT_LOST, .task = (t), .attempt = ID(number) }
+#define UNREACHABLE(w)                                                                             \
+    { MR_EVENT_UNREACHABLE, w }
+#define HOLD(ms)                                                                                   \
+    { MR_EVENT_HOLD, .hold_ms = (ms) }
 
 /* For a test that describes or restores tasks before the first line. */
 mr_sched *script_scheduler(const script *row);
