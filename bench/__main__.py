@@ -5,13 +5,14 @@ import shutil
 import subprocess
 import sys
 
-from bench import bounds, faults, speed
+from bench import bounds, faults, network, speed
 from bench.faults.figure import Repeats
 from bench.paths import WORK
 from bench.programs import PROGRAMS
 from bench.workloads import WORKLOADS
 
-NAMES = [*(workload.name for workload in WORKLOADS), *bounds.CHECKS, *faults.EXPERIMENTS]
+EXPERIMENTS = {**network.EXPERIMENTS, **faults.EXPERIMENTS}
+NAMES = [*(workload.name for workload in WORKLOADS), *bounds.CHECKS, *EXPERIMENTS]
 GROUPS = {"faults": list(faults.EXPERIMENTS)}
 
 
@@ -39,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add(
         "--programs",
-        default="millrace,duckdb,ripgrep,pipeline",
+        default="millrace,duckdb,spark,ripgrep,pipeline",
         help=f"a list from {','.join(PROGRAMS)} (%(default)s)",
     )
     add("--alone", dest="programs", action="store_const", const="millrace", help="run no peer")
@@ -69,7 +70,7 @@ def run(arguments: argparse.Namespace) -> list[str]:
     checks = [name for name in bounds.CHECKS if name in arguments.names]
     if checks and "millrace" in arguments.programs:
         failures += bounds.run(checks)
-    experiments = [name for name in faults.EXPERIMENTS if name in arguments.names]
+    experiments = {name: how for name, how in EXPERIMENTS.items() if name in arguments.names}
     if experiments and "millrace" in arguments.programs:
         failures += faults.run(experiments, Repeats(arguments.runs, arguments.samples))
     return failures

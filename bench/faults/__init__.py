@@ -6,7 +6,8 @@ from bench.faults import executor, journal, paper, resume, straggler
 from bench.faults.figure import ExperimentError, Figure, Repeats
 from bench.table import Table
 
-EXPERIMENTS: dict[str, Callable[[Repeats], Iterator[Figure]]] = {
+Experiment = Callable[[Repeats], Iterator[Figure]]
+EXPERIMENTS: dict[str, Experiment] = {
     "straggler": straggler.measure,
     "paper-kills": paper.measure,
     "resume": resume.measure,
@@ -17,12 +18,12 @@ EXPERIMENTS: dict[str, Callable[[Repeats], Iterator[Figure]]] = {
 COLUMNS = {"experiment": 13, "figure": 50, "median": 7, "range": 15, "of": 3, "target": 20}
 
 
-def run(names: list[str], repeats: Repeats) -> Iterator[str]:
+def run(experiments: dict[str, Experiment], repeats: Repeats) -> Iterator[str]:
     """Prints the table, and yields the failures."""
     table = Table(COLUMNS)
-    for name in names:
+    for name, measure in experiments.items():
         try:
-            for figure in EXPERIMENTS[name](repeats):
+            for figure in measure(repeats):
                 table.row(name, *figure.cells())
                 if not figure.met:
                     yield f"{name}: {figure.label}: {figure.median:.3g} is not {figure.target}"
