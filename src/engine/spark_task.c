@@ -38,38 +38,51 @@ static bool is_plain(const mr_task_failure *failure) {
            failure->status != MR_BAD_FILE;
 }
 
-static void conclude(spark_task *self, mr_task_result *result, mr_task_failure *failure) {
+static void report_result(spark_task *self, mr_task_result *result) {
     mr_report report = self->report;
     report.result = result;
+    mr_connection_send(self->driver, MR_REQUEST(COMPLETE_TASK, .complete_task = &report));
+}
+
+static void report_failure(spark_task *self, mr_task_failure *failure) {
+    mr_report report = self->report;
     report.failure = failure;
-    self->deadline_ms = MR_NEVER;
-    if (result) {
-        mr_connection_send(self->driver, MR_REQUEST(COMPLETE_TASK, .complete_task = &report));
-    } else if (!self->may_retry || !is_plain(failure)) {
-        mr_connection_send(self->driver, MR_REQUEST(FAIL_TASK, .fail_task = &report));
-    } else {
+    self->over = self->may_retry && is_plain(failure);
+    if (self->over)
         mr_error_set(self->outcome, MR_FAILED, "%s %u failed: %s", mr_phase_name(report.phase),
                      report.task, failure->message);
-        self->over = true;
-    }
+    else
+        mr_connection_send(self->driver, MR_REQUEST(FAIL_TASK, .fail_task = &report));
 }
 
-static void fail(spark_task *self, mr_error *why) {
+static void report_error(spark_task *self, mr_error *why) {
     mr_task_failure failure = mr_failure_at(NULL, why);
-    conclude(self, NULL, &failure);
+    report_failure(self, &failure);
 }
 
+static void blame_node(spark_task *self, mr_error *why) {
+    mr_wrap(why, "Spark's node %s", mr_introduction(1).host);
+    report_error(self, why);
+}
+
+/* A worker checks its view once, as it joins. Here that would be for every task, so it waits until
+ * one has failed. */
 static void take_report(void *owner, const mr_request *request) {
+    spark_task *self = owner;
+    mr_error err;
+    self->deadline_ms = MR_NEVER;
     if (request->call_case == MR__REQUEST__CALL_COMPLETE_TASK)
-        conclude(owner, request->complete_task->result, NULL);
-    else if (request->call_case == MR__REQUEST__CALL_FAIL_TASK)
-        conclude(owner, NULL, request->fail_task->failure);
+        report_result(self, request->complete_task->result);
+    if (request->call_case != MR__REQUEST__CALL_FAIL_TASK) return;
+    if (mr_check_view(self->briefing, &err) == MR_OK)
+        report_failure(self, request->fail_task->failure);
+    else
+        blame_node(self, &err);
 }
 
 /* The cargo has all the code, so there is no coordinator to ask. It is on a disk of the node's
  * own, so it takes the spills too. */
 static mr_status settle_in(spark_task *self, mr_error *err) {
-    MR_TRY(mr_check_view(self->briefing, err));
     MR_TRY(mr_mirror_code(self->briefing, &(mr_link){.fd = -1}, self->cargo, &self->mirror, err));
     mr_message_set_text(&self->briefing->job->local_folder, self->cargo);
     return MR_OK;
@@ -92,8 +105,7 @@ static void start(spark_task *self, Mr__Run run) {
 
     mr_error err;
     if (settle_in(self, &err) != MR_OK) {
-        mr_wrap(&err, "Spark's node %s", mr_introduction(1).host);
-        fail(self, &err);
+        blame_node(self, &err);
         return;
     }
     mr_job *job = self->briefing->job;
@@ -126,12 +138,13 @@ static bool has_no_child(void *owner, pid_t child) {
 
 /* Only here is it known when the attempt began, since the coordinator cannot see Spark's queue. */
 static void time_out(spark_task *self) {
+    self->deadline_ms = MR_NEVER;
     Mr__Cancel cancel = MR__CANCEL__INIT;
     cancel.attempt = self->report.copy;
     mr_slots_take(self->slots, MR_REPLY(CANCEL, .cancel = &cancel));
     mr_error err;
     mr_error_set(&err, MR_FAILED, "the task timed out; give a longer --task-timeout, or none");
-    fail(self, &err);
+    report_error(self, &err);
 }
 
 static void work(spark_task *self, mr_loop *loop) {
