@@ -61,8 +61,7 @@ mr_endpoint mr_tcp_far_end(int fd) {
 }
 
 bool mr_endpoint_is_loopback(const mr_endpoint *numeric) {
-    return mr_bytes_start_with(mr_str(numeric->host), mr_str("127.")) ||
-           strcmp(numeric->host, "::1") == 0;
+    return strncmp(numeric->host, "127.", strlen("127.")) == 0 || strcmp(numeric->host, "::1") == 0;
 }
 
 bool mr_endpoint_is_wildcard(const mr_endpoint *numeric) {
