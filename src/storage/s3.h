@@ -34,7 +34,8 @@ static inline const char *mr_s3_key(const char *url) {
 char *mr_s3_folder(const char *url);
 
 /* For how long this process's calls are tried. Unless told, it allows a few seconds until a server
- * has answered, since the address may just be wrong, and MR_S3_PATIENCE_MS from then on. */
+ * has let it in, since the address or the keys may just be wrong, and MR_S3_PATIENCE_MS from then
+ * on. */
 void mr_s3_set_patience(uint64_t patience_ms);
 
 typedef struct {
@@ -49,7 +50,8 @@ typedef struct {
     size_t count;
 } mr_s3_objects;
 
-/* Leaves *out zeroed if there is no such object. */
+/* Leaves *out zeroed if there is no such object, or none that may be read: S3 does not always tell
+ * the two apart, and a listing says more of what is wrong. */
 mr_status mr_s3_examine(const char *url, mr_s3_object *out, mr_error *err);
 void mr_s3_object_free(mr_s3_object *object);
 
