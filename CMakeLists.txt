@@ -26,7 +26,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent_core libprotobuf-c libisal libxxhash libutf8proc sqlite3 jansson
-                  libzstd liblzma openssl)
+                  libzstd liblzma openssl yajl)
 find_package(BZip2 REQUIRED)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 add_link_options(LINKER:--as-needed)

@@ -1,5 +1,6 @@
 /* grep -p pattern=RE: the lines or records that match a PCRE2 pattern, unaltered and in input
- * order. To run a copy of this file: LDLIBS=-lpcre2-8 millrace run grep.c ... */
+ * order; with -p key=FIELD, those whose field matches. To run a copy of this file: LDLIBS=-lpcre2-8
+ * millrace run grep.c ... */
 #include <millrace.h>
 
 #define PCRE2_CODE_UNIT_WIDTH 8
@@ -10,6 +11,7 @@ static pcre2_match_data *found;
 static pcre2_match_context *limits;
 static pcre2_jit_stack *stack;
 static bool searches_chunks;
+static const char *field;
 
 /* Searching many lines at once is much faster, but gives the same answer only for a pattern that
  * can neither match a newline nor tell a line's edge from the subject's. If in doubt, no. */
@@ -28,6 +30,7 @@ static bool stays_within_a_line(const char *pattern) {
 static int setup(mr_task *task) {
     const char *pattern = mr_param(task, "pattern");
     if (!pattern) return mr_fail(task, "give the expression to look for, as -p pattern=RE");
+    if (mr_field_param(task, "key", &field)) return 1;
     searches_chunks = stays_within_a_line(pattern);
     uint32_t options = PCRE2_MULTILINE | PCRE2_MATCH_INVALID_UTF | PCRE2_UCP;
     int code;
@@ -80,7 +83,14 @@ static int map_chunk(mr_task *task, mr_bytes chunk) {
 
 static int map(mr_task *task, mr_bytes record) {
     if (mr_maps_chunks(task)) return map_chunk(task, record);
-    return emit_if_found(task, record, search(record.data, record.data + record.size));
+    mr_bytes text;
+    return mr_field(task, record, field, &text) ||
+           emit_if_found(task, record, search(text.data, text.data + text.size));
+}
+
+static int configure(mr_task *task, mr_app *app) {
+    app->input = mr_param(task, "key") ? MR_INPUT_RAW_LINES : MR_INPUT_CHUNKS;
+    return 0;
 }
 
 static int teardown(mr_task *task) {
@@ -92,5 +102,5 @@ static int teardown(mr_task *task) {
     return 0;
 }
 
-MR_APP(.name = "grep", .input = MR_INPUT_CHUNKS, .flags = MR_MAP_ONLY | MR_KEEPS_FORMAT,
-       .params = "pattern", .map = map, .setup = setup, .teardown = teardown);
+MR_APP(.name = "grep", .flags = MR_MAP_ONLY | MR_KEEPS_FORMAT, .params = "pattern,key",
+       .configure = configure, .map = map, .setup = setup, .teardown = teardown);

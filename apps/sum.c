@@ -1,10 +1,11 @@
-/* sum: each key's exact total, from lines of key<TAB>number, or from the columns that -p key= and
+/* sum: each key's exact total, from lines of key<TAB>number, or from the fields that -p key= and
  * -p value= name. */
 #include <millrace.h>
 
 static int setup(mr_task *task) {
     static const char *columns[2];
-    const char *key = mr_param(task, "key"), *value = mr_param(task, "value");
+    const char *key, *value;
+    if (mr_field_param(task, "key", &key) || mr_field_param(task, "value", &value)) return 1;
     columns[0] = key ? key : "1";
     columns[1] = value ? value : "2";
     task->state = key || value ? columns : NULL;

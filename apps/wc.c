@@ -1,13 +1,27 @@
-/* wc: how often each word occurs. A word is a longest run of Unicode letters, case kept. */
+/* wc: how often each word occurs, in all the text or in -p key=FIELD. A word is a longest run of
+ * Unicode letters, case kept. */
 #include <millrace.h>
 
 enum { BATCH = 256 };
 
-static int map(mr_task *task, mr_bytes text) {
-    mr_bytes words[BATCH];
+static const char *field;
+
+static int configure(mr_task *task, mr_app *app) {
+    app->input = mr_param(task, "key") ? MR_INPUT_LINES : MR_INPUT_CHUNKS;
+    return 0;
+}
+
+static int setup(mr_task *task) {
+    return mr_field_param(task, "key", &field);
+}
+
+static int map(mr_task *task, mr_bytes record) {
+    mr_bytes text, words[BATCH];
+    if (mr_field(task, record, field, &text)) return 1;
     for (size_t count; (count = mr_split_words(task, &text, words, BATCH)) > 0;)
         for (size_t i = 0; i < count; i++) mr_emit_int(task, words[i], 1);
     return 0;
 }
 
-MR_APP(.name = "wc", .input = MR_INPUT_CHUNKS, .params = "", .map = map, .fold = MR_FOLD_SUM);
+MR_APP(.name = "wc", .params = "key", .configure = configure, .setup = setup, .map = map,
+       .fold = MR_FOLD_SUM);

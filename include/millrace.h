@@ -64,6 +64,22 @@ enum {
     MR_USES_POSITION = 32   /* Map calls mr_position. */
 };
 
+/* How mr_order_key reads a field. Add MR_REVERSED for the opposite order. */
+enum {
+    MR_AS_TEXT = 0,
+    MR_AS_NUMBER = 1, /* As `sort -n` does: the decimal number that it starts with, or else 0. */
+    MR_AS_FLOAT = 2,  /* Just a number, which may have an exponent; anything else fails the task. */
+    MR_REVERSED = 4
+};
+
+/* A record as a row of a table, with one field moved to the front. */
+typedef struct mr_row {
+    mr_bytes whole;  /* As it was. */
+    mr_bytes key;    /* That field, in quotes only if it is CSV that needs them. */
+    mr_bytes others; /* Each other field as written, after a separator. In JSON, the record. */
+    mr_bytes blanks; /* The same, were they all empty. */
+} mr_row;
+
 typedef struct mr_app {
     uint32_t size, abi; /* Set by MR_APP. */
     const char *name;
@@ -130,6 +146,18 @@ struct mr_calls {
                   size_t count);
     mr_bytes (*header)(mr_task *task);
     bool (*maps_chunks)(mr_task *task);
+    mr_bytes (*values_key)(mr_values *values);
+    uint32_t (*input_number)(mr_task *task);
+    int (*part_number)(mr_task *task);
+    mr_bytes (*position)(mr_task *task);
+    int (*choice_param)(mr_task *task, const char *name, const char *choices, int *choice);
+    int (*field_param)(mr_task *task, const char *name, const char **field);
+    int (*field)(mr_task *task, mr_bytes record, const char *name, mr_bytes *field);
+    int (*cut_row)(mr_task *task, mr_bytes record, const char *name, mr_row *row);
+    int (*cut_header)(mr_task *task, uint32_t input, const char *name, mr_row *row);
+    int (*order_key)(mr_task *task, const mr_bytes *fields, const int *orders, size_t count,
+                     mr_bytes *key);
+    int (*temporary_file)(mr_task *task, int *descriptor);
 };
 
 /* The bytes of a C string; no value for NULL. */
@@ -153,6 +181,11 @@ static inline bool mr_values_next(mr_values *values, mr_bytes *value) {
     return values->calls->values_next(values, value);
 }
 
+/* Under a secondary sort, the whole key of the value that was got last. It lives as long. */
+static inline mr_bytes mr_values_key(mr_values *values) {
+    return values->calls->values_key(values);
+}
+
 /* Fails the task with a message, to which millrace adds the file and line, or the key. */
 __attribute__((format(printf, 2, 3))) static inline int mr_fail(mr_task *task, const char *format,
                                                                 ...) {
@@ -168,9 +201,40 @@ static inline const char *mr_input_path(mr_task *task) {
     return task->calls->input_path(task);
 }
 
+/* For an app with `.inputs`: which one a map task reads, from 0. Its setup may ask too. */
+static inline uint32_t mr_input_number(mr_task *task) {
+    return task->calls->input_number(task);
+}
+
+/* For an app of MR_USES_POSITION: a few printable bytes that sort as the records stand in the
+ * input, whatever the splits. They live until map returns. */
+static inline mr_bytes mr_position(mr_task *task) {
+    return task->calls->position(task);
+}
+
+/* The number of the part that this task writes, from 0; or -1 if it writes none. */
+static inline int mr_part_number(mr_task *task) {
+    return task->calls->part_number(task);
+}
+
 /* The VALUE of `-p NAME=VALUE`, or NULL. It lives as long as the task. */
 static inline const char *mr_param(mr_task *task, const char *name) {
     return task->calls->param(task, name);
+}
+
+#define MR_NO_OR_YES "no|false|0,yes|true|1"
+
+/* Reads a parameter that must be one of `choices`, written as "a,b|other b,c". Sets *choice to its
+ * place among them, or to 0 if it is not given. */
+static inline int mr_choice_param(mr_task *task, const char *name, const char *choices,
+                                  int *choice) {
+    return task->calls->choice_param(task, name, choices, choice);
+}
+
+/* Reads a parameter that names a field, or sets *field to NULL. If setup does so, a field that
+ * the input lacks is refused before the job starts. */
+static inline int mr_field_param(mr_task *task, const char *name, const char **field) {
+    return task->calls->field_param(task, name, field);
 }
 
 /* Adds to a counter in the job's summary. Only the accepted attempt of each task counts. */
@@ -189,12 +253,43 @@ static inline bool mr_maps_chunks(mr_task *task) {
 }
 
 /* Finds `count` fields, up to 64, of the record that map was given, as --format, --separator and
- * --header describe it; by default they are separated by tabs. Each name is a column's, or a number
- * from 1. With NULL names the record must be just those fields, in order, though outside CSV the
- * last may hold separators. The fields live until the next call, or until map returns. */
+ * --header describe it; by default they are separated by tabs. Each name is a column's, a number
+ * from 1, or a path into JSON such as .a.b[0]. With NULL names the record must be just those
+ * fields, in order, though outside CSV the last may hold separators. The fields live until the next
+ * call of this or the three below, or until map returns. */
 static inline int mr_fields(mr_task *task, mr_bytes record, const char *const *names,
                             mr_bytes *fields, size_t count) {
     return task->calls->fields(task, record, names, fields, count);
+}
+
+/* Finds one field, which is empty if the record lacks it. A NULL name is the whole record. */
+static inline int mr_field(mr_task *task, mr_bytes record, const char *name, mr_bytes *field) {
+    *field = record;
+    return name ? task->calls->field(task, record, name, field) : 0;
+}
+
+/* Cuts a record around a field that it must have. */
+static inline int mr_cut_row(mr_task *task, mr_bytes record, const char *name, mr_row *row) {
+    return task->calls->cut_row(task, record, name, row);
+}
+
+/* For an app with `.inputs`, in any callback: cuts the header of an input likewise. Without
+ * --header the row has only `blanks`, which are those of the input's first record. */
+static inline int mr_cut_header(mr_task *task, uint32_t input, const char *name, mr_row *row) {
+    return task->calls->cut_header(task, input, name, row);
+}
+
+/* Makes a key whose bytes sort as the fields do, each in its order: MR_AS_NUMBER | MR_REVERSED,
+ * say. Numbers of any length compare exactly. The key lives until the next call. */
+static inline int mr_order_key(mr_task *task, const mr_bytes *fields, const int *orders,
+                               size_t count, mr_bytes *key) {
+    return task->calls->order_key(task, fields, orders, count, key);
+}
+
+/* Opens a file in the job's scratch space, for reading and writing. The caller closes it. It has no
+ * name, so nothing is left of it however the task ends. */
+static inline int mr_temporary_file(mr_task *task, int *descriptor) {
+    return task->calls->temporary_file(task, descriptor);
 }
 
 /* Takes up to `capacity` words off the front of `text`, and returns how many: 0 at its end.

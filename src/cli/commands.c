@@ -38,6 +38,25 @@ static const char *find_conflict(const mr_settings *settings) {
 }
 
 /* Sorts a step's operands into its app and its inputs. */
+/* Of several mappers, each takes the inputs that follow it; or, if the last has none after it, the
+ * inputs that precede it. */
+static mr_status share_out_inputs(mr_arguments *arguments, mr_error *err) {
+    mr_mapper_setting *mappers = arguments->settings.mappers.items;
+    const size_t count = arguments->settings.mappers.count, inputs = arguments->operands.count;
+    if (count < 2) return MR_OK;
+    arguments->settings.mappers.inputs = inputs;
+    if (mappers[count - 1].inputs_before == inputs)
+        for (size_t i = count; i-- > 0;)
+            mappers[i].inputs_before = i ? mappers[i - 1].inputs_before : 0;
+    bool is_clear = mappers[0].inputs_before == 0 && mappers[count - 1].inputs_before < inputs;
+    for (size_t i = arguments->step > 0 ? 2 : 1; i < count; i++)
+        is_clear = is_clear && mappers[i - 1].inputs_before < mappers[i].inputs_before;
+    if (is_clear) return MR_OK;
+    return mr_error_set(err, MR_USAGE,
+                        "each --map needs inputs of its own, as in --map A left/ --map B right/\n  "
+                        "to run one command after another, write --map 'A | B'");
+}
+
 static mr_status settle_step(mr_arguments *arguments, mr_error *err) {
     mr_settings *settings = &arguments->settings;
     const mr_strings *operands = &arguments->operands;
@@ -52,9 +71,11 @@ static mr_status settle_step(mr_arguments *arguments, mr_error *err) {
     const char *conflict = find_conflict(settings),
                *first = operands->count ? operands->items[0] : "";
     if (conflict) return mr_error_set(err, MR_USAGE, "%s", conflict);
+    MR_TRY(share_out_inputs(arguments, err));
     if (!apps && mr_find_builtin(first) && !mr_exists(first))
         return mr_error_set(err, MR_USAGE,
-                            "give either the app %s or --map, --combine, --reduce and --fold",
+                            "give either the app %s or --map, --combine, --reduce, --fold, "
+                            "--group-by and --sort-by",
                             first);
     settings->app = apps ? first : NULL;
     if (operands->count > apps)
@@ -194,6 +215,10 @@ const mr_cli_command mr_cli_commands[] = {
      "  sort    sort lines           uniq    count distinct lines\n"
      "  grep    select lines, by -p pattern=RE\n"
      "  sum     total each key, from lines of key<TAB>number\n"
+     "  top     the largest of such lines, by -p n=N\n"
+     "  join    pair the rows of two INPUTs, by -p how=inner|left|full|anti\n"
+     "  dedup   drop repeated lines  shuffle reorder lines, by -p seed=S\n"
+     "Most take -p key=FIELD: a number, a column's name or a JSON path such as .a[0].\n"
      "An INPUT is a file, a folder, a glob, - for standard input, or @LIST for the\n"
      "inputs named in a file. A SIZE is bytes, or like 256M or 1.5G.\n"
      "Files that end in .gz, .zst, .bz2 or .xz are decompressed. A FORMAT is lines,\n"

@@ -18,6 +18,7 @@ typedef enum {
     OPTIONAL_COUNT,
     SIZE,
     SECONDS,
+    MAPPER,
     PARAMETER,
     LIST,
     STATUS,
@@ -57,14 +58,18 @@ static const option OPTIONS[] = {
      .help = "write DIR/part-00000, ... (default: standard output)"},
     {"param", 'p', "K=V", STEP, PARAMETER, SETTING(params),
      .help = "a parameter for the app; may be repeated"},
-    {"map", 0, "CMD", STEP, TEXT, SETTING(map),
-     .help = "reads records, and prints lines of key<TAB>value"},
+    {"map", 0, "CMD", STEP, MAPPER, SETTING(map),
+     .help = "prints lines of key<TAB>value; one, or one per INPUT"},
     {"combine", 0, "CMD", STEP, TEXT, SETTING(combine),
      .help = "shrinks a mapper's sorted lines before the shuffle"},
     {"reduce", 0, "CMD", STEP, TEXT, SETTING(reduce),
      .help = "reads those lines sorted by key"},
     {"fold", 0, "FOLD,...", STEP, TEXT, SETTING(fold),
      .help = "sum, count, min or max, for each value column"},
+    {"group-by", 0, "N", STEP, COUNT, SETTING(group_by), 1, 1000,
+     .help = "a line's key is its first N fields (default: 1)"},
+    {"sort-by", 0, "2n,3r,...", STEP, TEXT, SETTING(sort_by),
+     .help = "order each key's lines by these fields"},
     {"ok-status", 0, "N", STEP, STATUS, SETTING(ok_statuses), 0, UINT8_MAX,
      .help = "accept this exit status too; may be repeated"},
     {"file", 0, "PATH", JOB, LIST, SETTING(files),
@@ -180,6 +185,11 @@ static mr_status store(const option *spec, char *value, mr_arguments *out, mr_er
     case FLAG: *(bool *)field = true; break;
     case TEXT:
     case FILE_OR_DASH: *(const char **)field = value; break;
+    case MAPPER:
+        if (!out->settings.map) out->settings.map = value;
+        MR_PUSH(out->settings.mappers.items, out->settings.mappers.count,
+                (mr_mapper_setting){value, out->operands.count});
+        break;
     case COUNT: return mr_parse_count(value, spec->min, spec->max, field, err);
     case OPTIONAL_COUNT:
         optional->given = true;
@@ -226,7 +236,8 @@ static mr_status take_option(mr_command_id command, char ***words, size_t *step,
     if (!spec->value_name && value)
         return mr_error_set(err, MR_USAGE, "--%s takes no value", spec->name);
     char *next = (*words)[1];
-    bool next_is_value = next && ((spec->kind != TEXT && spec->kind != CODEC) || *next != '-');
+    bool takes_dashes = spec->kind != TEXT && spec->kind != MAPPER && spec->kind != CODEC;
+    bool next_is_value = next && (takes_dashes || *next != '-');
     if (spec->value_name && !value && next_is_value) value = *++*words;
     *step += spec->kind == NEXT_STEP;
     bool is_another_steps = spec->commands & OWN_STEP_ONLY && *step != out->step;
@@ -285,6 +296,7 @@ void mr_arguments_free(mr_arguments *arguments) {
     if (arguments->next) mr_arguments_free(arguments->next);
     free(arguments->next);
     free(arguments->settings.passed.items);
+    free(arguments->settings.mappers.items);
     mr_buffer_free(&arguments->resume_command);
     free(arguments->operands.items);
     free(arguments->near.items);

@@ -122,6 +122,21 @@ static mr_status add_command(mr_code *code, uint64_t *digest, const mr_command *
     return status;
 }
 
+static mr_status add_mappers(mr_code *code, const mr_job *job, mr_error *err) {
+    const uint32_t count = 1 + (job->commands ? (uint32_t)job->commands->n_later_maps : 0);
+    const uint64_t shared = code->digests[MR_MAP];
+    if (count > 1) code->mapper_digests = mr_alloc(count, sizeof *code->mapper_digests);
+    for (uint32_t input = 0; input < count; input++) {
+        const mr_command *mapper = mr_job_mapper(job, input);
+        uint64_t digest = shared;
+        MR_TRY(add_command(code, &digest, mapper, err));
+        if (mapper && uses_argument(mapper->text)) code->mapper_wants_path = true;
+        if (count > 1) code->mapper_digests[input] = digest;
+        code->digests[MR_MAP] = mr_hash_number(code->digests[MR_MAP], digest);
+    }
+    return MR_OK;
+}
+
 static uint64_t digest_app(const mr_job *job) {
     uint64_t digest = job->plugin_digest ? job->plugin_digest
                                          : mr_hash_text(mr_hash_text(0, job->builtin), MR_VERSION);
@@ -136,6 +151,7 @@ static uint64_t digest_app(const mr_job *job) {
     /* Accepting another status changes no result that has been accepted. */
     mr_commands shared = *job->commands;
     shared.map = shared.combine = shared.reduce = NULL;
+    shared.n_later_maps = 0;
     shared.folder = shared.hadoop_job_id = "";
     shared.n_ok_statuses = 0;
     shared.shares_mapper = shared.mapper_can_be_shared = false;
@@ -151,19 +167,18 @@ mr_status mr_code_find(const mr_job *job, const mr_strings *side_files, mr_code 
         if (add_file(out, map, side_files->items[i], err) != MR_OK) return mr_wrap(err, "--file");
     *reduce = *map;
     *map = mr_hash_message(*map, job->format);
-    const mr_command *mapper = MR_COMMAND(job, map);
-    MR_TRY(add_command(out, map, mapper, err));
-    if (mapper && uses_argument(mapper->text)) out->mapper_wants_path = true;
     MR_TRY(add_command(out, map, MR_COMMAND(job, combine), err));
     if (*job->format->decode) {
         mr_command decoder = MR__COMMAND__INIT;
         decoder.text = job->format->decode;
         MR_TRY(add_command(out, map, &decoder, err));
     }
+    MR_TRY(add_mappers(out, job, err));
     return add_command(out, reduce, MR_COMMAND(job, reduce), err);
 }
 
 void mr_code_free(mr_code *code) {
+    free(code->mapper_digests);
     mr_strings_free(code->files.items, code->files.count);
     mr_strings_free(code->contents.items, code->contents.count);
 }

@@ -7,10 +7,11 @@
 #include "job/job.h"
 
 typedef struct {
-    uint64_t digests[2];    /* By phase. */
-    mr_strings files;       /* The paths that were looked at, as the user gave them. */
-    mr_strings contents;    /* The regular files among those, and in those that are folders. */
-    bool mapper_wants_path; /* It may depend on which file it is reading. */
+    uint64_t digests[2];      /* By phase. */
+    uint64_t *mapper_digests; /* If there are several: the map's digest, were each the only one. */
+    mr_strings files;         /* The paths that were looked at, as the user gave them. */
+    mr_strings contents;      /* The regular files among those, and in those that are folders. */
+    bool mapper_wants_path;   /* It may depend on which file it is reading. */
 } mr_code;
 
 /* Free *out even on failure. */

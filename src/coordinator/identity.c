@@ -16,17 +16,25 @@ static uint64_t phase_digest(const mr_plan *plan, mr_phase phase) {
     relevant.n_boundaries = job->n_boundaries;
     relevant.partition_fields = job->partition_fields;
     relevant.order = job->order;
+    relevant.headers = job->headers;
+    relevant.n_headers = job->n_headers;
     if (mr_job_writes_parts(job, phase)) {
         relevant.separator = job->separator;
         relevant.line_end = job->line_end;
         relevant.part_codec = job->part_codec;
     }
-    return mr_hash_message(plan->code.digests[phase], &relevant);
+    return mr_hash_message(phase == MR_MAP ? 0 : plan->code.digests[phase], &relevant);
 }
 
-static uint64_t add_split(uint64_t digest, const mr_inputs *inputs, const mr_split_plan *split) {
+static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_plan *split) {
+    const mr_input_file *files = plan->inputs.files;
+    bool has_own_mapper = plan->code.mapper_digests && split->file_count > 0;
+    digest = mr_hash_number(digest, has_own_mapper
+                                        ? plan->code.mapper_digests[files[split->first_file].input]
+                                        : plan->code.digests[MR_MAP]);
     for (uint32_t i = 0; i < split->file_count; i++) {
-        const mr_input_file *file = &inputs->files[split->first_file + i];
+        const mr_input_file *file = &files[split->first_file + i];
+        digest = mr_hash_number(mr_hash_number(digest, file->input), file->index);
         digest = mr_hash_number(mr_hash_text(digest, file->from_step ? "" : file->name),
                                 mr_input_identity(file));
     }
@@ -59,7 +67,7 @@ uint64_t *mr_task_identities(const mr_plan *plan) {
     uint64_t map = phase_digest(plan, MR_MAP), reduce = phase_digest(plan, MR_REDUCE);
     for (uint32_t task = 0; task < mr_plan_task_count(plan); task++)
         identities[task] = mr_plan_phase(plan, task) == MR_MAP
-                               ? add_split(map, &plan->inputs, &plan->splits.items[task])
+                               ? add_split(map, plan, &plan->splits.items[task])
                                : mr_hash_number(reduce, mr_plan_index(plan, task));
     tell_twins_apart(identities, mr_plan_maps(plan));
     return identities;

@@ -40,6 +40,12 @@ bool mr_plan_has_same_code(const mr_plan *plan, const mr_pins *pins, mr_phase ph
     return pins->n_code_digests > phase && pins->code_digests[phase] == plan->code.digests[phase];
 }
 
+static bool needs_reducers(const mr_plan *plan) {
+    const mr_app_info *app = plan->app;
+    if (plan->job.commands) return app->order || plan->job.commands->group_fields;
+    return app->order || app->inputs || app->has_next || app->flags & MR_ONE_PARTITION;
+}
+
 static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
                                  mr_error *err) {
     mr_job *job = &plan->job;
@@ -59,6 +65,12 @@ static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, con
         (job->commands->combine || job->commands->reduce || job->commands->n_folds > 0))
         return mr_error_set(err, MR_USAGE,
                             "-r 0 is map-only, so it takes no --combine, --reduce or --fold");
+    if (job->partitions == 0 && needs_reducers(plan))
+        return mr_error_set(err, MR_USAGE, "%s needs reducers, but -r 0 leaves them out",
+                            !job->commands      ? app->name
+                            : settings->sort_by ? "--sort-by"
+                                                : "--group-by");
+    if (app->flags & MR_ONE_PARTITION) job->partitions = 1;
     if (!sorted) return MR_OK;
     if (job->partitions == 0)
         return mr_error_set(err, MR_USAGE, "%s needs reducers, but -r 0 leaves them out",

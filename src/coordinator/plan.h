@@ -55,6 +55,13 @@ static inline uint32_t mr_plan_index(const mr_plan *plan, uint32_t task) {
     return task - mr_plan_first_task(plan, mr_plan_phase(plan, task));
 }
 
+/* The command of a map task, or NULL. */
+static inline const mr_command *mr_plan_mapper(const mr_plan *plan, uint32_t map) {
+    const mr_split_plan *split = &plan->splits.items[map];
+    return mr_job_mapper(&plan->job,
+                         split->file_count ? plan->inputs.files[split->first_file].input : 0);
+}
+
 /* The tasks from this one on write the parts, in order. */
 static inline uint32_t mr_plan_first_part(const mr_plan *plan) {
     return mr_plan_first_task(plan, plan->job.partitions > 0 ? MR_REDUCE : MR_MAP);

@@ -17,6 +17,8 @@ static mr_status try_planning(mr_job_run *trial, mr_stage_plan *out, mr_error *e
     mr_plan *plan = &trial->plan;
     mr__job__init(&plan->job);
     MR_TRY(mr_run_meet_app(trial, err));
+    bool follows = out->step > 0 || out->stage > 0;
+    MR_TRY(mr_run_check_input_count(trial, follows, trial->settings->inputs.count + follows, err));
     mr_plan_sizes(plan, trial->settings, &none, 1);
     MR_TRY(mr_plan_tasks(plan, trial->settings, &none, err));
     uint64_t *identities = mr_task_identities(plan);
@@ -69,6 +71,8 @@ static mr_status examine_inputs(const mr_job_run *whole, mr_stage_plan *stage, m
         status =
             mr_error_set(err, MR_USAGE,
                          "a pipe can be read only once, so it is no input for a step that repeats");
+    for (size_t i = 1; i < settings->mappers.count; i++)
+        stage->identity = mr_hash_number(stage->identity, settings->mappers.items[i].inputs_before);
     uint64_t identity = mr_inputs_identity(&inputs, 0);
     stage->identity = identity ? mr_hash_number(stage->identity, identity) | 1 : 0;
     mr_inputs_free(&inputs);

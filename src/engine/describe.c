@@ -7,6 +7,7 @@
 #include "input/convert.h"
 #include "input/framing.h"
 #include "job/lines.h"
+#include "shuffle/grouping.h"
 #include "storage/folder.h"
 #include "task/app.h"
 #include "task/diagnose.h"
@@ -45,8 +46,19 @@ static mr_command shell_command(const char *text, mr_line_syntax *syntax) {
     return command;
 }
 
+/* A line's key runs to the last field that groups or sorts it. */
+static mr_status count_key_fields(const mr_settings *settings, uint32_t *out, mr_error *err) {
+    mr_key_fields *order;
+    mr_grouping grouping = {(uint32_t)settings->group_by, settings->sort_by};
+    if (mr_grouping_order(grouping, &order, err) != MR_OK) return mr_wrap(err, "--sort-by");
+    *out = mr_order_last_field(order);
+    mr_message_free(order);
+    return MR_OK;
+}
+
 static mr_status own_commands(const mr_settings *settings, mr_commands **out, mr_error *err) {
     mr_line_syntax syntax = mr_tabbed_lines();
+    MR_TRY(count_key_fields(settings, &syntax.key_fields, err));
     mr_command map = shell_command(settings->map, &syntax),
                combine = shell_command(settings->combine, &syntax),
                reduce = shell_command(settings->reduce, &syntax);
@@ -56,12 +68,19 @@ static mr_status own_commands(const mr_settings *settings, mr_commands **out, mr
     commands.combine = settings->combine ? &combine : NULL;
     commands.reduce = settings->reduce ? &reduce : NULL;
     commands.input = &syntax;
+    commands.group_fields = (uint32_t)settings->group_by;
+    if (settings->sort_by) commands.sort_by = (char *)settings->sort_by;
     commands.folds = folds;
     commands.ok_statuses = statuses;
     MR_TRY(parse_folds(settings->fold, &commands, err));
     for (uint32_t status = 1; status <= UINT8_MAX; status++)
         if (settings->ok_statuses[status]) statuses[commands.n_ok_statuses++] = status;
+    for (size_t i = 1; i < settings->mappers.count; i++) {
+        mr_command later = shell_command(settings->mappers.items[i].command, &syntax);
+        MR_PUSH(commands.later_maps, commands.n_later_maps, mr_message_copy(&later));
+    }
     *out = mr_message_copy(&commands);
+    mr_messages_free(commands.later_maps, commands.n_later_maps);
     return MR_OK;
 }
 
@@ -82,9 +101,12 @@ static mr_status describe_commands(mr_job_run *run, mr_error *err) {
     if (!(run->plan.job.commands = run->commands)) return MR_OK;
     if (settings->dialect.furnish) MR_TRY(furnish_folder(run, err));
     /* Better now than after all the maps. Other machines may have what this one lacks. */
+    if (settings->listen || settings->dialect.commands) return MR_OK;
     const mr_command *all[] = {run->commands->map, run->commands->combine, run->commands->reduce};
-    for (size_t i = 0; i < MR_COUNT(all) && !settings->listen && !settings->dialect.commands; i++)
+    for (size_t i = 0; i < MR_COUNT(all); i++)
         if (all[i]) MR_TRY(mr_diagnose_command(all[i], "", false, err));
+    for (size_t i = 0; i < run->commands->n_later_maps; i++)
+        MR_TRY(mr_diagnose_command(run->commands->later_maps[i], "", false, err));
     return MR_OK;
 }
 
@@ -149,5 +171,45 @@ mr_status mr_run_describe(mr_job_run *run, mr_error *err) {
     MR_TRY(describe_commands(run, err));
     MR_TRY(mr_code_find(job, &settings->files, &run->plan.code, err));
     if (run->commands) decide_on_sharing(run);
+    return MR_OK;
+}
+
+mr_status mr_run_check_input_count(const mr_job_run *run, bool follows_a_step, size_t count,
+                                   mr_error *err) {
+    const mr_settings *settings = run->settings;
+    const mr_app_info *app = run->plan.app;
+    if (app->inputs > 1 && !follows_a_step && (settings->repeat > 1 || settings->until))
+        return mr_error_set(err, MR_USAGE,
+                            "a first step with several inputs cannot repeat, since its next round "
+                            "would have only one");
+    if (run->commands || app->inputs == 0 || app->inputs == count) return MR_OK;
+    mr_error_set(err, MR_USAGE, "%s takes %u INPUT argument%s, not %zu", app->name, app->inputs,
+                 mr_plural(app->inputs), count);
+    if (follows_a_step) mr_error_append(err, "; the first is the earlier step's output");
+    if (count < app->inputs) return err->code;
+    return mr_error_append(
+        err, "\n  for several files in one, give a folder, a glob in quotes or an @list");
+}
+
+/* Which of the job's inputs an INPUT argument belongs to. */
+static uint32_t input_of(const mr_job_run *run, uint32_t argument) {
+    const mr_settings *settings = run->settings;
+    if (!run->commands) return run->plan.app->inputs ? argument : 0;
+    size_t unwritten = settings->inputs.count - settings->mappers.inputs;
+    uint32_t input = 0;
+    while (input + 1 < settings->mappers.count &&
+           argument >= unwritten + settings->mappers.items[input + 1].inputs_before)
+        input++;
+    return input;
+}
+
+mr_status mr_run_number_files(mr_job_run *run, mr_error *err) {
+    mr_inputs *inputs = &run->plan.inputs;
+    bool follows_a_step = run->place && run->place->rounds->count > 0;
+    MR_TRY(mr_run_check_input_count(run, follows_a_step, run->settings->inputs.count, err));
+    for (size_t i = 0; i < inputs->count; i++) {
+        inputs->files[i].input = input_of(run, inputs->files[i].input);
+        if (run->plan.app->flags & MR_USES_POSITION) inputs->files[i].index = (uint32_t)i;
+    }
     return MR_OK;
 }

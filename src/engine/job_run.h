@@ -65,7 +65,7 @@ typedef struct {
     char *working_folder, *scratch, *compiled_plugin;
     mr_format_spec format;
     mr_commands *commands;
-    mr_job *sample;
+    mr_job *sample, *preview;
 } mr_job_run;
 
 /* Whether the result goes to standard output, so that the job cannot be resumed. */
@@ -89,6 +89,11 @@ mr_status mr_run_meet_app(mr_job_run *run, mr_error *err);
 /* Two more of its steps: describe.c and unpacking.c. */
 mr_status mr_run_describe(mr_job_run *run, mr_error *err);
 mr_status mr_run_unpack(mr_job_run *run, mr_error *err);
+/* describe.c, once the app is known. The first refuses a `count` of INPUT arguments that does not
+ * suit it. The second does so too, and gives each file the `input` and `index` that it asks for. */
+mr_status mr_run_check_input_count(const mr_job_run *run, bool follows_a_step, size_t count,
+                                   mr_error *err);
+mr_status mr_run_number_files(mr_job_run *run, mr_error *err);
 
 /* checkpoint.c. The first commits the journal, and writes the status if that is due. The second
  * writes the last status, for a job that ended with `outcome`. */

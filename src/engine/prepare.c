@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/nearest.h"
 #include "base/units.h"
 #include "coordinator/identity.h"
 #include "coordinator/publish.h"
@@ -26,9 +27,12 @@ static mr_status check_app_exists(const char *app, mr_error *err) {
         return access(app, R_OK) == 0 ? MR_OK : mr_error_errno(err, "cannot read the app %s", app);
     mr_error_set(err, MR_USAGE, "there is no app %s; give a job.c, a job.so, or one of:",
                  mr_quote(mr_str(app)).text);
-    for (const mr_app *const *builtin = mr_builtin_apps; *builtin; builtin++)
+    mr_nearest nearest = {mr_str(app)};
+    for (const mr_app *const *builtin = mr_builtin_apps; *builtin; builtin++) {
         mr_error_append(err, " %s", (*builtin)->name);
-    return err->code;
+        mr_nearest_offer(&nearest, mr_str((*builtin)->name));
+    }
+    return mr_nearest_suggest(&nearest, err);
 }
 
 static mr_status open_folder(mr_job_run *run, mr_error *err) {
@@ -102,6 +106,10 @@ static mr_status inspect_app(void *plan, mr_buffer *out, mr_error *err) {
     return mr_inspect_app(&((mr_plan *)plan)->job, out, err);
 }
 
+static mr_status preview_inputs(void *plan, mr_buffer *out, mr_error *err) {
+    return mr_preview_inputs(&((mr_plan *)plan)->job, &((mr_plan *)plan)->inputs, out, err);
+}
+
 static mr_status sample_keys(void *plan, mr_buffer *out, mr_error *err) {
     return mr_sample_boundaries(&((mr_plan *)plan)->job, &((mr_plan *)plan)->inputs, out, err);
 }
@@ -136,6 +144,7 @@ static mr_status learn_app(mr_job_run *run, mr_error *err) {
     }
     run->plan.app = info;
     assert(info);
+    if (run->plan.app->order) run->plan.job.order = run->plan.app->order;
     run->plan.format = mr_format_for(&run->format, (mr_input)run->plan.app->input);
     return MR_OK;
 }
@@ -144,6 +153,17 @@ mr_status mr_run_meet_app(mr_job_run *run, mr_error *err) {
     if (run->settings->app) MR_TRY(check_app_exists(run->settings->app, err));
     MR_TRY(mr_run_describe(run, err));
     return learn_app(run, err);
+}
+
+static mr_status check_fields(mr_job_run *run, mr_error *err) {
+    const mr_app_info *app = run->plan.app;
+    if (run->commands || (!app->names_fields && app->inputs == 0)) return MR_OK;
+    void *answer;
+    MR_TRY(ask_app(run, preview_inputs, &mr__job__descriptor, &answer, err));
+    run->preview = answer;
+    run->plan.job.headers = run->preview->headers;
+    run->plan.job.n_headers = run->preview->n_headers;
+    return MR_OK;
 }
 
 /* Any boundaries give the right result, so a job goes on without them if the app crashes on the
@@ -199,11 +219,13 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     MR_TRY(choose_scratch(run, err));
     MR_TRY(mr_run_meet_app(run, err));
     if (plan->app->has_next && !run->place) return err->code = MR_FINISHED;
+    MR_TRY(mr_run_number_files(run, err));
     MR_TRY(mr_inputs_spool(&plan->inputs, run->folder.shuffle, err));
     plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
     if (!settings->dialect.keeps_any_bytes)
         MR_TRY(mr_inputs_check(&plan->inputs, &run->format, &plan->format, &run->warned_of_encoding,
                                err));
+    MR_TRY(check_fields(run, err));
     /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
     MR_TRY(plan_budget(run, err));
     static const mr_pins none = MR__PINS__INIT;

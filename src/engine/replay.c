@@ -153,7 +153,7 @@ static mr_status write_input(replayer *self, mr_file *output, mr_error *err) {
     *role = &cat;
     job.commands = &commands;
     if (self->asked->phase == MR_MAP) {
-        job.partitions = 0;
+        commands.n_later_maps = job.partitions = 0;
         job.line_end = mr_to_binary(mr_str(*commands.hadoop_job_id ? "\n" : ""));
     }
     return run_task(self, &job, self->asked->phase, (uint32_t)self->asked->task, output, err);
@@ -319,8 +319,9 @@ static mr_status replay(replayer *self, mr_error *err) {
                             asked->folder, count, mr_phase_name(asked->phase), mr_plural(count));
     MR_TRY(mr_file_duplicate(&self->standard_output, STDOUT_FILENO, "standard output", err));
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    const mr_command *command =
-        asked->phase == MR_MAP ? MR_COMMAND(job, map) : MR_COMMAND(job, reduce);
+    const mr_command *command = asked->phase == MR_MAP
+                                    ? mr_plan_mapper(&self->plan, (uint32_t)asked->task)
+                                    : MR_COMMAND(job, reduce);
     if (asked->debugger && !command) return debug_app(self, asked->folder, err);
     MR_TRY(get_ready(self, err));
     if (asked->debugger) return debug_command(self, command, err);

@@ -200,6 +200,7 @@ void mr_run_free(mr_job_run *run) {
     mr_secret_free(run->secret);
     mr_message_free(run->briefing);
     mr_message_free(run->sample);
+    mr_message_free(run->preview);
     mr_message_free(run->commands);
     mr_message_free(run->earlier);
     free(run->compiled_plugin);

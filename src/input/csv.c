@@ -49,3 +49,19 @@ mr_bytes mr_csv_take_field(mr_bytes *row, char separator, mr_buffer *room) {
     mr_bytes field = mr_bytes_between(start, stop);
     return field.size > 0 && *start == '"' ? unquote(field, room) : field;
 }
+
+static bool needs_quotes(mr_bytes field, char separator) {
+    for (const char *at = field.data; at < field.data + field.size; at++)
+        if (*at == separator || *at == '"' || *at == '\n' || *at == '\r') return true;
+    return field.size > 0 && (*field.data == ' ' || field.data[field.size - 1] == ' ');
+}
+
+void mr_csv_append_field(mr_buffer *row, mr_bytes field, char separator) {
+    const bool quoted = needs_quotes(field, separator);
+    char *to = mr_buffer_reserve(row, 2 * field.size + 2);
+    if (quoted) *to++ = '"';
+    for (size_t i = 0; i < field.size; i++)
+        if ((*to++ = field.data[i]) == '"') *to++ = '"';
+    if (quoted) *to++ = '"';
+    row->size = (size_t)(to - row->data);
+}

@@ -13,3 +13,6 @@ size_t mr_csv_row_end(mr_bytes text, char separator);
  * field, row->data is NULL. A field with doubled quotes is appended to `room`, which must already
  * have the capacity for the whole row. */
 mr_bytes mr_csv_take_field(mr_bytes *row, char separator, mr_buffer *room);
+
+/* Appends a field, in quotes only if it would not be read back the same without. */
+void mr_csv_append_field(mr_buffer *row, mr_bytes field, char separator);

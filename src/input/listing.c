@@ -149,9 +149,11 @@ mr_status mr_inputs_list(char *const *arguments, size_t count, const char *outpu
     if (output_folder && stat(output_folder, &info) == 0)
         list.output = (folder_id){info.st_dev, info.st_ino};
     for (size_t i = 0; i < count; i++) {
+        size_t first = out->count;
         bool is_list = *arguments[i] == '@' && !mr_exists(arguments[i]);
         MR_TRY(is_list ? add_listed(&list, arguments[i] + 1, err)
                        : add_argument(&list, arguments[i], err));
+        while (first < out->count) out->files[first++].input = (uint32_t)i;
     }
     return MR_OK;
 }
@@ -180,6 +182,14 @@ mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err) 
     return status;
 }
 
+mr_inputs mr_inputs_numbered(const mr_inputs *inputs, uint32_t input) {
+    size_t first = 0;
+    while (first < inputs->count && inputs->files[first].input < input) first++;
+    size_t end = first;
+    while (end < inputs->count && inputs->files[end].input == input) end++;
+    return (mr_inputs){end > first ? &inputs->files[first] : NULL, end - first};
+}
+
 uint64_t mr_inputs_size(const mr_inputs *inputs) {
     uint64_t size = 0;
     for (size_t i = 0; i < inputs->count; i++) size += mr_input_weight(&inputs->files[i]);
@@ -189,8 +199,8 @@ uint64_t mr_inputs_size(const mr_inputs *inputs) {
 uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped) {
     uint64_t digest = 0;
     for (const mr_input_file *file = inputs->files; file < inputs->files + inputs->count; file++)
-        digest =
-            mr_hash_number(mr_hash_text(digest, file->name + skipped), mr_input_identity(file));
+        digest = mr_hash_number(mr_hash_text(digest + file->input, file->name + skipped),
+                                mr_input_identity(file));
     return inputs->stream_count > 0 ? 0 : digest | 1;
 }
 

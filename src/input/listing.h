@@ -25,6 +25,8 @@ static inline uint64_t mr_input_weight(const mr_input_file *input) {
     return MR_MAX(input->size, input->decoded_size);
 }
 
+/* The files whose `input` is this, borrowed. Listing sets that to the number of their argument. */
+mr_inputs mr_inputs_numbered(const mr_inputs *inputs, uint32_t input);
 /* Decoded, as far as that has been estimated. */
 uint64_t mr_inputs_size(const mr_inputs *inputs);
 /* A digest of the files and their names, less the first `skipped` bytes of each. 0 if there is a

@@ -32,6 +32,7 @@ static mr_split_plan pack_from(const mr_inputs *inputs, size_t first, uint64_t s
          next++, pack.file_count++) {
         uint64_t length = pack.length + mr_input_weight(&inputs->files[next]);
         if (ends_pack(&inputs->files[next - 1], split_size) ||
+            inputs->files[next].input != inputs->files[first].input ||
             length + (uint64_t)pack.file_count * OPEN_COST_BYTES > split_size)
             break;
         pack.length = length;

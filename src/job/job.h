@@ -50,6 +50,12 @@ static inline bool mr_job_writes_parts(const mr_job *job, mr_phase phase) {
 /* The command that takes the place of a callback, or NULL: MR_COMMAND(job, reduce). */
 #define MR_COMMAND(job, role) ((job)->commands ? (job)->commands->role : NULL)
 
+/* The map command for one of the job's inputs, or NULL. */
+static inline mr_command *mr_job_mapper(const mr_job *job, uint32_t input) {
+    bool is_later = job->commands && input > 0 && input <= job->commands->n_later_maps;
+    return is_later ? job->commands->later_maps[input - 1] : MR_COMMAND(job, map);
+}
+
 static inline const char *mr_job_spill_folder(const mr_job *job) {
     return *job->local_folder ? job->local_folder : job->shuffle_folder;
 }
@@ -67,6 +73,11 @@ const char *mr_job_param(const mr_job *job, const char *name);
 
 static inline mr_bytes mr_from_binary(ProtobufCBinaryData binary) {
     return (mr_bytes){binary.data ? (const char *)binary.data : "", binary.len};
+}
+
+/* See Job.headers. Empty if it is not known. */
+static inline mr_bytes mr_job_header(const mr_job *job, uint32_t input) {
+    return input < job->n_headers ? mr_from_binary(job->headers[input]) : mr_str("");
 }
 
 /* Borrows the bytes. */

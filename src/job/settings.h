@@ -34,12 +34,27 @@ typedef struct {
     void *owner;
 } mr_dialect;
 
+/* One --map. */
+typedef struct {
+    const char *command;
+    /* How many of the step's INPUT arguments come before its first. An earlier step's output is not
+     * counted, and goes to the first mapper. */
+    size_t inputs_before;
+} mr_mapper_setting;
+
 /* For one step of a job. */
 typedef struct mr_settings {
     /* A built-in's name, or the path of a .c or .so file. NULL for commands alone, and in the lab.
      */
     const char *app;
     const char *map, *combine, *reduce, *fold;
+    struct {
+        mr_mapper_setting *items; /* The first is `map`. */
+        size_t count;
+        size_t inputs; /* That they share out. */
+    } mappers;
+    uint64_t group_by;
+    const char *sort_by;
     bool ok_statuses[256];
     mr_format_spec format;
     mr_strings inputs;
@@ -80,5 +95,6 @@ static inline mr_settings mr_settings_of_whole_job(const mr_settings *step) {
 }
 
 static inline bool mr_settings_have_commands(const mr_settings *settings) {
-    return settings->map || settings->combine || settings->reduce || settings->fold;
+    return settings->map || settings->combine || settings->reduce || settings->fold ||
+           settings->group_by || settings->sort_by;
 }

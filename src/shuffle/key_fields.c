@@ -4,7 +4,7 @@
  *   missing    MISSING
  *   text       its bytes, with ESCAPE before any that is not above ESCAPE; then END
  *   zero       ZERO
- *   positive   how many digits precede the point; the significant digits; END
+ *   positive   the power of ten; the significant digits; END
  *   negative   the code of its magnitude, inverted */
 #include "shuffle/key_fields.h"
 
@@ -13,9 +13,12 @@ enum {
     END = 1,
     ESCAPE = 2,
     ZERO = 0x80,
-    SHORT_NUMBER = 0x81, /* Plus the count. */
-    LONG_NUMBER = 0xfe,  /* The count follows. Inverted, this is still above MISSING. */
+    TINY_POWER = 0x81,  /* The power follows. */
+    SMALL_POWER = 0xc0, /* Plus the power. */
+    HUGE_POWER = 0xfe,  /* The power follows. Inverted, this is still above MISSING. */
     MOST_OVERHEAD = 6,
+    MAX_EXPONENT = 999999999,    /* With a record's digits, the power still fits 32 bits. */
+    AS_HADOOP = 2 * MR_REVERSED, /* In an order: no blanks come before a number. */
 };
 
 /* Where the field starts, or NULL. */
@@ -74,39 +77,112 @@ static mr_bytes take_digits(mr_bytes *text) {
     return digits;
 }
 
-static char *put_digit_count(char *to, size_t count) {
-    *to++ = (char)MR_MIN(SHORT_NUMBER + count, LONG_NUMBER);
-    if (SHORT_NUMBER + count >= LONG_NUMBER)
-        for (int shift = 24; shift >= 0; shift -= 8) *to++ = (char)(count >> shift);
+static void skip_blanks(mr_bytes *text) {
+    while (take_byte(text, ' ') || take_byte(text, '\t') || take_byte(text, '\n')) continue;
+}
+
+typedef struct {
+    bool negative;
+    mr_bytes whole, fraction;
+    int64_t exponent;
+} numeral;
+
+/* Reads [-]digits[.digits], any of which may be absent. */
+static numeral take_decimal(mr_bytes *text) {
+    numeral number = {take_byte(text, '-')};
+    number.whole = take_digits(text);
+    number.fraction = take_byte(text, '.') ? take_digits(text) : mr_str("");
+    return number;
+}
+
+static bool take_exponent(mr_bytes *text, int64_t *exponent) {
+    bool negative = !take_byte(text, '+') && take_byte(text, '-');
+    mr_bytes digits = take_digits(text);
+    for (size_t i = 0; i < digits.size && *exponent <= MAX_EXPONENT; i++)
+        *exponent = 10 * *exponent + digits.data[i] - '0';
+    bool valid = digits.size > 0 && *exponent <= MAX_EXPONENT;
+    if (negative) *exponent = -*exponent;
+    return valid;
+}
+
+static bool read_float(mr_bytes text, numeral *out) {
+    bool plus = take_byte(&text, '+');
+    *out = take_decimal(&text);
+    if ((plus && out->negative) || out->whole.size + out->fraction.size == 0) return false;
+    if ((take_byte(&text, 'e') || take_byte(&text, 'E')) && !take_exponent(&text, &out->exponent))
+        return false;
+    skip_blanks(&text);
+    return text.size == 0;
+}
+
+static void drop_final_zeros(mr_bytes *digits) {
+    while (digits->size > 0 && digits->data[digits->size - 1] == '0') digits->size--;
+}
+
+static char *put_power(char *to, int64_t power) {
+    int64_t mark = MR_CLAMP(SMALL_POWER + power, TINY_POWER, HUGE_POWER);
+    *to++ = (char)mark;
+    if (mark == TINY_POWER || mark == HUGE_POWER)
+        for (int shift = 24; shift >= 0; shift -= 8) *to++ = (char)((uint64_t)power >> shift);
     return to;
 }
 
-static char *put_number(char *to, mr_bytes text) {
-    bool negative = take_byte(&text, '-');
-    while (take_byte(&text, '0')) continue;
-    mr_bytes whole = take_digits(&text);
-    mr_bytes fraction = take_byte(&text, '.') ? take_digits(&text) : mr_str("");
-    while (fraction.size > 0 && fraction.data[fraction.size - 1] == '0') fraction.size--;
-    if (whole.size + fraction.size == 0) {
+static char *put_number(char *to, numeral number) {
+    while (take_byte(&number.whole, '0')) continue;
+    int64_t power = number.exponent + (int64_t)number.whole.size;
+    while (number.whole.size == 0 && take_byte(&number.fraction, '0')) power--;
+    drop_final_zeros(&number.fraction);
+    if (number.fraction.size == 0) drop_final_zeros(&number.whole);
+    if (number.whole.size + number.fraction.size == 0) {
         *to = (char)ZERO;
         return to + 1;
     }
-    char *end = mr_put_bytes(mr_put_bytes(put_digit_count(to, whole.size), whole), fraction);
+    char *end = mr_put_bytes(mr_put_bytes(put_power(to, power), number.whole), number.fraction);
     *end++ = END;
-    if (negative) invert(to, end);
+    if (number.negative) invert(to, end);
     return end;
 }
 
-void mr_key_order_encode(const mr_key_fields *order, mr_bytes key, mr_buffer *out) {
-    for (size_t i = 0; i < order->n_ranges; i++) {
+/* Returns NULL if the field counts as missing. */
+static char *put_field(char *to, mr_bytes text, int order) {
+    if (!text.data) return NULL;
+    if (!(order & (MR_AS_NUMBER | MR_AS_FLOAT))) return put_text(to, text);
+    if (!(order & AS_HADOOP)) skip_blanks(&text);
+    if (order & MR_AS_NUMBER) return put_number(to, take_decimal(&text));
+    numeral number;
+    return read_float(text, &number) ? put_number(to, number) : NULL;
+}
+
+bool mr_field_order_encode(mr_bytes text, int order, mr_buffer *out) {
+    char *start = mr_buffer_reserve(out, 2 * text.size + MOST_OVERHEAD);
+    char *end = put_field(start, text, order);
+    const bool is_present = end;
+    if (!is_present) {
+        *start = MISSING;
+        end = start + 1;
+    }
+    if (order & MR_REVERSED) invert(start, end);
+    out->size += (size_t)(end - start);
+    return is_present;
+}
+
+static void encode_ranges(const mr_key_fields *order, size_t count, mr_bytes key, mr_buffer *out) {
+    const bool as_hadoop = order->group_fields == 0;
+    for (size_t i = 0; i < count; i++) {
         const mr_key_range *range = order->ranges[i];
         mr_bytes text = mr_key_range_find(order, range, key);
-        char *start = mr_buffer_reserve(out, 2 * text.size + MOST_OVERHEAD), *end = start + 1;
-        if (!text.data)
-            *start = MISSING;
-        else
-            end = range->numeric ? put_number(start, text) : put_text(start, text);
-        if (range->reverse) invert(start, end);
-        out->size += (size_t)(end - start);
+        int how = range->exponents ? MR_AS_FLOAT : range->numeric ? MR_AS_NUMBER : MR_AS_TEXT;
+        how |= (range->reverse ? MR_REVERSED : 0) | (as_hadoop ? AS_HADOOP : 0);
+        mr_field_order_encode(text.data || as_hadoop ? text : mr_str(""), how, out);
     }
+}
+
+void mr_key_order_encode(const mr_key_fields *order, mr_bytes key, mr_buffer *out) {
+    encode_ranges(order, order->n_ranges, key, out);
+}
+
+mr_bytes mr_key_group_code(const mr_key_fields *order, mr_bytes key, mr_buffer *room) {
+    room->size = 0;
+    encode_ranges(order, order->group_fields ? order->group_ranges : order->n_ranges, key, room);
+    return mr_buffer_bytes(room);
 }

@@ -103,7 +103,7 @@ static outcome trial(search *self, uint64_t first, uint64_t end) {
     mr_context *context = self->context;
     const mr_commands *commands = context->job->commands;
     mr_column_check check = mr_column_check_new(commands, &mr_null_sink);
-    mr_mapper mapper = {mr_filter_new(context, commands->map, "map",
+    mr_mapper mapper = {mr_filter_new(context, self->feed->mapper.filter.command, "map",
                                       commands->n_folds ? &check.sink : &mr_null_sink)};
     mapper.filter.input = self->feed->mapper.filter.input;
     mapper.filter.trial_deadline_ms = self->deadline_ms;

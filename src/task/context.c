@@ -4,10 +4,14 @@
 #include "base/memory.h"
 #include "base/scan.h"
 #include "input/framing.h"
+#include "task/calls.h"
 #include "task/groups.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+
+/* For what runs before the job. */
+static const mr_assignment NO_TASK = MR__ASSIGNMENT__INIT;
 
 static mr_context *context_of(mr_task *task) {
     return (mr_context *)task;
@@ -88,16 +92,6 @@ static size_t split_words(mr_task *task, mr_bytes *text, mr_bytes *words, size_t
     return found;
 }
 
-static int fields(mr_task *task, mr_bytes record, const char *const *names, mr_bytes *out,
-                  size_t wanted) {
-    mr_context *context = context_of(task);
-    if (context->error.code != MR_OK) return (int)context->error.code;
-    if (wanted > MR_MAX_FIELDS)
-        return mr_fail(task, "mr_fields finds at most %d fields", MR_MAX_FIELDS);
-    return (int)mr_find_fields(&context->fields, record.data ? record : mr_str(""), names, out,
-                               wanted, &context->error);
-}
-
 static mr_bytes header(mr_task *task) {
     mr_context *context = context_of(task);
     return context->format.header && *context->input_path ? context->fields.header : MR_NO_VALUE;
@@ -105,6 +99,30 @@ static mr_bytes header(mr_task *task) {
 
 static bool maps_chunks(mr_task *task) {
     return mr_context_maps_chunks(context_of(task));
+}
+
+static uint32_t input_number(mr_task *task) {
+    return context_of(task)->input_number;
+}
+
+static int part_number(mr_task *task) {
+    const mr_context *context = context_of(task);
+    const mr_assignment *assignment = context->assignment;
+    bool writes_part =
+        assignment != &NO_TASK && mr_job_writes_parts(context->job, assignment->phase);
+    return writes_part ? (int)assignment->task : -1;
+}
+
+static int temporary_file(mr_task *task, int *descriptor) {
+    mr_context *context = context_of(task);
+    mr_file file;
+    *descriptor = -1;
+    if (context->error.code != MR_OK ||
+        mr_file_open_temporary(&file, mr_job_spill_folder(context->job), &context->error) != MR_OK)
+        return (int)context->error.code;
+    *descriptor = file.fd;
+    free(file.path);
+    return 0;
 }
 
 const struct mr_calls mr_engine_calls = {
@@ -117,9 +135,20 @@ const struct mr_calls mr_engine_calls = {
     .param = param,
     .count = count,
     .split_words = split_words,
-    .fields = fields,
+    .fields = mr_call_fields,
     .header = header,
     .maps_chunks = maps_chunks,
+    .values_key = mr_groups_whole_key,
+    .input_number = input_number,
+    .part_number = part_number,
+    .position = mr_call_position,
+    .choice_param = mr_call_choice_param,
+    .field_param = mr_call_field_param,
+    .field = mr_call_field,
+    .cut_row = mr_call_cut_row,
+    .cut_header = mr_call_cut_header,
+    .order_key = mr_call_order_key,
+    .temporary_file = temporary_file,
 };
 
 static mr_status discard(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
@@ -130,12 +159,11 @@ mr_sink mr_null_sink = {discard};
 
 void mr_context_start(mr_context *context, const mr_job *job, const mr_app *app,
                       mr_progress *progress) {
-    static const mr_assignment none = MR__ASSIGNMENT__INIT;
     *progress = (mr_progress){0};
     *context = (mr_context){.task = {&mr_engine_calls, NULL},
                             .job = job,
                             .app = app,
-                            .assignment = &none,
+                            .assignment = &NO_TASK,
                             .progress = progress,
                             .format = mr_format_for(job->format, app->input),
                             .decoder_memory = UINT64_MAX,
@@ -149,6 +177,8 @@ void mr_context_free(mr_context *context) {
     mr_counters_free(&context->counters);
     mr_skips_free(&context->skips);
     mr_field_finder_free(&context->fields);
+    mr_field_finder_free(&context->titles);
+    mr_buffer_free(&context->order_key);
     mr_file_close(&context->log);
     mr_messages_free(context->warnings, context->warning_count);
 }

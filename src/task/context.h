@@ -21,8 +21,13 @@ typedef struct {
     mr_fold_table *table;  /* The same, if it is a fold table; */
     mr_fold_table *folder; /* and again, if that takes numbers. */
     const char *input_path;
-    size_t bom_size; /* The reader's. */
-    mr_field_finder fields;
+    size_t bom_size;                   /* The reader's. */
+    uint32_t input_number, file_index; /* As in InputFile. */
+    mr_field_finder fields, titles;
+    mr_bytes preview;  /* Before the job: the input's first records, to check parameters by. */
+    bool names_fields; /* As in AppInfo. */
+    char position[24];
+    mr_buffer order_key;
     bool needs_teardown;
 
     uint64_t records_in, bytes_in, emitted;

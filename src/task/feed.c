@@ -162,6 +162,7 @@ mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offs
     MR_TRY(mr_reader_open(reader, input, offset, length, &context->error));
     if (skips_piped_file(feed)) return MR_OK;
     context->bom_size = reader->bom_size;
+    context->file_index = input->index;
     context->fields.path = input->name;
     context->fields.header = mr_buffer_bytes(&reader->header);
     context->fields.count = 0;
@@ -177,7 +178,7 @@ mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offs
 }
 
 void mr_feed_start(mr_feed *feed, mr_context *context, mr_part_writer *part) {
-    const mr_command *command = MR_COMMAND(context->job, map);
+    const mr_command *command = mr_job_mapper(context->job, context->input_number);
     *feed = (mr_feed){
         .context = context,
         .reader = {context->format, context->decoder_memory,

@@ -1,5 +1,6 @@
 #include "task/groups.h"
 
+#include "shuffle/grouping.h"
 #include "task/context.h"
 
 void mr_groups_start(mr_groups *groups, mr_error *err) {
@@ -20,10 +21,15 @@ static bool has_record(mr_groups *groups) {
     return groups->batch.count > 0;
 }
 
+static mr_bytes key_ahead(const mr_groups *groups) {
+    return mr_key_group(groups->batch.records->key, groups->fields);
+}
+
 static bool take_value(mr_groups *groups, mr_bytes *value) {
-    groups->in_group = groups->in_group && has_record(groups) &&
-                       mr_bytes_equal(groups->batch.records->key, groups->key);
+    groups->in_group =
+        groups->in_group && has_record(groups) && mr_bytes_equal(key_ahead(groups), groups->key);
     if (!groups->in_group) return false;
+    groups->whole_key = groups->batch.records->key;
     *value = groups->batch.records++->value;
     groups->batch.count--;
     return true;
@@ -37,13 +43,18 @@ bool mr_groups_next_value(mr_values *values, mr_bytes *value) {
     return true;
 }
 
+mr_bytes mr_groups_whole_key(mr_values *values) {
+    const mr_groups *groups = (const mr_groups *)values;
+    return groups->fields && groups->in_group ? groups->whole_key : groups->key;
+}
+
 bool mr_groups_next_key(mr_groups *groups) {
     for (mr_bytes unread; take_value(groups, &unread);) continue;
     groups->replacement = MR_NO_VALUE;
     if (!has_record(groups)) return false;
     groups->key_copy.size = 0;
-    mr_buffer_append(&groups->key_copy, groups->batch.records->key);
-    groups->key = mr_buffer_bytes(&groups->key_copy);
+    mr_buffer_append(&groups->key_copy, key_ahead(groups));
+    groups->key = groups->whole_key = mr_buffer_bytes(&groups->key_copy);
     return groups->in_group = true;
 }
 

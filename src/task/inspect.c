@@ -4,7 +4,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "input/unpack.h"
-#include "shuffle/ordered.h"
+#include "shuffle/grouping.h"
+#include "shuffle/key_fields.h"
 #include "shuffle/sort_buffer.h"
 #include "task/app.h"
 #include "task/feed.h"
@@ -13,6 +14,7 @@
 #include <stdlib.h>
 
 enum {
+    PREVIEW_SIZE = 256 * MR_KIB,
     WINDOW_SIZE = 2 * MR_KIB,
     MIN_WINDOWS = 256,
     WINDOWS_PER_BUCKET = 4, /* In input that is already sorted, a window is as good as one key. */
@@ -24,18 +26,39 @@ enum {
     MAX_BOUNDARIES_SIZE = MR_MIB,
 };
 
+/* Lets setup refuse its parameters. Frees the context. */
+static mr_status try_setup(mr_context *context, mr_error *err) {
+    bool refused = mr_context_setup(context) != MR_OK;
+    mr_context_teardown(context); /* With no input to go on, its failure means nothing. */
+    mr_context_free(context);
+    return refused ? mr_error_set(err, MR_USAGE, "%s", context->error.message) : MR_OK;
+}
+
+/* What shrinks the shuffle sorts by the whole key, so that must not decide a tie only sometimes. */
+static mr_status find_order(const mr_job *job, const mr_app *app, mr_key_fields **out,
+                            mr_error *err) {
+    if (!app->group_fields && !app->sort_by) return MR_OK;
+    bool shrinks =
+        app->fold || app->combine || app->flags & MR_IGNORES_REPEATS || MR_COMMAND(job, combine);
+    if (mr_grouping_order((mr_grouping){app->group_fields, app->sort_by, shrinks}, out, err) ==
+        MR_OK)
+        return MR_OK;
+    return mr_wrap(err, ".sort_by");
+}
+
 mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
     mr_app app;
     MR_TRY(mr_app_load(job, &app, err));
-    mr_progress progress;
-    mr_context context;
-    mr_context_start(&context, job, &app, &progress);
-    bool refused = mr_context_setup(&context) != MR_OK;
-    mr_context_teardown(&context); /* With no input to go on, its failure means nothing. */
-    mr_context_free(&context);
-    if (refused) return mr_error_set(err, MR_USAGE, "%s", context.error.message);
-
     mr_app_info info = MR__APP_INFO__INIT;
+    for (uint32_t input = 0; input < MR_MAX(app.inputs, 1); input++) {
+        mr_progress progress;
+        mr_context context;
+        mr_context_start(&context, job, &app, &progress);
+        context.input_number = input;
+        MR_TRY(try_setup(&context, err));
+        info.names_fields |= context.names_fields;
+    }
+    MR_TRY(find_order(job, &app, &info.order, err));
     info.name = (char *)app.name;
     info.input = app.input;
     info.flags = app.flags;
@@ -43,7 +66,59 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
     info.has_next = app.then != NULL;
     info.inputs = app.inputs;
     mr_message_pack(&info, out);
+    mr_message_free(info.order);
     return MR_OK;
+}
+
+/* Shows the context the start of the first file that has any rows. A file that cannot be read is
+ * passed over: its task will report it. */
+static void glance(mr_context *context, const mr_inputs *files, mr_reader *reader) {
+    mr_error ignored;
+    for (size_t i = 0; i < files->count && !mr_format_is_per_file(&reader->format); i++) {
+        mr_chunk chunk;
+        if (mr_reader_open(reader, &files->files[i], 0, PREVIEW_SIZE, &ignored) != MR_OK ||
+            mr_reader_next(reader, &chunk, &ignored) != MR_OK ||
+            (!chunk.bytes.data && reader->header.size == 0))
+            continue;
+        context->fields.path = files->files[i].name;
+        context->fields.header = mr_buffer_bytes(&reader->header);
+        context->preview = chunk.bytes;
+        return;
+    }
+}
+
+/* See Job.headers. The caller frees its data. */
+static ProtobufCBinaryData copy_header(mr_context *context) {
+    mr_bytes row = context->fields.header, rest = context->preview;
+    while (row.size == 0 && rest.size > 0) row = mr_take_record(&context->format, &rest);
+    if (!context->format.header && row.size > 0) row = mr_blank_row(&context->fields, row);
+    mr_buffer copy = {0};
+    mr_buffer_append(&copy, row);
+    return (ProtobufCBinaryData){copy.size, (uint8_t *)copy.data};
+}
+
+mr_status mr_preview_inputs(const mr_job *job, const mr_inputs *inputs, mr_buffer *out,
+                            mr_error *err) {
+    mr_app app;
+    MR_TRY(mr_app_load(job, &app, err));
+    mr_job answer = MR__JOB__INIT;
+    mr_status status = MR_OK;
+    for (uint32_t input = 0; input < MR_MAX(app.inputs, 1) && status == MR_OK; input++) {
+        mr_progress progress;
+        mr_context context;
+        mr_context_start(&context, job, &app, &progress);
+        context.input_number = input;
+        mr_reader reader = {context.format, context.decoder_memory};
+        mr_inputs files = mr_inputs_numbered(inputs, input);
+        glance(&context, &files, &reader);
+        if (app.inputs) MR_PUSH(answer.headers, answer.n_headers, copy_header(&context));
+        status = try_setup(&context, err);
+        mr_reader_free(&reader);
+    }
+    if (status == MR_OK) mr_message_pack(&answer, out);
+    for (size_t i = 0; i < answer.n_headers; i++) free(answer.headers[i].data);
+    free(answer.headers);
+    return status;
 }
 
 typedef struct {
@@ -56,7 +131,7 @@ typedef struct {
 
 static mr_status keep_key(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     key_sample *sample = (key_sample *)sink;
-    if (sample->order) key = mr_ordered_wrap(sample->order, key, MR_NO_VALUE, &sample->coded).key;
+    if (sample->order) key = mr_key_group_code(sample->order, key, &sample->coded);
     key.size = MR_MIN(key.size, sample->key_limit);
     if (mr_sort_buffer_add(&sample->keys, key, MR_NO_VALUE)) return MR_OK;
     return mr_error_set(err, MR_STOPPED, "the sample is large enough");
@@ -88,12 +163,11 @@ static uint64_t window_start(const mr_input_file *file, const mr_format_spec *fo
 
 /* Windows step through the input by the golden ratio, which spreads them evenly however early
  * the sample fills. A record that fails is passed over: its task will report it. */
-static void map_windows(mr_context *context, const mr_inputs *inputs, size_t buckets) {
+static void map_windows(mr_context *context, const mr_inputs *inputs, uint64_t windows) {
     uint64_t *ends = mr_alloc(inputs->count, sizeof *ends), total = 0;
     bool *seen = mr_alloc(inputs->count, sizeof *seen);
     for (size_t i = 0; i < inputs->count; i++)
         ends[i] = total += mr_input_weight(&inputs->files[i]);
-    uint64_t windows = MR_CLAMP(WINDOWS_PER_BUCKET * buckets, MIN_WINDOWS, MAX_WINDOWS);
     windows = MR_MIN(windows, mr_divide_up(total, WINDOW_SIZE));
 
     mr_feed feed;
@@ -144,8 +218,6 @@ mr_status mr_sample_boundaries(const mr_job *job, const mr_inputs *inputs, mr_bu
                          .key_limit = MR_MIN(MAX_BOUNDARIES_SIZE / buckets, MAX_BOUNDARY_SIZE)};
     mr_sort_buffer_start(&sample.keys, memory);
 
-    mr_progress progress;
-    mr_context context;
     mr_job sampled = *job;
     mr_commands commands = job->commands ? *job->commands : (mr_commands){0};
     if (job->commands) { /* One run of a mapper can take all the windows, unless it needs each
@@ -153,11 +225,20 @@ mr_status mr_sample_boundaries(const mr_job *job, const mr_inputs *inputs, mr_bu
         sampled.commands = &commands;
         commands.shares_mapper = commands.mapper_can_be_shared;
     }
-    mr_context_start(&context, &sampled, &app, &progress);
-    context.sink = &sample.sink;
-    if (mr_context_setup(&context) == MR_OK) map_windows(&context, inputs, buckets);
-    mr_context_teardown(&context);
-    mr_context_free(&context);
+    uint64_t windows = MR_CLAMP(WINDOWS_PER_BUCKET * buckets, MIN_WINDOWS, MAX_WINDOWS);
+    for (uint32_t input = 0; input < MR_MAX(app.inputs, 1); input++) {
+        mr_inputs files = mr_inputs_numbered(inputs, input);
+        uint64_t share =
+            mr_divide_up(windows * mr_inputs_size(&files), MR_MAX(mr_inputs_size(inputs), 1));
+        mr_progress progress;
+        mr_context context;
+        mr_context_start(&context, &sampled, &app, &progress);
+        context.sink = &sample.sink;
+        context.input_number = input;
+        if (mr_context_setup(&context) == MR_OK) map_windows(&context, &files, share);
+        mr_context_teardown(&context);
+        mr_context_free(&context);
+    }
 
     mr_status status = mr_sort_buffer_sort(&sample.keys, err);
     if (status == MR_OK) pack_quantiles(&sample.keys, buckets, out);

@@ -94,5 +94,11 @@ mr_app mr_line_app(const mr_commands *commands) {
     mr_app app = {.size = sizeof app, .abi = MR_ABI, .name = "commands", .map = map};
     if (commands->n_folds == 1) app.fold = (mr_fold)commands->folds[0];
     if (commands->n_folds > 1) app.combine = app.reduce = fold;
+    if (commands->n_later_maps > 0) app.inputs = (uint32_t)commands->n_later_maps + 1;
+    /* With nothing to sort by, a line's key is its group, which needs no special order. */
+    if (*commands->sort_by) {
+        app.group_fields = commands->group_fields;
+        app.sort_by = commands->sort_by;
+    }
     return app;
 }

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "shuffle/key_fields.h"
 #include "shuffle/ordered.h"
 #include "shuffle/sorter.h"
 #include "shuffle/total.h"
@@ -20,6 +21,8 @@ typedef struct {
     mr_filter filter;    /* Its command is NULL if there is none. */
     mr_fold_table table; /* Folding first leaves fewer records to sort. */
     mr_sorter sorter;
+    mr_bytes merge_key; /* What keyed parts are merged by. */
+    mr_buffer merge_code;
 } reducer;
 
 static mr_status take_block(mr_block_sink *sink, mr_block block, mr_error *err) {
@@ -68,13 +71,20 @@ static mr_status reduce_key(mr_context *context, mr_groups *groups) {
 
 static mr_status reduce_sorted(reducer *reduce, mr_iter *sorted) {
     mr_context *context = reduce->context;
+    const mr_job *job = context->job;
     mr_unwrapper unwrapper;
     mr_unwrapper_start(&unwrapper, sorted);
-    if (context->job->order) sorted = &unwrapper.iter;
-    if (!context->app->reduce && !context->app->fold && !context->job->keyed_parts)
+    if (job->order) sorted = &unwrapper.iter;
+    if (!context->app->reduce && !context->app->fold && !job->keyed_parts)
         return mr_iter_drain(sorted, context->sink, &context->error); /* No need to find groups. */
     mr_groups_read(&reduce->groups, sorted);
-    while (mr_groups_next_key(&reduce->groups)) MR_TRY(reduce_key(context, &reduce->groups));
+    while (mr_groups_next_key(&reduce->groups)) {
+        reduce->merge_key = reduce->groups.key;
+        if (job->order && job->keyed_parts)
+            reduce->merge_key =
+                mr_key_group_code(job->order, reduce->groups.key, &reduce->merge_code);
+        MR_TRY(reduce_key(context, &reduce->groups));
+    }
     return context->error.code;
 }
 
@@ -94,9 +104,12 @@ mr_status mr_reduce_task_run(mr_context *context, mr_source *source, mr_file *ou
                              mr_arena memory, mr_task_result *result) {
     const mr_job *job = context->job;
     mr_fold fold = context->app->fold == MR_FOLD_COUNT ? MR_FOLD_SUM : context->app->fold;
-    reducer reduce = {.sink = {take_block}, .context = context};
+    reducer reduce = {.sink = {take_block}, .context = context, .merge_key = mr_str("")};
     mr_part_writer_start(&reduce.part, job, output, &memory);
     mr_groups_start(&reduce.groups, &context->error);
+    /* A fold, of one column or of several, is always of a whole key. */
+    if (job->order && context->app->reduce && !(job->commands && job->commands->n_folds))
+        reduce.groups.fields = job->order->group_fields;
     if (fold && !job->order)
         mr_fold_table_start(&reduce.table, fold, REDUCE_SIDE_SEED, &reduce.sorter.sink, &memory,
                             memory.size / 2);
@@ -105,7 +118,7 @@ mr_status mr_reduce_task_run(mr_context *context, mr_source *source, mr_file *ou
     reduce.filter.part = &reduce.part;
     context->sink = reduce.filter.command ? &reduce.filter.sink : &reduce.part.sink;
 
-    reduce.part.reduce_key = &reduce.groups.key;
+    reduce.part.reduce_key = &reduce.merge_key;
     mr_status status = mr_context_setup(context);
     for (uint32_t i = 0; i < job->buckets_per_partition && status == MR_OK; i++)
         status = reduce_bucket(&reduce, source,
@@ -117,5 +130,6 @@ mr_status mr_reduce_task_run(mr_context *context, mr_source *source, mr_file *ou
     mr_filter_free(&reduce.filter);
     mr_part_writer_free(&reduce.part);
     mr_groups_free(&reduce.groups);
+    mr_buffer_free(&reduce.merge_code);
     return status;
 }

@@ -1,5 +1,6 @@
 #include "task/router.h"
 
+#include "shuffle/grouping.h"
 #include "shuffle/key_fields.h"
 #include "shuffle/ordered.h"
 
@@ -33,9 +34,13 @@ static mr_status route_in_any_way(mr_sink *sink, mr_bytes key, mr_bytes value, m
     mr_router *router = (mr_router *)sink;
     const mr_job *job = router->context->job;
     mr_record shuffled = mr_ordered_wrap(job->order, key, value, &router->coded);
+    const uint32_t group_fields = job->order ? job->order->group_fields : 0;
+    key = mr_key_group(key, group_fields);
     uint32_t bucket;
     if (job->partitioning == MR__PARTITIONING__BY_RANGE)
-        bucket = mr_ranges_find(&router->ranges, shuffled.key);
+        bucket = mr_ranges_find(
+            &router->ranges,
+            group_fields ? mr_key_group_code(job->order, key, &router->group_code) : shuffled.key);
     else if (job->partitioning == MR__PARTITIONING__BY_FNV)
         bucket = mr_fnv_partition(key, job->partitions);
     else if (job->partitioning != MR__PARTITIONING__BY_HASH)
@@ -61,4 +66,5 @@ void mr_router_start(mr_router *router, mr_context *context, mr_file *output, mr
 void mr_router_free(mr_router *router) {
     mr_ranges_free(&router->ranges);
     mr_buffer_free(&router->coded);
+    mr_buffer_free(&router->group_code);
 }

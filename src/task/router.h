@@ -10,7 +10,7 @@ typedef struct {
     mr_sink sink;
     mr_context *context;
     mr_ranges ranges;
-    mr_buffer coded;
+    mr_buffer coded, group_code;
     mr_map_writer writer;
 } mr_router;
 

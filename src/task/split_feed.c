@@ -45,6 +45,8 @@ static void blame_mapper(mr_feed *feed) {
 }
 
 mr_status mr_map_split(mr_context *context, mr_part_writer *part) {
+    const mr_split *split = context->assignment->split;
+    if (split->n_files > 0) context->input_number = split->files[0]->input;
     MR_TRY(mr_context_setup(context));
     mr_feed feed;
     mr_feed_start(&feed, context, part);

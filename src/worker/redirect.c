@@ -75,6 +75,8 @@ mr_status mr_redirect_file(mr_job *job, const char *path, const char *root, mr_e
     for (size_t i = 0; i < job->n_params; i++) prefix_each(&job->params[i], path, root);
     for (size_t i = 0; i < MR_COUNT(commands); i++)
         if (commands[i]) MR_TRY(redirect_command(&commands[i]->text, path, root, err));
+    for (size_t i = 0; job->commands && i < job->commands->n_later_maps; i++)
+        MR_TRY(redirect_command(&job->commands->later_maps[i]->text, path, root, err));
     return redirect_command(&job->format->decode, path, root, err);
 }
 
