@@ -30,11 +30,6 @@ static int find_key(mr_task *task, mr_bytes record, mr_bytes *key) {
     return field && record.size > 0 ? mr_fields(task, record, &field, key, 1) : 0;
 }
 
-static int keep_first(mr_task *task, mr_bytes key, mr_values *values) {
-    mr_bytes first;
-    return mr_values_next(values, &first) ? mr_emit(task, key, first) : 0;
-}
-
 /* In key order, a value is the record, or nothing if that is the key. */
 
 static int map_record(mr_task *task, mr_bytes record) {
@@ -115,13 +110,13 @@ static int configure(mr_task *task, mr_app *app) {
     int order;
     if (mr_choice_param(task, "order", "input,key", &order)) return 1;
     if (order == INPUT_ORDER) return 0;
-    app->flags = MR_SORTED | MR_KEEPS_FORMAT;
+    app->flags = MR_FIRST_VALUE_ONLY | MR_SORTED | MR_KEEPS_FORMAT;
     app->map = map_record;
     app->reduce = print_first;
     app->then = NULL;
     return 0;
 }
 
-MR_APP(.name = "dedup", .flags = MR_USES_POSITION, .params = "key,order", .configure = configure,
-       .setup = setup, .map = map_position, .combine = keep_first, .reduce = pass_first_on,
+MR_APP(.name = "dedup", .flags = MR_FIRST_VALUE_ONLY | MR_USES_POSITION, .params = "key,order",
+       .configure = configure, .setup = setup, .map = map_position, .reduce = pass_first_on,
        .then = &restore_order);

@@ -19,6 +19,7 @@ typedef struct {
 /* One side's rows of one key. Each is stored after its size, and so is each full block of them,
  * which goes to a file. */
 typedef struct {
+    size_t count;
     buffer block, loaded;
     int file;
     off_t file_size;
@@ -37,7 +38,7 @@ typedef struct {
     row_list rows[2];
 } joiner;
 
-static int reserve(mr_task *task, buffer *to, size_t size) {
+static inline int reserve(mr_task *task, buffer *to, size_t size) {
     if (size < to->capacity) return 0;
     char *data = realloc(to->data, size + size / 2 + 1);
     if (!data) return mr_fail(task, "out of memory");
@@ -45,7 +46,7 @@ static int reserve(mr_task *task, buffer *to, size_t size) {
     return 0;
 }
 
-static int append(mr_task *task, buffer *to, mr_bytes first, mr_bytes second) {
+static inline int append(mr_task *task, buffer *to, mr_bytes first, mr_bytes second) {
     if (reserve(task, to, to->size + first.size + second.size)) return 1;
     if (first.size > 0) memcpy(to->data + to->size, first.data, first.size);
     if (second.size > 0) memcpy(to->data + to->size + first.size, second.data, second.size);
@@ -73,6 +74,7 @@ static int transfer(mr_task *task, row_list *list, bool writes, void *data, size
 
 static int add_row(mr_task *task, row_list *list, mr_bytes row) {
     buffer *block = &list->block;
+    list->count++;
     if (block->size >= BLOCK_SIZE) {
         if ((list->file < 0 && mr_temporary_file(task, &list->file)) ||
             transfer(task, list, true, &block->size, sizeof block->size, &list->file_size) ||
@@ -124,37 +126,43 @@ static int map(mr_task *task, mr_bytes record) {
            mr_emit(task, row.key, bytes_of(&join->line));
 }
 
-static int emit_pairs(mr_task *task, mr_bytes key, row_list *rows) {
-    mr_bytes left, right;
-    for (cursor lefts = {&rows[LEFT]}; next_row(task, &lefts, &left);)
-        for (cursor rights = {&rows[RIGHT]}; next_row(task, &rights, &right);)
-            if (emit_row(task, key, left, right)) return 1;
+/* Copies the values to a list for as long as they are of its side. Leaves *value at the next. */
+static int gather(mr_task *task, mr_values *values, mr_bytes *value, char side, row_list *list) {
+    list->block.size = list->count = 0;
+    list->file_size = 0;
+    while (value->data && *value->data == side) {
+        if (add_row(task, list, (mr_bytes){value->data + 1, value->size - 1})) return 1;
+        if (!mr_values_next(values, value)) *value = MR_NO_VALUE;
+    }
     return 0;
 }
 
 static int reduce(mr_task *task, mr_bytes key, mr_values *values) {
     joiner *join = task->state;
-    row_list *rows = join->rows;
-    for (int side = LEFT; side <= RIGHT; side++) {
-        rows[side].block.size = 0;
-        rows[side].file_size = 0;
-    }
-    for (mr_bytes value; mr_values_next(values, &value);) {
-        int side = *value.data == RIGHT;
-        bool has_left = side == LEFT || rows[LEFT].block.size > 0;
-        if (side == RIGHT && (join->how == ANTI_JOIN || (!has_left && join->how != FULL_JOIN)))
-            return 0;
-        if (add_row(task, &rows[side], (mr_bytes){value.data + 1, value.size - 1})) return 1;
-    }
-    if (join->how == ANTI_JOIN) {
-        mr_bytes record;
-        for (cursor lefts = {&rows[LEFT]}; next_row(task, &lefts, &record);)
-            mr_emit(task, record, MR_NO_VALUE);
+    row_list *lefts = &join->rows[LEFT], *rights = &join->rows[RIGHT];
+    mr_bytes value, left = bytes_of(&join->blanks[LEFT]), right = bytes_of(&join->blanks[RIGHT]);
+    if (!mr_values_next(values, &value) || gather(task, values, &value, LEFT, lefts)) return 1;
+    cursor each_left = {lefts};
+    if (!value.data) { /* There is no right row. */
+        while (join->how != INNER_JOIN && next_row(task, &each_left, &left))
+            if (join->how == ANTI_JOIN ? mr_emit(task, left, MR_NO_VALUE)
+                                       : emit_row(task, key, left, right))
+                return 1;
         return 0;
     }
-    for (int side = LEFT; side <= RIGHT && join->how != INNER_JOIN; side++)
-        if (rows[side].block.size == 0) add_row(task, &rows[side], bytes_of(&join->blanks[side]));
-    return emit_pairs(task, key, rows);
+    if (join->how == ANTI_JOIN || (lefts->count == 0 && join->how != FULL_JOIN)) return 0;
+    if (lefts->count <= 1) { /* The right rows are needed only once, so they can stream. */
+        next_row(task, &each_left, &left);
+        do {
+            if (emit_row(task, key, left, (mr_bytes){value.data + 1, value.size - 1})) return 1;
+        } while (mr_values_next(values, &value));
+        return 0;
+    }
+    if (gather(task, values, &value, RIGHT, rights)) return 1;
+    while (next_row(task, &each_left, &left))
+        for (cursor each_right = {rights}; next_row(task, &each_right, &right);)
+            if (emit_row(task, key, left, right)) return 1;
+    return 0;
 }
 
 /* Learns what stands in for a missing row of each side, and starts the first part with the titles.

@@ -20,7 +20,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="python3 -m bench",
         description="Times millrace against its peers, checks its bounds on memory, and measures "
         "what faults cost. Fails if results differ or a target is missed.",
-        epilog="The inputs take 7 GB, in $MILLRACE_BENCH_DATA or else build/bench.",
+        epilog="The inputs take 10 GB, in $MILLRACE_BENCH_DATA or else build/bench.",
     )
     add = parser.add_argument
     add(
@@ -39,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add(
         "--programs",
-        default="millrace,duckdb,ripgrep,pipeline",
+        default="millrace,duckdb,ripgrep,pipeline,classic",
         help=f"a list from {','.join(PROGRAMS)} (%(default)s)",
     )
     add("--alone", dest="programs", action="store_const", const="millrace", help="run no peer")

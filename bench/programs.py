@@ -61,8 +61,24 @@ def pipeline(workload: Workload) -> Command | None:
     return Command(arguments, workload.input.folder, stdout=OUTPUT / "part-0")
 
 
+def classic(workload: Workload) -> Command | None:
+    """What one would type in a shell. It is not held to the workload's memory."""
+    sort = f"sort --parallel={THREADS} -S 1G -T {shlex.quote(str(OUTPUT))} -t $'\\t' -k1,1"
+    scripts = {
+        "join": f"""join -t $'\\t' <({sort} "$1") <({sort} "$2")""",
+        "dedup": """mawk '!s[$0]++' "$@" """,
+        "shuffle": 'shuf "$1"',
+    }
+    if not (script := scripts.get(str(workload.app))):
+        return None
+    arguments = ["bash", "-o", "pipefail", "-c", script, "bash", *file_names(workload)]
+    return Command(
+        arguments, workload.input.folder, environment={"LC_ALL": "C"}, stdout=OUTPUT / "part-0"
+    )
+
+
 def coreutils(workload: Workload) -> Command | None:
-    if isinstance(workload.app, Scripts) or workload.input.gzipped:
+    if isinstance(workload.app, Scripts) or workload.input.gzipped or classic(workload):
         return None
     fastest_buffer = {"sort": "8G", "index": "4G"}.get(workload.app, "1G")
     environment = {
@@ -80,5 +96,6 @@ PROGRAMS: dict[str, Program] = {
     "duckdb": duckdb,
     "ripgrep": ripgrep,
     "pipeline": pipeline,
+    "classic": classic,
     "coreutils": coreutils,
 }

@@ -9,6 +9,8 @@ TSV = r"header false, quote '', escape '', delim '\t'"
 READ_TSV = r"header = false, quote = '', escape = '', delim = '\t', auto_detect = false"
 LINES = f"read_csv({FILES}, {READ_TSV}, columns = {{line: 'VARCHAR'}})"
 PAIRS = f"read_csv({FILES}, {READ_TSV}, columns = {{key: 'VARCHAR', value: 'BIGINT'}})"
+ROW_COLUMNS = "columns = {key: 'VARCHAR', number: 'VARCHAR', letters: 'VARCHAR'}"
+LEFT, RIGHT = (f"read_csv('part-{n:05}.txt', {READ_TSV}, {ROW_COLUMNS})" for n in range(2))
 
 # Words are found in two steps, so that the costly pattern sees only the distinct tokens.
 TOKENS = "unnest(string_split(line, ' ')) AS token"
@@ -33,6 +35,7 @@ QUERIES = {
     "grep": f"SELECT line FROM {LINES} WHERE contains(line, getvariable('pattern'))",
     "sum": f"SELECT key, sum(value)::BIGINT FROM {PAIRS} GROUP BY key",
     "sort": f"SELECT line FROM {LINES} ORDER BY line",
+    "join": f"SELECT * FROM {LEFT} AS a JOIN {RIGHT} AS b USING (key)",
 }
 
 

@@ -75,11 +75,11 @@ def report(table: Table, workload: Workload, entrants: dict[str, Entrant]) -> It
         if ours and entrant is not ours:
             ratio = entrant.seconds / ours.seconds
             ratio_cell = f"{ratio:.2f}"
-            if name == workload.rival and workload.target:
-                met = ratio >= workload.target
-                target_cell = f"{workload.target:g} {'met' if met else 'MISSED'}"
+            if target := workload.targets.get(name):
+                met = ratio >= target
+                target_cell = f"{target:g} {'met' if met else 'MISSED'}"
                 if not met:
-                    yield f"{workload.name}: {ratio:.2f} is below the target of {workload.target:g}"
+                    yield f"{workload.name}: {ratio:.2f} is below the target of {target:g} for {name}"
         table.row(workload.name, name, *entrant.cells(), ratio_cell, target_cell)
 
     results = [(name, digest) for name, entrant in entrants.items() for digest in entrant.digests]

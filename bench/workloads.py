@@ -27,15 +27,18 @@ class Workload:
     target: float | None = None  # The rival's time over ours should be at least this.
     memory_mb: int | None = None
     params: dict[str, str] = field(default_factory=dict)
+    classic_target: float | None = None  # Likewise for the usual way to do it in a shell.
 
     @property
     def ordered(self) -> bool:
         """Whether the order of the lines is part of the result."""
-        return self.app == "sort"
+        return self.app in ("sort", "dedup")
 
     @property
-    def rival(self) -> str:
-        return "pipeline" if isinstance(self.app, Scripts) else "duckdb"
+    def targets(self) -> dict[str, float | None]:
+        """By program."""
+        rival = "pipeline" if isinstance(self.app, Scripts) else "duckdb"
+        return {rival: self.target, "classic": self.classic_target}
 
 
 def script(name: str, *interpreter: str) -> str:
@@ -56,6 +59,9 @@ WORKLOADS = [
     Workload("tiny", "wc", Input("text", 3), target=1),
     Workload("grep", "grep", Input("text", 1024), params={"pattern": "millrace"}),
     Workload("wc-gz", "wc", Input("text", 512, gzipped=True), target=3),
+    Workload("join", "join", Input("rows", 1000, file_count=2), target=2, classic_target=4),
+    Workload("dedup", "dedup", Input("repeats", 1000), memory_mb=256, classic_target=5),
+    Workload("shuffle", "shuffle", Input("records", 1000, 1), memory_mb=256, classic_target=1.5),
     Workload("stream", AWK_SUM, Input("pairs", 256), target=2),
     Workload("python", PYTHON_WC, Input("text", 128), target=2),
     Workload("python-fold", replace(PYTHON_WC, fold="sum"), Input("text", 128), target=4),

@@ -53,9 +53,12 @@ static const char *find_mistake(const mr_app *app) {
     if (!app->map) return "has no .map";
     if ((unsigned)app->input > MR_INPUT_RAW_LINES) return "has an unknown .input";
     if ((unsigned)app->fold > MR_FOLD_MAX) return "has an unknown .fold";
-    if (app->flags >= 2 * MR_USES_POSITION) return "has unknown .flags";
+    if (app->flags >= 2 * MR_FIRST_VALUE_ONLY) return "has unknown .flags";
     if (app->fold && app->combine) return "has both a .fold and a .combine";
     if (app->fold && app->flags & MR_IGNORES_REPEATS) return "has a .fold and MR_IGNORES_REPEATS";
+    if (app->flags & MR_FIRST_VALUE_ONLY &&
+        (!app->reduce || app->fold || app->combine || app->flags & MR_IGNORES_REPEATS))
+        return "is MR_FIRST_VALUE_ONLY, so it needs a .reduce and no other way to shrink values";
     if (app->flags & MR_MAP_ONLY &&
         (app->reduce || app->combine || app->fold || app->flags & MR_SORTED))
         return "is MR_MAP_ONLY, so it cannot reduce, combine, fold or sort";

@@ -27,11 +27,11 @@ enum {
 };
 
 /* Lets setup refuse its parameters. Frees the context. */
-static mr_status try_setup(mr_context *context, mr_error *err) {
+static mr_status try_setup(mr_context *context, mr_status refusal, mr_error *err) {
     bool refused = mr_context_setup(context) != MR_OK;
     mr_context_teardown(context); /* With no input to go on, its failure means nothing. */
     mr_context_free(context);
-    return refused ? mr_error_set(err, MR_USAGE, "%s", context->error.message) : MR_OK;
+    return refused ? mr_error_set(err, refusal, "%s", context->error.message) : MR_OK;
 }
 
 /* What shrinks the shuffle sorts by the whole key, so that must not decide a tie only sometimes. */
@@ -55,7 +55,7 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
         mr_context context;
         mr_context_start(&context, job, &app, &progress);
         context.input_number = input;
-        MR_TRY(try_setup(&context, err));
+        MR_TRY(try_setup(&context, MR_USAGE, err));
         info.names_fields |= context.names_fields;
     }
     MR_TRY(find_order(job, &app, &info.order, err));
@@ -112,7 +112,7 @@ mr_status mr_preview_inputs(const mr_job *job, const mr_inputs *inputs, mr_buffe
         mr_inputs files = mr_inputs_numbered(inputs, input);
         glance(&context, &files, &reader);
         if (app.inputs) MR_PUSH(answer.headers, answer.n_headers, copy_header(&context));
-        status = try_setup(&context, err);
+        status = try_setup(&context, MR_BAD_INPUT, err);
         mr_reader_free(&reader);
     }
     if (status == MR_OK) mr_message_pack(&answer, out);

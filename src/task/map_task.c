@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "shuffle/first_filter.h"
 #include "task/combiner.h"
 #include "task/line_app.h"
 #include "task/partition_combiner.h"
@@ -27,6 +28,7 @@ static mr_status map_to_part(mr_context *context, mr_file *output, mr_arena memo
 /* What lies between mr_emit and the router. A stage that the app does not need stays zeroed. */
 typedef struct {
     mr_column_check columns;
+    mr_first_filter firsts;
     mr_fold_table table;
     mr_combiner combiner;
     mr_partition_combiner by_partition;
@@ -45,6 +47,10 @@ static void shrinker_start(shrinker *shrink, mr_context *context, mr_router *rou
     if (context->job->commands && context->job->commands->n_folds > 1) {
         shrink->columns = mr_column_check_new(context->job->commands, context->sink);
         context->sink = &shrink->columns.sink;
+    }
+    if (app->flags & MR_FIRST_VALUE_ONLY) {
+        mr_first_filter_start(&shrink->firsts, context->sink, &memory);
+        context->sink = &shrink->firsts.sink;
     }
     if (app->fold || app->flags & MR_IGNORES_REPEATS) {
         mr_fold fold = app->fold ? app->fold : MR_DROP_REPEATS;
