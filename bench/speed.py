@@ -79,7 +79,7 @@ def report(table: Table, workload: Workload, entrants: dict[str, Entrant]) -> It
                 met = ratio >= target
                 target_cell = f"{target:g} {'met' if met else 'MISSED'}"
                 if not met:
-                    yield f"{workload.name}: {ratio:.2f} is below the target of {target:g} for {name}"
+                    yield f"{workload.name}, {name}: {ratio:.2f} is below the target of {target:g}"
         table.row(workload.name, name, *entrant.cells(), ratio_cell, target_cell)
 
     results = [(name, digest) for name, entrant in entrants.items() for digest in entrant.digests]

@@ -19,6 +19,7 @@ static mr_status try_planning(mr_job_run *trial, mr_stage_plan *out, mr_error *e
     MR_TRY(mr_run_meet_app(trial, err));
     bool follows = out->step > 0 || out->stage > 0;
     MR_TRY(mr_run_check_input_count(trial, follows, trial->settings->inputs.count + follows, err));
+    if (follows) MR_TRY(mr_run_check_fields(trial, err));
     mr_plan_sizes(plan, trial->settings, &none, 1);
     MR_TRY(mr_plan_tasks(plan, trial->settings, &none, err));
     uint64_t *identities = mr_task_identities(plan);

@@ -89,6 +89,9 @@ mr_status mr_run_meet_app(mr_job_run *run, mr_error *err);
 /* Two more of its steps: describe.c and unpacking.c. */
 mr_status mr_run_describe(mr_job_run *run, mr_error *err);
 mr_status mr_run_unpack(mr_job_run *run, mr_error *err);
+/* prepare.c: checks the fields that parameters name, by the format and whatever inputs there are.
+ */
+mr_status mr_run_check_fields(mr_job_run *run, mr_error *err);
 /* describe.c, once the app is known. The first refuses a `count` of INPUT arguments that does not
  * suit it. The second does so too, and gives each file the `input` and `index` that it asks for. */
 mr_status mr_run_check_input_count(const mr_job_run *run, bool follows_a_step, size_t count,

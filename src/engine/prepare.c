@@ -155,7 +155,7 @@ mr_status mr_run_meet_app(mr_job_run *run, mr_error *err) {
     return learn_app(run, err);
 }
 
-static mr_status check_fields(mr_job_run *run, mr_error *err) {
+mr_status mr_run_check_fields(mr_job_run *run, mr_error *err) {
     const mr_app_info *app = run->plan.app;
     if (run->commands || (!app->names_fields && app->inputs == 0)) return MR_OK;
     void *answer;
@@ -225,7 +225,7 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
     if (!settings->dialect.keeps_any_bytes)
         MR_TRY(mr_inputs_check(&plan->inputs, &run->format, &plan->format, &run->warned_of_encoding,
                                err));
-    MR_TRY(check_fields(run, err));
+    MR_TRY(mr_run_check_fields(run, err));
     /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
     MR_TRY(plan_budget(run, err));
     static const mr_pins none = MR__PINS__INIT;

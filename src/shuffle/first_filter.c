@@ -1,9 +1,11 @@
-/* Open addressing with linear probing, in a table that is at most half full. */
+/* Open addressing with linear probing, in a table that is at most half full. It starts small, to
+ * stay in the cache, and grows only when it is emptied, so nothing is ever moved. */
 #include "shuffle/first_filter.h"
 
 #include "base/hash.h"
 
 enum {
+    FIRST_SLOTS = 1 << 12,
     MAX_SLOTS = 1 << 18,
     MAX_KEYS_SIZE = 16 * MR_MIB,
     MAX_KEY_SIZE = UINT16_MAX,
@@ -46,16 +48,20 @@ static mr_status put_if_new(mr_sink *sink, mr_bytes key, mr_bytes value, mr_erro
         return MR_OK;
     } else if (filter->count == filter->slot_count / 2 ||
                filter->keys_size + MAX_KEY_SIZE > filter->keys.size) {
-        if (filter->dropped < filter->count / 8) filter->resting = REST_FACTOR * filter->count;
+        if (filter->slot_count < filter->most_slots)
+            filter->slot_count *= 2;
+        else if (filter->dropped < filter->count / 8)
+            filter->resting = REST_FACTOR * filter->count;
         forget(filter);
     }
     return filter->next->put(filter->next, key, value, err);
 }
 
 void mr_first_filter_start(mr_first_filter *filter, mr_sink *next, mr_arena *memory) {
-    *filter = (mr_first_filter){{put_if_new}, next, .slot_count = MAX_SLOTS};
-    while (filter->slot_count * sizeof(met_key) > memory->size / 2) filter->slot_count /= 2;
-    filter->slots = (met_key *)mr_arena_take(memory, filter->slot_count * sizeof(met_key)).data;
+    *filter =
+        (mr_first_filter){{put_if_new}, next, .slot_count = FIRST_SLOTS, .most_slots = MAX_SLOTS};
+    while (filter->most_slots * sizeof(met_key) > memory->size / 2) filter->most_slots /= 2;
+    filter->slots = (met_key *)mr_arena_take(memory, filter->most_slots * sizeof(met_key)).data;
     filter->keys = mr_arena_take(memory, MR_MIN(memory->size, (size_t)MAX_KEYS_SIZE));
     forget(filter);
 }

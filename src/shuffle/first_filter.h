@@ -10,7 +10,7 @@ typedef struct {
     mr_sink sink;
     mr_sink *next;
     struct mr_met_key *slots;
-    size_t slot_count;
+    size_t slot_count, most_slots;
     mr_arena keys;
     size_t keys_size, count;
     uint64_t dropped; /* Since it was last empty. */

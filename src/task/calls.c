@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "shuffle/key_fields.h"
 
+#include <ctype.h>
+
 static mr_context *context_of(mr_task *task) {
     return (mr_context *)task;
 }
@@ -49,6 +51,8 @@ int mr_call_field_param(mr_task *task, const char *name, const char **field) {
     *field = mr_param(task, name);
     if (failure(context) || !*field) return failure(context);
     context->names_fields = true;
+    /* A word is judged in the preview, where the input can show which option was forgotten. */
+    if (!context->preview.data && **field != '.' && !isdigit((unsigned char)**field)) return 0;
     return (int)mr_check_field(&context->fields, *field, context->preview, &context->error);
 }
 

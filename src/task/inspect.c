@@ -74,6 +74,7 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
  * passed over: its task will report it. */
 static void glance(mr_context *context, const mr_inputs *files, mr_reader *reader) {
     mr_error ignored;
+    context->preview = mr_str("");
     for (size_t i = 0; i < files->count && !mr_format_is_per_file(&reader->format); i++) {
         mr_chunk chunk;
         if (mr_reader_open(reader, &files->files[i], 0, PREVIEW_SIZE, &ignored) != MR_OK ||
@@ -82,7 +83,7 @@ static void glance(mr_context *context, const mr_inputs *files, mr_reader *reade
             continue;
         context->fields.path = files->files[i].name;
         context->fields.header = mr_buffer_bytes(&reader->header);
-        context->preview = chunk.bytes;
+        if (chunk.bytes.data) context->preview = chunk.bytes;
         return;
     }
 }
@@ -112,7 +113,7 @@ mr_status mr_preview_inputs(const mr_job *job, const mr_inputs *inputs, mr_buffe
         mr_inputs files = mr_inputs_numbered(inputs, input);
         glance(&context, &files, &reader);
         if (app.inputs) MR_PUSH(answer.headers, answer.n_headers, copy_header(&context));
-        status = try_setup(&context, MR_BAD_INPUT, err);
+        status = try_setup(&context, *context.fields.path ? MR_BAD_INPUT : MR_USAGE, err);
         mr_reader_free(&reader);
     }
     if (status == MR_OK) mr_message_pack(&answer, out);
