@@ -101,7 +101,7 @@ void mr_discard_steps(const char *state_folder) {
 }
 
 uint64_t mr_kept_size(const char *output) {
-    char *state = mr_path_join(output, MR_STATE_FOLDER);
+    char *state = mr_state_folder(output);
     mr_strings paths = {0};
     find_kept(state, &paths);
     uint64_t size = 0;
@@ -112,7 +112,7 @@ uint64_t mr_kept_size(const char *output) {
 }
 
 mr_status mr_clean_job(const char *output, mr_error *err) {
-    char *state = mr_path_join(output, MR_STATE_FOLDER);
+    char *state = mr_state_folder(output);
     mr_job_folder folder = {0};
     mr_status status = mr_exists(state)
                            ? mr_job_folder_open(output, MR_STATE_FOLDER, false, &folder, err)

@@ -31,7 +31,8 @@ static mr_status unpack(void *argument, mr_buffer *out, mr_error *err) {
 static bool needs_unpacking(const mr_job_run *run, const mr_input_file *file) {
     const mr_plan *plan = &run->plan;
     /* With DIR on S3, there may be no folder in which other machines would find a copy. */
-    if (run->folder.on_s3 && run->secret && !mr_input_is_plain(file, &plan->format)) return false;
+    if (run->folder.on_s3 && run->session->crew.secret && !mr_input_is_plain(file, &plan->format))
+        return false;
     return run->settings->dialect.lines_per_split ||
            (mr_input_weight(file) > plan->unpack_size && !mr_format_is_per_file(&plan->format) &&
             !mr_input_is_divisible(file, &plan->format) && !run->settings->lab_program);
