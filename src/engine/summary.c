@@ -30,8 +30,6 @@ void mr_run_print_resumption(const mr_job_run *run) {
                          reduces->done > 0 && !run->dispatcher.reviewed
                              ? ", the reduces only if their input stays the same"
                              : "");
-    mr_buffer_printf(&text, "%u of %u maps and %u of %u reduces are kept", maps->done, maps->tasks,
-                     reduces->done, reduces->tasks);
     uint32_t away = 0;
     for (uint32_t map = 0; map < maps->tasks; map++)
         away += run->ledger.outputs[map] == MR_OUTPUT_AWAY;
