@@ -117,6 +117,8 @@ typedef struct mr_app {
      * order of their whole keys, or of the fields that `sort_by` lists, as in "2n,3r". */
     uint32_t group_fields;
     const char *sort_by;
+    /* Named outputs, as "rejects,stats": folders in DIR, which mr_emit_to writes to. */
+    const char *outputs;
 } mr_app;
 
 #ifndef MR_APP_SYMBOL
@@ -159,6 +161,7 @@ struct mr_calls {
     int (*order_key)(mr_task *task, const mr_bytes *fields, const int *orders, size_t count,
                      mr_bytes *key);
     int (*temporary_file)(mr_task *task, int *descriptor);
+    int (*emit_to)(mr_task *task, const char *output, mr_bytes key, mr_bytes value);
 };
 
 /* The bytes of a C string; no value for NULL. */
@@ -175,6 +178,11 @@ static inline int mr_emit(mr_task *task, mr_bytes key, mr_bytes value) {
 /* As mr_emit, with the number's decimal digits as the value. Folds take it without parsing. */
 static inline int mr_emit_int(mr_task *task, mr_bytes key, int64_t value) {
     return task->calls->emit_int(task, key, value);
+}
+
+/* Writes a line to one of the app's `.outputs`, with no shuffle. Not for combine or partition. */
+static inline int mr_emit_to(mr_task *task, const char *output, mr_bytes key, mr_bytes value) {
+    return task->calls->emit_to(task, output, key, value);
 }
 
 /* Gets the next value, which lives until the next call. Returns false at the end. */

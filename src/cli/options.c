@@ -72,6 +72,8 @@ static const option OPTIONS[] = {
      .help = "order each key's lines by these fields"},
     {"ok-status", 0, "N", STEP, STATUS, SETTING(ok_statuses), 0, UINT8_MAX,
      .help = "accept this exit status too; may be repeated"},
+    {"named-output", 0, "NAME", STEP, LIST, SETTING(named_outputs),
+     .help = "publish DIR/NAME from $MILLRACE_OUTPUT_NAME"},
     {"file", 0, "PATH", JOB, LIST, SETTING(files),
      .help = "a file or folder that the code needs; may be repeated"},
     {"format", 0, "FORMAT", STEP, FRAMING, SETTING(format),
@@ -302,6 +304,7 @@ void mr_arguments_free(mr_arguments *arguments) {
     if (arguments->next) mr_arguments_free(arguments->next);
     free(arguments->next);
     free(arguments->settings.passed.items);
+    free(arguments->settings.named_outputs.items);
     free(arguments->settings.mappers.items);
     mr_buffer_free(&arguments->resume_command);
     free(arguments->operands.items);

@@ -18,7 +18,9 @@ static uint64_t phase_digest(const mr_plan *plan, mr_phase phase) {
     relevant.order = job->order;
     relevant.headers = job->headers;
     relevant.n_headers = job->n_headers;
-    if (mr_job_writes_parts(job, phase)) {
+    relevant.named_outputs = job->named_outputs;
+    relevant.n_named_outputs = job->n_named_outputs;
+    if (mr_job_writes_parts(job, phase) || job->n_named_outputs > 0) {
         relevant.separator = job->separator;
         relevant.line_end = job->line_end;
         relevant.part_codec = job->part_codec;

@@ -1,6 +1,7 @@
 #include "coordinator/publish.h"
 
 #include "base/memory.h"
+#include "coordinator/named_parts.h"
 #include "coordinator/s3_output.h"
 #include "input/text.h"
 #include "storage/folder.h"
@@ -23,7 +24,7 @@ static mr_status read_manifest(const mr_job_folder *folder, mr_strings *out, mr_
     while (status == MR_OK && rest.size > 0) {
         mr_bytes line = mr_take_line(&rest);
         char *name = mr_format("%.*s", (int)line.size, line.data);
-        if (mr_is_part_name(name))
+        if (mr_is_part_name(name) || mr_is_named_part(name))
             MR_PUSH(out->items, out->count, name);
         else
             free(name);
@@ -82,6 +83,13 @@ static mr_status survey(const mr_job_folder *folder, mr_strings *names, mr_strin
     return mr_list_folder(folder->output, &names->items, &names->count, err);
 }
 
+static mr_status refuse_foreign(const mr_job_folder *folder, const char *name, mr_error *err) {
+    return mr_error_set(err, MR_FAILED,
+                        "%s holds %s, which millrace did not write there and so will not replace, "
+                        "even with --overwrite; remove it, or choose another -o",
+                        folder->output, name);
+}
+
 mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs, bool may_replace,
                            mr_error *err) {
     mr_strings ours = {0}, found = {0};
@@ -92,13 +100,13 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
         if (!mr_is_part_name(name)) continue;
         has_result = true;
         if (!mr_strings_contain(&ours, name))
-            status = mr_error_set(err, MR_FAILED,
-                                  "%s holds %s, which millrace did not write there and so will not "
-                                  "replace, even with --overwrite; remove it, or choose another -o",
-                                  folder->output, name);
+            status = refuse_foreign(folder, name, err);
         else if (may_replace)
             status = check_not_input(folder, name, inputs, err);
     }
+    for (size_t i = 0; i < ours.count && status == MR_OK && may_replace; i++)
+        if (mr_is_named_part(ours.items[i]))
+            status = check_not_input(folder, ours.items[i], inputs, err);
     if (status == MR_OK && has_result && !may_replace)
         status = mr_error_set(err, MR_FAILED,
                               "%s already holds a result; give --overwrite to replace it, or "
@@ -106,6 +114,35 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
                               folder->output);
     if (status == MR_OK && folder->on_s3) status = mr_s3_check_writable(folder->output, err);
     mr_strings_free(found.items, found.count);
+    mr_strings_free(ours.items, ours.count);
+    return status;
+}
+
+static mr_status check_named_folder(const mr_job_folder *folder, const char *output,
+                                    const mr_strings *ours, mr_error *err) {
+    char *path = mr_path_join(folder->output, output);
+    mr_strings found = {0};
+    struct stat info;
+    mr_status status = MR_OK;
+    if (lstat(path, &info) == 0)
+        status = S_ISDIR(info.st_mode) ? mr_list_folder(path, &found.items, &found.count, err)
+                                       : refuse_foreign(folder, output, err);
+    for (size_t i = 0; i < found.count && status == MR_OK; i++) {
+        char *name = mr_path_join(output, found.items[i]);
+        if (mr_is_named_part(name) && !mr_strings_contain(ours, name))
+            status = refuse_foreign(folder, name, err);
+        free(name);
+    }
+    mr_strings_free(found.items, found.count);
+    free(path);
+    return status;
+}
+
+mr_status mr_publish_check_named(const mr_job_folder *folder, const mr_job *job, mr_error *err) {
+    mr_strings ours = {0};
+    mr_status status = read_manifest(folder, &ours, err);
+    for (size_t i = 0; i < job->n_named_outputs && status == MR_OK; i++)
+        status = check_named_folder(folder, job->named_outputs[i], &ours, err);
     mr_strings_free(ours.items, ours.count);
     return status;
 }
@@ -176,7 +213,9 @@ static mr_status replace_result(const mr_job_folder *folder, const mr_ledger *le
     MR_TRY(write_manifest(folder, parts, stale, sync, err));
     MR_TRY(mr_remove_file(marker, err));
     if (sync) MR_TRY(mr_sync_folder(folder->output, err));
+    MR_TRY(mr_named_parts_move(ledger, folder, err));
     MR_TRY(move_parts(folder, ledger, stale, err));
+    MR_TRY(mr_named_parts_settle(&ledger->plan->job, folder, stale, err));
     if (sync) MR_TRY(mr_sync_folder(folder->output, err));
     if (stale->count > 0) MR_TRY(write_manifest(folder, parts, &(mr_strings){0}, sync, err));
     mr_file file;
@@ -186,11 +225,13 @@ static mr_status replace_result(const mr_job_folder *folder, const mr_ledger *le
 }
 
 static mr_status publish_files(const mr_job_folder *folder, const mr_ledger *ledger,
-                               const mr_strings *parts, mr_error *err) {
+                               mr_strings *parts, mr_error *err) {
     mr_strings stale = {0};
     char *marker = mr_path_join(folder->output, "_SUCCESS");
     uint32_t staged = 0;
     mr_status status = count_staged(ledger, &staged, err);
+    if (status == MR_OK) status = mr_named_parts_list(ledger, folder, parts, &staged, err);
+    mr_strings_sort(parts);
     if (status == MR_OK) status = read_manifest(folder, &stale, err);
     remove_names(&stale, parts);
     if (status == MR_OK && (staged > 0 || stale.count > 0 || !mr_exists(marker)))

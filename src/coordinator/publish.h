@@ -11,6 +11,8 @@
  * that is one of the inputs. */
 mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs, bool may_replace,
                            mr_error *err);
+/* Refuses likewise what somebody else has put where the job's named outputs will go. */
+mr_status mr_publish_check_named(const mr_job_folder *folder, const mr_job *job, mr_error *err);
 
 /* Where a task's part is published. The caller frees it. */
 char *mr_published_path(const char *output, const mr_plan *plan, uint32_t task);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "coordinator/briefing.h"
+#include "coordinator/named_parts.h"
 #include "task/progress.h"
 
 #include <inttypes.h>
@@ -107,6 +108,7 @@ static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task, ui
                             " allows",
                             last->where, last->reason, dispatcher->settings->skip_bad_records);
     }
+    MR_TRY(mr_named_parts_stamp(dispatcher->ledger->plan, task, attempt, result, err));
     if (task < mr_plan_first_part(dispatcher->ledger->plan)) return MR_OK;
     if (*dispatcher->ledger->plan->job.output_url)
         return result->upload ? MR_OK : mr_error_set(err, MR_FAILED, "the part was not uploaded");

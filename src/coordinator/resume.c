@@ -5,6 +5,7 @@
 #include "coordinator/publish.h"
 #include "coordinator/s3_leftovers.h"
 #include "coordinator/s3_output.h"
+#include "job/output_names.h"
 #include "storage/folder.h"
 
 #include <stdlib.h>
@@ -82,6 +83,11 @@ static mr_status delete_other_files(const mr_ledger *ledger, const mr_job_folder
     for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan); task++)
         if (ledger->outputs[task] == MR_OUTPUT_STAGED)
             MR_PUSH(kept.items, kept.count, mr_ledger_path(ledger, task, ledger->attempts[task]));
+    for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan); task++)
+        if (ledger->results[task] && ledger->results[task]->n_named_parts > 0)
+            MR_PUSH(kept.items, kept.count,
+                    mr_named_outputs_folder(&ledger->plan->job, mr_plan_phase(ledger->plan, task),
+                                            ledger->attempts[task]));
     for (size_t i = 0; i < inputs->count; i++)
         if (*inputs->files[i].copy)
             MR_PUSH(kept.items, kept.count, mr_strdup(inputs->files[i].copy));

@@ -16,3 +16,6 @@ mr_status mr_forget_other_tasks(mr_ledger *ledger, const mr_job_folder *folder, 
 /* Finds published parts that this run will give other numbers, and stages them again. With
  * `pretend`, only the ledger changes. */
 void mr_restage_moved_parts(mr_ledger *ledger, const mr_job_folder *folder, bool pretend);
+/* Follows that, and does the same for the files of named outputs. A task that has lost one is
+ * forgotten. */
+void mr_resume_named_parts(mr_ledger *ledger, const mr_job_folder *folder, bool pretend);

@@ -33,6 +33,7 @@ typedef struct {
     const char *compiled; /* The app, if it is a job.c. */
     mr_bytes line_end;    /* For a later stage that keeps the format. */
     bool is_last;
+    const char *own_folder; /* Within the whole job's. The last round uses DIR, if there is one. */
 } mr_chain_place;
 
 typedef struct {
@@ -71,6 +72,7 @@ static inline bool mr_run_is_temporary(const mr_job_run *run) {
 /* run.c. The first takes a run with only its first three fields set, and frees it. Outside a chain,
  * an app of several stages ends it early with MR_FINISHED. */
 mr_status mr_run_once(mr_job_run *run, mr_error *err);
+void mr_run_prepare_farewell(mr_job_run *run);
 void mr_run_say_what_is_kept(const mr_job_run *run, mr_error *failure);
 void mr_run_free(mr_job_run *run);
 
@@ -81,6 +83,8 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err);
 mr_status mr_run_claim_folder(mr_job_run *run, mr_error *err);
 /* Describes the job, and lets the app check its parameters. */
 mr_status mr_run_meet_app(mr_job_run *run, mr_error *err);
+/* declare_outputs.c: the last step of that. */
+mr_status mr_run_declare_outputs(mr_job_run *run, mr_error *err);
 /* Two more of its steps: describe.c and unpacking.c. */
 mr_status mr_run_describe(mr_job_run *run, mr_error *err);
 mr_status mr_run_unpack(mr_job_run *run, mr_error *err);
@@ -97,6 +101,8 @@ mr_status mr_run_number_files(mr_job_run *run, mr_error *err);
  * writes the last status, for a job that ended with `outcome`. */
 mr_status mr_run_checkpoint(mr_job_run *run, mr_error *err);
 void mr_run_conclude(mr_job_run *run, const mr_error *outcome);
+/* For a chain that ended outside a round: it failed between two, or had none to run. */
+void mr_chain_conclude(const mr_job_run *whole, const mr_rounds *rounds, const mr_error *outcome);
 /* The caller frees them. */
 mr_counters mr_rounds_counters(const mr_rounds *rounds);
 /* For `millrace task`. */
@@ -105,8 +111,7 @@ void mr_run_save_plan(const mr_job_run *run);
 /* summary.c: what the user is told at the start of a resumed job, and at the end of any. */
 void mr_run_print_resumption(const mr_job_run *run);
 void mr_run_print_summary(const mr_job_run *run);
-/* The first `resumed` rounds are an earlier run's. */
-void mr_print_chain_summary(const mr_job_run *whole, const mr_rounds *rounds, size_t resumed);
+void mr_print_chain_summary(const mr_job_run *whole, const mr_rounds *rounds);
 /* explain.c. Appends a line for each input of the earlier run that is gone, after, in a dry run,
  * what would run and why. */
 void mr_run_explain(const mr_job_run *run, mr_buffer *text);
@@ -118,6 +123,8 @@ mr_status mr_run_on_workers(mr_job_run *run, mr_error *err);
 
 /* serve.c */
 mr_status mr_run_brief(mr_job_run *run, mr_error *err);
+/* Tells the outcome to workers that still wait for another round. */
+void mr_dismiss_waiting_workers(mr_crew *crew, mr_status outcome);
 
 /* deliver.c. The first publishes to DIR, if there is one. The second prints to standard output, if
  * there is not, and takes the tasks' memory for it. */

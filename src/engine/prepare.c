@@ -43,7 +43,9 @@ static mr_status open_folder(mr_job_run *run, mr_error *err) {
                                              : mr_strdup(MR_STATE_FOLDER);
     sigset_t deferred = mr_interrupt_defer();
     bool shared = run->session->crew.secret || settings->on;
-    mr_status status = mr_job_folder_open(settings->output, state_name, shared, &run->folder, err);
+    const char *path = !settings->output && run->place ? run->place->own_folder : settings->output;
+    mr_status status = mr_job_folder_open(path, state_name, shared, &run->folder, err);
+    if (!settings->output && path) run->folder.temporary = true;
     if (status == MR_OK) mr_interrupt_set_folder(&run->folder);
     mr_interrupt_resume(&deferred);
     free(state_name);
@@ -155,7 +157,8 @@ static mr_status learn_app(mr_job_run *run, mr_error *err) {
 mr_status mr_run_meet_app(mr_job_run *run, mr_error *err) {
     if (run->settings->app) MR_TRY(check_app_exists(run->settings->app, err));
     MR_TRY(mr_run_describe(run, err));
-    return learn_app(run, err);
+    MR_TRY(learn_app(run, err));
+    return mr_run_declare_outputs(run, err);
 }
 
 mr_status mr_run_check_fields(mr_job_run *run, mr_error *err) {

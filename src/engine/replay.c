@@ -251,6 +251,7 @@ static mr_status debug_command(replayer *self, const mr_command *command, mr_err
         split && split->file_count > 0 ? &self->plan.inputs.files[split->first_file] : NULL;
     mr_strings variables =
         mr_command_environment(&self->plan.job, &assignment, mr_phase_name(asked->phase), file);
+    mr_named_outputs_announce(&(mr_named_outputs){0}, &self->plan.job, &variables);
     MR_PUSH(variables.items, variables.count, mr_format("MILLRACE_TASK_INPUT=%s", path));
     mr_buffer line = {0};
     append_debugger(&line, asked->debugger);
@@ -284,7 +285,7 @@ static mr_status get_ready(replayer *self, mr_error *err) {
         return mr_error_errno(err, "cannot enter the job's working folder %s", job->working_folder);
     MR_TRY(mr_job_folder_open(NULL, MR_STATE_FOLDER, false, &self->scratch, err));
     mr_interrupt_set_folder(&self->scratch);
-    job->shuffle_folder = self->scratch.state;
+    job->shuffle_folder = job->staging_folder = self->scratch.state;
     job->format = &self->plan.format;
     job->log_folder = "";
     job->part_codec = MR__CODEC__PLAIN;

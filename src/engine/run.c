@@ -75,6 +75,7 @@ static mr_status recall_tasks(mr_job_run *run, mr_error *err) {
     if (!is_resuming(run)) return MR_OK;
     MR_TRY(mr_resume_tasks(&run->ledger, &run->folder, err));
     mr_restage_moved_parts(&run->ledger, &run->folder, run->settings->dry_run);
+    mr_resume_named_parts(&run->ledger, &run->folder, run->settings->dry_run);
     return MR_OK;
 }
 
@@ -156,8 +157,8 @@ static void tidy_up(mr_job_run *run, mr_error *outcome) {
     else if (outcome->code == MR_OK && run->folder.temporary &&
              !mr_phases_skipped(run->tally.phase_list))
         mr_job_folder_abandon(&run->folder);
-    else if (outcome->code != MR_OK &&
-             (run->folder.temporary || (!run->place && run->dispatcher.accepted > 0)))
+    else if (outcome->code != MR_OK && !run->place &&
+             (run->folder.temporary || run->dispatcher.accepted > 0))
         mr_run_say_what_is_kept(run, outcome);
 }
 
@@ -174,13 +175,16 @@ static void add_round(const mr_job_run *run, uint64_t started_ms) {
     MR_PUSH(run->place->rounds->items, run->place->rounds->count, mr_message_copy(&round));
 }
 
+void mr_run_prepare_farewell(mr_job_run *run) {
+    run->farewell = mr_format("millrace: stopped, and finished tasks are kept; to go on:\n  %s\n",
+                              run->settings->resume_command);
+    mr_interrupt_set_farewell(run->farewell);
+}
+
 static mr_status execute(mr_job_run *run, mr_error *err) {
     if (run->journal && !mr_run_is_temporary(run)) {
-        run->farewell =
-            mr_format("millrace: stopped, and finished tasks are kept; to go on:\n  %s\n",
-                      run->settings->resume_command);
         mr_interrupt_set_folder(NULL);
-        mr_interrupt_set_farewell(run->farewell);
+        if (!run->place) mr_run_prepare_farewell(run);
     }
     mr_status status =
         run->settings->sequential ? mr_run_sequentially(run, err) : mr_run_on_workers(run, err);
@@ -194,7 +198,6 @@ static mr_status execute(mr_job_run *run, mr_error *err) {
 }
 
 void mr_run_free(mr_job_run *run) {
-
     mr_dispatcher_free(&run->dispatcher);
     mr_tally_free(&run->tally);
     mr_ledger_free(&run->ledger);
@@ -209,7 +212,7 @@ void mr_run_free(mr_job_run *run) {
     free(run->compiled_plugin);
     free(run->scratch);
     free(run->working_folder);
-
+    if (run->farewell) mr_interrupt_set_farewell(NULL);
     free(run->farewell);
 }
 
@@ -227,7 +230,6 @@ mr_status mr_run_once(mr_job_run *run, mr_error *err) {
     mr_journal_close(run->journal);
     if (!runs) mr_job_folder_abandon(&run->folder);
     mr_interrupt_set_folder(NULL);
-    mr_interrupt_set_farewell(NULL);
     mr_run_free(run);
     return status;
 }

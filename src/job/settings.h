@@ -56,6 +56,7 @@ typedef struct mr_settings {
     uint64_t group_by;
     const char *sort_by;
     bool ok_statuses[256];
+    mr_strings named_outputs;
     mr_format_spec format;
     mr_strings inputs;
     mr_strings params;

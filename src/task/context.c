@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/scan.h"
 #include "input/framing.h"
+#include "job/output_names.h"
 #include "task/calls.h"
 #include "task/groups.h"
 
@@ -48,6 +49,24 @@ static int emit_int(mr_task *task, mr_bytes key, int64_t value) {
         return emit_int_as_text(task, key, value);
     context->emitted++;
     return (int)mr_fold_table_add(context->folder, key, (mr_decimal){value, 0}, &context->error);
+}
+
+/* Misuse is MR_BAD_INPUT, so that no record is skipped for it. */
+static int emit_to(mr_task *task, const char *output, mr_bytes key, mr_bytes value) {
+    mr_context *context = context_of(task);
+    const mr_job *job = context->job;
+    mr_error *err = &context->error;
+    if (err->code != MR_OK || context->assignment == &NO_TASK) return (int)err->code;
+    if (context->progress->stage == MR__STAGE__IN_COMBINE ||
+        context->progress->stage == MR__STAGE__IN_PARTITION)
+        return (int)mr_error_set(
+            err, MR_BAD_INPUT,
+            "combine and partition run any number of times, so they cannot call mr_emit_to");
+    context->counted++;
+    for (size_t i = 0; output && i < job->n_named_outputs; i++)
+        if (strcmp(output, job->named_outputs[i]) == 0)
+            return (int)mr_named_outputs_put(&context->named, i, key, value, err);
+    return (int)mr_output_name_refuse(job, mr_str(output ? output : ""), MR_BAD_INPUT, err);
 }
 
 MR_PRINTF(2, 0) static int fail(mr_task *task, const char *format, va_list arguments) {
@@ -149,6 +168,7 @@ const struct mr_calls mr_engine_calls = {
     .cut_header = mr_call_cut_header,
     .order_key = mr_call_order_key,
     .temporary_file = temporary_file,
+    .emit_to = emit_to,
 };
 
 static mr_status discard(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
@@ -182,6 +202,8 @@ void mr_context_free(mr_context *context) {
     mr_file_close(&context->log);
     mr_messages_free(context->warnings, context->warning_count);
     mr_message_free(context->upload);
+    mr_named_outputs_free(&context->named);
+    mr_message_free(context->load);
 }
 
 void mr_context_warn(mr_context *context, Mr__Warning__Kind kind, const char *format, ...) {

@@ -5,6 +5,7 @@
 #include "job/counters.h"
 #include "shuffle/fold_table.h"
 #include "storage/file.h"
+#include "task/named_outputs.h"
 #include "task/progress.h"
 #include "task/skips.h"
 
@@ -31,12 +32,14 @@ typedef struct {
     bool needs_teardown;
 
     uint64_t records_in, bytes_in, emitted;
-    uint64_t counted; /* Calls of mr_count. */
+    uint64_t counted; /* Calls of mr_count and mr_emit_to. */
     mr_counters counters;
     mr_skips skips;
     mr_warning **warnings;
     size_t warning_count;
+    mr_named_outputs named;
     Mr__Upload *upload; /* Of its part. */
+    Mr__Load *load;     /* As in TaskResult. */
     mr_file log;        /* See command_log.h. */
     uint64_t logged;
     uint64_t *shares; /* As in TaskResult. */

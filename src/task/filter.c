@@ -20,6 +20,10 @@ static bool is_hadoop(const mr_filter *filter) {
     return *filter->context->job->commands->hadoop_job_id;
 }
 
+static bool writes_named_outputs(const mr_filter *filter) {
+    return strcmp(filter->role, "combine") != 0;
+}
+
 static char **arguments(mr_filter *filter) {
     const mr_command *command = filter->command;
     if (command->n_argv == 0) {
@@ -36,6 +40,8 @@ static mr_status start(mr_filter *filter, mr_error *err) {
     const char *folder = context->job->commands->folder;
     mr_strings variables =
         mr_command_environment(context->job, context->assignment, filter->role, filter->input);
+    if (writes_named_outputs(filter))
+        mr_named_outputs_announce(&context->named, context->job, &variables);
     mr_child_options options = {arguments(filter),
                                 &variables,
                                 folder,
@@ -217,6 +223,8 @@ mr_status mr_filter_finish(mr_filter *filter, mr_error *err) {
     do MR_TRY(step(filter, &(mr_bytes){"", 0}, err));
     while (!mr_child_finished(&filter->child));
     if (is_verbatim(filter)) MR_TRY(mr_part_writer_end_text(filter->part, err));
+    if (writes_named_outputs(filter))
+        MR_TRY(mr_named_outputs_collect(&filter->context->named, err));
     if (!filter->trial_deadline_ms) pass_remarks_on(filter);
     mr_filter_free(filter);
     return MR_OK;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "input/unpack.h"
+#include "job/output_names.h"
 #include "shuffle/grouping.h"
 #include "shuffle/key_fields.h"
 #include "shuffle/sort_buffer.h"
@@ -63,10 +64,15 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
     info.input = app.input;
     info.flags = app.flags;
     info.has_partitioner = app.partition != NULL;
+    info.has_combiner = job->commands ? job->commands->combine != NULL : app.combine != NULL;
     info.has_next = app.then != NULL;
     info.inputs = app.inputs;
+    mr_strings outputs = mr_output_names_split(app.outputs);
+    info.outputs = outputs.items;
+    info.n_outputs = outputs.count;
     mr_message_pack(&info, out);
     mr_message_free(info.order);
+    mr_strings_free(outputs.items, outputs.count);
     return MR_OK;
 }
 

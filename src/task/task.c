@@ -60,6 +60,7 @@ mr_status mr_task_write(mr_context *context, const mr_assignment *assignment, mr
                ? mr_map_task_run(context, output, memory, result)
                : mr_reduce_task_run(context, source, output, memory, result));
     describe_work(context, result);
+    MR_TRY(mr_named_outputs_finish(&context->named, result, &context->error));
     bool sync = context->job->sync && mr_job_writes_parts(context->job, assignment->phase);
     return mr_file_finish(output, sync, &context->error);
 }
@@ -107,8 +108,11 @@ mr_status mr_task_run(mr_context *context, const mr_assignment *assignment, mr_s
     mr_file output;
     mr_status status = mr_file_open(&output, path, MR_CREATE, &context->error);
     if (status == MR_OK)
+        status = mr_named_outputs_start(&context->named, context->job, assignment, &context->error);
+    if (status == MR_OK)
         status = mr_task_write(context, assignment, source, memory, &output, result);
     if (status != MR_OK) unlink(path);
+    if (status != MR_OK && context->named.folder) mr_remove_tree(context->named.folder);
     mr_file_close(&output);
     free(path);
     return status;

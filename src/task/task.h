@@ -15,7 +15,7 @@ uint64_t mr_codec_memory(const mr_job *job);
  * borrows from the context, and a failure is in context->error. */
 mr_status mr_task_run(mr_context *context, const mr_assignment *assignment, mr_source *source,
                       mr_arena memory, mr_task_result *result);
-/* Likewise, to a file that the caller has opened. */
+/* Likewise, to a file that the caller has opened. Named outputs are not kept. */
 mr_status mr_task_write(mr_context *context, const mr_assignment *assignment, mr_source *source,
                         mr_arena memory, mr_file *output, mr_task_result *result);
 

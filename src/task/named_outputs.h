@@ -1,0 +1,37 @@
+/* Writes one attempt's share of each named output, as a file in a folder of the attempt's own.
+ *
+ * Lines are kept plain until the task's work is over, and no file stays open, so any number of
+ * outputs needs one compressor and one allowance for buffers.
+ *
+ * Call order: start, put or collect (any number), finish, free. One that is zeroed and never
+ * started, as in a sample or a replay, keeps nothing. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "job/job.h"
+
+typedef struct {
+    const mr_job *job;
+    char *folder;          /* Absolute. NULL if nothing is kept. */
+    bool keeps_empty;      /* Its task writes a part, which every output then matches. */
+    mr_buffer *pending;    /* By output, */
+    mr_named_part **parts; /* and likewise. */
+} mr_named_outputs;
+
+/* Borrows the job. */
+mr_status mr_named_outputs_start(mr_named_outputs *named, const mr_job *job,
+                                 const mr_assignment *assignment, mr_error *err);
+/* Adds a line to Job.named_outputs[output]. */
+mr_status mr_named_outputs_put(mr_named_outputs *named, size_t output, mr_bytes key, mr_bytes value,
+                               mr_error *err);
+
+/* The first adds the variables that tell a command where to write. Once that command has ended,
+ * the second takes what it wrote, so that the next run of it cannot write over that. */
+void mr_named_outputs_announce(const mr_named_outputs *named, const mr_job *job,
+                               mr_strings *variables);
+mr_status mr_named_outputs_collect(mr_named_outputs *named, mr_error *err);
+
+/* Compresses and syncs the files as the job says. The result borrows their descriptions. */
+mr_status mr_named_outputs_finish(mr_named_outputs *named, mr_task_result *result, mr_error *err);
+void mr_named_outputs_free(mr_named_outputs *named);
