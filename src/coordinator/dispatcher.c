@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "coordinator/blame.h"
+#include "coordinator/named_parts.h"
 
 #include <stdlib.h>
 
@@ -111,7 +112,10 @@ static void perform(mr_dispatcher *dispatcher, const mr_action *action, const mr
         dispatcher->accepted++;
         break;
     case MR_ACTION_DISCARD:
-    case MR_ACTION_GIVE_UP: mr_ledger_delete_output(ledger, action->task, action->attempt); break;
+    case MR_ACTION_GIVE_UP:
+        mr_ledger_delete_output(ledger, action->task, action->attempt);
+        mr_named_parts_discard(ledger->plan, action->task, action->attempt);
+        break;
     case MR_ACTION_REOPEN: mr_ledger_reopen(ledger, action->task); break;
     case MR_ACTION_DROP: drop(dispatcher, peer_of(dispatcher, action)); break;
     case MR_ACTION_SET_ASIDE: break;

@@ -39,6 +39,13 @@ mr_status mr_named_parts_stamp(const mr_plan *plan, uint32_t task, uint64_t atte
     return status;
 }
 
+void mr_named_parts_discard(const mr_plan *plan, uint32_t task, uint64_t attempt) {
+    if (plan->job.n_named_outputs == 0) return;
+    char *folder = mr_named_outputs_folder(&plan->job, mr_plan_phase(plan, task), attempt);
+    mr_remove_tree(folder);
+    free(folder);
+}
+
 bool mr_named_file_find(const mr_ledger *ledger, const mr_job_folder *folder, uint32_t task,
                         size_t output, mr_named_file *out) {
     const mr_plan *plan = ledger->plan;

@@ -14,6 +14,8 @@ bool mr_is_named_part(const char *path);
 /* Believes a result only if its files can be seen, and stamps them. */
 mr_status mr_named_parts_stamp(const mr_plan *plan, uint32_t task, uint64_t attempt,
                                mr_task_result *result, mr_error *err);
+/* Deletes the files of an attempt that was not accepted. */
+void mr_named_parts_discard(const mr_plan *plan, uint32_t task, uint64_t attempt);
 
 /* One file of an accepted result. */
 typedef struct {

@@ -49,7 +49,7 @@ static const char *find_obstacle(const mr_job_run *run) {
         return "is in a stage with a .then, and only the last is published";
     if (settings->until) return "cannot be used with --until";
     if (settings->repeat > 1) return "cannot be used with --repeat";
-    if (!settings->output) return "needs a folder: give -o DIR";
+    if (!settings->output && !run->session->is_check) return "needs a folder: give -o DIR";
     if (run->folder.on_s3) return "cannot be written to S3; give -o a folder on a disk";
     if (mr_settings_are_on(settings, "spark")) return "cannot be written with --on spark";
     return NULL;

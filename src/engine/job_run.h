@@ -21,6 +21,7 @@ typedef struct {
     mr_crew crew;
     uint64_t accepted; /* Tasks, by the steps that have ended. */
     bool has_worked;   /* The job's folder holds more than this run found there. */
+    bool is_check;     /* Nothing will be published. */
 } mr_session;
 
 /* Where a run stands in a chain: see chain.h. */

@@ -1,10 +1,13 @@
 """Named outputs: published with the parts, from the accepted attempts alone, and kept with them."""
 
 import gzip
+import signal
 from pathlib import Path
 
 import pytest
+from support.faults import Call
 from support.files import join_lines, numbered_lines, sorted_lines, write
+from support.tcp import TcpCluster
 
 # awk's > empties the file each time that the mapper starts.
 SIFT = """awk '/^#/ { print > ENVIRON["MILLRACE_OUTPUT_rejects"]; next } { print }'"""
@@ -78,6 +81,42 @@ def test_the_last_step_of_a_chain_has_named_outputs(millrace, inputs):
     Path("out/rejects/part-00000").unlink()
     millrace.run(*command)
     assert joined("rejects") == b"#b\n#d\n"
+
+
+def test_a_worker_over_tcp_writes_them(millrace, inputs):
+    cluster = TcpCluster(millrace)
+    job = cluster.coordinator(*SIFTING, *inputs, output=())
+    worker = cluster.worker()
+    job.wait()
+    worker.wait()
+    assert joined("rejects") == b"#b\n#d\n"
+
+
+def test_a_check_needs_no_output_folder(millrace, plugin):
+    millrace.run(plugin("routed"), write("in", "#a\nx\ny\n"), verb="check")
+
+
+def test_they_are_synced_and_in_place_before_the_success_mark(millrace, fault, inputs):
+    watch = fault()
+    millrace.run(*SIFTING, *inputs, under=watch.under)
+    log = watch.log()
+    moves = [at for at, call in enumerate(log) if call.target.startswith("out/rejects/")]
+    assert len(moves) == 3
+    assert all(Call("sync", log[at].path) in log[:at] for at in moves)
+    assert Call("sync", "out/rejects") in log[moves[-1] : log.index(Call("create", "out/_SUCCESS"))]
+
+
+@pytest.mark.parametrize("nth", [1, 2, 3])
+def test_resume_finishes_a_publish_that_was_killed_while_renumbering(millrace, fault, inputs, nth):
+    command = [*SIFTING, *inputs, "-r", "0", "--incremental", "--sequential", "--no-sync"]
+    millrace.run(*command)
+    write("in/a", "#a\nwww\n")
+    kill = fault("rename", "kill", "*/rejects*", nth=nth)
+    millrace.run(*command, under=kill.under, status=-signal.SIGKILL)
+    assert not Path("out/_SUCCESS").exists()
+    millrace.run(*command)
+    assert mapped() == ["in/a", "in/b", "in/d"]
+    assert joined("rejects") == b"#a\n#b\n#d\n"
 
 
 def test_overwrite_removes_stale_outputs_and_nothing_else(millrace, plugin, inputs):
