@@ -24,7 +24,6 @@ typedef struct {
     const char *state_folder;
     mr_chain_plan plan;
     mr_rounds rounds;
-    size_t resumed;
 } chain;
 
 static char *round_folder(const chain *self, size_t round) {
@@ -54,22 +53,29 @@ static uint64_t identity_at(const chain *self, cursor at) {
     return mr_hash_number(mr_hash_number(at.identity, own), is_last(self, at)) | 1;
 }
 
+/* A command's counter is called "GROUP NAME", and NAME will do for it. */
 static const mr_counter *find_counter(const mr_round *round, const char *name) {
-    for (size_t i = 0; i < round->n_counters; i++)
-        if (strcmp(round->counters[i]->name, name) == 0) return round->counters[i];
-    return NULL;
+    const mr_counter *in_group = NULL;
+    for (size_t i = round->n_counters; i-- > 0;) {
+        const char *whole = round->counters[i]->name, *space = strchr(whole, ' ');
+        if (strcmp(whole, name) == 0) return round->counters[i];
+        if (space && strcmp(space + 1, name) == 0) in_group = round->counters[i];
+    }
+    return in_group;
 }
 
-/* The --until counter of the step that has just had a whole turn. */
-static int64_t left_to_do(const chain *self, cursor at) {
+/* The --until counter of the step that has just had a whole turn, or NULL. */
+static const mr_counter *find_until(const chain *self, cursor at) {
     const mr_stage_plan *stage = stage_at(self, at);
-    int64_t total = 0;
-    for (size_t i = 0; i <= stage->stage; i++) {
-        const mr_counter *counter =
-            find_counter(self->rounds.items[at.round - i], stage->settings.until);
-        if (counter) total = counter->total;
-    }
-    return total;
+    const mr_counter *counter = NULL;
+    for (size_t i = 0; !counter && i <= stage->stage; i++)
+        counter = find_counter(self->rounds.items[at.round - i], stage->settings.until);
+    return counter;
+}
+
+static int64_t left_to_do(const chain *self, cursor at) {
+    const mr_counter *counter = find_until(self, at);
+    return counter ? counter->total : 0;
 }
 
 static cursor after(const chain *self, cursor at) {
@@ -83,6 +89,15 @@ static cursor after(const chain *self, cursor at) {
     else
         next.repeats = 0;
     return next;
+}
+
+static void mark_as_resumed(mr_round *round) {
+    round->elapsed_ms = 0;
+    for (size_t i = 0; i < round->n_phases; i++) {
+        mr_phase_status *phase = round->phases[i];
+        phase->resumed = phase->done;
+        phase->attempts = phase->failed = phase->backups = phase->redone = 0;
+    }
 }
 
 /* The furthest point that unchanged rounds lead to, and whose input is still there. */
@@ -99,7 +114,7 @@ static cursor find_resumption(chain *self) {
     }
     while (self->rounds.count > best.round)
         mr_message_free(self->rounds.items[--self->rounds.count]);
-    self->resumed = best.round;
+    for (size_t i = 0; i < best.round; i++) mark_as_resumed(self->rounds.items[i]);
     return best;
 }
 
@@ -154,9 +169,9 @@ static mr_status run_round(chain *self, cursor at, mr_error *err) {
     mr_job_run *whole = self->whole;
     char *folder = round_folder(self, at.round);
     mr_settings settings;
-    mr_chain_place place = {self->settings,  &whole->folder,   &self->rounds, stage->name,
-                            stage->step,     self->plan.steps, stage->stage,  stage->compiled,
-                            stage->line_end, is_last(self, at)};
+    mr_chain_place place = {self->settings,  &whole->folder,    &self->rounds, stage->name,
+                            stage->step,     self->plan.steps,  stage->stage,  stage->compiled,
+                            stage->line_end, is_last(self, at), folder};
     mr_status status = settle_round(self, at, folder, &settings, err);
     if (place.is_last && settings.output)
         mr_file_close(&whole->folder.lock); /* The round takes it. */
@@ -180,7 +195,7 @@ static mr_status check_progress(const chain *self, cursor at, mr_error *err) {
     if (!until || stage->has_next_stage) return MR_OK;
     const mr_round *round = self->rounds.items[at.round];
     int64_t left = left_to_do(self, at);
-    if (at.repeats == 0 && left == 0 && !find_counter(round, until)) {
+    if (at.repeats == 0 && !find_until(self, at)) {
         mr_error_set(err, MR_OK, "there is no counter %s, so the step ran only once",
                      mr_quote(mr_str(until)).text);
         list_counters(round, err);
@@ -250,13 +265,16 @@ static mr_status rehearse(chain *self, cursor at, mr_error *err) {
     free(heading);
     MR_TRY(status);
     MR_TRY(run_round(self, at, err));
-    if (is_last(self, at)) return MR_OK;
-    return mr_file_write(
-        out,
-        mr_str(self->settings->incremental
-                   ? "later steps would run where their input or code has changed\n"
-                   : "later steps would run\n"),
-        err);
+    mr_buffer later = {0};
+    for (const mr_stage_plan *each = stage + 1; each < self->plan.items + self->plan.count; each++)
+        if (each->step != each[-1].step)
+            mr_buffer_printf(&later, "step %u of %u, %s:\nwould run %s\n", each->step + 1,
+                             self->plan.steps, each->name,
+                             self->settings->resume ? "where its input or code has changed"
+                                                    : "in full");
+    status = mr_file_write(out, mr_buffer_bytes(&later), err);
+    mr_buffer_free(&later);
+    return status;
 }
 
 static mr_status prepare(chain *self, mr_error *err) {
@@ -279,8 +297,14 @@ static mr_status go_on(chain *self, mr_error *err) {
         mr_log("resuming %s at step %u: %zu round%s kept", self->settings->output,
                stage_at(self, start)->step + 1, start.round, start.round == 1 ? " is" : "s are");
     mr_interrupt_set_outer_folder(self->whole->folder.temporary ? &self->whole->folder : NULL);
-    MR_TRY(run_rounds(self, start, err));
-    mr_print_chain_summary(self->whole, &self->rounds, self->resumed);
+    if (self->settings->output) mr_run_prepare_farewell(self->whole);
+    mr_status status = run_rounds(self, start, err);
+    mr_dismiss_waiting_workers(&self->whole->session->crew, status);
+    err->code = status;
+    if (status == MR_OK ? is_over(self, start) : self->whole->session->has_worked)
+        mr_chain_conclude(self->whole, &self->rounds, err);
+    MR_TRY(status);
+    mr_print_chain_summary(self->whole, &self->rounds);
     tidy_up(self);
     return MR_OK;
 }
@@ -297,7 +321,6 @@ mr_status mr_run_chain(mr_job_run *whole, mr_error *err) {
         mr_run_say_what_is_kept(whole, err);
     mr_messages_free(self.rounds.items, self.rounds.count);
     mr_chain_plan_free(&self.plan);
-
     mr_run_free(whole);
     return status;
 }

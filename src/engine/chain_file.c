@@ -2,6 +2,7 @@
 
 #include "input/pin.h"
 #include "storage/folder.h"
+#include "storage/s3.h"
 
 #include <stdlib.h>
 
@@ -48,9 +49,12 @@ uint64_t mr_digest_result(const char *folder) {
     char *marker = mr_path_join(folder, "_SUCCESS");
     mr_inputs parts = {0};
     mr_error ignored;
-    bool listed =
-        mr_exists(marker) && mr_inputs_list_paths((char **)&folder, 1, &parts, &ignored) == MR_OK;
-    uint64_t digest = listed ? mr_inputs_identity(&parts, strlen(folder)) : 0;
+    char *paths[] = {marker, (char *)folder};
+    bool listed = mr_is_s3(folder) ? mr_inputs_list(paths, 2, NULL, &parts, &ignored) == MR_OK
+                                   : mr_exists(marker) && mr_inputs_list_paths(paths + 1, 1, &parts,
+                                                                               &ignored) == MR_OK;
+    uint64_t digest =
+        listed ? mr_inputs_identity(&parts, mr_is_s3(folder) ? 0 : strlen(folder)) : 0;
     mr_inputs_free(&parts);
     free(marker);
     return digest;

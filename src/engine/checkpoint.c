@@ -29,6 +29,35 @@ static void write_chain_status(const mr_job_run *run, mr_job_status status) {
     mr_counters_free(&totals);
 }
 
+void mr_chain_conclude(const mr_job_run *whole, const mr_rounds *rounds, const mr_error *outcome) {
+    mr_job_status *last;
+    mr_error ignored;
+    if (mr_status_read(whole->folder.state, &last, &ignored) == MR_OK) {
+        mr_job_status status = *last;
+        mr_counters totals = mr_rounds_counters(rounds);
+        bool failed = outcome->code != MR_OK;
+        status.state = failed ? MR__JOB_STATE__FAILED : MR__JOB_STATE__DONE;
+        status.message = failed ? (char *)outcome->message : "";
+        status.elapsed_ms = mr_now_ms() - whole->session->started_ms;
+        if (!failed) {
+            const mr_round *round = rounds->items[rounds->count - 1];
+            status.name = (char *)whole->session->name;
+            status.phases = round->phases;
+            status.counters = totals.items;
+            status.n_counters = totals.count;
+            status.n_workers = 0;
+            status.earlier_rounds = rounds->items;
+            status.n_earlier_rounds = rounds->count - 1;
+            status.step_name = round->name;
+            status.step = round->step;
+            status.steps = round->step + 1;
+        }
+        mr_status_write(whole->folder.state, &status, &ignored);
+        mr_counters_free(&totals);
+    }
+    mr_message_free(last);
+}
+
 mr_counters mr_rounds_counters(const mr_rounds *rounds) {
     mr_counters totals = {0};
     for (mr_round **round = rounds->items; round < rounds->items + rounds->count; round++)

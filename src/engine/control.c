@@ -25,17 +25,25 @@ mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err) {
     return status;
 }
 
-static mr_status ask_to_stop(const mr_job_status *job, mr_error *err) {
+static mr_status call_shutdown(const mr_job_status *job, mr_error *err) {
     mr_link socket = {0};
-    if (!*job->control_address)
-        return mr_error_set(err, MR_FAILED, "it runs with --sequential, so it takes no calls");
     MR_TRY(mr_socket_connect(job->control_address, &socket.fd, err));
     void *reply = NULL;
     mr_status status = mr_frame_send(&socket, MR_REQUEST(SHUTDOWN, .shutdown = true), err);
     if (status == MR_OK) status = mr_frame_receive(&socket, &mr__reply__descriptor, &reply, err);
     mr_message_free(reply);
     mr_link_close(&socket);
-    return status == MR_CLOSED ? MR_OK : status; /* It was ending anyway. */
+    return status;
+}
+
+/* A coordinator hangs up at the end of each round of a chain, and then goes on listening. */
+static mr_status ask_to_stop(const mr_job_status *job, mr_error *err) {
+    if (!*job->control_address)
+        return mr_error_set(err, MR_FAILED, "it runs with --sequential, so it takes no calls");
+    mr_status status = call_shutdown(job, err);
+    if (status != MR_CLOSED) return status;
+    while (call_shutdown(job, err) == MR_CLOSED) continue;
+    return MR_OK; /* It has heard, or was ending anyway. */
 }
 
 static mr_status stop_viewed_job(const char *output, const mr_job_view *view, mr_error *err) {

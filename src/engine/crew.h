@@ -22,6 +22,7 @@ typedef struct {
     mr_launcher *launcher;
     bool was_called;    /* An earlier step asked for workers, */
     uint32_t returning; /* and ended with so many. */
+    bool asked_to_stop; /* Too late to stop the step that heard it. */
 } mr_crew;
 
 /* Reads or makes the secret, and finds the hosts. */

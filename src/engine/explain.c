@@ -44,9 +44,9 @@ static void add_gone_inputs(const mr_job_run *run, const mr_inputs *earlier, siz
                             mr_buffer *text) {
     file_index now = index_files(&run->plan.inputs);
     size_t gone = 0;
-    for (size_t i = 0; i < earlier->count; i++)
-        if (!find_namesake(now, &earlier->files[i]) && gone++ < limit)
-            add_name(text, "\n  gone: ", earlier->files[i].name);
+    for (const mr_input_file *file = earlier->files; file < earlier->files + earlier->count; file++)
+        if (!file->from_step && !find_namesake(now, file) && gone++ < limit)
+            add_name(text, "\n  gone: ", file->name);
     if (gone > limit)
         mr_buffer_printf(text, "\n  gone: %zu more, which --dry-run would list", gone - limit);
     free(now.files);

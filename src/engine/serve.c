@@ -70,7 +70,7 @@ static mr_status turn_until_over(mr_job_run *run, mr_crew *crew, const mr_server
     for (;;) {
         MR_TRY(mr_run_checkpoint(run, err));
         if (dispatcher->over) return MR_OK;
-        if (crew->loop.stop_signal || dispatcher->asked_to_stop)
+        if (crew->loop.stop_signal || crew->asked_to_stop || dispatcher->asked_to_stop)
             return mr_error_set(err, MR_STOPPED, "stopped");
         MR_TRY(mr_server_check(server, err));
         if (spark) MR_TRY(mr_spark_tend(spark, err));
@@ -94,6 +94,18 @@ static void dismiss(mr_crew *crew, mr_server *server, mr_status outcome) {
     crew->launcher = NULL;
 }
 
+void mr_dismiss_waiting_workers(mr_crew *crew, mr_status outcome) {
+    if (!crew->was_called || crew->listener_count == 0) return;
+    mr_dispatcher idle = {0};
+    mr_loop_take_signals(&crew->loop);
+    mr_server *server = mr_server_new(&crew->loop, &idle);
+    listen_for_workers(crew, server);
+    dismiss(crew, server, outcome);
+    mr_server_free(server);
+    mr_crew_disband(crew);
+    mr_loop_return_signals(&crew->loop);
+}
+
 static mr_status serve(mr_job_run *run, mr_crew *crew, mr_error *err) {
     mr_server *server = mr_server_new(&crew->loop, &run->dispatcher);
     mr_spark *spark = NULL;
@@ -106,6 +118,7 @@ static mr_status serve(mr_job_run *run, mr_crew *crew, mr_error *err) {
         dismiss(crew, server, status);
     else if (run->dispatcher.worker_count > 0)
         crew->returning = run->dispatcher.live_workers;
+    crew->asked_to_stop |= run->dispatcher.asked_to_stop;
     run->session->accepted += run->dispatcher.accepted;
     mr_server_free(server);
     if (is_the_end) mr_crew_disband(crew);

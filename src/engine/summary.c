@@ -21,7 +21,10 @@ void mr_run_print_resumption(const mr_job_run *run) {
     const mr_phase_status *maps = &run->tally.phases[MR_MAP],
                           *reduces = &run->tally.phases[MR_REDUCE];
     mr_buffer text = {0};
-    mr_buffer_printf(&text, "resuming %s: ", run->folder.output);
+    if (run->place)
+        mr_buffer_printf(&text, "resuming step %u, %s: ", run->place->step + 1, run->place->name);
+    else
+        mr_buffer_printf(&text, "resuming %s: ", run->folder.output);
     if (run->dispatcher.over)
         mr_buffer_printf(&text, "every task is done");
     else
@@ -53,7 +56,7 @@ void mr_run_print_resumption(const mr_job_run *run) {
         mr_buffer_printf(&text, "\n  the code or the parameters have changed");
     else if (!mr_plan_has_same_code(plan, run->earlier, MR_REDUCE))
         mr_buffer_printf(&text, "\n  the reducer has changed");
-    if (!run->place || run->place->rounds->count == 0) mr_run_explain(run, &text);
+    mr_run_explain(run, &text);
     log_text(&text);
 }
 
@@ -74,7 +77,7 @@ static void add_skipped_files(const mr_job_run *run, mr_buffer *text) {
 static void add_faults(const mr_job_run *run, mr_buffer *text) {
     const mr_phase_status *maps = &run->tally.phases[MR_MAP],
                           *reduces = &run->tally.phases[MR_REDUCE];
-    if (maps->resumed + reduces->resumed > 0) {
+    if (maps->resumed + reduces->resumed > 0 && !run->place) {
         add_count(text, "\n  resumed: ", maps->resumed, "map");
         add_count(text, ", ", reduces->resumed, "reduce");
     }
@@ -120,15 +123,15 @@ static void add_counters(mr_buffer *text, const mr_counters *counters) {
                          counters->items[i]->total);
 }
 
-/* Returns the first round after the step. */
-static size_t add_step(mr_buffer *text, const mr_rounds *rounds, size_t first, size_t resumed) {
+/* Returns the first round after the step. A closing copy has a name, and a line, of its own. */
+static size_t add_step(mr_buffer *text, const mr_rounds *rounds, size_t first) {
     const mr_round *head = rounds->items[first];
     uint64_t maps = 0, reduces = 0, elapsed_ms = 0, turns = 0;
     size_t end = first;
     for (; end < rounds->count && rounds->items[end]->step == head->step; end++) {
         const mr_round *round = rounds->items[end];
-        turns += strcmp(round->name, head->name) == 0 && round->stage == 0;
-        if (end < resumed) continue;
+        if (round->stage == 0 && strcmp(round->name, head->name) != 0) break;
+        turns += round->stage == 0;
         maps += round->phases[MR_MAP]->tasks - round->phases[MR_MAP]->resumed;
         reduces += round->phases[MR_REDUCE]->tasks - round->phases[MR_REDUCE]->resumed;
         elapsed_ms += round->elapsed_ms;
@@ -141,11 +144,11 @@ static size_t add_step(mr_buffer *text, const mr_rounds *rounds, size_t first, s
     return end;
 }
 
-void mr_print_chain_summary(const mr_job_run *whole, const mr_rounds *rounds, size_t resumed) {
+void mr_print_chain_summary(const mr_job_run *whole, const mr_rounds *rounds) {
     mr_buffer text = {0};
     add_totals(&text, whole->session->name, mr_now_ms() - whole->session->started_ms,
                rounds->items[0]->phases, rounds->items[rounds->count - 1]->phases);
-    for (size_t round = 0; round < rounds->count;) round = add_step(&text, rounds, round, resumed);
+    for (size_t round = 0; round < rounds->count;) round = add_step(&text, rounds, round);
     mr_counters counters = mr_rounds_counters(rounds);
     add_counters(&text, &counters);
     mr_counters_free(&counters);

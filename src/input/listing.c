@@ -161,9 +161,29 @@ static mr_status add_argument(lister *list, const char *argument, mr_error *err)
     return MR_OK;
 }
 
+/* A chain lists its inputs more than once, and a pipe gives its text to a process only once. */
+static mr_status read_list(const char *path, mr_buffer *out, mr_error *err) {
+    typedef struct {
+        char *path;
+        mr_buffer text;
+    } piped_list;
+    static piped_list *piped;
+    static size_t piped_count;
+    struct stat info;
+    if (stat(path, &info) != 0 || S_ISREG(info.st_mode)) return mr_read_file(path, out, err);
+    size_t i = 0;
+    while (i < piped_count && strcmp(piped[i].path, path) != 0) i++;
+    if (i == piped_count) {
+        MR_PUSH(piped, piped_count, (piped_list){mr_strdup(path)});
+        MR_TRY(mr_read_file(path, &piped[i].text, err));
+    }
+    mr_buffer_append(out, mr_buffer_bytes(&piped[i].text));
+    return MR_OK;
+}
+
 static mr_status add_listed(lister *list, const char *path, mr_error *err) {
     mr_buffer content = {0};
-    mr_status status = mr_read_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &content, err);
+    mr_status status = read_list(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &content, err);
     mr_bytes rest = mr_without_bom(mr_buffer_bytes(&content));
     if (status == MR_OK && memchr(rest.data, '\0', rest.size))
         status = mr_error_set(err, MR_FAILED,
