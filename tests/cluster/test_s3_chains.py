@@ -1,0 +1,30 @@
+"""Chains and incremental reruns whose input and result are on S3."""
+
+import json
+
+import pytest
+
+THEN_TOP = ["--then", "top", "-p", "n=1"]
+
+
+@pytest.mark.parametrize("last", [[], ["--until", "nothing"]])
+def test_only_a_chains_last_step_goes_to_s3(millrace, bucket, last):
+    millrace.run("wc", bucket.put("in", "a b b\n"), *THEN_TOP, *last, "-o", bucket.url("out"))
+    assert bucket.contents("out") == {"_SUCCESS": b"", "part-00000": b"b\t2\n"}
+    assert not bucket.uploads("out")
+
+
+def test_a_rerun_maps_only_the_new_object(millrace, bucket):
+    out = bucket.url("out")
+    job = ["wc", bucket.url("in"), *THEN_TOP, "-o", out, "--incremental"]
+    bucket.put("in/1", "a b b\n")
+    millrace.run(*job)
+    bucket.put("in/2", "a a\n")
+    assert "step 1, wc: ran 1 map," in millrace.run(*job).stderr
+    assert "step 2, top: ran 0 maps, 0 reduces" in millrace.run(*job).stderr
+    millrace.run(out, verb="clean")
+    assert json.loads(millrace.run(out, "--json", verb="status").stdout)["kept_bytes"] == 0
+    assert "step 1, wc: ran 0 maps" in millrace.run(*job).stderr
+    bucket.remove("out/part-00000")
+    millrace.run(*job)
+    assert bucket.contents("out") == {"_SUCCESS": b"", "part-00000": b"a\t3\n"}
