@@ -17,7 +17,7 @@ static int setup(mr_task *task) {
     /* Setup also runs before the job, when there are no counters to pass yet. */
     const char *pages = mr_param(task, "pages"), *stranded = mr_param(task, "stranded");
     if (pages && stranded) stranded_share = strtod(stranded, NULL) / strtod(pages, NULL);
-    return 0;
+    return mr_count(task, "moved", 0); /* So that --until finds it, even in an empty graph. */
 }
 
 /* Takes a field off the front of `text`, and leaves the tab that ends it. */
