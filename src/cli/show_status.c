@@ -48,6 +48,21 @@ static shown_text shown(const char *text, const char *kept) {
     return out;
 }
 
+static json_t *skew_json(const mr_skew *skew) {
+    json_t *keys = json_array();
+    for (size_t i = 0; i < skew->n_hot_keys; i++) {
+        shown_text key;
+        mr_escape(mr_from_binary(skew->hot_keys[i]->key), "", key.text, sizeof key.text);
+        json_array_append_new(keys, json_pack("{ss sI}", "key", key.text, "records",
+                                              (json_int_t)skew->hot_keys[i]->records));
+    }
+    return json_pack("{sI sf sI sI sf sI so ss}", "partition", (json_int_t)skew->partition,
+                     "seconds", (double)skew->elapsed_ms / 1000, "records",
+                     (json_int_t)skew->records, "bytes", (json_int_t)skew->bytes, "usual_seconds",
+                     (double)skew->usual_ms / 1000, "usual_bytes", (json_int_t)skew->usual_bytes,
+                     "hot_keys", keys, "advice", mr_skew_advice(skew));
+}
+
 static json_t *phase_json(const mr_job_view *view, const mr_phase_status *phase) {
     const mr_task_result *total = phase->total;
     const struct {
@@ -65,6 +80,7 @@ static json_t *phase_json(const mr_job_view *view, const mr_phase_status *phase)
     json_t *object = json_object();
     for (size_t i = 0; i < MR_COUNT(fields); i++)
         json_object_set_new(object, fields[i].name, json_integer((json_int_t)fields[i].value));
+    if (phase->skew) json_object_set_new(object, "skew", skew_json(phase->skew));
     return object;
 }
 
@@ -158,6 +174,20 @@ static void print_workers(const mr_job_view *view) {
     }
 }
 
+/* The current round's, or else that of the latest round that had any. */
+static void print_skew(const mr_job_status *job) {
+    const mr_skew *skew = job->phases[MR_REDUCE]->skew;
+    size_t round = job->n_earlier_rounds;
+    while (!skew && round > 0) skew = job->earlier_rounds[--round]->phases[MR_REDUCE]->skew;
+    if (!skew) return;
+    if (round < job->n_earlier_rounds)
+        printf("\nin step %u:", job->earlier_rounds[round]->step + 1);
+    mr_buffer text = {0};
+    mr_skew_describe(skew, "\n", &text);
+    puts(text.data);
+    mr_buffer_free(&text);
+}
+
 static void print_text(const mr_job_view *view) {
     const mr_job_status *job = view->status;
     if (!job) {
@@ -176,6 +206,7 @@ static void print_text(const mr_job_view *view) {
                mr_size_text(view->kept_bytes).text);
     print_phases(view);
     print_workers(view);
+    print_skew(job);
     uint64_t skipped = job->phases[MR_MAP]->skipped + job->phases[MR_REDUCE]->skipped;
     if (skipped > 0) printf("\nskipped %" PRIu64 " bad record%s\n", skipped, mr_plural(skipped));
     for (size_t i = 0; i < job->n_counters; i++)

@@ -10,7 +10,7 @@
 enum { STATUS_VERSION = 1 };
 
 void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, uint64_t started_ms) {
-    *tally = (mr_tally){MR__STATUS__INIT, .started_ms = started_ms};
+    *tally = (mr_tally){MR__STATUS__INIT, .started_ms = started_ms, mr_now_ms()};
     Mr__Register self = mr_introduction(0);
     tally->status.version = STATUS_VERSION;
     tally->status.name = (char *)name;
@@ -86,9 +86,13 @@ void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
     tally->status.counters = tally->counters.items;
     tally->status.n_counters = tally->counters.count;
     tally->status.elapsed_ms = mr_now_ms() - tally->started_ms;
+    mr_message_free(tally->phases[MR_REDUCE].skew);
+    tally->phases[MR_REDUCE].skew =
+        mr_skew_find(ledger, epoch, mr_now_ms() - tally->round_started_ms);
 }
 
 void mr_tally_free(mr_tally *tally) {
+    mr_message_free(tally->phases[MR_REDUCE].skew);
     mr_messages_free(tally->status.workers, tally->status.n_workers);
     mr_counters_free(&tally->counters);
 }

@@ -2,7 +2,7 @@
  * anyone who can see the folder can read it, from any host, during the job and after. */
 #pragma once
 
-#include "coordinator/ledger.h"
+#include "coordinator/skew.h"
 #include "rpc/rpc.h"
 #include "scheduler/scheduler.h"
 
@@ -16,7 +16,7 @@ typedef struct {
     mr_phase_status phases[2], *phase_list[2];
     mr_task_result totals[2];
     mr_counters counters;
-    uint64_t started_ms;
+    uint64_t started_ms, round_started_ms;
 } mr_tally;
 
 void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, uint64_t started_ms);

@@ -111,6 +111,7 @@ static void add_totals(mr_buffer *text, const char *name, uint64_t elapsed_ms,
 
 static void add_remarks(const mr_job_run *run, mr_buffer *text) {
     add_faults(run, text);
+    mr_skew_describe(run->tally.phases[MR_REDUCE].skew, "\n  ", text);
     uint64_t logged = run->tally.totals[MR_MAP].logged + run->tally.totals[MR_REDUCE].logged;
     if (logged > 0 && !mr_run_is_temporary(run))
         mr_buffer_printf(text, "\n  logs: %s of standard error, kept in %s",

@@ -3,12 +3,14 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "shuffle/key_fields.h"
 #include "shuffle/ordered.h"
 #include "shuffle/sorter.h"
 #include "shuffle/total.h"
 #include "task/filter.h"
 #include "task/groups.h"
+#include "task/hot_keys.h"
 #include "task/part_writer.h"
 
 enum { REDUCE_SIDE_SEED = 2 };
@@ -21,6 +23,7 @@ typedef struct {
     mr_filter filter;    /* Its command is NULL if there is none. */
     mr_fold_table table; /* Folding first leaves fewer records to sort. */
     mr_sorter sorter;
+    mr_hot_keys hot_keys;
     mr_bytes merge_key; /* What keyed parts are merged by. */
     mr_buffer merge_code;
 } reducer;
@@ -75,6 +78,8 @@ static mr_status reduce_sorted(reducer *reduce, mr_iter *sorted) {
     mr_unwrapper unwrapper;
     mr_unwrapper_start(&unwrapper, sorted);
     if (job->order) sorted = &unwrapper.iter;
+    sorted =
+        mr_hot_keys_watch(&reduce->hot_keys, sorted, job->order ? job->order->group_fields : 0);
     if (!context->app->reduce && !context->app->fold && !job->keyed_parts)
         return mr_iter_drain(sorted, context->sink, &context->error); /* No need to find groups. */
     mr_groups_read(&reduce->groups, sorted);
@@ -103,6 +108,7 @@ static mr_status reduce_bucket(reducer *reduce, mr_source *source, uint32_t buck
 mr_status mr_reduce_task_run(mr_context *context, mr_source *source, mr_file *output,
                              mr_arena memory, mr_task_result *result) {
     const mr_job *job = context->job;
+    const uint64_t started_ms = mr_now_ms();
     mr_fold fold = context->app->fold == MR_FOLD_COUNT ? MR_FOLD_SUM : context->app->fold;
     reducer reduce = {.sink = {take_block}, .context = context, .merge_key = mr_str("")};
     mr_part_writer_start(&reduce.part, job, output, &memory);
@@ -126,6 +132,7 @@ mr_status mr_reduce_task_run(mr_context *context, mr_source *source, mr_file *ou
     status = mr_context_teardown(context);
     if (status == MR_OK) status = mr_filter_finish(&reduce.filter, &context->error);
     if (status == MR_OK) status = mr_part_writer_finish(&reduce.part, result, &context->error);
+    result->load = context->load = mr_hot_keys_report(&reduce.hot_keys, mr_now_ms() - started_ms);
 
     mr_filter_free(&reduce.filter);
     mr_part_writer_free(&reduce.part);

@@ -1,0 +1,18 @@
+/* Whether one partition held the job up, and what to tell the user if it did. */
+#pragma once
+
+#include "coordinator/ledger.h"
+
+typedef Mr__Skew mr_skew;
+
+/* Judges the reduces that were accepted in this `epoch`, which has lasted `elapsed_ms`. NULL if
+ * none stands out; else the caller frees it with mr_message_free. */
+mr_skew *mr_skew_find(const mr_ledger *ledger, uint32_t epoch, uint64_t elapsed_ms);
+
+/* Appends lines that are safe to show, each after `before`. Accepts NULL. */
+void mr_skew_describe(const mr_skew *skew, const char *before, mr_buffer *text);
+const char *mr_skew_advice(const mr_skew *skew);
+
+#define MR_HOT_KEY_ADVICE                                                                          \
+    "one task reduces all of a key: shrink it with a fold or a combiner, drop it in map, or add "  \
+    "a suffix that spreads it and merge in a second step"
