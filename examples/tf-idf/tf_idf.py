@@ -10,7 +10,7 @@ import re
 import sys
 from collections import Counter
 
-DOCUMENTS = "MILLRACE_PARAM_corpus_documents"  # --pass sets it from the first step's counter.
+DOCUMENTS = "MILLRACE_PARAM_documents"  # --pass sets it from the first step's counter.
 
 
 def frequencies() -> None:
