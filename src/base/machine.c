@@ -72,6 +72,15 @@ void mr_machine_apply_cgroups(mr_machine *machine, const char *membership, const
     fclose(file);
 }
 
+/* Read once: it takes a hundred system calls, and each round of a chain asks several times. */
+static mr_machine cgroup_limits(void) {
+    static mr_machine limits;
+    if (limits.cpus > 0) return limits;
+    limits = (mr_machine){.cpus = UINT32_MAX, .memory_bytes = UINT64_MAX};
+    mr_machine_apply_cgroups(&limits, "/proc/self/cgroup", "/sys/fs/cgroup");
+    return limits;
+}
+
 static uint64_t soft_limit(int resource) {
     struct rlimit limit;
     bool limited = getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
@@ -86,7 +95,9 @@ mr_machine mr_machine_limits(void) {
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         limit_cpus(&machine, (uint64_t)CPU_COUNT(&allowed));
-    mr_machine_apply_cgroups(&machine, "/proc/self/cgroup", "/sys/fs/cgroup");
+    mr_machine cgroups = cgroup_limits();
+    limit_cpus(&machine, cgroups.cpus);
+    limit_memory(&machine, cgroups.memory_bytes);
     limit_memory(&machine, soft_limit(RLIMIT_AS));
     limit_memory(&machine, soft_limit(RLIMIT_DATA));
 

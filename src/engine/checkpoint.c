@@ -73,8 +73,9 @@ static void write_status(mr_job_run *run) {
     mr_job_status status = run->tally.status;
     if (*run->scratch) status.scratch = run->folder.shuffle;
     if (run->place) write_chain_status(run, status);
-    if (!run->place || !run->place->is_last) mr_status_write(run->folder.state, &status, &ignored);
-
+    /* An earlier round needs its own only so that `millrace clean` can find its scratch folder. */
+    if (!run->place || (!run->place->is_last && *run->scratch))
+        mr_status_write(run->folder.state, &status, &ignored);
     mr_job_folder_claim_status(&run->folder);
     run->status_due_ms =
         mr_now_ms() + STATUS_INTERVAL_MS + mr_plan_task_count(&run->plan) / TASKS_SUMMED_PER_MS;
