@@ -53,8 +53,7 @@ static uint64_t identity_at(const chain *self, cursor at) {
     return mr_hash_number(mr_hash_number(at.identity, own), is_last(self, at)) | 1;
 }
 
-/* A command's counter is called "GROUP NAME", and NAME will do for it. */
-static const mr_counter *find_counter(const mr_round *round, const char *name) {
+const mr_counter *mr_round_counter(const mr_round *round, const char *name) {
     const mr_counter *in_group = NULL;
     for (size_t i = round->n_counters; i-- > 0;) {
         const char *whole = round->counters[i]->name, *space = strchr(whole, ' ');
@@ -69,7 +68,7 @@ static const mr_counter *find_until(const chain *self, cursor at) {
     const mr_stage_plan *stage = stage_at(self, at);
     const mr_counter *counter = NULL;
     for (size_t i = 0; !counter && i <= stage->stage; i++)
-        counter = find_counter(self->rounds.items[at.round - i], stage->settings.until);
+        counter = mr_round_counter(self->rounds.items[at.round - i], stage->settings.until);
     return counter;
 }
 
@@ -129,9 +128,14 @@ static void list_counters(const mr_round *round, mr_error *err) {
 static mr_status pass_counter(const chain *self, const char *name, mr_strings *params,
                               mr_error *err) {
     for (size_t round = self->rounds.count; round-- > 0;) {
-        const mr_counter *counter = find_counter(self->rounds.items[round], name);
+        const mr_counter *counter = mr_round_counter(self->rounds.items[round], name);
         if (!counter) continue;
         MR_PUSH(params->items, params->count, mr_format("%s=%" PRId64, name, counter->total));
+        return MR_OK;
+    }
+    /* Code that got no input has had no chance to name its counters. */
+    if (self->rounds.items[self->rounds.count - 1]->phases[MR_MAP]->total->records_in == 0) {
+        MR_PUSH(params->items, params->count, mr_format("%s=0", name));
         return MR_OK;
     }
     mr_error_set(err, MR_FAILED, "--pass: no earlier step has the counter %s",
@@ -210,9 +214,11 @@ static mr_status check_progress(const chain *self, cursor at, mr_error *err) {
     return MR_OK;
 }
 
+/* A round that may have read a pipe keeps its journal, which refuses a resume on an empty one. */
 static void free_round(const chain *self, size_t round) {
     char *folder = round_folder(self, round);
-    mr_clean_step(folder);
+    mr_clean_step(folder, self->settings->output && round + 1 < self->rounds.count &&
+                              !self->rounds.items[round]->identity);
     free(folder);
 }
 

@@ -81,13 +81,13 @@ static void remove_all(mr_strings *paths) {
     mr_strings_free(paths->items, paths->count);
 }
 
-void mr_clean_step(const char *step) {
+void mr_clean_step(const char *step, bool keeps_journal) {
     mr_strings paths = {0};
     find_in_step(step, &paths);
     remove_all(&paths);
     char *logs = mr_format("%s/%s/logs", step, MR_STATE_FOLDER);
     char *skipped = mr_format("%s/%s/skipped.tsv", step, MR_STATE_FOLDER);
-    if (!mr_exists(logs) && !mr_exists(skipped)) mr_remove_tree(step);
+    if (!keeps_journal && !mr_exists(logs) && !mr_exists(skipped)) mr_remove_tree(step);
     free(skipped);
     free(logs);
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 uint64_t mr_kept_size(const char *output);
@@ -13,5 +14,5 @@ mr_status mr_clean_job(const char *output, mr_error *err);
 
 /* For a caller that holds the job's folder. The first frees what one step keeps, given that step's
  * folder. The second removes every trace of a chain. */
-void mr_clean_step(const char *step);
+void mr_clean_step(const char *step, bool keeps_journal);
 void mr_discard_steps(const char *state_folder);

@@ -84,6 +84,13 @@ def test_any_step_may_read_a_pipe(millrace, args, piped, expected):
     assert millrace.run(*args, input=piped).stdout == expected
 
 
+def test_resuming_without_the_pipe_leaves_the_result(millrace):
+    args = ["wc", "-", *THEN_TOP, *OUT, "--resume"]
+    millrace.run(*args, input=b"a\n")
+    assert "standard input is empty" in millrace.run(*args, status=1).stderr
+    assert parts("out") == [b"a\t1\n"]
+
+
 @pytest.mark.parametrize(
     ("step", "code", "words"),
     [
