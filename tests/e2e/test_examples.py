@@ -23,7 +23,7 @@ def example(millrace):
     def run(name, lines, *options):
         text = "".join(line + "\n" for line in lines)
         command = [ROOT / "examples" / name / "job.sh", "run", write("the input", text)]
-        command += ["-o", "out", "--no-sync", "--split-size", len(text) // 2, *options]
+        command += ["-o", "out", "--no-sync", "--split-size", len(text) // 2 + 1, *options]
         env = {"PATH": f"{PROGRAM.parent}:{os.defpath}", "TMPDIR": str(millrace.tmpdir)}
         with open(os.devnull) as nothing:
             job = Job(list(map(str, command)), {**os.environ, **env}, nothing, None, ())
@@ -130,3 +130,8 @@ def test_reverse_links(example, rng):
         pages.append(json.dumps({"url": f"{site}{source}", "html": html}))
     expected = sorted([target, *sorted(urls)] for target, urls in sources.items())
     assert example("reverse-links", pages, "-r", 2) == expected
+
+
+@pytest.mark.parametrize("name", ["pagerank", "tf-idf"])
+def test_a_counter_is_passed_even_with_no_input(example, name):
+    assert example(name, []) == []
