@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "cli/show_status.h"
+#include "engine/check.h"
 #include "engine/control.h"
 #include "engine/kept.h"
 #include "engine/replay.h"
@@ -86,11 +87,21 @@ static mr_status settle_step(mr_arguments *arguments, mr_error *err) {
     return MR_OK;
 }
 
-static mr_status run_job(mr_arguments *arguments, mr_error *err) {
+static mr_status settle_steps(mr_arguments *arguments, mr_error *err) {
     for (mr_arguments *each = arguments; each; each = each->next)
         if (settle_step(each, err) != MR_OK)
             return each->step > 0 ? mr_wrap(err, "step %zu", each->step + 1) : err->code;
+    return MR_OK;
+}
+
+static mr_status run_job(mr_arguments *arguments, mr_error *err) {
+    MR_TRY(settle_steps(arguments, err));
     return mr_run_job(&arguments->settings, err);
+}
+
+static mr_status check_job(mr_arguments *arguments, mr_error *err) {
+    MR_TRY(settle_steps(arguments, err));
+    return mr_check_job(&arguments->settings, err);
 }
 
 static mr_status check_address(const char *address, const char *secret_file, mr_error *err) {
@@ -274,6 +285,12 @@ const mr_cli_command mr_cli_commands[] = {
      "  millrace run job.c @files.txt -o result --incremental\n"
      "  millrace run wc /shared/books -o /shared/counts --on ssh:n1,n2,n3\n",
      run_with_own_workers},
+    {"check", MR_COMMAND_RUN, "try a job on a sample, and look for mistakes",
+     "APP INPUT... [OPTIONS]",
+     "It takes what `millrace run` takes, runs here on a sample, and writes nothing\n"
+     "to -o. It shows each phase's records, estimates time and space, and exits with\n"
+     "1 if it finds a mistake.\n",
+     "  millrace check --map ./map.py --reduce ./reduce.py logs/ -o result\n", check_job},
     {"coordinator", MR_COMMAND_COORDINATOR, "run a job on workers that are started apart",
      "APP INPUT... [-o DIR] --listen ADDRESS [OPTIONS]",
      "APP and INPUT are as for `millrace run`. Here -j says how many slots to plan\n"

@@ -39,5 +39,7 @@ mr_status mr_chain_save(const char *state_folder, const mr_rounds *rounds, bool 
 /* A digest of the result in a round's output folder, or 0 if there is no whole one. */
 uint64_t mr_digest_result(const char *folder);
 
-/* chain.c. `whole` has only its settings and session set. */
+/* chain.c. A command's counter is called "GROUP NAME", and NAME will do for it. NULL if none. */
+const mr_counter *mr_round_counter(const mr_round *round, const char *name);
+/* `whole` has only its settings and session set. */
 mr_status mr_run_chain(mr_job_run *whole, mr_error *err);

@@ -12,7 +12,7 @@ import pytest
 from support.build import PROGRAM, ROOT
 from support.runner import Job
 
-PAGES = ["apps.md", "chains.md", "commands.md", "inputs.md", "hadoop-streaming.md"]
+PAGES = ["apps.md", "chains.md", "check.md", "commands.md", "inputs.md", "hadoop-streaming.md"]
 
 
 def take_command(lines):

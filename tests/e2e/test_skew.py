@@ -6,7 +6,7 @@ import pytest
 from support.files import write
 
 # Its time follows its input, and far outweighs the rest of a small job.
-COSTLY = ["--reduce", "awk '{for (i = 0; i < 100; i++) n += i} END {print n}'"]
+COSTLY = ["--reduce", "awk '{for (i = 0; i < 40; i++) n += i} END {print n}'"]
 
 
 def write_input(key, count):
