@@ -65,7 +65,7 @@ def classic(workload: Workload) -> Command | None:
     """What one would type in a shell. It is not held to the workload's memory."""
     sort = f"sort --parallel={THREADS} -S 1G -T {shlex.quote(str(OUTPUT))} -t $'\\t' -k1,1"
     scripts = {
-        "join": f"""join -t $'\\t' <({sort} "$1") <({sort} "$2")""",
+        "join": f"""join -t $'\\t' <({sort} "$1") <({sort} "$2") && wait""",
         "dedup": """mawk '!s[$0]++' "$@" """,
         "shuffle": 'shuf "$1"',
     }

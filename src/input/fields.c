@@ -261,7 +261,7 @@ static void rearrange(mr_field_finder *finder, mr_row *row) {
     size_t most = finder->format->header ? finder->header_width : SIZE_MAX;
     start_row(finder, row->whole);
     for (mr_bytes rest = row->whole; width < most && (rest.data || most < SIZE_MAX); width++) {
-        mr_bytes field = rest;
+        mr_bytes field = rest.data ? rest : mr_str("");
         if (rest.data) take_field(finder, &rest);
         if (rest.data) field.size -= rest.size + 1;
         if (width == finder->columns[0]) continue;
@@ -323,7 +323,7 @@ static survey survey_sample(mr_field_finder *finder, const char *name, mr_bytes 
     survey seen = {0};
     mr_error ignored;
     while (sample.size > 0 && !seen.is_found) {
-        mr_bytes record = mr_take_record(finder->format, &sample), field;
+        mr_bytes record = mr_take_record(finder->format, &sample), field = MR_NO_VALUE;
         if (record.size == 0) continue;
         if (!seen.first.data) seen.first = record;
         if (find_named(finder, record, &name, &field, 1, &ignored) != MR_OK) continue;

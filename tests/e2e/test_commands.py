@@ -254,12 +254,13 @@ class TestResume:
         write("reduce.sh", "test -e go && cat")
         write("lib/extra", "")
         write("undeclared", "")
-        job = ["--map", "bash map.sh", "--reduce", "bash <(cat reduce.sh)", "--file", "lib", "in"]
+        mapper = ["--map", "bash map.sh"]
+        job = ["--reduce", "bash <(cat reduce.sh)", "--file", "lib", "in"]
         job += ["-o", "out", "--resume", "--attempts", 1]
-        millrace.run(*job, status=1)
+        millrace.run(*mapper, *job, status=1)
         write("go", "")
         Path("runs").unlink()
-        return lambda *more: millrace.run(*job, *more)
+        return lambda *more: millrace.run(*([] if "--map" in more else mapper), *job, *more)
 
     @pytest.mark.parametrize(
         ("path", "text", "maps_again", "output"),
