@@ -105,7 +105,8 @@ void mr_plan_sizes(mr_plan *plan, const mr_settings *settings, const mr_pins *pi
                                             : mr_default_split_size(&plan->inputs, slots,
                                                                     MR_COMMAND(&plan->job, map));
     /* A file that changes takes its whole pack with it, and now and then the next. */
-    uint64_t small = MR_CLAMP(plan->input_size / INCREMENTAL_PACKS, 1, plan->split_size);
+    uint64_t small =
+        MR_CLAMP(mr_inputs_work(&plan->inputs) / INCREMENTAL_PACKS, 1, plan->split_size);
     plan->pack_size = pins->pack_size && pins->split_size == plan->split_size ? pins->pack_size
                       : settings->incremental                                 ? small
                                                                               : 0;

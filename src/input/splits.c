@@ -13,8 +13,12 @@ enum {
     MAX_PACKED_FILES = 4096,
 };
 
+uint64_t mr_inputs_work(const mr_inputs *inputs) {
+    return mr_inputs_size(inputs) + inputs->count * OPEN_COST_BYTES;
+}
+
 uint64_t mr_default_split_size(const mr_inputs *inputs, uint32_t slots, bool slow_mapper) {
-    uint64_t work = mr_inputs_size(inputs) + inputs->count * OPEN_COST_BYTES;
+    uint64_t work = mr_inputs_work(inputs);
     uint64_t size = MIN_DEFAULT_SIZE;
     while (size < MAX_DEFAULT_SIZE && size * slots * SPLITS_PER_SLOT < work) size *= 2;
     return slow_mapper ? size / SLOW_MAPPER_FACTOR : size;

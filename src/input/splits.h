@@ -24,6 +24,8 @@ typedef struct {
         *format; /* If set, a file that it cannot divide is cut only at its `cuts`. */
 } mr_split_rules;
 
+/* Their size as packing counts it, with an allowance for opening each file. */
+uint64_t mr_inputs_work(const mr_inputs *inputs);
 /* Large enough to fold well, small enough that every slot gets a few. A slow mapper gets more. */
 uint64_t mr_default_split_size(const mr_inputs *inputs, uint32_t slots, bool slow_mapper);
 

@@ -60,6 +60,12 @@ def test_one_file_of_forty_is_all_that_is_mapped_again(millrace):
     assert "gone: in/03" in result.stderr
 
 
+def test_many_tiny_files_are_still_packed(millrace):
+    write_files(1500)
+    maps = millrace.run("wc", "in", *OUT, "--dry-run").stdout.split()[2]
+    assert 128 <= int(maps) <= 300
+
+
 def test_a_new_reducer_reruns_no_map_and_a_new_mapper_all(millrace):
     write_files(2)
     millrace.run("--map", "cat", "--reduce", "cat", "in", *OUT)
