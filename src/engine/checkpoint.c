@@ -81,9 +81,17 @@ static void write_status(mr_job_run *run) {
         mr_now_ms() + STATUS_INTERVAL_MS + mr_plan_task_count(&run->plan) / TASKS_SUMMED_PER_MS;
 }
 
+/* Replacing a file is a large part of a short round, so one that follows another in this run
+ * leaves that one's status up for the usual interval. */
+static bool may_defer_first_status(const mr_job_run *run) {
+    return run->place && run->session->accepted > 0 && !run->place->is_last && !*run->scratch;
+}
+
 /* In this order, so that the status never claims more than a resume would keep. */
 mr_status mr_run_checkpoint(mr_job_run *run, mr_error *err) {
     if (run->journal) MR_TRY(mr_journal_commit(run->journal, err));
+    if (!run->status_due_ms && may_defer_first_status(run))
+        run->status_due_ms = mr_now_ms() + STATUS_INTERVAL_MS;
     if (mr_now_ms() >= run->status_due_ms) write_status(run);
     return MR_OK;
 }
