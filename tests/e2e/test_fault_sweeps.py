@@ -23,14 +23,16 @@ ERRORS = {
 }
 # What the folder holds at the start, and the option that goes with it.
 STARTS = {"nothing": [], "a result": ["--overwrite"], "half a job": ["--resume"]}
+STRIDE = 4 if SANITIZED and not EXHAUSTIVE else 1  # A sanitized job is slow to start.
 DURATIONS = pytest.mark.parametrize("for_good", [False, True], ids=["once", "for good"])
 
 
 class Sweep:
-    def __init__(self, millrace, recovery, fault, relay, start):
+    def __init__(self, millrace, recovery, fault, relay, start, rng):
         self._millrace, self._recovery, self._fault = millrace, recovery, fault
         self._args = [*relay, *write_inputs(2), "-r", 2, "-j", 2, "--attempts", 2]
         self._start = start
+        self._first = rng.randint(1, STRIDE)
         self._clean = recovery.clean_run(*self._args)
         if start == "a result":
             millrace.run(*relay, *write_inputs(2, "old"), "-r", 3, "-o", "out")
@@ -43,7 +45,7 @@ class Sweep:
     def failures(self, calls, action, *options, for_good=False, numbers=None):
         """Checks a run for each call in turn, and yields the results of those that failed."""
         args = [*self._args, *options]
-        for nth in numbers or itertools.count(1):
+        for nth in numbers or itertools.count(self._first, STRIDE):
             self._reset()
             fault = self._fault(calls, action, nth=nth, for_good=for_good)
             result = self._millrace.run(
@@ -79,8 +81,8 @@ def link_or_copy(source, target):
 
 
 @pytest.fixture(params=STARTS)
-def sweep(millrace, recovery, fault, relay, request):
-    return Sweep(millrace, recovery, fault, relay, request.param)
+def sweep(millrace, recovery, fault, relay, request, rng):
+    return Sweep(millrace, recovery, fault, relay, request.param, rng)
 
 
 @DURATIONS

@@ -3,10 +3,12 @@
 import os
 
 import pytest
+from support.build import SANITIZED
 from support.files import join_lines, visible, write
 
 BOM = b"\xef\xbb\xbf"
 GIB = 2**30
+TOO_SLOW_SANITIZED = pytest.mark.skipif(SANITIZED, reason="a sanitizer copies a growing buffer")
 SHORT = [bytes([byte]) for byte in range(ord("A"), ord("A") + 46)]
 AWKWARD = b"\n".join([*SHORT[:20], b"", b"crlf\r", *SHORT[20:], b"long" * 6, b"end"])
 
@@ -24,7 +26,7 @@ def one_sparse_line(size):
 def test_each_record_is_read_once_at_every_split_size(millrace, plugin):
     write("in", AWKWARD)
     expected = AWKWARD.replace(b"\r\n", b"\n").split(b"\n")
-    for size in range(1, len(AWKWARD) + 2):
+    for size in range(1, len(AWKWARD) + 2, 7 if SANITIZED else 1):
         result = millrace.run(plugin("records"), "in", "--split-size", size, "--no-sync")
         assert records(result) == expected, f"--split-size {size}"
 
@@ -79,11 +81,13 @@ def test_a_record_may_be_larger_than_the_memory_budget(millrace):
     assert is_sorted
 
 
+@TOO_SLOW_SANITIZED
 def test_a_record_at_the_limit_is_read(millrace, plugin):
     result = millrace.run(plugin("sizes", INPUT="MR_INPUT_LINES"), one_sparse_line(GIB))
     assert result.stdout == b"size\t%d\n" % GIB
 
 
+@TOO_SLOW_SANITIZED
 @pytest.mark.parametrize("kind", ["LINES", "FILES"])
 def test_a_record_past_the_limit_is_refused(millrace, plugin, kind):
     app = plugin("sizes", INPUT=f"MR_INPUT_{kind}")
