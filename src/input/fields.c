@@ -220,8 +220,19 @@ static mr_status lacks_field(mr_field_finder *finder, mr_bytes record, const cha
                   MR_MAX(finder->needed, finder->header_width), err);
 }
 
+/* The commonest record of all, key<TAB>value, with nothing to set up. */
+static bool cut_pair(const mr_field_finder *finder, mr_bytes record, mr_bytes out[2]) {
+    if (is_csv(finder) || finder->format->separator.len > 0) return false;
+    const char *tab = memchr(record.data, '\t', record.size);
+    if (!tab) return false;
+    out[0] = mr_bytes_between(record.data, tab);
+    out[1] = mr_bytes_after(record, out[0].size + 1);
+    return true;
+}
+
 mr_status mr_find_fields(mr_field_finder *finder, mr_bytes record, const char *const *names,
                          mr_bytes *out, size_t count, mr_error *err) {
+    if (!names && count == 2 && cut_pair(finder, record, out)) return MR_OK;
     if (!names) return find_in_order(finder, record, out, count, err);
     MR_TRY(find_named(finder, record, names, out, count, err));
     for (size_t i = 0; i < count; i++)
