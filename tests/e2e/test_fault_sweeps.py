@@ -23,7 +23,7 @@ ERRORS = {
 }
 # What the folder holds at the start, and the option that goes with it.
 STARTS = {"nothing": [], "a result": ["--overwrite"], "half a job": ["--resume"]}
-STRIDE = 1 if EXHAUSTIVE else 4 if SANITIZED else 2  # Each run starts from another call.
+STRIDE = 4 if SANITIZED and not EXHAUSTIVE else 1  # A sanitized job is slow to start.
 DURATIONS = pytest.mark.parametrize("for_good", [False, True], ids=["once", "for good"])
 
 
