@@ -23,6 +23,9 @@ set_source_files_properties(engine/compile.c PROPERTIES
 set(spark_driver ${CMAKE_CURRENT_SOURCE_DIR}/engine/spark_driver.py)
 set_source_files_properties(engine/spark_kit.c PROPERTIES
   COMPILE_DEFINITIONS MR_SPARK_DRIVER_SOURCE="${spark_driver}" OBJECT_DEPENDS ${spark_driver})
+file(GLOB page CONFIGURE_DEPENDS watch/page/*)
+set_source_files_properties(watch/page.c PROPERTIES
+  COMPILE_DEFINITIONS MR_PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/watch/page" OBJECT_DEPENDS "${page}")
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_executable(millrace cli/main.c)

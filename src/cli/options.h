@@ -17,6 +17,8 @@ typedef enum {
     MR_COMMAND_TASK = 32,
     MR_COMMAND_SECRET = 64,
     MR_COMMAND_CLEAN = 128,
+    MR_COMMAND_LOGS = 256,
+    MR_COMMAND_REPORT = 512,
 } mr_command_id;
 
 /* Everything that a command line can say. Its strings are borrowed from argv. */
@@ -27,9 +29,9 @@ typedef struct mr_arguments {
     mr_strings operands;
     mr_buffer resume_command;
     uint64_t patience_ms;
-    const char *debugger, *advertise;
+    const char *debugger, *advertise, *file;
     mr_strings near;
-    bool help, attached, json, prints_input;
+    bool help, attached, json, prints_input, watch, trace, only_failed;
 } mr_arguments;
 
 /* argv[1] is the command's name. Free *out even on failure. */
