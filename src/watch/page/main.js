@@ -1,0 +1,319 @@
+/* Fills in the page, from the feed that a report holds or from the coordinator's.
+ *
+ * Updates change elements in place, so that focus, scrolling and open details outlast them. */
+
+const POLL_MS = 1000;
+const RETRY_MS = 5000;
+const PATIENCE_MS = 15_000;
+
+/** The button under a list that shows only its first items. */
+class ShowMore {
+  /** `list` takes the focus when nothing more is left to show. */
+  constructor(section, list, shown, redraw) {
+    this.shown = shown;
+    this.button = add(section, "button", { type: "button", class: "more", hidden: "" });
+    this.button.addEventListener("click", () => {
+      this.shown += clamp(this.shown, 50, 1000);
+      redraw();
+      if (this.button.hidden) list.focus({ preventScroll: true });
+    });
+  }
+
+  /** @template T @param {T[]} items @returns {T[]} Those to show. */
+  take(items) {
+    this.button.hidden = items.length <= this.shown;
+    setText(this.button, `Show more (${countText(Math.max(0, items.length - this.shown))} left)`);
+    return items.slice(0, this.shown);
+  }
+}
+
+/** @template T */
+class Table {
+  /** @type {T[]} */ items = [];
+
+  /**
+   * @param {string} id  Of the section that the table fills.
+   * @param {number} shown  Rows, at first.
+   * @param {[title: string, kind: string, cell: (item: T) => string][]} columns
+   */
+  constructor(id, shown, columns) {
+    const section = byId(id);
+    const label = section.querySelector("h2").textContent;
+    this.columns = columns;
+    this.scroller = add(section, "div", { class: "scroller" });
+    const table = add(this.scroller, "table", { "aria-label": label, tabindex: -1 });
+    const head = add(add(table, "thead"), "tr");
+    for (const [title, kind] of columns) add(head, "th", { class: kind, scope: "col" }, title);
+    this.body = add(table, "tbody");
+    this.empty = add(section, "p", { class: "note" }, "None.");
+    this.more = new ShowMore(section, table, shown, () => this.show(this.items));
+  }
+
+  /** @param {T[]} items */
+  show(items) {
+    this.items = items;
+    this.scroller.hidden = items.length === 0;
+    this.empty.hidden = items.length > 0;
+    const shown = this.more.take(items);
+    const rows = [...this.body.rows];
+    for (const row of rows.slice(shown.length)) row.remove();
+    shown.forEach((item, i) => {
+      const row = rows[i] ?? add(this.body, "tr");
+      this.columns.forEach(([, kind, textOf], j) => {
+        const cell = row.cells[j] ?? add(row, "td", { class: kind });
+        setText(cell, textOf(item));
+        if (kind === "condition") cell.dataset.state = cell.textContent;
+      });
+    });
+  }
+}
+
+/** The failed and lost attempts, oldest first, so that the list only grows. */
+class FailureList {
+  /** @param {Job} job */
+  constructor(job) {
+    this.job = job;
+    this.list = byId("failure-list");
+    this.more = new ShowMore(byId("failures"), this.list, 10, () => this.update());
+  }
+
+  update() {
+    const failures = this.job.failures;
+    setText(byId("failure-totals"), failures.length ? plural(failures.length, "attempt") : "None.");
+    for (const attempt of this.more.take(failures).slice(this.list.childElementCount)) {
+      this.#add(attempt);
+    }
+  }
+
+  /** @param {Attempt} attempt  The first with any standard error starts open. */
+  #add(attempt) {
+    const { outcome, message, stderr, lane, end } = attempt;
+    const details = add(this.list, "details");
+    const summary = add(details, "summary");
+    add(summary, "b", { "data-outcome": outcome }, `${taskText(this.job, attempt)} ${outcome}`);
+    const where = `worker ${lane.worker.number} at ${durationText(end)}`;
+    summary.append(" ");
+    add(summary, "span", {}, joinFacts([where, inputText(attempt)]));
+    add(details, "p", {}, message || (outcome === "lost" ? "Its worker was lost." : "No message."));
+    if (!stderr) return;
+    details.open = !this.list.querySelector("pre");
+    add(details, "pre", { tabindex: 0, role: "group", "aria-label": "Standard error" }, stderr);
+  }
+}
+
+/** The partition sizes and hot keys of one round: the chosen one, or the latest that has any. */
+class PartitionView {
+  /** @param {Job} job */
+  constructor(job) {
+    this.job = job;
+    this.chart = new PartitionChart(byId("partitions"));
+    this.choice = byId("round");
+    add(this.choice, "option", { value: "" }, "Latest round");
+    this.choice.addEventListener("change", () => this.update());
+    this.hotKeys = new Table("hot-keys", 5, [
+      ["Key", "code", ({ key }) => key],
+      ["Partition", "number", ({ partition }) => String(partition)],
+      ["Records", "number", ({ records }) => countText(records)],
+    ]);
+  }
+
+  update() {
+    const rounds = this.job.rounds.filter((round) => round.reduces > 0);
+    for (const { number, name } of rounds.slice(this.choice.length - 1)) {
+      add(this.choice, "option", { value: number }, `Round ${number}: ${name}`);
+    }
+    this.choice.hidden = rounds.length < 2;
+    const round =
+      rounds.find(({ number }) => String(number) === this.choice.value) ??
+      rounds.findLast(({ partitions }) => partitions.size > 0);
+    byId("partition-section").hidden = byId("hot-keys").hidden = !round;
+    if (!round) return;
+    const sizes = Float64Array.from(round.partitions.values(), ({ bytesIn }) => bytesIn).sort();
+    const known = sizes.length < round.reduces ? `${countText(sizes.length)} of ` : "";
+    const totals = [
+      this.job.rounds.length > 1 && `round ${round.number}`,
+      known + plural(round.reduces, "partition"),
+      sizes.length && `median ${sizeText(sizes[sizes.length >> 1])}`,
+      sizes.length && `largest ${sizeText(sizes.at(-1))}`,
+    ];
+    setText(byId("partition-totals"), joinFacts(totals));
+    const skew = statusOfRound(this.job, round)?.phases.reduce.skew;
+    showText("skew", skew && `Partition ${skew.partition} held the job up: ${skew.advice}.`);
+    this.hotKeys.show(hotKeysOf(round));
+    this.chart.draw(round);
+  }
+}
+
+/** @param {Job} job @param {Round} round @returns {any} Its entry in the status, with `phases`. */
+function statusOfRound(job, round) {
+  // From the end, since a resumed chain may have had rounds before this run.
+  const entries = [...(job.status.chain?.earlier_rounds ?? []), job.status];
+  return entries.at(round.number - job.rounds.length - 1);
+}
+
+/** Sets an element's text, and hides it while it has none. */
+function showText(id, text) {
+  setText(byId(id), text || "");
+  byId(id).hidden = !text;
+}
+
+/** @param {Job} job */
+function showHeader({ status, limit }) {
+  const name = status.name || "millrace";
+  document.title = status.name ? `${name}: ${status.state} - millrace` : name;
+  setText(byId("name"), name);
+  setText(byId("origin"), status.host ? `process ${status.pid} on ${status.host}` : "");
+  setText(byId("state"), status.waiting_for_workers ? "waiting for a worker" : status.state);
+  byId("state").dataset.state = status.state;
+  const left = status.state === "running" ? status.seconds_left : null;
+  for (const [id, seconds] of [["elapsed", status.seconds], ["time-left", left]]) {
+    byId(id).parentElement.hidden = typeof seconds !== "number";
+    setText(byId(id), durationText(1000 * (seconds ?? 0)));
+  }
+  showText("error", status.error);
+  showText("limit", limit?.sentence.replace(/^./, (letter) => letter.toUpperCase()));
+}
+
+/** @param {HTMLElement} element @param {any} phase  One of `status.phases`. */
+function showPhase(element, phase) {
+  const { tasks, done, bytes_expected: expected, bytes_done: read } = phase;
+  const share = done === tasks ? 1 : Math.min(0.99, expected ? read / expected : done / tasks);
+  const facts = [
+    `${sizeText(Math.max(phase.bytes_in, read ?? 0))} in`,
+    `${sizeText(phase.bytes_out)} out`,
+    ...["running", "failed", "redone", "resumed"].map(
+      (name) => phase[name] && `${countText(phase[name])} ${name}`,
+    ),
+    phase.backups && plural(phase.backups, "backup"),
+    phase.skipped && `${plural(phase.skipped, "bad record")} skipped`,
+  ];
+  element.querySelector("progress").value = share;
+  setText(element.querySelector(".tasks"), `${countText(done)} of ${plural(tasks, "task")}`);
+  setText(element.querySelector(".percent"), `${Math.floor(100 * share)}%`);
+  setText(element.querySelector(".facts"), joinFacts(facts));
+}
+
+/** @param {Job} job */
+function showProgress({ status: { phases, chain } }) {
+  showText("step", chain && `step ${chain.step} of ${chain.steps}: ${chain.name}`);
+  showPhase(byId("map"), phases.map);
+  showPhase(byId("reduce"), phases.reduce);
+  byId("reduce").hidden = phases.reduce.tasks === 0;
+}
+
+/** @param {Job} job */
+function showAttemptTotals({ attempts, running }) {
+  let [retries, backups, failed, lost] = [0, 0, 0, 0];
+  for (const { retry, backup, outcome } of attempts.concat(running)) {
+    if (backup) backups++;
+    else if (retry) retries++;
+    if (outcome === "lost") lost++;
+    else if (FAILURES.includes(outcome)) failed++;
+  }
+  const totals = [
+    `${countText(attempts.length + running.length)} in all`,
+    failed && `${countText(failed)} failed`,
+    lost && `${countText(lost)} lost`,
+    retries && plural(retries, "retry", "retries"),
+    backups && plural(backups, "backup"),
+  ];
+  setText(byId("attempt-totals"), joinFacts(totals));
+}
+
+class Page {
+  /** @param {Job} job */
+  constructor(job) {
+    this.job = job;
+    this.rates = new RateChart(byId("rates"));
+    this.timeline = new Timeline(job);
+    this.partitions = new PartitionView(job);
+    this.failures = new FailureList(job);
+    this.workers = new Table("workers", 10, [
+      ["Worker", "", ({ number }) => String(number)],
+      ["State", "condition", ({ state }) => state],
+      ["Process", "name", ({ pid, host }) => (pid ? `${pid} on ${host}` : "")],
+      ["Slots", "number", ({ lanes }) => countText(lanes.length)],
+      ["Done", "number", ({ done }) => countText(done)],
+      ["Failed", "number", ({ failed }) => countText(failed)],
+    ]);
+    this.counters = new Table("counters", 10, [
+      ["Name", "code", ([name]) => name],
+      ["Total", "number", ([, total]) => countText(total)],
+    ]);
+    const endOf = (round) => job.rounds[round.number]?.start ?? job.endMs;
+    this.rounds = new Table("rounds", 10, [
+      ["Round", "", ({ number }) => String(number)],
+      ["Step", "", ({ step }) => String(step)],
+      ["Name", "name", ({ name }) => name],
+      ["Maps", "number", ({ maps }) => countText(maps)],
+      ["Reduces", "number", ({ reduces }) => countText(reduces)],
+      ["Time", "number", (round) => durationText(endOf(round) - round.start)],
+    ]);
+    // Unlike the window, the header also changes its width when a scroll bar appears.
+    const resizes = new ResizeObserver(() => requestAnimationFrame(() => this.update()));
+    resizes.observe(document.querySelector("header"));
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.update());
+  }
+
+  update() {
+    const job = this.job;
+    showHeader(job);
+    // A chain may be planning its next round, and then the view of the last one stays.
+    if (!job.status.phases) return;
+    byId("job").hidden = false;
+    showProgress(job);
+    showAttemptTotals(job);
+    this.failures.update();
+    this.workers.show([...job.workers.values()]);
+    this.counters.show(job.counters());
+    this.rounds.show(job.rounds);
+    byId("rounds").hidden = !job.status.chain;
+    const rates = job.rates(150);
+    for (const { name, total } of rates.series) setText(byId(`${name}-total`), sizeText(total));
+    this.rates.draw(job, rates);
+    this.timeline.update();
+    this.partitions.update();
+  }
+}
+
+/** @param {number} cursor @returns {Promise<?Feed>} Null if the coordinator does not answer. */
+async function fetchFeed(cursor) {
+  try {
+    const signal = AbortSignal.timeout(PATIENCE_MS);
+    const reply = await fetch(`feed?from=${cursor}`, { cache: "no-store", signal });
+    return reply.ok ? parseFeed(await reply.text()) : null;
+  } catch {
+    return null;
+  }
+}
+
+/** @param {Page} page  Kept up to date until its job has ended. */
+async function follow(page) {
+  const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+  for (let cursor = 0; ; ) {
+    const feed = await fetchFeed(cursor);
+    showText("notice", !feed && "The coordinator is not answering. This is the last that it said.");
+    if (!feed) {
+      page.update();
+      await pause(RETRY_MS);
+      continue;
+    }
+    page.job.absorb(feed);
+    cursor = feed.next;
+    if (feed.more) continue;
+    page.update();
+    if (page.job.hasEnded) return;
+    await pause(POLL_MS);
+  }
+}
+
+/** @param {Page} page @param {Feed} feed */
+function showReport(page, feed) {
+  page.job.absorb(feed);
+  page.update();
+  const isUnderWay = ["planning", "running"].includes(feed.status.state);
+  showText("notice", isUnderWay && "The job was still under way when this report was written.");
+}
+
+if (byId("feed")) showReport(new Page(new Job()), parseFeed(byId("feed").textContent));
+else follow(new Page(new Job()));
