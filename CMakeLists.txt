@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.20)
-project(millrace VERSION 0.1.0 LANGUAGES C)
+project(millrace VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "MapReduce engine for one machine or a cluster")
 
+option(BUILD_TESTING "Build the unit tests, if cmocka is found" ON)
 option(MILLRACE_WERROR "Treat warnings as errors" OFF)
 set(MILLRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE)
@@ -33,11 +35,15 @@ pkg_check_modules(CURL REQUIRED libcurl)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
 add_link_options(LINKER:--as-needed)
 
+include(GNUInstallDirs)
+set(plugin_folder ${CMAKE_INSTALL_LIBDIR}/millrace)
+
 add_subdirectory(apps)
 add_subdirectory(src)
+add_subdirectory(packaging)
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
-if(CMOCKA_FOUND)
+if(BUILD_TESTING AND CMOCKA_FOUND)
   enable_testing()
   add_subdirectory(tests/unit)
 endif()

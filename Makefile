@@ -2,9 +2,16 @@
 #
 #   make          build into build/, with the programs in build/bin/
 #   make demo     count the words of this project's docs and sources
+#   make install  install under PREFIX, by default /usr/local
+#   make deb      build a Debian package, in build/
+#   make dist     build a tarball that carries its libraries, in build/
 #   make test     run the unit and end-to-end tests; ARGS goes to pytest
 #   make test-cluster
 #                 run the tests that need several hosts or real servers; needs root
+#   make test-page
+#                 run the tests of the status page, in a browser
+#   make test-packages
+#                 run jobs from an install, the Debian package and the tarball; needs root
 #   make bench    time millrace against its peers; see ARGS=--help
 #   make lint     check style, types and layers; ARGS names the checks
 #   make format   rewrite the sources in the project's style
@@ -13,12 +20,13 @@
 BUILD ?= build
 BUILD_TYPE ?= Release
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 # pytest comes from Debian, and another python3 on PATH would not see it.
 PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 export MILLRACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: build demo test test-cluster bench lint format clean
+.PHONY: build demo install deb dist test test-cluster test-page test-packages bench lint format clean
 .NOTPARALLEL:
 
 build: packages-build
@@ -30,6 +38,16 @@ demo: build
 	@echo "The most frequent words in millrace's own docs and sources:"
 	@sort -k2,2nr -k1,1 $(BUILD)/demo.tsv | sed -n 1,15p
 
+# Most shells leave the tilde in PREFIX=~/.local alone.
+install: build
+	cmake --install $(BUILD) --strip --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+deb: packages-package build
+	cd $(BUILD) && cpack -G DEB
+
+dist: packages-package build
+	packaging/dist.sh $(BUILD)
+
 # The packages come first, since CMake builds the unit tests only if it finds cmocka.
 test: packages-test build
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j 2
@@ -38,6 +56,13 @@ test: packages-test build
 # These tests mostly wait for time limits, so more of them run at once than there are cores.
 test-cluster: packages-test packages-cluster build
 	$(PYTHON) -m pytest -n 4 tests/cluster $(ARGS)
+
+test-page: packages-test packages-browser build
+	$(PYTHON) -m pytest -n 2 tests/page $(ARGS)
+
+# A file's tests stay together, so that each package is built once.
+test-packages: packages-test packages-package packages-test-packages build
+	$(PYTHON) -m pytest -n 2 --dist loadfile tests/packages $(ARGS)
 
 bench: packages-bench build
 	$(PYTHON) -m bench $(ARGS)

@@ -14,6 +14,7 @@ foreach(name IN LISTS names)
   target_include_directories(app_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(app_${name} PRIVATE ${${name}_libraries})
   set_target_properties(app_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name})
+  install(TARGETS app_${name} DESTINATION ${plugin_folder})
   set_source_files_properties(${name}.c PROPERTIES COMPILE_DEFINITIONS
     "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,builtin_apps>:MR_APP_SYMBOL=mr_app_${name}>")
 endforeach()

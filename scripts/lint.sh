@@ -37,7 +37,7 @@ check_layers() {
 }
 
 check_shell() {
-    on_files '*.sh' '*.sbatch' .ci/run -- shellcheck
+    on_files '*.sh' '*.bash' '*.sbatch' .ci/run -- shellcheck
 }
 
 check_ruff() {

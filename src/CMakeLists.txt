@@ -27,6 +27,9 @@ file(GLOB page CONFIGURE_DEPENDS watch/page/*)
 set_source_files_properties(watch/page.c PROPERTIES
   COMPILE_DEFINITIONS MR_PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/watch/page" OBJECT_DEPENDS "${page}")
 
+add_executable(write_manual cli/manual_main.c)
+target_link_libraries(write_manual PRIVATE engine)
+
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_executable(millrace cli/main.c)
 target_link_libraries(millrace PRIVATE engine)
@@ -35,3 +38,5 @@ foreach(role coordinator worker sequential)
   target_compile_definitions(mr${role} PRIVATE MR_LAB_PROGRAM=mr_lab_${role})
   target_link_libraries(mr${role} PRIVATE engine)
 endforeach()
+install(TARGETS millrace EXPORT millrace)
+install(TARGETS mrcoordinator mrworker mrsequential)

@@ -27,17 +27,6 @@ typedef enum {
     CODEC
 } option_kind;
 
-typedef struct {
-    const char *name;
-    char letter;
-    const char *value_name;
-    unsigned commands;
-    option_kind kind;
-    size_t field; /* Its offset in mr_arguments. */
-    uint64_t min, max;
-    const char *help; /* NULL for one that only millrace itself passes. */
-} option;
-
 #define SETTING(name) offsetof(mr_arguments, settings.name)
 #define ARGUMENT(name) offsetof(mr_arguments, name)
 
@@ -53,7 +42,7 @@ enum {
 };
 
 // clang-format off
-static const option OPTIONS[] = {
+static const mr_option OPTIONS[] = {
     {"output", 'o', "DIR", JOB, TEXT, SETTING(output),
      .help = "write DIR/part-00000, ... (default: standard output)"},
     {"param", 'p', "K=V", STEP, PARAMETER, SETTING(params),
@@ -65,7 +54,7 @@ static const option OPTIONS[] = {
     {"reduce", 0, "CMD", STEP, TEXT, SETTING(reduce),
      .help = "reads those lines sorted by key"},
     {"fold", 0, "FOLD,...", STEP, TEXT, SETTING(fold),
-     .help = "sum, count, min or max, for each value column"},
+     .help = "sum, count, min or max, for each value column", .choices = "sum|count|min|max"},
     {"group-by", 0, "N", STEP, COUNT, SETTING(group_by), 1, 1000,
      .help = "a line's key is its first N fields (default: 1)"},
     {"sort-by", 0, "2n,3r,...", STEP, TEXT, SETTING(sort_by),
@@ -77,7 +66,8 @@ static const option OPTIONS[] = {
     {"file", 0, "PATH", JOB, LIST, SETTING(files),
      .help = "a file or folder that the code needs; may be repeated"},
     {"format", 0, "FORMAT", STEP, FRAMING, SETTING(format),
-     .help = "what a record is: see above"},
+     .help = "what a record is: lines, csv and others",
+     .choices = "lines|raw|files|paths|csv|fixed:|lines:|delimiter:"},
     {"separator", 0, "CHAR", STEP, SEPARATOR, SETTING(format),
      .help = "between fields (default: comma in CSV, else tab)"},
     {"header", 0, NULL, STEP, FLAG, SETTING(format.header),
@@ -89,7 +79,7 @@ static const option OPTIONS[] = {
     {"encoding", 0, "NAME", STEP, TEXT, SETTING(format.encoding),
      .help = "convert the input from this to UTF-8"},
     {"compress", 0, "CODEC", JOB, CODEC, SETTING(compress),
-     .help = "write the result as gz, zst, bz2 or xz"},
+     .help = "write the result as gz, zst, bz2 or xz", .choices = "gz|zst|bz2|xz"},
     {"slots", 'j', "N", JOB | WORKER, COUNT, SETTING(slots), 1, MR_MAX_SLOTS,
      .help = "tasks at once (default: the CPUs allowed)"},
     {"reducers", 'r', "N", STEP, OPTIONAL_COUNT, SETTING(reducers), 0, MR_MAX_PARTITIONS,
@@ -132,7 +122,7 @@ static const option OPTIONS[] = {
      .help = "never run a second attempt beside a slow one"},
     {"name", 0, "NAME", JOB, TEXT, SETTING(name),
      .help = "what to call the job (default: the app's name)"},
-        {"quiet", 'q', NULL, JOB, FLAG, SETTING(quiet),
+    {"quiet", 'q', NULL, JOB, FLAG, SETTING(quiet),
      .help = "print only warnings and errors"},
     {"verbose", 'v', NULL, JOB, FLAG, SETTING(verbose),
      .help = "print the plan, and a line for each attempt"},
@@ -141,7 +131,7 @@ static const option OPTIONS[] = {
     {"ui-port", 0, "PORT", JOB, COUNT, SETTING(ui_port), 1, UINT16_MAX,
      .help = "as --ui, on this port (default: any free one)"},
     {"on", 0, "CLUSTER", RUN, TEXT, SETTING(on),
-     .help = "run on slurm, spark, ssh:HOST,... or ssh:@FILE"},
+     .help = "run on slurm, spark, ssh:HOST,... or ssh:@FILE", .choices = "slurm|spark|ssh:"},
     {"launch", 0, "TEMPLATE", RUN, TEXT, SETTING(launch),
      .help = "start workers with this, as 'rsh {host} {quoted}'"},
     {"hosts", 0, "HOSTS", RUN, TEXT, SETTING(hosts),
@@ -153,7 +143,7 @@ static const option OPTIONS[] = {
     {"secret-file", 0, "FILE", COORDINATOR | WORKER, FILE_OR_DASH, SETTING(secret_file),
      .help = "the secret that TCP needs: see `millrace secret`"},
     {"shuffle", 0, "network|shared", JOB, TEXT, SETTING(shuffle),
-     .help = "keep map output on workers (default on TCP) or in DIR"},
+     .help = "keep map output on workers (default on TCP) or in DIR", .choices = "network|shared"},
     {"scratch", 0, "DIR", WORKER, TEXT, SETTING(scratch),
      .help = "for map output and spills (default: TMPDIR)"},
     {"near", 0, "PATH", WORKER, LIST, ARGUMENT(near),
@@ -164,7 +154,7 @@ static const option OPTIONS[] = {
      .help = "wait for a coordinator (default: 10, or 30 if lost)"},
     {"json", 0, NULL, MR_COMMAND_STATUS, FLAG, ARGUMENT(json),
      .help = "print JSON"},
-        {"watch", 0, NULL, MR_COMMAND_STATUS, FLAG, ARGUMENT(watch),
+    {"watch", 0, NULL, MR_COMMAND_STATUS, FLAG, ARGUMENT(watch),
      .help = "follow the job until it ends"},
     {"failed", 0, NULL, MR_COMMAND_LOGS, FLAG, ARGUMENT(only_failed),
      .help = "show only the attempts that failed"},
@@ -183,9 +173,12 @@ static const option OPTIONS[] = {
 };
 // clang-format on
 
-#define FOR_EACH_OPTION(each, command)                                                             \
-    for (const option *(each) = OPTIONS; (each) < OPTIONS + MR_COUNT(OPTIONS); (each)++)           \
-        if ((each)->commands & (command))
+const mr_option *mr_next_option(mr_command_id command, const mr_option *after) {
+    for (const mr_option *spec = after ? after + 1 : OPTIONS; spec < OPTIONS + MR_COUNT(OPTIONS);
+         spec++)
+        if (spec->commands & command) return spec;
+    return NULL;
+}
 
 static mr_status parse_codec(const char *text, mr_codec *out, mr_error *err) {
     for (mr_compression codec = MR_GZIP; codec <= MR_XZ; codec++) {
@@ -197,14 +190,14 @@ static mr_status parse_codec(const char *text, mr_codec *out, mr_error *err) {
     return mr_error_set(err, MR_USAGE, "%s is not gz, zst, bz2 or xz", mr_quote(mr_str(text)).text);
 }
 
-static mr_status store(const option *spec, char *value, mr_arguments *out, mr_error *err) {
+static mr_status store(const mr_option *spec, char *value, mr_arguments *out, mr_error *err) {
     void *field = (char *)out + spec->field;
     mr_optional *optional = field;
     mr_strings *list = field;
     uint64_t number;
     if (spec->value_name && (!value || !*value))
         return mr_error_set(err, MR_USAGE, "it needs a value: %s", spec->value_name);
-    switch (spec->kind) {
+    switch ((option_kind)spec->kind) {
     case NEXT_STEP: break;
     case FLAG: *(bool *)field = true; break;
     case TEXT:
@@ -238,13 +231,13 @@ static mr_status store(const option *spec, char *value, mr_arguments *out, mr_er
     return MR_OK;
 }
 
-/* Takes "--name", "--name=VALUE", "-n" or "-nVALUE". Names are never abbreviated, as getopt_long
- * and argp would allow: every abbreviation that works would have to keep working. */
-static const option *find_option(mr_command_id command, char *word, char **attached) {
+/* Names are never abbreviated, as getopt_long and argp would allow: every abbreviation that works
+ * would have to keep working. */
+const mr_option *mr_find_option(mr_command_id command, char *word, char **attached) {
     bool is_long = word[1] == '-';
     size_t length = is_long ? strcspn(word, "=") : 2;
     *attached = word[length] ? word + length + is_long : NULL;
-    FOR_EACH_OPTION(spec, command) {
+    MR_FOR_EACH_OPTION(spec, command) {
         if (is_long ? mr_bytes_equal((mr_bytes){word + 2, length - 2}, mr_str(spec->name))
                     : word[1] == spec->letter)
             return spec;
@@ -255,7 +248,7 @@ static const option *find_option(mr_command_id command, char *word, char **attac
 static mr_status take_option(mr_command_id command, char ***words, size_t *step, mr_arguments *out,
                              mr_error *err) {
     char *word = **words, *value;
-    const option *spec = find_option(command, word, &value);
+    const mr_option *spec = mr_find_option(command, word, &value);
     if (!spec) return mr_error_set(err, MR_USAGE, "there is no option %s; see --help", word);
     if (!spec->value_name && value)
         return mr_error_set(err, MR_USAGE, "--%s takes no value", spec->name);
@@ -327,14 +320,4 @@ void mr_arguments_free(mr_arguments *arguments) {
     free(arguments->near.items);
     free(arguments->settings.params.items);
     free(arguments->settings.files.items);
-}
-
-void mr_options_describe(mr_command_id command, FILE *out) {
-    enum { HELP_COLUMN = 29 };
-    FOR_EACH_OPTION(spec, command) {
-        if (!spec->help) continue;
-        int width = spec->letter ? fprintf(out, "  -%c, ", spec->letter) : fprintf(out, "      ");
-        width += fprintf(out, "--%s %s", spec->name, spec->value_name ? spec->value_name : "");
-        fprintf(out, "%*s%s\n", MR_MAX(HELP_COLUMN - width, 1), "", spec->help);
-    }
 }

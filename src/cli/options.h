@@ -1,11 +1,9 @@
-/* The one table of options, from which commands are parsed and their help is written. */
+/* The one table of options, from which come parsing, help, man pages and completions. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 #include "job/settings.h"
-
-#include <stdio.h>
 
 /* Bits, so that an option can name the commands that take it. */
 typedef enum {
@@ -39,4 +37,23 @@ mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_ar
                              mr_error *err);
 void mr_arguments_free(mr_arguments *arguments);
 
-void mr_options_describe(mr_command_id command, FILE *out);
+typedef struct {
+    const char *name;
+    char letter;
+    const char *value_name; /* NULL for a flag. */
+    unsigned commands;
+    int kind;     /* How the parser reads its value, */
+    size_t field; /* and at what offset in mr_arguments it stores it. */
+    uint64_t min, max;
+    const char *help;    /* NULL for one that only millrace itself passes. */
+    const char *choices; /* The values for a shell to offer, as "a|b|prefix:", or NULL. */
+} mr_option;
+
+/* Takes "--name", "--name=VALUE", "-n" or "-nVALUE", and points *attached at VALUE or sets it to
+ * NULL. Returns NULL if the command has no such option. */
+const mr_option *mr_find_option(mr_command_id command, char *word, char **attached);
+/* The command's next option, its first after NULL, or NULL after its last. */
+const mr_option *mr_next_option(mr_command_id command, const mr_option *after);
+
+#define MR_FOR_EACH_OPTION(each, command)                                                          \
+    for (const mr_option *(each) = NULL; ((each) = mr_next_option(command, each));)

@@ -106,6 +106,21 @@ static void add_header(mr_http *http, const char *line) {
     http->sent_headers = mr_allocated(curl.slist_append(http->sent_headers, line));
 }
 
+/* The tarball's libcurl knows only where Debian keeps the trusted certificates. NULL leaves the
+ * choice to libcurl. */
+static const char *find_ca_bundle(void) {
+    static const char *const ELSEWHERE[] = {
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora and Red Hat. */
+        "/etc/pki/tls/certs/ca-bundle.crt",
+        "/etc/ssl/ca-bundle.pem", /* SUSE. */
+        "/etc/ssl/cert.pem",
+    };
+    if (access("/etc/ssl/certs/ca-certificates.crt", F_OK) == 0) return NULL;
+    for (size_t i = 0; i < MR_COUNT(ELSEWHERE); i++)
+        if (access(ELSEWHERE[i], R_OK) == 0) return ELSEWHERE[i];
+    return NULL;
+}
+
 static void describe(mr_http *http, const mr_http_request *request) {
 #define SET(option, value) curl.easy_setopt(http->easy, CURLOPT_##option, value)
     for (size_t i = 0; i < request->headers.count; i++) add_header(http, request->headers.items[i]);
@@ -120,7 +135,8 @@ static void describe(mr_http *http, const mr_http_request *request) {
         SET(UPLOAD, 1L);
         SET(INFILESIZE_LARGE, (curl_off_t)request->body.size);
     }
-    if (*request->ca_bundle) SET(CAINFO, request->ca_bundle);
+    const char *ca_bundle = *request->ca_bundle ? request->ca_bundle : find_ca_bundle();
+    if (ca_bundle) SET(CAINFO, ca_bundle);
     SET(USERAGENT, "millrace/" MR_VERSION);
     SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     SET(BUFFERSIZE, (long)TRANSFER_BUFFER);
