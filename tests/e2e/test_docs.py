@@ -1,50 +1,112 @@
-"""Runs the manual's examples: each page's `console` blocks in order, in one empty folder.
+"""The manual's examples run, its links lead somewhere, and it agrees with the program's help."""
 
-A line that starts with "$ " is a command, which goes on through backslashes and a here-document.
-The lines up to the next command are what it must print on standard output. Each command has a
-shell of its own, and must succeed unless it shows its errors with `2>&1`.
-"""
-
-import os
+import functools
 import re
+import subprocess
 
 import pytest
 from support.build import PROGRAM, ROOT
-from support.runner import Job
+from support.manual import PAGES, Page, Reader, matches
 
-PAGES = ["apps.md", "chains.md", "check.md", "commands.md", "inputs.md", "hadoop-streaming.md"]
-
-
-def take_command(lines):
-    command = [lines.pop(0).removeprefix("$ ")]
-    while command[-1].endswith("\\"):
-        command.append(lines.pop(0))
-    if here := re.search(r"(?<!<)<<-? *['\"]?(\w+)", "\n".join(command)):
-        while command[-1] != here[1]:
-            command.append(lines.pop(0))
-    return "\n".join(command)
+OPTION = re.compile(r"(?<![^\s\[`])--?[A-Za-z][\w-]*")
+each_page = pytest.mark.parametrize("page", PAGES, ids=str)
 
 
-def examples(page):
-    for block in re.findall(r"^```console\n(.*?)^```$", page, re.MULTILINE | re.DOTALL):
-        lines = block.splitlines()
-        while lines:
-            assert lines[0].startswith("$ "), block
-            command, output = take_command(lines), ""
-            while lines and not lines[0].startswith("$ "):
-                output += lines.pop(0) + "\n"
-            yield command, output
+@functools.cache
+def help_text(*command):
+    return subprocess.check_output([PROGRAM, *command, "--help"], text=True)
 
 
-@pytest.mark.parametrize("page", PAGES)
+def commands():
+    return re.findall(r"^  ([a-z]+)  ", help_text(), re.MULTILINE)
+
+
+def options_of(command):
+    return set(OPTION.findall(help_text(command)))
+
+
+def command_lines(page):
+    """All that may be typed: in examples, whether they can run here or not, and in the text."""
+    found = page.code_spans()
+    for block in page.blocks:
+        if block.language == "console":
+            found += [command for command, _ in block.commands()]
+        elif block.language in ("sh", "bash"):
+            found.append(block.text)
+        elif not block.language:  # A synopsis has placeholders.
+            found += re.findall(r"^millrace .*[A-Z]{3}.*", block.text, re.MULTILINE)
+    bare = re.sub(r"\\\n|'[^'\n]*'|\"[^\"\n]*\"|(?<!\S)#.*", " ", "\n".join(found))
+    return re.split(r"\n|[|;&] (?=[a-z])", bare)
+
+
+def uses(program, page):
+    """The words after each mention of a program as a command."""
+    found = (re.search(rf"(?<!\S){program} (.*)", line) for line in command_lines(page))
+    return [match[1].split() for match in found if match and match[1].strip()]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if page.has_examples()], ids=str)
 def test_the_examples_print_what_the_page_shows(millrace, page):
-    found = list(examples((ROOT / "docs" / page).read_text()))
-    assert found
-    path = f"{PROGRAM.parent}:{os.defpath}"
-    env = {**os.environ, "PATH": path, "TMPDIR": str(millrace.tmpdir), "LC_ALL": "C.UTF-8"}
-    for command, output in found:
-        with open(os.devnull) as nothing:
-            job = Job(["bash", "-c", command], env, nothing, None, ())
-        millrace.callback(job.close)
-        result = job.wait(None if "2>&1" in command else 0)
-        assert result.stdout.decode() == output, f"{command}\n{result.stderr}"
+    Reader(millrace).follow(page)
+
+
+@each_page
+def test_the_commands_options_and_targets_exist(page):
+    for command, *words in uses("millrace", page):
+        if command.islower() and not command.startswith("-"):
+            assert command in commands()
+            assert not set(OPTION.findall(" ".join(words))) - options_of(command), (command, words)
+    targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    for words in uses("make", page):
+        assert "=" in words[0] or words[0] in targets
+
+
+def test_the_manual_has_every_command_and_option():
+    text = "\n".join(page.path.read_text() for page in PAGES)
+    assert "run" in commands()
+    for command in commands():
+        assert f"millrace {command}" in text
+        assert not options_of(command) - set(OPTION.findall(text)), command
+
+
+def test_the_tables_of_options_have_no_others():
+    known = set().union(*map(options_of, commands()))
+    for page in PAGES:
+        for table in re.findall(r"^\| Options? .*\n((?:\|.*\n)+)", page.prose, re.MULTILINE):
+            first_column = " ".join(re.findall(r"^\| (.*?) \|", table, re.MULTILINE))
+            assert not set(OPTION.findall(first_column)) - known, page
+
+
+@each_page
+def test_links_and_paths_lead_somewhere(page):
+    for path, anchor in page.links():
+        assert path.exists()
+        assert not anchor or anchor in Page(path).anchors(), path
+    for span in page.code_spans():
+        if re.fullmatch(r"(apps|bench|docs|examples|include|scripts|src|tests)/[a-z\d_./-]*", span):
+            assert (ROOT / span).exists()
+
+
+def test_the_readme_leads_to_every_page():
+    readme = Page(ROOT / "README.md")
+    assert not {page.path for page in PAGES} - {path for path, _ in readme.links()} - {readme.path}
+
+
+def test_every_example_has_a_test_that_can_run_it():
+    needs = {block.needs for page in PAGES for block in page.blocks}
+    assert needs <= {"", "cluster", "s3"}  # See tests/cluster/test_docs_on_clusters.py.
+
+
+@pytest.mark.parametrize(
+    ("shown", "printed", "expected"),
+    [
+        ("", "a\n", False),
+        ("a.\n", "ab\n", False),
+        ("in ... s\n", "in 0.1 s\n", True),
+        ("in ... s\n", "in 0\n1 s\n", False),
+        ("...\nb\n...\n", "a\na\nb\n", True),
+        ("...\nb\n", "ab\n", False),
+    ],
+)
+def test_only_dots_stand_for_other_text(shown, printed, expected):
+    assert matches(shown, printed) == expected

@@ -51,7 +51,7 @@ class Slurm:
     def __init__(self, hosts, folder):
         self._hub = hosts.hub
         settings = write(folder / "slurm.conf", SETTINGS.format(folder=folder))
-        self._env = {
+        self.env = {
             **{name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name},
             "SLURM_CONF": str(settings),
             "PATH": f"{PROGRAM.parent}:/usr/sbin:{os.defpath}",
@@ -68,7 +68,7 @@ class Slurm:
         eventually(lambda: self.run("sinfo", "-ho", "%t %D") == "idle 3\n", log.read_text)
 
     def run(self, *command):
-        return self._hub.run(*command, env=self._env)
+        return self._hub.run(*command, env=self.env)
 
     def submit(self, options, *script):
         """Runs sbatch on a script and its arguments."""
@@ -81,7 +81,7 @@ class Slurm:
         return self.submit(options, script, *args)
 
     def _start(self, host, *command):
-        host.start(*command, env=self._env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        host.start(*command, env=self.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
     def _start_munge(self, folder):
         self.run("mungekey", "--create", f"--keyfile={folder}/key")
