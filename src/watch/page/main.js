@@ -5,6 +5,9 @@
 const POLL_MS = 1000;
 const RETRY_MS = 5000;
 const PATIENCE_MS = 15_000;
+const NO_ANSWER =
+  "The coordinator is not answering, so this view may be out of date. " +
+  "If the job has ended, `millrace report DIR` shows how.";
 
 /** The button under a list that shows only its first items. */
 class ShowMore {
@@ -137,7 +140,7 @@ class PartitionView {
       sizes.length && `largest ${sizeText(sizes.at(-1))}`,
     ];
     setText(byId("partition-totals"), joinFacts(totals));
-    const skew = statusOfRound(this.job, round)?.phases.reduce.skew;
+    const skew = statusOfRound(this.job, round)?.phases?.reduce.skew;
     showText("skew", skew && `Partition ${skew.partition} held the job up: ${skew.advice}.`);
     this.hotKeys.show(hotKeysOf(round));
     this.chart.draw(round);
@@ -220,6 +223,13 @@ function showAttemptTotals({ attempts, running }) {
   setText(byId("attempt-totals"), joinFacts(totals));
 }
 
+/** @param {WorkerProcess[]} workers  Left in order if there is room for all. */
+function troubledFirst(workers, room) {
+  const trouble = ({ state, failed }) =>
+    state === "lost" || state === "set aside" ? 2 : Math.min(failed, 1);
+  return workers.length > room ? workers.sort((a, b) => trouble(b) - trouble(a)) : workers;
+}
+
 class Page {
   /** @param {Job} job */
   constructor(job) {
@@ -264,7 +274,7 @@ class Page {
     showProgress(job);
     showAttemptTotals(job);
     this.failures.update();
-    this.workers.show([...job.workers.values()]);
+    this.workers.show(troubledFirst([...job.workers.values()], this.workers.more.shown));
     this.counters.show(job.counters());
     this.rounds.show(job.rounds);
     byId("rounds").hidden = !job.status.chain;
@@ -292,7 +302,7 @@ async function follow(page) {
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
   for (let cursor = 0; ; ) {
     const feed = await fetchFeed(cursor);
-    showText("notice", !feed && "The coordinator is not answering. This is the last that it said.");
+    showText("notice", !feed && NO_ANSWER);
     if (!feed) {
       page.update();
       await pause(RETRY_MS);

@@ -73,7 +73,7 @@ class Job {
   /** @type {Attempt[]} */ running = [];
   /** @type {Attempt[]} */ failures = [];
   /** The latest time that anything is known of. */ endMs = 1;
-  #highestWorkerNumber = 0;
+  /** @type {Set<number>} */ #workerNumbers = new Set();
 
   /** @param {Feed} feed  The next reply. */
   absorb(feed) {
@@ -145,7 +145,9 @@ class Job {
     const key = pid ? `${pid} ${host}` : `id ${id}`;
     let worker = this.workers.get(key);
     if (!worker) {
-      const number = (this.#highestWorkerNumber = Math.max(id, this.#highestWorkerNumber + 1));
+      let number = Math.max(id, 1);
+      while (this.#workerNumbers.has(number)) number++;
+      this.#workerNumbers.add(number);
       worker = { number, host, pid, state: "active", lanes: [], done: 0, failed: 0, lost: 0 };
       this.workers.set(key, worker);
     }

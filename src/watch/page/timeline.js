@@ -55,7 +55,7 @@ class Painter {
 
   /** @param {Attempt} attempt */
   bar({ outcome, phase }, x, y, width, height) {
-    if (outcome === "done") return this.fill(phase, x, y, width, height);
+    if (outcome === "done") return this.fill(phase, x, y, width, height, 0.8);
     const colours = { running: phase, cancelled: "muted", lost: "lost" };
     const colour = colours[outcome] ?? "bad";
     if (outcome !== "cancelled") this.fill(colour, x, y, width, height, 0.25);
@@ -263,7 +263,9 @@ class Timeline {
       if (isMarked(attempt)) marked.push(attempt);
       const right = Math.round(this.#xOf(attempt.end));
       if (right <= paintedTo) continue;
-      painter.bar(attempt, ...this.#boxOf(attempt, row));
+      const box = this.#boxOf(attempt, row);
+      painter.fill("card", ...box); // Bars are translucent, and the grid should not show.
+      painter.bar(attempt, ...box);
       paintedTo = right;
     }
     const lastX = new Map(); // Of each kind of mark, so that a crowd of one hides no other.
