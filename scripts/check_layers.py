@@ -12,6 +12,7 @@ LAYERS = [
     ["cli"],
     ["compat"],
     ["engine"],
+    ["watch"],
     ["coordinator", "worker"],
     ["scheduler", "task"],
     ["rpc", "shuffle", "input"],

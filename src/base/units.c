@@ -74,6 +74,20 @@ mr_short_text mr_size_text(uint64_t bytes) {
     return out;
 }
 
+mr_short_text mr_duration_text(uint64_t ms) {
+    mr_short_text out;
+    unsigned seconds = (unsigned)MR_MIN(ms / 1000, UINT32_MAX), minutes = seconds / 60;
+    if (seconds < 10)
+        snprintf(out.text, sizeof out.text, "%.1f s", (double)ms / 1000);
+    else if (minutes == 0)
+        snprintf(out.text, sizeof out.text, "%u s", seconds);
+    else if (minutes < 60)
+        snprintf(out.text, sizeof out.text, "%u min %u s", minutes, seconds % 60);
+    else
+        snprintf(out.text, sizeof out.text, "%u h %u min", minutes / 60, minutes % 60);
+    return out;
+}
+
 uint64_t mr_now_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

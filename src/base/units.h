@@ -16,6 +16,8 @@ typedef struct {
 
 /* "912 B", "3.1 MiB". */
 mr_short_text mr_size_text(uint64_t bytes);
+/* "0.3 s", "42 s", "3 min 5 s", "2 h 10 min". */
+mr_short_text mr_duration_text(uint64_t ms);
 
 /* Milliseconds on a clock that never goes back. */
 uint64_t mr_now_ms(void);

@@ -10,6 +10,8 @@
 #include "rpc/tcp.h"
 #include "storage/folder.h"
 #include "task/app.h"
+#include "watch/logs.h"
+#include "watch/report.h"
 #include "worker/lifeline.h"
 #include "worker/worker.h"
 
@@ -22,6 +24,7 @@ static const char *find_conflict(const mr_settings *settings) {
         return "--memory must be at least 32M";
     if (settings->fold && settings->combine)
         return "--fold is the combiner, so it takes no --combine";
+    if (settings->quiet && settings->verbose) return "give either --quiet or --verbose";
     if (settings->resume && settings->overwrite) return "give either --resume or --overwrite";
     if (settings->resume && !settings->output)
         return "--resume needs the job's folder: give -o DIR";
@@ -231,13 +234,36 @@ static mr_status make_secret(mr_arguments *arguments, mr_error *err) {
 
 static mr_status show_status(mr_arguments *arguments, mr_error *err) {
     MR_TRY(one_operand(arguments, "DIR, the job's folder", err));
-    return mr_show_status(arguments->operands.items[0], arguments->json, err);
+    return mr_show_status(arguments->operands.items[0], arguments->json, arguments->watch, err);
+}
+
+static mr_status write_report(mr_arguments *arguments, mr_error *err) {
+    mr_strings *operands = &arguments->operands;
+    if (operands->count == 2 && !arguments->file)
+        arguments->file = operands->items[--operands->count];
+    MR_TRY(one_operand(arguments, "DIR, the job's folder", err));
+    return mr_write_report(operands->items[0], arguments->file, arguments->trace, err);
+}
+
+static bool names_a_phase(const char *word) {
+    return strcmp(word, "map") == 0 || strcmp(word, "reduce") == 0;
+}
+
+static mr_status show_logs(mr_arguments *arguments, mr_error *err) {
+    char **words = arguments->operands.items;
+    const size_t count = arguments->operands.count;
+    if (count < 1 || count > 3 || (count > 1 && !names_a_phase(words[1])))
+        return mr_error_set(err, MR_USAGE,
+                            "give a folder and perhaps a task, as in: millrace logs out map 3");
+    mr_log_filter filter = {{count > 1}, {count > 2}, arguments->only_failed};
+    if (count > 1) filter.phase.value = *words[1] == 'm' ? MR_MAP : MR_REDUCE;
+    if (count > 2) MR_TRY(mr_parse_count(words[2], 0, UINT32_MAX, &filter.task.value, err));
+    return mr_show_logs(words[0], filter, err);
 }
 
 static mr_status replay_task(mr_arguments *arguments, mr_error *err) {
     char **words = arguments->operands.items;
-    if (arguments->operands.count != 3 ||
-        (strcmp(words[1], "map") != 0 && strcmp(words[1], "reduce") != 0))
+    if (arguments->operands.count != 3 || !names_a_phase(words[1]))
         return mr_error_set(err, MR_USAGE,
                             "give a folder and a task, as in: millrace task out map 3");
     if (arguments->prints_input && arguments->debugger)
@@ -314,8 +340,20 @@ const mr_cli_command mr_cli_commands[] = {
      "  millrace task out reduce 0 --debugger valgrind\n",
      replay_task},
     {"streaming", 0, "run a Hadoop Streaming job"},
-    {"status", MR_COMMAND_STATUS, "show what a job is doing or has done", "DIR [--json]",
+    {"status", MR_COMMAND_STATUS, "show what a job is doing or has done", "DIR [--watch] [--json]",
      "DIR is the job's -o. It works during the job and after.\n", NULL, show_status},
+    {"logs", MR_COMMAND_LOGS, "show what a job's attempts printed, and why they failed",
+     "DIR [map|reduce [N]] [--failed]", "DIR is the job's -o. It works during the job and after.\n",
+     "  millrace logs out --failed\n"
+     "  millrace logs out map 3\n",
+     show_logs},
+    {"report", MR_COMMAND_REPORT, "write a job's status page to a file, and say what limited it",
+     "DIR [[-o] FILE] [--trace]",
+     "DIR is the job's -o. The report is one HTML file that needs no other. A trace\n"
+     "opens in Perfetto. Both are of the last run in DIR.\n",
+     "  millrace report out\n"
+     "  millrace report out --trace -o trace.json\n",
+     write_report},
     {"stop", MR_COMMAND_STOP, "stop a job and its workers, ready to resume", "DIR",
      "DIR is the job's -o. Run it on the coordinator's machine.\n", NULL, stop_job},
     {"clean", MR_COMMAND_CLEAN, "free the space that a job keeps for its next run", "DIR",

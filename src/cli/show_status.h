@@ -3,4 +3,4 @@
 
 #include "base/error.h"
 
-mr_status mr_show_status(const char *output, bool as_json, mr_error *err);
+mr_status mr_show_status(const char *output, bool as_json, bool watches, mr_error *err);

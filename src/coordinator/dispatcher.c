@@ -70,8 +70,9 @@ void mr_dispatcher_forget(mr_dispatcher *dispatcher, mr_peer *peer, Mr__WorkerSt
     dispatcher->live_workers--;
     mr_holders_forget(dispatcher, peer->worker);
     if (dispatcher->narrates && !dispatcher->over)
-        mr_log("worker %u %s%s", peer->worker, fate == MR__WORKER_STATE__LEFT ? "left" : "was lost",
-               dispatcher->live_workers ? "" : "; waiting for another worker to join");
+        mr_note("worker %u %s%s", peer->worker,
+                fate == MR__WORKER_STATE__LEFT ? "left" : "was lost",
+                dispatcher->live_workers ? "" : "; waiting for another worker to join");
     peer->worker = 0;
 }
 
@@ -81,7 +82,7 @@ static void narrate(const mr_dispatcher *dispatcher, const mr_action *action,
     if (action->kind == MR_ACTION_SET_ASIDE)
         mr_log("worker %u %s set aside for a while", action->worker,
                report ? "keeps failing, and is" : "is");
-    if (action->kind != MR_ACTION_GIVE_UP) return;
+    if (action->kind != MR_ACTION_GIVE_UP || mr_log_verbosity == MR_VERBOSE) return;
     if (action->cause == MR_CAUSE_FAILED || action->cause == MR_CAUSE_TIMEOUT)
         mr_log("%s %u failed on worker %u: %s", mr_phase_name(mr_plan_phase(plan, action->task)),
                mr_plan_index(plan, action->task), action->worker,
@@ -154,7 +155,7 @@ static void take_step(mr_dispatcher *dispatcher, mr_event event, const mr_report
     dispatcher->tally->phases[MR_REDUCE].running = actions.running_reduces;
     for (const mr_action *action = actions.items; action < actions.items + actions.count;
          action++) {
-        mr_tally_count(dispatcher->tally, dispatcher->ledger->plan, action);
+        mr_tally_count(dispatcher->tally, dispatcher->ledger->plan, action, report);
         if (dispatcher->narrates) narrate(dispatcher, action, report);
         mr_holders_follow(dispatcher, action);
         perform(dispatcher, action, report);

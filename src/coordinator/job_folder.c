@@ -87,7 +87,7 @@ mr_status mr_job_folder_open(const char *output, const char *state_name, bool sh
     out->state = out->on_s3 ? mr_state_folder(out->output) : mr_path_join(out->output, state_name);
     out->staging = mr_path_join(out->state, "staging");
     out->code = mr_path_join(out->state, "code");
-    out->logs = mr_path_join(out->state, "logs");
+    out->logs = mr_path_join(out->state, MR_LOGS_FOLDER);
     out->made_state = !mr_exists(out->state);
     MR_TRY(mr_make_folder(out->state, err));
     return take_lock(out, err);

@@ -1,7 +1,7 @@
 /* The folders of one job, and the lock that keeps a second job out of them:
  *
  *     DIR/                    the published parts and _SUCCESS
- *     DIR/.millrace/          the lock, the journal, the status and the list of parts
+ *     DIR/.millrace/          the lock, the journal, the status, the history and the list of parts
 
  *     DIR/.millrace/logs/     commands' standard error
  *     DIR/.millrace/staging/  finished parts, until they are published
@@ -26,6 +26,7 @@ typedef struct {
 /* In that: a job's folder for each step of a chain but the last, and the list of finished steps. */
 #define MR_STEPS_FOLDER "steps"
 #define MR_CHAIN_FILE "chain"
+#define MR_LOGS_FOLDER "logs"
 
 /* DIR/.millrace, or what takes its place. The caller frees it. */
 char *mr_state_folder(const char *output);

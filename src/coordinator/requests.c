@@ -29,8 +29,8 @@ static void register_worker(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__
     dispatcher->live_workers++;
     mr_tally_add_worker(dispatcher->tally, worker)->calls = 1;
     if (dispatcher->narrates && !dispatcher->knows_workers)
-        mr_log("worker %u joined: process %u on %s, with %u slot%s", peer->worker, worker->pid,
-               worker->host, worker->slots, mr_plural(worker->slots));
+        mr_note("worker %u joined: process %u on %s, with %u slot%s", peer->worker, worker->pid,
+                worker->host, worker->slots, mr_plural(worker->slots));
     peer->send(peer, MR_REPLY(REGISTERED, .registered = peer->worker));
     mr_event join = {MR_EVENT_JOIN, peer->worker, .slots = worker->slots};
     uint32_t *near = mr_maps_near(dispatcher->ledger->plan, worker, &join.near_count);
@@ -164,6 +164,7 @@ static void take_heartbeat(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__H
                           .attempt = progress->attempt,
                           .bytes = progress->bytes_read,
                           .pulse = progress->pulse};
+        mr_timeline_advance(&dispatcher->tally->timeline, peer->worker, progress);
         mr_dispatcher_step(dispatcher, event, NULL);
     }
     mr_dispatcher_step(dispatcher, (mr_event){MR_EVENT_HEARTBEAT, peer->worker}, NULL);

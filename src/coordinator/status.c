@@ -7,10 +7,12 @@
 
 #include <stdlib.h>
 
-enum { STATUS_VERSION = 1 };
+enum { STATUS_VERSION = 1, RATE_MEMORY_MS = 30000 };
 
-void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, uint64_t started_ms) {
-    *tally = (mr_tally){MR__STATUS__INIT, .started_ms = started_ms, mr_now_ms()};
+void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, mr_history *history,
+                    uint64_t started_ms) {
+    *tally = (mr_tally){MR__STATUS__INIT, .timeline = {history, plan, started_ms}, started_ms,
+                        mr_now_ms()};
     Mr__Register self = mr_introduction(0);
     tally->status.version = STATUS_VERSION;
     tally->status.name = (char *)name;
@@ -27,15 +29,19 @@ void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, uint
 
 mr_worker_status *mr_tally_add_worker(mr_tally *tally, const Mr__Register *introduction) {
     mr_worker_status worker = MR__WORKER_STATUS__INIT;
+    worker.id = (uint32_t)tally->status.n_workers + 1;
     worker.host = introduction->host;
     worker.pid = introduction->pid;
     worker.slots = introduction->slots;
     mr_worker_status *copy = mr_message_copy(&worker);
     MR_PUSH(tally->status.workers, tally->status.n_workers, copy);
+    mr_timeline_add_worker(&tally->timeline, copy);
     return copy;
 }
 
-void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *action) {
+void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *action,
+                    const mr_report *report) {
+    mr_timeline_follow(&tally->timeline, action, report);
     mr_phase_status *phase = &tally->phases[mr_plan_phase(plan, action->task)];
     phase->redone += action->kind == MR_ACTION_REOPEN;
     if (!action->worker) return;
@@ -68,6 +74,49 @@ static void add_result(mr_phase_status *phase, mr_counters *counters,
         mr_counters_add(counters, result->counters[i]->name, result->counters[i]->total);
 }
 
+/* Time counts only while the phase runs. */
+static void update_rate(mr_phase_status *phase, mr_pace *pace) {
+    double ms = (double)(mr_now_ms() - pace->at_ms), kept = RATE_MEMORY_MS / (RATE_MEMORY_MS + ms);
+    if (pace->at_ms && (phase->running > 0 || phase->bytes_done > pace->bytes_done)) {
+        pace->recent_ms = pace->recent_ms * kept + ms;
+        pace->recent_bytes =
+            pace->recent_bytes * kept + (double)phase->bytes_done - (double)pace->bytes_done;
+        phase->bytes_per_second =
+            (uint64_t)(1000 * MR_MAX(pace->recent_bytes, 0) / MR_MAX(pace->recent_ms, 1));
+    }
+    pace->bytes_done = phase->bytes_done;
+    pace->at_ms = mr_now_ms();
+}
+
+/* A map weighs what its split does, since the size of a compressed one is only an estimate. */
+static void measure_progress(mr_tally *tally, const mr_ledger *ledger) {
+    mr_phase_status *maps = &tally->phases[MR_MAP], *reduces = &tally->phases[MR_REDUCE];
+    const mr_split_plan *splits = ledger->plan->splits.items;
+    maps->bytes_expected = maps->bytes_done = 0;
+    for (uint32_t map = 0; map < maps->tasks; map++) {
+        maps->bytes_expected += splits[map].length;
+        if (ledger->outputs[map] != MR_OUTPUT_GONE) maps->bytes_done += splits[map].length;
+    }
+    if (maps->done == maps->tasks && reduces->tasks > 0)
+        reduces->bytes_expected = maps->total->bytes_out;
+    reduces->bytes_done = reduces->total->bytes_in;
+
+    free(tally->status.running);
+    tally->status.running = mr_timeline_running(&tally->timeline, &tally->status.n_running);
+    for (size_t i = 0; i < tally->status.n_running; i++) {
+        const mr_attempt *attempt = tally->status.running[i];
+        uint64_t most = attempt->phase == MR_MAP ? splits[attempt->task].length : UINT64_MAX;
+        if (!attempt->is_backup)
+            tally->phases[attempt->phase].bytes_done += MR_MIN(attempt->bytes_in, most);
+    }
+    for (size_t i = 0; i < MR_COUNT(tally->phases); i++) {
+        mr_phase_status *phase = &tally->phases[i];
+        if (phase->done == phase->tasks || phase->bytes_done > phase->bytes_expected)
+            phase->bytes_done = phase->bytes_expected;
+        update_rate(phase, &tally->paces[i]);
+    }
+}
+
 void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
     mr_counters_free(&tally->counters);
     for (size_t i = 0; i < MR_COUNT(tally->phases); i++) {
@@ -83,6 +132,7 @@ void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
         phase->resumed += ledger->attempts[task] >> 32 != epoch;
         add_result(phase, &tally->counters, ledger->results[task]);
     }
+    measure_progress(tally, ledger);
     tally->status.counters = tally->counters.items;
     tally->status.n_counters = tally->counters.count;
     tally->status.elapsed_ms = mr_now_ms() - tally->started_ms;
@@ -94,6 +144,8 @@ void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
 void mr_tally_free(mr_tally *tally) {
     mr_message_free(tally->phases[MR_REDUCE].skew);
     mr_messages_free(tally->status.workers, tally->status.n_workers);
+    free(tally->status.running);
+    mr_timeline_free(&tally->timeline);
     mr_counters_free(&tally->counters);
 }
 

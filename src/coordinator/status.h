@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordinator/skew.h"
+#include "coordinator/timeline.h"
 #include "rpc/rpc.h"
 #include "scheduler/scheduler.h"
 
@@ -10,19 +11,31 @@ typedef Mr__Status mr_job_status;
 typedef Mr__PhaseStatus mr_phase_status;
 typedef Mr__WorkerStatus mr_worker_status;
 
+/* A phase's recent bytes and the time that they took. Both fade, so the rate follows changes. */
+typedef struct {
+    uint64_t bytes_done, at_ms;
+    double recent_bytes, recent_ms;
+} mr_pace;
+
 /* The running account. Its strings are borrowed, and it must not move. */
 typedef struct {
     mr_job_status status;
     mr_phase_status phases[2], *phase_list[2];
     mr_task_result totals[2];
+    mr_pace paces[2];
     mr_counters counters;
+    mr_timeline timeline;
     uint64_t started_ms, round_started_ms;
 } mr_tally;
 
-void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, uint64_t started_ms);
+/* The owner goes on to start the timeline. */
+void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, mr_history *history,
+                    uint64_t started_ms);
 /* Copies the introduction's strings. */
 mr_worker_status *mr_tally_add_worker(mr_tally *tally, const Mr__Register *introduction);
-void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *action);
+/* `report` is what led to the action, if anything. */
+void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *action,
+                    const mr_report *report);
 /* Brings the totals, the counters and the time up to date. It visits every task. */
 void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch);
 static inline bool mr_phases_skipped(mr_phase_status *const *phases) {

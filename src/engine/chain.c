@@ -300,8 +300,8 @@ static mr_status go_on(chain *self, mr_error *err) {
     cursor start = find_resumption(self);
     if (self->settings->dry_run) return rehearse(self, start, err);
     if (start.round > 0 && !is_over(self, start))
-        mr_log("resuming %s at step %u: %zu round%s kept", self->settings->output,
-               stage_at(self, start)->step + 1, start.round, start.round == 1 ? " is" : "s are");
+        mr_note("resuming %s at step %u: %zu round%s kept", self->settings->output,
+                stage_at(self, start)->step + 1, start.round, start.round == 1 ? " is" : "s are");
     mr_interrupt_set_outer_folder(self->whole->folder.temporary ? &self->whole->folder : NULL);
     if (self->settings->output) mr_run_prepare_farewell(self->whole);
     mr_status status = run_rounds(self, start, err);

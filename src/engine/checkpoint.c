@@ -8,6 +8,19 @@
 
 enum { STATUS_INTERVAL_MS = 250, TASKS_SUMMED_PER_MS = 200 };
 
+/* The status is only a view, so a job does not fail for want of it. */
+static void show_status(const mr_job_run *run, const mr_job_status *status) {
+    const mr_job_folder *folder = mr_run_whole_folder(run);
+    mr_error ignored;
+    mr_history_flush(&run->session->history);
+    mr_status_write(folder->state, status, &ignored);
+    if (folder->lock.path) mr_job_folder_claim_status(folder);
+    if (status->state != MR__JOB_STATE__RUNNING)
+        mr_page_server_stop(&run->session->page); /* While the folder is still there. */
+    else if (!run->settings->quiet && !run->settings->lab_program)
+        mr_progress_show(&run->session->display, status);
+}
+
 /* A chain has one status, in the whole job's folder. */
 static void write_chain_status(const mr_job_run *run, mr_job_status status) {
     const mr_chain_place *place = run->place;
@@ -23,9 +36,7 @@ static void write_chain_status(const mr_job_run *run, mr_job_status status) {
     status.steps = place->steps;
     if (!place->is_last && status.state == MR__JOB_STATE__DONE)
         status.state = MR__JOB_STATE__RUNNING;
-    mr_error ignored;
-    mr_status_write(place->folder->state, &status, &ignored);
-    if (place->folder->lock.path) mr_job_folder_claim_status(place->folder);
+    show_status(run, &status);
     mr_counters_free(&totals);
 }
 
@@ -52,7 +63,8 @@ void mr_chain_conclude(const mr_job_run *whole, const mr_rounds *rounds, const m
             status.step = round->step;
             status.steps = round->step + 1;
         }
-        mr_status_write(whole->folder.state, &status, &ignored);
+        status.n_running = 0;
+        show_status(whole, &status);
         mr_counters_free(&totals);
     }
     mr_message_free(last);
@@ -66,15 +78,17 @@ mr_counters mr_rounds_counters(const mr_rounds *rounds) {
     return totals;
 }
 
-/* The status is only a view, so a job does not fail for want of it. */
 static void write_status(mr_job_run *run) {
     mr_error ignored;
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
     mr_job_status status = run->tally.status;
     if (*run->scratch) status.scratch = run->folder.shuffle;
-    if (run->place) write_chain_status(run, status);
+    if (run->place)
+        write_chain_status(run, status);
+    else
+        show_status(run, &status);
     /* An earlier round needs its own only so that `millrace clean` can find its scratch folder. */
-    if (!run->place || (!run->place->is_last && *run->scratch))
+    if (run->place && !run->place->is_last && *run->scratch)
         mr_status_write(run->folder.state, &status, &ignored);
     mr_job_folder_claim_status(&run->folder);
     run->status_due_ms =
@@ -124,6 +138,7 @@ static void settle_uploads(const mr_job_run *run, mr_status outcome) {
 
 void mr_run_conclude(mr_job_run *run, const mr_error *outcome) {
     if (run->folder.on_s3) settle_uploads(run, outcome->code);
+    mr_timeline_end(&run->tally.timeline);
     mr_job_status *status = &run->tally.status;
     status->state = outcome->code == MR_OK        ? MR__JOB_STATE__DONE
                     : outcome->code == MR_STOPPED ? MR__JOB_STATE__STOPPED

@@ -4,26 +4,11 @@
 #include "coordinator/job_folder.h"
 #include "rpc/socket.h"
 #include "storage/folder.h"
+#include "watch/view.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err) {
-    char *state = mr_state_folder(output);
-    /* In this order, or a job that ended in between would look killed. */
-    mr_folder_use use = mr_job_folder_use(state);
-    *out = (mr_job_view){.alive = use != MR_FOLDER_IDLE};
-    errno = 0;
-    mr_status status = use == MR_FOLDER_PLANNING ? MR_OK : mr_status_read(state, &out->status, err);
-    if (status != MR_OK && errno == ENOENT) {
-        mr_message_free(out->status);
-        out->status = NULL;
-        status = out->alive ? MR_OK : mr_error_set(err, MR_FAILED, "no job has run in %s", output);
-    }
-    free(state);
-    return status;
-}
 
 static mr_status call_shutdown(const mr_job_status *job, mr_error *err) {
     mr_link socket = {0};

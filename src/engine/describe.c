@@ -162,7 +162,7 @@ mr_status mr_run_describe(mr_job_run *run, mr_error *err) {
     job->n_params = settings->params.count;
     job->shuffle_folder = run->folder.shuffle;
     job->staging_folder = run->folder.staging;
-    job->log_folder = run->folder.logs;
+    job->log_folder = mr_run_whole_folder(run)->logs;
     if (run->folder.on_s3) job->output_url = run->folder.output;
     job->uses_s3 = run->folder.on_s3 || mr_inputs_include_objects(&run->plan.inputs);
     job->task_timeout_ms = settings->task_timeout_ms;

@@ -4,6 +4,8 @@
 #include "coordinator/dispatcher.h"
 #include "coordinator/job_folder.h"
 #include "engine/crew.h"
+#include "watch/page_server.h"
+#include "watch/progress.h"
 #include "worker/budget.h"
 
 typedef Mr__Round mr_round;
@@ -19,6 +21,9 @@ typedef struct {
     uint64_t started_ms;
     mr_file standard_output;
     mr_crew crew;
+    mr_history history;
+    mr_progress_display display;
+    mr_page_server page;
     uint64_t accepted; /* Tasks, by the steps that have ended. */
     bool has_worked;   /* The job's folder holds more than this run found there. */
     bool is_check;     /* Nothing will be published. */
@@ -70,6 +75,11 @@ static inline bool mr_run_is_temporary(const mr_job_run *run) {
     return !(run->place ? run->place->settings : run->settings)->output;
 }
 
+/* The one that has the status, the history and the logs. */
+static inline const mr_job_folder *mr_run_whole_folder(const mr_job_run *run) {
+    return run->place ? run->place->folder : &run->folder;
+}
+
 /* run.c. The first takes a run with only its first three fields set, and frees it. Outside a chain,
  * an app of several stages ends it early with MR_FINISHED. */
 mr_status mr_run_once(mr_job_run *run, mr_error *err);
@@ -109,7 +119,8 @@ mr_counters mr_rounds_counters(const mr_rounds *rounds);
 /* For `millrace task`. */
 void mr_run_save_plan(const mr_job_run *run);
 
-/* summary.c: what the user is told at the start of a resumed job, and at the end of any. */
+/* summary.c: what the user is told at the start of a job and at its end. */
+void mr_run_print_plan(const mr_job_run *run);
 void mr_run_print_resumption(const mr_job_run *run);
 void mr_run_print_summary(const mr_job_run *run);
 void mr_print_chain_summary(const mr_job_run *whole, const mr_rounds *rounds);

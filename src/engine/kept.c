@@ -13,7 +13,7 @@
 
 static void find_in_step(const char *step, mr_strings *out);
 
-/* A step's logs and its list of skipped records are not among them. */
+/* A step's list of skipped records is not among them. */
 static void find_in_steps(const char *state_folder, mr_strings *out) {
     char *steps = mr_path_join(state_folder, MR_STEPS_FOLDER);
     mr_strings names = {0};
@@ -85,11 +85,10 @@ void mr_clean_step(const char *step, bool keeps_journal) {
     mr_strings paths = {0};
     find_in_step(step, &paths);
     remove_all(&paths);
-    char *logs = mr_format("%s/%s/logs", step, MR_STATE_FOLDER);
+
     char *skipped = mr_format("%s/%s/skipped.tsv", step, MR_STATE_FOLDER);
-    if (!keeps_journal && !mr_exists(logs) && !mr_exists(skipped)) mr_remove_tree(step);
+    if (!keeps_journal && !mr_exists(skipped)) mr_remove_tree(step);
     free(skipped);
-    free(logs);
 }
 
 void mr_discard_steps(const char *state_folder) {

@@ -80,7 +80,7 @@ static mr_status open_journal(mr_job_run *run, mr_error *err) {
     MR_TRY(mr_journal_get(run->journal, MR_PINS_IDENTITY, &mr__pins__descriptor, &pins, err));
     run->earlier = pins;
     if (run->folder.on_s3)
-        mr_log("the journal of %s is kept in %s", run->folder.output, run->folder.state);
+        mr_note("the journal of %s is kept in %s", run->folder.output, run->folder.state);
     return MR_OK;
 }
 

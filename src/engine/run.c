@@ -1,5 +1,6 @@
 #include "engine/run.h"
 
+#include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
 #include "coordinator/resume.h"
@@ -90,17 +91,25 @@ static mr_status rehearse(mr_job_run *run, mr_error *err) {
     return status;
 }
 
+/* The first round of a run does this for them all. */
+static void start_records(mr_job_run *run) {
+    const mr_job_folder *folder = mr_run_whole_folder(run);
+    if (!(run->place ? run->place->settings : run->settings)->resume) mr_remove_tree(folder->logs);
+    mr_history_start(&run->session->history, folder->state);
+    mr_page_server_show(&run->session->page, folder->state);
+}
+
 /* From here on the folder is this run's. */
 static mr_status take_over(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     bool resuming = is_resuming(run);
+    if (!run->session->has_worked) start_records(run);
     run->session->has_worked = true;
     if (!run->place) mr_discard_steps(run->folder.state);
     mr_pins pins = mr_plan_pins(&run->plan);
     pins.scratch = run->scratch;
     MR_TRY(mr_forget_other_tasks(&run->ledger, &run->folder, &pins, err));
     remove_earlier_scratch(run);
-    if (!resuming) mr_remove_tree(run->folder.logs);
 
     MR_TRY(mr_run_brief(run, err));
 
@@ -109,7 +118,9 @@ static mr_status take_over(mr_job_run *run, mr_error *err) {
 
     mr_tally_start(&run->tally, &run->plan,
                    run->session->name ? run->session->name : run->plan.app->name,
-                   run->session->started_ms);
+                   &run->session->history, run->session->started_ms);
+    mr_timeline_start(&run->tally.timeline, run->place ? run->place->name : run->tally.status.name,
+                      run->place ? run->place->step : 0);
     if (!settings->sequential)
         run->tally.status.control_address = run->session->crew.control_address;
     run->dispatcher = (mr_dispatcher){&run->ledger,
@@ -121,6 +132,7 @@ static mr_status take_over(mr_job_run *run, mr_error *err) {
                                       .briefing = run->briefing};
     mr_dispatcher_start(&run->dispatcher, scheduling(run));
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
+    mr_run_print_plan(run);
     if (resuming) mr_run_print_resumption(run);
     if (run->journal) mr_run_save_plan(run);
     return MR_OK;
@@ -188,6 +200,7 @@ static mr_status execute(mr_job_run *run, mr_error *err) {
     }
     mr_status status =
         run->settings->sequential ? mr_run_sequentially(run, err) : mr_run_on_workers(run, err);
+    if (!run->place || run->place->is_last) mr_log_erase_footer();
     if (status == MR_OK) status = mr_run_print(run, err);
     if (status == MR_CLOSED) mr_interrupt_exit(SIGPIPE);
     err->code = status;
@@ -237,6 +250,8 @@ mr_status mr_run_once(mr_job_run *run, mr_error *err) {
 static mr_status run_steps(const mr_settings *settings, mr_session *session, mr_error *err) {
     MR_TRY(reserve_standard_output(session, err));
     MR_TRY(mr_crew_prepare(&session->crew, settings, err));
+    if ((settings->ui || settings->ui_port) && !settings->dry_run)
+        MR_TRY(mr_page_server_start(&session->page, settings->ui_port, err));
     bool is_chain =
         settings->next || settings->repeat > 1 || settings->until || settings->passed.count > 0;
     mr_status status = is_chain ? MR_FINISHED : mr_run_once(&(mr_job_run){settings, session}, err);
@@ -245,8 +260,12 @@ static mr_status run_steps(const mr_settings *settings, mr_session *session, mr_
 
 mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
     mr_session session = {settings->name, mr_now_ms()};
+    mr_log_verbosity = settings->quiet ? MR_QUIET : settings->verbose ? MR_VERBOSE : MR_USUAL;
     mr_interrupt_install();
     mr_status status = run_steps(settings, &session, err);
+    mr_log_erase_footer();
+    mr_page_server_stop(&session.page);
+    mr_history_close(&session.history);
     mr_crew_free(&session.crew);
     mr_file_close(&session.standard_output);
     return status;

@@ -33,8 +33,8 @@ static void listen_for_workers(const mr_crew *crew, mr_server *server) {
 
 static mr_status launch(const mr_job_run *run, mr_crew *crew, mr_error *err) {
     size_t count = crew->launch.hosts.count;
-    mr_log("listening at %s, and launching %zu worker%s", crew->tcp_address, count,
-           mr_plural(count));
+    mr_note("listening at %s, and launching %zu worker%s", crew->tcp_address, count,
+            mr_plural(count));
     if (mr_settings_are_on(run->settings, "slurm") && run->plan.job.network_shuffle)
         mr_log("map output stays on the nodes' disks, so if Slurm ends this job early, --resume on "
                "other nodes runs every map again; to keep it in DIR, leave out %s",

@@ -98,7 +98,7 @@ mr_status mr_submission_start(mr_submission *submission, const mr_spark_job *job
     ADD(&words, "%" PRIu64, job->attempts);
     MR_PUSH(words.items, words.count, NULL);
     if (status == MR_OK) status = spawn(submission, words.items, err);
-    if (status == MR_OK) mr_log("starting Spark, which logs to %s", submission->log);
+    if (status == MR_OK) mr_note("starting Spark, which logs to %s", submission->log);
     mr_strings_free(words.items, words.count);
     return status;
 }

@@ -12,8 +12,21 @@ static void add_count(mr_buffer *text, const char *before, uint64_t count, const
 }
 
 static void log_text(mr_buffer *text) {
-    mr_log("%s", text->data);
+    mr_note("%s", text->data);
     mr_buffer_free(text);
+}
+
+void mr_run_print_plan(const mr_job_run *run) {
+    const mr_plan *plan = &run->plan;
+    mr_buffer text = {0};
+    add_count(&text, "", plan->inputs.count, "file");
+    mr_buffer_printf(&text, " of %s", mr_size_text(plan->input_size).text);
+    add_count(&text, " in ", mr_plan_maps(plan), "map");
+    add_count(&text, " and ", plan->job.partitions, "reduce");
+    mr_detail("%s: %s; splits of up to %s; scratch in %s",
+              run->place ? run->place->name : run->tally.status.name, text.data,
+              mr_size_text(plan->split_size).text, run->folder.shuffle);
+    mr_buffer_free(&text);
 }
 
 void mr_run_print_resumption(const mr_job_run *run) {
@@ -74,6 +87,15 @@ static void add_skipped_files(const mr_job_run *run, mr_buffer *text) {
     free(path);
 }
 
+static void add_skips(const mr_job_run *run, mr_buffer *text) {
+    if (run->tally.phases[MR_MAP].skipped_files > 0) add_skipped_files(run, text);
+    if (run->ledger.skipped == 0) return;
+    char *path = mr_run_skipped_path(run);
+    add_count(text, "\n  skipped: ", run->ledger.skipped, "bad record");
+    mr_buffer_printf(text, ", saved in %s", path);
+    free(path);
+}
+
 static void add_faults(const mr_job_run *run, mr_buffer *text) {
     const mr_phase_status *maps = &run->tally.phases[MR_MAP],
                           *reduces = &run->tally.phases[MR_REDUCE];
@@ -89,13 +111,7 @@ static void add_faults(const mr_job_run *run, mr_buffer *text) {
     }
     if (maps->backups + reduces->backups > 0)
         add_count(text, "\n  backups: ", maps->backups + reduces->backups, "attempt");
-    if (maps->skipped_files > 0) add_skipped_files(run, text);
-    if (run->ledger.skipped > 0) {
-        char *path = mr_run_skipped_path(run);
-        add_count(text, "\n  skipped: ", run->ledger.skipped, "bad record");
-        mr_buffer_printf(text, ", saved in %s", path);
-        free(path);
-    }
+    add_skips(run, text);
 }
 
 static void add_totals(mr_buffer *text, const char *name, uint64_t elapsed_ms,
@@ -115,7 +131,7 @@ static void add_remarks(const mr_job_run *run, mr_buffer *text) {
     uint64_t logged = run->tally.totals[MR_MAP].logged + run->tally.totals[MR_REDUCE].logged;
     if (logged > 0 && !mr_run_is_temporary(run))
         mr_buffer_printf(text, "\n  logs: %s of standard error, kept in %s",
-                         mr_size_text(logged).text, run->folder.logs);
+                         mr_size_text(logged).text, run->plan.job.log_folder);
 }
 
 static void add_counters(mr_buffer *text, const mr_counters *counters) {
@@ -160,11 +176,20 @@ void mr_print_chain_summary(const mr_job_run *whole, const mr_rounds *rounds) {
 static void print_round(const mr_job_run *run) {
     mr_buffer text = {0};
     add_remarks(run, &text);
-    if (text.size > 0) mr_log("step %u, %s:%s", run->place->step + 1, run->place->name, text.data);
+    if (text.size > 0) mr_note("step %u, %s:%s", run->place->step + 1, run->place->name, text.data);
+    mr_buffer_free(&text);
+}
+
+/* Even --quiet tells of input that is missing from the result. */
+static void warn_of_skips(const mr_job_run *run) {
+    mr_buffer text = {0};
+    add_skips(run, &text);
+    if (text.size > 0) mr_log("warning:%s", text.data);
     mr_buffer_free(&text);
 }
 
 void mr_run_print_summary(const mr_job_run *run) {
+    if (mr_log_verbosity == MR_QUIET) warn_of_skips(run);
     if (run->place) {
         print_round(run);
         return;

@@ -25,10 +25,9 @@ char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt) {
                              phase, attempt);
 }
 
-char *mr_job_log_path(const mr_job *job, const mr_assignment *assignment) {
-    return mr_format("%s/%s-%05u-%" PRIu64 ".%" PRIu64 ".log", job->log_folder,
-                     mr_phase_name(assignment->phase), assignment->task, assignment->attempt >> 32,
-                     assignment->attempt & UINT32_MAX);
+char *mr_log_path_in(const char *folder, mr_phase phase, uint32_t task, uint64_t attempt) {
+    return mr_format("%s/%s-%05u-%" PRIu64 ".%" PRIu64 ".log", folder, mr_phase_name(phase), task,
+                     attempt >> 32, attempt & UINT32_MAX);
 }
 
 const char *mr_job_param(const mr_job *job, const char *name) {

@@ -66,8 +66,8 @@ char *mr_output_path_in(const char *folder, mr_phase phase, uint64_t attempt);
 char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt);
 /* The attempt whose map output has this file name, or 0. */
 uint64_t mr_map_output_named(const char *name);
-/* Where an attempt's commands' standard error is kept. */
-char *mr_job_log_path(const mr_job *job, const mr_assignment *assignment);
+/* Where an attempt's standard error is kept. The caller frees it. */
+char *mr_log_path_in(const char *folder, mr_phase phase, uint32_t task, uint64_t attempt);
 
 /* The last value given for a parameter, or NULL. */
 const char *mr_job_param(const mr_job *job, const char *name);

@@ -133,7 +133,9 @@ static void expire_deadlines(mr_sched *sched) {
     }
     while (timeout_deadline(sched) <= sched->now_ms) {
         mr_sched_slot *slot = TAILQ_FIRST(&sched->running);
-        mr_sched_act(sched, mr_sched_action_on(sched, MR_ACTION_CANCEL, slot));
+        mr_action cancel = mr_sched_action_on(sched, MR_ACTION_CANCEL, slot);
+        cancel.cause = MR_CAUSE_TIMEOUT;
+        mr_sched_act(sched, cancel);
         mr_sched_give_up(sched, slot, MR_CAUSE_TIMEOUT, MR_BLAME_TASK);
     }
     while (reissue_deadline(sched) <= sched->now_ms)

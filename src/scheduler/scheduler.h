@@ -76,7 +76,7 @@ typedef struct {
 typedef enum {
     MR_ACTION_RUN,       /* worker, slot, task, attempt, is_backup, count (of failures so far) */
     MR_ACTION_WAIT,      /* worker, slot. It has no task yet, and should ask again. */
-    MR_ACTION_CANCEL,    /* worker, slot, task, attempt */
+    MR_ACTION_CANCEL,    /* worker, slot, task, attempt, cause (if it is a timeout) */
     MR_ACTION_ACCEPT,    /* task, attempt, digest: the event's result is the task's. */
     MR_ACTION_DISCARD,   /* task, attempt: the event's result came too late. */
     MR_ACTION_REOPEN,    /* task, attempt: its accepted result no longer stands. */

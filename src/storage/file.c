@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/stopwatch.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -20,7 +21,7 @@ static mr_status adopt(mr_file *file, int fd, const char *path, mr_error *err) {
 }
 
 mr_status mr_file_open(mr_file *file, const char *path, int flags, mr_error *err) {
-    return adopt(file, open(path, flags | O_CLOEXEC, 0666), path, err);
+    return adopt(file, MR_TIMED(MR_ON_DISK, open(path, flags | O_CLOEXEC, 0666)), path, err);
 }
 
 mr_status mr_file_open_temporary(mr_file *file, const char *folder, mr_error *err) {
@@ -47,7 +48,7 @@ static bool worth_retrying(const mr_file *file, short event) {
 
 mr_status mr_file_read(mr_file *file, void *into, size_t size, size_t *got, mr_error *err) {
     ssize_t count;
-    while ((count = read(file->fd, into, size)) < 0)
+    while ((count = MR_TIMED(MR_ON_DISK, read(file->fd, into, size))) < 0)
         if (!worth_retrying(file, POLLIN)) return mr_error_errno(err, "read %s", file->path);
     *got = (size_t)count;
     return MR_OK;
@@ -61,7 +62,8 @@ mr_status mr_file_read_rest(mr_file *file, mr_buffer *out, mr_error *err) {
 
 mr_status mr_file_read_at(mr_file *file, uint64_t offset, void *into, size_t size, mr_error *err) {
     for (size_t done = 0; done < size;) {
-        ssize_t count = pread(file->fd, (char *)into + done, size - done, (off_t)(offset + done));
+        ssize_t count = MR_TIMED(
+            MR_ON_DISK, pread(file->fd, (char *)into + done, size - done, (off_t)(offset + done)));
         if (count == 0) return mr_error_set(err, MR_FAILED, "%s was truncated", file->path);
         if (count < 0 && errno != EINTR) return mr_error_errno(err, "read %s", file->path);
         if (count > 0) done += (size_t)count;
@@ -71,7 +73,7 @@ mr_status mr_file_read_at(mr_file *file, uint64_t offset, void *into, size_t siz
 
 mr_status mr_file_write(mr_file *file, mr_bytes bytes, mr_error *err) {
     while (bytes.size > 0) {
-        ssize_t count = write(file->fd, bytes.data, bytes.size);
+        ssize_t count = MR_TIMED(MR_ON_DISK, write(file->fd, bytes.data, bytes.size));
         if (count >= 0)
             bytes = mr_bytes_after(bytes, (size_t)count);
         else if (!worth_retrying(file, POLLOUT))
@@ -98,8 +100,9 @@ mr_status mr_file_stat(mr_file *file, struct stat *out, mr_error *err) {
 
 mr_status mr_file_finish(mr_file *file, bool sync, mr_error *err) {
     mr_status status = MR_OK;
-    if (sync && fsync(file->fd) != 0) status = mr_error_errno(err, "sync %s", file->path);
-    if (close(file->fd) != 0 && status == MR_OK)
+    if (sync && MR_TIMED(MR_ON_DISK, fsync(file->fd)) != 0)
+        status = mr_error_errno(err, "sync %s", file->path);
+    if (MR_TIMED(MR_ON_DISK, close(file->fd)) != 0 && status == MR_OK)
         status = mr_error_errno(err, "close %s", file->path);
     free(file->path);
     *file = (mr_file){0};

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/process.h"
+#include "base/stopwatch.h"
 #include "base/units.h"
 #include "storage/s3.h"
 #include "storage/s3_credentials.h"
@@ -97,7 +98,8 @@ static mr_status read_reply(mr_s3_call *call, mr_error *err) {
     mr_status status = MR_OK;
     for (size_t got = 1; got > 0 && status == MR_OK && xml.size < MAX_REPLY_SIZE;) {
         status =
-            mr_http_read(call->http, mr_buffer_reserve(&xml, REPLY_BLOCK), REPLY_BLOCK, &got, err);
+            MR_TIMED(MR_ON_NETWORK, mr_http_read(call->http, mr_buffer_reserve(&xml, REPLY_BLOCK),
+                                                 REPLY_BLOCK, &got, err));
         if (status == MR_OK) xml.size += got;
     }
     if (status == MR_OK) status = mr_s3_reply_parse(mr_buffer_bytes(&xml), &call->reply, err);
@@ -114,7 +116,8 @@ static mr_status try_once(mr_s3_call *call, bool leaves_body, mr_error *err) {
     MR_TRY(mr_s3_credentials(&profile, err));
     mr_status status = mr_s3_request_sign(
         &call->request, profile, region_of(call->request.url, profile), time(NULL), &request, err);
-    if (status == MR_OK) status = mr_http_start(&request, &call->http, err);
+    if (status == MR_OK)
+        status = MR_TIMED(MR_ON_NETWORK, mr_http_start(&request, &call->http, err));
     mr_s3_request_free(&request);
     MR_TRY(status);
 
@@ -141,7 +144,7 @@ mr_status mr_s3_call_recover(mr_s3_call *call, mr_error *err) {
             call->failures.told = true;
         }
         unsigned limit_ms = FIRST_BACKOFF_MS << MR_MIN(call->failures.count - 1, DOUBLINGS);
-        poll(NULL, 0, (int)(mr_random() % limit_ms));
+        MR_TIMED(MR_ON_NETWORK, poll(NULL, 0, (int)(mr_random() % limit_ms)));
         return err->code = MR_OK;
     }
     if (err->code == MR_CLOSED)

@@ -2,6 +2,7 @@
  * short is asked for again from where it ended. */
 #include "storage/s3.h"
 
+#include "base/stopwatch.h"
 #include "storage/s3_call.h"
 
 #include <stdlib.h>
@@ -55,15 +56,16 @@ static mr_status open_range(object_reader *self, mr_error *err) {
 static mr_status read_range(object_reader *self, char *into, size_t size, size_t *got,
                             mr_error *err) {
     mr_s3_call *call = &self->call;
-    MR_TRY(
-        mr_http_read(call->http, into, MR_MIN(size, call->request.end - self->position), got, err));
+    MR_TRY(MR_TIMED(MR_ON_NETWORK,
+                    mr_http_read(call->http, into, MR_MIN(size, call->request.end - self->position),
+                                 got, err)));
     if (*got == 0) return mr_error_set(err, MR_CLOSED, "the answer was cut short");
     self->position += *got;
     memset(&call->failures, 0, sizeof call->failures);
     if (self->position < call->request.end) return MR_OK;
     size_t none;
     mr_error ignored; /* Seeing the answer's end frees its connection. */
-    mr_http_read(call->http, &(char){0}, 1, &none, &ignored);
+    MR_TIMED(MR_ON_NETWORK, mr_http_read(call->http, &(char){0}, 1, &none, &ignored));
     mr_s3_call_end(call);
     return MR_OK;
 }

@@ -32,7 +32,8 @@ static void keep(mr_context *context, mr_bytes text) {
     if (context->logged == 0 && !*job->log_folder) {
         mr_file_duplicate(&context->log, STDERR_FILENO, "standard error", &ignored);
     } else if (context->logged == 0) {
-        char *path = mr_job_log_path(job, context->assignment);
+        char *path = mr_log_path_in(job->log_folder, context->assignment->phase,
+                                    context->assignment->task, context->assignment->attempt);
         if (mr_make_folder(job->log_folder, &ignored) == MR_OK)
             mr_file_open(&context->log, path, MR_CREATE, &ignored);
         free(path);
@@ -42,6 +43,11 @@ static void keep(mr_context *context, mr_bytes text) {
 
 static bool is_full(const mr_context *context) {
     return context->logged >= MR_MAX_LOG_SIZE && *context->job->log_folder;
+}
+
+void mr_command_log_add(mr_context *context, mr_bytes text) {
+    if (!is_full(context)) keep(context, text);
+    context->logged += text.size;
 }
 
 bool mr_command_log_overhear(void *owner, mr_bytes line) {
@@ -56,8 +62,7 @@ bool mr_command_log_hear(void *owner, mr_bytes line) {
         count(context, mr_bytes_after(mr_take_line(&rest), counter.size));
         return false;
     }
-    if (!is_full(context)) keep(context, line);
-    context->logged += line.size;
+    mr_command_log_add(context, line);
     return !mr_bytes_start_with(line, mr_str(STATUS));
 }
 

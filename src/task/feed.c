@@ -171,7 +171,8 @@ mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offs
         MR_TRY(mr_reader_next(reader, &chunk, &context->error));
         if (!chunk.bytes.data) break;
         MR_TRY(command ? pipe_chunk(feed, chunk) : call_map_on_chunk(feed, chunk));
-        context->progress->bytes_read = context->bytes_in += chunk.bytes.size;
+        context->bytes_in += chunk.bytes.size;
+        context->progress->bytes_read = context->progress->bytes_done = context->bytes_in;
         if (feed->glances && !reader->in_pieces) break;
     }
     return command && !context->job->commands->shares_mapper ? mr_feed_finish(feed) : MR_OK;

@@ -7,7 +7,8 @@
 
 typedef struct {
     volatile uint64_t bytes_read;
-    volatile uint64_t offset; /* As in Place, like the fields below. */
+    volatile uint64_t bytes_done; /* In a reduce, half of a byte is done when it has been read. */
+    volatile uint64_t offset;     /* As in Place, like the fields below. */
     volatile uint64_t keys_done;
     volatile mr_stage stage;
     volatile uint32_t file;

@@ -3,6 +3,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/stopwatch.h"
 #include "base/units.h"
 #include "shuffle/key_fields.h"
 #include "shuffle/ordered.h"
@@ -15,6 +16,14 @@
 
 enum { REDUCE_SIDE_SEED = 2 };
 
+/* Follows one bucket from its first block to its last sorted record. */
+typedef struct {
+    mr_iter iter;
+    mr_iter *sorted;
+    mr_progress *progress;
+    uint64_t bytes, records;
+} gauge;
+
 typedef struct {
     mr_block_sink sink;
     mr_context *context;
@@ -23,6 +32,7 @@ typedef struct {
     mr_filter filter;    /* Its command is NULL if there is none. */
     mr_fold_table table; /* Folding first leaves fewer records to sort. */
     mr_sorter sorter;
+    gauge bucket;
     mr_hot_keys hot_keys;
     mr_bytes merge_key; /* What keyed parts are merged by. */
     mr_buffer merge_code;
@@ -33,9 +43,19 @@ static mr_status take_block(mr_block_sink *sink, mr_block block, mr_error *err) 
     mr_context *context = reduce->context;
     context->records_in += block.records;
     context->progress->bytes_read = context->bytes_in += block.bytes.size;
+    context->progress->bytes_done += block.bytes.size / 2;
+    reduce->bucket.bytes += block.bytes.size;
+    reduce->bucket.records += block.records;
     if (!reduce->table.next) return mr_sorter_add_block(&reduce->sorter, block, err);
     reduce->table.padded_input = block.bytes;
     return mr_block_drain(block, &reduce->table.sink, err);
+}
+
+static mr_status next_gauged(mr_iter *iter, mr_batch *out, mr_error *err) {
+    gauge *bucket = (gauge *)iter;
+    MR_TRY(MR_TIMED(MR_SORTING, bucket->sorted->next(bucket->sorted, out, err)));
+    bucket->progress->bytes_done += out->count * bucket->bytes / MR_MAX(2 * bucket->records, 1);
+    return MR_OK;
 }
 
 static mr_status fold_values(mr_groups *groups, mr_fold fold, mr_number_text *room) {
@@ -93,14 +113,18 @@ static mr_status reduce_sorted(reducer *reduce, mr_iter *sorted) {
     return context->error.code;
 }
 
-static mr_status reduce_bucket(reducer *reduce, mr_source *source, uint32_t bucket) {
+static mr_status sort_bucket(reducer *reduce, mr_source *source, uint32_t bucket) {
     mr_error *err = &reduce->context->error;
-    mr_iter *sorted = NULL;
-    mr_status status = mr_source_read(source, bucket, &reduce->sink, err);
-    if (status == MR_OK && reduce->table.next) status = mr_fold_table_flush(&reduce->table, err);
-    if (status == MR_OK) status = mr_sorter_finish(&reduce->sorter, &sorted, err);
-    if (status == MR_OK) status = reduce_sorted(reduce, sorted);
-    mr_iter_close(sorted);
+    MR_TRY(mr_source_read(source, bucket, &reduce->sink, err));
+    if (reduce->table.next) MR_TRY(mr_fold_table_flush(&reduce->table, err));
+    return mr_sorter_finish(&reduce->sorter, &reduce->bucket.sorted, err);
+}
+
+static mr_status reduce_bucket(reducer *reduce, mr_source *source, uint32_t bucket) {
+    reduce->bucket = (gauge){{next_gauged}, .progress = reduce->context->progress};
+    mr_status status = MR_TIMED(MR_SORTING, sort_bucket(reduce, source, bucket));
+    if (status == MR_OK) status = reduce_sorted(reduce, &reduce->bucket.iter);
+    mr_iter_close(reduce->bucket.sorted);
     mr_sorter_clear(&reduce->sorter);
     return status;
 }

@@ -1,8 +1,10 @@
 #include "worker/executor.h"
 
 #include "base/process.h"
+#include "base/stopwatch.h"
 #include "input/locate.h"
 #include "task/app.h"
+#include "task/app_log.h"
 #include "task/task.h"
 #include "worker/network_source.h"
 
@@ -100,11 +102,17 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     mr_task_result result;
     mr_report report = mr_report_on(run);
     report.result = &result;
-    mr_request *request =
-        mr_task_run(&context, run->assignment, source, executor->memory, &result) == MR_OK
-            ? mr_message_copy(MR_REQUEST(COMPLETE_TASK, .complete_task = &report))
-            : explain_failure(run, &context, source);
-    fflush(stdout); /* What the app printed, before this process can be killed. */
+    mr_stopwatch_reset();
+    mr_app_log_start(&context);
+    mr_status status = mr_task_run(&context, run->assignment, source, executor->memory, &result);
+    mr_app_log_stop();
+    uint64_t spent_us[MR_ACTIVITIES];
+    mr_stopwatch_read(spent_us);
+    result.spent_us = spent_us;
+    result.n_spent_us = MR_ACTIVITIES;
+    mr_request *request = status == MR_OK
+                              ? mr_message_copy(MR_REQUEST(COMPLETE_TASK, .complete_task = &report))
+                              : explain_failure(run, &context, source);
     mr_source_close(source);
     mr_context_free(&context);
     return request;

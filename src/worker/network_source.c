@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/stopwatch.h"
 #include "storage/folder.h"
 #include "worker/fetch.h"
 #include "worker/parcel.h"
@@ -59,7 +60,8 @@ static mr_status gather(network_source *self, uint32_t first_bucket, mr_error *e
 
     self->fetching.first_bucket = first_bucket;
     MR_TRY(mr_file_open_temporary(&self->spool, self->source.job->local_folder, err));
-    mr_status status = mr_fetch(&self->fetching, self->deliveries, all->n_addresses, err);
+    mr_status status =
+        MR_TIMED(MR_ON_NETWORK, mr_fetch(&self->fetching, self->deliveries, all->n_addresses, err));
     if (status != MR_LOST_OUTPUT) return status;
     self->loss = *err;
     for (uint32_t map = 0; map < all->n_attempts; map++) {

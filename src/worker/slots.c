@@ -229,6 +229,7 @@ void mr_slots_send_heartbeat(mr_slots *slots) {
         item->slot = self->report.slot;
         item->attempt = self->report.attempt;
         item->bytes_read = self->progress->bytes_read;
+        item->bytes_done = self->progress->bytes_done;
         item->pulse = mr_progress_pulse(self->progress);
         MR_PUSH(heartbeat.running, heartbeat.n_running, item);
     }

@@ -1,0 +1,158 @@
+/* Retries and skew are judged by the time that they added, since their attempts are busy with user
+ * code or the disk like any others. If neither added much, the limit is what attempts did most. */
+#include "watch/limit.h"
+
+#include "base/log.h"
+#include "base/stopwatch.h"
+#include "base/units.h"
+#include "coordinator/history.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    TELLING_SHARE = 4, /* Retries or skew are the limit if they took a quarter of the time. */
+    STANDS_OUT = 2,    /* Times the mean of the phase's other tasks. */
+};
+
+typedef struct {
+    mr_phase phase;
+    uint32_t task;
+    uint64_t ms, usual_ms;
+    mr_quoted hot_key; /* Empty if no key has a fifth of its records. */
+} slow_task;
+
+/* One phase of one round. */
+typedef struct {
+    uint64_t first_ms, last_ms, useful_ms, wasted_ms, longest_wasted_ms;
+    uint32_t at_once, done;
+    slow_task slowest;
+} phase_account;
+
+typedef struct {
+    phase_account phases[2];
+    uint64_t working_ms, retry_ms, skew_ms; /* Of the job's own time, not summed over slots. */
+    uint64_t wasted_attempts, spent_us[MR_ACTIVITIES];
+    slow_task straggler;
+} account;
+
+static void note_slowest(phase_account *phase, const mr_attempt *attempt) {
+    phase->slowest = (slow_task){attempt->phase, attempt->task, mr_attempt_ms(attempt)};
+    if (attempt->n_hot_keys > 0 && attempt->hot_keys[0]->records >= attempt->records_in / 5)
+        phase->slowest.hot_key = mr_quote(mr_from_binary(attempt->hot_keys[0]->key));
+}
+
+static void add_attempt(account *job, const mr_attempt *attempt) {
+    phase_account *phase = &job->phases[attempt->phase == MR_REDUCE];
+    const uint64_t ms = mr_attempt_ms(attempt);
+    phase->first_ms =
+        phase->at_once ? MR_MIN(phase->first_ms, attempt->start_ms) : attempt->start_ms;
+    phase->last_ms = MR_MAX(phase->last_ms, attempt->end_ms);
+    phase->at_once = MR_MAX(phase->at_once, MR_MAX(attempt->at_once, 1));
+    if (mr_attempt_went_wrong(attempt) || attempt->is_redo) {
+        job->wasted_attempts++;
+        phase->wasted_ms += ms;
+        phase->longest_wasted_ms = MR_MAX(phase->longest_wasted_ms, ms);
+    } else if (attempt->outcome == MR__ATTEMPT__OUTCOME__DONE) {
+        phase->done++;
+        phase->useful_ms += ms;
+        if (ms > phase->slowest.ms) note_slowest(phase, attempt);
+        for (size_t i = 0; i < MR_MIN(attempt->n_spent_us, (size_t)MR_ACTIVITIES); i++)
+            job->spent_us[i] += attempt->spent_us[i];
+    }
+}
+
+static void close_phase(account *job, phase_account *phase) {
+    if (!phase->at_once) return;
+    uint64_t span_ms = phase->last_ms - phase->first_ms;
+    uint64_t delay_ms = span_ms - MR_MIN(phase->useful_ms / phase->at_once, span_ms);
+    uint64_t retry_ms = MR_MAX(phase->wasted_ms / phase->at_once, phase->longest_wasted_ms);
+    job->retry_ms +=
+        phase->done == 0 && phase->wasted_ms > 0 ? span_ms : MR_MIN(retry_ms, delay_ms);
+    if (phase->done < 2) return;
+    slow_task *slowest = &phase->slowest;
+    slowest->usual_ms = (phase->useful_ms - slowest->ms) / (phase->done - 1);
+    if (slowest->ms <= STANDS_OUT * slowest->usual_ms) return;
+    job->skew_ms += MR_MIN(slowest->ms - slowest->usual_ms, delay_ms);
+    if (slowest->ms > job->straggler.ms) job->straggler = *slowest;
+}
+
+/* Maps that run again overlap the reduces, so a round's time is not the sum of its phases'. */
+static void close_round(account *job) {
+    phase_account *maps = &job->phases[MR_MAP], *reduces = &job->phases[MR_REDUCE];
+    job->working_ms += MR_MAX(maps->last_ms, reduces->last_ms) -
+                       (maps->at_once ? maps->first_ms : reduces->first_ms);
+    close_phase(job, maps);
+    close_phase(job, reduces);
+    *maps = *reduces = (phase_account){0};
+}
+
+static void add_event(void *job, const mr_history_event *event) {
+    if (event->what_case == MR__EVENT__WHAT_ROUND) close_round(job);
+    if (event->what_case == MR__EVENT__WHAT_ATTEMPT) add_attempt(job, event->attempt);
+}
+
+MR_PRINTF(3, 4) static void conclude(mr_limit *out, const char *cause, const char *format, ...) {
+    out->cause = cause;
+    int length =
+        snprintf(out->sentence, sizeof out->sentence, "This job was limited by %s: ", cause);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(out->sentence + length, sizeof out->sentence - (size_t)length, format, arguments);
+    va_end(arguments);
+}
+
+static unsigned percent(uint64_t part, uint64_t whole) {
+    return (unsigned)MR_MIN(100 * part / MR_MAX(whole, 1), 100);
+}
+
+static void blame_activity(const account *job, mr_limit *out) {
+    static const struct {
+        const char *cause, *doing;
+    } WORDS[MR_ACTIVITIES] = {
+        [MR_IN_APP] = {"user code", "in the app's map, combine and reduce"},
+        [MR_SORTING] = {"sorting", "sorting and merging map output"},
+        [MR_ON_DISK] = {"disk", "reading and writing files"},
+        [MR_ON_NETWORK] = {"network", "waiting for data to cross it"},
+    };
+    size_t most = 0;
+    uint64_t total_us = 0;
+    for (size_t i = 0; i < MR_ACTIVITIES; i++) {
+        total_us += job->spent_us[i];
+        if (job->spent_us[i] > job->spent_us[most]) most = i;
+    }
+    conclude(out, WORDS[most].cause, "its tasks spent %u%% of their time %s.",
+             percent(job->spent_us[most], total_us), WORDS[most].doing);
+}
+
+static void judge(const account *job, uint64_t elapsed_ms, mr_limit *out) {
+    const slow_task *slow = &job->straggler;
+    const uint64_t telling_ms = job->working_ms / TELLING_SHARE;
+    if (job->working_ms <= elapsed_ms / TELLING_SHARE && job->retry_ms <= telling_ms)
+        conclude(out, "waiting",
+                 "tasks ran for only %u%% of its time, and the rest went on planning, finding "
+                 "workers and delivering the result.",
+                 percent(job->working_ms, elapsed_ms));
+    else if (job->retry_ms > telling_ms && job->retry_ms >= job->skew_ms)
+        conclude(out, "retries",
+                 "%" PRIu64 " attempt%s that failed or redid lost work cost about %s of its %s.",
+                 job->wasted_attempts, mr_plural(job->wasted_attempts),
+                 mr_duration_text(job->retry_ms).text, mr_duration_text(elapsed_ms).text);
+    else if (job->skew_ms > telling_ms)
+        conclude(out, "skew", "%s %u%s%s%s took %s, while the others averaged %s.",
+                 mr_phase_name(slow->phase), slow->task,
+                 *slow->hot_key.text ? ", with the key " : "", slow->hot_key.text,
+                 *slow->hot_key.text ? "," : "", mr_duration_text(slow->ms).text,
+                 mr_duration_text(slow->usual_ms).text);
+    else
+        blame_activity(job, out);
+}
+
+mr_status mr_limit_find(const char *state_folder, uint64_t elapsed_ms, mr_limit *out,
+                        mr_error *err) {
+    account job = {0};
+    MR_TRY(mr_history_read(state_folder, &(uint64_t){0}, UINT64_MAX, add_event, &job, err));
+    close_round(&job);
+    judge(&job, elapsed_ms, out);
+    return MR_OK;
+}

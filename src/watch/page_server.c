@@ -1,0 +1,178 @@
+#include "watch/page_server.h"
+
+#include "base/log.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "rpc/tcp.h"
+#include "watch/page.h"
+
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <openssl/crypto.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    FEED_SIZE = 256 * MR_KIB, /* Of history, in one reply. */
+    LINGER_MS = 2000,         /* Twice the page's interval. */
+    IDLE_SECONDS = 30,
+    MAX_HEADERS_SIZE = 64 * MR_KIB, /* Cookies of other servers on loopback come along. */
+    HTTP_FORBIDDEN = 403,
+};
+
+typedef struct {
+    struct event_base *base;
+    char prefix[sizeof "/0123456789abcdef0123456789abcdef/"];
+    char state_folder[PATH_MAX]; /* Empty while the job is being planned. */
+    uint64_t fed_ms;             /* When a page last asked for more; 0 if it has had everything. */
+    bool is_over;
+} site;
+
+/* Another site can make its own name resolve to loopback, but not change this header. Any port will
+ * do, since `ssh -L` may forward from another. */
+static bool is_addressed_to_loopback(struct evhttp_request *request) {
+    const char *host = evhttp_find_header(evhttp_request_get_input_headers(request), "Host");
+    mr_endpoint named;
+    mr_error ignored;
+    return host && mr_endpoint_parse(host, &named, &ignored) == MR_OK &&
+           (strcmp(named.host, "127.0.0.1") == 0 || strcmp(named.host, "::1") == 0 ||
+            strcasecmp(named.host, "localhost") == 0);
+}
+
+static void reply(struct evhttp_request *request, const char *type, const mr_buffer *body) {
+    struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+    evhttp_add_header(headers, "Content-Type", type);
+    evhttp_add_header(headers, "Cache-Control", "no-store");
+    evhttp_add_header(headers, "Referrer-Policy", "no-referrer");
+    evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+    evhttp_add_header(headers, "X-Frame-Options", "DENY");
+    if (evhttp_request_get_command(request) == EVHTTP_REQ_GET)
+        evbuffer_add(evhttp_request_get_output_buffer(request), body->data, body->size);
+    evhttp_send_reply(request, HTTP_OK, "OK", NULL);
+}
+
+static mr_status write_feed(site *self, uint64_t from, mr_buffer *out, mr_error *err) {
+    mr_job_view view = {.alive = true};
+    mr_limit limit;
+    if (*self->state_folder) MR_TRY(mr_view_state(self->state_folder, &view, err));
+    bool has_ended = view.status && view.status->state != MR__JOB_STATE__RUNNING;
+    mr_status status =
+        has_ended ? mr_limit_find(self->state_folder, view.status->elapsed_ms, &limit, err) : MR_OK;
+    view.alive = !has_ended; /* The lock changes hands between the rounds of a chain. */
+    uint64_t until = from + FEED_SIZE;
+    if (status == MR_OK)
+        status = mr_page_feed(self->state_folder, &view, has_ended ? &limit : NULL, &from, until,
+                              out, err);
+    self->fed_ms = has_ended && from < until ? 0 : mr_now_ms();
+    mr_message_free(view.status);
+    return status;
+}
+
+static void leave_if_done(struct evhttp_request *request, void *owner) {
+    site *self = owner;
+    if (self->is_over && !self->fed_ms) event_base_loopexit(self->base, NULL);
+}
+
+static void answer(struct evhttp_request *request, void *owner) {
+    static const char FEED[] = "feed?from=";
+    site *self = owner;
+    const char *path = evhttp_request_get_uri(request);
+    const size_t length = strlen(self->prefix);
+    mr_buffer body = {0};
+    mr_error err;
+    uint64_t from;
+    if (!is_addressed_to_loopback(request) || strlen(path) < length ||
+        CRYPTO_memcmp(path, self->prefix, length) != 0) {
+        evhttp_send_error(request, HTTP_FORBIDDEN, "Open the URL that millrace printed");
+    } else if (!path[length]) {
+        mr_page_begin(&body, false);
+        mr_page_end(&body, false);
+        reply(request, "text/html; charset=utf-8", &body);
+    } else if (strncmp(path + length, FEED, strlen(FEED)) != 0 ||
+               mr_parse_count(path + length + strlen(FEED), 0, INT64_MAX, &from, &err) != MR_OK) {
+        evhttp_send_error(request, HTTP_NOTFOUND, NULL);
+    } else if (write_feed(self, from, &body, &err) == MR_OK) {
+        evhttp_request_set_on_complete_cb(request, leave_if_done, self);
+        reply(request, "application/json", &body);
+    } else {
+        evhttp_send_error(request, HTTP_INTERNAL, NULL);
+    }
+    mr_buffer_free(&body);
+}
+
+/* The coordinator names the folder, and later hangs up. */
+static void hear_coordinator(int socket, short what, void *owner) {
+    site *self = owner;
+    if (recv(socket, self->state_folder, sizeof self->state_folder - 1, 0) > 0) {
+        event_base_once(self->base, socket, EV_READ, hear_coordinator, self, NULL);
+        return;
+    }
+    self->is_over = true;
+    bool is_watched = self->fed_ms && mr_now_ms() < self->fed_ms + LINGER_MS;
+    event_base_loopexit(self->base, &(struct timeval){is_watched ? LINGER_MS / 1000 : 0});
+}
+
+static mr_status serve(uint64_t port, int coordinator, mr_error *err) {
+    mr_endpoint at = {"127.0.0.1"};
+    int listener;
+    snprintf(at.port, sizeof at.port, "%u", (uint16_t)port);
+    MR_TRY(mr_tcp_listen(&at, &listener, err));
+    site self = {mr_allocated(event_base_new())};
+    snprintf(self.prefix, sizeof self.prefix, "/%016" PRIx64 "%016" PRIx64 "/", mr_random(),
+             mr_random());
+    struct evhttp *http = mr_allocated(evhttp_new(self.base));
+    evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+    evhttp_set_max_headers_size(http, MAX_HEADERS_SIZE);
+    evhttp_set_max_body_size(http, 0);
+    evhttp_set_timeout(http, IDLE_SECONDS);
+    evhttp_set_gencb(http, answer, &self);
+    evhttp_accept_socket(http, listener);
+    event_base_once(self.base, coordinator, EV_READ, hear_coordinator, &self, NULL);
+    mr_log("status page: http://%s:%s%s", at.host, mr_tcp_near_end(listener).port, self.prefix);
+    send(coordinator, "", 1, MSG_NOSIGNAL);
+    event_base_dispatch(self.base);
+    return MR_OK;
+}
+
+/* The child answers with an empty string once it listens, or else with why it cannot. */
+mr_status mr_page_server_start(mr_page_server *server, uint64_t port, mr_error *err) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return mr_error_errno(err, "start the status page");
+    pid_t pid;
+    mr_status status = mr_fork(ends[1], SIGKILL, &pid, err);
+    if (pid == 0) {
+        prctl(PR_SET_NAME, "millrace-page");
+        signal(SIGPIPE, SIG_IGN);
+        if (serve(port, ends[1], err) != MR_OK)
+            send(ends[1], err->message, strlen(err->message) + 1, MSG_NOSIGNAL);
+        mr_child_exit(EXIT_SUCCESS);
+    }
+    close(ends[1]);
+    if (status != MR_OK) {
+        close(ends[0]);
+        return status;
+    }
+    *server = (mr_page_server){pid, ends[0]};
+    char complaint[sizeof err->message] = "its server died";
+    recv(server->socket, complaint, sizeof complaint, 0);
+    return *complaint ? mr_error_set(err, MR_FAILED, "the status page: %s", complaint) : MR_OK;
+}
+
+void mr_page_server_show(mr_page_server *server, const char *state_folder) {
+    if (server->pid) send(server->socket, state_folder, strlen(state_folder), MSG_NOSIGNAL);
+}
+
+void mr_page_server_stop(mr_page_server *server) {
+    if (!server->pid) return;
+    close(server->socket);
+    mr_wait(server->pid);
+    *server = (mr_page_server){0};
+}

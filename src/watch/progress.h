@@ -1,0 +1,12 @@
+/* Shows a running job on standard error: as bars on a terminal, else as a line now and then. */
+#pragma once
+
+#include "watch/view.h"
+
+/* Start it zeroed. */
+typedef struct {
+    uint64_t last_line_ms; /* By the job's clock. */
+} mr_progress_display;
+
+/* The bars stay until the next message, or mr_log_erase_footer. */
+void mr_progress_show(mr_progress_display *display, const mr_job_status *job);

@@ -1,0 +1,64 @@
+#include "watch/report.h"
+
+#include "base/log.h"
+#include "coordinator/job_folder.h"
+#include "storage/folder.h"
+#include "storage/s3.h"
+#include "watch/page.h"
+#include "watch/trace.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static mr_status write_page(const char *state_folder, const mr_job_view *view,
+                            const mr_limit *limit, mr_buffer *out, mr_error *err) {
+    mr_page_begin(out, true);
+    MR_TRY(mr_page_feed(state_folder, view, limit, &(uint64_t){0}, UINT64_MAX, out, err));
+    mr_page_end(out, true);
+    return MR_OK;
+}
+
+static mr_status save(const char *path, mr_bytes report, const mr_limit *limit, mr_error *err) {
+    bool is_printed = strcmp(path, "-") == 0;
+    mr_file file;
+    MR_TRY(is_printed ? mr_file_duplicate(&file, STDOUT_FILENO, "standard output", err)
+                      : mr_file_open(&file, path, MR_CREATE, err));
+    mr_status status = mr_file_write(&file, report, err);
+    if (status == MR_OK) status = mr_file_finish(&file, false, err);
+    mr_file_close(&file);
+    if (status != MR_OK) return status;
+    if (limit) fprintf(is_printed ? stderr : stdout, "%s\n", limit->sentence);
+    fflush(stdout);
+    if (!is_printed) mr_log("wrote %s", path);
+    return MR_OK;
+}
+
+static mr_status report_on(const char *state_folder, const mr_job_view *view, const char *path,
+                           bool as_trace, mr_error *err) {
+    mr_limit found, *limit = mr_view_is_running(view) ? NULL : &found;
+    if (limit) MR_TRY(mr_limit_find(state_folder, view->status->elapsed_ms, limit, err));
+    mr_buffer report = {0};
+    mr_status status = as_trace ? mr_trace_write(state_folder, view, &report, err)
+                                : write_page(state_folder, view, limit, &report, err);
+    if (status == MR_OK) status = save(path, mr_buffer_bytes(&report), limit, err);
+    mr_buffer_free(&report);
+    return status;
+}
+
+mr_status mr_write_report(const char *output, const char *path, bool as_trace, mr_error *err) {
+    char *state_folder = mr_state_folder(output);
+    /* The underscore keeps it out of the input of a job that reads this one's result. */
+    char *usual = mr_path_join(mr_is_s3(output) ? state_folder : output,
+                               as_trace ? "_trace.json" : "_report.html");
+    mr_job_view view;
+    mr_status status = mr_view_job(output, &view, err);
+    if (status == MR_OK && !view.status)
+        status = mr_error_set(err, MR_FAILED, "the job in %s is still being planned", output);
+    if (status == MR_OK)
+        status = report_on(state_folder, &view, path ? path : usual, as_trace, err);
+    mr_message_free(view.status);
+    free(usual);
+    free(state_folder);
+    return status;
+}

@@ -1,0 +1,84 @@
+#include "watch/view.h"
+
+#include "base/log.h"
+#include "coordinator/job_folder.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+mr_status mr_view_state(const char *state_folder, mr_job_view *out, mr_error *err) {
+    /* In this order, or a job that ended in between would look killed. */
+    mr_folder_use use = mr_job_folder_use(state_folder);
+    *out = (mr_job_view){.alive = use != MR_FOLDER_IDLE};
+    errno = 0;
+    if (use == MR_FOLDER_PLANNING || mr_status_read(state_folder, &out->status, err) == MR_OK)
+        return MR_OK;
+    mr_status status = errno == ENOENT ? MR_OK : err->code;
+    mr_message_free(out->status);
+    out->status = NULL;
+    return status;
+}
+
+mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err) {
+    char *state_folder = mr_state_folder(output);
+    mr_status status = mr_view_state(state_folder, out, err);
+    free(state_folder);
+    if (status != MR_OK || out->status || out->alive) return status;
+    return mr_error_set(err, MR_FAILED, "no job has run in %s", output);
+}
+
+const char *mr_view_state_name(const mr_job_view *view) {
+    if (!view->status) return "planning";
+    switch (view->status->state) {
+    case MR__JOB_STATE__DONE: return "done";
+    case MR__JOB_STATE__FAILED: return "failed";
+    case MR__JOB_STATE__STOPPED: return "stopped";
+    default: return view->alive ? "running" : "interrupted";
+    }
+}
+
+const char *mr_view_worker_state(const mr_job_view *view, const mr_worker_status *worker) {
+    switch (worker->state) {
+    case MR__WORKER_STATE__ACTIVE: return view->alive ? "active" : "lost";
+    case MR__WORKER_STATE__SET_ASIDE: return "set aside";
+    case MR__WORKER_STATE__LEFT: return "left";
+    default: return "lost";
+    }
+}
+
+bool mr_view_is_running(const mr_job_view *view) {
+    return view->alive && view->status && view->status->state == MR__JOB_STATE__RUNNING;
+}
+
+uint32_t mr_live_workers(const mr_job_status *job) {
+    uint32_t count = 0;
+    for (size_t i = 0; i < job->n_workers; i++)
+        count += job->workers[i]->state == MR__WORKER_STATE__ACTIVE;
+    return count;
+}
+
+bool mr_view_waits_for_workers(const mr_job_view *view) {
+    return mr_view_is_running(view) && mr_live_workers(view->status) == 0;
+}
+
+uint64_t mr_phase_ms_left(const mr_phase_status *phase) {
+    if (phase->done == phase->tasks) return 0;
+    if (phase->bytes_per_second == 0 || phase->bytes_done >= phase->bytes_expected) return MR_NEVER;
+    return 1000 * (phase->bytes_expected - phase->bytes_done) / phase->bytes_per_second;
+}
+
+uint64_t mr_round_ms_left(const mr_job_status *job) {
+    const mr_phase_status *maps = job->phases[MR_MAP], *reduces = job->phases[MR_REDUCE];
+    if (maps->done == maps->tasks) return mr_phase_ms_left(reduces);
+    uint64_t left_ms = mr_phase_ms_left(maps);
+    if (left_ms == MR_NEVER || reduces->tasks == 0) return left_ms;
+    double shuffled = (double)maps->bytes_expected * (double)maps->total->bytes_out /
+                      (double)MR_MAX(maps->total->bytes_in, 1);
+    return left_ms + (uint64_t)(1000 * shuffled / (double)maps->bytes_per_second);
+}
+
+mr_shown_text mr_shown(const char *text, const char *kept) {
+    mr_shown_text out;
+    mr_escape(mr_str(text), kept, out.text, sizeof out.text);
+    return out;
+}

@@ -1,0 +1,32 @@
+/* A job as an onlooker sees it: from its folder, during the run or after. */
+#pragma once
+
+#include "coordinator/status.h"
+
+typedef struct {
+    mr_job_status *status; /* NULL while a job is being planned. */
+    bool alive;            /* A coordinator holds the folder. */
+    uint64_t kept_bytes;   /* For the caller to fill in: it takes a walk through the folder. */
+} mr_job_view;
+
+/* The caller frees out->status with mr_message_free, even on failure. */
+mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err);
+/* Likewise, by the state folder. A folder with no status is no error. */
+mr_status mr_view_state(const char *state_folder, mr_job_view *out, mr_error *err);
+
+const char *mr_view_state_name(const mr_job_view *view);
+const char *mr_view_worker_state(const mr_job_view *view, const mr_worker_status *worker);
+bool mr_view_is_running(const mr_job_view *view);
+bool mr_view_waits_for_workers(const mr_job_view *view);
+uint32_t mr_live_workers(const mr_job_status *job);
+
+/* At the recent rate; MR_NEVER if there is no telling. The second is for the current round, and
+ * takes reduces that have not begun to be as fast as the maps. */
+uint64_t mr_phase_ms_left(const mr_phase_status *phase);
+uint64_t mr_round_ms_left(const mr_job_status *job);
+
+/* Valid UTF-8 with no control but those in `kept`, which suits JSON and terminals alike. */
+typedef struct {
+    char text[4 * sizeof((mr_error *)0)->message];
+} mr_shown_text;
+mr_shown_text mr_shown(const char *text, const char *kept);
