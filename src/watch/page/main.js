@@ -97,7 +97,9 @@ class FailureList {
     const where = `worker ${lane.worker.number} at ${durationText(end)}`;
     summary.append(" ");
     add(summary, "span", {}, joinFacts([where, inputText(attempt)]));
-    add(details, "p", {}, message || (outcome === "lost" ? "Its worker was lost." : "No message."));
+    // A message quotes the last lines of standard error, which follows here at more length.
+    const cause = stderr ? message.replace(/\n {2}\|.*/g, "") : message;
+    add(details, "p", {}, cause || (outcome === "lost" ? "Its worker was lost." : "No message."));
     if (!stderr) return;
     details.open = !this.list.querySelector("pre");
     add(details, "pre", { tabindex: 0, role: "group", "aria-label": "Standard error" }, stderr);
@@ -182,11 +184,12 @@ function showPhase(element, phase) {
   const { tasks, done, bytes_expected: expected, bytes_done: read } = phase;
   const share = done === tasks ? 1 : Math.min(0.99, expected ? read / expected : done / tasks);
   const facts = [
-    `${sizeText(Math.max(phase.bytes_in, read ?? 0))} in`,
+    `${sizeText(phase.running ? read : phase.bytes_in)} in`,
     `${sizeText(phase.bytes_out)} out`,
-    ...["running", "failed", "redone", "resumed"].map(
-      (name) => phase[name] && `${countText(phase[name])} ${name}`,
-    ),
+    phase.running && `${countText(phase.running)} running`,
+    phase.failed && `${countText(phase.failed)} failed or lost`,
+    phase.redone && `${countText(phase.redone)} redone`,
+    phase.resumed && `${countText(phase.resumed)} resumed`,
     phase.backups && plural(phase.backups, "backup"),
     phase.skipped && `${plural(phase.skipped, "bad record")} skipped`,
   ];
