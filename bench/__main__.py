@@ -5,13 +5,13 @@ import shutil
 import subprocess
 import sys
 
-from bench import bounds, faults, network, reruns, speed
+from bench import bounds, faults, network, reruns, speed, watching
 from bench.faults.figure import Repeats
 from bench.paths import WORK
 from bench.programs import PROGRAMS
 from bench.workloads import WORKLOADS
 
-EXPERIMENTS = {**network.EXPERIMENTS, **reruns.EXPERIMENTS, **faults.EXPERIMENTS}
+EXPERIMENTS = {**network.EXPERIMENTS, **reruns.EXPERIMENTS, **watching.EXPERIMENTS, **faults.EXPERIMENTS}
 NAMES = [*(workload.name for workload in WORKLOADS), *bounds.CHECKS, *EXPERIMENTS]
 GROUPS = {"faults": list(faults.EXPERIMENTS)}
 
@@ -36,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
         "--samples",
         type=int,
         default=20,
-        help="the same for step, dead-executor and journal (%(default)s)",
+        help="the same for step, watching, dead-executor and journal (%(default)s)",
     )
     add(
         "--programs",

@@ -55,24 +55,33 @@ static mr_history_event *read_event(FILE *file, mr_buffer *room, uint64_t *offse
     return event;
 }
 
+/* Returns false if the version is not ours. */
+static bool visit_events(FILE *file, uint64_t *offset, uint64_t until, mr_history_visitor *visit,
+                         void *owner) {
+    mr_buffer room = {0};
+    bool is_ours = true;
+    mr_history_event *event;
+    while (is_ours && *offset < until && (event = read_event(file, &room, offset))) {
+        if (event->what_case == MR__EVENT__WHAT_VERSION)
+            is_ours = event->version == HISTORY_VERSION;
+        else
+            visit(owner, event);
+        mr_message_free(event);
+    }
+    mr_buffer_free(&room);
+    return is_ours;
+}
+
 mr_status mr_history_read(const char *state_folder, uint64_t *offset, uint64_t until,
                           mr_history_visitor *visit, void *owner, mr_error *err) {
     char *path = path_in(state_folder);
     FILE *file = fopen(path, "re");
     mr_status status =
         file || errno == ENOENT ? MR_OK : mr_error_errno(err, "cannot open %s", path);
-    mr_buffer room = {0};
-    if (file) fseeko(file, (off_t)*offset, SEEK_SET);
-    for (mr_history_event *event;
-         file && status == MR_OK && *offset < until && (event = read_event(file, &room, offset));
-         mr_message_free(event)) {
-        if (event->what_case != MR__EVENT__WHAT_VERSION)
-            visit(owner, event);
-        else if (event->version != HISTORY_VERSION)
-            status = mr_error_set(err, MR_FAILED, "%s is from a newer millrace", path);
-    }
+    if (file && fseeko(file, (off_t)*offset, SEEK_SET) == 0 &&
+        !visit_events(file, offset, until, visit, owner))
+        status = mr_error_set(err, MR_FAILED, "%s is from a newer millrace", path);
     if (file) fclose(file);
-    mr_buffer_free(&room);
     free(path);
     return status;
 }

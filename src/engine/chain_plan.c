@@ -48,7 +48,7 @@ static mr_status examine_code(const mr_job_run *whole, mr_stage_plan *stage, con
     for (size_t i = 0; i < settings.passed.count; i++) /* Any number will do for now. */
         MR_PUSH(settings.params.items, settings.params.count,
                 mr_format("%s=1", settings.passed.items[i]));
-    mr_chain_place place = {.stage = stage->stage, .compiled = compiled};
+    mr_chain_place place = {.folder = &whole->folder, .stage = stage->stage, .compiled = compiled};
     mr_job_run trial = {&settings, whole->session, .place = &place, .folder = whole->folder,
                         .working_folder = mr_strdup(whole->working_folder)};
     trial.folder.code = mr_format("%s/%u", whole->folder.code, stage->step + 1);

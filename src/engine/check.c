@@ -208,6 +208,7 @@ static mr_settings settle_stage(const checker *self, const mr_stage_plan *stage)
 static mr_status check_stage(checker *self, const mr_stage_plan *stage, mr_error *err) {
     mr_settings settings = settle_stage(self, stage);
     mr_chain_place place = {.settings = self->whole.settings,
+                            .folder = &self->whole.folder,
                             .rounds = &self->rounds,
                             .stage = stage->stage,
                             .compiled = stage->compiled,

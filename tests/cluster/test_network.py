@@ -209,6 +209,11 @@ def test_no_fetch_gives_up_while_bytes_arrive(fetch_over, rng):
     assert seconds > 11  # The limit on silence is 10 s.
 
 
+def test_the_report_blames_a_slow_link(fetch_over, millrace, rng):
+    fetch_over("8mbit", random_words(rng, 4_000_000))
+    assert b"limited by network" in millrace.run("out", verb="report").stdout
+
+
 def test_a_slow_link_carries_compressed_data(fetch_over, rng):
     _, sent = fetch_over("20mbit", random_words(rng, 8_000_000, b"ab"))
     assert sent < 4_000_000

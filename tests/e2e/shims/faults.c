@@ -83,6 +83,10 @@ static bool strike(const char *call, const char *path) {
         wait_at_gate();
         return false;
     }
+    if (strcmp(action, "delay") == 0) {
+        usleep(100000);
+        return false;
+    }
     if (strcmp(action, "backdate") == 0) {
         utimensat(AT_FDCWD, path, (struct timespec[]){{1, 0}, {1, 0}}, 0);
         return false;

@@ -29,6 +29,7 @@ class Fault:
         an errno     the call fails
         "kill"       the caller gets SIGKILL
         a Gate       the caller waits there, as the event "held"
+        "delay"      the call takes a tenth of a second longer
         "backdate"   the file gets the same old time as all others
     """
 
