@@ -147,6 +147,13 @@ def test_a_chain_is_one_timeline_with_partitions_for_each_round(page, millrace):
     assert page.text("#partition-totals").startswith("round 1 · 3 partitions")
 
 
+def test_the_counters_of_a_chain_are_totals_over_its_rounds(page, millrace):
+    step = ["--map", "echo reporter:counter:maps,run,1 >&2; cat", "-r", 0]
+    millrace.run(*step, write("a.txt", "mill\n"), "--then", *step, "--repeat", 2, "-o", "out")
+    page.open(report(millrace))
+    assert page.rows("#counters") == [["maps run", "3"]]
+
+
 def test_a_sequential_job_has_one_lane(page, millrace):
     millrace.run("wc", write("a.txt", "mill\n"), "-r", 1, "-o", "out", "--sequential")
     page.open(report(millrace))

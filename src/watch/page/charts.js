@@ -101,7 +101,7 @@ class ColumnChart {
     this.width = Math.max(1, this.svg.clientWidth - GUTTER - RIGHT_MARGIN);
     this.bottom = this.svg.clientHeight - AXIS_HEIGHT;
     this.plot.replaceChildren();
-    const unit = sizeUnit(most / 4);
+    const unit = sizeUnit(most / 1.5);
     const step = decimalStep(most / 4 / 1024 ** unit);
     const steps = Math.max(1, Math.ceil(most / 1024 ** unit / step));
     const yOf = (bytes) => this.bottom - ((this.bottom - 8) * bytes) / 1024 ** unit / step / steps;

@@ -118,15 +118,9 @@ class Job {
     return { binMs, series };
   }
 
-  /** @returns {[string, bigint][]} Totals over all rounds, by name. */
+  /** @returns {[string, number|bigint][]} By name. A chain's are totals over its rounds. */
   counters() {
-    const totals = new Map();
-    for (const { counters } of [...(this.status.chain?.earlier_rounds ?? []), this.status]) {
-      for (const [name, value] of Object.entries(counters ?? {})) {
-        totals.set(name, (totals.get(name) ?? 0n) + BigInt(value));
-      }
-    }
-    return [...totals].sort(([a], [b]) => (a < b ? -1 : 1));
+    return Object.entries(this.status.counters).sort(([a], [b]) => (a < b ? -1 : 1));
   }
 
   get #round() {
@@ -250,8 +244,7 @@ function laneOf(worker, slot) {
 function parseFeed(text) {
   const isRounded = (value) => Number.isInteger(value) && !Number.isSafeInteger(value);
   const feed = JSON.parse(text);
-  const rounds = [feed.status, ...(feed.status.chain?.earlier_rounds ?? [])];
-  if (!rounds.some((round) => Object.values(round.counters ?? {}).some(isRounded))) return feed;
+  if (!Object.values(feed.status.counters ?? {}).some(isRounded)) return feed;
   const exact = (_key, value, context) =>
     isRounded(value) && /^-?\d+$/.test(context?.source) ? BigInt(context.source) : value;
   return { ...feed, status: JSON.parse(text, exact).status };
