@@ -5,13 +5,19 @@ import shutil
 import subprocess
 import sys
 
-from bench import bounds, faults, network, reruns, speed, watching
+from bench import bounds, faults, network, plugin, reruns, speed, watching
 from bench.faults.figure import Repeats
 from bench.paths import WORK
 from bench.programs import PROGRAMS
 from bench.workloads import WORKLOADS
 
-EXPERIMENTS = {**network.EXPERIMENTS, **reruns.EXPERIMENTS, **watching.EXPERIMENTS, **faults.EXPERIMENTS}
+EXPERIMENTS = {
+    **network.EXPERIMENTS,
+    **reruns.EXPERIMENTS,
+    **plugin.EXPERIMENTS,
+    **watching.EXPERIMENTS,
+    **faults.EXPERIMENTS,
+}
 NAMES = [*(workload.name for workload in WORKLOADS), *bounds.CHECKS, *EXPERIMENTS]
 GROUPS = {"faults": list(faults.EXPERIMENTS)}
 
@@ -21,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="python3 -m bench",
         description="Times millrace against its peers, checks its bounds on memory, and measures "
         "what faults cost. Fails if results differ or a target is missed.",
-        epilog="The inputs take 10 GB, in $MILLRACE_BENCH_DATA or else build/bench.",
+        epilog="The inputs take 13 GB, in $MILLRACE_BENCH_DATA or else build/bench.",
     )
     add = parser.add_argument
     add(
@@ -36,11 +42,11 @@ def parse_arguments() -> argparse.Namespace:
         "--samples",
         type=int,
         default=20,
-        help="the same for step, watching, dead-executor and journal (%(default)s)",
+        help="the same for step, plugin, watching, dead-executor and journal (%(default)s)",
     )
     add(
         "--programs",
-        default="millrace,duckdb,spark,ripgrep,pipeline,classic",
+        default="millrace,duckdb,spark,ripgrep,pipeline,classic,floor",
         help=f"a list from {','.join(PROGRAMS)} (%(default)s)",
     )
     add("--alone", dest="programs", action="store_const", const="millrace", help="run no peer")

@@ -1,5 +1,6 @@
 """Generated inputs, made once and kept."""
 
+import gzip
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -9,9 +10,24 @@ from bench.paths import DATA, WORK
 from bench.tools import compiled
 
 
+DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")
+
+
+def write_prose(folder: Path, megabytes: int, file_count: int) -> None:
+    """The King James Bible and Webster's dictionary of 1913, from Debian's bible-kjv and
+    dict-gcide. Each file holds the same text. DuckDB would take a tab for a second column."""
+    bible = subprocess.check_output(["bible", "-l80", "gen1:1-rev22:21"])
+    text = (bible + gzip.decompress(DICTIONARY.read_bytes())).decode("latin-1")
+    size = megabytes * 10**6 // file_count
+    lines = (text.replace("\t", " ") * (size // len(text) + 1))[:size].rpartition("\n")[0]
+    folder.mkdir()
+    for number in range(file_count):
+        (folder / f"part-{number:05}.txt").write_text(f"{lines}\n", encoding="utf-8")
+
+
 @dataclass(frozen=True)
 class Input:
-    """The arguments of gen.c, which describes each kind."""
+    """The arguments of gen.c, which describes each kind but `prose`."""
 
     kind: str
     megabytes: int
@@ -35,10 +51,11 @@ class Input:
     def _generate(self) -> None:
         print(f"Generating {self.folder}", file=sys.stderr)
         staged = WORK / self.folder.name  # An interrupt must not leave half an input.
-        generator = compiled("gen", "-lm")
-        subprocess.run(
-            [generator, self.kind, str(self.megabytes), staged, str(self.file_count)], check=True
-        )
+        if self.kind == "prose":
+            write_prose(staged, self.megabytes, self.file_count)
+        else:
+            arguments = [self.kind, str(self.megabytes), str(staged), str(self.file_count)]
+            subprocess.run([compiled("gen", "-lm"), *arguments], check=True)
         if self.gzipped:
             subprocess.run(["gzip", "--recursive", staged], check=True)
         staged.rename(self.folder)

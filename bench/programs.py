@@ -109,6 +109,12 @@ def coreutils(workload: Workload) -> Command | None:
     return Command(arguments, workload.input.folder, environment=environment)
 
 
+def floor(workload: Workload) -> Command:
+    """Only reads the input, and writes it too where the result is as large."""
+    words = ["cp", "--reflink=never", "-t", str(OUTPUT)] if workload.ordered else ["cat"]
+    return Command([*words, *file_names(workload)], workload.input.folder)
+
+
 PROGRAMS: dict[str, Program] = {
     "millrace": millrace,
     "millrace+sync": lambda workload: millrace(workload, sync=True),
@@ -118,4 +124,5 @@ PROGRAMS: dict[str, Program] = {
     "pipeline": pipeline,
     "classic": classic,
     "coreutils": coreutils,
+    "floor": floor,
 }

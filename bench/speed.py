@@ -11,7 +11,7 @@ from bench.table import Table
 from bench.workloads import Workload
 
 COLUMNS = {
-    "workload": 11,
+    "workload": 12,
     "program": 13,
     "seconds": 7,
     "range": 13,
@@ -58,9 +58,10 @@ def race(workload: Workload, plan: Plan) -> dict[str, Entrant]:
     entrants = {name: Entrant(command) for name, command in commands.items() if command}
     # Taking turns spreads the machine's slow spells over all the programs.
     for _ in range(plan.runs):
-        for entrant in entrants.values():
+        for name, entrant in entrants.items():
             entrant.timings.append(timed(entrant.command))
-            entrant.digests.add(output_digest(workload.ordered))
+            if name != "floor":
+                entrant.digests.add(output_digest(workload.ordered))
     if plan.sample_memory:
         for entrant in entrants.values():
             entrant.peak = peak_memory(entrant.command)

@@ -37,7 +37,9 @@ class Viewer:
 
     def refresh(self) -> None:
         try:
-            with build_opener(ProxyHandler({})).open(f"{self._url}feed?from={self._cursor}") as reply:
+            with build_opener(ProxyHandler({})).open(
+                f"{self._url}feed?from={self._cursor}"
+            ) as reply:
                 self._cursor = json.load(reply)["next"]
             self.server_cpu = int(self._server.read_text().split()[0]) / 1e9
         except (URLError, OSError):

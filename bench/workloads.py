@@ -39,6 +39,8 @@ class Workload:
     def targets(self) -> dict[str, float | None]:
         """By program."""
         rival = "pipeline" if isinstance(self.app, Scripts) else "duckdb"
+        if self.app == "grep":
+            rival = "ripgrep"
         if self.against_spark:
             rival = "spark"
         return {rival: self.target, "classic": self.classic_target}
@@ -54,18 +56,26 @@ PYTHON_WC = Scripts(script("mapper.py", *PYTHON), script("reducer.py", *PYTHON))
 AWK_SUM = Scripts("cat", script("sum.awk", "mawk", "-f"))
 
 WORKLOADS = [
-    Workload("wc", "wc", Input("text", 1024), target=3),
-    Workload("index", "index", Input("text", 512, file_count=256), target=3),
-    Workload("sum", "sum", Input("pairs", 1024), target=3),
-    Workload("sort", "sort", Input("records", 2000), target=2),
-    Workload("sort256", "sort", Input("records", 2000), target=2.5, memory_mb=256),
-    Workload("tiny", "wc", Input("text", 3), target=1),
-    Workload("grep", "grep", Input("text", 1024), params={"pattern": "millrace"}),
+    Workload("wc", "wc", Input("text", 1024), target=6),
+    Workload("index", "index", Input("text", 512, file_count=256), target=8),
+    Workload("sum", "sum", Input("pairs", 1024), target=5),
+    Workload("sort", "sort", Input("records", 2000), target=4),
+    Workload("sort256", "sort", Input("records", 2000), target=4, memory_mb=256),
+    Workload("tiny", "wc", Input("text", 3), target=2),
+    Workload("grep", "grep", Input("text", 1024), target=0.4, params={"pattern": "millrace"}),
+    Workload("wc-prose", "wc", Input("prose", 350), target=1),
+    Workload("wc-foreign", "wc", Input("foreign", 512), target=1),
+    Workload("sum-urls", "sum", Input("urls", 512), target=1),
+    Workload("sum-distinct", "sum", Input("distinct", 256), target=1),
+    Workload("sum-equal", "sum", Input("equal", 512), target=1),
+    Workload("sort-urls", "sort", Input("urls", 512), target=1),
+    Workload("sort-equal", "sort", Input("equal", 512), target=1),
+    Workload("sort-sorted", "sort", Input("sorted", 512), target=1),
     Workload("wc-gz", "wc", Input("text", 512, gzipped=True), target=3),
     Workload("join", "join", Input("rows", 1000, file_count=2), target=2, classic_target=4),
     Workload("dedup", "dedup", Input("repeats", 1000), memory_mb=256, classic_target=5),
     Workload("shuffle", "shuffle", Input("records", 1000, 1), memory_mb=256, classic_target=1.5),
-    Workload("stream", AWK_SUM, Input("pairs", 256), target=2),
+    Workload("stream", AWK_SUM, Input("pairs", 256), target=3),
     Workload("python", PYTHON_WC, Input("text", 128), target=2),
     Workload("python-fold", replace(PYTHON_WC, fold="sum"), Input("text", 128), target=4),
     Workload("spark-wc", "wc", Input("text", 1024), target=15, against_spark=True),

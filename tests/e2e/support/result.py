@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 UNITS = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
+PROGRESS_LINE = re.compile(r"^millrace: \d.* running.*; (map|reduce) \d+%.*\n", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -14,9 +15,10 @@ class Result:
 
     @property
     def message(self):
-        """Standard error, which must hold exactly one message."""
-        assert len(re.findall(r"^millrace: ", self.stderr, re.MULTILINE)) == 1, self.stderr
-        return self.stderr
+        """Standard error, which must hold exactly one message, less a slow job's progress."""
+        text = PROGRESS_LINE.sub("", self.stderr)
+        assert len(re.findall(r"^millrace: ", text, re.MULTILINE)) == 1, self.stderr
+        return text
 
     @property
     def counters(self):
