@@ -4,7 +4,6 @@
 
 #include "base/bytes.h"
 
-#include <isa-l/crc.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -24,8 +23,12 @@ static inline uint64_t mr_hash_text(uint64_t seed, const char *text) {
 
 #define MR_CRC_START UINT32_MAX
 
+/* ISA-L declares the size as an int, but in 2.30 its assembly reads the whole register, whose upper
+ * half a compiler may then leave dirty. A size_t suits either reading. */
+uint32_t mr_isal_crc(const void *data, size_t size, uint32_t crc) __asm__("crc32_iscsi");
+
 /* CRC-32C with no final inversion, so that a result can be passed on to continue it. */
 static inline uint32_t mr_crc(uint32_t crc, const void *data, size_t size) {
     assert(size <= INT32_MAX);
-    return size ? crc32_iscsi((unsigned char *)data, (int)size, crc) : crc;
+    return size ? mr_isal_crc(data, size, crc) : crc;
 }
