@@ -153,8 +153,8 @@ static void take_step(mr_dispatcher *dispatcher, mr_event event, const mr_report
     dispatcher->wake_at_ms = actions.wake_at_ms;
     dispatcher->tally->phases[MR_MAP].running = actions.running_maps;
     dispatcher->tally->phases[MR_REDUCE].running = actions.running_reduces;
-    for (const mr_action *action = actions.items; action < actions.items + actions.count;
-         action++) {
+    for (size_t i = 0; i < actions.count; i++) {
+        const mr_action *action = &actions.items[i];
         mr_tally_count(dispatcher->tally, dispatcher->ledger->plan, action, report);
         if (dispatcher->narrates) narrate(dispatcher, action, report);
         mr_holders_follow(dispatcher, action);

@@ -21,8 +21,8 @@ static mr_status add_piece(mr_file *file, const mr_stored_plan *piece, mr_buffer
 static mr_status write_lists(const mr_plan *plan, mr_file *file, mr_buffer *packed, mr_error *err) {
     mr_stored_plan piece = MR__PLAN__INIT;
     piece.n_files = 1;
-    for (mr_input_file *input = plan->inputs.files; input < plan->inputs.files + plan->inputs.count;
-         input++) {
+    for (size_t i = 0; i < plan->inputs.count; i++) {
+        mr_input_file *input = &plan->inputs.files[i];
         piece.files = &input;
         MR_TRY(add_piece(file, &piece, packed, false, err));
     }

@@ -89,9 +89,11 @@ static void show_map(mr_trial *trial) {
 }
 
 static void count_pass(mr_counters *counters, const mr_pass *pass) {
-    for (mr_task_result **result = pass->results; result < pass->results + pass->count; result++)
-        for (size_t i = 0; i < (*result)->n_counters; i++)
-            mr_counters_add(counters, (*result)->counters[i]->name, (*result)->counters[i]->total);
+    for (size_t at = 0; at < pass->count; at++) {
+        const mr_task_result *result = pass->results[at];
+        for (size_t i = 0; i < result->n_counters; i++)
+            mr_counters_add(counters, result->counters[i]->name, result->counters[i]->total);
+    }
 }
 
 static void add_round(checker *self, const mr_trial *trial) {
@@ -198,9 +200,11 @@ static mr_settings settle_stage(const checker *self, const mr_stage_plan *stage)
         MR_PUSH(inputs->items, inputs->count, mr_strdup(step->inputs.items[i]));
     for (size_t i = 0; i < step->params.count; i++)
         MR_PUSH(params->items, params->count, mr_strdup(step->params.items[i]));
-    for (char **name = step->passed.items; name < step->passed.items + step->passed.count; name++)
+    for (size_t i = 0; i < step->passed.count; i++) {
+        const char *name = step->passed.items[i];
         MR_PUSH(params->items, params->count,
-                mr_format("%s=%" PRId64, *name, latest_count(&self->rounds, *name)));
+                mr_format("%s=%" PRId64, name, latest_count(&self->rounds, name)));
+    }
     return settings;
 }
 

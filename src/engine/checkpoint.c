@@ -72,9 +72,11 @@ void mr_chain_conclude(const mr_job_run *whole, const mr_rounds *rounds, const m
 
 mr_counters mr_rounds_counters(const mr_rounds *rounds) {
     mr_counters totals = {0};
-    for (mr_round **round = rounds->items; round < rounds->items + rounds->count; round++)
-        for (size_t i = 0; i < (*round)->n_counters; i++)
-            mr_counters_add(&totals, (*round)->counters[i]->name, (*round)->counters[i]->total);
+    for (size_t at = 0; at < rounds->count; at++) {
+        const mr_round *round = rounds->items[at];
+        for (size_t i = 0; i < round->n_counters; i++)
+            mr_counters_add(&totals, round->counters[i]->name, round->counters[i]->total);
+    }
     return totals;
 }
 

@@ -44,9 +44,11 @@ static void add_gone_inputs(const mr_job_run *run, const mr_inputs *earlier, siz
                             mr_buffer *text) {
     file_index now = index_files(&run->plan.inputs);
     size_t gone = 0;
-    for (const mr_input_file *file = earlier->files; file < earlier->files + earlier->count; file++)
+    for (size_t i = 0; i < earlier->count; i++) {
+        const mr_input_file *file = &earlier->files[i];
         if (!file->from_step && !find_namesake(now, file) && gone++ < limit)
             add_name(text, "\n  gone: ", file->name);
+    }
     if (gone > limit)
         mr_buffer_printf(text, "\n  gone: %zu more, which --dry-run would list", gone - limit);
     free(now.files);

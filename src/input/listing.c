@@ -258,9 +258,11 @@ uint64_t mr_inputs_size(const mr_inputs *inputs) {
 
 uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped) {
     uint64_t digest = 0;
-    for (const mr_input_file *file = inputs->files; file < inputs->files + inputs->count; file++)
+    for (size_t i = 0; i < inputs->count; i++) {
+        const mr_input_file *file = &inputs->files[i];
         digest = mr_hash_number(mr_hash_text(digest + file->input, file->name + skipped),
                                 mr_input_identity(file));
+    }
     return inputs->stream_count > 0 ? 0 : digest | 1;
 }
 

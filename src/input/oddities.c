@@ -64,7 +64,8 @@ mr_status mr_inputs_check(const mr_inputs *inputs, const mr_format_spec *given,
         mr_format_is_per_file(format))
         return MR_OK;
     bool warned[MR_COUNT(ADVICE)] = {false};
-    for (const mr_input_file *file = inputs->files; file < inputs->files + inputs->count; file++) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        const mr_input_file *file = &inputs->files[i];
         if (file->seeming_codec) return refuse_compressed(file, err);
         if (file->content == MR__CONTENT__ZIP_ARCHIVE) return refuse_zip(file, err);
         if (warned[file->content] || !is_missed_by(format, file->content)) continue;

@@ -55,7 +55,8 @@ static mr_status add_folder(finder *self, const char *folder, mr_error *err) {
     sort(&all, compare_as_walked);
     size_t length = strlen(folder) - 1;
     bool holds_output = self->output && strlen(self->output) >= length;
-    for (mr_s3_object *object = all.items; object < all.items + all.count; object++) {
+    for (size_t i = 0; i < all.count; i++) {
+        mr_s3_object *object = &all.items[i];
         const char *below = object->url + length;
         if (object->etag && !is_folder_marker(object) && !strstr(below, "/.") &&
             !strstr(below, "/_") && !(holds_output && mr_path_is_under(object->url, self->output)))

@@ -67,7 +67,8 @@ uint64_t mr_inputs_estimate(mr_inputs *inputs, const mr_format_spec *format) {
     size_t compressed = 0, probed = 0;
     for (size_t i = 0; i < inputs->count; i++)
         compressed += inputs->files[i].codec != MR__CODEC__PLAIN;
-    for (mr_input_file *file = inputs->files; file < inputs->files + inputs->count; file++) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        mr_input_file *file = &inputs->files[i];
         if (format->framing == MR__FRAMING__PATHS || (!file->codec && !*format->decode)) continue;
         double ratio = USUAL_RATIO;
         if (file->codec && compressed <= MAX_PROBED_FILES)

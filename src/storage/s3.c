@@ -39,7 +39,8 @@ void mr_s3_object_free(mr_s3_object *object) {
 
 static void take_page(const char *bucket, const char *prefix, mr_s3_reply *page,
                       mr_s3_objects *out) {
-    for (mr_s3_entry *entry = page->entries; entry < page->entries + page->count; entry++) {
+    for (size_t i = 0; i < page->count; i++) {
+        mr_s3_entry *entry = &page->entries[i];
         if (strncmp(entry->key, prefix, strlen(prefix)) != 0) continue;
         MR_PUSH(out->items, out->count,
                 (mr_s3_object){mr_format("%s/%s", bucket, entry->key), entry->etag, entry->size});
