@@ -9,7 +9,6 @@ from pathlib import Path
 from bench.paths import DATA, WORK
 from bench.tools import compiled
 
-
 DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")
 
 

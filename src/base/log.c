@@ -1,4 +1,5 @@
 #include "base/log.h"
+#include "base/footer.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -8,7 +9,6 @@
 enum { QUOTED_BYTES = 120, LONGEST_ESCAPE = 4 };
 
 mr_verbosity mr_log_verbosity;
-static volatile bool has_footer;
 
 /* The length of the character at the front of `text`, or 0 if it is invalid or a control. */
 static size_t printable_length(mr_bytes text) {
@@ -35,22 +35,6 @@ size_t mr_escape(mr_bytes text, const char *kept, char *out, size_t capacity) {
     return used;
 }
 
-static void print(const char *text, size_t length) {
-    while (write(STDERR_FILENO, text, length) < 0 && errno == EINTR) continue;
-}
-
-void mr_log_show_footer(const char *lines) {
-    int height = 0;
-    for (const char *at = lines; (at = strchr(at, '\n')); at++) height++;
-    has_footer = true;
-    dprintf(STDERR_FILENO, MR_ERASE_BELOW "%s\r\033[%dA", lines, height);
-}
-
-void mr_log_erase_footer(void) {
-    if (has_footer) print(MR_ERASE_BELOW, strlen(MR_ERASE_BELOW));
-    has_footer = false;
-}
-
 void mr_log(const char *format, ...) {
     int saved_errno = errno;
     char message[32 * MR_KIB], line[48 * MR_KIB] = "millrace: ";
@@ -61,8 +45,8 @@ void mr_log(const char *format, ...) {
     size_t length = strlen(line);
     length += mr_escape(mr_str(message), "\t\n", line + length, sizeof line - length);
     line[length++] = '\n';
-    mr_log_erase_footer();
-    print(line, length);
+    mr_footer_erase();
+    while (write(STDERR_FILENO, line, length) < 0 && errno == EINTR) continue;
     errno = saved_errno;
 }
 

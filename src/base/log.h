@@ -13,13 +13,6 @@ extern mr_verbosity mr_log_verbosity;
 #define mr_note(...) (mr_log_verbosity >= MR_USUAL ? mr_log(__VA_ARGS__) : (void)0)
 #define mr_detail(...) (mr_log_verbosity >= MR_VERBOSE ? mr_log(__VA_ARGS__) : (void)0)
 
-/* Shows lines, each after a newline, beneath the cursor of a terminal, where the next footer or
- * message replaces them. The cursor stays above, so that what others print is never erased. */
-void mr_log_show_footer(const char *lines);
-/* Safe in a signal handler. */
-void mr_log_erase_footer(void);
-#define MR_ERASE_BELOW "\033[J"
-
 typedef struct {
     char text[512];
 } mr_quoted;

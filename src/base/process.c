@@ -37,10 +37,17 @@ static mr_status fork_with_default_signals(int parent_death_signal, pid_t *pid, 
     return status;
 }
 
-mr_status mr_fork(int kept_fd, int parent_death_signal, pid_t *pid, mr_error *err) {
+mr_status mr_fork_into(int outputs, int kept_fd, int parent_death_signal, pid_t *pid,
+                       mr_error *err) {
     MR_TRY(fork_with_default_signals(parent_death_signal, pid, err));
-    if (*pid == 0) close_files_except(kept_fd);
+    if (*pid > 0) return MR_OK;
+    for (int fd = STDOUT_FILENO; outputs >= 0 && fd <= STDERR_FILENO; fd++) dup2(outputs, fd);
+    close_files_except(kept_fd);
     return MR_OK;
+}
+
+mr_status mr_fork(int kept_fd, int parent_death_signal, pid_t *pid, mr_error *err) {
+    return mr_fork_into(-1, kept_fd, parent_death_signal, pid, err);
 }
 
 mr_status mr_fork_between(int input, int output, int parent_death_signal, pid_t *pid,

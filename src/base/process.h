@@ -10,6 +10,10 @@
  * when this process ends. *pid is 0 in the child. */
 mr_status mr_fork(int kept_fd, int parent_death_signal, pid_t *pid, mr_error *err);
 
+/* Likewise, with both of its outputs on `outputs`, unless that is -1. */
+mr_status mr_fork_into(int outputs, int kept_fd, int parent_death_signal, pid_t *pid,
+                       mr_error *err);
+
 /* Likewise, but the child reads from `input`, and both of its outputs go to `output`. */
 mr_status mr_fork_between(int input, int output, int parent_death_signal, pid_t *pid,
                           mr_error *err);

@@ -1,5 +1,6 @@
 #include "cli/show_status.h"
 
+#include "base/footer.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "engine/kept.h"
@@ -88,7 +89,7 @@ static void print_text(const mr_job_view *view) {
 }
 
 static void leave_tidily(int number) {
-    mr_log_erase_footer();
+    mr_footer_erase();
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -107,7 +108,7 @@ static mr_status follow(const char *output, bool as_json, mr_job_view *view, mr_
         mr_message_free(view->status);
         MR_TRY(mr_view_job(output, view, err));
     }
-    mr_log_erase_footer();
+    mr_footer_erase();
     return MR_OK;
 }
 

@@ -1,6 +1,6 @@
 #include "engine/interrupt.h"
 
-#include "base/log.h"
+#include "base/footer.h"
 #include "base/orphans.h"
 #include "rpc/loop.h"
 
@@ -12,7 +12,7 @@ static const mr_job_folder *volatile job_folder, *volatile outer_folder;
 static const char *volatile farewell;
 
 void mr_interrupt_exit(int number) {
-    mr_log_erase_footer();
+    mr_footer_erase();
     mr_end_orphans(NULL, NULL);
     if (job_folder) mr_job_folder_abandon(job_folder);
     if (outer_folder) mr_job_folder_abandon(outer_folder);

@@ -26,7 +26,8 @@ typedef struct {
     mr_page_server page;
     uint64_t accepted; /* Tasks, by the steps that have ended. */
     bool has_worked;   /* The job's folder holds more than this run found there. */
-    bool is_check;     /* Nothing will be published. */
+    bool has_history;
+    bool is_check; /* Nothing will be published. */
 } mr_session;
 
 /* Where a run stands in a chain: see chain.h. */

@@ -1,5 +1,6 @@
 #include "engine/run.h"
 
+#include "base/footer.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
@@ -91,19 +92,24 @@ static mr_status rehearse(mr_job_run *run, mr_error *err) {
     return status;
 }
 
-/* The first round of a run does this for them all. */
-static void start_records(mr_job_run *run) {
-    const mr_job_folder *folder = mr_run_whole_folder(run);
-    if (!(run->place ? run->place->settings : run->settings)->resume) mr_remove_tree(folder->logs);
-    mr_history_start(&run->session->history, folder->state);
-    mr_page_server_show(&run->session->page, folder->state);
+/* A run that finds nothing to do leaves the history of the one that did it. */
+static void start_timeline(mr_job_run *run) {
+    mr_session *session = run->session;
+    if (!session->has_history && !run->dispatcher.over) {
+        mr_history_start(&session->history, mr_run_whole_folder(run)->state);
+        mr_page_server_show(&session->page, mr_run_whole_folder(run)->state);
+        session->has_history = true;
+    }
+    mr_timeline_start(&run->tally.timeline, run->place ? run->place->name : run->tally.status.name,
+                      run->place ? run->place->step : 0);
 }
 
 /* From here on the folder is this run's. */
 static mr_status take_over(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     bool resuming = is_resuming(run);
-    if (!run->session->has_worked) start_records(run);
+    if (!run->session->has_worked && !(run->place ? run->place->settings : settings)->resume)
+        mr_remove_tree(mr_run_whole_folder(run)->logs);
     run->session->has_worked = true;
     if (!run->place) mr_discard_steps(run->folder.state);
     mr_pins pins = mr_plan_pins(&run->plan);
@@ -119,8 +125,6 @@ static mr_status take_over(mr_job_run *run, mr_error *err) {
     mr_tally_start(&run->tally, &run->plan,
                    run->session->name ? run->session->name : run->plan.app->name,
                    &run->session->history, run->session->started_ms);
-    mr_timeline_start(&run->tally.timeline, run->place ? run->place->name : run->tally.status.name,
-                      run->place ? run->place->step : 0);
     if (!settings->sequential)
         run->tally.status.control_address = run->session->crew.control_address;
     run->dispatcher = (mr_dispatcher){&run->ledger,
@@ -131,6 +135,7 @@ static mr_status take_over(mr_job_run *run, mr_error *err) {
                                       .knows_workers = run->session->crew.was_called,
                                       .briefing = run->briefing};
     mr_dispatcher_start(&run->dispatcher, scheduling(run));
+    start_timeline(run);
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
     mr_run_print_plan(run);
     if (resuming) mr_run_print_resumption(run);
@@ -200,7 +205,7 @@ static mr_status execute(mr_job_run *run, mr_error *err) {
     }
     mr_status status =
         run->settings->sequential ? mr_run_sequentially(run, err) : mr_run_on_workers(run, err);
-    if (!run->place || run->place->is_last) mr_log_erase_footer();
+    if (!run->place || run->place->is_last) mr_footer_erase();
     if (status == MR_OK) status = mr_run_print(run, err);
     if (status == MR_CLOSED) mr_interrupt_exit(SIGPIPE);
     err->code = status;
@@ -263,7 +268,7 @@ mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
     mr_log_verbosity = settings->quiet ? MR_QUIET : settings->verbose ? MR_VERBOSE : MR_USUAL;
     mr_interrupt_install();
     mr_status status = run_steps(settings, &session, err);
-    mr_log_erase_footer();
+    mr_footer_erase();
     mr_page_server_stop(&session.page);
     mr_history_close(&session.history);
     mr_crew_free(&session.crew);

@@ -84,7 +84,7 @@ typedef struct mr_settings {
     bool incremental, dry_run; /* The first implies `resume`. */
     bool sequential, overwrite, resume, no_sync, no_backups, skip_bad_files;
 
-        bool quiet, verbose, ui;
+    bool quiet, verbose, ui;
     uint64_t ui_port;
 
     const char *resume_command; /* What to type to go on with this job. */

@@ -45,11 +45,6 @@ static bool is_full(const mr_context *context) {
     return context->logged >= MR_MAX_LOG_SIZE && *context->job->log_folder;
 }
 
-void mr_command_log_add(mr_context *context, mr_bytes text) {
-    if (!is_full(context)) keep(context, text);
-    context->logged += text.size;
-}
-
 bool mr_command_log_overhear(void *owner, mr_bytes line) {
     return !mr_bytes_start_with(line, mr_str(COUNTER)) &&
            !mr_bytes_start_with(line, mr_str(STATUS));
@@ -62,12 +57,13 @@ bool mr_command_log_hear(void *owner, mr_bytes line) {
         count(context, mr_bytes_after(mr_take_line(&rest), counter.size));
         return false;
     }
-    mr_command_log_add(context, line);
+    if (!is_full(context)) keep(context, line);
+    context->logged += line.size;
     return !mr_bytes_start_with(line, mr_str(STATUS));
 }
 
 void mr_command_log_end(mr_context *context, mr_bytes tail) {
     if (!is_full(context)) return;
-    keep(context, mr_str("\n[millrace keeps only 1 MiB. It ended:]\n"));
+    keep(context, mr_str(MR_LOG_GAP));
     keep(context, tail);
 }

@@ -5,8 +5,8 @@
 
 /* For one attempt, less the last lines of a command that fails. */
 enum { MR_MAX_LOG_SIZE = MR_MIB };
+#define MR_LOG_GAP "\n[millrace keeps only 1 MiB. It ended:]\n"
 
-void mr_command_log_add(mr_context *context, mr_bytes text);
 /* Takes a line for the mr_context `owner`, and returns whether it is text. */
 bool mr_command_log_hear(void *owner, mr_bytes line);
 /* Likewise for a trial, which counts nothing and keeps nothing. */

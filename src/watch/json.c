@@ -134,7 +134,8 @@ json_t *mr_status_json(const mr_job_view *view) {
     json_t *running = json_array();
     for (size_t i = 0; view->alive && i < job->n_running; i++)
         json_array_append_new(running, mr_attempt_json(job->running[i]));
-    uint64_t left_ms = mr_view_is_running(view) ? mr_round_ms_left(job) : MR_NEVER;
+    uint64_t left_ms =
+        mr_view_is_running(view) ? mr_phase_ms_left(job->phases[mr_current_phase(job)]) : MR_NEVER;
     json_t *left = left_ms == MR_NEVER ? json_null() : json_real((double)left_ms / 1000);
     return json_pack("{si ss ss ss? sb ss sI sf so so so so so so sI}", "version", JSON_VERSION,
                      "name", mr_shown(job->name, "").text, "state", mr_view_state_name(view),
@@ -156,6 +157,11 @@ static int append_escaped(const char *text, size_t size, void *out) {
         mr_buffer_append(out, mr_str("\\u003c"));
     }
     return 0;
+}
+
+void mr_json_append_item(mr_buffer *array, json_t *item) {
+    mr_buffer_printf(array, "%s\n", array->data[array->size - 1] == '[' ? "" : ",");
+    mr_json_append(array, item);
 }
 
 void mr_json_append(mr_buffer *out, json_t *json) {

@@ -10,3 +10,5 @@ json_t *mr_status_json(const mr_job_view *view);
 json_t *mr_attempt_json(const mr_attempt *attempt);
 /* Appends it compactly, in a form that is safe within a <script>, and releases it. */
 void mr_json_append(mr_buffer *out, json_t *json);
+/* Likewise, to an array that is still open. */
+void mr_json_append_item(mr_buffer *array, json_t *item);

@@ -12,34 +12,44 @@
 
 enum {
     TELLING_SHARE = 4, /* Retries or skew are the limit if they took a quarter of the time. */
-    STANDS_OUT = 2,    /* Times the mean of the phase's other tasks. */
+    MANY_RECORDS = 1000,
+    STANDS_OUT = 2, /* Times the mean of the phase's other tasks. */
 };
 
 typedef struct {
     mr_phase phase;
     uint32_t task;
     uint64_t ms, usual_ms;
-    mr_quoted hot_key; /* Empty if no key has a fifth of its records. */
+    bool is_one_key;                      /* It has many records, and one key has most of them. */
+    char culprit[sizeof(mr_quoted) + 32]; /* Its hot key or its file, for the sentence. */
 } slow_task;
 
 /* One phase of one round. */
 typedef struct {
     uint64_t first_ms, last_ms, useful_ms, wasted_ms, longest_wasted_ms;
-    uint32_t at_once, done;
+    uint32_t at_once, done; /* Those that were cancelled count as done: they were at work too. */
     slow_task slowest;
 } phase_account;
 
 typedef struct {
     phase_account phases[2];
     uint64_t working_ms, retry_ms, skew_ms; /* Of the job's own time, not summed over slots. */
+    uint64_t ended_ms, slots;
     uint64_t wasted_attempts, spent_us[MR_ACTIVITIES];
     slow_task straggler;
 } account;
 
 static void note_slowest(phase_account *phase, const mr_attempt *attempt) {
     phase->slowest = (slow_task){attempt->phase, attempt->task, mr_attempt_ms(attempt)};
-    if (attempt->n_hot_keys > 0 && attempt->hot_keys[0]->records >= attempt->records_in / 5)
-        phase->slowest.hot_key = mr_quote(mr_from_binary(attempt->hot_keys[0]->key));
+    slow_task *slow = &phase->slowest;
+    const Mr__HotKey *hot = attempt->n_hot_keys > 0 ? attempt->hot_keys[0] : NULL;
+    slow->is_one_key = hot && hot->records >= MR_MAX(attempt->records_in / 2, MANY_RECORDS);
+    if (hot && hot->records >= attempt->records_in / 5)
+        snprintf(slow->culprit, sizeof slow->culprit, ", with the key %s,",
+                 mr_quote(mr_from_binary(hot->key)).text);
+    else if (attempt->files == 1)
+        snprintf(slow->culprit, sizeof slow->culprit, ", on %s,",
+                 mr_quote(mr_str(attempt->input)).text);
 }
 
 static void add_attempt(account *job, const mr_attempt *attempt) {
@@ -53,7 +63,7 @@ static void add_attempt(account *job, const mr_attempt *attempt) {
         job->wasted_attempts++;
         phase->wasted_ms += ms;
         phase->longest_wasted_ms = MR_MAX(phase->longest_wasted_ms, ms);
-    } else if (attempt->outcome == MR__ATTEMPT__OUTCOME__DONE) {
+    } else {
         phase->done++;
         phase->useful_ms += ms;
         if (ms > phase->slowest.ms) note_slowest(phase, attempt);
@@ -69,9 +79,13 @@ static void close_phase(account *job, phase_account *phase) {
     uint64_t retry_ms = MR_MAX(phase->wasted_ms / phase->at_once, phase->longest_wasted_ms);
     job->retry_ms +=
         phase->done == 0 && phase->wasted_ms > 0 ? span_ms : MR_MIN(retry_ms, delay_ms);
-    if (phase->done < 2) return;
     slow_task *slowest = &phase->slowest;
-    slowest->usual_ms = (phase->useful_ms - slowest->ms) / (phase->done - 1);
+    if (phase->done > 1)
+        slowest->usual_ms = (phase->useful_ms - slowest->ms) / (phase->done - 1);
+    else if (slowest->is_one_key && job->slots > 1)
+        delay_ms = span_ms - span_ms / job->slots; /* No -r would have shared it out. */
+    else
+        return;
     if (slowest->ms <= STANDS_OUT * slowest->usual_ms) return;
     job->skew_ms += MR_MIN(slowest->ms - slowest->usual_ms, delay_ms);
     if (slowest->ms > job->straggler.ms) job->straggler = *slowest;
@@ -84,10 +98,14 @@ static void close_round(account *job) {
                        (maps->at_once ? maps->first_ms : reduces->first_ms);
     close_phase(job, maps);
     close_phase(job, reduces);
+    job->ended_ms = MR_MAX(job->ended_ms, MR_MAX(maps->last_ms, reduces->last_ms));
     *maps = *reduces = (phase_account){0};
+    job->slots = 0;
 }
 
-static void add_event(void *job, const mr_history_event *event) {
+static void add_event(void *owner, const mr_history_event *event) {
+    account *job = owner;
+    if (event->what_case == MR__EVENT__WHAT_WORKER) job->slots += event->worker->slots;
     if (event->what_case == MR__EVENT__WHAT_ROUND) close_round(job);
     if (event->what_case == MR__EVENT__WHAT_ATTEMPT) add_attempt(job, event->attempt);
 }
@@ -121,8 +139,12 @@ static void blame_activity(const account *job, mr_limit *out) {
         total_us += job->spent_us[i];
         if (job->spent_us[i] > job->spent_us[most]) most = i;
     }
-    conclude(out, WORDS[most].cause, "its tasks spent %u%% of their time %s.",
-             percent(job->spent_us[most], total_us), WORDS[most].doing);
+    if (total_us == 0)
+        *out = (mr_limit){"unknown",
+                          "No task of this job finished, so there is no telling what limited it."};
+    else
+        conclude(out, WORDS[most].cause, "its tasks spent %u%% of their time %s.",
+                 percent(job->spent_us[most], total_us), WORDS[most].doing);
 }
 
 static void judge(const account *job, uint64_t elapsed_ms, mr_limit *out) {
@@ -135,24 +157,24 @@ static void judge(const account *job, uint64_t elapsed_ms, mr_limit *out) {
                  percent(job->working_ms, elapsed_ms));
     else if (job->retry_ms > telling_ms && job->retry_ms >= job->skew_ms)
         conclude(out, "retries",
-                 "%" PRIu64 " attempt%s that failed or redid lost work cost about %s of its %s.",
+                 "%" PRIu64
+                 " attempt%s that failed or redid lost work cost about %u%% of its time.",
                  job->wasted_attempts, mr_plural(job->wasted_attempts),
-                 mr_duration_text(job->retry_ms).text, mr_duration_text(elapsed_ms).text);
+                 percent(job->retry_ms, elapsed_ms));
     else if (job->skew_ms > telling_ms)
-        conclude(out, "skew", "%s %u%s%s%s took %s, while the others averaged %s.",
-                 mr_phase_name(slow->phase), slow->task,
-                 *slow->hot_key.text ? ", with the key " : "", slow->hot_key.text,
-                 *slow->hot_key.text ? "," : "", mr_duration_text(slow->ms).text,
-                 mr_duration_text(slow->usual_ms).text);
+        conclude(out, "skew", "%s %u%s took %s, while other slots stood idle%s%s.",
+                 mr_phase_name(slow->phase), slow->task, slow->culprit,
+                 mr_duration_text(slow->ms).text, slow->usual_ms ? " after tasks of about " : "",
+                 slow->usual_ms ? mr_duration_text(slow->usual_ms).text : "");
     else
         blame_activity(job, out);
 }
 
-mr_status mr_limit_find(const char *state_folder, uint64_t elapsed_ms, mr_limit *out,
+mr_status mr_limit_find(const char *state_folder, const mr_job_view *view, mr_limit *out,
                         mr_error *err) {
     account job = {0};
-    MR_TRY(mr_history_read(state_folder, &(uint64_t){0}, UINT64_MAX, add_event, &job, err));
+    MR_TRY(mr_view_visit_all(state_folder, view, add_event, &job, err));
     close_round(&job);
-    judge(&job, elapsed_ms, out);
+    judge(&job, MR_MAX(view->status->elapsed_ms, job.ended_ms), out);
     return MR_OK;
 }

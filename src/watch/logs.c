@@ -105,11 +105,7 @@ mr_status mr_show_logs(const char *output, mr_log_filter filter, mr_error *err) 
     if (status == MR_OK && mr_exists(logs.folder))
         status = mr_list_folder(logs.folder, &logs.names.items, &logs.names.count, err);
     logs.shown = mr_alloc(logs.names.count, sizeof *logs.shown);
-    if (status == MR_OK)
-        status = mr_history_read(state_folder, &(uint64_t){0}, UINT64_MAX, show_event, &logs, err);
-    for (size_t i = 0; status == MR_OK && mr_view_is_running(&view) && i < view.status->n_running;
-         i++)
-        show_attempt(&logs, view.status->running[i]);
+    if (status == MR_OK) status = mr_view_visit_all(state_folder, &view, show_event, &logs, err);
     if (status == MR_OK) show_the_rest(&logs);
     if (status == MR_OK && logs.headings == 0)
         mr_log("no %sattempt %s", filter.phase.given ? "such " : "",

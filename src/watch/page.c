@@ -51,15 +51,14 @@ static json_t *event_json(const mr_history_event *event) {
 }
 
 static void append_event(void *out, const mr_history_event *event) {
-    mr_buffer *feed = out;
-    if (feed->data[feed->size - 1] != '[') mr_buffer_printf(feed, ",\n");
-    mr_json_append(feed, event_json(event));
+    mr_json_append_item(out, event_json(event));
 }
 
 mr_status mr_page_feed(const char *state_folder, const mr_job_view *view, const mr_limit *limit,
                        uint64_t *from, uint64_t until, mr_buffer *out, mr_error *err) {
     mr_buffer_printf(out, "{\"events\":[");
     if (view->status) MR_TRY(mr_history_read(state_folder, from, until, append_event, out, err));
+    if (!view->alive && *from < until) mr_view_visit_unfinished(view, append_event, out);
     mr_buffer_printf(out, "],\"next\":%" PRIu64 ",\"more\":%s,\"status\":", *from,
                      *from >= until ? "true" : "false");
     mr_json_append(out, mr_status_json(view));

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
+#include "coordinator/job_folder.h"
 #include "rpc/tcp.h"
 #include "watch/page.h"
 
@@ -12,6 +13,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <openssl/crypto.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,6 +35,7 @@ typedef struct {
     char state_folder[PATH_MAX]; /* Empty while the job is being planned. */
     uint64_t fed_ms;             /* When a page last asked for more; 0 if it has had everything. */
     bool is_over;
+    mr_limit limit; /* Its cause is NULL until the job has ended. */
 } site;
 
 /* Another site can make its own name resolve to loopback, but not change this header. Any port will
@@ -59,17 +62,23 @@ static void reply(struct evhttp_request *request, const char *type, const mr_buf
 }
 
 static mr_status write_feed(site *self, uint64_t from, mr_buffer *out, mr_error *err) {
-    mr_job_view view = {.alive = true};
-    mr_limit limit;
-    if (*self->state_folder) MR_TRY(mr_view_state(self->state_folder, &view, err));
+    mr_job_view view = {0};
+    /* Not by the lock, which changes hands between the rounds of a chain. */
+    if (*self->state_folder && mr_job_folder_use(self->state_folder) != MR_FOLDER_PLANNING &&
+        mr_status_read(self->state_folder, &view.status, err) != MR_OK) {
+        mr_message_free(view.status);
+        view.status = NULL;
+    }
     bool has_ended = view.status && view.status->state != MR__JOB_STATE__RUNNING;
-    mr_status status =
-        has_ended ? mr_limit_find(self->state_folder, view.status->elapsed_ms, &limit, err) : MR_OK;
-    view.alive = !has_ended; /* The lock changes hands between the rounds of a chain. */
+    view.alive = !has_ended;
+    mr_status status = has_ended && !self->limit.cause
+                           ? mr_limit_find(self->state_folder, &view, &self->limit, err)
+                           : MR_OK;
+
     uint64_t until = from + FEED_SIZE;
     if (status == MR_OK)
-        status = mr_page_feed(self->state_folder, &view, has_ended ? &limit : NULL, &from, until,
-                              out, err);
+        status = mr_page_feed(self->state_folder, &view, has_ended ? &self->limit : NULL, &from,
+                              until, out, err);
     self->fed_ms = has_ended && from < until ? 0 : mr_now_ms();
     mr_message_free(view.status);
     return status;
@@ -88,9 +97,12 @@ static void answer(struct evhttp_request *request, void *owner) {
     mr_buffer body = {0};
     mr_error err;
     uint64_t from;
-    if (!is_addressed_to_loopback(request) || strlen(path) < length ||
-        CRYPTO_memcmp(path, self->prefix, length) != 0) {
+    if (!is_addressed_to_loopback(request) || strlen(path) < length - 1 ||
+        CRYPTO_memcmp(path, self->prefix, length - 1) != 0) {
         evhttp_send_error(request, HTTP_FORBIDDEN, "Open the URL that millrace printed");
+    } else if (path[length - 1] != '/') {
+        evhttp_add_header(evhttp_request_get_output_headers(request), "Location", self->prefix);
+        evhttp_send_reply(request, HTTP_MOVETEMP, "Found", NULL);
     } else if (!path[length]) {
         mr_page_begin(&body, false);
         mr_page_end(&body, false);
@@ -172,6 +184,9 @@ void mr_page_server_show(mr_page_server *server, const char *state_folder) {
 
 void mr_page_server_stop(mr_page_server *server) {
     if (!server->pid) return;
+    shutdown(server->socket, SHUT_WR);
+    poll(&(struct pollfd){server->socket, POLLIN}, 1, 2 * LINGER_MS);
+    kill(server->pid, SIGKILL);
     close(server->socket);
     mr_wait(server->pid);
     *server = (mr_page_server){0};

@@ -1,5 +1,6 @@
 #include "watch/progress.h"
 
+#include "base/footer.h"
 #include "base/log.h"
 #include "base/units.h"
 
@@ -13,6 +14,7 @@ enum {
     FIRST_BAR_MS = 1000,
     FIRST_LINE_MS = 5000, /* The gap between lines then doubles, */
     LONGEST_GAP_MS = 60000,
+    LEAST_ESTIMATE_MS = 100,
     NARROWEST_BAR = 10,
     WIDEST_BAR = 40,
     FIGURES_WIDTH = 60, /* What a phase's line takes beside its bar, with every figure. */
@@ -46,7 +48,7 @@ static void add_phase(mr_buffer *line, size_t width, const mr_phase_status *phas
         add_figure(line, width, " of %s", mr_size_text(phase->bytes_expected).text);
     if (phase->bytes_per_second > 0)
         add_figure(line, width, "%s%s/s", gap, mr_size_text(phase->bytes_per_second).text);
-    if (left_ms > 0 && left_ms != MR_NEVER)
+    if (left_ms >= LEAST_ESTIMATE_MS && left_ms != MR_NEVER)
         add_figure(line, width, "%s%s left", gap, mr_duration_text(left_ms).text);
     add_figure(line, width, "%s%u/%u tasks", gap, phase->done, phase->tasks);
 }
@@ -96,14 +98,12 @@ static void show_bars(const mr_job_status *job) {
         if (job->phases[which]->tasks > 0) add_bar(&text, width, which, job->phases[which]);
     mr_buffer_printf(&text, "\n");
     add_totals(&text, text.size + width, job, "  ");
-    mr_log_show_footer(text.data);
+    mr_footer_show(text.data);
     mr_buffer_free(&text);
 }
 
 static void show_line(const mr_job_status *job) {
-    const mr_phase_status *maps = job->phases[MR_MAP];
-    mr_phase which =
-        maps->done == maps->tasks && job->phases[MR_REDUCE]->tasks ? MR_REDUCE : MR_MAP;
+    mr_phase which = mr_current_phase(job);
     mr_buffer text = {0};
     add_totals(&text, SIZE_MAX, job, ", ");
     mr_buffer_printf(&text, "; %s ", mr_phase_name(which));

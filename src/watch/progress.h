@@ -8,5 +8,5 @@ typedef struct {
     uint64_t last_line_ms; /* By the job's clock. */
 } mr_progress_display;
 
-/* The bars stay until the next message, or mr_log_erase_footer. */
+/* The bars stay until the next message, or mr_footer_erase. */
 void mr_progress_show(mr_progress_display *display, const mr_job_status *job);

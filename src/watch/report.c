@@ -37,7 +37,7 @@ static mr_status save(const char *path, mr_bytes report, const mr_limit *limit, 
 static mr_status report_on(const char *state_folder, const mr_job_view *view, const char *path,
                            bool as_trace, mr_error *err) {
     mr_limit found, *limit = mr_view_is_running(view) ? NULL : &found;
-    if (limit) MR_TRY(mr_limit_find(state_folder, view->status->elapsed_ms, limit, err));
+    if (limit) MR_TRY(mr_limit_find(state_folder, view, limit, err));
     mr_buffer report = {0};
     mr_status status = as_trace ? mr_trace_write(state_folder, view, &report, err)
                                 : write_page(state_folder, view, limit, &report, err);

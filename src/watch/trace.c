@@ -10,16 +10,11 @@ typedef struct {
     json_t *this_round; /* The same, by id - 1. */
 } tracer;
 
-static void add(tracer *trace, json_t *event) {
-    if (trace->out->data[trace->out->size - 1] != '[') mr_buffer_printf(trace->out, ",");
-    mr_buffer_printf(trace->out, "\n");
-    mr_json_append(trace->out, event);
-}
-
 static void add_name(tracer *trace, const char *kind, json_t *process, uint32_t thread,
                      json_t *name) {
-    add(trace, json_pack("{ss ss sO sI s{so}}", "ph", "M", "name", kind, "pid", process, "tid",
-                         (json_int_t)thread, "args", "name", name));
+    mr_json_append_item(trace->out,
+                        json_pack("{ss ss sO sI s{so}}", "ph", "M", "name", kind, "pid", process,
+                                  "tid", (json_int_t)thread, "args", "name", name));
 }
 
 /* Thread ids are unique across processes, as Perfetto expects. */
@@ -52,16 +47,18 @@ static void add_attempt(tracer *trace, const mr_attempt *attempt) {
                                 : attempt->is_retry ? ", retry"
                                                     : "",
                                 is_done ? "" : ": ", is_done ? "" : mr_outcome_name(attempt));
-    add(trace,
-        json_pack("{ss so ss sO sI sI sI so}", "ph", "X", "name", name, "cat", phase, "pid",
-                  process, "tid", (json_int_t)thread_of(process, attempt->slot), "ts",
-                  (json_int_t)attempt->start_ms * 1000, "dur",
-                  (json_int_t)mr_attempt_ms(attempt) * 1000, "args", mr_attempt_json(attempt)));
+    mr_json_append_item(trace->out, json_pack("{ss so ss sO sI sI sI so}", "ph", "X", "name", name,
+                                              "cat", phase, "pid", process, "tid",
+                                              (json_int_t)thread_of(process, attempt->slot), "ts",
+                                              (json_int_t)attempt->start_ms * 1000, "dur",
+                                              (json_int_t)mr_attempt_ms(attempt) * 1000, "args",
+                                              mr_attempt_json(attempt)));
 }
 
 static void add_round(tracer *trace, const Mr__RoundStart *round) {
     json_array_clear(trace->this_round);
-    add(trace,
+    mr_json_append_item(
+        trace->out,
         json_pack("{ss ss so sI si si}", "ph", "i", "s", "g", "name",
                   json_sprintf("step %u, %s", round->step + 1, mr_shown(round->name, "").text),
                   "ts", (json_int_t)round->start_ms * 1000, "pid", 0, "tid", 0));
@@ -77,10 +74,7 @@ mr_status mr_trace_write(const char *state_folder, const mr_job_view *view, mr_b
                          mr_error *err) {
     tracer trace = {out, json_object(), json_array()};
     mr_buffer_printf(out, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[");
-    mr_status status =
-        mr_history_read(state_folder, &(uint64_t){0}, UINT64_MAX, add_event, &trace, err);
-    for (size_t i = 0; !view->alive && i < view->status->n_running; i++)
-        add_attempt(&trace, view->status->running[i]);
+    mr_status status = mr_view_visit_all(state_folder, view, add_event, &trace, err);
     mr_buffer_printf(out, "\n]}\n");
     json_decref(trace.numbers);
     json_decref(trace.this_round);

@@ -11,8 +11,12 @@ mr_status mr_view_state(const char *state_folder, mr_job_view *out, mr_error *er
     mr_folder_use use = mr_job_folder_use(state_folder);
     *out = (mr_job_view){.alive = use != MR_FOLDER_IDLE};
     errno = 0;
-    if (use == MR_FOLDER_PLANNING || mr_status_read(state_folder, &out->status, err) == MR_OK)
+    if (use == MR_FOLDER_PLANNING) return MR_OK;
+    if (mr_status_read(state_folder, &out->status, err) == MR_OK) {
+        for (size_t i = 0; !out->alive && i < out->status->n_running; i++)
+            out->status->running[i]->outcome = MR__ATTEMPT__OUTCOME__CANCELLED;
         return MR_OK;
+    }
     mr_status status = errno == ENOENT ? MR_OK : err->code;
     mr_message_free(out->status);
     out->status = NULL;
@@ -25,6 +29,18 @@ mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err) {
     free(state_folder);
     if (status != MR_OK || out->status || out->alive) return status;
     return mr_error_set(err, MR_FAILED, "no job has run in %s", output);
+}
+
+void mr_view_visit_unfinished(const mr_job_view *view, mr_history_visitor *visit, void *owner) {
+    for (size_t i = 0; view->status && i < view->status->n_running; i++)
+        visit(owner, MR_HISTORY_EVENT(ATTEMPT, .attempt = view->status->running[i]));
+}
+
+mr_status mr_view_visit_all(const char *state_folder, const mr_job_view *view,
+                            mr_history_visitor *visit, void *owner, mr_error *err) {
+    MR_TRY(mr_history_read(state_folder, &(uint64_t){0}, UINT64_MAX, visit, owner, err));
+    mr_view_visit_unfinished(view, visit, owner);
+    return MR_OK;
 }
 
 const char *mr_view_state_name(const mr_job_view *view) {
@@ -67,14 +83,9 @@ uint64_t mr_phase_ms_left(const mr_phase_status *phase) {
     return 1000 * (phase->bytes_expected - phase->bytes_done) / phase->bytes_per_second;
 }
 
-uint64_t mr_round_ms_left(const mr_job_status *job) {
-    const mr_phase_status *maps = job->phases[MR_MAP], *reduces = job->phases[MR_REDUCE];
-    if (maps->done == maps->tasks) return mr_phase_ms_left(reduces);
-    uint64_t left_ms = mr_phase_ms_left(maps);
-    if (left_ms == MR_NEVER || reduces->tasks == 0) return left_ms;
-    double shuffled = (double)maps->bytes_expected * (double)maps->total->bytes_out /
-                      (double)MR_MAX(maps->total->bytes_in, 1);
-    return left_ms + (uint64_t)(1000 * shuffled / (double)maps->bytes_per_second);
+mr_phase mr_current_phase(const mr_job_status *job) {
+    const mr_phase_status *maps = job->phases[MR_MAP];
+    return maps->done == maps->tasks && job->phases[MR_REDUCE]->tasks > 0 ? MR_REDUCE : MR_MAP;
 }
 
 mr_shown_text mr_shown(const char *text, const char *kept) {

@@ -14,16 +14,21 @@ mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err);
 /* Likewise, by the state folder. A folder with no status is no error. */
 mr_status mr_view_state(const char *state_folder, mr_job_view *out, mr_error *err);
 
+/* The attempts that are not in the history: running, or cancelled by the coordinator's death. */
+void mr_view_visit_unfinished(const mr_job_view *view, mr_history_visitor *visit, void *owner);
+/* The whole history, and then those. */
+mr_status mr_view_visit_all(const char *state_folder, const mr_job_view *view,
+                            mr_history_visitor *visit, void *owner, mr_error *err);
+
 const char *mr_view_state_name(const mr_job_view *view);
 const char *mr_view_worker_state(const mr_job_view *view, const mr_worker_status *worker);
 bool mr_view_is_running(const mr_job_view *view);
 bool mr_view_waits_for_workers(const mr_job_view *view);
 uint32_t mr_live_workers(const mr_job_status *job);
 
-/* At the recent rate; MR_NEVER if there is no telling. The second is for the current round, and
- * takes reduces that have not begun to be as fast as the maps. */
+mr_phase mr_current_phase(const mr_job_status *job);
+/* At the recent rate; MR_NEVER if there is no telling. */
 uint64_t mr_phase_ms_left(const mr_phase_status *phase);
-uint64_t mr_round_ms_left(const mr_job_status *job);
 
 /* Valid UTF-8 with no control but those in `kept`, which suits JSON and terminals alike. */
 typedef struct {

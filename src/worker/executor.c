@@ -4,7 +4,7 @@
 #include "base/stopwatch.h"
 #include "input/locate.h"
 #include "task/app.h"
-#include "task/app_log.h"
+
 #include "task/task.h"
 #include "worker/network_source.h"
 
@@ -103,9 +103,9 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     mr_report report = mr_report_on(run);
     report.result = &result;
     mr_stopwatch_reset();
-    mr_app_log_start(&context);
+
     mr_status status = mr_task_run(&context, run->assignment, source, executor->memory, &result);
-    mr_app_log_stop();
+    fflush(stdout); /* What the app printed, before this process can be killed. */
     uint64_t spent_us[MR_ACTIVITIES];
     mr_stopwatch_read(spent_us);
     result.spent_us = spent_us;

@@ -5,7 +5,9 @@
 #include "base/process.h"
 #include "storage/folder.h"
 #include "worker/executor.h"
+#include "worker/tap.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -17,6 +19,7 @@ typedef struct {
     mr_slots *all;
     pid_t pid; /* 0 if there is no executor. */
     mr_connection *connection;
+    mr_tap *tap;           /* NULL if the job keeps no logs. */
     mr_progress *progress; /* Shared with the executor. */
     bool has_job, has_map_outputs;
     bool busy, cancelled;
@@ -54,6 +57,7 @@ static void report_failure(slot *self, mr_error *err) {
 static void pass_report_on(void *owner, const void *request) {
     slot *self = owner;
     if (!self->busy || self->cancelled) return;
+    mr_tap_end(self->tap);
     tell(self->all, request);
     ask_for_task(self);
 }
@@ -70,6 +74,22 @@ static void notice_hangup(void *owner, const mr_error *why) {
 static const mr_connection_handler EXECUTOR_HANDLER = {&mr__request__descriptor, pass_report_on,
                                                        notice_hangup};
 
+/* The child's outputs are the tap's pipe, if the job calls for one. */
+static mr_status fork_executor(slot *self, int socket, pid_t *pid, mr_error *err) {
+    int outputs = -1;
+    *pid = -1;
+    if (*self->all->job->log_folder) MR_TRY(mr_tap_new(self->all->loop, &self->tap, &outputs, err));
+    mr_status status = mr_fork_into(outputs, socket, SIGHUP, pid, err);
+    if (*pid != 0 && outputs >= 0) close(outputs);
+    if (*pid == 0 && outputs >= 0) setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
+    return status;
+}
+
+static void remove_tap(slot *self) {
+    mr_tap_free(self->tap);
+    self->tap = NULL;
+}
+
 /* The signal for the worker's death is SIGHUP, because a stopped executor whose group is orphaned
  * gets that one too, along with the SIGCONT that lets it act. */
 static mr_status start_executor(slot *self, mr_error *err) {
@@ -82,7 +102,7 @@ static mr_status start_executor(slot *self, mr_error *err) {
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return mr_error_errno(err, "connect to an executor");
     pid_t pid;
-    mr_status status = mr_fork(ends[1], SIGHUP, &pid, err);
+    mr_status status = fork_executor(self, ends[1], &pid, err);
     if (pid >= 0) setpgid(pid, pid); /* On both sides, since either may run first. */
     if (pid == 0) {
         mr_lead_user_code();
@@ -94,6 +114,7 @@ static mr_status start_executor(slot *self, mr_error *err) {
     close(ends[1]);
     if (status != MR_OK) {
         close(ends[0]);
+        remove_tap(self);
         return status;
     }
     self->pid = pid;
@@ -114,6 +135,7 @@ static void run(slot *self, const mr_reply *order) {
     }
     self->busy = true;
     *self->progress = (mr_progress){0};
+    mr_tap_begin(self->tap, all->job, &self->report);
     if (!self->has_job) mr_connection_send(self->connection, MR_REPLY(JOB, .job = all->job));
     self->has_job = true;
     if (self->report.phase == MR_REDUCE && !self->has_map_outputs) {
@@ -146,6 +168,7 @@ static int bury(slot *self) {
     int wait_status = mr_wait(self->pid);
     self->pid = 0;
     mr_end_orphans(is_ours, self->all);
+    remove_tap(self);
     mr_connection_free(self->connection);
     self->connection = NULL;
     if (self->busy) remove_partial_output(self);

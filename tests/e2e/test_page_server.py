@@ -41,6 +41,7 @@ def test_only_a_reader_with_the_token_and_a_loopback_host_is_served(site):
         assert site.ask(path)[0] == 403
     for rest in ["../lock", "feed?from=-1", "feed?from=x"]:
         assert site.ask(site.path + rest)[0] == 404
+    assert site.ask(site.path[:-1])[0] == 302
     assert site.ask(site.path, "POST")[0] in (405, 501)
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.2", site.port))

@@ -148,3 +148,36 @@ def test_what_a_plugin_prints_is_passed_on_and_logged(millrace, plugin):
     for text in (job.stderr, logs):
         assert "out good\nerr good on 2\nout bad\nerr bad on 2\n" in text
         assert "Assertion" in text and "SIGABRT" in text
+
+
+def test_a_plugin_may_flood_or_reopen_its_streams(millrace, plugin):
+    write("in", b"hush\nflood\n")
+    job = millrace.run(plugin("chatty"), "in", "-o", "out")
+    assert job.stderr.count("of a flood\n") == 100000 and "out flood" not in job.stderr
+    logs = millrace.run("out", verb="logs").stdout
+    assert logs.endswith(b"line 99999 of a flood\n") and b"keeps only 1 MiB" in logs
+    assert len(logs) < 1.2 * 2**20
+
+
+def test_a_killed_job_shows_what_was_running(millrace, plugin, gate):
+    write("in", b"map\n")
+    job = millrace.start(plugin("gated"), "in", "-o", "out", *gate.args)
+    gate.wait(job, "map")
+    while not json.loads(millrace.run("out", "--json", verb="status").stdout).get("running"):
+        assert job.process.poll() is None
+    job.kill()
+    assert "user code" not in limit(millrace)
+    assert [each["outcome"] for each in attempts()] == ["cancelled"]
+
+
+def test_a_resume_with_nothing_to_do_keeps_the_history(millrace, files):
+    millrace.run("wc", *files)
+    millrace.run("wc", *files, "--resume")
+    limit(millrace)
+    assert len(attempts()) == 5
+
+
+def test_an_only_reduce_that_is_one_key_is_skew(millrace):
+    write("in", b"hot\n" * 1000)
+    millrace.run("--reduce", "sleep 1; wc -l", "in", "-j", 2, "-o", "out", "--no-sync")
+    assert "limited by skew" in limit(millrace)

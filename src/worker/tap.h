@@ -1,0 +1,17 @@
+/* Takes what an executor prints, which is a plugin's own text, to the attempt's log and on to the
+ * worker's standard error. While that is blocked the executor waits, and the worker does not.
+ * Call order: new, then (begin, end) any number, free. */
+#pragma once
+
+#include "rpc/loop.h"
+#include "rpc/rpc.h"
+
+typedef struct mr_tap mr_tap;
+
+/* *input is for the executor to write to. The caller closes it. */
+mr_status mr_tap_new(mr_loop *loop, mr_tap **out, int *input, mr_error *err);
+void mr_tap_begin(mr_tap *tap, const mr_job *job, const mr_report *attempt);
+/* Call it before the attempt is reported, so that its log is whole by then. */
+void mr_tap_end(mr_tap *tap);
+/* Accepts NULL, as the two above do. */
+void mr_tap_free(mr_tap *tap);
