@@ -51,6 +51,9 @@ static bool is_javas_spelling(const char *number) {
 
 /* Java allows blanks around a number, and a letter for its type after it. */
 static int read_double(mr_task *task, mr_bytes text, double *out) {
+    if (text.size > LONGEST_NUMBER)
+        return mr_fail(task, "\"%.*s\" is not a number of at most %d bytes", SHOW(text),
+                       LONGEST_NUMBER);
     char copy[LONGEST_NUMBER + 1], *end = copy;
     snprintf(copy, sizeof copy, "%.*s", (int)text.size, text.data);
     *out = strtod(copy, &end);

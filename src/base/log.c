@@ -40,7 +40,8 @@ void mr_log(const char *format, ...) {
     char message[32 * MR_KIB], line[48 * MR_KIB] = "millrace: ";
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    if (vsnprintf(message, sizeof message, format, arguments) >= (int)sizeof message)
+        strcpy(message + sizeof message - sizeof "[...]", "[...]");
     va_end(arguments);
     size_t length = strlen(line);
     length += mr_escape(mr_str(message), "\t\n", line + length, sizeof line - length);

@@ -43,10 +43,11 @@ static mr_status parse_field(mr_bytes text, mr_key_range *out, mr_error *err) {
     out->exponents = memchr(letters, 'g', count) != NULL;
     out->reverse = memchr(letters, 'r', count) != NULL;
     if (field >= 1 && field <= MAX_FIELD && letters + count == text.data + text.size) return MR_OK;
-    return mr_error_set(err, MR_USAGE,
-                        "%s is not a field's number from 1, with any of n (numeric), g (numeric, "
-                        "with exponents) and r (reversed) after it, as in 2n,3r",
-                        mr_quote(text).text);
+    return mr_error_set(
+        err, MR_USAGE,
+        "%s is not a field's number from 1 to %d, with any of n (numeric), g (numeric, "
+        "with exponents) and r (reversed) after it, as in 2n,3r",
+        mr_quote(text).text, MAX_FIELD);
 }
 
 static mr_status add_listed(draft *self, const char *list, mr_error *err) {
@@ -54,8 +55,9 @@ static mr_status add_listed(draft *self, const char *list, mr_error *err) {
         mr_key_range range;
         at += strspn(at, " ");
         MR_TRY(parse_field((mr_bytes){at, strcspn(at, ",")}, &range, err));
-        if (self->order.n_ranges >= MAX_LISTED)
-            return mr_error_set(err, MR_USAGE, "there are too many fields to sort by");
+        if (self->order.n_ranges - (self->order.group_ranges > 0) == MAX_LISTED)
+            return mr_error_set(err, MR_USAGE, "there are more than %d fields to sort by",
+                                MAX_LISTED);
         if (range.first_field > self->order.group_fields)
             end_group(self);
         else if (self->order.group_ranges > 0)

@@ -8,10 +8,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* Well below the size at which a line may be heard in pieces. */
+enum { MAX_REPORT_SIZE = MR_KIB };
+
 static const char COUNTER[] = "reporter:counter:", STATUS[] = "reporter:status:";
 
 /* reporter:counter:GROUP,NAME,AMOUNT. A malformed one is ignored. */
 static void count(mr_context *context, mr_bytes report) {
+    if (report.size > MAX_REPORT_SIZE) {
+        mr_fail(&context->task, "a reporter:counter: line exceeds the limit of 1 KiB");
+        return;
+    }
     char *text = mr_format("%.*s", (int)report.size, report.data), *end;
     char *name = strchr(text, ','), *amount = name ? strchr(name + 1, ',') : NULL;
     if (amount) {
@@ -19,7 +26,10 @@ static void count(mr_context *context, mr_bytes report) {
         *amount++ = '\0';
         errno = 0;
         int64_t number = strtoll(amount, &end, 10);
-        if (end > amount && !end[strspn(end, " \t")] && errno == 0)
+        bool is_number = end > amount && !end[strspn(end, " \t")];
+        if (is_number && errno == ERANGE)
+            mr_fail(&context->task, "the amount %s for a counter does not fit in 64 bits", amount);
+        else if (is_number)
             mr_count(&context->task, text + strspn(text, " "), number);
     }
     free(text);

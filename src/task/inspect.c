@@ -23,6 +23,7 @@ enum {
     MAX_SAMPLED_INPUT = 64 * MR_MIB,
     MAX_MAPPER_RUNS = 16,
     MAX_MAPPER_MS = 10000,
+    MAX_HEADERS_SIZE = 16 * MR_MIB, /* They travel with the job, which must fit in a frame. */
     MAX_BOUNDARY_SIZE = 256,
     MAX_BOUNDARIES_SIZE = MR_MIB,
 };
@@ -122,6 +123,9 @@ mr_status mr_preview_inputs(const mr_job *job, const mr_inputs *inputs, mr_buffe
         status = try_setup(&context, *context.fields.path ? MR_BAD_INPUT : MR_USAGE, err);
         mr_reader_free(&reader);
     }
+    if (status == MR_OK && mr__job__get_packed_size(&answer) > MAX_HEADERS_SIZE)
+        status =
+            mr_error_set(err, MR_BAD_INPUT, "the inputs' first rows exceed the limit of 16 MiB");
     if (status == MR_OK) mr_message_pack(&answer, out);
     for (size_t i = 0; i < answer.n_headers; i++) free(answer.headers[i].data);
     free(answer.headers);
