@@ -40,7 +40,7 @@ static void discard(mr_reader *reader, size_t size) {
     reader->buffer_offset += size;
 }
 
-/* Reads grow with the buffer, so that scanning a long record again after each stays linear. */
+/* Reads grow with the buffer, up to a limit on what may be held beyond a long record's end. */
 static mr_status read_more(mr_reader *reader, mr_error *err) {
     mr_buffer *buffer = &reader->buffer;
     uint64_t position = reader->buffer_offset + buffer->size;
@@ -74,6 +74,27 @@ static mr_status too_large(mr_reader *reader, mr_error *err) {
     return mr_error_append(err, "; is a quote in it never closed?");
 }
 
+/* Whether a record can end in `text` after its first `scanned` bytes, which ended none. */
+static bool may_end_record(const mr_format_spec *format, mr_bytes text, size_t scanned) {
+    mr_bytes ending = mr_record_ending(format);
+    mr_bytes fresh = mr_bytes_after(text, scanned - MR_MIN(ending.size, scanned));
+    bool cr_ends = format->cr_ends_line || format->framing == MR__FRAMING__CSV;
+    return ending.size == 0 || mr_bytes_find(fresh, ending) ||
+           (cr_ends && memchr(fresh.data, '\r', fresh.size));
+}
+
+/* Measuring starts at the record's first byte, so it must not follow every read of a long one. */
+static mr_status read_to_likely_end(mr_reader *reader, const mr_format_spec *format,
+                                    mr_error *err) {
+    size_t scanned;
+    do {
+        scanned = reader->buffer.size;
+        MR_TRY(read_more(reader, err));
+    } while (!reader->content_ended && reader->buffer.size <= MR_MAX_RECORD_SIZE &&
+             !may_end_record(format, mr_buffer_bytes(&reader->buffer), scanned));
+    return MR_OK;
+}
+
 typedef size_t measure_fn(const mr_format_spec *format, mr_bytes text, bool is_last);
 
 /* Reads until `measure` finds something. *size is 0 only if the content ends first. */
@@ -90,7 +111,7 @@ static mr_status read_until(mr_reader *reader, const mr_format_spec *format, mea
         }
         *size = measure(format, text, reader->content_ended);
         if (*size > 0 || reader->content_ended) return MR_OK;
-        MR_TRY(read_more(reader, err));
+        MR_TRY(read_to_likely_end(reader, format, err));
     }
 }
 

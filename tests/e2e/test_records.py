@@ -81,12 +81,14 @@ def test_a_record_may_be_larger_than_the_memory_budget(millrace):
     assert is_sorted
 
 
+@pytest.mark.large
 @TOO_SLOW_SANITIZED
 def test_a_record_at_the_limit_is_read(millrace, plugin):
     result = millrace.run(plugin("sizes", INPUT="MR_INPUT_LINES"), one_sparse_line(GIB))
     assert result.stdout == b"size\t%d\n" % GIB
 
 
+@pytest.mark.large
 @TOO_SLOW_SANITIZED
 @pytest.mark.parametrize("kind", ["LINES", "FILES"])
 def test_a_record_past_the_limit_is_refused(millrace, plugin, kind):
@@ -97,6 +99,7 @@ def test_a_record_past_the_limit_is_refused(millrace, plugin, kind):
     assert visible("out") == {}
 
 
+@pytest.mark.large
 def test_emitting_past_the_limit_is_refused(millrace, plugin):
     write("in", "0\n")
     result = millrace.run(plugin("flood"), "in", "-p", f"size={GIB}", "--attempts", 1, status=1)
