@@ -113,3 +113,15 @@ size_t mr_spare_descriptors(void) {
     if (limit == 0) return SIZE_MAX;
     return MR_MAX(limit, (uint64_t)RESERVED_DESCRIPTORS + 2) - RESERVED_DESCRIPTORS;
 }
+
+uint64_t mr_raise_descriptor_limit(void) {
+    /* Children inherit it, and some programs close every descriptor up to it. */
+    enum { AMPLE_DESCRIPTORS = 65536 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < AMPLE_DESCRIPTORS) {
+        limit.rlim_cur = MR_MIN(limit.rlim_max, AMPLE_DESCRIPTORS);
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+    uint64_t raised = soft_limit(RLIMIT_NOFILE);
+    return raised ? raised : UINT64_MAX;
+}

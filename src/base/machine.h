@@ -16,3 +16,5 @@ void mr_machine_apply_cgroups(mr_machine *machine, const char *membership, const
 
 /* How many more files a task may hold open at once. At least 2. */
 size_t mr_spare_descriptors(void);
+/* Raises the soft limit on open files towards the hard one. Returns the limit. */
+uint64_t mr_raise_descriptor_limit(void);

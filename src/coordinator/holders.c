@@ -39,6 +39,7 @@ void mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__Regi
     if (!dispatcher->holders) return;
     MR_PUSH(dispatcher->addresses.items, dispatcher->addresses.count,
             mr_strdup(worker->shuffle_address));
+    if (worker->n_outputs == 0 && peer->worker > 1) return; /* It changes nothing below. */
     bool *needed = mr_alloc(worker->n_outputs, sizeof *needed), claimed = false, awaited = false;
     for (uint32_t map = 0; map < mr_plan_maps(ledger->plan); map++) {
         const uint64_t *found = worker->n_outputs

@@ -98,7 +98,9 @@ static mr_status connect(mr_journal *journal, bool sync) {
     MR_TRY(query_number(journal, "PRAGMA user_version", &version));
     if (version > JOURNAL_VERSION) return unusable(journal, "is from a newer millrace");
     MR_TRY(execute(journal, sync ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = OFF"));
-    MR_TRY(execute(journal, "PRAGMA journal_mode = WAL"));
+    /* Keys are hashes, so nearly every entry adds a page to the log. No task is handed out while
+     * a checkpoint syncs, and the default would make one for every 1,000. */
+    MR_TRY(execute(journal, "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 8000"));
     MR_TRY(version == 0 ? execute(journal, CREATE_SQL) : verify_entries(journal));
     MR_TRY(prepare(journal, "SELECT message FROM entries WHERE identity = ?", &journal->get));
     return prepare(journal, "INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", &journal->put);

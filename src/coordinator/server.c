@@ -1,6 +1,7 @@
 #include "coordinator/server.h"
 
 #include "base/log.h"
+#include "base/machine.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "rpc/connection.h"
@@ -15,14 +16,17 @@
 /* A peer that has not registered has no lease, so its silence is limited here. One that has been
  * briefed may be looking through a slow file system. */
 enum { HELLO_PATIENCE_MS = MR_LEASE_MS, JOIN_PATIENCE_MS = 300 * 1000, FAREWELL_MS = 2000 };
-enum { MAX_MUTE = 128 };
+enum { MAX_MUTE = 128, LONG_TURN_MS = 2 * MR_HEARTBEAT_MS };
+/* Workers leave these for the status, for publishing and for `millrace stop`. */
+enum { KEPT_DESCRIPTORS = 8 };
 
 typedef struct client {
     mr_peer peer;
     mr_server *server;
     mr_connection *connection;
     LIST_ENTRY(client) link;
-    bool is_mute; /* It came over TCP, and has yet to send a request. */
+    bool is_one_too_many; /* It has one of the kept descriptors. */
+    bool is_mute;         /* It came over TCP, and has yet to send a request. */
     TAILQ_ENTRY(client) mute_link;
 } client;
 
@@ -36,13 +40,31 @@ struct mr_server {
     TAILQ_HEAD(, client) mute; /* The oldest first. */
     size_t mute_count;
     mr_gate *gate;
-    uint64_t arrivals;
+    uint64_t arrivals, descriptor_limit;
+    uint64_t turned_ms;     /* When the last turn ended. */
+    mr_frames *map_outputs; /* As last sent. */
+    uint64_t map_outputs_version;
     bool dismissing;
     mr_status outcome;
 };
 
+/* Every worker is sent this list at the same moment. A copy for each would take memory in
+ * proportion to the maps times the workers. */
+static mr_frames *shared_map_outputs(mr_server *server, const mr_reply *reply) {
+    if (server->map_outputs_version != server->dispatcher->map_outputs_version) {
+        mr_frames_release(server->map_outputs);
+        server->map_outputs = mr_frames_of(reply);
+        server->map_outputs_version = server->dispatcher->map_outputs_version;
+    }
+    return server->map_outputs;
+}
+
 static void send_reply(mr_peer *peer, const mr_reply *reply) {
-    mr_connection_send(((client *)peer)->connection, reply);
+    client *self = (client *)peer;
+    if (reply->answer_case == MR__REPLY__ANSWER_MAP_OUTPUTS)
+        mr_connection_send_shared(self->connection, shared_map_outputs(self->server, reply));
+    else
+        mr_connection_send(self->connection, reply);
 }
 
 static void end_muteness(client *self) {
@@ -60,11 +82,23 @@ static void drop(mr_peer *peer) {
     free(self);
 }
 
+static void turn_away(client *self) {
+    char why[] = "the coordinator is at its limit of open files; raise its ulimit -n";
+    mr_log("refused a worker: %s", why);
+    send_reply(&self->peer, MR_REPLY(REFUSED, .refused = why));
+    mr_dispatcher_disconnect(self->server->dispatcher, &self->peer);
+    drop(&self->peer);
+}
+
 static void take_request(void *owner, const void *request) {
     client *self = owner;
     end_muteness(self);
     if (self->server->dismissing) return;
     Mr__Request__CallCase call = ((const mr_request *)request)->call_case;
+    if (call == MR__REQUEST__CALL_REGISTER_WORKER && self->is_one_too_many) {
+        turn_away(self);
+        return;
+    }
     if (call == MR__REQUEST__CALL_HELLO)
         mr_connection_limit_idleness(self->connection, JOIN_PATIENCE_MS);
     if (call == MR__REQUEST__CALL_REGISTER_WORKER)
@@ -97,6 +131,9 @@ static void add_client(void *owner, mr_link link) {
     client *self = MR_NEW(client);
     self->peer = (mr_peer){.send = send_reply, .drop = drop};
     self->server = server;
+    /* Descriptors are handed out from the lowest, so this one's number tells how many are left. */
+    self->is_one_too_many = (uint64_t)link.fd + KEPT_DESCRIPTORS >= server->descriptor_limit &&
+                            !LIST_EMPTY(&server->clients);
     self->connection = mr_connection_new(server->loop, link, &CLIENT_HANDLER, self);
     LIST_INSERT_HEAD(&server->clients, self, link);
     server->arrivals++;
@@ -114,6 +151,8 @@ mr_server *mr_server_new(mr_loop *loop, mr_dispatcher *dispatcher) {
     mr_server *server = MR_NEW(mr_server);
     server->loop = loop;
     server->dispatcher = dispatcher;
+    /* A local job has one worker, whose commands should inherit the limit that the user set. */
+    server->descriptor_limit = dispatcher->narrates ? mr_raise_descriptor_limit() : UINT64_MAX;
     TAILQ_INIT(&server->mute);
     return server;
 }
@@ -128,6 +167,18 @@ void mr_server_listen(mr_server *server, int fd) {
 
 void mr_server_listen_on_tcp(mr_server *server, int fd, const mr_secret *secret) {
     server->gate = mr_gate_new(server->loop, fd, secret, add_client, server);
+}
+
+/* A turn takes only so many of the ready sockets. If this process was stopped, or held up by its
+ * disk, the other workers' leases would run out with their heartbeats waiting to be read. */
+void mr_server_turn(mr_server *server, uint64_t wake_at_ms) {
+    mr_loop_turn(server->loop, wake_at_ms);
+    if (mr_now_ms() - server->turned_ms > LONG_TURN_MS) {
+        for (client *self = LIST_FIRST(&server->clients); self; self = LIST_NEXT(self, link))
+            if (self->peer.worker) mr_connection_expect(self->connection);
+        mr_loop_turn(server->loop, 0);
+    }
+    server->turned_ms = mr_now_ms();
 }
 
 mr_status mr_server_check(const mr_server *server, mr_error *err) {
@@ -158,6 +209,7 @@ void mr_server_free(mr_server *server) {
         drop(&self->peer);
     }
     mr_gate_free(server->gate);
+    mr_frames_release(server->map_outputs);
     free(server->listeners);
     free(server);
 }

@@ -12,6 +12,8 @@ mr_server *mr_server_new(mr_loop *loop, mr_dispatcher *dispatcher);
 /* Each borrows a listening socket: any number of Unix ones, and at most one for TCP. */
 void mr_server_listen(mr_server *server, int fd);
 void mr_server_listen_on_tcp(mr_server *server, int fd, const mr_secret *secret);
+/* Turns the loop. After a long absence, that includes hearing from every worker. */
+void mr_server_turn(mr_server *server, uint64_t wake_at_ms);
 /* Fails if it cannot take connections and has none, so that waiting would be in vain. */
 mr_status mr_server_check(const mr_server *server, mr_error *err);
 /* Tells every peer how the job ended. Without this, workers wait for another coordinator. It waits

@@ -64,8 +64,8 @@ static mr_status call_for_workers(mr_job_run *run, mr_crew *crew, mr_spark **spa
     return MR_OK;
 }
 
-static mr_status turn_until_over(mr_job_run *run, mr_crew *crew, const mr_server *server,
-                                 mr_spark *spark, mr_error *err) {
+static mr_status turn_until_over(mr_job_run *run, mr_crew *crew, mr_server *server, mr_spark *spark,
+                                 mr_error *err) {
     mr_dispatcher *dispatcher = &run->dispatcher;
     for (;;) {
         MR_TRY(mr_run_checkpoint(run, err));
@@ -80,7 +80,7 @@ static mr_status turn_until_over(mr_job_run *run, mr_crew *crew, const mr_server
                                     &wake_at_ms, err));
         else if (!mr_workers_are_elsewhere(run->settings))
             MR_TRY(mr_local_worker_tend(&crew->local, dispatcher, err));
-        mr_loop_turn(&crew->loop, wake_at_ms);
+        mr_server_turn(server, wake_at_ms);
         /* After the sockets, so that a coordinator that was paused hears its workers first. */
         if (mr_now_ms() >= dispatcher->wake_at_ms) mr_dispatcher_tick(dispatcher);
     }

@@ -4,19 +4,58 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <sys/queue.h>
 
 /* A whole TLS record fits in one read, so nothing is left where epoll cannot see it. */
 enum { READ_SIZE = 16 * MR_KIB };
+
+struct mr_frames {
+    mr_buffer bytes;
+    size_t holders;
+};
+
+typedef struct queued {
+    mr_frames *frames;
+    size_t sent;
+    TAILQ_ENTRY(queued) link;
+} queued;
 
 struct mr_connection {
     mr_link link; /* Closed once it has been freed from inside `received`. */
     const mr_connection_handler *handler;
     void *owner;
     struct event *readable, *writable;
-    mr_buffer input, output; /* Both are freed when empty: most connections are idle. */
-    size_t sent;             /* Of the output. */
+    mr_buffer input; /* Freed when empty: most connections are idle. */
+    TAILQ_HEAD(queue, queued) output;
     bool delivering;
 };
+
+mr_frames *mr_frames_of(const void *message) {
+    mr_frames *frames = MR_NEW(mr_frames);
+    frames->holders = 1;
+    mr_frame_pack(message, &frames->bytes);
+    return frames;
+}
+
+void mr_frames_release(mr_frames *frames) {
+    if (!frames || --frames->holders > 0) return;
+    mr_buffer_free(&frames->bytes);
+    free(frames);
+}
+
+/* The next turn tries to write without asking epoll first, since there is nearly always room. */
+static void enqueue(mr_connection *connection, mr_frames *frames) {
+    if (TAILQ_EMPTY(&connection->output)) mr_loop_await(connection->writable, -1, 0, 0);
+    queued *last = MR_NEW(queued);
+    last->frames = frames;
+    TAILQ_INSERT_TAIL(&connection->output, last, link);
+}
+
+static void dequeue(mr_connection *connection, queued *first) {
+    TAILQ_REMOVE(&connection->output, first, link);
+    mr_frames_release(first->frames);
+    free(first);
+}
 
 /* Takes a frame off the input. Leaves *message NULL until a whole one has arrived. */
 static mr_status take_message(const mr_connection *connection, mr_bytes *input, void **message,
@@ -54,7 +93,10 @@ static mr_status receive(mr_connection *connection, mr_error *err) {
 
 static void release(mr_connection *connection) {
     mr_buffer_free(&connection->input);
-    mr_buffer_free(&connection->output);
+    for (queued *first = TAILQ_FIRST(&connection->output), *next; first; first = next) {
+        next = TAILQ_NEXT(first, link);
+        dequeue(connection, first);
+    }
     free(connection);
 }
 
@@ -77,14 +119,17 @@ static void deliver(int fd, short events, void *self) {
  * come to the end too. */
 static void flush(int fd, short events, void *self) {
     mr_connection *connection = self;
-    mr_bytes rest = mr_bytes_after(mr_buffer_bytes(&connection->output), connection->sent);
     mr_error ignored;
-    if (mr_link_write(&connection->link, &rest, &ignored) == MR_OK && rest.size > 0) {
-        connection->sent = connection->output.size - rest.size;
-        event_add(connection->writable, NULL);
-    } else {
-        connection->sent = 0;
-        mr_buffer_free(&connection->output);
+    for (queued *first = TAILQ_FIRST(&connection->output), *next; first; first = next) {
+        mr_bytes all = mr_buffer_bytes(&first->frames->bytes);
+        mr_bytes rest = mr_bytes_after(all, first->sent);
+        if (mr_link_write(&connection->link, &rest, &ignored) == MR_OK && rest.size > 0) {
+            first->sent = all.size - rest.size;
+            mr_loop_await(connection->writable, connection->link.fd, EV_WRITE, UINT64_MAX);
+            return;
+        }
+        next = TAILQ_NEXT(first, link);
+        dequeue(connection, first);
     }
 }
 
@@ -95,7 +140,8 @@ mr_connection *mr_connection_new(mr_loop *loop, mr_link link, const mr_connectio
     *connection =
         (mr_connection){link, handler, owner,
                         event_new(loop->base, link.fd, EV_READ | EV_PERSIST, deliver, connection),
-                        event_new(loop->base, link.fd, EV_WRITE, flush, connection)};
+                        evtimer_new(loop->base, flush, connection)};
+    TAILQ_INIT(&connection->output);
     event_add(connection->readable, NULL);
     return connection;
 }
@@ -107,9 +153,21 @@ void mr_connection_limit_idleness(mr_connection *connection, uint64_t limit_ms) 
         event_remove_timer(connection->readable);
 }
 
+void mr_connection_expect(mr_connection *connection) {
+    event_active(connection->readable, EV_READ, 0);
+}
+
 void mr_connection_send(mr_connection *connection, const void *message) {
-    if (connection->output.size == 0) event_add(connection->writable, NULL);
-    mr_frame_pack(message, &connection->output);
+    queued *last = TAILQ_LAST(&connection->output, queue);
+    if (last && last->frames->holders == 1)
+        mr_frame_pack(message, &last->frames->bytes);
+    else
+        enqueue(connection, mr_frames_of(message));
+}
+
+void mr_connection_send_shared(mr_connection *connection, mr_frames *frames) {
+    frames->holders++;
+    enqueue(connection, frames);
 }
 
 void mr_connection_flush(mr_connection *connection) {
