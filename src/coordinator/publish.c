@@ -1,5 +1,6 @@
 #include "coordinator/publish.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "coordinator/named_parts.h"
 #include "coordinator/s3_output.h"
@@ -60,13 +61,28 @@ static bool is_same(const mr_input_file *input, const char *path, const struct s
            other.st_dev == info->st_dev;
 }
 
+static uint64_t mark_of(const char *path, uint64_t inode) {
+    return mr_is_s3(path) ? mr_hash_text(0, path) : inode;
+}
+
+/* Sorted, so that many parts are not each compared with many inputs. The caller frees them. */
+static uint64_t *marks_of(const mr_inputs *inputs) {
+    uint64_t *marks = mr_alloc(inputs->count, sizeof *marks);
+    for (size_t i = 0; i < inputs->count; i++)
+        marks[i] = mark_of(inputs->files[i].name, inputs->files[i].inode);
+    qsort(marks, inputs->count, sizeof *marks, mr_numbers_compare);
+    return marks;
+}
+
 static mr_status check_not_input(const mr_job_folder *folder, const char *name,
-                                 const mr_inputs *inputs, mr_error *err) {
+                                 const mr_inputs *inputs, const uint64_t *marks, mr_error *err) {
     char *path = mr_path_join(folder->output, name);
     struct stat part = {0};
     bool exists = folder->on_s3 || stat(path, &part) == 0;
+    uint64_t mark = mark_of(path, part.st_ino);
+    bool suspect = exists && bsearch(&mark, marks, inputs->count, sizeof mark, mr_numbers_compare);
     mr_status status = MR_OK;
-    for (size_t i = 0; exists && i < inputs->count && status == MR_OK; i++)
+    for (size_t i = 0; suspect && i < inputs->count && status == MR_OK; i++)
         if (is_same(&inputs->files[i], path, &part))
             status = mr_error_set(err, MR_FAILED,
                                   "the input %s is a part in the output folder; choose another -o",
@@ -95,6 +111,7 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
     mr_strings ours = {0}, found = {0};
     mr_status status = survey(folder, &found, &ours, err);
     bool has_result = mr_strings_contain(&found, "_SUCCESS");
+    uint64_t *marks = marks_of(inputs);
     for (size_t i = 0; i < found.count && status == MR_OK; i++) {
         const char *name = found.items[i];
         if (!mr_is_part_name(name)) continue;
@@ -102,17 +119,18 @@ mr_status mr_publish_check(const mr_job_folder *folder, const mr_inputs *inputs,
         if (!mr_strings_contain(&ours, name))
             status = refuse_foreign(folder, name, err);
         else if (may_replace)
-            status = check_not_input(folder, name, inputs, err);
+            status = check_not_input(folder, name, inputs, marks, err);
     }
     for (size_t i = 0; i < ours.count && status == MR_OK && may_replace; i++)
         if (mr_is_named_part(ours.items[i]))
-            status = check_not_input(folder, ours.items[i], inputs, err);
+            status = check_not_input(folder, ours.items[i], inputs, marks, err);
     if (status == MR_OK && has_result && !may_replace)
         status = mr_error_set(err, MR_FAILED,
                               "%s already holds a result; give --overwrite to replace it, or "
                               "--resume to bring it up to date",
                               folder->output);
     if (status == MR_OK && folder->on_s3) status = mr_s3_check_writable(folder->output, err);
+    free(marks);
     mr_strings_free(found.items, found.count);
     mr_strings_free(ours.items, ours.count);
     return status;

@@ -188,6 +188,19 @@ static mr_status find_boundaries(mr_job_run *run, mr_error *err) {
     return MR_OK;
 }
 
+/* Until tasks start, the whole listing is in memory, beside the helpers that unpack or sample. */
+static mr_status check_room_to_plan(const mr_job_run *run, uint64_t for_coordinator,
+                                    mr_error *err) {
+    const mr_job *job = &run->plan.job;
+    uint64_t for_sampling =
+        job->partitioning == MR__PARTITIONING__BY_RANGE ? MR_MIN_TASK_MEMORY : 0;
+    uint64_t least =
+        for_coordinator + MR_MAX(for_sampling, run->budget.slots * job->decoder_window);
+    if (least <= run->memory) return MR_OK;
+    return mr_error_set(err, MR_USAGE, "listing %zu files needs a --memory of at least %s",
+                        run->plan.inputs.count, mr_size_text(least + MR_MIB).text);
+}
+
 static mr_status plan_budget(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     uint64_t reserved = COORDINATOR_MEMORY + mr_inputs_footprint(&run->plan.inputs) +
@@ -197,9 +210,10 @@ static mr_status plan_budget(mr_job_run *run, mr_error *err) {
     if (run->plan.job.uses_s3) reserved += MR_S3_LIBRARY_MEMORY + MR_S3_CLIENT_MEMORY;
     run->memory = settings->memory ? settings->memory : mr_default_memory();
     uint64_t for_codecs = mr_codec_memory(&run->plan.job);
-    if (mr_budget_plan(settings->sequential ? 1 : settings->slots, run->memory, reserved,
+    uint64_t parked = mr_inputs_parkable(&run->plan.inputs);
+    if (mr_budget_plan(settings->sequential ? 1 : settings->slots, run->memory, reserved - parked,
                        for_codecs, &run->budget, err) == MR_OK)
-        return MR_OK;
+        return check_room_to_plan(run, reserved, err);
     for_codecs -= run->plan.job.uses_s3 ? MR_S3_CLIENT_MEMORY : 0;
     return for_codecs ? mr_error_append(err, ", of which %s is for its compression's window",
                                         mr_size_text(for_codecs).text)

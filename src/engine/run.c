@@ -140,7 +140,7 @@ static mr_status take_over(mr_job_run *run, mr_error *err) {
     mr_run_print_plan(run);
     if (resuming) mr_run_print_resumption(run);
     if (run->journal) mr_run_save_plan(run);
-    return MR_OK;
+    return mr_inputs_park(&run->plan.inputs, run->folder.state, err);
 }
 
 /* A command that was cut short would run on only some of the inputs. */

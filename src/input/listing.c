@@ -13,11 +13,14 @@
 
 #include <errno.h>
 #include <glob.h>
+#include <malloc.h>
 #include <search.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* Sniffing an object takes a request, so only the first few are sniffed. */
 enum { MAX_SNIFFED_OBJECTS = 8, SNIFF_SIZE = MR_KIB };
+enum { MIN_PARKED_FILES = 16384 };
 
 typedef struct {
     dev_t device;
@@ -215,6 +218,7 @@ mr_status mr_inputs_list(char *const *arguments, size_t count, const char *outpu
                        : add_argument(&list, arguments[i], err));
         while (first < out->count) out->files[first++].input = (uint32_t)i;
     }
+    if (out->count >= MIN_PARKED_FILES) malloc_trim(0); /* A large folder's names leave a hole. */
     return MR_OK;
 }
 
@@ -282,6 +286,31 @@ uint64_t mr_inputs_footprint(const mr_inputs *inputs) {
     return size;
 }
 
+uint64_t mr_inputs_parkable(const mr_inputs *inputs) {
+    return inputs->count >= MIN_PARKED_FILES ? inputs->count * sizeof *inputs->files : 0;
+}
+
+mr_status mr_inputs_park(mr_inputs *inputs, const char *folder, mr_error *err) {
+    mr_bytes array = {(const char *)inputs->files, mr_inputs_parkable(inputs)};
+    if (array.size == 0) return MR_OK;
+    mr_file file;
+    MR_TRY(mr_file_open_temporary(&file, folder, err));
+    void *mapping = MAP_FAILED;
+    if (mr_file_write(&file, array, err) == MR_OK &&
+        (mapping = mmap(NULL, array.size, PROT_READ, MAP_PRIVATE, file.fd, 0)) == MAP_FAILED)
+        mr_error_errno(err, "map %s", file.path);
+    mr_file_close(&file);
+    if (mapping == MAP_FAILED) return mr_wrap(err, "set the list of inputs aside");
+    free(inputs->files);
+    inputs->files = mapping;
+    inputs->parked = true;
+    return MR_OK;
+}
+
+void mr_inputs_shed(const mr_inputs *inputs) {
+    if (inputs->parked) madvise(inputs->files, mr_inputs_parkable(inputs), MADV_DONTNEED);
+}
+
 void mr_inputs_free(mr_inputs *inputs) {
     for (size_t i = 0; i < inputs->count; i++) {
         free(inputs->files[i].name);
@@ -289,7 +318,10 @@ void mr_inputs_free(mr_inputs *inputs) {
         if (*inputs->files[i].copy) free(inputs->files[i].copy);
         if (*inputs->files[i].etag) free(inputs->files[i].etag);
     }
-    free(inputs->files);
+    if (inputs->parked)
+        munmap(inputs->files, mr_inputs_parkable(inputs));
+    else
+        free(inputs->files);
     free(inputs->streams);
     *inputs = (mr_inputs){0};
 }

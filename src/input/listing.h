@@ -9,6 +9,7 @@ typedef struct {
     size_t count;
     size_t *streams; /* The files that are not pinned yet, because they must be spooled. */
     size_t stream_count;
+    bool parked;
 } mr_inputs;
 
 /* Each argument is a file, a folder, a glob, "-", "@list" or an s3:// URL. Folders are read without
@@ -33,6 +34,11 @@ uint64_t mr_inputs_size(const mr_inputs *inputs);
  * stream among them. */
 uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped);
 bool mr_inputs_include_objects(const mr_inputs *inputs);
-/* The heap memory that the listing itself takes. */
+/* The heap memory that the listing itself takes, and how much of that parking gives back. */
 uint64_t mr_inputs_footprint(const mr_inputs *inputs);
+uint64_t mr_inputs_parkable(const mr_inputs *inputs);
+/* Moves a long array of files to a mapping of a nameless file in `folder`, to make room for tasks.
+ * It is read as before, and must not be changed. What is read stays in memory until it is shed. */
+mr_status mr_inputs_park(mr_inputs *inputs, const char *folder, mr_error *err);
+void mr_inputs_shed(const mr_inputs *inputs);
 void mr_inputs_free(mr_inputs *inputs);
