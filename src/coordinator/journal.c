@@ -16,7 +16,7 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 
-enum { JOURNAL_VERSION = 1 };
+enum { JOURNAL_VERSION = 1, MAX_PATH_SIZE = 504 /* That SQLite opens, once made absolute. */ };
 
 static const char CREATE_SQL[] = "BEGIN;"
                                  "CREATE TABLE entries(identity INTEGER PRIMARY KEY, message BLOB "
@@ -122,6 +122,17 @@ static mr_status start_afresh(mr_journal *journal, bool sync) {
     return status == MR_OK ? connect(journal, sync) : status;
 }
 
+static void explain_long_path(mr_journal *journal, const char *folder) {
+    char *real = realpath(folder, NULL);
+    size_t size = strlen(real ? real : folder) + strlen("/journal");
+    free(real);
+    if (size > MAX_PATH_SIZE)
+        mr_error_set(&journal->failure, MR_FAILED,
+                     "the journal %s has a full path of %zu bytes, which exceeds the limit of %d; "
+                     "choose an output folder with a shorter one",
+                     journal->path, size, MAX_PATH_SIZE);
+}
+
 static mr_status report(const mr_journal *journal, mr_error *err) {
     if (journal->failure.code != MR_OK) *err = journal->failure;
     return journal->failure.code;
@@ -132,6 +143,7 @@ mr_status mr_journal_open(const char *folder, bool sync, bool discard_unusable, 
     mr_journal *journal = *out = MR_NEW(mr_journal);
     journal->path = mr_path_join(folder, "journal");
     if (connect(journal, sync) == MR_BAD_INPUT && discard_unusable) start_afresh(journal, sync);
+    if (journal->failure.code == MR_FAILED) explain_long_path(journal, folder);
     return report(journal, err);
 }
 
