@@ -6,12 +6,15 @@
 #   make deb      build a Debian package, in build/
 #   make dist     build a tarball that carries its libraries, in build/
 #   make test     run the unit and end-to-end tests; ARGS goes to pytest
+#   make test-large
+#                 run the end-to-end tests that need much time, memory or disk
 #   make test-cluster
 #                 run the tests that need several hosts or real servers; needs root
 #   make test-page
 #                 run the tests of the status page, in a browser
 #   make test-packages
 #                 run jobs from an install, the Debian package and the tarball; needs root
+#   make fuzz     fuzz the parsers briefly, or for FUZZ_SECONDS each; ARGS names the targets
 #   make bench    time millrace against its peers; see ARGS=--help
 #   make lint     check style, types and layers; ARGS names the checks
 #   make format   rewrite the sources in the project's style
@@ -26,7 +29,8 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 export MILLRACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: build demo install deb dist test test-cluster test-page test-packages bench lint format clean
+.PHONY: build demo install deb dist test test-large test-cluster test-page test-packages fuzz \
+        bench lint format clean
 .NOTPARALLEL:
 
 build: packages-build
@@ -51,7 +55,10 @@ dist: packages-package build
 # The packages come first, since CMake builds the unit tests only if it finds cmocka.
 test: packages-test build
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j 2
-	$(PYTHON) -m pytest -n logical $(ARGS)
+	$(PYTHON) -m pytest -n 3 -m "not large" $(ARGS)
+
+test-large: packages-test build
+	$(PYTHON) -m pytest -n 1 -m large $(ARGS)
 
 # These tests mostly wait for time limits, so more of them run at once than there are cores.
 test-cluster: packages-test packages-cluster build
@@ -63,6 +70,12 @@ test-page: packages-test packages-browser build
 # A file's tests stay together, so that each package is built once.
 test-packages: packages-test packages-package packages-test-packages build
 	$(PYTHON) -m pytest -n 2 --dist loadfile tests/packages $(ARGS)
+
+fuzz: packages-build packages-fuzz
+	cmake -S . -B $(BUILD)/fuzz -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_C_COMPILER=clang \
+	    -DMILLRACE_SANITIZE=address,undefined,fuzzer-no-link $(CMAKE_FLAGS)
+	cmake --build $(BUILD)/fuzz --target fuzzers
+	tests/fuzz/run.sh $(BUILD)/fuzz/tests/fuzz $(ARGS)
 
 bench: packages-bench build
 	$(PYTHON) -m bench $(ARGS)
