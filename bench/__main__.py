@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from bench import bounds, faults, network, plugin, reruns, speed, watching
+from bench import bounds, faults, network, plugin, reruns, scale, speed, watching
 from bench.faults.figure import Repeats
 from bench.paths import WORK
 from bench.programs import PROGRAMS
@@ -17,9 +17,10 @@ EXPERIMENTS = {
     **plugin.EXPERIMENTS,
     **watching.EXPERIMENTS,
     **faults.EXPERIMENTS,
+    **scale.EXPERIMENTS,
 }
 NAMES = [*(workload.name for workload in WORKLOADS), *bounds.CHECKS, *EXPERIMENTS]
-GROUPS = {"faults": list(faults.EXPERIMENTS)}
+GROUPS = {"faults": list(faults.EXPERIMENTS), "scale": list(scale.EXPERIMENTS)}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -34,8 +35,8 @@ def parse_arguments() -> argparse.Namespace:
         "names",
         nargs="*",
         metavar="NAME",
-        help=f"any of {', '.join(NAMES)}; or faults, for those from {GROUPS['faults'][0]} on; "
-        "default: all",
+        help=f"any of {', '.join(NAMES)}; or the group faults, from {GROUPS['faults'][0]} to "
+        f"{GROUPS['faults'][-1]}; or the group scale, from {GROUPS['scale'][0]} on; default: all",
     )
     add("--runs", type=int, default=3, help="timed runs, of which the median counts (%(default)s)")
     add(

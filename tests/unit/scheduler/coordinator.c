@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "meter.h"
 
 #include <stdlib.h>
 
@@ -115,6 +116,7 @@ void sim_step(sim_world *world, mr_event event) {
     if (!world->sched || world->finished || *world->outcome.violation.text) return;
     mr_actions actions = mr_sched_step(world->sched, &event, world->now_ms);
     world->outcome.events++;
+    if (world->scenario->meter) sim_meter_add(world->scenario->meter, &event, world->now_ms);
     if (world->tracing && (actions.count > 0 || !is_routine(&event)))
         sim_trace(world, "%s", event_words(&event, world->maps).text);
     sim_check_step(world, &event, &actions);

@@ -92,3 +92,20 @@ sim_scenario sim_paper_scenario(uint64_t seed, uint32_t kills) {
                           .kills = kills,
                           .kill_at_ms = 100000};
 }
+
+/* Tasks are short, or heartbeats would hide what the other events cost. A tenth of the workers are
+ * killed halfway through the maps. */
+sim_scenario sim_large_scenario(uint64_t seed, uint32_t percent) {
+    return (sim_scenario){.seed = seed,
+                          .options = sim_production_options(2000 * percent, 50 * percent),
+                          .machines = 20 * percent,
+                          .slots = 1,
+                          .map_ms = 1000,
+                          .reduce_ms = 5000,
+                          .max_size = 1,
+                          .spread_percent = 25,
+                          .local_output = true,
+                          .announce_losses = true,
+                          .kills = 2 * percent,
+                          .kill_at_ms = 50000};
+}

@@ -42,6 +42,8 @@ typedef struct {
 
     uint32_t kills; /* This many workers are killed together, and restarted at once. */
     uint64_t kill_at_ms;
+
+    struct sim_meter *meter; /* If set, it is given every event. */
 } sim_scenario;
 
 typedef struct {
@@ -59,6 +61,8 @@ sim_scenario sim_healthy_scenario(uint64_t seed);
 sim_scenario sim_faulty_scenario(uint64_t seed);
 /* The sort in section 5 of the MapReduce paper. */
 sim_scenario sim_paper_scenario(uint64_t seed, uint32_t kills);
+/* A share of the paper's large job: 200,000 maps and 5,000 reduces on 2,000 workers. */
+sim_scenario sim_large_scenario(uint64_t seed, uint32_t percent);
 
 /* A trace goes to standard output. */
 sim_outcome sim_run(const sim_scenario *scenario, bool trace);

@@ -1,4 +1,5 @@
 /* The simulator's command line. */
+#include "meter.h"
 #include "sim.h"
 
 #include <ctype.h>
@@ -14,6 +15,7 @@ static const char USAGE[] =
     "       simulate --trace SEEDS...   also print all that happens\n"
     "       simulate --paper SEEDS...   time the paper's sort, with 200 workers killed and "
     "without\n"
+    "       simulate --cost SEEDS...    time the scheduler on jobs of up to 200,000 maps\n"
     "SEEDS is a number, or a range such as 1-2000.\n";
 
 enum { PAPER_KILLS = 200 };
@@ -70,6 +72,17 @@ static void run_paper_job(uint64_t seed) {
     print_cost(&rough, calm_ms, "at the hangup");
 }
 
+static void run_growing_jobs(uint64_t seed) {
+    for (uint32_t percent = 1; percent <= 100; percent *= 10) {
+        sim_scenario scenario = sim_large_scenario(seed, percent);
+        scenario.meter = sim_meter_new(&scenario);
+        introduce(&scenario);
+        uint64_t events = run_or_exit(&scenario, false).events;
+        printf("  %" PRIu64 " events: %.1f ns each\n", events,
+               (double)sim_meter_finish(scenario.meter) / (double)events);
+    }
+}
+
 static bool parse_seeds(const char *text, uint64_t *first, uint64_t *last) {
     char *end;
     *first = *last = strtoull(text, &end, 10);
@@ -85,7 +98,8 @@ static int usage(void) {
 int main(int argc, char **argv) {
     bool trace = argc > 1 && strcmp(argv[1], "--trace") == 0;
     bool paper = argc > 1 && strcmp(argv[1], "--paper") == 0;
-    int first_range = trace || paper ? 2 : 1;
+    bool cost = argc > 1 && strcmp(argv[1], "--cost") == 0;
+    int first_range = trace || paper || cost ? 2 : 1;
     if (first_range >= argc) return usage();
     setvbuf(stdout, NULL, _IOLBF, 0);
     signal(SIGABRT, name_the_seed);
@@ -96,15 +110,17 @@ int main(int argc, char **argv) {
         if (!parse_seeds(argv[i], &first, &last)) return usage();
         sim_outcome total = {0};
         for (uint64_t seed = first; seed <= last; seed++) {
-            replay_hint =
-                say("replay with: simulate --%s %" PRIu64 "\n", paper ? "paper" : "trace", seed);
+            replay_hint = say("replay with: simulate %s %" PRIu64 "\n",
+                              first_range == 2 ? argv[1] : "--trace", seed);
             replay_hint_size = strlen(replay_hint.text);
             if (paper)
                 run_paper_job(seed);
+            else if (cost)
+                run_growing_jobs(seed);
             else
                 run_faulty_job(seed, trace, &total);
         }
-        if (!paper)
+        if (!paper && !cost)
             printf("seeds %s pass: %" PRIu64 " events, %" PRIu64 " attempts, %" PRIu64
                    " backups, %" PRIu64 " results reopened, %" PRIu64 " restarts\n",
                    argv[i], total.events, total.attempts, total.backups, total.reopened,
