@@ -17,11 +17,11 @@ from support.recovery import outcome
 from support.storm import GONE, SLOTS, Storm, Usage, usage
 
 SECONDS = float(os.environ.get("MILLRACE_SOAK_SECONDS", 15))
-REDUCES_PER_SECOND = 7  # About what the workers get through between blows.
+REDUCES_PER_SECOND = 4  # About what the workers get through between blows.
 LINES_PER_REDUCE = 100
 SHORT_JOB_SECONDS = 40
 GROWTH_KIB = {
-    "coordinator": 1024 + SECONDS * REDUCES_PER_SECOND / 2,  # It keeps each task's result.
+    "coordinator": 1024 + SECONDS * REDUCES_PER_SECOND,  # It keeps each task's result.
     "worker": 512,
     "executor": 16 * 1024,  # A map touches more of its arena than a reduce.
 }

@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import socket
+import subprocess
 import time
 from collections import Counter
 from contextlib import ExitStack, suppress
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 from .cluster import wait_until
 from .files import write
+from .runner import TIME_LIMIT_S
 from .tcp import TcpCluster
 
 SLOTS = {"steady": 2, "a": 2, "b": 1, "c": 1}  # By scratch folder. `steady` is never ended.
@@ -95,6 +97,7 @@ class Storm(ExitStack):
         self._wake(float("inf"))
         self._wait_for_workers()
         os.unlink("storm")
+        self._wait_while_it_advances()
         result = self.coordinator.wait()
         for worker in self.workers.values():
             worker.wait()
@@ -124,6 +127,17 @@ class Storm(ExitStack):
             return heard >= {worker.pid for worker in self.workers.values()}
 
         wait_until(self.coordinator, all_are_heard)
+
+    def _wait_while_it_advances(self):
+        """On a busy machine, what is left of a long job may outlast any fixed time limit."""
+        done, deadline = None, None
+        while deadline is None or time.monotonic() < deadline:
+            with suppress(subprocess.TimeoutExpired):
+                self.coordinator.process.wait(2)
+                return
+            before, done = done, self._cluster.status()["phases"]["reduce"]["done"]
+            if done != before:
+                deadline = time.monotonic() + TIME_LIMIT_S
 
     def _choose_signal(self):
         return self._rng.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGSTOP])
