@@ -1,9 +1,11 @@
 #include "cli/complete.h"
 
 #include "base/memory.h"
-#include "cli/help.h"
+#include "cli/commands.h"
+#include "compat/streaming.h"
 #include "task/app.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static const char FILES[] = "files", FOLDERS[] = "folders", NOTHING[] = "nothing";
@@ -62,7 +64,7 @@ static const char *offer_options(mr_command_id command) {
 
 /* Its help names those worth offering: its table also holds the ones that it ignores or refuses. */
 static const char *offer_streaming_options(void) {
-    char *help = mr_streaming_help();
+    char *help = mr_strdup(mr_streaming_help);
     for (char *word = strtok(help, " ,\n"); word; word = strtok(NULL, " ,\n"))
         if (*word == '-') puts(word);
     free(help);

@@ -1,15 +1,6 @@
 #include "cli/help.h"
 
-#include "base/memory.h"
 #include "compat/streaming.h"
-
-#include <stdlib.h>
-
-const mr_cli_command *mr_find_command(const char *name) {
-    for (const mr_cli_command *command = mr_cli_commands; command->name; command++)
-        if (strcmp(command->name, name) == 0) return command;
-    return NULL;
-}
 
 void mr_print_overview(FILE *out) {
     fputs("millrace runs MapReduce jobs.\n\nUsage: millrace COMMAND [ARGUMENTS]\n\nCommands:\n",
@@ -31,24 +22,11 @@ static void print_options(mr_command_id command, FILE *out) {
 
 void mr_print_help(const mr_cli_command *command, FILE *out) {
     if (!command->usage) {
-        char *text = mr_streaming_help();
-        fputs(text, out);
-        free(text);
+        fputs(mr_streaming_help, out);
         return;
     }
     fprintf(out, "Usage: millrace %s %s\n\n%s\nOptions:\n", command->name, command->usage,
             command->details);
     print_options(command->id, out);
     if (command->examples) fprintf(out, "\nExamples:\n%s", command->examples);
-}
-
-char *mr_streaming_help(void) {
-    char *text, *words[] = {"millrace", "streaming", "--help", NULL};
-    size_t size;
-    FILE *real = stdout; /* In glibc it is an ordinary variable. */
-    stdout = mr_allocated(open_memstream(&text, &size));
-    mr_streaming_run(MR_COUNT(words) - 1, words, &(mr_error){0});
-    fclose(stdout);
-    stdout = real;
-    return text;
 }

@@ -5,10 +5,12 @@
  * The current folder gets millrace-COMMAND.1 for each command, and millrace.1, which is the
  * template with its lines @commands, @run, @options and @examples filled in. */
 #include "base/memory.h"
-#include "cli/help.h"
+#include "cli/commands.h"
+#include "compat/streaming.h"
 
 #include <ctype.h>
 #include <err.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static void begin_page(const char *path) {
@@ -91,13 +93,11 @@ static void put_sections(const mr_cli_command *command) {
 }
 
 static void put_streaming_sections(void) {
-    char *help = mr_streaming_help();
-    const char *usage = help + strlen("Usage: "), *rest = strstr(help, "\n\n");
+    const char *usage = mr_streaming_help + strlen("Usage: "), *rest = strstr(usage, "\n\n");
     puts(".SH SYNOPSIS");
     put_span(usage, (size_t)(rest - usage));
     puts("\n.SH DESCRIPTION");
     put_text(rest + 2);
-    free(help);
 }
 
 static void write_command_page(const mr_cli_command *command, const char *date) {

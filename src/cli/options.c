@@ -309,6 +309,11 @@ mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_ar
     return parse_step(command, argc, argv, 0, out, err);
 }
 
+mr_status mr_one_operand(const mr_arguments *arguments, const char *what, mr_error *err) {
+    if (arguments->operands.count == 1) return MR_OK;
+    return mr_error_set(err, MR_USAGE, "give one %s; see --help", what);
+}
+
 void mr_arguments_free(mr_arguments *arguments) {
     if (arguments->next) mr_arguments_free(arguments->next);
     free(arguments->next);

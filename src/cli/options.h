@@ -35,6 +35,8 @@ typedef struct mr_arguments {
 /* argv[1] is the command's name. Free *out even on failure. */
 mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_arguments *out,
                              mr_error *err);
+/* Fails unless there is exactly one. `what` names it for the user. */
+mr_status mr_one_operand(const mr_arguments *arguments, const char *what, mr_error *err);
 void mr_arguments_free(mr_arguments *arguments);
 
 typedef struct {

@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static const char HELP[] =
+const char mr_streaming_help[] =
     "Usage: millrace streaming [OPTIONS] -input PATH... -output DIR [HADOOP OPTIONS]\n"
     "\n"
     "Runs a Hadoop Streaming job on this machine, and writes the parts that Hadoop would.\n"
@@ -225,7 +225,7 @@ mr_status mr_streaming_run(int argc, char **argv, mr_error *err) {
                        .resume_command = mr_streaming_resume_command(argc, argv)};
     mr_status status = mr_streaming_options_parse(argc, argv, &job.options, err);
     if (status == MR_OK && job.options.help)
-        fputs(HELP, stdout);
+        fputs(mr_streaming_help, stdout);
     else if (status == MR_OK)
         status = run(&job, err);
     release(&job);

@@ -1,0 +1,131 @@
+#include "cli/job.h"
+
+#include "cli/worker.h"
+#include "engine/check.h"
+#include "engine/run.h"
+#include "rpc/tcp.h"
+#include "storage/folder.h"
+#include "task/app.h"
+
+static const char *find_conflict(const mr_settings *settings) {
+    if (settings->memory && settings->memory < MR_MIN_MEMORY)
+        return "--memory must be at least 32M";
+    if (settings->fold && settings->combine)
+        return "--fold is the combiner, so it takes no --combine";
+    if (settings->quiet && settings->verbose) return "give either --quiet or --verbose";
+    if (settings->resume && settings->overwrite) return "give either --resume or --overwrite";
+    if (settings->resume && !settings->output)
+        return "--resume needs the job's folder: give -o DIR";
+    bool by_network = settings->shuffle && strcmp(settings->shuffle, "network") == 0;
+    if (settings->shuffle && !by_network && strcmp(settings->shuffle, "shared") != 0)
+        return "--shuffle is network or shared";
+    if (by_network && !settings->secret_file && !mr_workers_are_launched(settings))
+        return "--shuffle network needs workers that come over TCP";
+    if (settings->incremental && !settings->output)
+        return "--incremental needs the job's folder: give -o DIR";
+    if (settings->incremental && by_network)
+        return "--incremental keeps map output in DIR, so it takes no --shuffle network";
+    if (settings->sequential && settings->task_timeout_ms)
+        return "--sequential cannot end a task, so it takes no --task-timeout";
+    return NULL;
+}
+
+/* Of several mappers, each takes the inputs that follow it; or, if the last has none after it, the
+ * inputs that precede it. */
+static mr_status share_out_inputs(mr_arguments *arguments, mr_error *err) {
+    mr_mapper_setting *mappers = arguments->settings.mappers.items;
+    const size_t count = arguments->settings.mappers.count, inputs = arguments->operands.count;
+    if (count < 2) return MR_OK;
+    arguments->settings.mappers.inputs = inputs;
+    if (mappers[count - 1].inputs_before == inputs)
+        for (size_t i = count; i-- > 0;)
+            mappers[i].inputs_before = i ? mappers[i - 1].inputs_before : 0;
+    bool is_clear = mappers[0].inputs_before == 0 && mappers[count - 1].inputs_before < inputs;
+    for (size_t i = arguments->step > 0 ? 2 : 1; i < count; i++)
+        is_clear = is_clear && mappers[i - 1].inputs_before < mappers[i].inputs_before;
+    if (is_clear) return MR_OK;
+    return mr_error_set(err, MR_USAGE,
+                        "each --map needs inputs of its own, as in --map A left/ --map B right/\n  "
+                        "to run one command after another, write --map 'A | B'");
+}
+
+/* Sorts a step's operands into its app and its inputs. */
+static mr_status settle_step(mr_arguments *arguments, mr_error *err) {
+    mr_settings *settings = &arguments->settings;
+    const mr_strings *operands = &arguments->operands;
+    size_t apps = !mr_settings_have_commands(settings);
+    if (arguments->step > 0 && operands->count < apps)
+        return mr_error_set(err, MR_USAGE, "give an APP, or commands such as --map CMD");
+    if (arguments->step == 0 && operands->count <= apps)
+        return mr_error_set(err, MR_USAGE, "give %s: millrace run %s INPUT...%s (see --help)",
+                            operands->count || !apps ? "an INPUT, or - for standard input"
+                                                     : "an APP and an INPUT",
+                            apps ? "APP" : "--map CMD", arguments->next ? " --then STEP" : "");
+    const char *conflict = find_conflict(settings),
+               *first = operands->count ? operands->items[0] : "";
+    if (conflict) return mr_error_set(err, MR_USAGE, "%s", conflict);
+    MR_TRY(share_out_inputs(arguments, err));
+    if (!apps && mr_find_builtin(first) && !mr_exists(first))
+        return mr_error_set(err, MR_USAGE,
+                            "give either the app %s or --map, --combine, --reduce, --fold, "
+                            "--group-by and --sort-by",
+                            first);
+    settings->app = apps ? first : NULL;
+    if (operands->count > apps)
+        settings->inputs = (mr_strings){operands->items + apps, operands->count - apps};
+    settings->resume |= settings->incremental && !settings->overwrite;
+    if (settings->incremental) settings->shuffle = "shared";
+    return MR_OK;
+}
+
+static mr_status settle_steps(mr_arguments *arguments, mr_error *err) {
+    for (mr_arguments *each = arguments; each; each = each->next)
+        if (settle_step(each, err) != MR_OK)
+            return each->step > 0 ? mr_wrap(err, "step %zu", each->step + 1) : err->code;
+    return MR_OK;
+}
+
+static mr_status run_job(mr_arguments *arguments, mr_error *err) {
+    MR_TRY(settle_steps(arguments, err));
+    return mr_run_job(&arguments->settings, err);
+}
+
+mr_status mr_cli_check(mr_arguments *arguments, mr_error *err) {
+    MR_TRY(settle_steps(arguments, err));
+    return mr_check_job(&arguments->settings, err);
+}
+
+static const char *find_launch_conflict(const mr_settings *settings) {
+    if (settings->on && settings->launch) return "give either --on or --launch";
+    if (settings->hosts && !settings->launch)
+        return "--hosts goes with --launch; for ssh, give --on ssh:HOST,...";
+    if (settings->listen && !mr_workers_are_launched(settings))
+        return "--listen goes with --on slurm, --on ssh or --launch; to start the workers "
+               "yourself, use `millrace coordinator`";
+    if (settings->listen && !mr_is_tcp(settings->listen))
+        return "launched workers come over TCP, so --listen is HOST:PORT";
+    if (settings->sequential && mr_workers_are_elsewhere(settings))
+        return "--sequential has no workers, so it takes no --on or --launch";
+    return NULL;
+}
+
+mr_status mr_cli_run(mr_arguments *arguments, mr_error *err) {
+    mr_settings *settings = &arguments->settings;
+    const char *conflict = find_launch_conflict(settings);
+    if (conflict) return mr_error_set(err, MR_USAGE, "%s", conflict);
+    /* A job that Slurm times out goes on on other nodes, which cannot read these nodes' disks. */
+    if (mr_settings_are_on(settings, "slurm") && !settings->shuffle && !settings->scratch)
+        for (mr_arguments *step = arguments; step; step = step->next)
+            step->settings.shuffle = "shared";
+    return run_job(arguments, err);
+}
+
+mr_status mr_cli_coordinator(mr_arguments *arguments, mr_error *err) {
+    const mr_settings *settings = &arguments->settings;
+    if (!settings->listen)
+        return mr_error_set(
+            err, MR_USAGE,
+            "give the address for workers to come to: --listen HOST:PORT or --listen unix:PATH");
+    MR_TRY(mr_check_address(settings->listen, settings->secret_file, err));
+    return run_job(arguments, err);
+}
