@@ -85,24 +85,23 @@ mr_status mr_job_folder_open(const char *output, const char *state_name, bool sh
         MR_TRY(make_temporary(out, shared, err));
     }
     out->state = out->on_s3 ? mr_state_folder(out->output) : mr_path_join(out->output, state_name);
-    out->staging = mr_path_join(out->state, "staging");
-    out->code = mr_path_join(out->state, "code");
+    out->staging = mr_path_join(out->state, MR_STAGING_FOLDER);
+    out->code = mr_path_join(out->state, MR_CODE_FOLDER);
     out->logs = mr_path_join(out->state, MR_LOGS_FOLDER);
     out->made_state = !mr_exists(out->state);
     MR_TRY(mr_make_folder(out->state, err));
     return take_lock(out, err);
 }
 
-/* Named after DIR, so that jobs can share a scratch folder. The underscore keeps it out of input.
- */
+/* Named after DIR, so that jobs can share a scratch folder. */
 char *mr_job_folder_scratch_name(const mr_job_folder *folder) {
     char resolved[PATH_MAX];
     const char *output = realpath(folder->output, resolved) ? resolved : folder->output;
-    return mr_format("_millrace-%016" PRIx64, mr_hash(0, mr_str(output)));
+    return mr_format(MR_SCRATCH_PREFIX "%016" PRIx64, mr_hash(0, mr_str(output)));
 }
 
 char *mr_job_folder_shuffle_in(const mr_job_folder *folder, const char *scratch) {
-    if (!*scratch) return mr_path_join(folder->state, "shuffle");
+    if (!*scratch) return mr_path_join(folder->state, MR_SHUFFLE_FOLDER);
     char *name = mr_job_folder_scratch_name(folder), *path = mr_path_join(scratch, name);
     free(name);
     return path;

@@ -2,7 +2,6 @@
  *
  *     DIR/                    the published parts and _SUCCESS
  *     DIR/.millrace/          the lock, the journal, the status, the history and the list of parts
-
  *     DIR/.millrace/logs/     commands' standard error
  *     DIR/.millrace/staging/  finished parts, until they are published
  *     DIR/.millrace/shuffle/  map output, spills and spooled input, unless --scratch moves it
@@ -23,10 +22,16 @@ typedef struct {
 } mr_job_folder;
 
 #define MR_STATE_FOLDER ".millrace"
-/* In that: a job's folder for each step of a chain but the last, and the list of finished steps. */
-#define MR_STEPS_FOLDER "steps"
-#define MR_CHAIN_FILE "chain"
+/* In that: */
+#define MR_STAGING_FOLDER "staging"
+#define MR_SHUFFLE_FOLDER "shuffle"
+#define MR_CODE_FOLDER "code"
 #define MR_LOGS_FOLDER "logs"
+#define MR_SKIPPED_FILE "skipped.tsv"
+#define MR_STEPS_FOLDER "steps" /* A job's folder for each step of a chain but the last. */
+#define MR_CHAIN_FILE "chain"   /* The list of finished steps. */
+/* Starts the name of a job's folder in a --scratch. The underscore keeps it out of any input. */
+#define MR_SCRATCH_PREFIX "_millrace-"
 
 /* DIR/.millrace, or what takes its place. The caller frees it. */
 char *mr_state_folder(const char *output);

@@ -12,7 +12,7 @@
 enum { PRINT_BUFFER_SIZE = 256 * MR_KIB, MAX_MERGE_MEMORY = 128 * MR_MIB };
 
 char *mr_run_skipped_path(const mr_job_run *run) {
-    return mr_path_join(run->folder.state, "skipped.tsv");
+    return mr_path_join(run->folder.state, MR_SKIPPED_FILE);
 }
 
 static void append_field(mr_buffer *out, const char *text) {
