@@ -6,6 +6,7 @@
 #include "engine/chain.h"
 #include "engine/check_trial.h"
 #include "engine/interrupt.h"
+#include "engine/program.h"
 #include "input/framing.h"
 #include "input/oddities.h"
 #include "input/unpack.h"
@@ -271,9 +272,7 @@ static mr_status check_stages(checker *self, mr_error *err) {
 }
 
 static mr_status set_up(mr_job_run *whole, mr_error *err) {
-    MR_TRY(
-        mr_file_duplicate(&whole->session->standard_output, STDOUT_FILENO, "standard output", err));
-    dup2(STDERR_FILENO, STDOUT_FILENO); /* What user code prints stays out of the report. */
+    MR_TRY(mr_reserve_standard_output(&whole->session->standard_output, err));
     if (!(whole->working_folder = getcwd(NULL, 0)))
         return mr_error_errno(err, "find the current folder");
     sigset_t deferred = mr_interrupt_defer();

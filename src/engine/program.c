@@ -28,3 +28,9 @@ int mr_program_run(mr_status (*body)(int argc, char **argv, mr_error *err), int 
     mr_log("%s", err.message);
     return status == MR_USAGE ? EXIT_USAGE : status == MR_STOPPED ? MR_EXIT_STOPPED : EXIT_FAILURE;
 }
+
+mr_status mr_reserve_standard_output(mr_file *out, mr_error *err) {
+    MR_TRY(mr_file_duplicate(out, STDOUT_FILENO, "standard output", err));
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    return MR_OK;
+}

@@ -1,28 +1,25 @@
 #include "engine/replay.h"
 
-#include "base/child.h"
 #include "base/log.h"
-#include "base/process.h"
 #include "base/units.h"
 #include "coordinator/blame.h"
 #include "coordinator/job_folder.h"
 #include "coordinator/plan_file.h"
 #include "coordinator/suspects.h"
 #include "engine/compile.h"
+#include "engine/debugger.h"
 #include "engine/interrupt.h"
+#include "engine/program.h"
 #include "input/pin.h"
 #include "input/unpack.h"
 #include "job/lines.h"
 #include "shuffle/sorter.h"
 #include "storage/folder.h"
 #include "task/app.h"
-#include "task/environment.h"
 #include "task/part_writer.h"
 #include "task/task.h"
 #include "worker/budget.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -200,43 +197,7 @@ static mr_status print_output(replayer *self, mr_error *err) {
     return run_task(self, &job, self->asked->phase, index, &self->standard_output, err);
 }
 
-/* With this process's terminal. `argument` is for $1, and `input` is a path. Either may be NULL. */
-static mr_status run_in_foreground(replayer *self, const char *line, const char *argument,
-                                   const mr_strings *variables, const char *input, mr_error *err) {
-    const char *folder = self->plan.job.commands ? self->plan.job.commands->folder : "";
-    pid_t pid = fork();
-    if (pid < 0) return mr_error_errno(err, "start a process");
-    if (pid == 0) {
-        for (size_t i = 0; i < variables->count; i++) putenv(variables->items[i]);
-        signal(SIGPIPE, SIG_DFL);
-        if ((!input || freopen(input, "r", stdin)) &&
-            dup2(self->standard_output.fd, STDOUT_FILENO) >= 0 && (!*folder || chdir(folder) == 0))
-            execvp("bash", mr_shell(line, argument).argv);
-        _exit(EXIT_FAILURE);
-    }
-    signal(SIGINT, SIG_IGN); /* Ctrl-C is the debugger's. */
-    int wait_status = mr_wait(pid);
-    return wait_status == 0 ? MR_OK
-                            : mr_error_set(err, MR_FAILED, "the debugger %s",
-                                           mr_describe_exit(wait_status).text);
-}
-
-/* gdb reads its commands from standard input, so it must redirect the program's itself. */
-static void append_debugger(mr_buffer *line, const char *debugger) {
-    size_t length = strcspn(debugger, " \t");
-    char *program = mr_format("%.*s", (int)length, debugger);
-    mr_buffer_printf(line, "%s ", program);
-    if (mr_has_suffix(program, "gdb") && !strstr(debugger, "MILLRACE_TASK_INPUT")) {
-        mr_buffer_printf(line, "-iex ");
-        mr_buffer_append_word(
-            line, "set exec-wrapper bash -c 'exec \"$@\" <\"$MILLRACE_TASK_INPUT\"' bash");
-    }
-    mr_buffer_printf(line, "%s ", debugger + length);
-    free(program);
-}
-
 static mr_status debug_command(replayer *self, const mr_command *command, mr_error *err) {
-    const mr_replay *asked = self->asked;
     char *path = own(self, mr_path_from(self->plan.job.working_folder,
                                         own(self, mr_path_join(self->scratch.state, "input"))));
     mr_file input;
@@ -244,39 +205,7 @@ static mr_status debug_command(replayer *self, const mr_command *command, mr_err
     mr_status status = write_input(self, &input, err);
     mr_file_close(&input);
     MR_TRY(status);
-    mr_assignment assignment = {.phase = asked->phase, .task = (uint32_t)asked->task};
-    const mr_split_plan *split =
-        asked->phase == MR_MAP ? &self->plan.splits.items[asked->task] : NULL;
-    const mr_input_file *file =
-        split && split->file_count > 0 ? &self->plan.inputs.files[split->first_file] : NULL;
-    mr_strings variables =
-        mr_command_environment(&self->plan.job, &assignment, mr_phase_name(asked->phase), file);
-    mr_named_outputs_announce(&(mr_named_outputs){0}, &self->plan.job, &variables);
-    MR_PUSH(variables.items, variables.count, mr_format("MILLRACE_TASK_INPUT=%s", path));
-    mr_buffer line = {0};
-    append_debugger(&line, asked->debugger);
-    bool redirects = strstr(line.data, "MILLRACE_TASK_INPUT");
-    if (command->n_argv == 0) mr_buffer_printf(&line, "%s", command->text);
-    for (size_t i = 0; i < command->n_argv; i++) {
-        mr_buffer_printf(&line, " ");
-        mr_buffer_append_word(&line, command->argv[i]);
-    }
-    status =
-        run_in_foreground(self, own(self, line.data), file ? mr_input_path_on_disk(file) : NULL,
-                          &variables, redirects ? NULL : path, err);
-    mr_strings_free(variables.items, variables.count);
-    return status;
-}
-
-/* The app runs inside millrace, so the debugger gets that. */
-static mr_status debug_app(replayer *self, const char *folder, mr_error *err) {
-    mr_buffer line = {0};
-    mr_buffer_printf(&line, "%s ", self->asked->debugger);
-    mr_buffer_append_word(&line, own(self, mr_allocated(realpath("/proc/self/exe", NULL))));
-    mr_buffer_printf(&line, " task ");
-    mr_buffer_append_word(&line, folder);
-    mr_buffer_printf(&line, " %s %" PRIu64, mr_phase_name(self->asked->phase), self->asked->task);
-    return run_in_foreground(self, own(self, line.data), NULL, &(mr_strings){0}, NULL, err);
+    return mr_debug_command(self->asked, &self->plan, command, path, &self->standard_output, err);
 }
 
 static mr_status get_ready(replayer *self, mr_error *err) {
@@ -318,12 +247,11 @@ static mr_status replay(replayer *self, mr_error *err) {
     if (asked->task >= count)
         return mr_error_set(err, MR_USAGE, "the job in %s has %u %s task%s, numbered from 0",
                             asked->folder, count, mr_phase_name(asked->phase), mr_plural(count));
-    MR_TRY(mr_file_duplicate(&self->standard_output, STDOUT_FILENO, "standard output", err));
-    dup2(STDERR_FILENO, STDOUT_FILENO);
+    MR_TRY(mr_reserve_standard_output(&self->standard_output, err));
     const mr_command *command = asked->phase == MR_MAP
                                     ? mr_plan_mapper(&self->plan, (uint32_t)asked->task)
                                     : MR_COMMAND(job, reduce);
-    if (asked->debugger && !command) return debug_app(self, asked->folder, err);
+    if (asked->debugger && !command) return mr_debug_app(asked, &self->standard_output, err);
     MR_TRY(get_ready(self, err));
     if (asked->debugger) return debug_command(self, command, err);
     return asked->prints_input ? write_input(self, &self->standard_output, err)
