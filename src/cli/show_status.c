@@ -1,11 +1,10 @@
 #include "cli/show_status.h"
 
 #include "base/footer.h"
-#include "base/log.h"
 #include "base/units.h"
 #include "engine/kept.h"
+#include "watch/display.h"
 #include "watch/json.h"
-#include "watch/progress.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -15,7 +14,7 @@
 enum { WATCH_INTERVAL_MS = 250, JSON_INTERVAL_MS = 1000 };
 
 static void print_json(const mr_job_view *view, size_t indent) {
-    json_t *json = mr_allocated(mr_status_json(view));
+    json_t *json = mr_allocated(mr_job_status_json(view));
     json_dumpf(json, stdout, JSON_INDENT(indent) | JSON_REAL_PRECISION(12));
     putchar('\n');
     json_decref(json);
@@ -96,13 +95,13 @@ static void leave_tidily(int number) {
 
 /* It polls, since no notice of a change crosses a network file system. */
 static mr_status follow(const char *output, bool as_json, mr_job_view *view, mr_error *err) {
-    mr_progress_display display = {0};
+    mr_display display = {0};
     signal(SIGINT, leave_tidily);
     while (view->status ? mr_view_is_running(view) : view->alive) {
         if (as_json)
             print_json(view, 0);
         else if (view->status)
-            mr_progress_show(&display, view->status);
+            mr_display_show(&display, view->status);
         if (fflush(stdout) != 0) return mr_error_errno(err, "write standard output");
         poll(NULL, 0, as_json ? JSON_INTERVAL_MS : WATCH_INTERVAL_MS);
         mr_message_free(view->status);

@@ -149,7 +149,8 @@ void mr_tally_free(mr_tally *tally) {
     mr_counters_free(&tally->counters);
 }
 
-mr_status mr_status_write(const char *state_folder, const mr_job_status *status, mr_error *err) {
+mr_status mr_job_status_write(const char *state_folder, const mr_job_status *status,
+                              mr_error *err) {
     char *path = mr_path_join(state_folder, "status");
     mr_buffer packed = {0};
     mr_message_pack(status, &packed);
@@ -172,7 +173,7 @@ static bool is_whole(const mr_job_status *status) {
     return whole;
 }
 
-mr_status mr_status_read(const char *state_folder, mr_job_status **out, mr_error *err) {
+mr_status mr_job_status_read(const char *state_folder, mr_job_status **out, mr_error *err) {
     char *path = mr_path_join(state_folder, "status");
     mr_buffer packed = {0};
     mr_status status = mr_read_file(path, &packed, err);

@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/log.h"
-#include "base/units.h"
 #include "engine/interrupt.h"
 #include "engine/kept.h"
 #include "storage/folder.h"

@@ -13,12 +13,12 @@ static void show_status(const mr_job_run *run, const mr_job_status *status) {
     const mr_job_folder *folder = mr_run_whole_folder(run);
     mr_error ignored;
     mr_history_flush(&run->session->history);
-    mr_status_write(folder->state, status, &ignored);
+    mr_job_status_write(folder->state, status, &ignored);
     if (folder->lock.path) mr_job_folder_claim_status(folder);
     if (status->state != MR__JOB_STATE__RUNNING)
         mr_page_server_stop(&run->session->page); /* While the folder is still there. */
     else if (!run->settings->quiet && !run->settings->lab_program)
-        mr_progress_show(&run->session->display, status);
+        mr_display_show(&run->session->display, status);
 }
 
 /* A chain has one status, in the whole job's folder. */
@@ -43,7 +43,7 @@ static void write_chain_status(const mr_job_run *run, mr_job_status status) {
 void mr_chain_conclude(const mr_job_run *whole, const mr_rounds *rounds, const mr_error *outcome) {
     mr_job_status *last;
     mr_error ignored;
-    if (mr_status_read(whole->folder.state, &last, &ignored) == MR_OK) {
+    if (mr_job_status_read(whole->folder.state, &last, &ignored) == MR_OK) {
         mr_job_status status = *last;
         mr_counters totals = mr_rounds_counters(rounds);
         bool failed = outcome->code != MR_OK;
@@ -91,7 +91,7 @@ static void write_status(mr_job_run *run) {
         show_status(run, &status);
     /* An earlier round needs its own only so that `millrace clean` can find its scratch folder. */
     if (run->place && !run->place->is_last && *run->scratch)
-        mr_status_write(run->folder.state, &status, &ignored);
+        mr_job_status_write(run->folder.state, &status, &ignored);
     mr_job_folder_claim_status(&run->folder);
     run->status_due_ms =
         mr_now_ms() + STATUS_INTERVAL_MS + mr_plan_task_count(&run->plan) / TASKS_SUMMED_PER_MS;

@@ -3,7 +3,6 @@
 #include "base/log.h"
 #include "coordinator/job_folder.h"
 #include "rpc/socket.h"
-#include "storage/folder.h"
 #include "watch/view.h"
 
 #include <errno.h>

@@ -4,8 +4,8 @@
 #include "coordinator/dispatcher.h"
 #include "coordinator/job_folder.h"
 #include "engine/crew.h"
+#include "watch/display.h"
 #include "watch/page_server.h"
-#include "watch/progress.h"
 #include "worker/budget.h"
 
 typedef Mr__Round mr_round;
@@ -22,7 +22,7 @@ typedef struct {
     mr_file standard_output;
     mr_crew crew;
     mr_history history;
-    mr_progress_display display;
+    mr_display display;
     mr_page_server page;
     uint64_t accepted; /* Tasks, by the steps that have ended. */
     bool has_worked;   /* The job's folder holds more than this run found there. */

@@ -51,7 +51,7 @@ static void find_kept(const char *state_folder, mr_strings *out) {
         MR_PUSH(out->items, out->count, mr_path_join(state_folder, WORK[i]));
     mr_job_status *status;
     mr_error ignored;
-    if (mr_status_read(state_folder, &status, &ignored) == MR_OK &&
+    if (mr_job_status_read(state_folder, &status, &ignored) == MR_OK &&
         strstr(status->scratch, "/" MR_SCRATCH_PREFIX))
         MR_PUSH(out->items, out->count, mr_strdup(status->scratch));
     mr_message_free(status);

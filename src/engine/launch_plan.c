@@ -1,7 +1,6 @@
 #include "engine/launch_plan.h"
 
 #include "base/child.h"
-#include "base/log.h"
 #include "base/machine.h"
 #include "base/process.h"
 #include "engine/launch_hosts.h"

@@ -56,7 +56,7 @@ static mr_status open_folder(mr_job_run *run, mr_error *err) {
 static bool has_chain_work(const mr_job_folder *folder) {
     mr_job_status *status;
     mr_error ignored;
-    bool has_work = mr_status_read(folder->state, &status, &ignored) == MR_OK &&
+    bool has_work = mr_job_status_read(folder->state, &status, &ignored) == MR_OK &&
                     status->steps > 0 &&
                     (status->n_earlier_rounds > 0 || status->phases[MR_MAP]->done > 0);
     mr_message_free(status);

@@ -1,6 +1,5 @@
 #include "task/environment.h"
 
-#include "input/listing.h"
 #include "storage/folder.h"
 
 #include <ctype.h>

@@ -1,6 +1,5 @@
 #include "task/inspect.h"
 
-#include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "input/unpack.h"

@@ -124,7 +124,7 @@ static json_t *chain_json(const mr_job_view *view) {
                      "earlier_rounds", rounds);
 }
 
-json_t *mr_status_json(const mr_job_view *view) {
+json_t *mr_job_status_json(const mr_job_view *view) {
     const mr_job_status *job = view->status;
     if (!job)
         return json_pack("{si ss}", "version", JSON_VERSION, "state", mr_view_state_name(view));

@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-json_t *mr_status_json(const mr_job_view *view);
+json_t *mr_job_status_json(const mr_job_view *view);
 /* Fields that are zero or empty are left out, since there may be a million attempts. */
 json_t *mr_attempt_json(const mr_attempt *attempt);
 /* Appends it compactly, in a form that is safe within a <script>, and releases it. */

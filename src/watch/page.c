@@ -61,7 +61,7 @@ mr_status mr_page_feed(const char *state_folder, const mr_job_view *view, const 
     if (!view->alive && *from < until) mr_view_visit_unfinished(view, append_event, out);
     mr_buffer_printf(out, "],\"next\":%" PRIu64 ",\"more\":%s,\"status\":", *from,
                      *from >= until ? "true" : "false");
-    mr_json_append(out, mr_status_json(view));
+    mr_json_append(out, mr_job_status_json(view));
     mr_buffer_printf(out, ",\"limit\":");
     mr_json_append(out,
                    limit ? json_pack("{ss ss}", "cause", limit->cause, "sentence", limit->sentence)

@@ -65,7 +65,7 @@ static mr_status write_feed(site *self, uint64_t from, mr_buffer *out, mr_error 
     mr_job_view view = {0};
     /* Not by the lock, which changes hands between the rounds of a chain. */
     if (*self->state_folder && mr_job_folder_use(self->state_folder) != MR_FOLDER_PLANNING &&
-        mr_status_read(self->state_folder, &view.status, err) != MR_OK) {
+        mr_job_status_read(self->state_folder, &view.status, err) != MR_OK) {
         mr_message_free(view.status);
         view.status = NULL;
     }

@@ -6,13 +6,14 @@
 #include <errno.h>
 #include <stdlib.h>
 
-mr_status mr_view_state(const char *state_folder, mr_job_view *out, mr_error *err) {
+/* A folder with no status is no error. */
+static mr_status view_state(const char *state_folder, mr_job_view *out, mr_error *err) {
     /* In this order, or a job that ended in between would look killed. */
     mr_folder_use use = mr_job_folder_use(state_folder);
     *out = (mr_job_view){.alive = use != MR_FOLDER_IDLE};
     errno = 0;
     if (use == MR_FOLDER_PLANNING) return MR_OK;
-    if (mr_status_read(state_folder, &out->status, err) == MR_OK) {
+    if (mr_job_status_read(state_folder, &out->status, err) == MR_OK) {
         for (size_t i = 0; !out->alive && i < out->status->n_running; i++)
             out->status->running[i]->outcome = MR__ATTEMPT__OUTCOME__CANCELLED;
         return MR_OK;
@@ -25,7 +26,7 @@ mr_status mr_view_state(const char *state_folder, mr_job_view *out, mr_error *er
 
 mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err) {
     char *state_folder = mr_state_folder(output);
-    mr_status status = mr_view_state(state_folder, out, err);
+    mr_status status = view_state(state_folder, out, err);
     free(state_folder);
     if (status != MR_OK || out->status || out->alive) return status;
     return mr_error_set(err, MR_FAILED, "no job has run in %s", output);

@@ -11,8 +11,6 @@ typedef struct {
 
 /* The caller frees out->status with mr_message_free, even on failure. */
 mr_status mr_view_job(const char *output, mr_job_view *out, mr_error *err);
-/* Likewise, by the state folder. A folder with no status is no error. */
-mr_status mr_view_state(const char *state_folder, mr_job_view *out, mr_error *err);
 
 /* The attempts that are not in the history: running, or cancelled by the coordinator's death. */
 void mr_view_visit_unfinished(const mr_job_view *view, mr_history_visitor *visit, void *owner);

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/words.h"
-#include "storage/folder.h"
 
 #include <stdlib.h>
 

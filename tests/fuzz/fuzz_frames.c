@@ -163,7 +163,7 @@ static void run_job(unsigned flags, mr_bytes steps) {
 
     mr_tally_sum_up(&tally, &ledger, EPOCH);
     unlink(temp_path("status")); /* Renaming over it would make ext4 write to disk. */
-    require_ok(mr_status_write(temp_folder(), &tally.status, &fuzz_error));
+    require_ok(mr_job_status_write(temp_folder(), &tally.status, &fuzz_error));
     mr_timeline_end(&tally.timeline);
     mr_history_close(&history);
     mr_dispatcher_free(&dispatcher);
@@ -213,7 +213,7 @@ void fuzz_one(mr_bytes input) {
 
     mr_job_view view = {.alive = true};
     mr_buffer text = {0};
-    mr_status status = mr_status_read(temp_folder(), &view.status, &fuzz_error);
+    mr_status status = mr_job_status_read(temp_folder(), &view.status, &fuzz_error);
     if (status == MR_OK) status = show(&view, &text);
     if (!(flags & STORED)) require_ok(status);
     mr_message_free(view.status);

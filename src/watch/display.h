@@ -6,7 +6,7 @@
 /* Start it zeroed. */
 typedef struct {
     uint64_t last_line_ms; /* By the job's clock. */
-} mr_progress_display;
+} mr_display;
 
 /* The bars stay until the next message, or mr_footer_erase. */
-void mr_progress_show(mr_progress_display *display, const mr_job_status *job);
+void mr_display_show(mr_display *display, const mr_job_status *job);

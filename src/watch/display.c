@@ -1,4 +1,4 @@
-#include "watch/progress.h"
+#include "watch/display.h"
 
 #include "base/footer.h"
 #include "base/log.h"
@@ -122,7 +122,7 @@ static bool is_in_background(void) {
     return foreground > 0 && foreground != getpgrp();
 }
 
-void mr_progress_show(mr_progress_display *display, const mr_job_status *job) {
+void mr_display_show(mr_display *display, const mr_job_status *job) {
     if (job->elapsed_ms < FIRST_BAR_MS) return;
     if (can_draw()) {
         if (!is_in_background()) show_bars(job);
