@@ -52,16 +52,6 @@ static uint64_t identity_at(const chain *self, cursor at) {
     return mr_hash_number(mr_hash_number(at.identity, own), is_last(self, at)) | 1;
 }
 
-const mr_counter *mr_round_counter(const mr_round *round, const char *name) {
-    const mr_counter *in_group = NULL;
-    for (size_t i = round->n_counters; i-- > 0;) {
-        const char *whole = round->counters[i]->name, *space = strchr(whole, ' ');
-        if (strcmp(whole, name) == 0) return round->counters[i];
-        if (space && strcmp(space + 1, name) == 0) in_group = round->counters[i];
-    }
-    return in_group;
-}
-
 /* The --until counter of the step that has just had a whole turn, or NULL. */
 static const mr_counter *find_until(const chain *self, cursor at) {
     const mr_stage_plan *stage = stage_at(self, at);
@@ -124,40 +114,27 @@ static void list_counters(const mr_round *round, mr_error *err) {
     if (round->n_counters == 0) mr_error_append(err, " nothing");
 }
 
-static mr_status pass_counter(const chain *self, const char *name, mr_strings *params,
-                              mr_error *err) {
-    for (size_t round = self->rounds.count; round-- > 0;) {
-        const mr_counter *counter = mr_round_counter(self->rounds.items[round], name);
-        if (!counter) continue;
-        MR_PUSH(params->items, params->count, mr_format("%s=%" PRId64, name, counter->total));
-        return MR_OK;
-    }
+static mr_status check_passed_counter(const chain *self, const char *name, mr_error *err) {
+    const mr_round *latest = self->rounds.items[self->rounds.count - 1];
     /* Code that got no input has had no chance to name its counters. */
-    if (self->rounds.items[self->rounds.count - 1]->phases[MR_MAP]->total->records_in == 0) {
-        MR_PUSH(params->items, params->count, mr_format("%s=0", name));
+    if (mr_rounds_latest_counter(&self->rounds, name) ||
+        latest->phases[MR_MAP]->total->records_in == 0)
         return MR_OK;
-    }
     mr_error_set(err, MR_FAILED, "--pass: no earlier step has the counter %s",
                  mr_quote(mr_str(name)).text);
-    list_counters(self->rounds.items[self->rounds.count - 1], err);
+    list_counters(latest, err);
     return err->code;
 }
 
-/* The caller frees the inputs and the parameters, even on failure. */
+/* Free *out even on failure. */
 static mr_status settle_round(const chain *self, cursor at, const char *folder, mr_settings *out,
                               mr_error *err) {
     const mr_settings *step = &stage_at(self, at)->settings;
-    *out = *step;
-    out->inputs = out->params = (mr_strings){0};
-    if (at.round > 0)
-        MR_PUSH(out->inputs.items, out->inputs.count, round_folder(self, at.round - 1));
-    bool reads_its_own = at.round == 0 || stage_at(self, at)->step > 0;
-    for (size_t i = 0; reads_its_own && i < step->inputs.count; i++)
-        MR_PUSH(out->inputs.items, out->inputs.count, mr_strdup(step->inputs.items[i]));
-    for (size_t i = 0; i < step->params.count; i++)
-        MR_PUSH(out->params.items, out->params.count, mr_strdup(step->params.items[i]));
+    char *handed = at.round > 0 ? round_folder(self, at.round - 1) : NULL;
+    *out = mr_stage_settings(stage_at(self, at), handed, &self->rounds);
+    free(handed);
     for (size_t i = 0; i < step->passed.count; i++)
-        MR_TRY(pass_counter(self, step->passed.items[i], &out->params, err));
+        MR_TRY(check_passed_counter(self, step->passed.items[i], err));
     if (is_last(self, at)) return MR_OK;
     out->no_sync |= !step->output;
     out->output = folder;
@@ -185,8 +162,7 @@ static mr_status run_round(chain *self, cursor at, mr_error *err) {
         round->identity = identity_at(self, at);
         if (settings.output) round->parts = mr_digest_result(settings.output);
     }
-    mr_strings_free(settings.inputs.items, settings.inputs.count);
-    mr_strings_free(settings.params.items, settings.params.count);
+    mr_stage_settings_free(&settings);
     free(folder);
     if (status == MR_OK || !self->settings->next) return status;
     return mr_wrap(err, "step %u", stage->step + 1);
@@ -227,7 +203,7 @@ static mr_status run_rounds(chain *self, cursor at, mr_error *err) {
         MR_TRY(run_round(self, at, err));
         MR_TRY(check_progress(self, at, err));
         if (settings->output)
-            MR_TRY(mr_chain_save(self->state_folder, &self->rounds, !settings->no_sync, err));
+            MR_TRY(mr_rounds_save(self->state_folder, &self->rounds, !settings->no_sync, err));
         /* A round with no identity can be vouched for only by its files. */
         bool vouched = !settings->output || self->rounds.items[at.round]->identity;
         if (at.round > 0 && vouched && !settings->incremental) free_round(self, at.round - 1);
@@ -290,7 +266,7 @@ static mr_status prepare(chain *self, mr_error *err) {
     self->state_folder = self->whole->folder.state;
     MR_TRY(mr_chain_plan_make(self->whole, &self->plan, err));
     if (!settings->name) self->whole->session->name = self->plan.name.data;
-    if (settings->resume) return mr_chain_load(self->state_folder, &self->rounds, err);
+    if (settings->resume) return mr_rounds_load(self->state_folder, &self->rounds, err);
     if (!settings->dry_run) mr_discard_steps(self->state_folder);
     return MR_OK;
 }

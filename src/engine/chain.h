@@ -31,15 +31,11 @@ typedef struct {
 /* chain_plan.c. `whole` holds the job's folder. Free *out even on failure. */
 mr_status mr_chain_plan_make(const mr_job_run *whole, mr_chain_plan *out, mr_error *err);
 void mr_chain_plan_free(mr_chain_plan *plan);
+/* The settings for one run of a stage. It reads `handed`, the output of the round before, and its
+ * --pass parameters come from `rounds`. Either may be NULL. */
+mr_settings mr_stage_settings(const mr_stage_plan *stage, const char *handed,
+                              const mr_rounds *rounds);
+void mr_stage_settings_free(mr_settings *settings);
 
-/* chain_file.c. A list that is missing or damaged is empty, which only repeats work. */
-mr_status mr_chain_load(const char *state_folder, mr_rounds *out, mr_error *err);
-mr_status mr_chain_save(const char *state_folder, const mr_rounds *rounds, bool sync,
-                        mr_error *err);
-/* A digest of the result in a round's output folder, or 0 if there is no whole one. */
-uint64_t mr_digest_result(const char *folder);
-
-/* chain.c. A command's counter is called "GROUP NAME", and NAME will do for it. NULL if none. */
-const mr_counter *mr_round_counter(const mr_round *round, const char *name);
-/* `whole` has only its settings and session set. */
+/* chain.c. `whole` has only its settings and session set. */
 mr_status mr_run_chain(mr_job_run *whole, mr_error *err);

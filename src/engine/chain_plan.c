@@ -6,9 +6,43 @@
 #include "coordinator/publish.h"
 #include "input/framing.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum { MAX_STAGES = 16 };
+
+static void add_copies(mr_strings *to, const mr_strings *from) {
+    for (size_t i = 0; i < from->count; i++)
+        MR_PUSH(to->items, to->count, mr_strdup(from->items[i]));
+}
+
+static int64_t passed_value(const mr_rounds *rounds, const char *name) {
+    if (!rounds) return 1; /* Any number will do for now. */
+    const mr_counter *counter = mr_rounds_latest_counter(rounds, name);
+    return counter ? counter->total : 0;
+}
+
+mr_settings mr_stage_settings(const mr_stage_plan *stage, const char *handed,
+                              const mr_rounds *rounds) {
+    const mr_settings *step = &stage->settings;
+    mr_settings out = *step;
+    out.inputs = out.params = (mr_strings){0};
+    if (handed) MR_PUSH(out.inputs.items, out.inputs.count, mr_strdup(handed));
+    /* A first step that repeats reads its own inputs only once. */
+    if (!handed || stage->step > 0) add_copies(&out.inputs, &step->inputs);
+    add_copies(&out.params, &step->params);
+    for (size_t i = 0; i < step->passed.count; i++) {
+        const char *name = step->passed.items[i];
+        MR_PUSH(out.params.items, out.params.count,
+                mr_format("%s=%" PRId64, name, passed_value(rounds, name)));
+    }
+    return out;
+}
+
+void mr_stage_settings_free(mr_settings *settings) {
+    mr_strings_free(settings->inputs.items, settings->inputs.count);
+    mr_strings_free(settings->params.items, settings->params.count);
+}
 
 /* Planned on no input, a job shows its mistakes, and its tasks' identities are those of its code
  * and settings alone. */
@@ -40,14 +74,7 @@ static mr_status try_planning(mr_job_run *trial, mr_stage_plan *out, mr_error *e
 
 static mr_status examine_code(const mr_job_run *whole, mr_stage_plan *stage, const char *compiled,
                               mr_error *err) {
-    mr_settings settings = stage->settings;
-    settings.params = (mr_strings){0};
-    for (size_t i = 0; i < stage->settings.params.count; i++)
-        MR_PUSH(settings.params.items, settings.params.count,
-                mr_strdup(stage->settings.params.items[i]));
-    for (size_t i = 0; i < settings.passed.count; i++) /* Any number will do for now. */
-        MR_PUSH(settings.params.items, settings.params.count,
-                mr_format("%s=1", settings.passed.items[i]));
+    mr_settings settings = mr_stage_settings(stage, NULL, NULL);
     mr_chain_place place = {.folder = &whole->folder, .stage = stage->stage, .compiled = compiled};
     mr_job_run trial = {&settings, whole->session, .place = &place, .folder = whole->folder,
                         .working_folder = mr_strdup(whole->working_folder)};
@@ -56,7 +83,7 @@ static mr_status examine_code(const mr_job_run *whole, mr_stage_plan *stage, con
     free(trial.folder.code);
     trial.folder = (mr_job_folder){0};
     mr_run_free(&trial);
-    mr_strings_free(settings.params.items, settings.params.count);
+    mr_stage_settings_free(&settings);
     return status;
 }
 

@@ -181,37 +181,10 @@ static mr_status plan_trial(mr_trial *trial, mr_error *err) {
     return MR_OK;
 }
 
-static int64_t latest_count(const mr_rounds *rounds, const char *name) {
-    for (size_t round = rounds->count; round-- > 0;) {
-        const mr_counter *counter = mr_round_counter(rounds->items[round], name);
-        if (counter) return counter->total;
-    }
-    return 0; /* The sample may have had nothing to count. */
-}
-
-/* The caller frees the inputs and the parameters. */
-static mr_settings settle_stage(const checker *self, const mr_stage_plan *stage) {
-    const mr_settings *step = &stage->settings;
-    mr_settings settings = *step;
-    mr_strings *inputs = &settings.inputs, *params = &settings.params;
-    *inputs = *params = (mr_strings){0};
-    settings.sequential = false;
-    if (self->handed) MR_PUSH(inputs->items, inputs->count, mr_strdup(self->handed));
-    for (size_t i = 0; i < step->inputs.count; i++)
-        MR_PUSH(inputs->items, inputs->count, mr_strdup(step->inputs.items[i]));
-    for (size_t i = 0; i < step->params.count; i++)
-        MR_PUSH(params->items, params->count, mr_strdup(step->params.items[i]));
-    for (size_t i = 0; i < step->passed.count; i++) {
-        const char *name = step->passed.items[i];
-        MR_PUSH(params->items, params->count,
-                mr_format("%s=%" PRId64, name, latest_count(&self->rounds, name)));
-    }
-    return settings;
-}
-
 /* A task that fails is a finding, and leaves the later stages nothing to read: MR_FINISHED. */
 static mr_status check_stage(checker *self, const mr_stage_plan *stage, mr_error *err) {
-    mr_settings settings = settle_stage(self, stage);
+    mr_settings settings = mr_stage_settings(stage, self->handed, &self->rounds);
+    settings.sequential = false;
     mr_chain_place place = {.settings = self->whole.settings,
                             .folder = &self->whole.folder,
                             .rounds = &self->rounds,
@@ -232,8 +205,7 @@ static mr_status check_stage(checker *self, const mr_stage_plan *stage, mr_error
     free(trial.pieces.items);
     trial.run.folder = (mr_job_folder){0};
     mr_run_free(&trial.run);
-    mr_strings_free(settings.inputs.items, settings.inputs.count);
-    mr_strings_free(settings.params.items, settings.params.count);
+    mr_stage_settings_free(&settings);
     return status;
 }
 

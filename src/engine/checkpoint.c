@@ -1,10 +1,8 @@
 /* Keeps the job's folder up to date with what the dispatcher has done. */
 #include "engine/job_run.h"
 
-#include "base/log.h"
 #include "base/units.h"
 #include "coordinator/plan_file.h"
-#include "coordinator/s3_leftovers.h"
 
 enum { STATUS_INTERVAL_MS = 250, TASKS_SUMMED_PER_MS = 200 };
 
@@ -70,16 +68,6 @@ void mr_chain_conclude(const mr_job_run *whole, const mr_rounds *rounds, const m
     mr_message_free(last);
 }
 
-mr_counters mr_rounds_counters(const mr_rounds *rounds) {
-    mr_counters totals = {0};
-    for (size_t at = 0; at < rounds->count; at++) {
-        const mr_round *round = rounds->items[at];
-        for (size_t i = 0; i < round->n_counters; i++)
-            mr_counters_add(&totals, round->counters[i]->name, round->counters[i]->total);
-    }
-    return totals;
-}
-
 static void write_status(mr_job_run *run) {
     mr_error ignored;
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
@@ -123,23 +111,8 @@ void mr_run_save_plan(const mr_job_run *run) {
                  all_mapped ? &outputs : NULL, run->folder.state, &ignored);
 }
 
-/* A job that was stopped, or that failed only to publish, is likely to be resumed. Any other may
- * never be, and must leave nothing to be paid for. */
-static void settle_uploads(const mr_job_run *run, mr_status outcome) {
-    bool unpublished = outcome != MR_OK && run->dispatcher.verdict.kind == MR_ACTION_FINISH;
-    bool spares_parts = outcome == MR_STOPPED || unpublished;
-    mr_s3_leftovers_abort(&run->folder, &run->ledger, spares_parts);
-    uint32_t lost = 0;
-    for (uint32_t task = mr_plan_first_part(&run->plan); task < mr_plan_task_count(&run->plan);
-         task++)
-        lost += run->ledger.outputs[task] == MR_OUTPUT_STAGED;
-    if (outcome != MR_OK && !spares_parts && lost > 0)
-        mr_log("dropped %u finished part%s from S3, which --resume will make again", lost,
-               mr_plural(lost));
-}
-
 void mr_run_conclude(mr_job_run *run, const mr_error *outcome) {
-    if (run->folder.on_s3) settle_uploads(run, outcome->code);
+    if (run->folder.on_s3) mr_run_settle_uploads(run, outcome->code);
     mr_timeline_end(&run->tally.timeline);
     mr_job_status *status = &run->tally.status;
     status->state = outcome->code == MR_OK        ? MR__JOB_STATE__DONE

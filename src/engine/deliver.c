@@ -2,7 +2,9 @@
 #include "engine/job_run.h"
 
 #include "base/log.h"
+#include "base/units.h"
 #include "coordinator/publish.h"
+#include "coordinator/s3_leftovers.h"
 #include "engine/interrupt.h"
 #include "shuffle/run_set.h"
 #include "storage/folder.h"
@@ -72,6 +74,21 @@ mr_status mr_run_publish(mr_job_run *run, mr_error *err) {
                                                   : mr_publish(&run->folder, &run->ledger, err);
     mr_interrupt_resume(&deferred);
     return status;
+}
+
+/* A job that was stopped, or that failed only to publish, is likely to be resumed. Any other may
+ * never be, and must leave nothing to be paid for. */
+void mr_run_settle_uploads(const mr_job_run *run, mr_status outcome) {
+    bool unpublished = outcome != MR_OK && run->dispatcher.verdict.kind == MR_ACTION_FINISH;
+    bool spares_parts = outcome == MR_STOPPED || unpublished;
+    mr_s3_leftovers_abort(&run->folder, &run->ledger, spares_parts);
+    uint32_t lost = 0;
+    for (uint32_t task = mr_plan_first_part(&run->plan); task < mr_plan_task_count(&run->plan);
+         task++)
+        lost += run->ledger.outputs[task] == MR_OUTPUT_STAGED;
+    if (outcome != MR_OK && !spares_parts && lost > 0)
+        mr_log("dropped %u finished part%s from S3, which --resume will make again", lost,
+               mr_plural(lost));
 }
 
 static mr_status print_joined(mr_job_run *run, mr_error *err) {

@@ -4,16 +4,10 @@
 #include "coordinator/dispatcher.h"
 #include "coordinator/job_folder.h"
 #include "engine/crew.h"
+#include "engine/rounds.h"
 #include "watch/display.h"
 #include "watch/page_server.h"
 #include "worker/budget.h"
-
-typedef Mr__Round mr_round;
-
-typedef struct {
-    mr_round **items;
-    size_t count;
-} mr_rounds;
 
 /* What lasts from the first step of a job to the last. */
 typedef struct {
@@ -115,8 +109,6 @@ mr_status mr_run_checkpoint(mr_job_run *run, mr_error *err);
 void mr_run_conclude(mr_job_run *run, const mr_error *outcome);
 /* For a chain that ended outside a round: it failed between two, or had none to run. */
 void mr_chain_conclude(const mr_job_run *whole, const mr_rounds *rounds, const mr_error *outcome);
-/* The caller frees them. */
-mr_counters mr_rounds_counters(const mr_rounds *rounds);
 /* For `millrace task`. */
 void mr_run_save_plan(const mr_job_run *run);
 
@@ -143,5 +135,7 @@ void mr_dismiss_waiting_workers(mr_crew *crew, mr_status outcome);
  * there is not, and takes the tasks' memory for it. */
 mr_status mr_run_publish(mr_job_run *run, mr_error *err);
 mr_status mr_run_print(mr_job_run *run, mr_error *err);
+/* Aborts the uploads to S3 that a job with this outcome has no more use for. */
+void mr_run_settle_uploads(const mr_job_run *run, mr_status outcome);
 /* The file that lists the skipped records. The caller frees it. */
 char *mr_run_skipped_path(const mr_job_run *run);

@@ -1,5 +1,6 @@
-#include "engine/chain.h"
+#include "engine/rounds.h"
 
+#include "coordinator/job_folder.h"
 #include "input/pin.h"
 #include "storage/folder.h"
 #include "storage/s3.h"
@@ -12,7 +13,7 @@ static bool is_whole(const mr_round *round) {
     return mr_phases_are_whole(round->phases, round->n_phases);
 }
 
-mr_status mr_chain_load(const char *state_folder, mr_rounds *out, mr_error *err) {
+mr_status mr_rounds_load(const char *state_folder, mr_rounds *out, mr_error *err) {
     char *path = mr_path_join(state_folder, MR_CHAIN_FILE);
     mr_buffer packed = {0};
     mr_status status = mr_exists(path) ? mr_read_file(path, &packed, err) : MR_OK;
@@ -29,8 +30,8 @@ mr_status mr_chain_load(const char *state_folder, mr_rounds *out, mr_error *err)
     return status;
 }
 
-mr_status mr_chain_save(const char *state_folder, const mr_rounds *rounds, bool sync,
-                        mr_error *err) {
+mr_status mr_rounds_save(const char *state_folder, const mr_rounds *rounds, bool sync,
+                         mr_error *err) {
     Mr__Chain chain = MR__CHAIN__INIT;
     chain.version = CHAIN_VERSION;
     chain.rounds = rounds->items;
@@ -58,4 +59,31 @@ uint64_t mr_digest_result(const char *folder) {
     mr_inputs_free(&parts);
     free(marker);
     return digest;
+}
+
+const mr_counter *mr_round_counter(const mr_round *round, const char *name) {
+    const mr_counter *in_group = NULL;
+    for (size_t i = round->n_counters; i-- > 0;) {
+        const char *whole = round->counters[i]->name, *space = strchr(whole, ' ');
+        if (strcmp(whole, name) == 0) return round->counters[i];
+        if (space && strcmp(space + 1, name) == 0) in_group = round->counters[i];
+    }
+    return in_group;
+}
+
+const mr_counter *mr_rounds_latest_counter(const mr_rounds *rounds, const char *name) {
+    const mr_counter *counter = NULL;
+    for (size_t i = rounds->count; !counter && i-- > 0;)
+        counter = mr_round_counter(rounds->items[i], name);
+    return counter;
+}
+
+mr_counters mr_rounds_counters(const mr_rounds *rounds) {
+    mr_counters totals = {0};
+    for (size_t at = 0; at < rounds->count; at++) {
+        const mr_round *round = rounds->items[at];
+        for (size_t i = 0; i < round->n_counters; i++)
+            mr_counters_add(&totals, round->counters[i]->name, round->counters[i]->total);
+    }
+    return totals;
 }
