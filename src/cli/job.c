@@ -2,7 +2,7 @@
 
 #include "cli/worker.h"
 #include "engine/check.h"
-#include "engine/run.h"
+#include "engine/job.h"
 #include "rpc/tcp.h"
 #include "storage/folder.h"
 #include "task/app.h"

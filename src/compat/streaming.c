@@ -8,7 +8,7 @@
 #include "compat/streaming_inputs.h"
 #include "compat/streaming_keys.h"
 #include "compat/streaming_paths.h"
-#include "engine/run.h"
+#include "engine/job.h"
 #include "storage/folder.h"
 
 #include <stdio.h>

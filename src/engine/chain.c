@@ -144,6 +144,13 @@ static mr_status settle_round(const chain *self, cursor at, const char *folder, 
     return MR_OK;
 }
 
+static mr_status run_once(mr_job_run *run, mr_error *err) {
+    mr_status status = mr_run_begin(run, err);
+    if (status == MR_OK) status = mr_run_perform(run, err);
+    mr_run_end(run);
+    return status;
+}
+
 static mr_status run_round(chain *self, cursor at, mr_error *err) {
     const mr_stage_plan *stage = stage_at(self, at);
     mr_job_run *whole = self->whole;
@@ -155,8 +162,7 @@ static mr_status run_round(chain *self, cursor at, mr_error *err) {
     mr_status status = settle_round(self, at, folder, &settings, err);
     if (place.is_last && settings.output)
         mr_file_close(&whole->folder.lock); /* The round takes it. */
-    if (status == MR_OK)
-        status = mr_run_once(&(mr_job_run){&settings, whole->session, &place}, err);
+    if (status == MR_OK) status = run_once(&(mr_job_run){&settings, whole->session, &place}, err);
     if (status == MR_OK && !settings.dry_run) {
         mr_round *round = self->rounds.items[at.round];
         round->identity = identity_at(self, at);
@@ -260,10 +266,9 @@ static mr_status rehearse(chain *self, cursor at, mr_error *err) {
 
 static mr_status prepare(chain *self, mr_error *err) {
     const mr_settings *settings = self->settings;
-    mr_status status = mr_run_claim_folder(self->whole, err);
     mr_journal_close(self->whole->journal); /* It is the last round's. */
-    MR_TRY(status);
-    self->state_folder = self->whole->folder.state;
+    self->whole->journal = NULL;
+    mr_inputs_free(&self->whole->plan.inputs); /* Each round lists its own. */
     MR_TRY(mr_chain_plan_make(self->whole, &self->plan, err));
     if (!settings->name) self->whole->session->name = self->plan.name.data;
     if (settings->resume) return mr_rounds_load(self->state_folder, &self->rounds, err);
@@ -291,17 +296,15 @@ static mr_status go_on(chain *self, mr_error *err) {
 }
 
 mr_status mr_run_chain(mr_job_run *whole, mr_error *err) {
-    chain self = {whole, whole->settings};
+    chain self = {whole, whole->settings, whole->folder.state};
     mr_status status = prepare(&self, err);
     mr_interrupt_set_folder(NULL);
     if (status == MR_OK) status = go_on(&self, err);
     mr_interrupt_set_outer_folder(NULL);
-    if (!whole->session->has_worked && (status != MR_OK || self.settings->dry_run))
-        mr_job_folder_abandon(&whole->folder);
-    else if (status != MR_OK)
-        mr_run_say_what_is_kept(whole, err);
+    whole->keeps_folder =
+        whole->session->has_worked || (status == MR_OK && !self.settings->dry_run);
+    if (status != MR_OK && whole->keeps_folder) mr_run_say_what_is_kept(whole, err);
     mr_messages_free(self.rounds.items, self.rounds.count);
     mr_chain_plan_free(&self.plan);
-    mr_run_free(whole);
     return status;
 }

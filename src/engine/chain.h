@@ -37,5 +37,5 @@ mr_settings mr_stage_settings(const mr_stage_plan *stage, const char *handed,
                               const mr_rounds *rounds);
 void mr_stage_settings_free(mr_settings *settings);
 
-/* chain.c. `whole` has only its settings and session set. */
+/* chain.c. `whole` has claimed the job's folder, and may have begun. The caller ends it. */
 mr_status mr_run_chain(mr_job_run *whole, mr_error *err);

@@ -49,7 +49,6 @@ void mr_stage_settings_free(mr_settings *settings) {
 static mr_status try_planning(mr_job_run *trial, mr_stage_plan *out, mr_error *err) {
     static const mr_pins none = MR__PINS__INIT;
     mr_plan *plan = &trial->plan;
-    mr__job__init(&plan->job);
     MR_TRY(mr_run_meet_app(trial, err));
     bool follows = out->step > 0 || out->stage > 0;
     MR_TRY(mr_run_check_input_count(trial, follows, trial->settings->inputs.count + follows, err));
@@ -111,8 +110,9 @@ static mr_status add_step(const mr_job_run *whole, const mr_settings *settings, 
                           mr_error *err) {
     if (plan->steps == 0 && settings->passed.count > 0)
         return mr_error_set(err, MR_USAGE, "--pass needs an earlier step");
-    mr_stage_plan next = {*settings, plan->steps};
-    for (const char *compiled = NULL; next.stage < MAX_STAGES; next.stage++) {
+    MR_TRY(mr_check_app_exists(settings, err));
+    const char *compiled = whole->compiled_plugin; /* Set if the chain is this one app's stages. */
+    for (mr_stage_plan next = {*settings, plan->steps}; next.stage < MAX_STAGES; next.stage++) {
         MR_PUSH(plan->items, plan->count, next);
         mr_stage_plan *stage = &plan->items[plan->count - 1];
         MR_TRY(examine_code(whole, stage, compiled, err));

@@ -8,8 +8,6 @@
 #include "engine/interrupt.h"
 #include "engine/program.h"
 #include "input/framing.h"
-#include "input/oddities.h"
-#include "input/unpack.h"
 #include "task/task.h"
 
 #include <inttypes.h>
@@ -146,22 +144,17 @@ static mr_status run_trial(checker *self, mr_trial *trial, mr_error *err) {
     return MR_OK;
 }
 
-/* As mr_run_prepare, but with no journal, and nothing is unpacked. */
+/* As mr_run_begin and mr_run_plan, but with no journal, and nothing is unpacked. */
 static mr_status plan_trial(mr_trial *trial, mr_error *err) {
     static const mr_pins none = MR__PINS__INIT;
     mr_job_run *run = &trial->run;
     const mr_settings *settings = run->settings;
     mr_plan *plan = &run->plan;
-    mr__job__init(&plan->job);
     MR_TRY(mr_inputs_list(settings->inputs.items, settings->inputs.count, settings->output,
                           &plan->inputs, err));
     MR_TRY(mr_run_meet_app(run, err));
-    MR_TRY(mr_run_number_files(run, err));
-    MR_TRY(mr_inputs_spool(&plan->inputs, run->folder.shuffle, err));
-    plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
-    MR_TRY(
-        mr_inputs_check(&plan->inputs, &run->format, &plan->format, &run->warned_of_encoding, err));
-    MR_TRY(mr_run_check_fields(run, err));
+    plan->job.shuffle_folder = run->folder.shuffle;
+    MR_TRY(mr_run_examine_inputs(run, err));
     MR_TRY(mr_budget_plan(settings->slots, settings->memory, 0, mr_codec_memory(&plan->job),
                           &run->budget, err));
     mr_plan_sizes(plan, settings, &none, run->budget.slots);
@@ -260,9 +253,7 @@ mr_status mr_check_job(const mr_settings *settings, mr_error *err) {
     mr_interrupt_install();
     mr_status status = set_up(&self.whole, err);
     if (status == MR_OK) status = check_stages(&self, err);
-    mr_job_folder_abandon(&self.whole.folder);
-    mr_interrupt_set_folder(NULL);
-    mr_run_free(&self.whole);
+    mr_run_end(&self.whole);
     mr_chain_plan_free(&self.plan);
     mr_messages_free(self.rounds.items, self.rounds.count);
     mr_buffer_free(&self.report.text);

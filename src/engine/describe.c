@@ -156,11 +156,11 @@ static void decide_on_sharing(mr_job_run *run) {
 mr_status mr_run_describe(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     mr_job *job = &run->plan.job;
+    mr__job__init(job);
     job->working_folder = run->working_folder;
     job->stage = run->place ? run->place->stage : 0;
     job->params = settings->params.items;
     job->n_params = settings->params.count;
-    job->shuffle_folder = run->folder.shuffle;
     job->staging_folder = run->folder.staging;
     job->log_folder = mr_run_whole_folder(run)->logs;
     if (run->folder.on_s3) job->output_url = run->folder.output;

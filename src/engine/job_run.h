@@ -1,4 +1,5 @@
-/* One run of one job, and the steps that run.c takes it through. */
+/* One run of one step, and what it is taken through.
+ * Call order: begin, perform, end. The rest serve those, or a chain, or `millrace check`. */
 #pragma once
 
 #include "coordinator/dispatcher.h"
@@ -42,7 +43,9 @@ typedef struct {
     mr_session *session;
     const mr_chain_place *place; /* NULL for a job of one step. */
 
-    uint64_t memory; /* All of it, the coordinator's share included. */
+    uint64_t begun_ms;
+    bool keeps_folder; /* It has work to show, so its end leaves even a folder that it made. */
+    uint64_t memory;   /* All of it, the coordinator's share included. */
     mr_budget budget;
     mr_job_folder folder;
     mr_journal *journal; /* NULL if the job cannot be resumed. */
@@ -75,28 +78,36 @@ static inline const mr_job_folder *mr_run_whole_folder(const mr_job_run *run) {
     return run->place ? run->place->folder : &run->folder;
 }
 
-/* run.c. The first takes a run with only its first three fields set, and frees it. Outside a chain,
- * an app of several stages ends it early with MR_FINISHED. */
-mr_status mr_run_once(mr_job_run *run, mr_error *err);
+/* prepare.c. Takes a run with only its first three fields set. Lists the inputs, claims the folder
+ * and meets the app. End the run even on failure. */
+mr_status mr_run_begin(mr_job_run *run, mr_error *err);
+/* run.c. Plans, takes over from any earlier run, runs the tasks and delivers the result. */
+mr_status mr_run_perform(mr_job_run *run, mr_error *err);
+void mr_run_end(mr_job_run *run);
+/* In place of that, for a run that only borrows its folder and has zeroed it again. */
+void mr_run_free(mr_job_run *run);
 void mr_run_prepare_farewell(mr_job_run *run);
 void mr_run_say_what_is_kept(const mr_job_run *run, mr_error *failure);
-void mr_run_free(mr_job_run *run);
 
-/* prepare.c: everything up to a complete plan. A failure here has done no work. */
-mr_status mr_run_prepare(mr_job_run *run, mr_error *err);
+/* prepare.c: the steps up to a complete plan. A failure among them has done no work. */
+mr_status mr_check_app_exists(const mr_settings *settings, mr_error *err);
 /* Makes and locks the folder, and refuses one that holds an earlier run's work unless it may be
  * used. */
 mr_status mr_run_claim_folder(mr_job_run *run, mr_error *err);
 /* Describes the job, and lets the app check its parameters. */
 mr_status mr_run_meet_app(mr_job_run *run, mr_error *err);
-/* declare_outputs.c: the last step of that. */
-mr_status mr_run_declare_outputs(mr_job_run *run, mr_error *err);
-/* Two more of its steps: describe.c and unpacking.c. */
-mr_status mr_run_describe(mr_job_run *run, mr_error *err);
-mr_status mr_run_unpack(mr_job_run *run, mr_error *err);
-/* prepare.c: checks the fields that parameters name, by the format and whatever inputs there are.
+/* Numbers the files, copies pipes to disk, and checks that the inputs suit the format and the app.
  */
+mr_status mr_run_examine_inputs(mr_job_run *run, mr_error *err);
+/* Checks the fields that parameters name, by the format and whatever inputs there are. */
 mr_status mr_run_check_fields(mr_job_run *run, mr_error *err);
+/* All that is left to do once it has begun. */
+mr_status mr_run_plan(mr_job_run *run, mr_error *err);
+
+/* describe.c, declare_outputs.c and unpacking.c: three more of those steps. */
+mr_status mr_run_describe(mr_job_run *run, mr_error *err);
+mr_status mr_run_declare_outputs(mr_job_run *run, mr_error *err);
+mr_status mr_run_unpack(mr_job_run *run, mr_error *err);
 /* describe.c, once the app is known. The first refuses a `count` of INPUT arguments that does not
  * suit it. The second does so too, and gives each file the `input` and `index` that it asks for. */
 mr_status mr_run_check_input_count(const mr_job_run *run, bool follows_a_step, size_t count,

@@ -22,8 +22,9 @@
 
 enum { COORDINATOR_MEMORY = 6 * MR_MIB, MEMORY_PER_TASK = 384, SLOTS_IF_UNKNOWN = 16 };
 
-static mr_status check_app_exists(const char *app, mr_error *err) {
-    if (mr_find_builtin(app)) return MR_OK;
+mr_status mr_check_app_exists(const mr_settings *settings, mr_error *err) {
+    const char *app = settings->app;
+    if (!app || mr_find_builtin(app)) return MR_OK;
     if (strchr(app, '/') || mr_has_suffix(app, ".c") || mr_has_suffix(app, ".so"))
         return access(app, R_OK) == 0 ? MR_OK : mr_error_errno(err, "cannot read the app %s", app);
     mr_error_set(err, MR_USAGE, "there is no app %s; give a job.c, a job.so, or one of:",
@@ -155,7 +156,6 @@ static mr_status learn_app(mr_job_run *run, mr_error *err) {
 }
 
 mr_status mr_run_meet_app(mr_job_run *run, mr_error *err) {
-    if (run->settings->app) MR_TRY(check_app_exists(run->settings->app, err));
     MR_TRY(mr_run_describe(run, err));
     MR_TRY(learn_app(run, err));
     return mr_run_declare_outputs(run, err);
@@ -227,11 +227,11 @@ static uint32_t slots_to_plan_for(const mr_job_run *run) {
     return is_unknown ? SLOTS_IF_UNKNOWN : run->budget.slots;
 }
 
-mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
+mr_status mr_run_begin(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     mr_plan *plan = &run->plan;
-    mr__job__init(&plan->job);
-    if (settings->app) MR_TRY(check_app_exists(settings->app, err));
+    run->begun_ms = mr_now_ms();
+    if (!run->place) MR_TRY(mr_check_app_exists(settings, err));
 
     const mr_strings *inputs = &settings->inputs;
     MR_TRY(settings->dialect.inputs_are_files
@@ -243,16 +243,26 @@ mr_status mr_run_prepare(mr_job_run *run, mr_error *err) {
         plan->inputs.files[i].from_step =
             mr_path_is_under(plan->inputs.files[i].name, inputs->items[0]);
     MR_TRY(mr_run_claim_folder(run, err));
-    MR_TRY(choose_scratch(run, err));
-    MR_TRY(mr_run_meet_app(run, err));
-    if (plan->app->has_next && !run->place) return err->code = MR_FINISHED;
+    return mr_run_meet_app(run, err);
+}
+
+mr_status mr_run_examine_inputs(mr_job_run *run, mr_error *err) {
+    mr_plan *plan = &run->plan;
     MR_TRY(mr_run_number_files(run, err));
     MR_TRY(mr_inputs_spool(&plan->inputs, run->folder.shuffle, err));
     plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
-    if (!settings->dialect.keeps_any_bytes)
+    if (!run->settings->dialect.keeps_any_bytes)
         MR_TRY(mr_inputs_check(&plan->inputs, &run->format, &plan->format, &run->warned_of_encoding,
                                err));
-    MR_TRY(mr_run_check_fields(run, err));
+    return mr_run_check_fields(run, err);
+}
+
+mr_status mr_run_plan(mr_job_run *run, mr_error *err) {
+    const mr_settings *settings = run->settings;
+    mr_plan *plan = &run->plan;
+    MR_TRY(choose_scratch(run, err));
+    plan->job.shuffle_folder = run->folder.shuffle;
+    MR_TRY(mr_run_examine_inputs(run, err));
     /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
     MR_TRY(plan_budget(run, err));
     static const mr_pins none = MR__PINS__INIT;

@@ -1,13 +1,12 @@
-#include "engine/run.h"
+/* Takes one run from its plan to its result. */
+#include "engine/job_run.h"
 
 #include "base/footer.h"
 #include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
 #include "coordinator/resume.h"
-#include "engine/chain.h"
 #include "engine/interrupt.h"
-#include "engine/job_run.h"
 #include "engine/kept.h"
 #include "storage/folder.h"
 
@@ -21,13 +20,6 @@ enum {
     LAB_REISSUE_MS = 10000,
     LOSSES_PER_ATTEMPT = 4,
 };
-
-/* Whatever user code prints then goes to standard error, and never into the result. */
-static mr_status reserve_standard_output(mr_session *session, mr_error *err) {
-    MR_TRY(mr_file_duplicate(&session->standard_output, STDOUT_FILENO, "standard output", err));
-    dup2(STDERR_FILENO, STDOUT_FILENO);
-    return MR_OK;
-}
 
 static mr_sched_options scheduling(const mr_job_run *run) {
     const mr_settings *settings = run->settings;
@@ -179,7 +171,7 @@ static void tidy_up(mr_job_run *run, mr_error *outcome) {
         mr_run_say_what_is_kept(run, outcome);
 }
 
-static void add_round(const mr_job_run *run, uint64_t started_ms) {
+static void add_round(const mr_job_run *run) {
     mr_round round = MR__ROUND__INIT;
     round.name = (char *)run->place->name;
     round.step = run->place->step;
@@ -188,7 +180,7 @@ static void add_round(const mr_job_run *run, uint64_t started_ms) {
     round.n_phases = run->tally.status.n_phases;
     round.counters = run->tally.counters.items;
     round.n_counters = run->tally.counters.count;
-    round.elapsed_ms = mr_now_ms() - started_ms;
+    round.elapsed_ms = mr_now_ms() - run->begun_ms;
     MR_PUSH(run->place->rounds->items, run->place->rounds->count, mr_message_copy(&round));
 }
 
@@ -234,44 +226,23 @@ void mr_run_free(mr_job_run *run) {
     free(run->farewell);
 }
 
-mr_status mr_run_once(mr_job_run *run, mr_error *err) {
-    uint64_t started_ms = mr_now_ms();
+mr_status mr_run_perform(mr_job_run *run, mr_error *err) {
     bool dry = run->settings->dry_run;
-    mr_status status = mr_run_prepare(run, err);
+    MR_TRY(mr_run_plan(run, err));
     /* Before anything of an earlier run is given up. */
-    if (status == MR_OK && !dry) status = mr_crew_listen(&run->session->crew, run->settings, err);
-    if (status == MR_OK) status = recall_tasks(run, err);
-    if (status == MR_OK) status = dry ? rehearse(run, err) : take_over(run, err);
-    bool runs = status == MR_OK && !dry;
-    if (runs) status = execute(run, err);
-    if (runs && status == MR_OK && run->place) add_round(run, started_ms);
+    if (!dry) MR_TRY(mr_crew_listen(&run->session->crew, run->settings, err));
+    MR_TRY(recall_tasks(run, err));
+    if (dry) return rehearse(run, err);
+    MR_TRY(take_over(run, err));
+    run->keeps_folder = true;
+    MR_TRY(execute(run, err));
+    if (run->place) add_round(run);
+    return MR_OK;
+}
+
+void mr_run_end(mr_job_run *run) {
     mr_journal_close(run->journal);
-    if (!runs) mr_job_folder_abandon(&run->folder);
+    if (!run->keeps_folder) mr_job_folder_abandon(&run->folder);
     mr_interrupt_set_folder(NULL);
     mr_run_free(run);
-    return status;
-}
-
-static mr_status run_steps(const mr_settings *settings, mr_session *session, mr_error *err) {
-    MR_TRY(reserve_standard_output(session, err));
-    MR_TRY(mr_crew_prepare(&session->crew, settings, err));
-    if ((settings->ui || settings->ui_port) && !settings->dry_run)
-        MR_TRY(mr_page_server_start(&session->page, settings->ui_port, err));
-    bool is_chain =
-        settings->next || settings->repeat > 1 || settings->until || settings->passed.count > 0;
-    mr_status status = is_chain ? MR_FINISHED : mr_run_once(&(mr_job_run){settings, session}, err);
-    return status == MR_FINISHED ? mr_run_chain(&(mr_job_run){settings, session}, err) : status;
-}
-
-mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
-    mr_session session = {settings->name, mr_now_ms()};
-    mr_log_verbosity = settings->quiet ? MR_QUIET : settings->verbose ? MR_VERBOSE : MR_USUAL;
-    mr_interrupt_install();
-    mr_status status = run_steps(settings, &session, err);
-    mr_footer_erase();
-    mr_page_server_stop(&session.page);
-    mr_history_close(&session.history);
-    mr_crew_free(&session.crew);
-    mr_file_close(&session.standard_output);
-    return status;
 }

@@ -28,3 +28,12 @@ def test_a_rerun_maps_only_the_new_object(millrace, bucket):
     bucket.remove("out/part-00000")
     millrace.run(*job)
     assert bucket.contents("out") == {"_SUCCESS": b"", "part-00000": b"a\t3\n"}
+
+
+def test_an_app_with_stages_runs_again_where_its_result_was_deleted(millrace, bucket):
+    job = ["dedup", bucket.put("in", "b\na\nb\n"), "-o", bucket.url("out")]
+    for _ in range(2):
+        millrace.run(*job)
+        assert bucket.contents("out") == {"_SUCCESS": b"", "part-00000": b"b\na\n"}
+        bucket.remove("out/_SUCCESS")
+        bucket.remove("out/part-00000")

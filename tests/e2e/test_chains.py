@@ -211,6 +211,15 @@ def test_a_job_in_c_is_compiled_once(millrace):
     assert notes() == ["cc"]
 
 
+@pytest.mark.parametrize("output", [[], OUT])
+def test_an_app_with_stages_is_compiled_once(millrace, output):
+    write("cc", '#!/bin/sh\necho cc >>"$HERE/notes"\nexec cc "$@" -O0\n')
+    source = Path(__file__).parent / "plugins/staged.c"
+    millrace.run(source, "books/a", "books/b", "-p", "mark=m", *output, env={"CC": "sh ./cc"})
+    assert notes() == ["cc"]
+    assert not list(Path().glob("out/.millrace/code"))
+
+
 def test_one_worker_over_tcp_serves_every_step(millrace):
     cluster = TcpCluster(millrace)
     job = cluster.coordinator("wc", "books", "-r", 3, *noted("two"), *THEN_TOP)

@@ -7,7 +7,7 @@
 
 #include "base/hash.h"
 #include "compat/streaming.h"
-#include "engine/run.h"
+#include "engine/job.h"
 #include "storage/folder.h"
 
 #include <errno.h>
