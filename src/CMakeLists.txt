@@ -10,7 +10,7 @@ foreach(proto IN LISTS protos)
   list(APPEND messages ${stem}.c ${stem}.h)
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c)
 list(FILTER sources EXCLUDE REGEX "main\\.c$")
 add_library(engine STATIC ${sources} ${messages})
 target_include_directories(engine PUBLIC . ${generated} PRIVATE ${CURL_INCLUDE_DIRS})
@@ -20,8 +20,8 @@ target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES BZip2::BZi
 set(public_header ${PROJECT_SOURCE_DIR}/include/millrace.h)
 set_source_files_properties(engine/compile.c PROPERTIES
   COMPILE_DEFINITIONS MR_PUBLIC_HEADER="${public_header}" OBJECT_DEPENDS ${public_header})
-set(spark_driver ${CMAKE_CURRENT_SOURCE_DIR}/engine/spark_driver.py)
-set_source_files_properties(engine/spark_kit.c PROPERTIES
+set(spark_driver ${CMAKE_CURRENT_SOURCE_DIR}/engine/spark/driver.py)
+set_source_files_properties(engine/spark/kit.c PROPERTIES
   COMPILE_DEFINITIONS MR_SPARK_DRIVER_SOURCE="${spark_driver}" OBJECT_DEPENDS ${spark_driver})
 file(GLOB page CONFIGURE_DEPENDS watch/page/*)
 set_source_files_properties(watch/page.c PROPERTIES

@@ -1,7 +1,7 @@
 #include "cli/job.h"
 
 #include "cli/worker.h"
-#include "engine/check.h"
+#include "engine/check/check.h"
 #include "engine/job.h"
 #include "rpc/tcp.h"
 #include "storage/folder.h"

@@ -3,7 +3,7 @@
 #include "cli/help.h"
 #include "compat/streaming.h"
 #include "engine/program.h"
-#include "engine/spark_task.h"
+#include "engine/spark/task.h"
 #include "task/app.h"
 
 static mr_status run_command(const mr_cli_command *command, int argc, char **argv, mr_error *err) {

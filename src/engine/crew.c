@@ -1,6 +1,6 @@
 #include "engine/crew.h"
 
-#include "engine/spark_submit.h"
+#include "engine/spark/submit.h"
 #include "rpc/socket.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * coordinator only hangs up, and the same workers call again and learn of the next. */
 #pragma once
 
-#include "engine/launcher.h"
+#include "engine/launch/launcher.h"
 #include "engine/local_worker.h"
 
 /* A zeroed one is closed. It must not move. */

@@ -6,7 +6,7 @@
 #include "coordinator/briefing.h"
 #include "coordinator/server.h"
 #include "engine/interrupt.h"
-#include "engine/spark.h"
+#include "engine/spark/spark.h"
 #include "rpc/tcp.h"
 #include "storage/folder.h"
 

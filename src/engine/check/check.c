@@ -1,10 +1,10 @@
 /* Takes each stage of a job through a trial, on what the trial of the one before it wrote. */
-#include "engine/check.h"
+#include "engine/check/check.h"
 
 #include "base/log.h"
 #include "base/units.h"
 #include "engine/chain.h"
-#include "engine/check_trial.h"
+#include "engine/check/trial.h"
 #include "engine/interrupt.h"
 #include "engine/program.h"
 #include "input/framing.h"

@@ -1,4 +1,4 @@
-#include "engine/spark_task.h"
+#include "engine/spark/task.h"
 
 #include "base/memory.h"
 #include "base/units.h"

@@ -7,5 +7,5 @@
 
 #include "base/error.h"
 
-/* The arguments, after the command's name, are those that spark_driver.py gives. */
+/* The arguments, after the command's name, are those that driver.py gives. */
 mr_status mr_spark_task_run(int argc, char **argv, mr_error *err);

@@ -1,11 +1,11 @@
-#include "engine/launcher.h"
+#include "engine/launch/launcher.h"
 
 #include "base/log.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "engine/launch_command.h"
-#include "engine/launch_process.h"
-#include "engine/launch_template.h"
+#include "engine/launch/command.h"
+#include "engine/launch/process.h"
+#include "engine/launch/template.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

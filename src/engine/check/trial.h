@@ -50,7 +50,7 @@ typedef struct {
     double start_seconds; /* What a task takes on next to no input. */
 } mr_trial;
 
-/* check_tasks.c. The first two add to *pass, and say where a task failed. */
+/* tasks.c. The first two add to *pass, and say where a task failed. */
 mr_status mr_trial_map(mr_trial *trial, mr_variant variant, mr_split_plan piece, mr_pass *pass,
                        mr_error *err);
 /* Reads every `stride`th of the maps. In a map-only job, it just joins their parts. */
@@ -63,17 +63,17 @@ mr_status mr_trial_ask(const mr_trial *trial, mr_helper_fn *function, void *argu
                        mr_buffer *out, mr_error *err);
 void mr_pass_free(mr_pass *pass);
 
-/* check_sample.c. The first chooses the pieces as it maps them, since how many there is time for
+/* sample.c. The first chooses the pieces as it maps them, since how many there is time for
  * depends on the mapper. The second appends the first records of a piece, as lines. */
 mr_status mr_trial_map_sample(mr_trial *trial, mr_error *err);
 mr_status mr_trial_first_records(mr_trial *trial, mr_split_plan piece, size_t count, mr_buffer *out,
                                  mr_error *err);
 
-/* check_mistakes.c. The first needs only `shuffled`, and runs nothing. */
+/* mistakes.c. The first needs only `shuffled`, and runs nothing. */
 void mr_trial_examine_shuffle(mr_trial *trial);
 void mr_trial_experiment(mr_trial *trial);
 
-/* check_estimate.c: for one stage, and then for the whole job. */
+/* estimate.c: for one stage, and then for the whole job. */
 void mr_trial_estimate(mr_trial *trial);
 void mr_check_estimate_job(mr_check_report *report, const mr_settings *settings);
 

@@ -1,4 +1,4 @@
-#include "engine/launch_command.h"
+#include "engine/launch/command.h"
 
 #include "base/buffer.h"
 

@@ -1,7 +1,7 @@
-#include "engine/spark.h"
+#include "engine/spark/spark.h"
 
 #include "coordinator/briefing.h"
-#include "engine/spark_submit.h"
+#include "engine/spark/submit.h"
 #include "rpc/connection.h"
 #include "rpc/socket.h"
 #include "task/task.h"

@@ -1,4 +1,4 @@
-#include "engine/launch_template.h"
+#include "engine/launch/template.h"
 
 #include "base/buffer.h"
 

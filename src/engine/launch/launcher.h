@@ -2,7 +2,7 @@
  * started it: whether the worker is of any use is for the scheduler to find out. */
 #pragma once
 
-#include "engine/launch_plan.h"
+#include "engine/launch/plan.h"
 #include "rpc/loop.h"
 #include "rpc/tcp.h"
 

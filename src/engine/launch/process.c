@@ -1,4 +1,4 @@
-#include "engine/launch_process.h"
+#include "engine/launch/process.h"
 
 #include "base/log.h"
 #include "base/process.h"

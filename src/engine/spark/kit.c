@@ -1,4 +1,4 @@
-#include "engine/spark_kit.h"
+#include "engine/spark/kit.h"
 
 #include "base/memory.h"
 #include "storage/file.h"

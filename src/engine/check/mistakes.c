@@ -1,5 +1,5 @@
 /* The experiments that find the classic mistakes. */
-#include "engine/check_trial.h"
+#include "engine/check/trial.h"
 
 #include "base/log.h"
 #include "coordinator/skew.h"

@@ -1,5 +1,5 @@
 /* Runs a trial's tasks, each in a helper of its own. */
-#include "engine/check_trial.h"
+#include "engine/check/trial.h"
 
 #include "base/orphans.h"
 #include "coordinator/blame.h"

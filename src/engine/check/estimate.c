@@ -1,5 +1,5 @@
 /* Scales a trial up to the whole input, and holds that against the free disk. */
-#include "engine/check_trial.h"
+#include "engine/check/trial.h"
 
 #include "base/units.h"
 #include "storage/folder.h"

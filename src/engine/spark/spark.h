@@ -1,6 +1,6 @@
 /* --on spark: to the dispatcher, Spark is one worker with a slot for every task.
  *
- *     coordinator <-> spark_driver.py <-> a Spark task -> millrace spark-task -> executor
+ *     coordinator <-> driver.py <-> a Spark task -> millrace spark-task -> executor
  *
  * Orders go to the driver as the frames that a worker would get, with a `wait` after each batch,
  * and reports come back likewise. Spark may run several copies of one order, so each copy writes

@@ -1,4 +1,4 @@
-#include "engine/launch_hosts.h"
+#include "engine/launch/hosts.h"
 
 #include "base/log.h"
 #include "base/units.h"

@@ -1,10 +1,10 @@
-#include "engine/launch_plan.h"
+#include "engine/launch/plan.h"
 
 #include "base/child.h"
 #include "base/machine.h"
 #include "base/process.h"
-#include "engine/launch_hosts.h"
-#include "engine/launch_template.h"
+#include "engine/launch/hosts.h"
+#include "engine/launch/template.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * They are taken in an order that spreads them evenly however early the time runs out, and grow
  * while the mapper is quick. A small input is read whole, though in several pieces, since a
  * combiner's mistakes show only when its outputs meet. */
-#include "engine/check_trial.h"
+#include "engine/check/trial.h"
 
 #include "base/units.h"
 #include "input/pin.h"

@@ -1,11 +1,11 @@
-#include "engine/spark_submit.h"
+#include "engine/spark/submit.h"
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/orphans.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "engine/spark_kit.h"
+#include "engine/spark/kit.h"
 #include "storage/file.h"
 #include "storage/folder.h"
 
