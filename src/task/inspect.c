@@ -8,6 +8,7 @@
 #include "shuffle/key_fields.h"
 #include "shuffle/sort_buffer.h"
 #include "task/app.h"
+#include "task/commands_name.h"
 #include "task/feed.h"
 #include "task/task.h"
 
@@ -60,7 +61,8 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
         info.names_fields |= context.names_fields;
     }
     MR_TRY(find_order(job, &app, &info.order, err));
-    info.name = (char *)app.name;
+    bool has_only_commands = job->commands && !*job->builtin && !*job->plugin;
+    info.name = has_only_commands ? mr_commands_name(job->commands) : mr_strdup(app.name);
     info.input = app.input;
     info.flags = app.flags;
     info.has_partitioner = app.partition != NULL;
@@ -71,6 +73,7 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
     info.outputs = outputs.items;
     info.n_outputs = outputs.count;
     mr_message_pack(&info, out);
+    free(info.name);
     mr_message_free(info.order);
     mr_strings_free(outputs.items, outputs.count);
     return MR_OK;

@@ -198,6 +198,20 @@ def test_a_counter_becomes_a_later_steps_parameter(millrace):
     assert millrace.run("wc", "books", "--then", "--map", COUNT_DOWN, *last).stdout == b"3\n"
 
 
+@pytest.mark.parametrize(
+    ("step", "name"),
+    [
+        (["--map", "LC_ALL=C /usr/bin/cut -f1 | cat", "--reduce", "uniq"], "cut+uniq"),
+        (["--map", "sh -e ./pass.sh", "--reduce", "sh pass.sh"], "pass.sh"),
+        (["--map", "while read -r line; do echo $line; done"], "commands"),
+        (["--fold", "sum"], "commands"),
+    ],
+)
+def test_a_step_of_commands_is_named_after_its_programs(millrace, step, name):
+    write("pass.sh", "cat\n")
+    assert f"step 2, {name}: ran" in millrace.run("wc", "books", "--then", *step).stderr
+
+
 def test_a_job_in_c_is_compiled_once(millrace):
     write("cc", '#!/bin/sh\necho cc >>"$HERE/notes"\nexec cc "$@" -O0\n')
     write(

@@ -1,0 +1,8 @@
+/* What a step that is made of commands is called in summaries and the status. */
+#pragma once
+
+#include "job/job.h"
+
+/* Their programs, as in "map.py+sort"; or "commands", if none can be made out. The caller frees it.
+ */
+char *mr_commands_name(const mr_commands *commands);
