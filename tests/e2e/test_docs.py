@@ -87,6 +87,13 @@ def test_links_and_paths_lead_somewhere(page):
             assert (ROOT / span).exists()
 
 
+def test_the_files_that_the_architecture_names_exist():
+    spans = Page(ROOT / "docs/architecture.md").code_spans()
+    paths = [span for span in spans if re.fullmatch(r"[a-z]+/[\w./-]*", span)]
+    assert "cli/options.c" in paths
+    assert [p for p in paths if not (ROOT / "src" / p).exists() and not (ROOT / p).exists()] == []
+
+
 def test_the_readme_leads_to_every_page():
     readme = Page(ROOT / "README.md")
     assert not {page.path for page in PAGES} - {path for path, _ in readme.links()} - {readme.path}
