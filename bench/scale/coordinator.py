@@ -45,7 +45,7 @@ def announced_address(job: subprocess.Popen[bytes], log: Path) -> str:
 
 
 def watch(job: subprocess.Popen[bytes], crowd: subprocess.Popen[str]) -> tuple[int, float]:
-    """The coordinator's peak RSS and CPU seconds. The kernel keeps both, so the last look counts."""
+    """The coordinator's peak RSS and CPU seconds. The kernel keeps both: the last look counts."""
     peak, cpu = 0, 0.0
     while job.poll() is None and crowd.poll() in (None, 0):
         status, schedstat = read_proc(job.pid, "status"), read_proc(job.pid, "schedstat")

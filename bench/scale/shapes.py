@@ -40,7 +40,7 @@ def derived(name: str, fill: Callable[[Path], None]) -> str:
         (staged := WORK / name).mkdir()
         fill(staged)
         staged.rename(DATA / name)
-    cat = ["find", DATA / name, "-type", "f", "-exec", "cat", "{}", "+"]
+    cat = ["find", str(DATA / name), "-type", "f", "-exec", "cat", "{}", "+"]
     subprocess.run(cat, stdout=subprocess.DEVNULL, check=True)
     return name
 
@@ -153,7 +153,7 @@ def measure_hot_key(repeats: Repeats) -> Iterator[Figure]:
     folder = DATA / derived("hot-key", key_records)
     app = ["--map", "cat", "--reduce", "cat"]
     expected = digest([folder / "hot"], ordered=False)
-    for name, options in [("hashed", []), ("sorted", ["--sorted"])]:
+    for name, options in {"hashed": [], "sorted": ["--sorted"]}.items():
         hot, even = (job(*app, folder / keys, *options, *TIGHT) for keys in ("hot", "even"))
         yield race(f"{name}, {{}}, over distinct keys", hot, [even], 2, repeats.runs)
         expect(expected, ordered=False)

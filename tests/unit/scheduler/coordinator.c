@@ -72,6 +72,7 @@ static void settle(sim_world *world, const mr_action *action) {
         MR_PUSH(world->journal, world->journal_count, attempt);
     } else {
         attempt->exists = false;
+        world->readable_inputs = NULL;
     }
 }
 

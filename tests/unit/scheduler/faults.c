@@ -16,6 +16,7 @@ static void take_down(sim_world *world, sim_machine *machine, uint64_t downtime_
     machine->epoch = machine->worker = 0;
     sim_plan(world, downtime_ms, (sim_happening){SIM_BOOT, .machine = machine});
     if (!world->scenario->local_output || world->task_count == world->maps) return;
+    world->readable_inputs = NULL;
     for (size_t i = 0; i < world->attempt_count; i++) {
         sim_attempt *attempt = world->attempts[i];
         if (attempt->machine == machine && attempt->task < world->maps) attempt->exists = false;
@@ -47,6 +48,7 @@ static void spoil_output(sim_world *world, sim_fault fault) {
     if (!map || world->task_count == world->maps) return;
     sim_trace(world, "! the output of m%u is %s", map->task,
               fault == SIM_LOSE_OUTPUT ? "lost" : "damaged");
+    world->readable_inputs = NULL;
     if (fault == SIM_LOSE_OUTPUT)
         map->exists = false;
     else

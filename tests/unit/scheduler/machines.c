@@ -108,9 +108,11 @@ void sim_fail_attempt(sim_world *world, sim_machine *machine, uint32_t slot, mr_
     ask(world, machine, slot);
 }
 
-static bool can_fetch(const sim_world *world, const sim_inputs *inputs) {
+static bool can_fetch(sim_world *world, const sim_inputs *inputs) {
+    if (inputs == world->readable_inputs) return true;
     for (uint32_t map = 0; map < world->maps; map++)
         if (!sim_is_readable(inputs->maps[map])) return false;
+    world->readable_inputs = inputs;
     return true;
 }
 

@@ -101,6 +101,7 @@ typedef struct {
     size_t attempt_count;
     sim_inputs **inputs;
     size_t input_count;
+    const sim_inputs *readable_inputs; /* Found whole since a file was last lost or damaged. */
     bool inputs_stale; /* A map has been accepted or reopened since the last were listed. */
 
     mr_sched *sched; /* NULL while the coordinator is down. */
