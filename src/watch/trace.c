@@ -10,6 +10,11 @@ typedef struct {
     json_t *this_round; /* The same, by id - 1. */
 } tracer;
 
+/* A damaged history may hold any number. */
+static json_int_t microseconds(uint64_t ms) {
+    return (json_int_t)MR_MIN(ms, INT64_MAX / 1000) * 1000;
+}
+
 static void add_name(tracer *trace, const char *kind, json_t *process, uint32_t thread,
                      json_t *name) {
     mr_json_append_item(trace->out,
@@ -50,8 +55,8 @@ static void add_attempt(tracer *trace, const mr_attempt *attempt) {
     mr_json_append_item(trace->out, json_pack("{ss so ss sO sI sI sI so}", "ph", "X", "name", name,
                                               "cat", phase, "pid", process, "tid",
                                               (json_int_t)thread_of(process, attempt->slot), "ts",
-                                              (json_int_t)attempt->start_ms * 1000, "dur",
-                                              (json_int_t)mr_attempt_ms(attempt) * 1000, "args",
+                                              microseconds(attempt->start_ms), "dur",
+                                              microseconds(mr_attempt_ms(attempt)), "args",
                                               mr_attempt_json(attempt)));
 }
 
@@ -61,7 +66,7 @@ static void add_round(tracer *trace, const Mr__RoundStart *round) {
         trace->out,
         json_pack("{ss ss so sI si si}", "ph", "i", "s", "g", "name",
                   json_sprintf("step %u, %s", round->step + 1, mr_shown(round->name, "").text),
-                  "ts", (json_int_t)round->start_ms * 1000, "pid", 0, "tid", 0));
+                  "ts", microseconds(round->start_ms), "pid", 0, "tid", 0));
 }
 
 static void add_event(void *trace, const mr_history_event *event) {
