@@ -81,8 +81,8 @@ static void update_rate(mr_phase_status *phase, mr_pace *pace) {
         pace->recent_ms = pace->recent_ms * kept + ms;
         pace->recent_bytes =
             pace->recent_bytes * kept + (double)phase->bytes_done - (double)pace->bytes_done;
-        phase->bytes_per_second =
-            (uint64_t)(1000 * MR_MAX(pace->recent_bytes, 0) / MR_MAX(pace->recent_ms, 1));
+        double rate = 1000 * pace->recent_bytes / MR_MAX(pace->recent_ms, 1);
+        phase->bytes_per_second = (uint64_t)MR_CLAMP(rate, 0, 0x1p60);
     }
     pace->bytes_done = phase->bytes_done;
     pace->at_ms = mr_now_ms();
