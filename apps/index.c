@@ -8,7 +8,7 @@ enum { BATCH = 256, COUNT_ROOM = 24 };
 static int map(mr_task *task, mr_bytes text) {
     mr_bytes path = mr_str(mr_input_path(task)), words[BATCH];
     for (size_t count; (count = mr_split_words(task, &text, words, BATCH)) > 0;)
-        for (size_t i = 0; i < count; i++) mr_emit(task, words[i], path);
+        mr_emit_each(task, words, count, path);
     return 0;
 }
 

@@ -19,7 +19,7 @@ static int map(mr_task *task, mr_bytes record) {
     mr_bytes text, words[BATCH];
     if (mr_field(task, record, field, &text)) return 1;
     for (size_t count; (count = mr_split_words(task, &text, words, BATCH)) > 0;)
-        for (size_t i = 0; i < count; i++) mr_emit_int(task, words[i], 1);
+        mr_emit_each(task, words, count, mr_str("1"));
     return 0;
 }
 

@@ -51,6 +51,18 @@ static int emit_int(mr_task *task, mr_bytes key, int64_t value) {
     return (int)mr_fold_table_add(context->folder, key, (mr_decimal){value, 0}, &context->error);
 }
 
+static int emit_each(mr_task *task, const mr_bytes *keys, size_t count, mr_bytes value) {
+    mr_context *context = context_of(task);
+    size_t sizes = value.size;
+    for (size_t i = 0; i < count; i++) sizes |= keys[i].size;
+    if (MR_LIKELY(context->table && context->error.code == MR_OK && value.data && sizes < MR_MIB)) {
+        context->emitted += count;
+        return (int)mr_fold_table_put_each(context->table, keys, count, value, &context->error);
+    }
+    for (size_t i = 0; i < count; i++) emit(task, keys[i], value);
+    return (int)context->error.code;
+}
+
 /* Misuse is MR_BAD_INPUT, so that no record is skipped for it. */
 static int emit_to(mr_task *task, const char *output, mr_bytes key, mr_bytes value) {
     mr_context *context = context_of(task);
@@ -169,6 +181,7 @@ const struct mr_calls mr_engine_calls = {
     .order_key = mr_call_order_key,
     .temporary_file = temporary_file,
     .emit_to = emit_to,
+    .emit_each = emit_each,
 };
 
 static mr_status discard(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {

@@ -11,8 +11,6 @@
 #include "task/router.h"
 #include "task/split_feed.h"
 
-enum { MAP_SIDE_SEED = 1 };
-
 static mr_status map_to_part(mr_context *context, mr_file *output, mr_arena memory,
                              mr_task_result *result) {
     mr_part_writer part;
@@ -54,8 +52,7 @@ static void shrinker_start(shrinker *shrink, mr_context *context, mr_router *rou
     }
     if (app->fold || app->flags & MR_IGNORES_REPEATS) {
         mr_fold fold = app->fold ? app->fold : MR_DROP_REPEATS;
-        mr_fold_table_start(&shrink->table, fold, MAP_SIDE_SEED, context->sink, &memory,
-                            memory.size);
+        mr_fold_table_start(&shrink->table, fold, MR_MAP, context->sink, &memory, memory.size);
         context->table = &shrink->table;
         context->sink = &shrink->table.sink;
         if (app->fold && app->fold != MR_FOLD_COUNT) context->folder = &shrink->table;
@@ -63,7 +60,7 @@ static void shrinker_start(shrinker *shrink, mr_context *context, mr_router *rou
 }
 
 static mr_status shrinker_flush(shrinker *shrink, mr_error *err) {
-    if (shrink->table.next) MR_TRY(mr_fold_table_flush(&shrink->table, err));
+    if (shrink->table.next) MR_TRY(mr_fold_table_flush(&shrink->table, &(bool){0}, err));
     if (shrink->by_partition.writer) return mr_partition_combiner_flush(&shrink->by_partition, err);
     return shrink->combiner.next ? mr_combiner_flush(&shrink->combiner) : MR_OK;
 }

@@ -14,8 +14,6 @@
 #include "task/hot_keys.h"
 #include "task/part_writer.h"
 
-enum { REDUCE_SIDE_SEED = 2 };
-
 /* Follows one bucket from its first block to its last sorted record. */
 typedef struct {
     mr_iter iter;
@@ -31,6 +29,7 @@ typedef struct {
     mr_groups groups;
     mr_filter filter;    /* Its command is NULL if there is none. */
     mr_fold_table table; /* Folding first leaves fewer records to sort. */
+    bool is_folded;      /* The table has left nothing to fold in this bucket. */
     mr_sorter sorter;
     gauge bucket;
     mr_hot_keys hot_keys;
@@ -47,8 +46,7 @@ static mr_status take_block(mr_block_sink *sink, mr_block block, mr_error *err) 
     reduce->bucket.bytes += block.bytes.size;
     reduce->bucket.records += block.records;
     if (!reduce->table.next) return mr_sorter_add_block(&reduce->sorter, block, err);
-    reduce->table.padded_input = block.bytes;
-    return mr_block_drain(block, &reduce->table.sink, err);
+    return mr_fold_table_put_block(&reduce->table, block, err);
 }
 
 static mr_status next_gauged(mr_iter *iter, mr_batch *out, mr_error *err) {
@@ -100,7 +98,7 @@ static mr_status reduce_sorted(reducer *reduce, mr_iter *sorted) {
     if (job->order) sorted = &unwrapper.iter;
     sorted =
         mr_hot_keys_watch(&reduce->hot_keys, sorted, job->order ? job->order->group_fields : 0);
-    if (!context->app->reduce && !context->app->fold && !job->keyed_parts)
+    if (!context->app->reduce && (!context->app->fold || reduce->is_folded) && !job->keyed_parts)
         return mr_iter_drain(sorted, context->sink, &context->error); /* No need to find groups. */
     mr_groups_read(&reduce->groups, sorted);
     while (mr_groups_next_key(&reduce->groups)) {
@@ -116,7 +114,7 @@ static mr_status reduce_sorted(reducer *reduce, mr_iter *sorted) {
 static mr_status sort_bucket(reducer *reduce, mr_source *source, uint32_t bucket) {
     mr_error *err = &reduce->context->error;
     MR_TRY(mr_source_read(source, bucket, &reduce->sink, err));
-    if (reduce->table.next) MR_TRY(mr_fold_table_flush(&reduce->table, err));
+    if (reduce->table.next) MR_TRY(mr_fold_table_flush(&reduce->table, &reduce->is_folded, err));
     return mr_sorter_finish(&reduce->sorter, &reduce->bucket.sorted, err);
 }
 
@@ -141,7 +139,7 @@ mr_status mr_reduce_task_run(mr_context *context, mr_source *source, mr_file *ou
     if (job->order && context->app->reduce && !(job->commands && job->commands->n_folds))
         reduce.groups.fields = job->order->group_fields;
     if (fold && !job->order)
-        mr_fold_table_start(&reduce.table, fold, REDUCE_SIDE_SEED, &reduce.sorter.sink, &memory,
+        mr_fold_table_start(&reduce.table, fold, MR_REDUCE, &reduce.sorter.sink, &memory,
                             memory.size / 2);
     mr_sorter_start(&reduce.sorter, memory, mr_job_spill_folder(job));
     reduce.filter = mr_filter_new(context, MR_COMMAND(job, reduce), "reduce", &reduce.part.sink);

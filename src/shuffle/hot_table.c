@@ -1,0 +1,79 @@
+/* Keys are looked up first and slots changed afterwards. In one loop, the processor would hold each
+ * look-up back until it knew that no earlier change touched the same slot. */
+#include "shuffle/hot_table.h"
+
+#include "base/cpu.h"
+
+#ifdef MR_HAVE_AVX2
+#include <immintrin.h>
+#endif
+
+/* Each look-up moves one of these on. */
+typedef struct {
+    mr_fold_entry **hit, *missed;
+} findings;
+
+static size_t look_up(mr_hot_table hot, const mr_bytes *keys, size_t count, mr_bytes padded,
+                      mr_decimal number, findings *found) {
+    size_t taken = 0;
+    for (; taken < count && mr_key_loads_whole(keys[taken], padded); taken++) {
+        *found->missed = mr_short_entry(keys[taken], number);
+        *found->hit = mr_hot_slot(hot, found->missed->words[0], found->missed->words[1]);
+        bool matches = mr_hot_slot_matches(hot, *found->hit, *found->missed);
+        found->hit += matches;
+        found->missed += !matches;
+    }
+    return taken;
+}
+
+#ifdef MR_HAVE_AVX2
+/* An entry is one vector. */
+MR_AVX2 static size_t look_up_avx2(mr_hot_table hot, const mr_bytes *keys, size_t count,
+                                   mr_bytes padded, mr_decimal number, findings *found) {
+    __m256i tails[MR_INLINE_KEY_SIZE + 1];
+    tails[0] = _mm256_set_epi64x(number.units, (int64_t)number.scale << 48 | 1LL << 56, 0, 0);
+    for (size_t size = 1; size < MR_COUNT(tails); size++)
+        tails[size] = _mm256_add_epi64(tails[size - 1], _mm256_set_epi64x(0, 1LL << 56, 0, 0));
+    const __m256i compared = _mm256_set_epi64x(-(int64_t)hot.drops_repeats, -1, -1, -1);
+
+    findings at = *found;
+    const mr_bytes *key = keys;
+    for (; key < keys + count && MR_LIKELY(mr_key_loads_whole(*key, padded)); key++) {
+        __m256i entry = _mm256_loadu_si256((const void *)key->data) &
+                        _mm256_loadu_si256((const void *)mr_key_mask(key->size));
+        mr_fold_entry *slot = mr_hot_slot(hot, (uint64_t)entry[0], (uint64_t)entry[1]);
+        entry |= tails[key->size];
+        size_t matches =
+            (size_t)_mm256_testz_si256(entry ^ _mm256_loadu_si256((const void *)slot), compared);
+        _mm256_storeu_si256((void *)at.missed, entry);
+        *at.hit = slot;
+        at.hit += matches;
+        at.missed += matches ^ 1;
+    }
+    *found = at;
+    return (size_t)(key - keys);
+}
+#define LOOK_UP (mr_cpu_has_avx2() ? look_up_avx2 : look_up)
+#else
+#define LOOK_UP look_up
+#endif
+
+size_t mr_hot_table_take_each(mr_hot_table hot, const mr_bytes *keys, size_t count, mr_bytes padded,
+                              mr_decimal number, mr_fold_entry **missed) {
+    enum { BATCH = 256 };
+    mr_fold_entry *hits[BATCH];
+    findings found = {hits, *missed};
+    size_t taken = LOOK_UP(hot, keys, MR_MIN(count, (size_t)BATCH), padded, number, &found);
+    if (hot.drops_repeats) {
+        for (const mr_fold_entry *entry = *missed; entry < found.missed; entry++)
+            *mr_hot_slot(hot, entry->words[0], entry->words[1]) = *entry;
+    } else {
+        for (mr_fold_entry **hit = hits; hit < found.hit; hit++) {
+            if (MR_LIKELY(mr_hot_slot_add(*hit, true, number.units))) continue;
+            *found.missed++ = **hit;
+            (*hit)->units = number.units;
+        }
+    }
+    *missed = found.missed;
+    return taken;
+}
