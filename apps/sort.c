@@ -2,6 +2,8 @@
  * -p numeric=yes or -p reverse=yes. The shuffle does all the work. */
 #include <millrace.h>
 
+static const char NO_OR_YES[] = "no|false|0,yes|true|1";
+
 static const char *field;
 static int order;
 
@@ -28,8 +30,8 @@ static int setup(mr_task *task) {
 /* A line that is its own key needs neither a value nor a reduce. */
 static int configure(mr_task *task, mr_app *app) {
     int numeric, reverse;
-    if (mr_choice_param(task, "numeric", MR_NO_OR_YES, &numeric) ||
-        mr_choice_param(task, "reverse", MR_NO_OR_YES, &reverse))
+    if (mr_choice_param(task, "numeric", NO_OR_YES, &numeric) ||
+        mr_choice_param(task, "reverse", NO_OR_YES, &reverse))
         return 1;
     order = (numeric ? MR_AS_NUMBER : MR_AS_TEXT) | (reverse ? MR_REVERSED : 0);
     if (order == MR_AS_TEXT && !mr_param(task, "key")) return 0;

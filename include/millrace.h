@@ -181,7 +181,7 @@ static inline int mr_emit_int(mr_task *task, mr_bytes key, int64_t value) {
     return task->calls->emit_int(task, key, value);
 }
 
-/* As mr_emit for each of `count` keys, all with the same value. Folds take them twice as fast. */
+/* As mr_emit for each of `count` keys, all with the same value. It is faster under a fold. */
 static inline int mr_emit_each(mr_task *task, const mr_bytes *keys, size_t count, mr_bytes value) {
     return task->calls->emit_each(task, keys, count, value);
 }
@@ -236,8 +236,6 @@ static inline int mr_part_number(mr_task *task) {
 static inline const char *mr_param(mr_task *task, const char *name) {
     return task->calls->param(task, name);
 }
-
-#define MR_NO_OR_YES "no|false|0,yes|true|1"
 
 /* Reads a parameter that must be one of `choices`, written as "a,b|other b,c". Sets *choice to its
  * place among them, or to 0 if it is not given. */

@@ -84,7 +84,10 @@ static void remake_lost_outputs(mr_dispatcher *dispatcher, const mr_report *repo
 
 static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report *report) {
     const mr_task_failure *failure = report->failure;
-    if (mr_holders_believe(dispatcher, peer, failure)) remake_lost_outputs(dispatcher, report);
+    /* A twin that has been overtaken may find its input freed. */
+    bool is_moot = dispatcher->ledger->outputs[task_of(dispatcher, report)] != MR_OUTPUT_GONE;
+    if (!is_moot && mr_holders_believe(dispatcher, peer, failure))
+        remake_lost_outputs(dispatcher, report);
     mr_event failed = event_for(dispatcher, MR_EVENT_FAILED, peer, report);
     if (failure->n_lost > 0) failed.cause = MR_CAUSE_OUTPUT_LOST;
     bool excused =

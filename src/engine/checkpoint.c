@@ -97,6 +97,7 @@ mr_status mr_run_checkpoint(mr_job_run *run, mr_error *err) {
     if (!run->status_due_ms && may_defer_first_status(run))
         run->status_due_ms = mr_now_ms() + STATUS_INTERVAL_MS;
     if (mr_now_ms() >= run->status_due_ms) write_status(run);
+    mr_reclaim(&run->reclaimer, &run->dispatcher, !mr_run_is_temporary(run));
     return MR_OK;
 }
 

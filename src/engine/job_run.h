@@ -4,6 +4,7 @@
 
 #include "coordinator/dispatcher.h"
 #include "coordinator/job_folder.h"
+#include "coordinator/reclaim.h"
 #include "engine/crew.h"
 #include "engine/rounds.h"
 #include "watch/display.h"
@@ -56,6 +57,7 @@ typedef struct {
     mr_tally tally;
     uint64_t status_due_ms; /* When the status file should next be written. */
     mr_dispatcher dispatcher;
+    mr_reclaimer reclaimer;
 
     char *farewell;
     bool warned_of_encoding;

@@ -121,7 +121,8 @@ static mr_status remake_map_output(replayer *self, uint32_t map, mr_error *err) 
 static mr_status gather_map_outputs(replayer *self, mr_error *err) {
     const mr_map_outputs *kept = self->stored->map_outputs;
     const uint32_t maps = mr_plan_maps(&self->plan);
-    bool all_kept = kept && kept->n_attempts == maps && kept->n_checksums == maps;
+    bool all_kept = kept && kept->n_attempts == maps && kept->n_checksums == maps &&
+                    self->asked->task >= kept->freed_partitions;
     for (uint32_t map = 0; map < maps && all_kept; map++) {
         all_kept = mr_exists(
             own(self, mr_job_output_path(self->stored->job, MR_MAP, kept->attempts[map])));

@@ -162,17 +162,33 @@ static mr_status misfit(const mr_field_finder *finder, mr_bytes record, size_t f
     return err->code;
 }
 
+/* The last field takes the rest, separators and all. */
 static mr_status find_in_order(mr_field_finder *finder, mr_bytes record, mr_bytes *out,
                                size_t count, mr_error *err) {
+    const char separator = mr_format_separator(finder->format);
+    mr_bytes rest = record;
+    for (size_t i = 0; i + 1 < count; i++) {
+        const char *end = memchr(rest.data, separator, rest.size);
+        if (!end) return misfit(finder, record, i + 1, count, err);
+        out[i] = mr_bytes_between(rest.data, end);
+        rest = mr_bytes_after(rest, out[i].size + 1);
+    }
+    if (count > 0) out[count - 1] = rest;
+    return MR_OK;
+}
+
+__attribute__((noinline)) static mr_status find_in_csv_order(mr_field_finder *finder,
+                                                             mr_bytes record, mr_bytes *out,
+                                                             size_t count, mr_error *err) {
     mr_bytes rest = record;
     start_row(finder, record);
     for (size_t i = 0; i < count; i++) {
         if (!rest.data) return misfit(finder, record, i, count, err);
-        out[i] = i + 1 < count || is_csv(finder) ? take_field(finder, &rest) : rest;
+        out[i] = take_field(finder, &rest);
     }
     size_t width = count;
     bool has_more = false;
-    for (; is_csv(finder) && rest.data; width++) has_more |= take_field(finder, &rest).size > 0;
+    for (; rest.data; width++) has_more |= take_field(finder, &rest).size > 0;
     if (!has_more) return MR_OK;
     misfit(finder, record, width, count, err);
     return mr_error_append(err, "\n  name the columns to use, as sum's -p key=A -p value=B do");
@@ -220,20 +236,11 @@ static mr_status lacks_field(mr_field_finder *finder, mr_bytes record, const cha
                   MR_MAX(finder->needed, finder->header_width), err);
 }
 
-/* The commonest record of all, key<TAB>value, with nothing to set up. */
-static bool cut_pair(const mr_field_finder *finder, mr_bytes record, mr_bytes out[2]) {
-    if (is_csv(finder) || finder->format->separator.len > 0) return false;
-    const char *tab = memchr(record.data, '\t', record.size);
-    if (!tab) return false;
-    out[0] = mr_bytes_between(record.data, tab);
-    out[1] = mr_bytes_after(record, out[0].size + 1);
-    return true;
-}
-
 mr_status mr_find_fields(mr_field_finder *finder, mr_bytes record, const char *const *names,
                          mr_bytes *out, size_t count, mr_error *err) {
-    if (!names && count == 2 && cut_pair(finder, record, out)) return MR_OK;
-    if (!names) return find_in_order(finder, record, out, count, err);
+    if (!names)
+        return is_csv(finder) ? find_in_csv_order(finder, record, out, count, err)
+                              : find_in_order(finder, record, out, count, err);
     MR_TRY(find_named(finder, record, names, out, count, err));
     for (size_t i = 0; i < count; i++)
         if (!out[i].data) return lacks_field(finder, record, names[i], err);

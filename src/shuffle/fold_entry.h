@@ -14,11 +14,14 @@ typedef struct {
     int64_t units;
 } mr_fold_entry;
 
+MR_HOT_INLINE bool mr_starts_in(mr_bytes bytes, mr_bytes whole) {
+    return (uintptr_t)bytes.data - (uintptr_t)whole.data < whole.size;
+}
+
 /* Whether a key is short, and starts in `padded`, after which MR_ENTRY_PADDING bytes are readable.
  */
 MR_HOT_INLINE bool mr_key_loads_whole(mr_bytes key, mr_bytes padded) {
-    return key.size <= MR_INLINE_KEY_SIZE &&
-           (uintptr_t)key.data - (uintptr_t)padded.data < padded.size;
+    return key.size <= MR_INLINE_KEY_SIZE && mr_starts_in(key, padded);
 }
 
 /* 32 bytes, of which the first `size` are all ones. */

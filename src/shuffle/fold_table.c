@@ -280,8 +280,10 @@ __attribute__((noinline)) static mr_status put_wide_number(mr_fold_table *table,
 MR_HOT_INLINE mr_status put_number(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_fold_table *table = (mr_fold_table *)sink;
     mr_decimal number;
-    if (MR_UNLIKELY(!mr_decimal_parse(value, &number)))
-        return put_wide_number(table, key, value, err);
+    bool is_narrow = mr_starts_in(value, table->padded_input)
+                         ? mr_decimal_parse_padded(value, &number)
+                         : mr_decimal_parse(value, &number);
+    if (MR_UNLIKELY(!is_narrow)) return put_wide_number(table, key, value, err);
     if (table->resting == 0) return add(table, key, number, err);
     table->resting--;
     table->has_leaked = true;

@@ -7,6 +7,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+enum { SMALLEST_HOLE = 64 * MR_KIB };
+
 typedef struct {
     mr_file file;
     uint32_t bucket;
@@ -103,6 +105,43 @@ mr_status mr_map_output_read(const char *path, uint64_t checksum, uint32_t bucke
         return err->code = our_fault ? MR_FAILED : MR_LOST_OUTPUT;
     }
     mr_status status = read_file(&reader, checksum, err);
+    mr_file_close(&reader.file);
+    return status;
+}
+
+static int compare_offsets(const void *a, const void *b) {
+    return mr_numbers_compare(&((const mr_block_ref *)a)->offset,
+                              &((const mr_block_ref *)b)->offset);
+}
+
+/* The index is not checked: what a damaged one frees is found missing, and is made again. */
+static mr_status free_in_segment(map_reader *reader, const segment *part, mr_error *err) {
+    const size_t count = part->footer.blocks;
+    mr_block_ref *blocks = mr_resize(NULL, count, sizeof *blocks);
+    mr_status status = read_at(reader, part->block_refs, blocks, count * sizeof *blocks, err);
+    size_t spent = 0;
+    while (status == MR_OK && spent < count && blocks[spent].bucket <= reader->bucket) spent++;
+    qsort(blocks, spent, sizeof *blocks, compare_offsets);
+    for (size_t i = 0; i < spent && status == MR_OK;) {
+        uint64_t start = blocks[i].offset, end = start;
+        while (i < spent && blocks[i].offset == end) end += blocks[i++].size;
+        if (end - start >= SMALLEST_HOLE && end <= part->block_refs)
+            status = mr_file_punch(&reader->file, start, end - start, err);
+    }
+    free(blocks);
+    return status;
+}
+
+mr_status mr_map_output_free(const char *path, uint32_t last_bucket, mr_error *err) {
+    map_reader reader = {.bucket = last_bucket};
+    struct stat info = {0};
+    MR_TRY(mr_file_open(&reader.file, path, O_RDWR, err));
+    mr_status status = mr_file_stat(&reader.file, &info, err);
+    segment part = {.footer.start = (uint64_t)info.st_size};
+    while (status == MR_OK && part.footer.start > 0) {
+        status = read_footer(&reader, part.footer.start, &part, err);
+        if (status == MR_OK) status = free_in_segment(&reader, &part, err);
+    }
     mr_file_close(&reader.file);
     return status;
 }

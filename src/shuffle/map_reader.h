@@ -16,6 +16,11 @@ struct mr_block_sink {
 mr_status mr_map_output_read(const char *path, uint64_t checksum, uint32_t bucket,
                              mr_buffer *buffer, mr_block_sink *sink, mr_error *err);
 
+/* Gives the room of buckets 0 to `last_bucket` back to the file system, where they lie in long
+ * runs. To read them after that is MR_LOST_OUTPUT. The others, and the file's size, stay as they
+ * were. */
+mr_status mr_map_output_free(const char *path, uint32_t last_bucket, mr_error *err);
+
 /* Gives `sink` a block that has been read into `buffer`, with MR_BLOCK_PADDING bytes of room after
  * it. */
 mr_status mr_block_hand_over(mr_buffer *buffer, size_t size, size_t records, mr_block_sink *sink,

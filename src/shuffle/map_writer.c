@@ -7,6 +7,7 @@ enum {
     CACHED_BUFFERS_SIZE = 8 * MR_MIB,    /* All buckets' buffers should fit the cache, */
     WORTHWHILE_BLOCK_SIZE = 16 * MR_KIB, /* unless blocks get too small to read efficiently. */
     CACHE_LINE = 64,
+    SAMPLED_BUCKETS = 32,
 };
 
 void mr_map_writer_start(mr_map_writer *writer, mr_file *file, uint32_t buckets, mr_arena *memory) {
@@ -84,9 +85,28 @@ static mr_status flush_bucket(mr_map_writer *writer, uint32_t bucket, mr_error *
     return write_block(writer, bucket, fill.records, &block, 1, err);
 }
 
+static mr_status flush_all(mr_map_writer *writer, mr_error *err) {
+    for (uint32_t bucket = 0; bucket < writer->buckets; bucket++)
+        MR_TRY(flush_bucket(writer, bucket, err));
+    return MR_OK;
+}
+
+/* By a sample, since one bucket alone may be filling, again and again. */
+static bool are_mostly_full(const mr_map_writer *writer) {
+    uint64_t used = 0, room = 0;
+    for (uint32_t bucket = 0; bucket < writer->buckets;
+         bucket += writer->buckets / SAMPLED_BUCKETS + 1) {
+        used += writer->fills[bucket].used;
+        room += writer->block_size;
+    }
+    return used >= room / 2;
+}
+
+/* Buckets that fill together are written together, in order. The partitions that have been reduced
+ * are then long runs of the file, which can be freed. */
 mr_status mr_map_writer_overflow(mr_map_writer *writer, uint32_t bucket, mr_bytes key,
                                  mr_bytes value, mr_error *err) {
-    MR_TRY(flush_bucket(writer, bucket, err));
+    MR_TRY(are_mostly_full(writer) ? flush_all(writer, err) : flush_bucket(writer, bucket, err));
     if (mr_record_size_bound(key, value) <= writer->block_size)
         return mr_map_writer_put(writer, bucket, key, value, err);
     mr_record_pieces record;
@@ -95,8 +115,7 @@ mr_status mr_map_writer_overflow(mr_map_writer *writer, uint32_t bucket, mr_byte
 }
 
 mr_status mr_map_writer_finish(mr_map_writer *writer, mr_error *err) {
-    for (uint32_t bucket = 0; bucket < writer->buckets; bucket++)
-        MR_TRY(flush_bucket(writer, bucket, err));
+    MR_TRY(flush_all(writer, err));
     MR_TRY(end_segment(writer, err));
     return mr_writer_finish(&writer->out, err);
 }

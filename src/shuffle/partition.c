@@ -4,6 +4,20 @@
 
 #include <stdlib.h>
 
+enum { GUIDE_BITS = 12 };
+
+/* A span reaches back to the boundary before, since a search ends on one that is not too large. */
+static void build_guide(mr_ranges *ranges) {
+    ranges->starts = mr_alloc(1 << GUIDE_BITS, sizeof *ranges->starts);
+    for (uint32_t top = 0, end = 0; top < 1 << GUIDE_BITS; top++) {
+        ranges->starts[top] = end - (end > 0);
+        while (end < ranges->count && ranges->prefixes[end] >> (64 - GUIDE_BITS) == top) end++;
+        ranges->span = MR_MAX(ranges->span, end - ranges->starts[top]);
+    }
+    for (uint32_t top = 0; top < 1 << GUIDE_BITS; top++)
+        ranges->starts[top] = MR_MIN(ranges->starts[top], ranges->count - ranges->span);
+}
+
 mr_ranges mr_ranges_new(const ProtobufCBinaryData *boundaries, size_t count) {
     mr_ranges ranges = {boundaries, (uint32_t)count, {"", 0}, mr_alloc(count, sizeof(uint64_t))};
     if (count == 0) return ranges;
@@ -12,6 +26,7 @@ mr_ranges mr_ranges_new(const ProtobufCBinaryData *boundaries, size_t count) {
     ranges.shared = (mr_bytes){first.data, shared};
     for (size_t i = 0; i < count; i++)
         ranges.prefixes[i] = mr_bytes_prefix(mr_bytes_after(mr_from_binary(boundaries[i]), shared));
+    build_guide(&ranges);
     return ranges;
 }
 
@@ -35,8 +50,8 @@ uint32_t mr_ranges_find(const mr_ranges *ranges, mr_bytes key) {
 
     /* Branch-free, because on unsorted keys every branch would be a coin toss. */
     uint64_t prefix = mr_bytes_prefix(mr_bytes_after(key, ranges->shared.size));
-    const uint64_t *at = ranges->prefixes;
-    for (uint32_t left = ranges->count; left > 1; left -= left / 2)
+    const uint64_t *at = ranges->prefixes + ranges->starts[prefix >> (64 - GUIDE_BITS)];
+    for (uint32_t left = ranges->span; left > 1; left -= left / 2)
         at = at[left / 2] <= prefix ? at + left / 2 : at;
     uint32_t found = (uint32_t)(at - ranges->prefixes) + (*at <= prefix);
     return MR_UNLIKELY(*at == prefix) ? find_by_whole_key(ranges, key, found) : found;
@@ -44,4 +59,5 @@ uint32_t mr_ranges_find(const mr_ranges *ranges, mr_bytes key) {
 
 void mr_ranges_free(mr_ranges *ranges) {
     free(ranges->prefixes);
+    free(ranges->starts);
 }

@@ -22,6 +22,8 @@ typedef struct {
     uint32_t count;
     mr_bytes shared;    /* What every boundary starts with. */
     uint64_t *prefixes; /* Of each boundary, after that. */
+    /* By the top bits of a prefix: where to start a search that covers `span` boundaries. */
+    uint32_t *starts, span;
 } mr_ranges;
 
 /* Borrows the boundaries. */

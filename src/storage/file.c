@@ -94,6 +94,13 @@ mr_status mr_file_copy(mr_file *from, mr_file *to, mr_error *err) {
     return status;
 }
 
+mr_status mr_file_punch(mr_file *file, uint64_t offset, uint64_t size, mr_error *err) {
+    if (fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+                  (off_t)size) == 0)
+        return MR_OK;
+    return mr_error_errno(err, "free part of %s", file->path);
+}
+
 mr_status mr_file_stat(mr_file *file, struct stat *out, mr_error *err) {
     return fstat(file->fd, out) == 0 ? MR_OK : mr_error_errno(err, "examine %s", file->path);
 }

@@ -5,7 +5,8 @@
 #include "shuffle/ordered.h"
 
 /* The two usual ways have a sink each, with nothing to decide for each record. */
-static mr_status route_by_hash(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+__attribute__((flatten)) static mr_status route_by_hash(mr_sink *sink, mr_bytes key, mr_bytes value,
+                                                        mr_error *err) {
     mr_map_writer *writer = &((mr_router *)sink)->writer;
     return mr_map_writer_put(writer, mr_hash_partition(key, writer->buckets), key, value, err);
 }

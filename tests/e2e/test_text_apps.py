@@ -92,6 +92,17 @@ def test_grep_prints_matching_lines_unaltered(millrace, pattern, text, expected)
     assert millrace.run("grep", write("in", text), "-p", f"pattern={pattern}").stdout == expected
 
 
+@pytest.mark.parametrize("pattern", ["a", "ab", "abéba", "b ab aa b", "a" * 70])
+def test_grep_finds_a_literal_wherever_it_lies(millrace, rng, pattern):
+    pieces = [b"a", b"b", b" ", "é".encode(), b"\xff", b"c" * 30, b"c" * 61, pattern.encode()]
+    lines = [b"".join(rng.choices(pieces, k=rng.randrange(12))) for _ in range(3000)]
+    write("in", b"\n".join([*lines, pattern.encode()]))
+    expected = [line + b"\n" for line in [*lines, pattern.encode()] if pattern.encode() in line]
+    for options in ([], ["-p", "key=1"]):
+        result = millrace.run("grep", "in", "-p", f"pattern={pattern}", *options)
+        assert result.stdout == b"".join(expected)
+
+
 def test_grep_keeps_input_order_across_tasks(millrace, rng):
     lines = [b"%d" % rng.randrange(10**6) for _ in range(20_000)]
     write("in", join_lines(lines))

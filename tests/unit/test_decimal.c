@@ -77,10 +77,23 @@ static void wide_sums_equal_integer_sums(void **state) {
     }
 }
 
+static void a_padded_text_reads_as_any_other(void **state) {
+    for (int i = 0; i < 200000; i++) {
+        char text[12];
+        for (size_t at = 0; at < sizeof text; at++)
+            text[at] = (char)(random_below(8) ? '0' + random_below(10) : random_below(256));
+        mr_bytes start = {text, random_below(sizeof text)};
+        mr_decimal plain = {0}, padded = {0};
+        assert_int_equal(mr_decimal_parse_padded(start, &padded), mr_decimal_parse(start, &plain));
+        assert_true(padded.units == plain.units && padded.scale == plain.scale);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(numbers_print_in_plain_form_and_keep_their_decimals),
         TEST(text_that_is_no_number_in_range_is_refused),
+        TEST(a_padded_text_reads_as_any_other),
         TEST(wide_numbers_compare_by_value),
         TEST(wide_sums_equal_integer_sums),
     };

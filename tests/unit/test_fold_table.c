@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include "base/cpu.h"
 #include "shuffle/fold_table.h"
 #include "shuffle/total.h"
 
@@ -47,7 +48,7 @@ static mr_bytes numbered_key(size_t number, size_t min_size) {
 static mr_fold_table *start_table(mr_fold fold, size_t budget, record_list *out) {
     mr_fold_table *table = temp_memory(sizeof *table);
     mr_arena memory = temp_arena(budget);
-    mr_fold_table_start(table, fold, random_below(SIZE_MAX), &out->sink, &memory, budget);
+    mr_fold_table_start(table, fold, MR_MAP, &out->sink, &memory, budget);
     return table;
 }
 
@@ -55,7 +56,7 @@ static record_list *through_table(mr_fold fold, size_t budget, const record_list
     record_list *out = records_new();
     mr_fold_table *table = start_table(fold, budget, out);
     records_put(input, &table->sink);
-    assert_ok(mr_fold_table_flush(table, &test_error));
+    assert_ok(mr_fold_table_flush(table, &(bool){0}, &test_error));
     return out;
 }
 
@@ -134,7 +135,7 @@ static void only_repeats_of_a_value_are_dropped(void **state) {
 static void keys_inside_padded_input_fold_with_those_outside(void **state) {
     record_list *out = records_new(), *input = records_new();
     mr_fold_table *table = start_table(MR_FOLD_COUNT, MR_MIB, out);
-    mr_bytes text = random_bytes(100 + 24);
+    mr_bytes text = random_bytes(100 + MR_ENTRY_PADDING);
     table->padded_input = (mr_bytes){text.data, 100};
     for (size_t start = 0; start < 100; start++)
         for (size_t size = 0; size <= 24; size++) {
@@ -143,9 +144,77 @@ static void keys_inside_padded_input_fold_with_those_outside(void **state) {
             records_add(input, temp_copy(key), MR_NO_VALUE);
         }
     records_put(input, &table->sink);
-    assert_ok(mr_fold_table_flush(table, &test_error));
+    assert_ok(mr_fold_table_flush(table, &(bool){0}, &test_error));
     records_sort(out);
     assert_true(records_equal(out, totals(input, MR_FOLD_COUNT, true)));
+}
+
+/* Keys of every size in one padded text, some far more often than others, in batches that share a
+ * value. Returns what went in, with what came out in *out. */
+static record_list *put_batches(mr_fold fold, const char *const values[4], record_list **out) {
+    enum { TEXT_SIZE = 20000, BATCH = 300 };
+    record_list *input = records_new();
+    mr_fold_table *table = start_table(fold, 8 * MR_MIB, *out = records_new());
+    assert_non_null(table->hot.slots);
+    table->padded_input = (mr_bytes){random_bytes(TEXT_SIZE + 64).data, TEXT_SIZE};
+    for (int batch = 0; batch < 200; batch++) {
+        mr_bytes keys[BATCH], value = mr_str(values[random_below(4)]);
+        size_t count = random_below(BATCH);
+        for (size_t i = 0; i < count; i++) {
+            size_t start = random_below(random_below(2) ? 30 : TEXT_SIZE);
+            keys[i] = (mr_bytes){table->padded_input.data + start, start % 26};
+            if (random_below(50) == 0) keys[i] = temp_copy(keys[i]);
+            records_add(input, keys[i], value);
+        }
+        assert_ok(mr_fold_table_put_each(table, keys, count, value, &test_error));
+    }
+    assert_ok(mr_fold_table_flush(table, &(bool){0}, &test_error));
+    assert_true((*out)->count < input->count);
+    return input;
+}
+
+static record_list *without_repeats(record_list *records) {
+    record_list *out = records_new();
+    records_sort(records);
+    for (const mr_record *at = records->items; at < records->items + records->count; at++)
+        if (at == records->items || !mr_bytes_equal(at->key, at[-1].key) ||
+            !mr_bytes_equal(at->value, at[-1].value))
+            records_add(out, at->key, at->value);
+    return out;
+}
+
+static void batches_fold_as_single_records_do(void **state) {
+    static const char *const VALUES[] = {"1", "-2.50", "999999999999999999", "1e3"};
+    for (int portable = 1; portable >= 0; portable--) {
+        mr_cpu_set_portable(portable);
+        record_list *out, *input;
+        for (mr_fold fold = MR_FOLD_SUM; fold <= MR_FOLD_COUNT; fold++) {
+            input = put_batches(fold, VALUES, &out);
+            assert_true(records_equal(totals(out, MR_FOLD_SUM, false),
+                                      totals(input, MR_FOLD_SUM, fold == MR_FOLD_COUNT)));
+        }
+        input = put_batches(MR_DROP_REPEATS, VALUES, &out);
+        assert_true(records_equal(without_repeats(out), without_repeats(input)));
+    }
+}
+
+static void a_flush_is_whole_only_if_no_key_goes_on_twice(void **state) {
+    static const struct {
+        const char *other;
+        bool is_whole;
+    } rows[] = {{"2", true}, {"2.0", false}, {"+2", false}, {"999999999999999999", false}};
+    record_list *out = records_new();
+    mr_fold_table *table = start_table(MR_FOLD_SUM, 8 * MR_MIB, out);
+    for (size_t i = MR_COUNT(rows); i-- > 0;) {
+        bool is_whole;
+        out->count = 0;
+        for (int n = 0; n < 30; n++)
+            assert_ok(table->sink.put(&table->sink, mr_str("key"),
+                                      mr_str(n % 2 ? "1" : rows[i].other), &test_error));
+        assert_ok(mr_fold_table_flush(table, &is_whole, &test_error));
+        assert_int_equal(is_whole, rows[i].is_whole);
+        assert_int_equal(out->count == 1, is_whole);
+    }
 }
 
 static void count_key(mr_fold_table *table, mr_bytes key) {
@@ -160,7 +229,7 @@ static void a_table_rests_when_keys_do_not_repeat_and_then_folds_again(void **st
     assert_true(table->resting > 0);
     size_t rest = table->resting;
     for (size_t i = 0; i < rest + 1000; i++) count_key(table, mr_str("same"));
-    assert_ok(mr_fold_table_flush(table, &test_error));
+    assert_ok(mr_fold_table_flush(table, &(bool){0}, &test_error));
     assert_int_equal(out->count, added + rest + 1);
     assert_true(mr_bytes_equal(out->items[added + rest].value, mr_str("1000")));
 }
@@ -179,6 +248,8 @@ int main(void) {
         TEST(folding_keeps_every_total),
         TEST(only_repeats_of_a_value_are_dropped),
         TEST(keys_inside_padded_input_fold_with_those_outside),
+        TEST(batches_fold_as_single_records_do),
+        TEST(a_flush_is_whole_only_if_no_key_goes_on_twice),
         TEST(a_table_rests_when_keys_do_not_repeat_and_then_folds_again),
         TEST(a_value_that_is_no_number_is_refused_even_while_resting),
     };

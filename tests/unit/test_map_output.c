@@ -135,11 +135,25 @@ static void a_file_replaced_by_another_output_is_lost(void **state) {
     assert_int_equal(readable_buckets(&first), 0);
 }
 
+static void freeing_the_first_buckets_shrinks_the_file_and_spares_the_rest(void **state) {
+    enum { BUCKETS = 16 };
+    map_output output = write_random_output(100000, 200, BUCKETS);
+    struct stat before, after;
+    assert_int_equal(stat(output.path, &before), 0);
+    assert_ok(mr_map_output_free(output.path, BUCKETS / 2 - 1, &test_error));
+    assert_int_equal(stat(output.path, &after), 0);
+    assert_int_equal(after.st_size, before.st_size);
+    assert_true(after.st_blocks < before.st_blocks * 6 / 10);
+    for (uint32_t bucket = 0; bucket < BUCKETS; bucket++)
+        assert_int_equal(read_bucket(&output, bucket), bucket >= BUCKETS / 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(each_bucket_gives_its_records_in_order),
         TEST(a_bucket_is_read_across_segments),
         TEST(any_flipped_byte_loses_a_bucket_and_corrupts_none),
+        TEST(freeing_the_first_buckets_shrinks_the_file_and_spares_the_rest),
         TEST(a_truncated_or_missing_file_is_lost),
         TEST(a_file_replaced_by_another_output_is_lost),
     };
