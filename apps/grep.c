@@ -34,9 +34,9 @@ static bool stays_within_a_line(const char *pattern) {
 /* Higher for a byte that text is less likely to hold. */
 static size_t rarity(char byte) {
     static const char COMMON[] = " e0t1aoin2srhld.,/-:cumfpgwyb";
-    const char *found = strchr(COMMON, byte);
+    const char *listed = strchr(COMMON, byte);
     bool starts_a_character = (unsigned char)byte >= 0xc0; /* One script has few of these. */
-    return starts_a_character ? 0 : found ? (size_t)(found - COMMON) : sizeof COMMON;
+    return starts_a_character ? 0 : listed ? (size_t)(listed - COMMON) : sizeof COMMON;
 }
 
 static void choose_probes(void) {

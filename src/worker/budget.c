@@ -11,7 +11,7 @@ enum {
     HEAP_SHARE = 16,              /* Sorting and merging use heap in proportion to the arena. */
     MIN_SLOT_MEMORY = EXECUTOR_MEMORY + MR_MIN_TASK_MEMORY / (HEAP_SHARE - 1) * HEAP_SHARE + 64,
     MIN_DEFAULT_MEMORY = 32 * MR_MIB,
-    SLOT_DESCRIPTORS = 3, /* In the worker: its socket, its tap and its log. */
+    SLOT_DESCRIPTORS = 2, /* In the worker: its socket and its tap. */
 };
 
 uint64_t mr_default_memory(void) {
@@ -30,7 +30,7 @@ mr_status mr_budget_plan(uint64_t slots, uint64_t memory, uint64_t reserved, uin
     uint64_t for_slots = memory - reserved - WORKER_MEMORY;
     slots = MR_MIN(MR_MIN(slots, for_slots / for_each),
                    MR_MIN(mr_spare_descriptors() / SLOT_DESCRIPTORS, MR_MAX_SLOTS));
-    slots = MR_MAX(slots, 1);
+
     uint64_t arena = (for_slots / slots - EXECUTOR_MEMORY) / HEAP_SHARE * (HEAP_SHARE - 1);
     /* A sort buffer can address no more than 4 GiB. */
     *out = (mr_budget){(uint32_t)slots, memory - reserved, MR_MIN(arena, 4 * MR_GIB + for_codecs)};

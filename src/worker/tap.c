@@ -20,27 +20,30 @@ struct mr_tap {
     int pipe;
     struct event *event;
     mr_buffer unsaid;
-    char *log_path; /* NULL between attempts. */
-    mr_file log;
+    char *log_folder, *log_path; /* NULL between attempts. */
+
     uint64_t logged;
     mr_buffer tail; /* Of what the log has no room for. */
 };
 
-/* A log is only a help, so nothing fails for want of it. */
+/* A log is only a help, so nothing fails for want of it. It is not kept open, since descriptors
+ * are what limits a worker's slots. */
+static void append_to_log(mr_tap *tap, mr_bytes text) {
+    mr_file log;
+    mr_error ignored;
+    if (mr_file_open(&log, tap->log_path, O_WRONLY | O_CREAT | O_APPEND, &ignored) == MR_OK)
+        mr_file_write(&log, text, &ignored);
+    mr_file_close(&log);
+}
+
 static void keep(mr_tap *tap, mr_bytes text) {
     mr_error ignored;
-    if (tap->logged == 0) {
-        char *slash = strrchr(tap->log_path, '/');
-        *slash = '\0';
-        mr_make_folder(tap->log_path, &ignored);
-        *slash = '/';
-        mr_file_open(&tap->log, tap->log_path, MR_CREATE, &ignored);
-    }
-    if (tap->logged >= MR_MAX_LOG_SIZE) {
+    if (tap->logged == 0) mr_make_folder(tap->log_folder, &ignored);
+    if (tap->logged < MR_MAX_LOG_SIZE) {
+        append_to_log(tap, text);
+    } else {
         mr_buffer_append(&tap->tail, text);
         mr_buffer_consume(&tap->tail, tap->tail.size - MR_MIN(tap->tail.size, (size_t)TAIL_SIZE));
-    } else if (tap->log.path) {
-        mr_file_write(&tap->log, text, &ignored);
     }
     tap->logged += text.size;
 }
@@ -92,21 +95,21 @@ mr_status mr_tap_new(mr_loop *loop, mr_tap **out, int *input, mr_error *err) {
 
 void mr_tap_begin(mr_tap *tap, const mr_job *job, const mr_report *attempt) {
     if (!tap || !*job->plugin) return;
-    char *folder = mr_path_from(job->working_folder, job->log_folder);
-    tap->log_path = mr_log_path_in(folder, attempt->phase, attempt->task, attempt->attempt);
-    free(folder);
+    tap->log_folder = mr_path_from(job->working_folder, job->log_folder);
+    tap->log_path =
+        mr_log_path_in(tap->log_folder, attempt->phase, attempt->task, attempt->attempt);
 }
 
 void mr_tap_end(mr_tap *tap) {
     if (!tap) return;
-    mr_error ignored;
     listen_once(tap);
-    if (tap->log.path && tap->tail.size > 0 &&
-        mr_file_write(&tap->log, mr_str(MR_LOG_GAP), &ignored) == MR_OK)
-        mr_file_write(&tap->log, mr_buffer_bytes(&tap->tail), &ignored);
-    mr_file_close(&tap->log);
+    if (tap->tail.size > 0) {
+        append_to_log(tap, mr_str(MR_LOG_GAP));
+        append_to_log(tap, mr_buffer_bytes(&tap->tail));
+    }
+    free(tap->log_folder);
     free(tap->log_path);
-    tap->log_path = NULL;
+    tap->log_folder = tap->log_path = NULL;
     tap->logged = tap->tail.size = 0;
     tend(-1, 0, tap);
 }

@@ -173,16 +173,6 @@ static record_list *put_batches(mr_fold fold, const char *const values[4], recor
     return input;
 }
 
-static record_list *without_repeats(record_list *records) {
-    record_list *out = records_new();
-    records_sort(records);
-    for (const mr_record *at = records->items; at < records->items + records->count; at++)
-        if (at == records->items || !mr_bytes_equal(at->key, at[-1].key) ||
-            !mr_bytes_equal(at->value, at[-1].value))
-            records_add(out, at->key, at->value);
-    return out;
-}
-
 static void batches_fold_as_single_records_do(void **state) {
     static const char *const VALUES[] = {"1", "-2.50", "999999999999999999", "1e3"};
     for (int portable = 1; portable >= 0; portable--) {
