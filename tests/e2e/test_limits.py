@@ -108,7 +108,7 @@ REFUSALS = {
         [*CAT, "-p", "x=" + "v" * (128 * 1024 - 10)], "Argument list too long", 1
     ),
     "The least `--memory`": Beyond([*CAT, "--memory", "31M"], "at least 32M"),
-    "The least memory for very many files or tasks": Beyond(
+    "The least memory for very many tasks": Beyond(
         [*CAT, "-r", 100000, "--memory", "32M"], "needs a --memory of at least"
     ),
     "Slots": Beyond([*CAT, "-j", 4097], "1 to 4096"),
@@ -139,6 +139,12 @@ OTHER_TESTS = {
     "A slot's buffers": "unit/test_budget.c slots_get_workable_arenas_within_the_memory",
     "The full path of `DIR/.millrace/journal`": (
         "e2e/test_limits.py test_the_journals_path_may_reach_its_limit_and_no_more"
+    ),
+    "The list of input files, while the job is planned": (
+        "e2e/test_scale.py test_a_listing_that_cannot_fit_is_refused"
+    ),
+    "Workers": (
+        "e2e/test_scale.py test_workers_past_the_hard_limit_are_refused_and_the_job_finishes"
     ),
     "A secret": "e2e/test_tcp_security.py test_both_sides_refuse_a_poor_secret",
     "A message between processes": (
