@@ -17,13 +17,15 @@ static inline uint32_t mr_fnv_partition(mr_bytes key, uint32_t partitions) {
 }
 
 /* Sorted boundaries, prepared for searching. */
-typedef struct {
+typedef struct mr_ranges {
     const ProtobufCBinaryData *boundaries;
     uint32_t count;
     mr_bytes shared;    /* What every boundary starts with. */
     uint64_t *prefixes; /* Of each boundary, after that. */
     /* By the top bits of a prefix: where to start a search that covers `span` boundaries. */
     uint32_t *starts, span;
+    /* At the last of several boundaries with one prefix, such as a site's URLs: those alone. */
+    struct mr_ranges **ties;
 } mr_ranges;
 
 /* Borrows the boundaries. */

@@ -16,7 +16,7 @@
 
 #include <stdlib.h>
 
-enum { PREFIX_BYTES = 7, MORE = 8, INSERTION_LIMIT = 24, MAX_DIGIT_BITS = 12, PREFETCH_AHEAD = 8 };
+enum { PREFIX_BYTES = 7, MORE = 8, INSERTION_LIMIT = 24, MAX_DIGIT_BITS = 12, PREFETCH_AHEAD = 16 };
 
 typedef struct {
     uint32_t start, count, depth;

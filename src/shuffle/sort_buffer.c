@@ -1,6 +1,6 @@
 #include "shuffle/sort_buffer.h"
 
-enum { PREFETCH_AHEAD = 16 };
+enum { PREFETCH_AHEAD = 16, SCAN_AHEAD = 2 * MR_KIB };
 
 static mr_status next_batch(mr_iter *iter, mr_batch *out, mr_error *err) {
     mr_sort_buffer *buffer = (mr_sort_buffer *)iter;
@@ -48,6 +48,7 @@ mr_status mr_sort_buffer_sort(mr_sort_buffer *buffer, mr_error *err) {
     mr_sort_entry *entries = (mr_sort_entry *)base + buffer->used / sizeof *entries + 1;
     for (size_t i = 0; i < buffer->count; i++) {
         mr_record record;
+        __builtin_prefetch(at + SCAN_AHEAD); /* Each record says where the next one is. */
         if (!(at = mr_record_decode(at, end, &record))) return mr_malformed_block(err);
         entries[i] =
             (mr_sort_entry){0, (uint32_t)(record.key.data - base), (uint32_t)record.key.size};

@@ -45,7 +45,7 @@ static void check_ranges(size_t count, size_t shared) {
 }
 
 static void a_range_search_equals_a_linear_search(void **state) {
-    for (size_t count = 0; count < 70; count++)
+    for (size_t count = 0; count < 400; count += 1 + count / 70 * 30)
         for (size_t shared = 0; shared <= 10; shared += 5) check_ranges(count, shared);
 }
 
