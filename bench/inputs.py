@@ -14,11 +14,11 @@ DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")
 
 def write_prose(folder: Path, megabytes: int, file_count: int) -> None:
     """The King James Bible and Webster's dictionary of 1913, from Debian's bible-kjv and
-    dict-gcide. Each file holds the same text. DuckDB would take a tab for a second column."""
+    dict-gcide. Each file holds the same text."""
     bible = subprocess.check_output(["bible", "-l80", "gen1:1-rev22:21"])
     text = (bible + gzip.decompress(DICTIONARY.read_bytes())).decode("latin-1")
     size = megabytes * 10**6 // file_count
-    lines = (text.replace("\t", " ") * (size // len(text) + 1))[:size].rpartition("\n")[0]
+    lines = (text * (size // len(text) + 1))[:size].rpartition("\n")[0]
     folder.mkdir()
     for number in range(file_count):
         (folder / f"part-{number:05}.txt").write_text(f"{lines}\n", encoding="utf-8")

@@ -6,8 +6,9 @@ from bench.workloads import THREADS, Workload
 
 FILES = "'*.txt*'"  # DuckDB also decompresses by suffix.
 TSV = r"header false, quote '', escape '', delim '\t'"
-READ_TSV = r"header = false, quote = '', escape = '', delim = '\t', auto_detect = false"
-LINES = f"read_csv({FILES}, {READ_TSV}, columns = {{line: 'VARCHAR'}})"
+UNQUOTED = "header = false, quote = '', escape = '', auto_detect = false"
+READ_TSV = rf"{UNQUOTED}, delim = '\t'"
+LINES = f"read_csv({FILES}, {UNQUOTED}, delim = '\x01', columns = {{line: 'VARCHAR'}})"
 PAIRS = f"read_csv({FILES}, {READ_TSV}, columns = {{key: 'VARCHAR', value: 'BIGINT'}})"
 ROW_COLUMNS = "columns = {key: 'VARCHAR', number: 'VARCHAR', letters: 'VARCHAR'}"
 LEFT, RIGHT = (f"read_csv('part-{n:05}.txt', {READ_TSV}, {ROW_COLUMNS})" for n in range(2))

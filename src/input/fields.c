@@ -236,15 +236,21 @@ static mr_status lacks_field(mr_field_finder *finder, mr_bytes record, const cha
                   MR_MAX(finder->needed, finder->header_width), err);
 }
 
-mr_status mr_find_fields(mr_field_finder *finder, mr_bytes record, const char *const *names,
-                         mr_bytes *out, size_t count, mr_error *err) {
-    if (!names)
-        return is_csv(finder) ? find_in_csv_order(finder, record, out, count, err)
-                              : find_in_order(finder, record, out, count, err);
+/* Out of line, so that the usual way below needs no large stack frame. */
+__attribute__((noinline)) static mr_status find_all_named(mr_field_finder *finder, mr_bytes record,
+                                                          const char *const *names, mr_bytes *out,
+                                                          size_t count, mr_error *err) {
     MR_TRY(find_named(finder, record, names, out, count, err));
     for (size_t i = 0; i < count; i++)
         if (!out[i].data) return lacks_field(finder, record, names[i], err);
     return MR_OK;
+}
+
+mr_status mr_find_fields(mr_field_finder *finder, mr_bytes record, const char *const *names,
+                         mr_bytes *out, size_t count, mr_error *err) {
+    if (names) return find_all_named(finder, record, names, out, count, err);
+    if (is_csv(finder)) return find_in_csv_order(finder, record, out, count, err);
+    return find_in_order(finder, record, out, count, err);
 }
 
 mr_status mr_find_field(mr_field_finder *finder, mr_bytes record, const char *name, mr_bytes *out,

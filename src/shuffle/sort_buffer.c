@@ -23,9 +23,24 @@ static mr_status next_batch(mr_iter *iter, mr_batch *out, mr_error *err) {
     return MR_OK;
 }
 
+/* Here `delivered` counts bytes. */
+static mr_status next_as_added(mr_iter *iter, mr_batch *out, mr_error *err) {
+    mr_sort_buffer *buffer = (mr_sort_buffer *)iter;
+    const char *base = buffer->memory.data, *at = base + buffer->delivered,
+               *end = base + buffer->used;
+    size_t count = 0;
+    while (count < MR_BATCH_SIZE && at < end)
+        if (!(at = mr_record_decode(at, end, &buffer->batch[count++])))
+            return mr_malformed_block(err);
+    buffer->delivered = (size_t)(at - base);
+    *out = (mr_batch){buffer->batch, count};
+    return MR_OK;
+}
+
 static void clear(mr_iter *iter) {
     mr_sort_buffer *buffer = (mr_sort_buffer *)iter;
     buffer->used = buffer->count = buffer->delivered = 0;
+    iter->next = next_batch;
 }
 
 void mr_sort_buffer_start(mr_sort_buffer *buffer, mr_arena memory) {
@@ -56,5 +71,16 @@ mr_status mr_sort_buffer_sort(mr_sort_buffer *buffer, mr_error *err) {
     if (at != end) return mr_malformed_block(err);
     mr_radix_sort(base, entries, entries + buffer->count, buffer->count);
     buffer->sorted = entries;
+    return MR_OK;
+}
+
+mr_status mr_sort_buffer_order(mr_sort_buffer *buffer, mr_error *err) {
+    const char *at = buffer->memory.data, *end = at + buffer->used;
+    for (mr_record last = {{"", 0}}, record; at < end; last = record) {
+        at = mr_record_decode(at, end, &record);
+        if (!at || mr_bytes_compare(last.key, record.key) > 0)
+            return mr_sort_buffer_sort(buffer, err);
+    }
+    buffer->iter.next = next_as_added;
     return MR_OK;
 }

@@ -37,6 +37,10 @@ bool mr_sort_buffer_add_block(mr_sort_buffer *buffer, mr_block block);
 /* Afterwards `buffer->iter` gives the records. Closing it clears the buffer. */
 mr_status mr_sort_buffer_sort(mr_sort_buffer *buffer, mr_error *err);
 
+/* Likewise, but records that came in order are left as they lie, so the next function is not valid.
+ */
+mr_status mr_sort_buffer_order(mr_sort_buffer *buffer, mr_error *err);
+
 /* The key at a place in the sorted order. */
 static inline mr_bytes mr_sort_buffer_key(const mr_sort_buffer *buffer, size_t index) {
     return (mr_bytes){buffer->memory.data + buffer->sorted[index].key_offset,

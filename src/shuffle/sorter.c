@@ -2,7 +2,7 @@
 
 static mr_status spill(mr_sorter *sorter, mr_error *err) {
     if (sorter->buffer.count == 0) return MR_OK;
-    MR_TRY(mr_sort_buffer_sort(&sorter->buffer, err));
+    MR_TRY(mr_sort_buffer_order(&sorter->buffer, err));
     MR_TRY(mr_run_set_spill(&sorter->runs, &sorter->buffer.iter, sorter->spill_memory, err));
     mr_iter_close(&sorter->buffer.iter);
     return MR_OK;
@@ -35,7 +35,7 @@ mr_status mr_sorter_add_block(mr_sorter *sorter, mr_block block, mr_error *err) 
 mr_status mr_sorter_finish(mr_sorter *sorter, mr_iter **out, mr_error *err) {
     if (sorter->runs.count == 0) {
         *out = &sorter->buffer.iter;
-        return mr_sort_buffer_sort(&sorter->buffer, err);
+        return mr_sort_buffer_order(&sorter->buffer, err);
     }
     MR_TRY(spill(sorter, err));
     return mr_run_set_merge(&sorter->runs, sorter->memory, out, err);

@@ -34,6 +34,19 @@ static void a_sort_that_fits_needs_no_disk(void **state) {
     }
 }
 
+static void records_in_order_or_nearly_so_come_out_in_order(void **state) {
+    mr_sorter *sorter = start_sorter(temp_folder());
+    for (size_t round = 0; round < 4; round++) {
+        record_list *records = records_new();
+        records_add_random(records, 3000, 4);
+        records_sort(records);
+        if (round % 2) records_add(records, mr_str(""), mr_str("late"));
+        if (round == 2) shrink_buffer(sorter);
+        records_put(records, &sorter->sink);
+        finish_and_check(sorter, records);
+    }
+}
+
 static void five_hundred_spills_merge_stably_with_few_descriptors(void **state) {
     limit_open_files(64);
     mr_sorter *sorter = start_sorter(temp_folder());
@@ -94,6 +107,7 @@ static void a_failed_spill_names_the_folder(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_sort_that_fits_needs_no_disk),
+        TEST(records_in_order_or_nearly_so_come_out_in_order),
         TEST(five_hundred_spills_merge_stably_with_few_descriptors),
         TEST(records_larger_than_the_buffer_keep_their_place),
         TEST(blocks_sort_as_their_records_would),
