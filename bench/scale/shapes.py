@@ -114,7 +114,8 @@ def join_lines(folder: Path) -> None:
 
 
 def measure_big_record(repeats: Repeats) -> Iterator[Figure]:
-    """One record is the work of one slot, so twice the ordinary time is par."""
+    """One record is the work of one slot, so twice the ordinary time is par. A backup attempt may
+    hold it in the other slot too."""
     TEXT.prepare()
     folder = DATA / derived("big-record", join_lines)
     line, lines = folder / "line", folder / "lines"
@@ -135,7 +136,7 @@ def measure_big_record(repeats: Repeats) -> Iterator[Figure]:
         label = f"{name}, {{}}, over the same bytes in lines"
         yield race(label, job(*app, line), [job(*app, lines)], 4, repeats.runs)
         expect(expected, ordered=False)
-        yield peak(name, job(*app, line, *TIGHT), besides=RECORD_BYTES)
+        yield peak(name, job(*app, line, *TIGHT), besides=THREADS * RECORD_BYTES)
         expect(expected, ordered=False)
 
 

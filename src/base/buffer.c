@@ -3,13 +3,26 @@
 #include "base/memory.h"
 
 #include <ctype.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_BUFFER_SIZE = 64 * MR_MIB };
+
+/* Faulting in a long record a page at a time costs more than reading it. malloc gives such a block
+ * a mapping of its own, and the advice covers all of that, or realloc could no longer remap it. */
+static void ask_for_huge_pages(char *block) {
+    size_t lead = (uintptr_t)block % (size_t)getpagesize();
+    madvise(block - lead, lead + malloc_usable_size(block), MADV_HUGEPAGE);
+}
 
 char *mr_buffer_reserve(mr_buffer *buffer, size_t extra) {
     if (!buffer->data || extra > buffer->capacity - buffer->size) {
         buffer->capacity = MR_MAX(buffer->size + extra, buffer->capacity + buffer->capacity / 2);
         buffer->data = mr_resize(buffer->data, buffer->capacity, 1);
+        if (buffer->capacity >= HUGE_BUFFER_SIZE) ask_for_huge_pages(buffer->data);
     }
     return buffer->data + buffer->size;
 }
