@@ -1,6 +1,7 @@
 add_library(unit_support STATIC support.c)
 target_include_directories(unit_support PUBLIC .)
 target_link_libraries(unit_support PUBLIC engine PkgConfig::CMOCKA)
+target_compile_definitions(unit_support PUBLIC FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 foreach(source IN LISTS tests)

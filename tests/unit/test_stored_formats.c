@@ -1,0 +1,60 @@
+/* The files of tests/fixtures/v1 that a job could do without, and so might ignore unnoticed. */
+#include "support.h"
+
+#include "coordinator/plan_file.h"
+#include "engine/rounds.h"
+#include "shuffle/map_reader.h"
+#include "shuffle/sorter.h"
+
+#define FAILED_JOB FIXTURES "/v1/failed/.millrace"
+
+typedef struct {
+    mr_block_sink sink;
+    record_list *records;
+} collector;
+
+static mr_status collect(mr_block_sink *sink, mr_block block, mr_error *err) {
+    return mr_block_drain(block, &((collector *)sink)->records->sink, err);
+}
+
+static void map_output_gives_its_records_in_order(void **state) {
+    static const char *const WORDS[] = {"mill", "race", "the", "mill",
+                                        "the",  "weir", "the", "race"};
+    mr_plan plan;
+    mr_stored_plan *stored;
+    assert_ok(mr_plan_load(FAILED_JOB, &plan, &stored, &test_error));
+    collector found = {{collect}, records_new()};
+    mr_buffer buffer = {0};
+    for (size_t i = 0; i < stored->map_outputs->n_attempts; i++) {
+        char *path =
+            mr_output_path_in(FAILED_JOB "/shuffle", MR_MAP, stored->map_outputs->attempts[i]);
+        assert_ok(mr_map_output_read(path, stored->map_outputs->checksums[i], 0, &buffer,
+                                     &found.sink, &test_error));
+        free(path);
+    }
+    assert_int_equal(found.records->count, MR_COUNT(WORDS));
+    for (size_t i = 0; i < MR_COUNT(WORDS); i++) {
+        assert_true(mr_bytes_equal(found.records->items[i].key, mr_str(WORDS[i])));
+        assert_null(found.records->items[i].value.data);
+    }
+    mr_buffer_free(&buffer);
+    mr_plan_unload(&plan, stored);
+}
+
+static void a_chain_file_gives_its_rounds(void **state) {
+    mr_rounds rounds = {0};
+    assert_ok(mr_rounds_load(FIXTURES "/v1/chain/.millrace", &rounds, &test_error));
+    assert_int_equal(rounds.count, 2);
+    assert_int_equal(mr_round_counter(rounds.items[0], "runs map")->total, 2);
+    assert_string_equal(rounds.items[1]->name, "uniq");
+    assert_int_equal(rounds.items[1]->step, 1);
+    mr_messages_free(rounds.items, rounds.count);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(map_output_gives_its_records_in_order),
+        TEST(a_chain_file_gives_its_rounds),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
