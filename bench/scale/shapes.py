@@ -154,8 +154,8 @@ def measure_hot_key(repeats: Repeats) -> Iterator[Figure]:
     folder = DATA / derived("hot-key", key_records)
     app = ["--map", "cat", "--reduce", "cat"]
     expected = digest([folder / "hot"], ordered=False)
-    for name, options in {"hashed": [], "sorted": ["--sorted"]}.items():
-        hot, even = (job(*app, folder / keys, *options, *TIGHT) for keys in ("hot", "even"))
+    for name, options in {"hashed": TIGHT, "sorted": [*TIGHT, "--sorted"]}.items():
+        hot, even = (job(*app, folder / keys, *options) for keys in ("hot", "even"))
         yield race(f"{name}, {{}}, over distinct keys", hot, [even], 2, repeats.runs)
         expect(expected, ordered=False)
         yield peak(name, hot)
