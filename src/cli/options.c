@@ -38,7 +38,6 @@ enum {
     ALL = 0x7fff,
     OWN_STEP_ONLY = 0x8000,
     STEP = JOB | OWN_STEP_ONLY,
-    MAX_SKIPPED = 100000,
 };
 
 // clang-format off
@@ -110,11 +109,11 @@ static const mr_option OPTIONS[] = {
      .help = "do not wait for the result to reach the disk"},
     {"scratch", 0, "DIR", JOB, TEXT, SETTING(scratch),
      .help = "for map output and spills (default: DIR/.millrace)"},
-    {"attempts", 0, "N", JOB, COUNT, SETTING(attempts), 1, 1000000,
+    {"attempts", 0, "N", JOB, COUNT, SETTING(attempts), 1, MR_MAX_ATTEMPTS,
      .help = "tries at a task before the job fails (default: 4)"},
     {"task-timeout", 0, "SECONDS", JOB, SECONDS, SETTING(task_timeout_ms),
      .help = "fail an attempt that takes longer (default: none)"},
-    {"skip-bad-records", 0, "N", JOB, COUNT, SETTING(skip_bad_records), 0, MAX_SKIPPED,
+    {"skip-bad-records", 0, "N", JOB, COUNT, SETTING(skip_bad_records), 0, MR_MAX_SKIPPED,
      .help = "leave out up to N records that the app fails on"},
     {"skip-bad-files", 0, NULL, JOB, FLAG, SETTING(skip_bad_files),
      .help = "leave out files that cannot be decoded"},

@@ -89,14 +89,14 @@ static void print_text(const mr_job_view *view) {
 
 static void leave_tidily(int number) {
     mr_footer_erase();
-    signal(number, SIG_DFL);
     raise(number);
 }
 
 /* It polls, since no notice of a change crosses a network file system. */
 static mr_status follow(const char *output, bool as_json, mr_job_view *view, mr_error *err) {
     mr_display display = {0};
-    signal(SIGINT, leave_tidily);
+    sigaction(SIGINT,
+              &(struct sigaction){.sa_handler = leave_tidily, .sa_flags = (int)SA_RESETHAND}, NULL);
     while (view->status ? mr_view_is_running(view) : view->alive) {
         if (as_json)
             print_json(view, 0);

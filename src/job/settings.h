@@ -13,6 +13,8 @@ typedef struct {
 
 enum {
     MR_DEFAULT_ATTEMPTS = 4,
+    MR_MAX_ATTEMPTS = 1000000,
+    MR_MAX_SKIPPED = 100000,
     MR_MIN_MEMORY = 32 * MR_MIB,
     MR_MAX_STEPS = 100,
     MR_MAX_ROUNDS = 10000

@@ -4,7 +4,6 @@
 #include "base/stopwatch.h"
 #include "input/locate.h"
 #include "task/app.h"
-
 #include "task/task.h"
 #include "worker/network_source.h"
 

@@ -35,7 +35,7 @@ void mr_check_warn(mr_check_report *report, const char *format, ...) {
     va_end(arguments);
     const char *before = "warning: ";
     for (mr_bytes rest = mr_str(message); rest.size > 0; before = "    ") {
-        mr_escape(mr_take_line(&rest), "\t", shown, sizeof shown);
+        mr_escape(mr_take_raw_line(&rest), "\t", shown, sizeof shown);
         mr_buffer_printf(&report->text, "%s%s\n", before, shown);
     }
     report->findings++;
@@ -48,7 +48,7 @@ static void show_records(mr_trial *trial, const char *label, uint64_t count, uin
                      size ? ", " : "", size ? mr_size_text(size).text : "");
     for (int i = 0; i < SHOWN_RECORDS && text.size > 0; i++) {
         char shown[SHOWN_SIZE];
-        mr_escape(mr_take_line(&text), "", shown, sizeof shown);
+        mr_escape(mr_take_raw_line(&text), "", shown, sizeof shown);
         mr_buffer_printf(out, "      %s\n", shown);
     }
 }

@@ -11,7 +11,7 @@ enum { MIN_HOT_RECORDS = 100 };
 
 static mr_quoted quote_line(mr_bytes text, size_t start) {
     mr_bytes rest = mr_bytes_after(text, start);
-    return rest.size > 0 ? mr_quote(mr_take_line(&rest)) : (mr_quoted){"no more lines"};
+    return rest.size > 0 ? mr_quote(mr_take_raw_line(&rest)) : (mr_quoted){"no more lines"};
 }
 
 /* If two texts differ, gives the first line of each at which they do. */
@@ -90,7 +90,7 @@ static void try_without_combiner(mr_trial *trial) {
 }
 
 static mr_bytes key_ahead(const mr_trial *trial, mr_bytes text) {
-    return mr_key_group(mr_take_line(&text), MR_MAX(trial->job.commands->group_fields, 1));
+    return mr_key_group(mr_take_raw_line(&text), MR_MAX(trial->job.commands->group_fields, 1));
 }
 
 /* Takes all of one key's lines off the front. */
@@ -98,14 +98,14 @@ static mr_bytes take_group(const mr_trial *trial, mr_bytes *text) {
     const char *start = text->data;
     for (mr_bytes key = key_ahead(trial, *text);
          text->size > 0 && mr_bytes_equal(key_ahead(trial, *text), key);)
-        mr_take_line(text);
+        mr_take_raw_line(text);
     return mr_bytes_between(start, text->data);
 }
 
 /* A reducer may pass over some keys, so this starts at the first that it printed, if it can. */
 static mr_bytes from_printed_key(const mr_trial *trial) {
     mr_bytes printed = key_ahead(trial, trial->result.text);
-    for (mr_bytes rest = trial->shuffled.text; rest.size > 0; mr_take_line(&rest))
+    for (mr_bytes rest = trial->shuffled.text; rest.size > 0; mr_take_raw_line(&rest))
         if (mr_bytes_equal(key_ahead(trial, rest), printed)) return rest;
     return trial->shuffled.text;
 }
@@ -189,7 +189,7 @@ static void look_for_tabs(mr_trial *trial) {
         return;
     uint64_t lines = 0, divided = 0;
     for (; text.size > 0; lines++) {
-        mr_bytes line = mr_take_line(&text);
+        mr_bytes line = mr_take_raw_line(&text);
         divided += mr_bytes_find(line, mr_str(" ")) || mr_bytes_find(line, mr_str(",")) ||
                    mr_bytes_find(line, mr_str("\\t"));
     }

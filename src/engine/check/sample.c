@@ -243,7 +243,7 @@ static mr_status read_first_records(void *argument, mr_buffer *out, mr_error *er
     for (size_t i = 0; i < order->count && mr_chunk_take(&chunk, &reader.format, &room, &record);
          i++) {
         record.bytes.size = MR_MIN(record.bytes.size, (size_t)SHOWN_SIZE);
-        mr_buffer_append(out, mr_take_line(&record.bytes));
+        mr_buffer_append(out, mr_take_raw_line(&record.bytes));
         mr_buffer_append(out, mr_str(record.bytes.size > 0 ? "...\n" : "\n"));
     }
     mr_buffer_free(&room);

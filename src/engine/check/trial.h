@@ -80,8 +80,8 @@ void mr_check_estimate_job(mr_check_report *report, const mr_settings *settings)
 /* check.c. A finding's later lines are indented under its first. */
 MR_PRINTF(2, 3) void mr_check_warn(mr_check_report *report, const char *format, ...);
 
-/* Takes a line off the front, less its LF. */
-static inline mr_bytes mr_take_line(mr_bytes *text) {
+/* Takes a line off the front, less its LF. Unlike mr_take_line, it keeps a CR. */
+static inline mr_bytes mr_take_raw_line(mr_bytes *text) {
     const char *end = memchr(text->data, '\n', text->size);
     mr_bytes line = end ? mr_bytes_between(text->data, end) : *text;
     *text = mr_bytes_after(*text, line.size + (end != NULL));

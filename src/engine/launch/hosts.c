@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "input/text.h"
 #include "storage/file.h"
 
 #include <ctype.h>
@@ -37,8 +38,7 @@ static mr_status require_some(const mr_strings *hosts, mr_error *err) {
 }
 
 mr_status mr_hosts_from_lines(mr_bytes text, mr_strings *out, mr_error *err) {
-    mr_bytes mark = mr_str("\xef\xbb\xbf");
-    if (mr_bytes_start_with(text, mark)) text = mr_bytes_after(text, mark.size);
+    text = mr_without_bom(text);
     for (size_t number = 1; text.size > 0; number++) {
         mr_bytes line = take_field(&text, '\n');
         if (add_host(take_field(&line, '#'), out, err) != MR_OK)
