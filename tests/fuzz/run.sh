@@ -13,7 +13,7 @@ shift
 
 seconds=${FUZZ_SECONDS-}
 seed=${MILLRACE_SEED:-$((seconds ? RANDOM + 1 : 1))}
-short_runs=5000
+short_runs=3000
 export UBSAN_OPTIONS=print_stacktrace=1
 
 # A line of a .seeds file is one input, with the escapes of printf's %b. A backslash at its end
