@@ -1,16 +1,19 @@
 #include "coordinator/reclaim.h"
 
+#include "base/process.h"
 #include "base/units.h"
 #include "shuffle/map_reader.h"
 
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 enum {
     LARGE_SHUFFLE = 256 * MR_MIB,
     SWEEPS = 16,
-    STEP_MS = 1,
-    WAIT_FACTOR = 30, /* So the coordinator waits for the disk a thirtieth of the time at most. */
+    WAIT_FACTOR = 4,
 };
 
 static bool may_free(const mr_dispatcher *dispatcher, bool is_resumable) {
@@ -23,44 +26,55 @@ static bool may_free(const mr_dispatcher *dispatcher, bool is_resumable) {
            dispatcher->tally->phases[MR_REDUCE].bytes_expected >= LARGE_SHUFFLE;
 }
 
-static void plan_sweep(mr_reclaimer *self, const mr_dispatcher *dispatcher) {
-    mr_ledger *ledger = dispatcher->ledger;
-    const uint32_t maps = mr_plan_maps(ledger->plan), partitions = ledger->plan->job.partitions;
-    const mr_phase_status *phases = dispatcher->tally->phases;
-    uint64_t redone = phases[MR_MAP].redone + phases[MR_REDUCE].redone;
-    if (redone != self->redone) *self = (mr_reclaimer){.redone = redone};
-    while (self->reduced < partitions && ledger->outputs[maps + self->reduced] != MR_OUTPUT_GONE)
-        self->reduced++;
-    if (self->maps_left > 0 || self->reduced < self->swept + mr_divide_up(partitions, SWEEPS))
-        return;
-    self->swept = self->reduced;
-    self->maps_left = maps;
-    ledger->freed_partitions = MR_MAX(ledger->freed_partitions, self->swept);
-}
-
 static long times_blocked(void) {
     struct rusage usage = {0};
     getrusage(RUSAGE_SELF, &usage);
     return usage.ru_nvcsw;
 }
 
-/* Many file systems write a range out before they free it, and a network one takes a round trip. */
-void mr_reclaim(mr_reclaimer *self, const mr_dispatcher *dispatcher, bool is_resumable) {
-    const uint64_t started_ms = mr_now_ms();
-    if (started_ms < self->due_ms || !may_free(dispatcher, is_resumable)) return;
-    plan_sweep(self, dispatcher);
-    if (self->maps_left == 0) return;
-    const mr_ledger *ledger = dispatcher->ledger;
-    const long blocked = times_blocked();
-    while (self->maps_left > 0 && mr_now_ms() <= started_ms + STEP_MS) {
-        uint32_t map = --self->maps_left;
+/* Many file systems write a range out before they free it, and keep readers waiting meanwhile. A
+ * sweep that has had to wait therefore stands back for longer. */
+static void sweep(const mr_ledger *ledger, uint32_t partitions) {
+    mr_status status = MR_OK;
+    for (uint32_t map = 0; map < mr_plan_maps(ledger->plan) && status == MR_OK; map++) {
+        const uint64_t started_ms = mr_now_ms();
+        const long blocked = times_blocked();
         char *path = mr_ledger_path(ledger, map, ledger->attempts[map]);
         mr_error err;
-        if (mr_map_output_free(path, self->swept * ledger->plan->job.buckets_per_partition - 1,
-                               &err) != MR_OK)
-            self->maps_left = 0;
+        status = mr_map_output_free(path, partitions * ledger->plan->job.buckets_per_partition - 1,
+                                    &err);
         free(path);
+        if (times_blocked() > blocked) poll(NULL, 0, WAIT_FACTOR * (int)(mr_now_ms() - started_ms));
     }
-    if (times_blocked() > blocked)
-        self->due_ms = mr_now_ms() + WAIT_FACTOR * (mr_now_ms() - started_ms);
+}
+
+static bool is_sweeping(mr_reclaimer *self) {
+    if (self->sweeper && waitpid(self->sweeper, NULL, WNOHANG) != 0) self->sweeper = 0;
+    return self->sweeper;
+}
+
+void mr_reclaim(mr_reclaimer *self, const mr_dispatcher *dispatcher, bool is_resumable) {
+    if (!may_free(dispatcher, is_resumable) || is_sweeping(self)) return;
+    mr_ledger *ledger = dispatcher->ledger;
+    const mr_phase_status *maps = &dispatcher->tally->phases[MR_MAP], *reduces = maps + 1;
+    if (maps->redone + reduces->redone != self->redone)
+        *self = (mr_reclaimer){.redone = maps->redone + reduces->redone};
+    while (self->reduced < reduces->tasks &&
+           ledger->outputs[maps->tasks + self->reduced] != MR_OUTPUT_GONE)
+        self->reduced++;
+    if (self->reduced < self->swept + mr_divide_up(reduces->tasks, SWEEPS)) return;
+    self->swept = self->reduced;
+    ledger->freed_partitions = MR_MAX(ledger->freed_partitions, self->swept);
+    mr_error ignored;
+    if (mr_fork(-1, SIGKILL, &self->sweeper, &ignored) != MR_OK) {
+        self->sweeper = 0;
+    } else if (self->sweeper == 0) {
+        sweep(ledger, self->swept);
+        mr_child_exit(EXIT_SUCCESS);
+    }
+}
+
+void mr_reclaimer_stop(mr_reclaimer *self) {
+    if (is_sweeping(self) && kill(self->sweeper, SIGKILL) == 0) mr_wait(self->sweeper);
+    self->sweeper = 0;
 }

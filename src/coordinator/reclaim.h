@@ -5,14 +5,14 @@
 
 #include "coordinator/dispatcher.h"
 
-/* A sweep takes the maps one after another. Start it zeroed. */
+/* Start it zeroed. */
 typedef struct {
     uint32_t reduced; /* So many of the first partitions are done, */
-    uint32_t swept;   /* and the current sweep frees so many. */
-    uint32_t maps_left;
-    uint64_t redone; /* As the tally had it when `reduced` was counted. */
-    uint64_t due_ms;
+    uint32_t swept;   /* and the last sweep was of so many. */
+    uint64_t redone;  /* As the tally had it when those were counted. */
+    pid_t sweeper;    /* Or 0. A child does the work, since that may wait long for the disk. */
 } mr_reclaimer;
 
-/* Takes a short step. Call it when the journal has just been committed. */
+/* Starts a sweep if one is due. Call it when the journal has just been committed. */
 void mr_reclaim(mr_reclaimer *reclaimer, const mr_dispatcher *dispatcher, bool is_resumable);
+void mr_reclaimer_stop(mr_reclaimer *reclaimer);

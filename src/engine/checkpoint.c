@@ -114,6 +114,7 @@ void mr_run_save_plan(const mr_job_run *run) {
 
 void mr_run_conclude(mr_job_run *run, const mr_error *outcome) {
     if (run->folder.on_s3) mr_run_settle_uploads(run, outcome->code);
+    mr_reclaimer_stop(&run->reclaimer);
     mr_timeline_end(&run->tally.timeline);
     mr_job_status *status = &run->tally.status;
     status->state = outcome->code == MR_OK        ? MR__JOB_STATE__DONE

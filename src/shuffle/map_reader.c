@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { SMALLEST_HOLE = 64 * MR_KIB };
+enum { SMALLEST_HOLE = 64 * MR_KIB, DISK_BLOCK = 4 * MR_KIB };
 
 typedef struct {
     mr_file file;
@@ -125,8 +125,9 @@ static mr_status free_in_segment(map_reader *reader, const segment *part, mr_err
     for (size_t i = 0; i < spent && status == MR_OK;) {
         uint64_t start = blocks[i].offset, end = start;
         while (i < spent && blocks[i].offset == end) end += blocks[i++].size;
-        if (end - start >= SMALLEST_HOLE && end <= part->block_refs)
-            status = mr_file_punch(&reader->file, start, end - start, err);
+        if (end - start < SMALLEST_HOLE || end > part->block_refs) continue;
+        start = mr_divide_up(start, DISK_BLOCK) * DISK_BLOCK; /* Ragged ends would be rewritten. */
+        status = mr_file_punch(&reader->file, start, end - end % DISK_BLOCK - start, err);
     }
     free(blocks);
     return status;

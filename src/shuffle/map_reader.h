@@ -17,8 +17,8 @@ mr_status mr_map_output_read(const char *path, uint64_t checksum, uint32_t bucke
                              mr_buffer *buffer, mr_block_sink *sink, mr_error *err);
 
 /* Gives the room of buckets 0 to `last_bucket` back to the file system, where they lie in long
- * runs. To read them after that is MR_LOST_OUTPUT. The others, and the file's size, stay as they
- * were. */
+ * runs. To read them after that may be MR_LOST_OUTPUT. The others, and the file's size, stay as
+ * they were. */
 mr_status mr_map_output_free(const char *path, uint32_t last_bucket, mr_error *err);
 
 /* Gives `sink` a block that has been read into `buffer`, with MR_BLOCK_PADDING bytes of room after
