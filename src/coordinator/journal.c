@@ -15,6 +15,7 @@
 
 #include <sqlite3.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { JOURNAL_VERSION = 1, MAX_PATH_SIZE = 504 /* That SQLite opens, once made absolute. */ };
 
@@ -97,6 +98,9 @@ static mr_status connect(mr_journal *journal, bool sync) {
     int64_t version;
     MR_TRY(query_number(journal, "PRAGMA user_version", &version));
     if (version > JOURNAL_VERSION) return unusable(journal, "is from a newer millrace");
+    /* A damaged header can say that the file is only for reading. */
+    if (sqlite3_db_readonly(journal->db, "main") && access(journal->path, W_OK) == 0)
+        return unusable(journal, "is damaged");
     MR_TRY(execute(journal, sync ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = OFF"));
     /* Keys are hashes, so nearly every entry adds a page to the log. No task is handed out while
      * a checkpoint syncs, and the default would make one for every 1,000. */

@@ -106,10 +106,14 @@ static bool grow(mr_fold_table *table) {
     return true;
 }
 
+static bool holds(size_t slots, size_t keys) {
+    return keys + MR_FOLD_QUEUE_SIZE <= slots / 4 * 3;
+}
+
 /* Ensures that another queue's worth of new keys will fit. */
 static mr_status make_room(mr_fold_table *table, mr_error *err) {
     bool keys_fit = table->keys_size + QUEUED_KEYS_SIZE <= table->key_memory.size;
-    if (keys_fit && table->count + MR_FOLD_QUEUE_SIZE <= slot_count(table) / 4 * 3) return MR_OK;
+    if (keys_fit && holds(slot_count(table), table->count)) return MR_OK;
     /* A growing table is judged leniently, since repeats get likelier as it grows. */
     size_t new_percent = 100 * table->count / MR_MAX(table->added, 1);
     bool hopeless = slot_count(table) >= TRIAL_SLOTS && new_percent >= 95;
@@ -377,6 +381,13 @@ void mr_fold_table_start(mr_fold_table *table, mr_fold fold, mr_phase phase, mr_
                                     fold == MR_DROP_REPEATS};
     table->key_memory = share;
     use_slots(table, table->slot_memory.data, FIRST_SLOTS);
+}
+
+void mr_fold_table_expect(mr_fold_table *table, size_t keys) {
+    const size_t most = table->slot_memory.size / sizeof *table->slots / 3 * 2;
+    size_t count = FIRST_SLOTS;
+    while (count < most && !holds(count, keys + keys / 16)) count *= 2;
+    if (count > FIRST_SLOTS) use_slots(table, table->slot_memory.data, count);
 }
 
 static mr_status empty_hot_table(mr_fold_table *table, mr_error *err) {

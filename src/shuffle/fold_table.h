@@ -42,7 +42,7 @@ typedef struct {
 
     /* Entries wait here, so that their slots can be prefetched. */
     size_t queued;
-    _Alignas(32) mr_fold_entry queue[MR_FOLD_QUEUE_SIZE];
+    mr_fold_entry queue[MR_FOLD_QUEUE_SIZE];
 
     /* MR_DROP_REPEATS: an entry's `units` is the generation of the last value passed on. */
     int64_t generation;
@@ -53,6 +53,8 @@ typedef struct {
 /* Takes up to `budget` bytes, and at least 1 MiB, from `memory`. */
 void mr_fold_table_start(mr_fold_table *table, mr_fold fold, mr_phase phase, mr_sink *next,
                          mr_arena *memory, size_t budget);
+/* Spares an empty table the growing. The order of its output then depends on `keys`. */
+void mr_fold_table_expect(mr_fold_table *table, size_t keys);
 /* Sets *is_whole if each key since the last flush has gone on just once, with its final number. */
 mr_status mr_fold_table_flush(mr_fold_table *table, bool *is_whole, mr_error *err);
 

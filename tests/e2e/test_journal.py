@@ -53,6 +53,15 @@ def test_an_unusable_journal_is_named_and_overwrite_replaces_it(millrace, recove
     assert recovery.resume(*job) == (published, (0, 1))
 
 
+def test_a_header_that_forbids_writing_is_damage(millrace, recovery, job):
+    published, _ = recovery.resume(*job)
+    with open(JOURNAL, "r+b") as journal:
+        journal.seek(18)  # The version of SQLite's format that a writer needs.
+        journal.write(b"\x42")
+    assert "is damaged" in millrace.run(*job, "-o", "out", "--resume", status=1).message
+    assert outcome(millrace.run(*job, "-o", "out", "--overwrite")) == published
+
+
 def test_no_flipped_bit_in_the_journal_changes_a_result(millrace, recovery, job, rng):
     published, _ = recovery.resume(*job)
     for _ in range(25):
