@@ -193,6 +193,14 @@ mr_status mr_journal_commit(mr_journal *journal, mr_error *err) {
     return report(journal, err);
 }
 
+mr_status mr_journal_sync(const mr_journal *journal, mr_error *err) {
+    char *path = mr_format("%s-wal", journal->path);
+    mr_file log;
+    mr_status status = mr_file_open(&log, path, O_RDWR, err);
+    free(path);
+    return status == MR_OK ? mr_file_finish(&log, true, err) : status;
+}
+
 void mr_journal_close(mr_journal *journal) {
     if (!journal) return;
     disconnect(journal);

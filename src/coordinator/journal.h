@@ -26,5 +26,8 @@ void mr_journal_clear(mr_journal *journal);
 void mr_journal_put(mr_journal *journal, uint64_t identity, const void *message);
 mr_status mr_journal_commit(mr_journal *journal, mr_error *err);
 
+/* Makes the commits so far durable. A forked child may call it. */
+mr_status mr_journal_sync(const mr_journal *journal, mr_error *err);
+
 /* Drops what was not committed. Accepts NULL. */
 void mr_journal_close(mr_journal *journal);

@@ -99,7 +99,6 @@ mr_map_outputs mr_ledger_map_outputs(const mr_ledger *ledger) {
     outputs.n_attempts = outputs.n_checksums = mr_plan_maps(ledger->plan);
     outputs.attempts = ledger->attempts;
     outputs.checksums = ledger->digests;
-    outputs.freed_partitions = ledger->freed_partitions;
     return outputs;
 }
 

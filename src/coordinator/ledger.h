@@ -21,8 +21,6 @@ typedef struct {
     uint32_t unknown_maps; /* That have no result, old or new. */
     uint64_t skipped;      /* Bad records, in all. */
 
-    uint32_t freed_partitions; /* As in MapOutputs. */
-
     /* By task. A result stays when its output goes, since a job may finish without that map. */
     uint64_t *identities, *attempts, *digests;
     mr_task_result **results;

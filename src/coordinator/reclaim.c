@@ -35,12 +35,14 @@ static long times_blocked(void) {
 /* Many file systems write a range out before they free it, and keep readers waiting meanwhile. A
  * sweep that has had to wait therefore stands back for longer. */
 static void sweep(const mr_ledger *ledger, uint32_t partitions) {
-    mr_status status = MR_OK;
+    mr_error err;
+    /* Or a power cut could keep the holes, and lose the entries that made them safe. */
+    bool must_sync = ledger->journal && ledger->plan->job.sync;
+    mr_status status = must_sync ? mr_journal_sync(ledger->journal, &err) : MR_OK;
     for (uint32_t map = 0; map < mr_plan_maps(ledger->plan) && status == MR_OK; map++) {
         const uint64_t started_ms = mr_now_ms();
         const long blocked = times_blocked();
         char *path = mr_ledger_path(ledger, map, ledger->attempts[map]);
-        mr_error err;
         status = mr_map_output_free(path, partitions * ledger->plan->job.buckets_per_partition - 1,
                                     &err);
         free(path);
@@ -55,7 +57,7 @@ static bool is_sweeping(mr_reclaimer *self) {
 
 void mr_reclaim(mr_reclaimer *self, const mr_dispatcher *dispatcher, bool is_resumable) {
     if (!may_free(dispatcher, is_resumable) || is_sweeping(self)) return;
-    mr_ledger *ledger = dispatcher->ledger;
+    const mr_ledger *ledger = dispatcher->ledger;
     const mr_phase_status *maps = &dispatcher->tally->phases[MR_MAP], *reduces = maps + 1;
     if (maps->redone + reduces->redone != self->redone)
         *self = (mr_reclaimer){.redone = maps->redone + reduces->redone};
@@ -64,7 +66,6 @@ void mr_reclaim(mr_reclaimer *self, const mr_dispatcher *dispatcher, bool is_res
         self->reduced++;
     if (self->reduced < self->swept + mr_divide_up(reduces->tasks, SWEEPS)) return;
     self->swept = self->reduced;
-    ledger->freed_partitions = MR_MAX(ledger->freed_partitions, self->swept);
     mr_error ignored;
     if (mr_fork(-1, SIGKILL, &self->sweeper, &ignored) != MR_OK) {
         self->sweeper = 0;

@@ -118,14 +118,27 @@ static mr_status remake_map_output(replayer *self, uint32_t map, mr_error *err) 
     return status;
 }
 
+/* The file may be there, and this reduce's share of it freed. */
+static bool holds_share(replayer *self, uint64_t attempt, uint64_t checksum) {
+    const mr_job *job = self->stored->job;
+    const char *path = own(self, mr_job_output_path(job, MR_MAP, attempt));
+    mr_buffer buffer = {0};
+    mr_error err;
+    mr_status status = MR_OK;
+    for (uint32_t i = 0; i < job->buckets_per_partition && status == MR_OK; i++)
+        status = mr_map_output_read(path, checksum,
+                                    (uint32_t)self->asked->task * job->buckets_per_partition + i,
+                                    &buffer, &mr_null_block_sink, &err);
+    mr_buffer_free(&buffer);
+    return status == MR_OK;
+}
+
 static mr_status gather_map_outputs(replayer *self, mr_error *err) {
     const mr_map_outputs *kept = self->stored->map_outputs;
     const uint32_t maps = mr_plan_maps(&self->plan);
-    bool all_kept = kept && kept->n_attempts == maps && kept->n_checksums == maps &&
-                    self->asked->task >= kept->freed_partitions;
+    bool all_kept = kept && kept->n_attempts == maps && kept->n_checksums == maps;
     for (uint32_t map = 0; map < maps && all_kept; map++) {
-        all_kept = mr_exists(
-            own(self, mr_job_output_path(self->stored->job, MR_MAP, kept->attempts[map])));
+        all_kept = holds_share(self, kept->attempts[map], kept->checksums[map]);
         self->outputs.attempts[map] = kept->attempts[map];
         self->outputs.checksums[map] = kept->checksums[map];
     }

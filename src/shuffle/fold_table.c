@@ -17,6 +17,8 @@ enum {
     REST_FACTOR = 32, /* So a failed trial wastes about a thirtieth of the work. */
 };
 
+_Static_assert((int)MR_BLOCK_PADDING >= MR_ENTRY_PADDING, "keys are loaded from blocks");
+
 static size_t slot_count(const mr_fold_table *table) {
     return (size_t)1 << (64 - table->shift);
 }

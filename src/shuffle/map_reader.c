@@ -21,6 +21,12 @@ typedef struct {
     uint64_t block_refs, bucket_refs; /* Their offsets. */
 } segment;
 
+static mr_status discard(mr_block_sink *sink, mr_block block, mr_error *err) {
+    return MR_OK;
+}
+
+mr_block_sink mr_null_block_sink = {discard};
+
 static mr_status damaged(const map_reader *reader, mr_error *err) {
     return mr_error_set(err, MR_LOST_OUTPUT, "the map output %s is damaged", reader->file.path);
 }

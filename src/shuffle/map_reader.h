@@ -10,6 +10,9 @@ struct mr_block_sink {
     mr_status (*put)(mr_block_sink *sink, mr_block block, mr_error *err);
 };
 
+/* Accepts every block and keeps none. */
+extern mr_block_sink mr_null_block_sink;
+
 /* Puts the bucket's blocks into `sink` in the order in which they were written. Fails with
  * MR_LOST_OUTPUT if the file is missing, damaged, or not the one that `checksum` names.
  * `buffer` is working space, worth keeping between calls. */

@@ -12,19 +12,15 @@ static void note_lost(mr_source *source, uint32_t map, uint64_t attempt) {
     MR_PUSH(source->lost, source->lost_count, lost);
 }
 
-static mr_status discard_block(mr_block_sink *sink, mr_block block, mr_error *err) {
-    return MR_OK;
-}
-
 mr_status mr_source_read(mr_source *source, uint32_t bucket, mr_block_sink *sink, mr_error *err) {
-    mr_block_sink discard = {discard_block};
+
     for (uint32_t map = 0; map < source->outputs->n_attempts; map++) {
         mr_status status = source->read_map(source, map, bucket, sink, err);
         if (status != MR_OK && status != MR_LOST_OUTPUT) return status;
         if (status == MR_LOST_OUTPUT) {
             /* Losses come in crowds. Finding them all now lets their maps rerun side by side. */
             note_lost(source, map, source->outputs->attempts[map]);
-            sink = &discard;
+            sink = &mr_null_block_sink;
         }
     }
     return source->lost_count > 0 ? MR_LOST_OUTPUT : MR_OK;

@@ -5,6 +5,7 @@
 #include "input/text.h"
 
 enum { LINE_BATCH = 512 };
+_Static_assert((int)MR_CHUNK_PADDING >= MR_ENTRY_PADDING, "keys are loaded from chunks");
 
 MR_HOT_INLINE mr_status call_map(mr_context *context, mr_bytes record) {
     return mr_context_check(context, context->app->map(&context->task, record));

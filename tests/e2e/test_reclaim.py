@@ -28,7 +28,7 @@ def result():
 def job(plugin, gate):
     write("in", b"".join(LINES))
     sizes = ["-r", 16, "--split-size", "1M", "-j", 1]
-    return [plugin("bulky"), "in", "-o", "out", "--no-sync", *sizes, *gate.args]
+    return [plugin("bulky"), "in", "-o", "out", *sizes, *gate.args]
 
 
 @pytest.mark.parametrize("loses_a_part", [False, True])
