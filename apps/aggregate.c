@@ -102,7 +102,7 @@ static int fold_longs(mr_task *task, mr_bytes name, mr_values *values, int sign)
 }
 
 static int sum_doubles(mr_task *task, mr_bytes name, mr_values *values, int sign) {
-    double sum = 0, number;
+    double sum = 0, number = 0;
     for (mr_bytes value; next_value(values, &value); sum += number)
         if (read_double(task, value, &number)) return 1;
     return mr_emit(task, name, mr_str(write_double(sum).text));

@@ -14,5 +14,5 @@ typedef struct {
 } mr_reclaimer;
 
 /* Starts a sweep if one is due. Call it when the journal has just been committed. */
-void mr_reclaim(mr_reclaimer *reclaimer, const mr_dispatcher *dispatcher, bool is_resumable);
-void mr_reclaimer_stop(mr_reclaimer *reclaimer);
+void mr_reclaim(mr_reclaimer *self, const mr_dispatcher *dispatcher, bool is_resumable);
+void mr_reclaimer_stop(mr_reclaimer *self);

@@ -301,7 +301,8 @@ static mr_status put_one(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *
 }
 
 static bool is_current_value(const mr_fold_table *table, mr_bytes value) {
-    return !value.data == !table->value.data && mr_bytes_equal(value, table->value);
+    if (!value.data || !table->value.data) return value.data == table->value.data;
+    return mr_bytes_equal(value, table->value);
 }
 
 static mr_status change_value(mr_fold_table *table, mr_bytes value, mr_error *err) {
