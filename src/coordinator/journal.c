@@ -15,7 +15,6 @@
 
 #include <sqlite3.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum { JOURNAL_VERSION = 1, MAX_PATH_SIZE = 504 /* That SQLite opens, once made absolute. */ };
 
@@ -94,12 +93,13 @@ static mr_status connect(mr_journal *journal, bool sync) {
     int code = sqlite3_open_v2(plain_path, &journal->db, flags, "unix-none");
     free(plain_path);
     MR_TRY(check(journal, code));
+    bool opened_for_writing = !sqlite3_db_readonly(journal->db, "main");
     MR_TRY(execute(journal, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -512"));
     int64_t version;
     MR_TRY(query_number(journal, "PRAGMA user_version", &version));
     if (version > JOURNAL_VERSION) return unusable(journal, "is from a newer millrace");
     /* A damaged header can say that the file is only for reading. */
-    if (sqlite3_db_readonly(journal->db, "main") && access(journal->path, W_OK) == 0)
+    if (opened_for_writing && sqlite3_db_readonly(journal->db, "main"))
         return unusable(journal, "is damaged");
     MR_TRY(execute(journal, sync ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = OFF"));
     /* Keys are hashes, so nearly every entry adds a page to the log. No task is handed out while
