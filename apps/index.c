@@ -19,13 +19,21 @@ typedef struct {
     bool in_order;
 } path_list;
 
+/* memcmp would stall on bytes that were written a moment ago. */
+static int compare(mr_bytes a, mr_bytes b) {
+    size_t shared = a.size < b.size ? a.size : b.size, at = 0;
+    while (at + 8 < shared && memcmp(a.data + at, b.data + at, 8) == 0) at += 8;
+    while (at < shared && a.data[at] == b.data[at]) at++;
+    if (at < shared) return (unsigned char)a.data[at] - (unsigned char)b.data[at];
+    return (a.size > b.size) - (a.size < b.size);
+}
+
 static bool append(path_list *list, mr_bytes path) {
     if (list->count > 0) {
-        const char *last = list->data + list->size - list->last_size - 1;
-        size_t shared = path.size < list->last_size ? path.size : list->last_size;
-        int order = memcmp(last, path.data, shared);
-        if (order == 0 && path.size == list->last_size) return true;
-        if (order > 0 || (order == 0 && path.size == shared)) list->in_order = false;
+        mr_bytes last = {list->data + list->size - list->last_size - 1, list->last_size};
+        int order = compare(last, path);
+        if (order == 0) return true;
+        if (order > 0) list->in_order = false;
     }
     if (list->size + path.size >= list->capacity) {
         char *larger = realloc(list->data, 2 * (list->size + path.size));

@@ -6,8 +6,23 @@
 #include <endian.h>
 #include <millrace.h>
 
+static inline uint64_t mr_load64(const void *from) {
+    uint64_t word;
+    memcpy(&word, from, sizeof word);
+    return word;
+}
+
 static inline bool mr_bytes_equal(mr_bytes a, mr_bytes b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* The same for a loop over keys. Most are so short that two overlapping loads beat a call. */
+MR_HOT_INLINE bool mr_keys_equal(mr_bytes a, mr_bytes b) {
+    const size_t size = a.size;
+    if (size != b.size || size < 4 || size > 16) return mr_bytes_equal(a, b);
+    if (size >= 8)
+        return !memcmp(a.data, b.data, 8) && !memcmp(a.data + size - 8, b.data + size - 8, 8);
+    return !memcmp(a.data, b.data, 4) && !memcmp(a.data + size - 4, b.data + size - 4, 4);
 }
 
 /* Unsigned byte order, a prefix first. */
@@ -38,12 +53,6 @@ static inline bool mr_has_suffix(const char *text, const char *suffix) {
 static inline const char *mr_bytes_find(mr_bytes bytes, mr_bytes wanted) {
     return wanted.size == 1 ? memchr(bytes.data, *wanted.data, bytes.size)
                             : memmem(bytes.data, bytes.size, wanted.data, wanted.size);
-}
-
-static inline uint64_t mr_load64(const void *from) {
-    uint64_t word;
-    memcpy(&word, from, sizeof word);
-    return word;
 }
 
 /* The length of the prefix that `a` and `b` share, looking at no more than `limit` bytes. */

@@ -40,13 +40,18 @@ MR_HOT_INLINE bool mr_decimal_parse(mr_bytes text, mr_decimal *out) {
     return true;
 }
 
-/* The same, for a text of which eight bytes can be read however short it is. Up to so many digits
- * are checked and added up all at once. */
+/* For a text of which eight bytes can be read however short it is. Returns whether it is one to
+ * eight digits, and puts their values in the highest bytes of *digits. */
+MR_HOT_INLINE bool mr_load_digits(mr_bytes text, uint64_t *digits) {
+    if (MR_UNLIKELY(text.size - 1 >= 8)) return false;
+    *digits = (mr_load64(text.data) ^ 0x3030303030303030) << 8 * (8 - text.size);
+    return !((*digits | (*digits + 0x7676767676767676)) & 0x8080808080808080);
+}
+
+/* As mr_decimal_parse, for such a text. Its digits are added up all at once. */
 MR_HOT_INLINE bool mr_decimal_parse_padded(mr_bytes text, mr_decimal *out) {
-    if (MR_UNLIKELY(text.size - 1 >= 8)) return mr_decimal_parse(text, out);
-    uint64_t digits = (mr_load64(text.data) ^ 0x3030303030303030) << 8 * (8 - text.size);
-    if (MR_UNLIKELY((digits | (digits + 0x7676767676767676)) & 0x8080808080808080))
-        return mr_decimal_parse(text, out);
+    uint64_t digits;
+    if (MR_UNLIKELY(!mr_load_digits(text, &digits))) return mr_decimal_parse(text, out);
     digits = (digits * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
     digits = (digits * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
     *out = (mr_decimal){(int64_t)(digits * ((uint64_t)10000 << 32 | 1) >> 32), 0};

@@ -85,11 +85,6 @@ bool mr_format_is_text(const mr_format_spec *format) {
            !mr_format_is_per_file(format);
 }
 
-char mr_format_separator(const mr_format_spec *format) {
-    if (format->separator.len > 0) return (char)*format->separator.data;
-    return format->framing == MR__FRAMING__CSV ? ',' : '\t';
-}
-
 /* In "a\n\n\nb", which two newlines are the delimiter "\n\n" depends on where one starts to look.
  */
 static bool overlaps_itself(mr_bytes text) {

@@ -24,7 +24,10 @@ static inline bool mr_format_is_lines(const mr_format_spec *format) {
 
 /* Whether it reads text, and so drops a byte order mark. */
 bool mr_format_is_text(const mr_format_spec *format);
-char mr_format_separator(const mr_format_spec *format);
+static inline char mr_format_separator(const mr_format_spec *format) {
+    if (format->separator.len > 0) return (char)*format->separator.data;
+    return format->framing == MR__FRAMING__CSV ? ',' : '\t';
+}
 
 /* Bytes that end a record wherever they occur, so that a reader can start anywhere and find its
  * feet. Empty if there are none: a newline in CSV or FASTQ may be in the middle of a record. */

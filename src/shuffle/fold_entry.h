@@ -1,13 +1,16 @@
-/* A key and its number, as the hot table and the fold table keep them. */
+/* A key and its number, as the hot table and the key table keep them. */
 #pragma once
 
-#include "base/bytes.h"
 #include "base/decimal.h"
+#include "base/hash.h"
 
-enum { MR_INLINE_KEY_SIZE = 22, MR_ENTRY_PADDING = 32 };
+enum { MR_INLINE_KEY_SIZE = 22, MR_ENTRY_PADDING = 32, MR_LONG_TAG = 0xff };
+
+/* As an mr_fold: pass values on unless they equal the key's last one. */
+#define MR_DROP_REPEATS MR_FOLD_NONE
 
 /* A short key fills `words`, padded with zeros. A long one has its hash, address and size there.
- * The last two bytes are the number's scale and a tag: the size + 1, 0xff if long, 0 if unused.
+ * The last two bytes are the number's scale and a tag: the size + 1, long, or 0 if unused.
  * So numbers of different scales fold apart, and comparing keys is comparing three words. */
 typedef struct {
     uint64_t words[3];
@@ -38,4 +41,30 @@ MR_HOT_INLINE mr_fold_entry mr_short_entry(mr_bytes key, mr_decimal number) {
                             mr_load64(key.data + 8) & mr_load64(mask + 8),
                             (mr_load64(key.data + 16) & mr_load64(mask + 16)) | tail},
                            number.units};
+}
+
+/* For a longer key, which must outlive the entry. */
+static inline mr_fold_entry mr_long_entry(mr_bytes key, mr_decimal number) {
+    uint64_t tail = (uint64_t)MR_LONG_TAG << 56 | (uint64_t)number.scale << 48 | key.size;
+    return (mr_fold_entry){{mr_hash(0, key), (uintptr_t)key.data, tail}, number.units};
+}
+
+MR_HOT_INLINE bool mr_entry_is_used(const mr_fold_entry *entry) {
+    return entry->words[2] != 0;
+}
+
+MR_HOT_INLINE bool mr_entry_is_long(const mr_fold_entry *entry) {
+    return entry->words[2] >= (uint64_t)MR_LONG_TAG << 56;
+}
+
+static inline mr_bytes mr_entry_key(const mr_fold_entry *entry) {
+    if (!mr_entry_is_long(entry))
+        return (mr_bytes){(const char *)entry->words, (entry->words[2] >> 56) - 1};
+    const char *data;
+    memcpy(&data, &entry->words[1], sizeof data);
+    return (mr_bytes){data, (uint32_t)entry->words[2]};
+}
+
+static inline mr_decimal mr_entry_number(const mr_fold_entry *entry) {
+    return (mr_decimal){entry->units, entry->words[2] >> 48 & 0xff};
 }

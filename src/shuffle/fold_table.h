@@ -6,43 +6,30 @@
  * Call order: start, put through the sink or add (any number), flush. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/decimal.h"
 #include "job/job.h"
 #include "shuffle/hot_table.h"
+#include "shuffle/key_table.h"
 #include "shuffle/record.h"
 
-/* As an mr_fold: pass values on unless they equal the key's last one. */
-#define MR_DROP_REPEATS MR_FOLD_NONE
-
-enum {
-
-    MR_FOLD_QUEUE_SIZE = 512,
-    MR_FOLD_VALUE_SIZE = 4 * MR_KIB, /* Longer values are not checked for repeats. */
-};
+enum { MR_FOLD_VALUE_SIZE = 4 * MR_KIB }; /* Longer values are not checked for repeats. */
 
 typedef struct {
     mr_sink sink;
     mr_sink *next;
     mr_fold fold;
-    uint64_t seed;
     /* The caller's current input: see mr_key_loads_whole. */
     mr_bytes padded_input;
     uint64_t resting; /* Records still to pass on before folding is tried again. */
+    uint64_t added;   /* Since the table was last empty. */
+    bool has_leaked;  /* Something has gone on before the flush. */
 
-    bool has_leaked; /* Something has gone on before the flush. */
-
+    /* An entry passes through these in turn. */
     mr_hot_table hot; /* Its slots are NULL where it would not pay. */
-    mr_fold_entry *slots;
-    unsigned shift; /* A hash shifted by this is a slot's index. */
-    size_t count;
-    uint64_t added; /* Since the table was last empty. */
-    mr_arena slot_memory, key_memory, queued_key_memory;
-    size_t keys_size, queued_keys_size;
+    mr_fold_entry queue[MR_KEY_BATCH_SIZE];
+    mr_key_table keys;
 
-    /* Entries wait here, so that their slots can be prefetched. */
-    size_t queued;
-    mr_fold_entry queue[MR_FOLD_QUEUE_SIZE];
+    size_t queued, queued_keys_size;
+    char *queued_keys; /* The long ones. */
 
     /* MR_DROP_REPEATS: an entry's `units` is the generation of the last value passed on. */
     int64_t generation;

@@ -4,10 +4,6 @@
 
 #include "base/cpu.h"
 
-#ifdef MR_HAVE_AVX2
-#include <immintrin.h>
-#endif
-
 /* Each look-up moves one of these on. */
 typedef struct {
     mr_fold_entry **hit, *missed;

@@ -1,4 +1,4 @@
-/* A small table before the fold table, with one place for each key. It stays in the cache, and
+/* A small table before the key table, with one place for each key. It stays in the cache, and
  * takes the few keys that make up most of a text without a branch to mispredict.
  *
  * It either adds numbers up, or drops an entry that equals the last one in its place. */

@@ -16,7 +16,7 @@
 
 #include <stdlib.h>
 
-enum { PREFIX_BYTES = 7, MORE = 8, INSERTION_LIMIT = 24, MAX_DIGIT_BITS = 12, PREFETCH_AHEAD = 16 };
+enum { PREFIX_BYTES = 7, MORE = 8, INSERTION_LIMIT = 24, MAX_DIGIT_BITS = 12, PREFETCH_AHEAD = 32 };
 
 typedef struct {
     uint32_t start, count, depth;
@@ -38,13 +38,25 @@ static bool has_more(uint64_t prefix) {
     return (prefix & 0xff) == MORE;
 }
 
+/* As mr_shared_length, but it may load whole words at the end. */
+MR_HOT_INLINE size_t shared_length(const char *a, const char *b, size_t limit) {
+    for (size_t length = 0; length < limit; length += 8) {
+        const uint64_t differing = mr_load64(a + length) ^ mr_load64(b + length);
+        if (differing && length + (size_t)__builtin_ctzll(differing) / 8 < limit)
+            return length + (size_t)__builtin_ctzll(differing) / 8;
+    }
+    return limit;
+}
+
 /* Returns the new depth. */
 static uint32_t load_prefixes(const sorting *sort, mr_sort_entry *entries, size_t count,
                               uint32_t depth) {
     mr_bytes shared = key_from(sort, entries, depth);
     for (size_t i = 1; i < count && shared.size > 0; i++) {
+        if (i + PREFETCH_AHEAD < count)
+            __builtin_prefetch(key_from(sort, &entries[i + PREFETCH_AHEAD], depth).data);
         mr_bytes key = key_from(sort, &entries[i], depth);
-        shared.size = mr_shared_length(shared.data, key.data, MR_MIN(shared.size, key.size));
+        shared.size = shared_length(shared.data, key.data, MR_MIN(shared.size, key.size));
     }
     depth += (uint32_t)shared.size;
     for (size_t i = 0; i < count; i++) {
@@ -57,23 +69,23 @@ static uint32_t load_prefixes(const sorting *sort, mr_sort_entry *entries, size_
     return depth;
 }
 
-MR_HOT_INLINE bool precedes(const sorting *sort, const mr_sort_entry *a, const mr_sort_entry *b,
-                            uint32_t depth) {
-    if (MR_LIKELY(a->prefix != b->prefix)) return a->prefix < b->prefix;
-    return has_more(a->prefix) && mr_bytes_compare(key_from(sort, a, depth + PREFIX_BYTES),
-                                                   key_from(sort, b, depth + PREFIX_BYTES)) < 0;
-}
-
-/* Finishes a small range, leaving it in the result array. */
-MR_HOT_INLINE void insertion_sort(const sorting *sort, range small) {
+/* Finishes a range of small buckets, leaving it in the result array. Each level of the recursion
+ * parts some keys of one bucket, so it is no deeper than that is large. */
+static void insertion_sort(const sorting *sort, range small) {
     const mr_sort_entry *from = sort->arrays[small.in_spare] + small.start;
     mr_sort_entry *to = sort->arrays[0] + small.start;
     for (size_t i = 0; i < small.count; i++) {
         mr_sort_entry entry = from[i];
         size_t at = i;
-        for (; at > 0 && precedes(sort, &entry, &to[at - 1], small.depth); at--)
-            to[at] = to[at - 1];
+        for (; at > 0 && entry.prefix < to[at - 1].prefix; at--) to[at] = to[at - 1];
         to[at] = entry;
+    }
+    for (uint32_t end = 1; end < small.count; end++) {
+        const uint32_t start = end - 1;
+        if (MR_LIKELY((to[end].prefix != to[start].prefix) | !has_more(to[end].prefix))) continue;
+        while (end < small.count && to[end].prefix == to[start].prefix) end++;
+        uint32_t depth = load_prefixes(sort, to + start, end - start, small.depth + PREFIX_BYTES);
+        insertion_sort(sort, (range){small.start + start, end - start, depth, false});
     }
 }
 

@@ -1,6 +1,6 @@
 #include "shuffle/sort_buffer.h"
 
-enum { PREFETCH_AHEAD = 16, SCAN_AHEAD = 2 * MR_KIB };
+enum { PREFETCH_AHEAD = 32, SCAN_AHEAD = 2 * MR_KIB };
 
 static mr_status next_batch(mr_iter *iter, mr_batch *out, mr_error *err) {
     mr_sort_buffer *buffer = (mr_sort_buffer *)iter;

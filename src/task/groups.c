@@ -27,7 +27,7 @@ static mr_bytes key_ahead(const mr_groups *groups) {
 
 static bool take_value(mr_groups *groups, mr_bytes *value) {
     groups->in_group =
-        groups->in_group && has_record(groups) && mr_bytes_equal(key_ahead(groups), groups->key);
+        groups->in_group && has_record(groups) && mr_keys_equal(key_ahead(groups), groups->key);
     if (!groups->in_group) return false;
     groups->whole_key = groups->batch.records->key;
     *value = groups->batch.records++->value;

@@ -116,7 +116,7 @@ static mr_status sort_bucket(reducer *reduce, mr_source *source, uint32_t bucket
     static size_t last_keys; /* A job's buckets are much alike, from one task to the next too. */
     if (reduce->table.next) mr_fold_table_expect(&reduce->table, last_keys);
     MR_TRY(mr_source_read(source, bucket, &reduce->sink, err));
-    last_keys = reduce->table.count;
+    last_keys = reduce->table.keys.count;
     if (reduce->table.next) MR_TRY(mr_fold_table_flush(&reduce->table, &reduce->is_folded, err));
     return mr_sorter_finish(&reduce->sorter, &reduce->bucket.sorted, err);
 }
