@@ -5,25 +5,36 @@
 
 #include <stdlib.h>
 
-static const char BREAKS[] = " \t<>", COMMAND_BREAKS[] = "\n|&;()`";
+#define BREAKS " \t<>"
+#define COMMAND_BREAKS "\n|&;()`"
 
-static char *take_word(const char **cursor) {
-    mr_buffer word = {0};
+static bool is_escape(const char *at, char quote) {
+    return *at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1])));
+}
+
+static bool is_argument(const char *at) {
+    return *at == '$' && strspn(at + 1 + (at[1] == '{'), "1@*") > 0;
+}
+
+mr_word mr_word_take(const char **cursor, const char *breaks) {
+    mr_word word = {0};
+    mr_buffer text = {0};
     const char *at = *cursor;
-    for (char quote = 0; *at && (quote || (!strchr(BREAKS, *at) && !strchr(COMMAND_BREAKS, *at)));
-         at++) {
-        if (*at == quote) {
-            quote = 0;
-        } else if (!quote && (*at == '"' || *at == '\'')) {
-            quote = *at;
+    for (; *at && (word.open_quote || !strchr(breaks, *at)); at++) {
+        if (*at == word.open_quote) {
+            word.open_quote = 0;
+        } else if (!word.open_quote && (*at == '"' || *at == '\'')) {
+            word.open_quote = *at;
         } else {
-            at += *at == '\\' && at[1] && quote != '\'';
-            mr_buffer_append(&word, (mr_bytes){at, 1});
+            word.uses_argument |= word.open_quote != '\'' && is_argument(at);
+            at += is_escape(at, word.open_quote);
+            mr_buffer_append(&text, (mr_bytes){at, 1});
         }
     }
     *cursor = at;
-    *mr_buffer_reserve(&word, 1) = '\0';
-    return word.data;
+    *mr_buffer_reserve(&text, 1) = '\0';
+    word.text = text.data;
+    return word;
 }
 
 mr_words mr_words_split(const char *command) {
@@ -38,10 +49,11 @@ mr_words mr_words_split(const char *command) {
             if (*at == '<') role = MR_WORD_ARGUMENT;
             at++;
         } else {
-            char *text = take_word(&at);
-            bool sets_variable = role == MR_WORD_PROGRAM && text[strcspn(text, "=/")] == '=';
-            MR_PUSH(words.items, words.count,
-                    (mr_word){text, sets_variable ? MR_WORD_ARGUMENT : role});
+            mr_word word = mr_word_take(&at, BREAKS COMMAND_BREAKS);
+            bool sets_variable =
+                role == MR_WORD_PROGRAM && word.text[strcspn(word.text, "=/")] == '=';
+            word.role = sets_variable ? MR_WORD_ARGUMENT : role;
+            MR_PUSH(words.items, words.count, word);
             if (!sets_variable) role = MR_WORD_ARGUMENT;
         }
     }

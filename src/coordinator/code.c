@@ -15,21 +15,12 @@ static bool wants_path(mr_bytes text) {
     return mr_bytes_find(text, mr_str("MILLRACE_INPUT"));
 }
 
-/* Whether the shell would expand $1, $@ or $*. Within single quotes they are awk's. */
-static bool uses_argument(const char *command) {
-    char quote = 0;
-    for (const char *at = command; *at; at++) {
-        if (*at == quote) {
-            quote = 0;
-        } else if (!quote && (*at == '"' || *at == '\'')) {
-            quote = *at;
-        } else if (quote != '\'' && *at == '\\' && at[1]) {
-            at++;
-        } else if (quote != '\'' && *at == '$' && strspn(at + 1 + (at[1] == '{'), "1@*") > 0) {
-            return true;
-        }
-    }
-    return false;
+static bool uses_argument(const mr_command *command) {
+    mr_words words = mr_words_split(command->text);
+    bool uses = false;
+    for (size_t i = 0; i < words.count; i++) uses |= words.items[i].uses_argument;
+    mr_words_free(&words);
+    return uses;
 }
 
 /* Python writes its cache beside the modules, and a job may write its result there. */
@@ -130,7 +121,7 @@ static mr_status add_mappers(mr_code *code, const mr_job *job, mr_error *err) {
         const mr_command *mapper = mr_job_mapper(job, input);
         uint64_t digest = shared;
         MR_TRY(add_command(code, &digest, mapper, err));
-        if (mapper && uses_argument(mapper->text)) code->mapper_wants_path = true;
+        if (mapper && uses_argument(mapper)) code->mapper_wants_path = true;
         if (count > 1) code->mapper_digests[input] = digest;
         code->digests[MR_MAP] = mr_hash_number(code->digests[MR_MAP], digest);
     }

@@ -1,45 +1,22 @@
 #include "engine/launch/template.h"
 
 #include "base/buffer.h"
-
-#include <ctype.h>
+#include "base/words.h"
 
 static const char HOST[] = "{host}", WORKER[] = "{worker}", QUOTED[] = "{quoted}";
-
-static char *finish(mr_buffer *text) {
-    *mr_buffer_reserve(text, 1) = '\0';
-    return text->data;
-}
-
-/* Returns the quote that was left open, or 0. */
-static char take_word(const char **cursor, mr_buffer *word) {
-    const char *at = *cursor;
-    char quote = 0;
-    for (; *at && (quote || !isspace((unsigned char)*at)); at++) {
-        if (*at == quote) {
-            quote = 0;
-        } else if (!quote && (*at == '"' || *at == '\'')) {
-            quote = *at;
-        } else {
-            at += *at == '\\' && at[1] && (!quote || (quote == '"' && strchr("\"\\$`", at[1])));
-            mr_buffer_append(word, (mr_bytes){at, 1});
-        }
-    }
-    *cursor = at;
-    return quote;
-}
+static const char BLANKS[] = " \t\n\v\f\r";
 
 mr_status mr_template_parse(const char *text, mr_strings *words, mr_error *err) {
     bool starts_worker = false;
-    for (const char *at = text; *(at += strspn(at, " \t\n\v\f\r"));) {
-        mr_buffer word = {0};
-        char open_quote = take_word(&at, &word);
-        MR_PUSH(words->items, words->count, finish(&word));
-        if (open_quote) return mr_error_set(err, MR_USAGE, "a %c is not closed", open_quote);
-        if (strstr(word.data, WORKER) && strcmp(word.data, WORKER) != 0)
+    for (const char *at = text; *(at += strspn(at, BLANKS));) {
+        const mr_word word = mr_word_take(&at, BLANKS);
+        MR_PUSH(words->items, words->count, word.text);
+        if (word.open_quote)
+            return mr_error_set(err, MR_USAGE, "a %c is not closed", word.open_quote);
+        if (strstr(word.text, WORKER) && strcmp(word.text, WORKER) != 0)
             return mr_error_set(err, MR_USAGE, "%s must be a word by itself; inside one, use %s",
                                 WORKER, QUOTED);
-        starts_worker |= strstr(word.data, WORKER) || strstr(word.data, QUOTED);
+        starts_worker |= strstr(word.text, WORKER) || strstr(word.text, QUOTED);
     }
     if (starts_worker) return MR_OK;
     return mr_error_set(err, MR_USAGE, "it needs %s or %s, as in 'ssh %s %s'", WORKER, QUOTED, HOST,
@@ -72,7 +49,8 @@ static char *fill_word(const char *word, const char *host, const mr_strings *wor
         else
             mr_buffer_append(&out, (mr_bytes){word++, 1});
     }
-    return finish(&out);
+    *mr_buffer_reserve(&out, 1) = '\0';
+    return out.data;
 }
 
 mr_strings mr_template_fill(const mr_strings *words, const char *host, const mr_strings *worker) {
