@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { BATCH_SIZE = 1024 };
+enum { BATCH_SIZE = 1 << 17 }; /* Between batches, the simulator empties the caches. */
 
 struct sim_meter {
     mr_sched *twin;
