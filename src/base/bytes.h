@@ -44,6 +44,11 @@ static inline bool mr_bytes_start_with(mr_bytes bytes, mr_bytes prefix) {
     return bytes.size >= prefix.size && mr_bytes_equal((mr_bytes){bytes.data, prefix.size}, prefix);
 }
 
+/* Whether the bytes lie at an address within `whole`. */
+MR_HOT_INLINE bool mr_starts_in(mr_bytes bytes, mr_bytes whole) {
+    return (uintptr_t)bytes.data - (uintptr_t)whole.data < whole.size;
+}
+
 static inline bool mr_has_suffix(const char *text, const char *suffix) {
     size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;

@@ -40,6 +40,14 @@ static void discard(mr_reader *reader, size_t size) {
     reader->buffer_offset += size;
 }
 
+void mr_reader_give_up(mr_reader *reader, mr_bytes bytes) {
+    if (!mr_starts_in(bytes, (mr_bytes){reader->buffer.data, reader->lent})) return;
+    const mr_bytes pages = mr_whole_pages(bytes);
+    if (counts_lines(reader))
+        reader->discarded_lines += mr_count_lines(reader->input, &reader->format, pages);
+    mr_release_pages(pages);
+}
+
 /* Reads grow with the buffer, up to a limit on what may be held beyond a long record's end. */
 static mr_status read_more(mr_reader *reader, mr_error *err) {
     mr_buffer *buffer = &reader->buffer;

@@ -45,6 +45,9 @@ typedef struct {
 mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t offset,
                          uint64_t length, mr_error *err);
 mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err);
+/* Frees the memory under some bytes of the current chunk, which must not be read again. Bytes that
+ * lie elsewhere are left alone. */
+void mr_reader_give_up(mr_reader *reader, mr_bytes bytes);
 /* As mr_input_locate, and quick for a record of the current chunk. */
 char *mr_reader_locate(mr_reader *reader, uint64_t offset);
 void mr_reader_free(mr_reader *reader);

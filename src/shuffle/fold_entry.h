@@ -17,10 +17,6 @@ typedef struct {
     int64_t units;
 } mr_fold_entry;
 
-MR_HOT_INLINE bool mr_starts_in(mr_bytes bytes, mr_bytes whole) {
-    return (uintptr_t)bytes.data - (uintptr_t)whole.data < whole.size;
-}
-
 /* Whether a key is short, and starts in `padded`, after which MR_ENTRY_PADDING bytes are readable.
  */
 MR_HOT_INLINE bool mr_key_loads_whole(mr_bytes key, mr_bytes padded) {

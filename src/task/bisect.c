@@ -52,8 +52,9 @@ static mr_status copy_file(search *self, uint32_t file, mr_skips *known, mr_writ
             entry place = {mr_writer_size(text), record.offset, file};
             MR_TRY(
                 mr_writer_put(index, (mr_bytes){(const char *)&place, sizeof place}, &self->err));
-            MR_TRY(mr_writer_put(text, mr_mapper_text(&feed->mapper, record.bytes, record.offset),
-                                 &self->err));
+            mr_mapper_text line = mr_mapper_text_of(&feed->mapper, record.bytes, record.offset);
+            for (size_t i = 0; i < MR_COUNT(line.pieces); i++)
+                MR_TRY(mr_writer_put(text, line.pieces[i], &self->err));
             self->count++;
         }
     }
@@ -88,7 +89,7 @@ static entry entry_at(search *self, uint64_t record) {
 }
 
 static mr_status run_on(search *self, mr_mapper *mapper, uint64_t first, uint64_t end) {
-    const mr_reader *reader = &self->feed->reader; /* It still has the file's header. */
+    mr_reader *reader = &self->feed->reader; /* It still has the file's header. */
     MR_TRY(mr_mapper_write(mapper, reader, mr_str(""), &self->err));
     for (uint64_t at = entry_at(self, first).start, stop = entry_at(self, end).start; at < stop;
          at += BLOCK_SIZE) {
@@ -111,7 +112,7 @@ static outcome trial(search *self, uint64_t first, uint64_t end) {
     context->progress->keys_done++; /* It is getting somewhere. */
     mr_status status = run_on(self, &mapper, first, end);
     self->trial_complained = mapper.filter.child.tail.size > 0;
-    mr_mapper_free(&mapper);
+    mr_filter_free(&mapper.filter);
     mr_buffer_free(&check.row);
     if (status != MR_OK && status != MR_APP_FAILED) return UNKNOWN;
     bool fails = status != MR_OK && mapper.filter.fate == self->fate &&

@@ -80,10 +80,14 @@ static mr_status pipe_record(mr_feed *feed, mr_bytes record, uint64_t offset) {
     mr_context *context = feed->context;
     context->progress->offset = offset;
     const char *reason = mr_skips_find(&context->skips, context->progress);
-    if (reason) skip_record(feed, record, reason);
-    return reason ? MR_OK
-                  : mr_mapper_write(&feed->mapper, &feed->reader,
-                                    mr_mapper_text(&feed->mapper, record, offset), &context->error);
+    if (reason) {
+        skip_record(feed, record, reason);
+        return MR_OK;
+    }
+    const mr_mapper_text text = mr_mapper_text_of(&feed->mapper, record, offset);
+    for (size_t i = 0; i < MR_COUNT(text.pieces); i++)
+        MR_TRY(mr_mapper_write(&feed->mapper, &feed->reader, text.pieces[i], &context->error));
+    return MR_OK;
 }
 
 typedef mr_status record_fn(mr_feed *feed, mr_bytes record, uint64_t offset);
@@ -199,7 +203,7 @@ mr_status mr_feed_finish(mr_feed *feed) {
 }
 
 void mr_feed_free(mr_feed *feed) {
-    mr_mapper_free(&feed->mapper);
+    mr_filter_free(&feed->mapper.filter);
     mr_reader_free(&feed->reader);
     mr_buffer_free(&feed->cleaned);
 }

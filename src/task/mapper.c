@@ -27,37 +27,28 @@ bool mr_mapper_takes_as_is(const mr_mapper *mapper, mr_bytes chunk) {
                                                    !memchr(chunk.data, '\r', chunk.size));
 }
 
-mr_bytes mr_mapper_text(mr_mapper *mapper, mr_bytes record, uint64_t offset) {
+mr_mapper_text mr_mapper_text_of(mr_mapper *mapper, mr_bytes record, uint64_t offset) {
+    const mr_context *context = mapper->filter.context;
     const mr_commands *commands = commands_of(mapper);
-    mr_buffer *text = &mapper->text;
-    mr_number_text room;
-    text->size = 0;
-    if (commands->input_key != MR__INPUT_KEY__NO_KEY) {
-        mr_record pair = mr_input_pair(mapper->filter.context, record, offset, &room);
-        record = pair.value;
-        if (commands->input_key != MR__INPUT_KEY__CUT_VALUE) {
-            mr_buffer_append(text, pair.key);
-            mr_buffer_append(text, mr_from_binary(commands->map->input_separator));
-        }
-    }
-    mr_buffer_append(text, record);
-    mr_buffer_append(text, *commands->hadoop_job_id
-                               ? mr_str("\n")
-                               : mr_record_ending(&mapper->filter.context->format));
-    return mr_buffer_bytes(text);
+    const mr_bytes ending =
+        *commands->hadoop_job_id ? mr_str("\n") : mr_record_ending(&context->format);
+    if (commands->input_key == MR__INPUT_KEY__NO_KEY) return (mr_mapper_text){{record, ending}};
+    mr_record pair = mr_input_pair(context, record, offset, &mapper->offset_key);
+    if (commands->input_key == MR__INPUT_KEY__CUT_VALUE)
+        return (mr_mapper_text){{pair.value, ending}};
+    return (mr_mapper_text){
+        {pair.key, mr_from_binary(commands->map->input_separator), pair.value, ending}};
 }
 
-mr_status mr_mapper_write(mr_mapper *mapper, const mr_reader *reader, mr_bytes text,
-                          mr_error *err) {
+mr_status mr_mapper_write(mr_mapper *mapper, mr_reader *reader, mr_bytes text, mr_error *err) {
     mr_filter *filter = &mapper->filter;
     if (!mr_filter_is_running(filter) && reader->header.size > 0) {
         MR_TRY(mr_filter_write(filter, mr_buffer_bytes(&reader->header), err));
         MR_TRY(mr_filter_write(filter, mr_record_ending(&reader->format), err));
     }
+    for (; text.size > MR_LONG_RECORD_SIZE; text = mr_bytes_after(text, MR_LONG_RECORD_SIZE)) {
+        MR_TRY(mr_filter_write(filter, (mr_bytes){text.data, MR_LONG_RECORD_SIZE}, err));
+        mr_reader_give_up(reader, (mr_bytes){text.data, MR_LONG_RECORD_SIZE});
+    }
     return mr_filter_write(filter, text, err);
-}
-
-void mr_mapper_free(mr_mapper *mapper) {
-    mr_filter_free(&mapper->filter);
-    mr_buffer_free(&mapper->text);
 }

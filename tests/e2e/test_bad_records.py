@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from support import answers
 from support.cluster import Cluster
-from support.files import join_lines, numbered_lines, sorted_lines, visible, write
+from support.files import join_lines, numbered_lines, skipped, sorted_lines, visible, write
 
 REASONS = {"segv": "SIGSEGV", "exit": "exited with status 3", "fail": "cannot digest this"}
 HOWS = pytest.mark.parametrize("how", REASONS)
@@ -31,11 +31,6 @@ def write_input(bad):
     for number, line in sorted(bad.items()):
         lines.insert(number - 1, line.encode())
     return write("in", join_lines(lines))
-
-
-def skipped(path="out/.millrace/skipped.tsv"):
-    """Rows of place, reason and record."""
-    return [line.split("\t", 2) for line in Path(path).read_text().splitlines()]
 
 
 def check_only_good_lines_count(result):

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.files import join_lines, numbered_lines, parts, visible, write
+from support.files import join_lines, numbered_lines, parts, skipped, visible, write
 
 ONCE = ["--attempts", 1]
 PICKY = """awk '/bad/ { print "cannot take " $0 >"/dev/stderr"; exit 1 } 1'"""
@@ -17,11 +17,6 @@ ANNOUNCE = 'echo "started $!" >"$MILLRACE_PARAM_gate/events"'
 
 def numbers(count, bad=()):
     return "".join(f"bad{n}\n" if n in bad else f"{n}\n" for n in range(1, count + 1))
-
-
-def skipped(folder="out"):
-    lines = Path(folder, ".millrace/skipped.tsv").read_text().splitlines()
-    return [tuple(line.split("\t")) for line in lines]
 
 
 def test_a_script_that_raises_is_told_with_its_record_and_a_way_to_replay_it(millrace):
@@ -115,7 +110,7 @@ def test_bad_records_are_skipped_and_saved(millrace, bad, options):
     write("in", numbers(20, bad))
     millrace.run("--map", PICKY, "in", "-r", 0, "-o", "out", "--skip-bad-records", 5, *options)
     assert b"".join(parts("out")).split() == [b"%d" % n for n in range(1, 21) if n not in bad]
-    assert skipped() == [(f"in:{n}", f"cannot take bad{n}", f"bad{n}") for n in bad]
+    assert skipped() == [[f"in:{n}", f"cannot take bad{n}", f"bad{n}"] for n in bad]
 
 
 def test_skipping_spares_the_rest_for_a_script_that_needs_the_first_line(millrace):

@@ -1,5 +1,6 @@
 """Many workers, many files and long records. bench/scale times these at full size."""
 
+import gzip
 import signal
 import socket
 import subprocess
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 from support.build import BUILD
 from support.cluster import ADDRESS, Cluster, wait_for_message
-from support.files import write
+from support.files import parts, skipped, write
 from support.peer import REGISTER, field, frame
 from support.runner import TIME_LIMIT_S
 
@@ -19,6 +20,7 @@ NEEDS_CROWD = pytest.mark.skipif(not CROWD.exists(), reason="it is built with th
 HEARTBEAT = 5  # A field of a Request.
 LEASE_S = 10
 FIRST_READ = 129 * 1024
+LONG_RECORD = 4 * 1024 * 1024  # From here on, a record's memory is handed back as it is piped.
 
 
 def serve_crowd(millrace, workers, open_files):
@@ -84,3 +86,36 @@ def test_a_long_record_may_end_anywhere_in_a_read(millrace, plugin, form, ending
     app = plugin("sizes", INPUT="MR_INPUT_LINES")
     found = millrace.run(app, *inputs, "--format", form).stdout.split()[1::2]
     assert sorted(map(int, found)) == [1] * len(sizes) + list(sizes)
+
+
+def long_and_short_texts(rng):
+    sizes = [3, 2 * LONG_RECORD + 11, 5, LONG_RECORD + 1, LONG_RECORD, 7]
+    return [rng.randbytes(size).hex()[:size].encode() for size in sizes]
+
+
+@pytest.mark.parametrize(
+    ("form", "stored_end", "piped_end"),
+    [
+        ("lines", b"\n", b"\n"),
+        ("lines", b"\r\n", b"\n"),
+        ("lines:2", b"\r\n", b"\n"),
+        ("csv", b"\r\n", b"\n"),
+        ("files", b"\r\n", b"\r\n"),
+        ("delimiter:;\\n", b";\n", b";\n"),
+    ],
+)
+def test_long_records_pass_through_a_command_whole(millrace, rng, form, stored_end, piped_end):
+    texts = long_and_short_texts(rng)
+    write("in", b"".join(text + stored_end for text in texts))
+    millrace.run("--map", "cat", "in", "--format", form, "-r", 0, "-o", "out")
+    whole = b"".join(parts("out")) == b"".join(text + piped_end for text in texts)
+    assert whole
+
+
+def test_a_bad_record_after_long_ones_has_its_line_number(millrace, rng):
+    rows = [b'"' + text.replace(b"00", b"\n") + b'"\n' for text in long_and_short_texts(rng)]
+    write("in.gz", gzip.compress(b"".join(rows) + b"wrong\n", compresslevel=1))
+    mapper = "! grep -a wrong"
+    millrace.run("--map", mapper, "in.gz", "--format", "csv", "-o", "out", "--skip-bad-records", 1)
+    line = b"".join(rows).count(b"\n") + 1
+    assert [where for where, *_ in skipped()] == [f"in.gz:{line}"]

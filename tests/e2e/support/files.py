@@ -36,3 +36,8 @@ def sorted_lines(folder):
 def visible(folder):
     """The bytes of each file in a folder by name, less hidden ones. It need not exist."""
     return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
+
+
+def skipped(path="out/.millrace/skipped.tsv"):
+    """Rows of place, reason and record."""
+    return [line.split("\t", 2) for line in Path(path).read_text().splitlines()]
