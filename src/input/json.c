@@ -27,16 +27,17 @@ static const char *parse_step(const char *at, mr_json_step *step) {
 
 static mr_status parse_path(const char *text, mr_json_path *path, mr_error *err) {
     *path = (mr_json_path){0};
-    for (const char *at = strcmp(text, ".") == 0 ? "" : text; *at; path->length++) {
+    const char *at = *text == '.' ? text + !text[1] : NULL;
+    for (; at && *at; path->length++) {
         if (path->length == MR_JSON_MAX_STEPS)
             return mr_error_set(err, MR_BAD_INPUT, "a JSON path has at most %d steps",
                                 MR_JSON_MAX_STEPS);
-        if (!(at = parse_step(at, &path->steps[path->length])))
-            return mr_error_set(err, MR_BAD_INPUT,
-                                "%s is not a JSON path such as .text, .a.b[0] or .\"a.b\"",
-                                mr_quote(mr_str(text)).text);
+        at = parse_step(at, &path->steps[path->length]);
     }
-    return MR_OK;
+    if (at) return MR_OK;
+    return mr_error_set(err, MR_BAD_INPUT,
+                        "%s is not a JSON path such as .text, .a.b[0] or .\"a.b\"",
+                        mr_quote(mr_str(text)).text);
 }
 
 mr_status mr_json_set_paths(mr_json_finder *finder, const char *const *texts, size_t count,
