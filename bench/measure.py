@@ -27,7 +27,12 @@ class Command:
 @dataclass(frozen=True)
 class Timing:
     wall: float
-    cpu: float
+    user: float
+    system: float
+
+    @property
+    def cpu(self) -> float:
+        return self.user + self.system
 
 
 def clear_output() -> None:
@@ -69,10 +74,11 @@ def children_cpu() -> float:
 def timed(command: Command) -> Timing:
     """CPU time covers every descendant that its parent waited for."""
     clear_output()
-    cpu_before, start = children_cpu(), time.perf_counter()
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     with running(command) as process:
         process.wait()
-        return Timing(time.perf_counter() - start, children_cpu() - cpu_before)
+        wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+        return Timing(wall, after.ru_utime - before.ru_utime, after.ru_stime - before.ru_stime)
 
 
 def peak_memory(command: Command) -> int:

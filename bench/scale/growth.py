@@ -31,6 +31,7 @@ SAMPLE_SECONDS = 0.02
 @dataclass(frozen=True)
 class Cost:
     cpu_ns_per_byte: list[float]
+    user_ns_per_byte: list[float]  # Without the kernel, whose cost depends on the page cache.
     peak_mib: float
     scratch: float  # Like the next, at its peak and over the input's size.
     disk: float  # With the parts.
@@ -75,9 +76,11 @@ def cost(app: str, source: Input, runs: int) -> Cost:
     size = sum(path.stat().st_size for path in source.files())
     command = millrace(Workload(app, app, source, memory_mb=MEMORY_MIB))
     memory, scratch, disk = peaks(command)
-    cpu = [1e9 * timed(command).cpu / size for _ in range(runs)]
+    timings = [timed(command) for _ in range(runs)]
+    cpu = [1e9 * timing.cpu / size for timing in timings]
+    user = [1e9 * timing.user / size for timing in timings]
     clear_output()
-    return Cost(cpu, memory / 2**20, scratch / size, disk / size)
+    return Cost(cpu, user, memory / 2**20, scratch / size, disk / size)
 
 
 def passing_cost(app: str, source: Input, runs: int) -> Cost:
@@ -103,6 +106,7 @@ def measure(repeats: Repeats) -> Iterator[Figure]:
             name = f"{app}, {source.megabytes} MB"
             within = Target("at most", MEMORY_MIB)
             yield Figure(f"{name}: CPU ns for each byte", spent.cpu_ns_per_byte)
+            yield Figure(f"{name}: of those, outside the kernel", spent.user_ns_per_byte)
             yield Figure(f"{name}: peak MiB", [spent.peak_mib], within, decimals=1)
             yield Figure(f"{name}: scratch over input", [spent.scratch])
             yield Figure(f"{name}: scratch and parts over input", [spent.disk])
