@@ -123,7 +123,7 @@ static void close_reader(mr_iter *iter) {
     free(iter);
 }
 
-mr_iter *mr_run_open(mr_file *file, uint64_t offset, uint64_t size, mr_arena *memory) {
+mr_iter *mr_run_reader_open(mr_file *file, uint64_t offset, uint64_t size, mr_arena *memory) {
     run_reader *reader = MR_NEW(run_reader);
     reader->iter = (mr_iter){next_batch, close_reader};
     reader->file = file;

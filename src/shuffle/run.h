@@ -21,4 +21,4 @@ mr_run_writer mr_run_writer_start(mr_writer *out, mr_arena *memory);
 mr_status mr_run_writer_flush(mr_run_writer *writer, mr_error *err);
 
 /* Reads the run in a range of `file`, which it borrows. Takes MR_RUN_BLOCK_SIZE from `memory`. */
-mr_iter *mr_run_open(mr_file *file, uint64_t offset, uint64_t size, mr_arena *memory);
+mr_iter *mr_run_reader_open(mr_file *file, uint64_t offset, uint64_t size, mr_arena *memory);

@@ -59,8 +59,8 @@ static mr_status open_merge(mr_run_set *set, stored_run *runs, size_t count, mr_
         if (runs[i].path) MR_TRY(mr_file_open(&runs[i].file, runs[i].path, O_RDONLY, err));
     mr_iter *readers[MAX_FAN_IN];
     for (size_t i = 0; i < count; i++)
-        readers[i] = mr_run_open(runs[i].path ? &runs[i].file : &set->spill_file, runs[i].offset,
-                                 runs[i].size, &memory);
+        readers[i] = mr_run_reader_open(runs[i].path ? &runs[i].file : &set->spill_file,
+                                        runs[i].offset, runs[i].size, &memory);
     *out = mr_merge_open(readers, count);
     return MR_OK;
 }

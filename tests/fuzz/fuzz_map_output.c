@@ -216,7 +216,7 @@ static mr_status read_run(const char *path, uint64_t size, const record_list *wr
     mr_arena memory = arena();
     record_list records = {{add_copy}};
     require_ok(mr_file_open(&file, path, O_RDONLY, &fuzz_error));
-    mr_iter *run = mr_run_open(&file, 0, size, &memory);
+    mr_iter *run = mr_run_reader_open(&file, 0, size, &memory);
     mr_status status = mr_iter_drain(run, &records.sink, &fuzz_error);
     require(status != MR_OK || !written || same_records(&records, written));
     mr_iter_close(run);

@@ -23,7 +23,7 @@ static size_t write_run(const char *path, const record_list *records) {
 static mr_status read_run(const char *path, size_t size, record_list *out) {
     mr_file file;
     assert_ok(mr_file_open(&file, path, O_RDONLY, &test_error));
-    mr_iter *run = mr_run_open(&file, 0, size, &(mr_arena){memory, sizeof memory});
+    mr_iter *run = mr_run_reader_open(&file, 0, size, &(mr_arena){memory, sizeof memory});
     mr_status status = mr_iter_drain(run, &out->sink, &test_error);
     mr_iter_close(run);
     mr_file_close(&file);
