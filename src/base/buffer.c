@@ -72,13 +72,3 @@ void mr_buffer_free(mr_buffer *buffer) {
     free(buffer->data);
     *buffer = (mr_buffer){0};
 }
-
-mr_bytes mr_whole_pages(mr_bytes bytes) {
-    const size_t page = (size_t)getpagesize(), lead = -(uintptr_t)bytes.data % page;
-    bytes = mr_bytes_after(bytes, MR_MIN(lead, bytes.size));
-    return (mr_bytes){bytes.data, bytes.size - bytes.size % page};
-}
-
-void mr_release_pages(mr_bytes pages) {
-    madvise((void *)pages.data, pages.size, MADV_DONTNEED);
-}

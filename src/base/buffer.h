@@ -20,14 +20,6 @@ void mr_buffer_consume(mr_buffer *buffer, size_t size);
 /* Leaves the buffer empty and usable. */
 void mr_buffer_free(mr_buffer *buffer);
 
-/* From this size on, memory that has held a record is worth handing back. */
-#define MR_LONG_RECORD_SIZE (4 * MR_MIB)
-
-/* The pages that lie wholly within some bytes of a buffer. */
-mr_bytes mr_whole_pages(mr_bytes bytes);
-/* Hands them back to the system. They stay usable, and read as zeros. */
-void mr_release_pages(mr_bytes pages);
-
 static inline mr_bytes mr_buffer_bytes(const mr_buffer *buffer) {
     return (mr_bytes){buffer->data ? buffer->data : "", buffer->size};
 }

@@ -26,6 +26,10 @@ char *mr_strdup(const char *text) {
     return mr_allocated(strdup(text));
 }
 
+char *mr_strndup(const char *text, size_t length) {
+    return mr_allocated(strndup(text, length));
+}
+
 char *mr_format(const char *format, ...) {
     char *text;
     va_list arguments;

@@ -64,3 +64,11 @@ void mr_words_free(mr_words *words) {
     for (size_t i = 0; i < words->count; i++) free(words->items[i].text);
     free(words->items);
 }
+
+bool mr_command_uses_argument(const char *command) {
+    mr_words words = mr_words_split(command);
+    bool uses = false;
+    for (size_t i = 0; i < words.count; i++) uses |= words.items[i].uses_argument;
+    mr_words_free(&words);
+    return uses;
+}

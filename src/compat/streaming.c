@@ -50,7 +50,7 @@ typedef struct {
     mr_settings settings;
     mr_commands commands;
     mr_command map, combine, reduce;
-    mr_cargo cargo;
+    mr_shipment shipment;
     mr_strings environment;
     char *working_folder, *output, *resume_command;
     char job_id[32];
@@ -63,8 +63,8 @@ static bool is_command(const char *given, const char *identity) {
 
 static mr_status add_command(translation *job, const char *option, const char *text, mr_phase phase,
                              mr_command *command, mr_error *err) {
-    MR_TRY(mr_streaming_command_parse(option, text, &job->options.lone_files, &job->cargo, command,
-                                      err));
+    MR_TRY(mr_streaming_command_parse(option, text, &job->options.lone_files, &job->shipment,
+                                      command, err));
     return mr_streaming_pipe_format(&job->options, phase, command, err);
 }
 
@@ -124,7 +124,7 @@ static void plan_environment(translation *job) {
     mr_strings *variables = &job->environment;
     if (!getenv("TMPDIR")) MR_PUSH(variables->items, variables->count, mr_strdup("TMPDIR=/tmp"));
     /* Among the variables, the names count when a resumed job compares its code. */
-    char *shipped = mr_cargo_describe(&job->cargo);
+    char *shipped = mr_shipment_describe(&job->shipment);
     MR_PUSH(variables->items, variables->count, mr_format("mapreduce_job_cache_files=%s", shipped));
     free(shipped);
     mr_properties_export(&options->properties, variables);
@@ -162,24 +162,24 @@ static mr_status plan_output(translation *job, mr_error *err) {
 static mr_status translate(translation *job, mr_error *err) {
     mr_settings *settings = &job->settings;
     *settings = job->options.settings;
-    settings->name = mr_property_text(&job->options.properties, MR_JOB_NAME, "streaming");
+    settings->name = mr_property_text(&job->options.properties, MR_JOB_NAME, NULL);
     settings->resume_command = job->resume_command;
     settings->dialect = (mr_dialect){.inputs_are_files = true,
                                      .lone_files = true,
                                      .keeps_any_bytes = true,
                                      .commands = &job->commands,
-                                     .furnish = mr_cargo_unload,
-                                     .owner = &job->cargo};
+                                     .furnish = mr_shipment_unload,
+                                     .owner = &job->shipment};
     if (!(job->working_folder = getcwd(NULL, 0)))
         return mr_error_errno(err, "find the current folder");
     MR_TRY(plan_output(job, err));
-    MR_TRY(mr_cargo_list(&job->options, job->working_folder, &job->cargo, err));
+    MR_TRY(mr_shipment_list(&job->options, job->working_folder, &job->shipment, err));
     MR_TRY(plan_map(job, err));
     MR_TRY(plan_reduce(job, err));
     plan_environment(job);
     plan_exit_statuses(job);
-    for (size_t i = 0; i < job->cargo.count; i++)
-        MR_PUSH(settings->files.items, settings->files.count, job->cargo.items[i].path);
+    for (size_t i = 0; i < job->shipment.count; i++)
+        MR_PUSH(settings->files.items, settings->files.count, job->shipment.items[i].path);
     MR_TRY(mr_streaming_list_inputs(&job->options, job->working_folder, settings, err));
     /* A map-only job has a part for each task, and the engine always runs one. */
     if (settings->inputs.count == 0 && settings->reducers.value == 0)
@@ -191,8 +191,8 @@ static mr_status translate(translation *job, mr_error *err) {
 static void narrate(const translation *job) {
     for (size_t i = 0; i < job->settings.inputs.count; i++)
         mr_log("reading %s", job->settings.inputs.items[i]);
-    for (size_t i = 0; i < job->cargo.count; i++)
-        mr_log("shipping %s as %s", job->cargo.items[i].path, job->cargo.items[i].name);
+    for (size_t i = 0; i < job->shipment.count; i++)
+        mr_log("shipping %s as %s", job->shipment.items[i].path, job->shipment.items[i].name);
 }
 
 static void release(translation *job) {
@@ -207,7 +207,7 @@ static void release(translation *job) {
     mr_strings_free(job->settings.inputs.items, job->settings.inputs.count);
     free(job->settings.files.items);
     mr_strings_free(job->environment.items, job->environment.count);
-    mr_cargo_free(&job->cargo);
+    mr_shipment_free(&job->shipment);
     mr_streaming_options_free(&job->options);
     free(job->working_folder);
     free(job->output);

@@ -2,10 +2,8 @@
 
 #include "compat/streaming_paths.h"
 #include "storage/folder.h"
+#include "storage/pattern.h"
 
-#include <errno.h>
-#include <glob.h>
-#include <locale.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -63,33 +61,17 @@ static mr_status add_path(const lister *list, const char *path, bool in_folder, 
     return add_folder(list, path, err);
 }
 
-static int stop_unless_absent(const char *path, int number) {
-    return number != ENOENT && number != ENOTDIR;
-}
-
-/* In UTF-8, so that ? and [...] take a character and not a byte. */
-static int glob_characters(const char *pattern, glob_t *found) {
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL), usual = uselocale(utf8);
-    int result = glob(pattern, GLOB_BRACE | GLOB_NOSORT, stop_unless_absent, found);
-    uselocale(usual);
-    if (utf8) freelocale(utf8);
-    return result;
-}
-
 /* In byte order. Alternatives in braces may match a path twice. */
 static mr_status expand(const lister *list, const char *pattern, mr_strings *matches,
                         mr_error *err) {
-    glob_t found = {0};
-    int result = glob_characters(pattern, &found);
-    mr_status status = result == 0 || result == GLOB_NOMATCH
-                           ? MR_OK
-                           : mr_error_errno(err, "cannot expand the input %s", pattern);
-    for (size_t i = 0; i < found.gl_pathc; i++)
-        MR_PUSH(matches->items, matches->count,
-                mr_tidy_path(list->working_folder, found.gl_pathv[i]));
-    if (result == GLOB_NOMATCH && mr_exists(pattern))
-        MR_PUSH(matches->items, matches->count, mr_tidy_path(list->working_folder, pattern));
-    globfree(&found);
+    mr_status status = mr_pattern_expand(pattern, matches, err);
+    if (matches->count == 0 && mr_exists(pattern))
+        MR_PUSH(matches->items, matches->count, mr_strdup(pattern));
+    for (size_t i = 0; i < matches->count; i++) {
+        char *tidy = mr_tidy_path(list->working_folder, matches->items[i]);
+        free(matches->items[i]);
+        matches->items[i] = tidy;
+    }
     mr_strings_sort(matches);
     return status;
 }
@@ -102,7 +84,7 @@ static mr_status add_matches(const lister *list, const char *uri, mr_error *err)
     const char *last = NULL;
     for (size_t i = 0; i < matches.count && status == MR_OK; i++) {
         const char *path = matches.items[i];
-        if (is_hidden(mr_base_name(path)) || (last && strcmp(path, last) == 0)) continue;
+        if (is_hidden(basename(path)) || (last && strcmp(path, last) == 0)) continue;
         status = add_path(list, path, false, err);
         last = path;
     }

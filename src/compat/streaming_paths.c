@@ -2,28 +2,16 @@
 
 #include "base/bytes.h"
 #include "storage/folder.h"
+#include "storage/pattern.h"
 
 #include <stdlib.h>
-
-static size_t first_path_length(const char *list) {
-    size_t length = 0;
-    for (unsigned depth = 0; list[length] && (list[length] != ',' || depth > 0); length++) {
-        if (list[length] == '\\' && list[length + 1])
-            length++;
-        else if (list[length] == '{')
-            depth++;
-        else if (list[length] == '}' && depth > 0)
-            depth--;
-    }
-    return length;
-}
 
 mr_strings mr_split_path_lists(const mr_strings *lists) {
     mr_strings paths = {0};
     for (size_t i = 0; i < lists->count; i++) {
         for (const char *at = lists->items[i]; *(at += strspn(at, ","));) {
-            size_t length = first_path_length(at);
-            MR_PUSH(paths.items, paths.count, mr_format("%.*s", (int)length, at));
+            size_t length = (size_t)(mr_pattern_find(at, ",") - at);
+            MR_PUSH(paths.items, paths.count, mr_strndup(at, length));
             at += length;
         }
     }
@@ -48,9 +36,4 @@ char *mr_tidy_path(const char *working_folder, const char *path) {
     char *tidy = mr_strdup(inside ? absolute + length + 1 : *absolute ? absolute : "/");
     free(absolute);
     return tidy;
-}
-
-const char *mr_base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
 }

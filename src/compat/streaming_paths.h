@@ -13,6 +13,3 @@ mr_status mr_local_path(const char *uri, const char **path, mr_error *err);
 /* Drops ".", ".." and spare slashes, by the text alone. The result is relative if it lies in
  * `working_folder`, and else absolute. The caller frees it. */
 char *mr_tidy_path(const char *working_folder, const char *path);
-
-/* Of a tidy path. */
-const char *mr_base_name(const char *path);

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <ctype.h>
@@ -62,7 +63,7 @@ void mr_property_assign(mr_properties *properties, const char *assignment) {
                mr_quote(mr_str(assignment)).text);
         return;
     }
-    char *name = mr_format("%.*s", (int)(equals - assignment), assignment);
+    char *name = mr_strndup(assignment, (size_t)(equals - assignment));
     if (strcmp(equals + 1, "\\t") == 0 || strcmp(equals + 1, "\\n") == 0)
         mr_log("warning: %s is a backslash and a letter, since values are literal; in bash, write "
                "%s=$'%s'",
@@ -85,11 +86,8 @@ const char *mr_property_text(const mr_properties *properties, const char *name,
 
 /* Hadoop allows blanks around a flag or a number. NULL if there is no value. */
 static char *trimmed_value(const mr_properties *properties, const char *name) {
-    const char *text = mr_property_text(properties, name, "");
-    text += strspn(text, " \t");
-    size_t length = strlen(text);
-    while (length > 0 && isspace((unsigned char)text[length - 1])) length--;
-    return length ? mr_format("%.*s", (int)length, text) : NULL;
+    mr_bytes text = mr_trimmed(mr_str(mr_property_text(properties, name, "")));
+    return text.size > 0 ? mr_strndup(text.data, text.size) : NULL;
 }
 
 bool mr_property_flag(const mr_properties *properties, const char *name, bool fallback) {

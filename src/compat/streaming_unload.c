@@ -1,6 +1,6 @@
 /* Files are copied rather than linked: a copy can be made executable, a command cannot harm the
  * original through it, and Python looks for modules beside a script's real path. */
-#include "compat/streaming_cargo.h"
+#include "compat/streaming_shipment.h"
 
 #include "base/log.h"
 #include "base/process.h"
@@ -91,11 +91,11 @@ static mr_status unpack(const char *from, const char *to, const struct stat *des
     return is_zip ? run_tool(unzip, UNZIP_WARNED, err) : run_tool(tar, 0, err);
 }
 
-static mr_status unload_item(const mr_cargo *cargo, const mr_cargo_item *item, const char *folder,
-                             const struct stat *destination, mr_error *err) {
-    char *from = mr_path_from(cargo->working_folder, item->path);
+static mr_status unload_item(const mr_shipment *shipment, const mr_shipment_item *item,
+                             const char *folder, const struct stat *destination, mr_error *err) {
+    char *from = mr_path_from(shipment->working_folder, item->path);
     char *to = mr_path_join(folder, item->name);
-    char *parent = mr_format("%.*s", (int)(strrchr(to, '/') - to), to);
+    char *parent = mr_strndup(to, (size_t)(strrchr(to, '/') - to));
     mr_status status = mr_make_folder(parent, err);
     if (status == MR_OK)
         status = (item->is_archive ? unpack : copy_tree)(from, to, destination, err);
@@ -111,12 +111,12 @@ static int grant_access(const char *path, const struct stat *info, int kind, str
     return 0;
 }
 
-mr_status mr_cargo_unload(void *owner, const char *folder, mr_error *err) {
-    const mr_cargo *cargo = owner;
+mr_status mr_shipment_unload(void *owner, const char *folder, mr_error *err) {
+    const mr_shipment *shipment = owner;
     struct stat destination;
     if (stat(folder, &destination) != 0) return mr_error_errno(err, "cannot read %s", folder);
-    for (size_t i = 0; i < cargo->count; i++)
-        MR_TRY(unload_item(cargo, &cargo->items[i], folder, &destination, err));
+    for (size_t i = 0; i < shipment->count; i++)
+        MR_TRY(unload_item(shipment, &shipment->items[i], folder, &destination, err));
     if (nftw(folder, grant_access, OPEN_FOLDERS, FTW_PHYS) == 0) return MR_OK;
     return mr_error_errno(err, "cannot list %s", folder);
 }

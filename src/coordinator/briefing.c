@@ -32,8 +32,7 @@ static bool belongs_to_machine(const char *given, const mr_settings *settings) {
 }
 
 static bool is_on_path(const char *given) {
-    const char *slash = strrchr(given, '/');
-    char *found = mr_find_program(slash ? slash + 1 : given);
+    char *found = mr_find_program(basename(given));
     bool same = found && strcmp(found, given) == 0;
     free(found);
     return same;

@@ -5,6 +5,7 @@
 #include "coordinator/job_folder.h"
 #include "storage/folder.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -15,20 +16,16 @@ static bool wants_path(mr_bytes text) {
     return mr_bytes_find(text, mr_str("MILLRACE_INPUT"));
 }
 
-static bool uses_argument(const mr_command *command) {
-    mr_words words = mr_words_split(command->text);
-    bool uses = false;
-    for (size_t i = 0; i < words.count; i++) uses |= words.items[i].uses_argument;
-    mr_words_free(&words);
-    return uses;
-}
-
 /* Python writes its cache beside the modules, and a job may write its result there. */
 static bool is_made_by_running(const char *path, const char *name) {
     char *state = mr_path_join(path, MR_STATE_FOLDER);
     bool made = *name == '.' || strcmp(name, "__pycache__") == 0 || mr_exists(state);
     free(state);
     return made;
+}
+
+static bool is_dangling(const char *path) {
+    return access(path, F_OK) != 0 && errno == ENOENT;
 }
 
 static mr_status add_path(mr_code *code, uint64_t *digest, const char *path, mr_error *err) {
@@ -49,7 +46,7 @@ static mr_status add_path(mr_code *code, uint64_t *digest, const char *path, mr_
     code->mapper_wants_path = code->mapper_wants_path || wants_path(mr_buffer_bytes(&content));
     for (size_t i = 0; i < names.count && status == MR_OK; i++) {
         char *child = mr_path_join(path, names.items[i]);
-        if (!is_made_by_running(child, names.items[i])) {
+        if (!is_made_by_running(child, names.items[i]) && !is_dangling(child)) {
             *digest = mr_hash_text(*digest, names.items[i]);
             status = add_path(code, digest, child, err);
         }
@@ -121,7 +118,7 @@ static mr_status add_mappers(mr_code *code, const mr_job *job, mr_error *err) {
         const mr_command *mapper = mr_job_mapper(job, input);
         uint64_t digest = shared;
         MR_TRY(add_command(code, &digest, mapper, err));
-        if (mapper && uses_argument(mapper)) code->mapper_wants_path = true;
+        if (mapper && mr_command_uses_argument(mapper->text)) code->mapper_wants_path = true;
         if (count > 1) code->mapper_digests[input] = digest;
         code->digests[MR_MAP] = mr_hash_number(code->digests[MR_MAP], digest);
     }
@@ -133,7 +130,7 @@ static uint64_t digest_app(const mr_job *job) {
                                          : mr_hash_text(mr_hash_text(0, job->builtin), MR_VERSION);
     uint64_t params = 0; /* A sum, since their order does not matter. */
     for (size_t i = 0; i < job->n_params; i++) {
-        char *name = mr_format("%.*s", (int)strcspn(job->params[i], "="), job->params[i]);
+        char *name = mr_strndup(job->params[i], strcspn(job->params[i], "="));
         params += mr_hash_text(mr_hash_text(0, name), mr_job_param(job, name));
         free(name);
     }

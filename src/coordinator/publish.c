@@ -2,9 +2,9 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "coordinator/named_parts.h"
 #include "coordinator/s3_output.h"
-#include "input/text.h"
 #include "storage/folder.h"
 #include "storage/s3_upload.h"
 #include "task/part_name.h"
@@ -24,7 +24,7 @@ static mr_status read_manifest(const mr_job_folder *folder, mr_strings *out, mr_
                               "%s is damaged, or from a newer millrace; choose another -o", path);
     while (status == MR_OK && rest.size > 0) {
         mr_bytes line = mr_take_line(&rest);
-        char *name = mr_format("%.*s", (int)line.size, line.data);
+        char *name = mr_strndup(line.data, line.size);
         if (mr_is_part_name(name) || mr_is_named_part(name))
             MR_PUSH(out->items, out->count, name);
         else

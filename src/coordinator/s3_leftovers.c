@@ -1,7 +1,7 @@
 #include "coordinator/s3_leftovers.h"
 
 #include "base/log.h"
-#include "input/text.h"
+#include "base/text.h"
 #include "storage/folder.h"
 #include "storage/s3_upload.h"
 #include "task/part_name.h"
@@ -16,7 +16,7 @@ static mr_status read_names(const char *path, mr_strings *names, mr_error *err) 
     mr_status status = mr_exists(path) ? mr_read_file(path, &content, err) : MR_OK;
     for (mr_bytes rest = mr_buffer_bytes(&content); rest.size > 0;) {
         mr_bytes line = mr_take_line(&rest);
-        MR_PUSH(names->items, names->count, mr_format("%.*s", (int)line.size, line.data));
+        MR_PUSH(names->items, names->count, mr_strndup(line.data, line.size));
     }
     mr_buffer_free(&content);
     return status;

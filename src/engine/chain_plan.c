@@ -5,6 +5,7 @@
 #include "coordinator/identity.h"
 #include "coordinator/publish.h"
 #include "input/framing.h"
+#include "input/listing.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

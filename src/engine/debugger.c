@@ -44,7 +44,7 @@ static mr_status run_in_foreground(invocation *call, const mr_file *output, mr_e
 /* gdb reads its commands from standard input, so it must redirect the program's itself. */
 static void append_debugger(mr_buffer *line, const char *debugger) {
     size_t length = strcspn(debugger, " \t");
-    char *program = mr_format("%.*s", (int)length, debugger);
+    char *program = mr_strndup(debugger, length);
     mr_buffer_printf(line, "%s ", program);
     if (mr_has_suffix(program, "gdb") && !strstr(debugger, "MILLRACE_TASK_INPUT")) {
         mr_buffer_printf(line, "-iex ");

@@ -1,6 +1,7 @@
 #include "engine/rounds.h"
 
 #include "coordinator/job_folder.h"
+#include "input/listing.h"
 #include "input/pin.h"
 #include "storage/folder.h"
 #include "storage/s3.h"

@@ -2,10 +2,10 @@
 
 #include "base/log.h"
 #include "base/scan.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "input/csv.h"
 #include "input/framing.h"
-#include "input/text.h"
 
 #include <stdlib.h>
 

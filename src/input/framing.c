@@ -1,9 +1,9 @@
 #include "input/framing.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "input/csv.h"
-#include "input/text.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
-#include "input/text.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
@@ -70,7 +70,7 @@ static bool leads_here(const mr_json_finder *finder, size_t path) {
 
 /* A string that had escapes is in the parser's own buffer, which the next one overwrites. */
 static mr_bytes keep(mr_json_finder *finder, mr_bytes text) {
-    if ((uintptr_t)text.data - (uintptr_t)finder->record.data < finder->record.size) return text;
+    if (mr_starts_in(text, finder->record)) return text;
     char *copy = finder->room->data + finder->room->size;
     finder->room->size += text.size;
     return mr_bytes_between(copy, mr_put_bytes(copy, text));

@@ -1,26 +1,22 @@
 #include "input/listing.h"
 
-#include "base/hash.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "input/content.h"
 #include "input/pin.h"
 #include "input/s3_listing.h"
 #include "input/sniff.h"
-#include "input/text.h"
 #include "storage/codec.h"
 #include "storage/folder.h"
+#include "storage/pattern.h"
 
-#include <errno.h>
-#include <glob.h>
 #include <malloc.h>
 #include <search.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 /* Sniffing an object takes a request, so only the first few are sniffed. */
 enum { MAX_SNIFFED_OBJECTS = 8, SNIFF_SIZE = MR_KIB };
-enum { MIN_PARKED_FILES = 16384 };
 
 typedef struct {
     dev_t device;
@@ -107,21 +103,14 @@ static mr_status add_top_path(lister *list, const char *path, mr_error *err) {
     return status;
 }
 
-static int stop_unless_absent(const char *path, int number) {
-    return number != ENOENT && number != ENOTDIR;
-}
-
 static mr_status add_matches(lister *list, const char *pattern, mr_error *err) {
-    glob_t matches = {0};
-    int result = glob(pattern, GLOB_BRACE, stop_unless_absent, &matches);
-    mr_status status = MR_OK;
-    if (result == GLOB_NOMATCH)
+    mr_strings matches = {0};
+    mr_status status = mr_pattern_expand(pattern, &matches, err);
+    if (status == MR_OK && matches.count == 0)
         status = mr_error_set(err, MR_FAILED, "no file matches the input %s", pattern);
-    else if (result != 0)
-        status = mr_error_errno(err, "cannot expand the input %s", pattern);
-    for (size_t i = 0; i < matches.gl_pathc && status == MR_OK; i++)
-        status = add_top_path(list, matches.gl_pathv[i], err);
-    globfree(&matches);
+    for (size_t i = 0; i < matches.count && status == MR_OK; i++)
+        status = add_top_path(list, matches.items[i], err);
+    mr_strings_free(matches.items, matches.count);
     return status;
 }
 
@@ -195,7 +184,7 @@ static mr_status add_listed(lister *list, const char *path, mr_error *err) {
                               path);
     for (size_t number = 1; status == MR_OK && rest.size > 0; number++) {
         mr_bytes line = mr_take_line(&rest);
-        char *entry = mr_format("%.*s", (int)line.size, line.data);
+        char *entry = mr_strndup(line.data, line.size);
         if (entry[strspn(entry, " \t")] && add_argument(list, entry, err) != MR_OK)
             status = mr_wrap(err, "%s:%zu", path, number);
         free(entry);
@@ -218,7 +207,7 @@ mr_status mr_inputs_list(char *const *arguments, size_t count, const char *outpu
                        : add_argument(&list, arguments[i], err));
         while (first < out->count) out->files[first++].input = (uint32_t)i;
     }
-    if (out->count >= MIN_PARKED_FILES) malloc_trim(0); /* A large folder's names leave a hole. */
+    if (mr_inputs_parkable(out) > 0) malloc_trim(0); /* A large folder's names leave a hole. */
     return MR_OK;
 }
 
@@ -227,101 +216,4 @@ mr_status mr_inputs_list_paths(char *const *paths, size_t count, mr_inputs *out,
     for (size_t i = 0; i < count; i++)
         MR_TRY(add_top_path(&(lister){.inputs = out}, paths[i], err));
     return MR_OK;
-}
-
-void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replacement) {
-    mr_input_file old = inputs->files[index];
-    inputs->files[index] = *replacement;
-    *replacement = old;
-    mr_message_free(replacement);
-}
-
-mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err) {
-    mr_status status = MR_OK;
-    for (size_t i = 0; i < inputs->stream_count && status == MR_OK; i++) {
-        char *path = mr_format("%s/input-%zu", folder, i);
-        status = mr_input_spool(&inputs->files[inputs->streams[i]], path, err);
-        free(path);
-    }
-    return status;
-}
-
-mr_inputs mr_inputs_numbered(const mr_inputs *inputs, uint32_t input) {
-    size_t first = 0;
-    while (first < inputs->count && inputs->files[first].input < input) first++;
-    size_t end = first;
-    while (end < inputs->count && inputs->files[end].input == input) end++;
-    return (mr_inputs){end > first ? &inputs->files[first] : NULL, end - first};
-}
-
-uint64_t mr_inputs_size(const mr_inputs *inputs) {
-    uint64_t size = 0;
-    for (size_t i = 0; i < inputs->count; i++) size += mr_input_weight(&inputs->files[i]);
-    return size;
-}
-
-uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped) {
-    uint64_t digest = 0;
-    for (size_t i = 0; i < inputs->count; i++) {
-        const mr_input_file *file = &inputs->files[i];
-        digest = mr_hash_number(mr_hash_text(digest + file->input, file->name + skipped),
-                                mr_input_identity(file));
-    }
-    return inputs->stream_count > 0 ? 0 : digest | 1;
-}
-
-bool mr_inputs_include_objects(const mr_inputs *inputs) {
-    for (size_t i = 0; i < inputs->count; i++)
-        if (mr_input_is_object(&inputs->files[i])) return true;
-    return false;
-}
-
-uint64_t mr_inputs_footprint(const mr_inputs *inputs) {
-    enum { MALLOC_OVERHEAD = 24 };
-    uint64_t size = inputs->count * (sizeof *inputs->files + MALLOC_OVERHEAD);
-    for (size_t i = 0; i < inputs->count; i++) {
-        const mr_input_file *file = &inputs->files[i];
-        size += strlen(file->name) + (*file->etag ? strlen(file->etag) + MALLOC_OVERHEAD : 0);
-    }
-    return size;
-}
-
-uint64_t mr_inputs_parkable(const mr_inputs *inputs) {
-    return inputs->count >= MIN_PARKED_FILES ? inputs->count * sizeof *inputs->files : 0;
-}
-
-mr_status mr_inputs_park(mr_inputs *inputs, const char *folder, mr_error *err) {
-    mr_bytes array = {(const char *)inputs->files, mr_inputs_parkable(inputs)};
-    if (array.size == 0) return MR_OK;
-    mr_file file;
-    MR_TRY(mr_file_open_temporary(&file, folder, err));
-    void *mapping = MAP_FAILED;
-    if (mr_file_write(&file, array, err) == MR_OK &&
-        (mapping = mmap(NULL, array.size, PROT_READ, MAP_PRIVATE, file.fd, 0)) == MAP_FAILED)
-        mr_error_errno(err, "map %s", file.path);
-    mr_file_close(&file);
-    if (mapping == MAP_FAILED) return mr_wrap(err, "set the list of inputs aside");
-    free(inputs->files);
-    inputs->files = mapping;
-    inputs->parked = true;
-    return MR_OK;
-}
-
-void mr_inputs_shed(const mr_inputs *inputs) {
-    if (inputs->parked) madvise(inputs->files, mr_inputs_parkable(inputs), MADV_DONTNEED);
-}
-
-void mr_inputs_free(mr_inputs *inputs) {
-    for (size_t i = 0; i < inputs->count; i++) {
-        free(inputs->files[i].name);
-        free(inputs->files[i].cuts);
-        if (*inputs->files[i].copy) free(inputs->files[i].copy);
-        if (*inputs->files[i].etag) free(inputs->files[i].etag);
-    }
-    if (inputs->parked)
-        munmap(inputs->files, mr_inputs_parkable(inputs));
-    else
-        free(inputs->files);
-    free(inputs->streams);
-    *inputs = (mr_inputs){0};
 }

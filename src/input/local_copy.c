@@ -1,6 +1,7 @@
 #include "input/local_copy.h"
 
 #include "base/process.h"
+#include "base/words.h"
 #include "input/content.h"
 #include "input/pin.h"
 #include "storage/folder.h"
@@ -14,8 +15,8 @@ enum { BLOCK_SIZE = 256 * MR_KIB };
 bool mr_input_needs_local_copy(const mr_input_file *input, const mr_format_spec *format) {
     const char *decoder = format->decode;
     return mr_input_is_object(input) &&
-           (format->framing == MR__FRAMING__PATHS || strstr(decoder, "$1") ||
-            strstr(decoder, "${1") || strstr(decoder, "MILLRACE_INPUT"));
+           (format->framing == MR__FRAMING__PATHS || mr_command_uses_argument(decoder) ||
+            strstr(decoder, "MILLRACE_INPUT"));
 }
 
 static mr_status download(const mr_input_file *input, mr_file *to, mr_error *err) {

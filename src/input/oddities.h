@@ -1,7 +1,7 @@
 /* Tells the user of files that are evidently not what their names and the options say. */
 #pragma once
 
-#include "input/listing.h"
+#include "input/inputs.h"
 
 /* Refuses a compressed file or ZIP archive that would be read as text. Warns, once for each kind,
  * of text that will not fall into the records that the user expects. Sets *not_utf8 if it warned of

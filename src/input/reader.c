@@ -1,9 +1,10 @@
 #include "input/reader.h"
 
 #include "base/memory.h"
+#include "base/pages.h"
+#include "base/text.h"
 #include "input/local_copy.h"
 #include "input/pin.h"
-#include "input/text.h"
 #include "storage/folder.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 #include "input/s3_listing.h"
 
 #include "storage/folder.h"
+#include "storage/pattern.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -74,7 +74,7 @@ static mr_status match_in(const char *folder, const char *pattern, mr_s3_objects
                           mr_error *err) {
     size_t length = strcspn(pattern, "/");
     const char *rest = pattern + length + strspn(pattern + length, "/");
-    char *wanted = mr_format("%.*s", (int)length, pattern);
+    char *wanted = mr_strndup(pattern, length);
     char *prefix = mr_format("%s%.*s", folder, (int)strcspn(wanted, "*?[\\"), wanted);
     mr_s3_objects level = {0};
     mr_status status = MR_OK;
@@ -85,8 +85,7 @@ static mr_status match_in(const char *folder, const char *pattern, mr_s3_objects
     for (size_t i = 0; i < level.count && status == MR_OK; i++) {
         mr_s3_object *entry = &level.items[i];
         if (is_folder_marker(entry) || (pattern[length] && entry->etag) ||
-            fnmatch(wanted, entry->url + strlen(folder),
-                    FNM_PATHNAME | FNM_PERIOD | FNM_LEADING_DIR) != 0)
+            !mr_pattern_matches(wanted, entry->url + strlen(folder)))
             continue;
         if (*rest)
             status = match_in(entry->url, rest, matches, err);
@@ -101,7 +100,7 @@ static mr_status match_in(const char *folder, const char *pattern, mr_s3_objects
 
 static mr_status add_matches(finder *self, const char *pattern, mr_error *err) {
     const char *key = mr_s3_key(pattern);
-    char *bucket = mr_format("%.*s", (int)(key - pattern), pattern);
+    char *bucket = mr_strndup(pattern, (size_t)(key - pattern));
     mr_s3_objects matches = {0};
     mr_status status = match_in(bucket, key, &matches, err);
     sort(&matches, mr_has_suffix(pattern, "/") ? compare_urls : compare_less_slashes);
@@ -117,26 +116,13 @@ static mr_status add_matches(finder *self, const char *pattern, mr_error *err) {
     return status;
 }
 
-/* The first of `stops` that is neither escaped nor within braces, or the end. */
-static const char *find_outermost(const char *at, const char *stops) {
-    for (unsigned depth = 0; *at && (depth > 0 || !strchr(stops, *at)); at++) {
-        if (*at == '\\' && at[1])
-            at++;
-        else if (*at == '{')
-            depth++;
-        else if (*at == '}' && depth > 0)
-            depth--;
-    }
-    return at;
-}
-
 static mr_status add_alternatives(finder *self, const char *pattern, mr_error *err) {
-    const char *open = find_outermost(mr_s3_key(pattern), "{");
-    const char *close = *open ? find_outermost(open + 1, "}") : open;
+    const char *open = mr_pattern_find(mr_s3_key(pattern), "{");
+    const char *close = *open ? mr_pattern_find(open + 1, "}") : open;
     if (!*close) return add_matches(self, pattern, err);
     mr_status status = MR_OK;
     for (const char *start = open + 1, *end; start <= close && status == MR_OK; start = end + 1) {
-        end = find_outermost(start, ",}");
+        end = mr_pattern_find(start, ",}");
         char *chosen = mr_format("%.*s%.*s%s", (int)(open - pattern), pattern, (int)(end - start),
                                  start, close + 1);
         status = add_alternatives(self, chosen, err);

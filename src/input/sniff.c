@@ -1,6 +1,6 @@
 #include "input/sniff.h"
 
-#include "input/text.h"
+#include "base/text.h"
 #include "storage/codec.h"
 
 enum { TAR_MAGIC_OFFSET = 257 };

@@ -2,7 +2,7 @@
  * are packed together. */
 #pragma once
 
-#include "input/listing.h"
+#include "input/inputs.h"
 
 /* A split, compactly: the files are a range of the listing. */
 typedef struct {

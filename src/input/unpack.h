@@ -4,11 +4,7 @@
  * FASTQ file can be, but only a scan from its start can tell where a record begins. */
 #pragma once
 
-#include "input/listing.h"
-
-/* Estimates each file's `decoded_size`, from its first bytes unless there are very many. Sniffs
- * those bytes too, and gives the most memory that decompressing a file was seen to need. */
-uint64_t mr_inputs_estimate(mr_inputs *inputs, const mr_format_spec *format);
+#include "input/inputs.h"
 
 typedef struct {
     const mr_format_spec *format;

@@ -17,7 +17,7 @@ bool mr_is_output_name(mr_bytes name) {
 mr_strings mr_output_names_split(const char *list) {
     mr_strings names = {0};
     for (const char *at = list; at && *(at += strspn(at, ", ")); at += strcspn(at, ", "))
-        MR_PUSH(names.items, names.count, mr_format("%.*s", (int)strcspn(at, ", "), at));
+        MR_PUSH(names.items, names.count, mr_strndup(at, strcspn(at, ", ")));
     return names;
 }
 
@@ -27,7 +27,7 @@ static mr_status refuse_spelling(const char *name, mr_error *err) {
                  "underscores",
                  mr_quote(mr_str(name)).text, MR_MAX_OUTPUT_NAME - 1);
     while (*name && !isalpha((unsigned char)*name)) name++;
-    char *mended = mr_format("%.*s", MR_MAX_OUTPUT_NAME, name);
+    char *mended = mr_strndup(name, MR_MAX_OUTPUT_NAME);
     for (char *at = mended; *at; at++)
         if (!isalnum((unsigned char)*at)) *at = '_';
     if (*mended) mr_error_append(err, "\n  did you mean \"%s\"?", mended);

@@ -3,9 +3,9 @@
 #include "base/bytes.h"
 #include "base/memory.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "storage/file.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <openssl/ssl.h>
@@ -90,18 +90,10 @@ static bool configure(SSL_CTX *context) {
            SSL_CTX_set1_groups_list(context, "X25519");
 }
 
-static mr_bytes trim(mr_bytes text) {
-    mr_bytes mark = mr_str("\xef\xbb\xbf");
-    if (mr_bytes_start_with(text, mark)) text = mr_bytes_after(text, mark.size);
-    while (text.size > 0 && isspace((unsigned char)*text.data)) text = mr_bytes_after(text, 1);
-    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1])) text.size--;
-    return text;
-}
-
 mr_status mr_secret_from_text(mr_bytes text, mr_secret **out, mr_error *err) {
     if (text.size > MAX_SECRET_SIZE)
         return mr_error_set(err, MR_FAILED, "it exceeds the limit of 64 KiB");
-    if ((text = trim(text)).size < MIN_SECRET_SIZE)
+    if ((text = mr_trimmed(mr_without_bom(text))).size < MIN_SECRET_SIZE)
         return mr_error_set(
             err, MR_FAILED,
             "it has %zu bytes, and needs at least %d; `millrace secret FILE` makes one", text.size,

@@ -61,7 +61,7 @@ static void promote_some(mr_fold_table *table) {
     }
 }
 
-static mr_status drain(mr_fold_table *table, mr_error *err) {
+static mr_status fold_queue(mr_fold_table *table, mr_error *err) {
     mr_fold_entry leaving[MR_KEY_BATCH_SIZE];
     size_t count =
         mr_key_table_fold(&table->keys, table->fold, table->queue, table->queued, leaving);
@@ -70,9 +70,9 @@ static mr_status drain(mr_fold_table *table, mr_error *err) {
     return make_room(table, err);
 }
 
-static mr_status drain_full_queue(mr_fold_table *table, mr_error *err) {
+static mr_status fold_full_queue(mr_fold_table *table, mr_error *err) {
     if (table->hot.slots && !table->hot.drops_repeats) promote_some(table);
-    return drain(table, err);
+    return fold_queue(table, err);
 }
 
 MR_HOT_INLINE mr_status enqueue(mr_fold_table *table, mr_fold_entry entry, bool is_wanted,
@@ -80,7 +80,7 @@ MR_HOT_INLINE mr_status enqueue(mr_fold_table *table, mr_fold_entry entry, bool 
     table->queue[table->queued] = entry;
     table->queued += is_wanted;
     table->added++;
-    return MR_UNLIKELY(table->queued == MR_KEY_BATCH_SIZE) ? drain_full_queue(table, err) : MR_OK;
+    return MR_UNLIKELY(table->queued == MR_KEY_BATCH_SIZE) ? fold_full_queue(table, err) : MR_OK;
 }
 
 static mr_status add_long(mr_fold_table *table, mr_bytes key, mr_decimal number, mr_error *err) {
@@ -88,7 +88,8 @@ static mr_status add_long(mr_fold_table *table, mr_bytes key, mr_decimal number,
     table->queued_keys_size += key.size;
     key = mr_bytes_between(copy, mr_put_bytes(copy, key));
     MR_TRY(enqueue(table, mr_long_entry(key, number), true, err));
-    return table->queued_keys_size + MAX_KEY_SIZE > MR_KEY_BATCH_BYTES ? drain(table, err) : MR_OK;
+    return table->queued_keys_size + MAX_KEY_SIZE > MR_KEY_BATCH_BYTES ? fold_queue(table, err)
+                                                                       : MR_OK;
 }
 
 MR_HOT_INLINE mr_status add_short(mr_fold_table *table, mr_bytes key, mr_decimal number,
@@ -155,7 +156,7 @@ static bool is_current_value(const mr_fold_table *table, mr_bytes value) {
 }
 
 static mr_status change_value(mr_fold_table *table, mr_bytes value, mr_error *err) {
-    MR_TRY(drain(table, err));
+    MR_TRY(fold_queue(table, err));
     table->generation++;
     /* Every entry is now stale. Dropping them keeps the table as small as one value needs. */
     if (table->keys.count > table->keys.capacity / 8) clear(table, table->keys.capacity / 2);
@@ -198,7 +199,7 @@ mr_status mr_fold_table_put_each(mr_fold_table *table, const mr_bytes *keys, siz
                                        table->padded_input, number, &missed);
         table->queued = (size_t)(missed - table->queue);
         table->added += taken;
-        if (table->queued >= MR_KEY_BATCH_SIZE / 2) MR_TRY(drain_full_queue(table, err));
+        if (table->queued >= MR_KEY_BATCH_SIZE / 2) MR_TRY(fold_full_queue(table, err));
     }
     return MR_OK;
 }
@@ -227,7 +228,7 @@ mr_status mr_fold_table_put_block(mr_fold_table *table, mr_block block, mr_error
     for (mr_record record; at < end;) {
         if (!table->resting) at = queue_short_records(table, at, end);
         if (table->queued == MR_KEY_BATCH_SIZE) {
-            MR_TRY(drain(table, err));
+            MR_TRY(fold_queue(table, err));
         } else if (at < end) {
             if (!(at = mr_record_decode(at, end, &record))) return mr_malformed_block(err);
             MR_TRY(put_number(&table->sink, record.key, record.value, err));
@@ -262,12 +263,12 @@ void mr_fold_table_expect(mr_fold_table *table, size_t keys) {
 static mr_status empty_hot_table(mr_fold_table *table, mr_error *err) {
     for (mr_fold_entry *slot = table->hot.slots; slot && slot < table->hot.slots + MR_HOT_SLOTS;
          slot++) {
-        if (table->queued + 1 == MR_KEY_BATCH_SIZE) MR_TRY(drain(table, err));
+        if (table->queued + 1 == MR_KEY_BATCH_SIZE) MR_TRY(fold_queue(table, err));
         if (mr_entry_is_used(slot) && table->fold != MR_DROP_REPEATS)
             MR_TRY(enqueue(table, *slot, true, err));
         *slot = (mr_fold_entry){0};
     }
-    return drain(table, err);
+    return fold_queue(table, err);
 }
 
 mr_status mr_fold_table_flush(mr_fold_table *table, bool *is_whole, mr_error *err) {

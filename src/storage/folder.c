@@ -92,7 +92,8 @@ char *mr_find_program(const char *name) {
     for (const char *at = getenv("PATH"); at; at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL) {
         int length = (int)strcspn(at, ":");
         char *path = mr_format("%.*s%s%s", length, at, length ? "/" : "", name);
-        if (access(path, X_OK) == 0) return path;
+        struct stat info;
+        if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0) return path;
         free(path);
     }
     return NULL;

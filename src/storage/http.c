@@ -83,7 +83,7 @@ static size_t take_header(char *line, size_t size, size_t count, void *self) {
     size_t length = size * count;
     while (length > 0 && strchr(" \t\r\n", line[length - 1])) length--;
     if (headers->count < MAX_HEADERS)
-        MR_PUSH(headers->items, headers->count, mr_format("%.*s", (int)length, line));
+        MR_PUSH(headers->items, headers->count, mr_strndup(line, length));
     return size * count;
 }
 

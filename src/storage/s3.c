@@ -8,7 +8,7 @@
 char *mr_s3_folder(const char *url) {
     size_t length = strlen(url);
     while (length > strlen(MR_S3_SCHEME) && url[length - 1] == '/') length--;
-    return mr_format("%.*s", (int)length, url);
+    return mr_strndup(url, length);
 }
 
 static mr_status read_headers(const mr_http *http, const char *url, mr_s3_object *out,

@@ -46,7 +46,7 @@ static bool follow_redirect(mr_s3_call *call, const mr_s3_profile *profile) {
         return false;
     mr_bytes bucket = mr_s3_bucket(call->request.url);
     MR_PUSH(redirects, redirect_count,
-            (redirect){mr_format("%.*s", (int)bucket.size, bucket.data), mr_strdup(region)});
+            (redirect){mr_strndup(bucket.data, bucket.size), mr_strdup(region)});
     return call->failures.redirected = true;
 }
 

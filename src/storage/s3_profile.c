@@ -1,10 +1,10 @@
 #include "storage/s3_profile.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "storage/file.h"
 #include "storage/folder.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -13,18 +13,12 @@ typedef struct {
     const char *profile;
 } sources;
 
-static mr_bytes trim(mr_bytes text) {
-    while (text.size > 0 && isspace((unsigned char)*text.data)) text = mr_bytes_after(text, 1);
-    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1])) text.size--;
-    return text;
-}
-
 /* Takes off the front of `text` all up to a delimiter, or to the end, and trims it. */
 static mr_bytes take_until(mr_bytes *text, char delimiter) {
     const char *found = memchr(text->data, delimiter, text->size);
     mr_bytes taken = found ? mr_bytes_between(text->data, found) : *text;
     *text = mr_bytes_after(*text, taken.size + (found != NULL));
-    return trim(taken);
+    return mr_trimmed(taken);
 }
 
 static bool is_named(mr_bytes text, const char *name) {
@@ -34,7 +28,7 @@ static bool is_named(mr_bytes text, const char *name) {
 /* Whether a heading is `KIND NAME`; or just NAME, if the kind is empty. */
 static bool is_section(mr_bytes heading, const char *kind, const char *name) {
     if (*kind && !is_named(take_until(&heading, ' '), kind)) return false;
-    heading = trim(heading);
+    heading = mr_trimmed(heading);
     if (heading.size >= 2 && *heading.data == '"' && heading.data[heading.size - 1] == '"')
         heading = (mr_bytes){heading.data + 1, heading.size - 2};
     return mr_bytes_equal(heading, mr_str(name));
@@ -44,8 +38,7 @@ static bool is_section(mr_bytes heading, const char *kind, const char *name) {
  * key, any text if the section exists. */
 static mr_bytes look_up(const mr_buffer *file, const char *kind, const char *section,
                         const char *group, const char *key) {
-    mr_bytes rest = mr_buffer_bytes(file), found = mr_str(""), parent = mr_str("");
-    if (mr_bytes_start_with(rest, mr_str("\xef\xbb\xbf"))) rest = mr_bytes_after(rest, 3);
+    mr_bytes rest = mr_without_bom(mr_buffer_bytes(file)), found = mr_str(""), parent = mr_str("");
     ptrdiff_t parent_indent = 0;
     for (bool inside = false; rest.size > 0;) {
         const char *start = rest.data;
@@ -57,7 +50,7 @@ static mr_bytes look_up(const mr_buffer *file, const char *kind, const char *sec
             parent.size = 0;
             if (inside && !key) return mr_str(section);
         } else if (inside) {
-            mr_bytes name = take_until(&line, '='), value = trim(line);
+            mr_bytes name = take_until(&line, '='), value = mr_trimmed(line);
             if (name.data - start <= parent_indent) parent.size = 0;
             if (is_named(parent, group) && is_named(name, key)) found = value;
             if (parent.size > 0 || value.size > 0) continue;
@@ -82,11 +75,11 @@ static mr_bytes setting(const sources *from, const char *key) {
 /* Trimmed, since a variable that came from a file with CRLF ends in CR. */
 static mr_bytes variable(const char *name) {
     const char *value = getenv(name);
-    return trim(mr_str(value ? value : ""));
+    return mr_trimmed(mr_str(value ? value : ""));
 }
 
 static char *copy(mr_bytes text) {
-    return mr_format("%.*s", (int)text.size, text.data);
+    return mr_strndup(text.data, text.size);
 }
 
 static mr_status read_source(const char *path_variable, const char *usual_path, mr_buffer *out,

@@ -41,7 +41,7 @@ char *mr_s3_parse_etag(const char *text) {
     if (length >= 2 && *text == '"' && text[length - 1] == '"') text++, length -= 2;
     for (size_t i = 0; i < length; i++)
         if (!isgraph((unsigned char)text[i]) || strchr("\"<>&", text[i])) return NULL;
-    return length > 0 ? mr_format("%.*s", (int)length, text) : NULL;
+    return length > 0 ? mr_strndup(text, length) : NULL;
 }
 
 static void open_element(void *state, const char *name, const char **attributes) {

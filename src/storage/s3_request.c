@@ -108,7 +108,7 @@ static void add_signature(mr_http_request *out, const char *path, const char *qu
     }
     mr_buffer_printf(&canonical, "\n%s\n%s", names.data, body_hash);
 
-    char *date = mr_format("%.*s", DATE_LENGTH, stamp);
+    char *date = mr_strndup(stamp, DATE_LENGTH);
     char *scope = mr_format("%s/%s/s3/aws4_request", date, region);
     char *text =
         mr_format("AWS4-HMAC-SHA256\n%s\n%s\n%s", stamp, scope, in_hex(hash(canonical.data)).text);

@@ -116,7 +116,7 @@ mr_status mr_s3_upload_complete(const mr_s3_upload *upload, mr_error *err) {
 /* One URL at a time, because MinIO lists uploads only by their whole key. */
 mr_status mr_s3_abort_uploads(const char *url, const char *kept_id, mr_error *err) {
     const char *key = mr_s3_key(url);
-    char *bucket = mr_format("%.*s", (int)(key - 1 - url), url);
+    char *bucket = mr_strndup(url, (size_t)(key - 1 - url));
     mr_buffer query = {0};
     mr_s3_add_parameter(&query, "prefix", key);
     mr_s3_add_parameter(&query, "uploads", "");

@@ -9,11 +9,9 @@ static mr_status flush(mr_writer *writer, bool last, mr_error *err) {
                : mr_file_write(writer->file, bytes, err));
     writer->written += writer->used;
     writer->used = 0;
-    uint64_t waiting = writer->written - writer->on_disk;
-    if (writer->eager && waiting >= WRITEBACK_STEP) {
-        /* Only a hint: the final sync reports any error. */
-        sync_file_range(writer->file->fd, (off_t)writer->on_disk, (off_t)waiting,
-                        SYNC_FILE_RANGE_WRITE);
+    if (writer->eager && writer->written - writer->on_disk >= WRITEBACK_STEP) {
+        /* Only a hint, for all that is not yet under way: the final sync reports any error. */
+        sync_file_range(writer->file->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
         writer->on_disk = writer->written;
     }
     return MR_OK;

@@ -166,8 +166,8 @@ static char *short_reason(const char *message) {
         at += strlen(mark);
         if (*at && *at != '\n') last = at;
     }
-    return last ? mr_format("%.*s", (int)strcspn(last, "\n"), last)
-                : mr_format("%.*s", (int)strcspn(message, "\n"), message);
+    return last ? mr_strndup(last, strcspn(last, "\n"))
+                : mr_strndup(message, strcspn(message, "\n"));
 }
 
 static void convict(search *self, uint64_t record) {

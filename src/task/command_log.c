@@ -1,7 +1,7 @@
 #include "task/command_log.h"
 
 #include "base/memory.h"
-#include "input/text.h"
+#include "base/text.h"
 #include "storage/folder.h"
 
 #include <errno.h>
@@ -19,7 +19,7 @@ static void count(mr_context *context, mr_bytes report) {
         mr_fail(&context->task, "a reporter:counter: line exceeds the limit of 1 KiB");
         return;
     }
-    char *text = mr_format("%.*s", (int)report.size, report.data), *end;
+    char *text = mr_strndup(report.data, report.size), *end;
     char *name = strchr(text, ','), *amount = name ? strchr(name + 1, ',') : NULL;
     if (amount) {
         *name = ' ';

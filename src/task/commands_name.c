@@ -17,7 +17,7 @@ static bool is_among(const char *word, const char *const *list) {
 static const char *plain_name(const char *word) {
     for (const char *at = word; *at; at++)
         if (!isalnum((unsigned char)*at) && !strchr("._-/", *at)) return NULL;
-    const char *slash = strrchr(word, '/'), *name = slash ? slash + 1 : word;
+    const char *name = basename(word);
     return isalnum((unsigned char)*name) && strlen(name) <= MAX_PROGRAM_NAME ? name : NULL;
 }
 

@@ -1,8 +1,8 @@
 #include "task/diagnose.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/words.h"
-#include "input/text.h"
 #include "storage/file.h"
 #include "storage/folder.h"
 

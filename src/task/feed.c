@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/scan.h"
-#include "input/text.h"
+#include "base/text.h"
 
 enum { LINE_BATCH = 512 };
 _Static_assert((int)MR_CHUNK_PADDING >= MR_ENTRY_PADDING, "keys are loaded from chunks");
@@ -104,6 +104,7 @@ static mr_status each_record(mr_feed *feed, mr_chunk chunk, record_fn *take) {
     return MR_OK;
 }
 
+/* map_record is always inlined, so it cannot be passed itself. */
 static mr_status call_map_on(mr_feed *feed, mr_bytes record, uint64_t offset) {
     return map_record(feed, record, offset);
 }

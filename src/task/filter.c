@@ -1,6 +1,7 @@
 #include "task/filter.h"
 
 #include "base/log.h"
+#include "base/pages.h"
 #include "base/process.h"
 #include "base/scan.h"
 #include "input/framing.h"
@@ -124,8 +125,7 @@ static mr_status pass_output_on(mr_filter *filter, mr_error *err) {
     if (is_verbatim(filter)) filter->lines += filter->part->lines - lines_before;
     if (table && filter->next == &table->sink) table->padded_input = MR_NO_VALUE;
     mr_buffer_consume(output, size);
-    if (size > MR_LONG_RECORD_SIZE)
-        mr_release_pages(mr_whole_pages((mr_bytes){output->data + output->size, size}));
+    if (size > MR_LONG_RECORD_SIZE) mr_release_pages((mr_bytes){output->data + output->size, size});
     return status;
 }
 

@@ -1,7 +1,7 @@
 #include "task/launch.h"
 
 #include "base/memory.h"
-#include "input/text.h"
+#include "base/text.h"
 #include "storage/file.h"
 #include "storage/folder.h"
 

@@ -1,5 +1,6 @@
 #include "task/mapper.h"
 
+#include "base/pages.h"
 #include "base/units.h"
 #include "task/line_app.h"
 

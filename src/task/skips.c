@@ -28,7 +28,7 @@ bool mr_skips_has_room(const mr_skips *skips) {
 static mr_skipped *describe(const char *where, const char *reason, mr_bytes record) {
     mr_skipped skipped = MR__SKIPPED__INIT;
     skipped.where = (char *)where;
-    skipped.reason = mr_format("%.*s", MAX_SAVED_REASON, reason);
+    skipped.reason = mr_strndup(reason, MAX_SAVED_REASON);
     skipped.record = mr_to_binary(record);
     mr_skipped *copy = mr_message_copy(&skipped);
     free(skipped.reason);
@@ -50,7 +50,7 @@ void mr_skips_add_file(mr_skips *skips, const char *name, const char *reason) {
 void mr_skips_prove(mr_skips *skips, mr_place place, const char *reason) {
     mr_bad_record record = MR__BAD_RECORD__INIT;
     record.place = &place;
-    record.reason = mr_format("%.*s", MAX_SAVED_REASON, reason);
+    record.reason = mr_strndup(reason, MAX_SAVED_REASON);
     MR_PUSH(skips->proven, skips->proven_count, mr_message_copy(&record));
     free(record.reason);
 }

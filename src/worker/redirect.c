@@ -43,7 +43,7 @@ static bool prefix_program(char **text, const char *path, const char *root) {
 }
 
 static mr_status check_plain(const char *text, size_t length, mr_error *err) {
-    char *start = mr_format("%.*s", (int)length, text);
+    char *start = mr_strndup(text, length);
     mr_buffer word = {0};
     mr_buffer_append_word(&word, start);
     mr_status status = MR_OK;

@@ -42,6 +42,7 @@ CASES = {
         {"a.zip": zipped(TEXT)},
         ["uniq", "--decode", 'unzip -p "$1"', "--split-size", "50K"],
     ),
+    "decoder of all arguments": ({"a.zip": zipped(TEXT)}, ["uniq", "--decode", 'unzip -p "$@"']),
     "sequential": ({"a": TEXT}, ["uniq", "--sequential", "--split-size", "100K"]),
 }
 

@@ -298,3 +298,20 @@ class TestResume:
 def test_a_missing_side_file_is_named(millrace):
     result = millrace.run("--map", "cat", "--file", "lib", write("in", "a\n"), status=1)
     assert "--file: cannot read lib" in result.message
+
+
+def test_a_dangling_link_among_the_side_files_does_no_harm(millrace):
+    write("lib/extra", "b\n")
+    Path("lib/gone").symlink_to("nowhere")
+    result = millrace.run("--map", "cat - lib/extra", "--file", "lib", write("in", "a\n"))
+    assert result.stdout == b"a\nb\n"
+
+
+def test_a_script_is_found_behind_a_folder_of_its_name(millrace, monkeypatch):
+    Path("first/mapper").mkdir(parents=True)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}/first:{Path.cwd()}/second:{os.environ['PATH']}")
+    write("in", "a\n")
+    for word in ["old", "newer"]:
+        Path(write("second/mapper", f"#!/bin/sh\ncat >/dev/null; echo {word}\n")).chmod(0o755)
+        millrace.run("--map", "mapper", "in", "-o", "out", "-r", 1, "--incremental")
+        assert parts("out") == [f"{word}\n".encode()]

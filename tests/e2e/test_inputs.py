@@ -52,6 +52,12 @@ def test_a_glob_is_expanded_in_byte_order(millrace):
     assert lines_read(millrace, "in/*.txt") == ["in/B.txt", "in/a.txt"]
 
 
+def test_a_glob_takes_characters_and_still_matches_other_bytes(millrace):
+    write_own_names("in/a", "in/é", "in/ab")
+    write(os.fsdecode(b"in/\xff"), "Latin-1\n")
+    assert lines_read(millrace, "in/?") == ["in/a", "in/é", "Latin-1"]
+
+
 def test_a_list_names_inputs_and_its_blank_lines_are_skipped(millrace):
     write_own_names("with space", "a", "z")
     write("list", "z\n\nwith space\n\na")

@@ -8,6 +8,7 @@
 #include "engine/interrupt.h"
 #include "engine/program.h"
 #include "input/framing.h"
+#include "input/listing.h"
 #include "task/task.h"
 
 #include <inttypes.h>

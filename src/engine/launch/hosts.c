@@ -1,11 +1,10 @@
 #include "engine/launch/hosts.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "base/units.h"
-#include "input/text.h"
 #include "storage/file.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 enum { MAX_COUNTED_HOSTS = 10000 };
@@ -19,8 +18,7 @@ static mr_bytes take_field(mr_bytes *rest, char separator) {
 }
 
 static mr_status add_host(mr_bytes name, mr_strings *out, mr_error *err) {
-    while (name.size > 0 && isspace((unsigned char)*name.data)) name = mr_bytes_after(name, 1);
-    while (name.size > 0 && isspace((unsigned char)name.data[name.size - 1])) name.size--;
+    name = mr_trimmed(name);
     if (name.size == 0) return MR_OK;
     if (*name.data == '-')
         return mr_error_set(err, MR_USAGE, "the host %s would be taken for an option",
@@ -29,7 +27,7 @@ static mr_status add_host(mr_bytes name, mr_strings *out, mr_error *err) {
         if ((unsigned char)name.data[i] <= ' ')
             return mr_error_set(err, MR_USAGE, "the host %s has a space or a control character",
                                 mr_quote(name).text);
-    MR_PUSH(out->items, out->count, mr_format("%.*s", (int)name.size, name.data));
+    MR_PUSH(out->items, out->count, mr_strndup(name.data, name.size));
     return MR_OK;
 }
 

@@ -3,6 +3,8 @@
 
 #include "base/bytes.h"
 
+#include <ctype.h>
+
 /* For the start of a file only. */
 static inline mr_bytes mr_without_bom(mr_bytes text) {
     mr_bytes bom = mr_str("\xef\xbb\xbf");
@@ -21,4 +23,10 @@ static inline mr_bytes mr_take_line(mr_bytes *text) {
     const char *newline = memchr(line.data, '\n', line.size);
     *text = mr_bytes_after(line, newline ? (size_t)(newline + 1 - line.data) : line.size);
     return newline ? mr_without_cr(mr_bytes_between(line.data, newline)) : line;
+}
+
+static inline mr_bytes mr_trimmed(mr_bytes text) {
+    while (text.size > 0 && isspace((unsigned char)*text.data)) text = mr_bytes_after(text, 1);
+    while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1])) text.size--;
+    return text;
 }

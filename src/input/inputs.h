@@ -1,0 +1,38 @@
+/* The job's files, in input order. */
+#pragma once
+
+#include "base/error.h"
+#include "job/job.h"
+
+typedef struct {
+    mr_input_file *files;
+    size_t count;
+    size_t *streams; /* The files that are not pinned yet, because they must be spooled. */
+    size_t stream_count;
+    bool parked;
+} mr_inputs;
+
+/* Takes over the strings and cuts of `replacement`, which came from mr_message_unpack. */
+void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replacement);
+/* Copies the streams into `folder`, after which every file is pinned. */
+mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err);
+static inline uint64_t mr_input_weight(const mr_input_file *input) {
+    return MR_MAX(input->size, input->decoded_size);
+}
+
+/* The files whose `input` is this, borrowed. Listing sets that to the number of their argument. */
+mr_inputs mr_inputs_numbered(const mr_inputs *inputs, uint32_t input);
+/* Decoded, as far as that has been estimated. */
+uint64_t mr_inputs_size(const mr_inputs *inputs);
+/* A digest of the files and their names, less the first `skipped` bytes of each. 0 if there is a
+ * stream among them. */
+uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped);
+bool mr_inputs_include_objects(const mr_inputs *inputs);
+/* The heap memory that the listing itself takes, and how much of that parking gives back. */
+uint64_t mr_inputs_footprint(const mr_inputs *inputs);
+uint64_t mr_inputs_parkable(const mr_inputs *inputs);
+/* Moves a long array of files to a mapping of a nameless file in `folder`, to make room for tasks.
+ * It is read as before, and must not be changed. What is read stays in memory until it is shed. */
+mr_status mr_inputs_park(mr_inputs *inputs, const char *folder, mr_error *err);
+void mr_inputs_shed(const mr_inputs *inputs);
+void mr_inputs_free(mr_inputs *inputs);
