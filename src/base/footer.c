@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* From the next row: tmux takes an erase from the top corner for a screen to save. */
-static const char ERASE[] = "\n\033[J\033[A";
+#define ERASE "\n\033[J\033[A"
 
 static volatile sig_atomic_t is_shown;
 
@@ -16,7 +16,7 @@ static void print(mr_bytes text) {
 }
 
 void mr_footer_erase(void) {
-    if (is_shown) print(mr_str(ERASE));
+    if (is_shown) print(mr_str(ERASE "\033[K")); /* Enter may have moved the cursor onto it. */
     is_shown = false;
 }
 

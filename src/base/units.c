@@ -34,7 +34,8 @@ mr_status mr_parse_size(const char *text, uint64_t *out, mr_error *err) {
     }
     valid = valid && (!*unit || strcasecmp(unit, "B") == 0) && value >= 1 && value < 0x1p62;
     if (!valid || (!prefix && strchr(text, '.')))
-        return mr_error_set(err, MR_USAGE, "%s is not a size such as 4096, 256M or 1.5G",
+        return mr_error_set(err, MR_USAGE,
+                            "%s is not a size such as 4096, 256M or 1.5G, above 0 and below 4096P",
                             mr_quote(mr_str(text)).text);
     *out = (uint64_t)value;
     return MR_OK;
@@ -44,8 +45,10 @@ mr_status mr_parse_seconds(const char *text, uint64_t *out_ms, mr_error *err) {
     const char *rest = text;
     double seconds;
     if (!take_decimal(&rest, &seconds) || *rest || seconds < 0.001 || seconds > 1e9)
-        return mr_error_set(err, MR_USAGE, "%s is not a number of seconds such as 90 or 0.5",
-                            mr_quote(mr_str(text)).text);
+        return mr_error_set(
+            err, MR_USAGE,
+            "%s is not a number of seconds such as 90 or 0.5, from 0.001 to 1000000000",
+            mr_quote(mr_str(text)).text);
     *out_ms = (uint64_t)(seconds * 1000);
     return MR_OK;
 }

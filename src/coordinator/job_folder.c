@@ -127,6 +127,23 @@ void mr_job_folder_abandon(const mr_job_folder *folder) {
     if (folder->made_output) rmdir(folder->output);
 }
 
+/* The underscore keeps it out of the input of a job that reads this one's result. */
+char *mr_report_path(const char *output, bool as_trace) {
+    char *folder = mr_is_s3(output) ? mr_state_folder(output) : mr_strdup(output);
+    char *path = mr_path_join(folder, as_trace ? "_trace.json" : "_report.html");
+    free(folder);
+    return path;
+}
+
+void mr_job_folder_forget_runs(const mr_job_folder *folder) {
+    mr_remove_tree(folder->logs);
+    char *reports[] = {mr_report_path(folder->output, false), mr_report_path(folder->output, true)};
+    for (size_t i = 0; i < MR_COUNT(reports); i++) {
+        unlink(reports[i]);
+        free(reports[i]);
+    }
+}
+
 bool mr_job_folder_is_spent(const mr_job_folder *folder) {
     return folder->on_s3 && !mr_exists(folder->staging);
 }

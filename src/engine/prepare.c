@@ -244,6 +244,8 @@ mr_status mr_run_begin(mr_job_run *run, mr_error *err) {
     for (size_t i = 0; run->place && run->place->rounds->count > 0 && i < plan->inputs.count; i++)
         plan->inputs.files[i].from_step =
             mr_path_is_under(plan->inputs.files[i].name, inputs->items[0]);
+    if (plan->inputs.count == 0 && !settings->dialect.inputs_are_files)
+        mr_log("warning: the inputs hold no file");
     MR_TRY(mr_run_claim_folder(run, err));
     return mr_run_meet_app(run, err);
 }

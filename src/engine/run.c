@@ -101,7 +101,7 @@ static mr_status take_over(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     bool resuming = is_resuming(run);
     if (!run->session->has_worked && !(run->place ? run->place->settings : settings)->resume)
-        mr_remove_tree(mr_run_whole_folder(run)->logs);
+        mr_job_folder_forget_runs(mr_run_whole_folder(run));
     run->session->has_worked = true;
     if (!run->place) mr_discard_steps(run->folder.state);
     mr_pins pins = mr_plan_pins(&run->plan);

@@ -184,7 +184,7 @@ static void print_round(const mr_job_run *run) {
 static void warn_of_skips(const mr_job_run *run) {
     mr_buffer text = {0};
     add_skips(run, &text);
-    if (text.size > 0) mr_log("warning:%s", text.data);
+    if (text.size > 0) mr_log("warning: the result lacks some input%s", text.data);
     mr_buffer_free(&text);
 }
 

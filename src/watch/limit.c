@@ -113,7 +113,8 @@ static void add_event(void *owner, const mr_history_event *event) {
 MR_PRINTF(3, 4) static void conclude(mr_limit *out, const char *cause, const char *format, ...) {
     out->cause = cause;
     int length =
-        snprintf(out->sentence, sizeof out->sentence, "This job was limited by %s: ", cause);
+        snprintf(out->sentence, sizeof out->sentence, "This %s%sjob was limited by %s: ", out->fate,
+                 *out->fate ? " " : "", cause);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(out->sentence + length, sizeof out->sentence - (size_t)length, format, arguments);
@@ -140,7 +141,7 @@ static void blame_activity(const account *job, mr_limit *out) {
         if (job->spent_us[i] > job->spent_us[most]) most = i;
     }
     if (total_us == 0)
-        *out = (mr_limit){"unknown",
+        *out = (mr_limit){"unknown", out->fate,
                           "No task of this job finished, so there is no telling what limited it."};
     else
         conclude(out, WORDS[most].cause, "its tasks spent %u%% of their time %s.",
@@ -175,6 +176,7 @@ mr_status mr_limit_find(const char *state_folder, const mr_job_view *view, mr_li
     account job = {0};
     MR_TRY(mr_view_visit_all(state_folder, view, add_event, &job, err));
     close_round(&job);
+    out->fate = view->status->state == MR__JOB_STATE__DONE ? "" : mr_view_state_name(view);
     judge(&job, MR_MAX(view->status->elapsed_ms, job.ended_ms), out);
     return MR_OK;
 }

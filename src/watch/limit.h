@@ -5,6 +5,7 @@
 
 typedef struct {
     const char *cause; /* As docs/watching.md lists them. */
+    const char *fate;  /* Such as "failed"; empty after success. */
     char sentence[1024];
 } mr_limit;
 

@@ -109,7 +109,8 @@ mr_status mr_show_logs(const char *output, mr_log_filter filter, mr_error *err) 
     if (status == MR_OK) show_the_rest(&logs);
     if (status == MR_OK && logs.headings == 0)
         mr_log("no %sattempt %s", filter.phase.given ? "such " : "",
-               filter.only_failed ? "has failed" : "has failed or printed anything");
+               filter.only_failed ? "has failed in the last run"
+                                  : "has failed or printed anything");
     mr_message_free(view.status);
     mr_strings_free(logs.names.items, logs.names.count);
     free(logs.shown);

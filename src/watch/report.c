@@ -2,8 +2,6 @@
 
 #include "base/log.h"
 #include "coordinator/job_folder.h"
-#include "storage/folder.h"
-#include "storage/s3.h"
 #include "watch/page.h"
 #include "watch/trace.h"
 
@@ -46,11 +44,21 @@ static mr_status report_on(const char *state_folder, const mr_job_view *view, co
     return status;
 }
 
+static bool would_pass_for_a_part(const char *output, const char *path) {
+    const char *name = basename(path);
+    char *folder = mr_format("%.*s.", (int)(name - path), path);
+    struct stat here, results;
+    bool is_beside_parts = stat(folder, &here) == 0 && stat(output, &results) == 0 &&
+                           here.st_dev == results.st_dev && here.st_ino == results.st_ino;
+    free(folder);
+    return is_beside_parts && *name != '_' && *name != '.' && strcmp(path, "-") != 0;
+}
+
 mr_status mr_write_report(const char *output, const char *path, bool as_trace, mr_error *err) {
-    char *state_folder = mr_state_folder(output);
-    /* The underscore keeps it out of the input of a job that reads this one's result. */
-    char *usual = mr_path_join(mr_is_s3(output) ? state_folder : output,
-                               as_trace ? "_trace.json" : "_report.html");
+    if (path && would_pass_for_a_part(output, path))
+        return mr_error_set(err, MR_USAGE,
+                            "%s would be read as part of the result; start its name with _", path);
+    char *state_folder = mr_state_folder(output), *usual = mr_report_path(output, as_trace);
     mr_job_view view;
     mr_status status = mr_view_job(output, &view, err);
     if (status == MR_OK && !view.status)

@@ -64,6 +64,10 @@ def test_a_list_names_inputs_and_its_blank_lines_are_skipped(millrace):
     assert lines_read(millrace, "@list") == ["z", "with space", "a"]
 
 
+def test_an_empty_list_is_warned_of(millrace):
+    assert "the inputs hold no file" in millrace.run("wc", f"@{write('list', '')}", "-q").stderr
+
+
 def test_standard_input_is_read_in_its_place(millrace):
     write_own_names("a", "b")
     piped = join_lines(numbered_lines(30_000))

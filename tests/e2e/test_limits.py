@@ -114,7 +114,7 @@ REFUSALS = {
     "Slots": Beyond([*CAT, "-j", 4097], "1 to 4096"),
     "A path": Beyond(["wc", "d/" * 2047 + "in"], "File name too long", 1),
     "`--hosts N`": Beyond([*CAT, "--launch", "false {worker}", "--hosts", 10001], "1 to 10000"),
-    "A host's name": Beyond(
+    "The host in `HOST:PORT`": Beyond(
         [*CAT, "--launch", "false {worker}", "--hosts", 1, "--listen", "h" * 256 + ":1"],
         "is not HOST:PORT",
     ),

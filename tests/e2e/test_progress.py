@@ -55,6 +55,15 @@ def test_bars_fit_the_width_and_honour_no_color(terminal, held, gate, columns):
     assert not re.search(rb"\x1b\[[\d;]*m", screen.everything_sent())
 
 
+def test_the_summary_is_clean_after_enter(terminal, held, gate):
+    screen = terminal("run", *held, "-o", "out")
+    screen.wait_for("75%")
+    screen.type("Enter")
+    gate.open()
+    [summary] = [line for line in screen.wait_for(ENDED) if "done in" in line]
+    assert re.fullmatch(r"millrace: \w+: done in [\d.]+ s", summary)
+
+
 def test_an_interrupt_leaves_no_bars(terminal, held):
     screen = terminal("run", *held, "-o", "out")
     screen.wait_for("75%")

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 import pytest
-from support.files import write
+from support.files import visible, write
 
 FAILS_ONCE = "echo trying >&2; mkdir tried 2>/dev/null && exit 3; cat"
 
@@ -64,7 +64,7 @@ def test_a_failed_job_has_a_report_in_which_names_stay_text(millrace):
     write(name, b"a\n")
     mapper = r"printf '</script>\xfe\033[31m\n' >&2; exit 3"
     millrace.run("--map", mapper, name, "-o", "out", "--name", name, "--attempts", 2, status=1)
-    assert "retries" in limit(millrace)
+    assert "This failed job was limited by retries" in limit(millrace)
     shown = r"<!--<script>\xff\x1b[2J"
     assert [(each["input"], each["stderr"]) for each in attempts()] == [
         (shown, "</script>\\xfe\\x1b[31m\n")
@@ -90,6 +90,24 @@ def test_a_report_goes_where_it_is_told_and_is_never_input(millrace, files):
     assert Path("a.html").read_bytes() == page == millrace.run("out", "-o-", verb="report").stdout
     assert millrace.run("sum", "out").stdout == b"a\t1\nb\t1\nc\t1\nd\t1\n"
     assert "no/a" in millrace.run("out", "-o", "no/a", verb="report", status=1).stderr
+
+
+@pytest.mark.parametrize("path", ["out/part-00000", "out/../out/page.html"])
+def test_a_report_may_not_pass_for_a_part(millrace, files, path):
+    millrace.run("wc", *files)
+    before = visible("out")
+    assert (
+        "start its name with _" in millrace.run("out", "-o", path, verb="report", status=2).stderr
+    )
+    assert visible("out") == before
+
+
+def test_overwriting_removes_the_reports_of_the_job_before(millrace, files):
+    millrace.run("wc", *files)
+    millrace.run("out", verb="report")
+    millrace.run("out", "--trace", verb="report")
+    millrace.run("uniq", *files, "--overwrite")
+    assert [path.name for path in Path("out").glob("_*")] == ["_SUCCESS"]
 
 
 def test_a_trace_has_a_slice_for_each_attempt_of_a_chain(millrace, files):

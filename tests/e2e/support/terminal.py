@@ -16,7 +16,7 @@ class Terminal:
         self._tmux = ["tmux", "-f", "/dev/null", "-S", folder / "tmux"]
         self._raw = folder / "raw"
         # The command waits until all that it prints is being recorded.
-        script = f"read; {command}; echo '{ENDED}'; read"
+        script = f"read; {command}; echo '{ENDED}'; cat >/dev/null"
         self._ask("new-session", "-d", "-x", columns, "-y", 40, shlex.join(["bash", "-c", script]))
         self._ask("pipe-pane", f"cat > {shlex.quote(str(self._raw))}")
         self.type("Enter")
