@@ -224,8 +224,8 @@ mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t
         input->size > MR_MAX_RECORD_SIZE)
         return too_large(reader, err);
     if (mr_format_is_per_file(format)) return MR_OK;
-    if (!ranged || offset <= BOM_SIZE || format->header || format->skip_rows > 0 ||
-        *format->encoding)
+    bool may_meet_bom = offset <= BOM_SIZE + mr_format_landmark(format).size;
+    if (!ranged || may_meet_bom || format->header || format->skip_rows > 0 || *format->encoding)
         MR_TRY(read_preamble(reader, err));
     if (ranged && offset > reader->buffer_offset) MR_TRY(seek_record(reader, offset, err));
     reader->done = reader->done || reader->buffer_offset >= reader->end;
