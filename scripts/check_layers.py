@@ -11,12 +11,15 @@ ROOT = Path(__file__).resolve().parent.parent
 LAYERS = [
     ["cli"],
     ["compat"],
-    ["engine"],
+    ["tools"],
+    ["session"],
     ["watch"],
+    ["cluster"],
     ["coordinator", "worker"],
-    ["scheduler", "task"],
-    ["rpc", "shuffle", "input"],
-    ["job", "storage"],
+    ["plan", "task", "scheduler"],
+    ["runtime", "output", "rpc"],
+    ["format", "shuffle"],
+    ["store", "codec", "job"],
     ["base"],
 ]
 DEPTH = {folder: depth for depth, folders in enumerate(LAYERS) for folder in folders}

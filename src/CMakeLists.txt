@@ -18,10 +18,10 @@ target_compile_definitions(engine PUBLIC _GNU_SOURCE MR_VERSION="${PROJECT_VERSI
 target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES BZip2::BZip2 ${CMAKE_DL_LIBS})
 
 set(public_header ${PROJECT_SOURCE_DIR}/include/millrace.h)
-set_source_files_properties(engine/compile.c PROPERTIES
+set_source_files_properties(runtime/compile.c PROPERTIES
   COMPILE_DEFINITIONS MR_PUBLIC_HEADER="${public_header}" OBJECT_DEPENDS ${public_header})
-set(spark_driver ${CMAKE_CURRENT_SOURCE_DIR}/engine/spark/driver.py)
-set_source_files_properties(engine/spark/kit.c PROPERTIES
+set(spark_driver ${CMAKE_CURRENT_SOURCE_DIR}/cluster/spark/driver.py)
+set_source_files_properties(cluster/spark/kit.c PROPERTIES
   COMPILE_DEFINITIONS MR_SPARK_DRIVER_SOURCE="${spark_driver}" OBJECT_DEPENDS ${spark_driver})
 file(GLOB page CONFIGURE_DEPENDS watch/page/*)
 set_source_files_properties(watch/page.c PROPERTIES

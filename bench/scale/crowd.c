@@ -7,6 +7,8 @@
  * file, since the coordinator looks for it. When the job is done, this prints the number of workers
  * that were registered, of those that were given tasks, and of tasks; and then the seconds from the
  * first request to the last report. It is built with the scheduler's tests. */
+#include "base/file.h"
+#include "base/folder.h"
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/units.h"
@@ -14,8 +16,6 @@
 #include "rpc/rpc.h"
 #include "rpc/socket.h"
 #include "rpc/tcp.h"
-#include "storage/file.h"
-#include "storage/folder.h"
 
 #include <openssl/ssl.h>
 #include <stdio.h>

@@ -4,10 +4,10 @@
 #include "cli/job.h"
 #include "cli/show_status.h"
 #include "cli/worker.h"
-#include "engine/control.h"
-#include "engine/kept.h"
-#include "engine/replay.h"
 #include "rpc/secret.h"
+#include "tools/control.h"
+#include "tools/kept.h"
+#include "tools/replay.h"
 #include "watch/logs.h"
 #include "watch/report.h"
 

@@ -1,11 +1,11 @@
 #include "cli/job.h"
 
+#include "base/folder.h"
 #include "cli/worker.h"
-#include "engine/check/check.h"
-#include "engine/job.h"
 #include "rpc/tcp.h"
-#include "storage/folder.h"
+#include "session/job.h"
 #include "task/app.h"
+#include "tools/check/check.h"
 
 static const char *find_conflict(const mr_settings *settings) {
     if (settings->memory && settings->memory < MR_MIN_MEMORY)

@@ -1,9 +1,9 @@
 #include "base/log.h"
 #include "cli/complete.h"
 #include "cli/help.h"
+#include "cluster/spark/task.h"
 #include "compat/streaming.h"
-#include "engine/program.h"
-#include "engine/spark/task.h"
+#include "session/program.h"
 #include "task/app.h"
 
 static mr_status run_command(const mr_cli_command *command, int argc, char **argv, mr_error *err) {

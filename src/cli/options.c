@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "input/framing.h"
+#include "codec/codec.h"
+#include "format/framing.h"
 #include "rpc/rpc.h"
-#include "storage/codec.h"
 
 #include <stdlib.h>
 

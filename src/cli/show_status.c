@@ -2,7 +2,7 @@
 
 #include "base/footer.h"
 #include "base/units.h"
-#include "engine/kept.h"
+#include "tools/kept.h"
 #include "watch/display.h"
 #include "watch/json.h"
 

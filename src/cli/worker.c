@@ -1,7 +1,7 @@
 #include "cli/worker.h"
 
+#include "base/folder.h"
 #include "rpc/tcp.h"
-#include "storage/folder.h"
 #include "worker/lifeline.h"
 #include "worker/worker.h"
 

@@ -1,7 +1,7 @@
 #include "compat/lab.h"
 
-#include "engine/helper.h"
-#include "engine/job.h"
+#include "base/helper.h"
+#include "session/job.h"
 #include "task/inspect.h"
 #include "worker/worker.h"
 

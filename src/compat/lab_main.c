@@ -1,6 +1,6 @@
 /* Built three times, with MR_LAB_PROGRAM defined as each of the functions of lab.h. */
 #include "compat/lab.h"
-#include "engine/program.h"
+#include "session/program.h"
 
 int main(int argc, char **argv) {
     return mr_program_run(MR_LAB_PROGRAM, argc, argv);

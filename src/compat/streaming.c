@@ -1,5 +1,6 @@
 #include "compat/streaming.h"
 
+#include "base/folder.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "compat/streaming_classes.h"
@@ -8,8 +9,7 @@
 #include "compat/streaming_inputs.h"
 #include "compat/streaming_keys.h"
 #include "compat/streaming_paths.h"
-#include "engine/job.h"
-#include "storage/folder.h"
+#include "session/job.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
 #include "compat/streaming_command.h"
 
+#include "base/folder.h"
 #include "base/log.h"
 #include "base/words.h"
 #include "compat/streaming_classes.h"
 #include "compat/streaming_paths.h"
-#include "storage/folder.h"
 
 #include <ctype.h>
 #include <stdlib.h>

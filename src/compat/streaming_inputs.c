@@ -1,8 +1,8 @@
 #include "compat/streaming_inputs.h"
 
+#include "base/folder.h"
 #include "compat/streaming_paths.h"
-#include "storage/folder.h"
-#include "storage/pattern.h"
+#include "store/pattern.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 #include "compat/streaming_paths.h"
 
 #include "base/bytes.h"
-#include "storage/folder.h"
-#include "storage/pattern.h"
+#include "base/folder.h"
+#include "store/pattern.h"
 
 #include <stdlib.h>
 

@@ -2,10 +2,10 @@
  * original through it, and Python looks for modules beside a script's real path. */
 #include "compat/streaming_shipment.h"
 
+#include "base/file.h"
+#include "base/folder.h"
 #include "base/log.h"
 #include "base/process.h"
-#include "storage/file.h"
-#include "storage/folder.h"
 
 #include <ftw.h>
 #include <signal.h>

@@ -1,10 +1,10 @@
 #include "coordinator/blame.h"
 
+#include "base/folder.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "input/locate.h"
-#include "storage/folder.h"
+#include "format/locate.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Words a task's failure for the user: where, what, and how often. */
 #pragma once
 
-#include "coordinator/plan.h"
+#include "plan/plan.h"
 #include "scheduler/scheduler.h"
 
 /* `verdict` is the scheduler's MR_ACTION_FAIL, and `failure` the last report, if there was one.

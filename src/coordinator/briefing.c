@@ -1,8 +1,8 @@
 #include "coordinator/briefing.h"
 
+#include "base/folder.h"
 #include "base/process.h"
-#include "input/pin.h"
-#include "storage/folder.h"
+#include "format/pin.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "coordinator/job_folder.h"
-#include "coordinator/plan.h"
+#include "plan/plan.h"
 #include "rpc/cargo.h"
 
 /* Also leaves the marker in the job's folder. The caller frees *out with mr_message_free. */

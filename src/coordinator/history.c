@@ -1,6 +1,6 @@
 #include "coordinator/history.h"
 
-#include "storage/folder.h"
+#include "base/folder.h"
 
 #include <errno.h>
 #include <stdio.h>

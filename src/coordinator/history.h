@@ -2,8 +2,8 @@
  * that a job does depends on it, and no job fails for want of it. */
 #pragma once
 
-#include "coordinator/plan.h"
-#include "storage/file.h"
+#include "base/file.h"
+#include "plan/plan.h"
 
 typedef Mr__Event mr_history_event;
 typedef Mr__Attempt mr_attempt;

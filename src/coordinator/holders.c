@@ -5,8 +5,8 @@
  * be needed. The first reducer that misses it says so, and only then does its map run again. */
 #include "coordinator/dispatcher.h"
 
+#include "base/folder.h"
 #include "base/log.h"
-#include "storage/folder.h"
 
 #include <stdlib.h>
 

@@ -1,10 +1,10 @@
 #include "coordinator/job_folder.h"
 
+#include "base/folder.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "storage/folder.h"
-#include "storage/s3.h"
+#include "store/s3.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -9,7 +9,7 @@
  * If DIR is on S3, a folder in the user's state folder takes the place of DIR/.millrace. */
 #pragma once
 
-#include "storage/file.h"
+#include "base/file.h"
 
 typedef struct {
     char *output, *state, *staging, *shuffle;

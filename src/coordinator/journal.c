@@ -8,10 +8,10 @@
  * ones, which only repeats those tasks. */
 #include "coordinator/journal.h"
 
+#include "base/file.h"
+#include "base/folder.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "storage/file.h"
-#include "storage/folder.h"
 
 #include <sqlite3.h>
 #include <stdlib.h>

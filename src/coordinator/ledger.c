@@ -1,10 +1,10 @@
 #include "coordinator/ledger.h"
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "coordinator/identity.h"
+#include "plan/identity.h"
 #include "scheduler/scheduler.h"
-#include "storage/file.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "coordinator/journal.h"
-#include "coordinator/plan.h"
 #include "job/counters.h"
+#include "plan/plan.h"
 
 #include <sys/stat.h>
 

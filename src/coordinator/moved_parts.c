@@ -2,9 +2,9 @@
  */
 #include "coordinator/resume.h"
 
+#include "base/folder.h"
 #include "coordinator/named_parts.h"
 #include "job/output_names.h"
-#include "storage/folder.h"
 
 #include <stdlib.h>
 #include <unistd.h>

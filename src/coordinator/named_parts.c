@@ -1,8 +1,8 @@
 #include "coordinator/named_parts.h"
 
+#include "base/folder.h"
 #include "job/output_names.h"
-#include "storage/folder.h"
-#include "task/part_name.h"
+#include "output/part_name.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,13 +1,13 @@
 #include "coordinator/publish.h"
 
+#include "base/folder.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "coordinator/named_parts.h"
 #include "coordinator/s3_output.h"
-#include "storage/folder.h"
-#include "storage/s3_upload.h"
-#include "task/part_name.h"
+#include "output/part_name.h"
+#include "store/s3_upload.h"
 
 #include <errno.h>
 #include <stdlib.h>

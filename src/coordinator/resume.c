@@ -1,12 +1,12 @@
 #include "coordinator/resume.h"
 
+#include "base/folder.h"
 #include "base/memory.h"
-#include "coordinator/identity.h"
 #include "coordinator/publish.h"
 #include "coordinator/s3_leftovers.h"
 #include "coordinator/s3_output.h"
 #include "job/output_names.h"
-#include "storage/folder.h"
+#include "plan/identity.h"
 
 #include <stdlib.h>
 

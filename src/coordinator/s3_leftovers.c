@@ -1,10 +1,10 @@
 #include "coordinator/s3_leftovers.h"
 
+#include "base/folder.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "storage/folder.h"
-#include "storage/s3_upload.h"
-#include "task/part_name.h"
+#include "output/part_name.h"
+#include "store/s3_upload.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "coordinator/s3_output.h"
 
+#include "base/folder.h"
 #include "coordinator/publish.h"
-#include "storage/folder.h"
-#include "storage/s3_upload.h"
-#include "task/part_name.h"
+#include "output/part_name.h"
+#include "store/s3_upload.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "coordinator/status.h"
 
+#include "base/file.h"
+#include "base/folder.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "storage/file.h"
-#include "storage/folder.h"
 
 #include <stdlib.h>
 

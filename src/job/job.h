@@ -18,6 +18,7 @@ typedef Mr__BadRecord mr_bad_record;
 typedef Mr__Skipped mr_skipped;
 typedef Mr__TaskResult mr_task_result;
 typedef Mr__NamedPart mr_named_part;
+typedef Mr__StagedFile mr_staged_file;
 typedef Mr__LostOutput mr_lost_output;
 typedef Mr__TaskFailure mr_task_failure;
 typedef Mr__Phase mr_phase;

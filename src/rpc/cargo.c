@@ -1,8 +1,8 @@
 #include "rpc/cargo.h"
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/memory.h"
-#include "storage/file.h"
 
 #include <inttypes.h>
 

@@ -1,10 +1,10 @@
 #include "rpc/secret.h"
 
 #include "base/bytes.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/process.h"
 #include "base/text.h"
-#include "storage/file.h"
 
 #include <errno.h>
 #include <inttypes.h>

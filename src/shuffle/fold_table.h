@@ -7,9 +7,9 @@
 #pragma once
 
 #include "job/job.h"
+#include "job/record.h"
 #include "shuffle/hot_table.h"
 #include "shuffle/key_table.h"
-#include "shuffle/record.h"
 
 enum { MR_FOLD_VALUE_SIZE = 4 * MR_KIB }; /* Longer values are not checked for repeats. */
 

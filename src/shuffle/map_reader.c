@@ -1,8 +1,8 @@
 #include "shuffle/map_reader.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "shuffle/map_format.h"
-#include "storage/file.h"
 
 #include <errno.h>
 #include <stdlib.h>

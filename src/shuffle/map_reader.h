@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "shuffle/record.h"
+#include "job/record.h"
 
 /* An implementation embeds this as its first member. */
 typedef struct mr_block_sink mr_block_sink;

@@ -3,9 +3,9 @@
  * Call order: start, put (any number), finish. */
 #pragma once
 
+#include "codec/writer.h"
+#include "job/record.h"
 #include "shuffle/map_format.h"
-#include "shuffle/record.h"
-#include "storage/writer.h"
 
 typedef struct {
     uint32_t used, records;

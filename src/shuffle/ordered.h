@@ -3,7 +3,7 @@
 #pragma once
 
 #include "job/job.h"
-#include "shuffle/record.h"
+#include "job/record.h"
 
 /* The result lives in `room`. With no `order`, it is the record itself. */
 mr_record mr_ordered_wrap(const mr_key_fields *order, mr_bytes key, mr_bytes value,

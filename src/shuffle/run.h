@@ -1,8 +1,8 @@
 /* A run is records in key order, stored as checksummed blocks. See docs/formats.md. */
 #pragma once
 
-#include "shuffle/record.h"
-#include "storage/writer.h"
+#include "codec/writer.h"
+#include "job/record.h"
 
 /* A larger record is a block of its own. */
 enum { MR_RUN_BLOCK_SIZE = 64 * MR_KIB };

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "job/record.h"
 #include "shuffle/radix.h"
-#include "shuffle/record.h"
 
 typedef struct {
     mr_iter iter;

@@ -1,9 +1,9 @@
 #include "task/app.h"
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/nearest.h"
-#include "storage/file.h"
 #include "task/builtins.h"
 #include "task/line_app.h"
 

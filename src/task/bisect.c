@@ -8,7 +8,7 @@
 #include "task/bisect.h"
 
 #include "base/units.h"
-#include "storage/writer.h"
+#include "codec/writer.h"
 #include "task/line_app.h"
 
 #include <stdlib.h>

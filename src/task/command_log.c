@@ -1,8 +1,8 @@
 #include "task/command_log.h"
 
+#include "base/folder.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "storage/folder.h"
 
 #include <errno.h>
 #include <stdlib.h>

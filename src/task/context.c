@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/scan.h"
-#include "input/framing.h"
+#include "format/framing.h"
 #include "job/output_names.h"
 #include "task/calls.h"
 #include "task/groups.h"

@@ -1,11 +1,11 @@
 /* The engine's side of an mr_task: what the functions of millrace.h act on. */
 #pragma once
 
-#include "input/fields.h"
+#include "base/file.h"
+#include "format/fields.h"
 #include "job/counters.h"
+#include "output/named_outputs.h"
 #include "shuffle/fold_table.h"
-#include "storage/file.h"
-#include "task/named_outputs.h"
 #include "task/progress.h"
 #include "task/skips.h"
 

@@ -1,10 +1,10 @@
 #include "task/diagnose.h"
 
+#include "base/file.h"
+#include "base/folder.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "storage/file.h"
-#include "storage/folder.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "task/environment.h"
 
-#include "storage/folder.h"
+#include "base/folder.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
  * Call order: start, range (any number), finish, free. */
 #pragma once
 
-#include "input/locate.h"
+#include "format/locate.h"
 #include "task/mapper.h"
 
 typedef struct {

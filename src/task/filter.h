@@ -5,9 +5,9 @@
 #pragma once
 
 #include "base/child.h"
+#include "output/part_writer.h"
 #include "task/context.h"
 #include "task/launch.h"
-#include "task/part_writer.h"
 
 typedef struct {
     mr_sink sink; /* Writes a record as a line. */

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "shuffle/record.h"
+#include "job/record.h"
 
 typedef struct {
     mr_values values;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "job/job.h"
-#include "shuffle/record.h"
+#include "job/record.h"
 
 enum { MR_HOT_KEYS = 3 };
 

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "input/unpack.h"
+#include "format/unpack.h"
 #include "job/output_names.h"
 #include "shuffle/grouping.h"
 #include "shuffle/key_fields.h"

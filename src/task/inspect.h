@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "input/inputs.h"
+#include "format/inputs.h"
 
 /* Loads the app and lets it check its parameters. The answer is an AppInfo. */
 mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err);

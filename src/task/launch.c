@@ -1,9 +1,9 @@
 #include "task/launch.h"
 
+#include "base/file.h"
+#include "base/folder.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "storage/file.h"
-#include "storage/folder.h"
 
 #include <stdlib.h>
 #include <unistd.h>

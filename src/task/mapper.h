@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/decimal.h"
-#include "input/reader.h"
+#include "format/reader.h"
 #include "task/filter.h"
 
 typedef struct {

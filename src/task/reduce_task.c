@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/stopwatch.h"
 #include "base/units.h"
+#include "output/part_writer.h"
 #include "shuffle/key_fields.h"
 #include "shuffle/ordered.h"
 #include "shuffle/sorter.h"
@@ -12,7 +13,6 @@
 #include "task/filter.h"
 #include "task/groups.h"
 #include "task/hot_keys.h"
-#include "task/part_writer.h"
 
 /* Follows one bucket from its first block to its last sorted record. */
 typedef struct {

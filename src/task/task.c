@@ -1,10 +1,10 @@
 #include "task/task.h"
 
+#include "base/folder.h"
 #include "base/units.h"
-#include "storage/codec.h"
-#include "storage/folder.h"
-#include "storage/s3_upload.h"
-#include "task/part_name.h"
+#include "codec/codec.h"
+#include "output/part_name.h"
+#include "store/s3_upload.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* One attempt at a task: the same code in an executor and under --sequential. */
 #pragma once
 
+#include "base/file.h"
 #include "shuffle/source.h"
-#include "storage/file.h"
 #include "task/context.h"
 
 /* The least memory that a task can work in. */

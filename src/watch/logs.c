@@ -1,9 +1,9 @@
 #include "watch/logs.h"
 
+#include "base/folder.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "coordinator/job_folder.h"
-#include "storage/folder.h"
 #include "watch/view.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 
 #include "base/process.h"
 #include "base/stopwatch.h"
-#include "input/locate.h"
+#include "format/locate.h"
 #include "task/app.h"
 #include "task/task.h"
 #include "worker/network_source.h"

@@ -3,9 +3,9 @@
  * bound on memory and connections. */
 #pragma once
 
+#include "base/file.h"
 #include "rpc/rpc.h"
 #include "rpc/secret.h"
-#include "storage/file.h"
 
 #include <sys/queue.h>
 

@@ -1,9 +1,9 @@
 #include "worker/join.h"
 
 #include "base/bytes.h"
+#include "base/folder.h"
 #include "base/memory.h"
-#include "storage/folder.h"
-#include "storage/s3_upload.h"
+#include "store/s3_upload.h"
 #include "task/task.h"
 #include "worker/mirror.h"
 

@@ -1,11 +1,11 @@
 #include "worker/mirror.h"
 
+#include "base/file.h"
+#include "base/folder.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "storage/file.h"
-#include "storage/folder.h"
 #include "worker/redirect.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 #include "worker/network_source.h"
 
+#include "base/folder.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/stopwatch.h"
-#include "storage/folder.h"
 #include "worker/fetch.h"
 #include "worker/parcel.h"
 

@@ -1,9 +1,9 @@
 #include "worker/scratch.h"
 
+#include "base/folder.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "job/job.h"
-#include "storage/folder.h"
 
 #include <errno.h>
 #include <limits.h>

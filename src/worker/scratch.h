@@ -2,7 +2,7 @@
  * Workers that share a disk share the folder, and the last to leave removes it. */
 #pragma once
 
-#include "storage/file.h"
+#include "base/file.h"
 
 /* A zeroed one is closed. */
 typedef struct {

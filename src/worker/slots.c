@@ -1,9 +1,9 @@
 #include "worker/slots.h"
 
+#include "base/folder.h"
 #include "base/memory.h"
 #include "base/orphans.h"
 #include "base/process.h"
-#include "storage/folder.h"
 #include "worker/executor.h"
 #include "worker/tap.h"
 

@@ -4,9 +4,9 @@
  * cancelled. It leads a process group, so that whatever user code starts ends with it. */
 #pragma once
 
+#include "plan/budget.h"
 #include "rpc/connection.h"
 #include "rpc/secret.h"
-#include "worker/budget.h"
 
 typedef struct mr_slots mr_slots;
 

@@ -1,8 +1,8 @@
 #include "worker/tap.h"
 
+#include "base/folder.h"
 #include "base/footer.h"
 #include "base/units.h"
-#include "storage/folder.h"
 #include "task/command_log.h"
 
 #include <limits.h>

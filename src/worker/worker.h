@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/memory.h"
+#include "plan/budget.h"
 #include "rpc/secret.h"
-#include "worker/budget.h"
 
 enum { MR_JOIN_PATIENCE_MS = 10000, MR_REJOIN_PATIENCE_MS = 30000 };
 

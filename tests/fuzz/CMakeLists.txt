@@ -15,7 +15,7 @@ foreach(unreached "(cli|engine|task|worker)/[^/]*" "compat/lab" "rpc/(gate|secre
         "watch/(logs|page_server|progress|report)")
   list(FILTER sources EXCLUDE REGEX "/src/${unreached}\\.c$")
 endforeach()
-set_target_properties(engine PROPERTIES SOURCES "${sources};task/part_name.c")
+set_target_properties(engine PROPERTIES SOURCES "${sources};output/part_name.c")
 set_target_properties(builtin_apps PROPERTIES SOURCES wc.c)
 target_compile_options(engine PUBLIC -gline-tables-only)
 

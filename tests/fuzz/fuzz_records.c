@@ -13,12 +13,12 @@
 #include "support.h"
 
 #include "base/decimal.h"
-#include "input/csv.h"
-#include "input/fields.h"
-#include "input/pin.h"
-#include "input/reader.h"
-#include "input/splits.h"
-#include "input/unpack.h"
+#include "format/csv.h"
+#include "format/fields.h"
+#include "format/pin.h"
+#include "format/reader.h"
+#include "format/unpack.h"
+#include "plan/splits.h"
 #include "shuffle/total.h"
 
 #include <jansson.h>

@@ -5,10 +5,10 @@
  * the guards here, which admit only what lies in the temporary folder. */
 #include "support.h"
 
+#include "base/folder.h"
 #include "base/hash.h"
 #include "compat/streaming.h"
-#include "engine/job.h"
-#include "storage/folder.h"
+#include "session/job.h"
 
 #include <errno.h>
 #include <glob.h>

@@ -1,7 +1,7 @@
 #include "support.h"
 
-#include "storage/file.h"
-#include "storage/folder.h"
+#include "base/file.h"
+#include "base/folder.h"
 
 #include <stdio.h>
 #include <unistd.h>

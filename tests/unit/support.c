@@ -1,8 +1,8 @@
 #include "support.h"
 
+#include "base/file.h"
+#include "base/folder.h"
 #include "base/memory.h"
-#include "storage/file.h"
-#include "storage/folder.h"
 
 #include <inttypes.h>
 #include <sys/resource.h>

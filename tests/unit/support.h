@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "shuffle/record.h"
+#include "job/record.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -3,8 +3,8 @@
 #include "base/machine.h"
 #include "base/units.h"
 #include "job/settings.h"
+#include "plan/budget.h"
 #include "task/task.h"
-#include "worker/budget.h"
 
 static void slots_get_workable_arenas_within_the_memory(void **state) {
     for (int round = 0; round < 5000; round++) {

@@ -1,7 +1,7 @@
 #include "support.h"
 
+#include "base/file.h"
 #include "base/log.h"
-#include "storage/file.h"
 
 #include <unistd.h>
 

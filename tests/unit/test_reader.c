@@ -1,8 +1,8 @@
 #include "support.h"
 
-#include "input/locate.h"
-#include "input/pin.h"
-#include "input/reader.h"
+#include "format/locate.h"
+#include "format/pin.h"
+#include "format/reader.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "support.h"
 
+#include "base/folder.h"
 #include "shuffle/sorter.h"
-#include "storage/folder.h"
 
 enum { SMALL_BUFFER = 4 * MR_KIB };
 

@@ -1,6 +1,6 @@
 #include "support.h"
 
-#include "input/splits.h"
+#include "plan/splits.h"
 
 static mr_inputs inputs_of(size_t count, uint64_t size) {
     mr_inputs inputs = {temp_memory(count * sizeof(mr_input_file)), count};

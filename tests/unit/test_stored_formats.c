@@ -1,8 +1,8 @@
 /* The files of tests/fixtures/v1 that a job could do without, and so might ignore unnoticed. */
 #include "support.h"
 
-#include "coordinator/plan_file.h"
-#include "engine/rounds.h"
+#include "plan/plan_file.h"
+#include "session/rounds.h"
 #include "shuffle/map_reader.h"
 #include "shuffle/sorter.h"
 

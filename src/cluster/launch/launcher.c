@@ -1,0 +1,154 @@
+#include "cluster/launch/launcher.h"
+
+#include "base/log.h"
+#include "base/process.h"
+#include "base/units.h"
+#include "cluster/launch/command.h"
+#include "cluster/launch/process.h"
+#include "cluster/launch/template.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    FIRST_PAUSE_MS = 100,
+    PAUSE_GROWTH = 4,
+    LONGEST_PAUSE_MS = 60000,
+    GOOD_LIFE_MS = 60000,
+    GRACE_MS = 2000,
+    HOSTS_IN_MESSAGE = 3,
+};
+
+typedef struct {
+    mr_launched process;
+    uint64_t start_ms;        /* When it was started, or is to be. */
+    uint64_t accepted_before; /* The job's finished tasks at that time. */
+    uint64_t deaths;          /* Since its last good life. */
+} host;
+
+struct mr_launcher {
+    const mr_launch_plan *plan;
+    mr_loop *loop;
+    mr_strings worker_command;
+    uint64_t max_deaths;
+    host *hosts;
+    size_t hosts_left;
+    uint64_t next_start_ms;
+};
+
+#define FOR_EACH_HOST(each, launcher)                                                              \
+    for (host * (each) = (launcher)->hosts;                                                        \
+         (each) < (launcher)->hosts + (launcher)->plan->hosts.count; (each)++)
+
+mr_status mr_launcher_new(const mr_settings *settings, const mr_launch_plan *plan,
+                          const mr_endpoint *bound, mr_loop *loop, mr_launcher **out,
+                          mr_error *err) {
+    mr_strings command = {0};
+    MR_TRY(mr_launch_command(settings, bound, &command, err));
+    size_t count = plan->hosts.count;
+    host *hosts = mr_alloc(count, sizeof *hosts);
+    for (size_t i = 0; i < count; i++)
+        hosts[i].process = (mr_launched){plan->hosts.items[i], mr_buffer_bytes(&plan->secret_line)};
+    *out = MR_NEW(mr_launcher);
+    **out = (mr_launcher){plan, loop, command, settings->attempts, hosts, count};
+    return MR_OK;
+}
+
+static mr_status start(mr_launcher *launcher, host *self, uint64_t accepted, mr_error *err) {
+    const char *name = self->process.host;
+    mr_strings argv = mr_template_fill(&launcher->plan->template, name, &launcher->worker_command);
+    mr_status status = mr_launched_start(&self->process, argv.items, launcher->loop, err);
+    mr_strings_free(argv.items, argv.count);
+    self->start_ms = mr_now_ms();
+    self->accepted_before = accepted;
+    return status == MR_OK ? MR_OK : mr_wrap(err, "launch a worker on %s", name);
+}
+
+static uint64_t pause_after(uint64_t deaths) {
+    uint64_t pause_ms = FIRST_PAUSE_MS;
+    while (--deaths > 0 && pause_ms < LONGEST_PAUSE_MS) pause_ms *= PAUSE_GROWTH;
+    return MR_MIN(pause_ms, LONGEST_PAUSE_MS);
+}
+
+/* A long life forgives earlier deaths only if the job moved on meanwhile, or else a command that
+ * takes long to fail would be tried for ever. */
+static void mourn(mr_launcher *launcher, host *self, uint64_t accepted) {
+    uint64_t now_ms = mr_now_ms();
+    bool lived_well = now_ms - self->start_ms >= GOOD_LIFE_MS && accepted > self->accepted_before;
+    self->deaths = lived_well ? 1 : self->deaths + 1;
+    bool given_up = self->deaths >= launcher->max_deaths;
+    self->start_ms = given_up ? UINT64_MAX : now_ms + pause_after(self->deaths);
+    launcher->hosts_left -= given_up;
+    mr_log("%s: the launcher %s; %s", self->process.host,
+           mr_describe_exit(self->process.wait_status).text,
+           given_up ? "giving up on this host" : "starting it again");
+}
+
+static mr_status no_host_is_left(const mr_launcher *launcher, mr_error *err) {
+    size_t count = launcher->plan->hosts.count;
+    mr_error_set(err, MR_FAILED, "no host is left, after %" PRIu64 " attempt%s on each",
+                 launcher->max_deaths, mr_plural(launcher->max_deaths));
+    for (size_t i = 0; i < MR_MIN(count, HOSTS_IN_MESSAGE); i++) {
+        const mr_launched *last = &launcher->hosts[i].process;
+        mr_bytes tail = mr_buffer_bytes(&last->tail);
+        mr_error_append(err, "\n  %s: the launcher %s%.*s", last->host,
+                        mr_describe_exit(last->wait_status).text, (int)tail.size, tail.data);
+    }
+    if (count > HOSTS_IN_MESSAGE)
+        mr_error_append(err, "\n  and %zu more", count - HOSTS_IN_MESSAGE);
+    return MR_FAILED;
+}
+
+static mr_status visit_hosts(mr_launcher *launcher, uint64_t accepted, mr_error *err) {
+    launcher->loop->child_ended = false;
+    launcher->next_start_ms = UINT64_MAX;
+    FOR_EACH_HOST(self, launcher) {
+        if (mr_launched_reap(&self->process)) mourn(launcher, self, accepted);
+        if (self->process.pid) continue;
+        if (mr_now_ms() >= self->start_ms)
+            MR_TRY(start(launcher, self, accepted, err));
+        else
+            launcher->next_start_ms = MR_MIN(launcher->next_start_ms, self->start_ms);
+    }
+    return launcher->hosts_left > 0 ? MR_OK : no_host_is_left(launcher, err);
+}
+
+mr_status mr_launcher_tend(mr_launcher *launcher, uint64_t accepted, uint64_t *wake_at_ms,
+                           mr_error *err) {
+    if (launcher->loop->child_ended || mr_now_ms() >= launcher->next_start_ms)
+        MR_TRY(visit_hosts(launcher, accepted, err));
+    *wake_at_ms = MR_MIN(*wake_at_ms, launcher->next_start_ms);
+    return MR_OK;
+}
+
+bool mr_launcher_has_child(const mr_launcher *launcher, pid_t child) {
+    FOR_EACH_HOST(self, launcher) {
+        if (self->process.pid == child) return true;
+    }
+    return false;
+}
+
+static void await_ends(mr_launcher *launcher) {
+    for (uint64_t deadline_ms = mr_now_ms() + GRACE_MS; mr_now_ms() < deadline_ms;) {
+        bool any_runs = false;
+        FOR_EACH_HOST(self, launcher) {
+            mr_launched_reap(&self->process);
+            any_runs |= self->process.pid != 0;
+        }
+        if (!any_runs) return;
+        mr_loop_turn(launcher->loop, deadline_ms);
+    }
+}
+
+/* A signal is the second resort: srun answers it by killing the worker, which cannot tidy up. */
+void mr_launcher_free(mr_launcher *launcher) {
+    if (!launcher) return;
+    FOR_EACH_HOST(self, launcher) mr_launched_release(&self->process);
+    await_ends(launcher);
+    FOR_EACH_HOST(self, launcher) mr_launched_signal(&self->process, SIGTERM);
+    await_ends(launcher);
+    FOR_EACH_HOST(self, launcher) mr_launched_free(&self->process);
+    mr_strings_free(launcher->worker_command.items, launcher->worker_command.count);
+    free(launcher->hosts);
+    free(launcher);
+}

@@ -1,0 +1,21 @@
+/* Keeps a worker running on each host of a launch plan. It knows a worker only by the command that
+ * started it: whether the worker is of any use is for the scheduler to find out. */
+#pragma once
+
+#include "cluster/launch/plan.h"
+#include "rpc/loop.h"
+#include "rpc/tcp.h"
+
+typedef struct mr_launcher mr_launcher;
+
+/* For a coordinator that listens at `bound`. Borrows the settings, the plan and the loop. */
+mr_status mr_launcher_new(const mr_settings *settings, const mr_launch_plan *plan,
+                          const mr_endpoint *bound, mr_loop *loop, mr_launcher **out,
+                          mr_error *err);
+/* Starts the workers, and replaces those that have ended. Fails when it has given up on every host.
+ * `accepted` counts the job's finished tasks. Lowers *wake_at_ms to when it next has work. */
+mr_status mr_launcher_tend(mr_launcher *launcher, uint64_t accepted, uint64_t *wake_at_ms,
+                           mr_error *err);
+bool mr_launcher_has_child(const mr_launcher *launcher, pid_t child);
+/* Ends the workers, and turns the loop until they are gone. Accepts NULL. */
+void mr_launcher_free(mr_launcher *launcher);

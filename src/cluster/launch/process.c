@@ -1,0 +1,116 @@
+#include "cluster/launch/process.h"
+
+#include "base/log.h"
+#include "base/process.h"
+#include "worker/lifeline.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LONGEST_LINE = 2 * MR_KIB, TAIL_SIZE = MR_KIB, PIPE_SIZE = 64 * MR_KIB };
+
+static void remember(mr_buffer *tail, mr_bytes line) {
+    mr_buffer_printf(tail, "\n    %.*s", (int)MR_MIN(line.size, TAIL_SIZE / 2), line.data);
+    if (tail->size <= TAIL_SIZE) return;
+    const char *first_kept = strchr(tail->data + tail->size - TAIL_SIZE, '\n');
+    mr_buffer_consume(tail, (size_t)(first_kept - tail->data));
+}
+
+static void end_line(mr_launched *self) {
+    mr_bytes line = mr_buffer_bytes(&self->line), ours = mr_str("millrace: ");
+    self->line.size = 0;
+    if (mr_bytes_start_with(line, ours)) {
+        if (self->input < 0) return; /* The worker only repeats how the job ended. */
+        line = mr_bytes_after(line, ours.size);
+    }
+    bool echoes_secret =
+        memmem(line.data, line.size, self->secret_line.data, self->secret_line.size - 1);
+    if (line.size == 0 || echoes_secret) return;
+    mr_log("%s: %.*s", self->host, (int)line.size, line.data);
+    remember(&self->tail, line);
+}
+
+static void read_output(int fd, short events, void *owner) {
+    mr_launched *self = owner;
+    char text[PIPE_SIZE];
+    ssize_t size = read(fd, text, sizeof text);
+    if (size == 0) event_del(self->output);
+    for (ssize_t i = 0; i < size; i++) {
+        bool is_break = text[i] == '\n' || text[i] == '\r';
+        if (!is_break) mr_buffer_append(&self->line, (mr_bytes){&text[i], 1});
+        if (is_break || self->line.size >= LONGEST_LINE) end_line(self);
+    }
+}
+
+_Noreturn static void become(char *const *argv) {
+    setpgid(0, 0);            /* Ctrl-C is for the coordinator, which then ends things in order. */
+    signal(SIGTTIN, SIG_IGN); /* A prompt for a password fails, where it would stop the command. */
+    signal(SIGTTOU, SIG_IGN);
+    mr_lifeline_forget_origin();
+    execvp(argv[0], argv);
+    mr_log("cannot run %s: %s", argv[0], strerror(errno));
+    _exit(EXIT_FAILURE);
+}
+
+mr_status mr_launched_start(mr_launched *self, char *const *argv, mr_loop *loop, mr_error *err) {
+    int input[2] = {-1, -1}, output[2] = {-1, -1};
+    bool piped = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0 &&
+                 write(input[1], self->secret_line.data, self->secret_line.size) > 0;
+    mr_status status = piped ? mr_fork_between(input[0], output[1], SIGTERM, &self->pid, err)
+                             : mr_error_errno(err, "make a pipe");
+    if (status == MR_OK && self->pid == 0) become(argv);
+    close(input[0]);
+    close(output[1]);
+    if (status != MR_OK) {
+        close(input[1]);
+        close(output[0]);
+        self->pid = 0;
+        return status;
+    }
+    setpgid(self->pid, 0); /* The child may not have got so far when it is signalled. */
+    self->input = input[1];
+    self->tail.size = 0;
+    fcntl(output[0], F_SETFL, O_NONBLOCK);
+    self->output = event_new(loop->base, output[0], EV_READ | EV_PERSIST, read_output, self);
+    event_add(self->output, NULL);
+    return MR_OK;
+}
+
+void mr_launched_release(mr_launched *self) {
+    if (self->pid && self->input >= 0) close(self->input);
+    self->input = -1;
+}
+
+/* The end of its output is not awaited: ssh may leave a shared connection that holds it open. */
+static void close_pipes(mr_launched *self) {
+    int fd = event_get_fd(self->output);
+    read_output(fd, EV_READ, self);
+    end_line(self);
+    event_free(self->output);
+    close(fd);
+    mr_launched_release(self);
+    self->pid = 0;
+}
+
+bool mr_launched_reap(mr_launched *self) {
+    if (!self->pid || waitpid(self->pid, &self->wait_status, WNOHANG) != self->pid) return false;
+    close_pipes(self);
+    return true;
+}
+
+void mr_launched_signal(const mr_launched *self, int number) {
+    if (self->pid) kill(-self->pid, number);
+}
+
+void mr_launched_free(mr_launched *self) {
+    if (self->pid) {
+        mr_launched_signal(self, SIGKILL);
+        mr_wait(self->pid);
+        close_pipes(self);
+    }
+    mr_buffer_free(&self->tail);
+    mr_buffer_free(&self->line);
+}

@@ -1,0 +1,215 @@
+/* One loop over members, and one small adapter for each library. */
+#include "codec/codec.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+
+#include <bzlib.h>
+#include <isa-l/igzip_lib.h>
+#include <lzma.h>
+#include <stdlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+enum { INPUT_SIZE = 128 * MR_KIB, BZIP2_MEMORY = 4 * MR_MIB, MAX_ZSTD_WINDOW_LOG = 31 };
+
+typedef struct {
+    mr_stream stream;
+    mr_stream *source;
+    mr_compression codec;
+    uint64_t memory_limit;
+
+    mr_bytes input; /* Read, and not yet decoded. */
+    bool source_ended, in_member;
+    uint64_t source_size, members, member_size; /* So far. */
+    char *output;                               /* During a step: where the next byte goes, */
+    size_t room;                                /* and how many more may. */
+
+    struct inflate_state *gzip;
+    struct isal_gzip_header gzip_header;
+    bool gzip_header_done;
+    ZSTD_DCtx *zstd;
+    bz_stream bzip2;
+    lzma_stream xz;
+    char buffer[INPUT_SIZE];
+} decompressor;
+
+static const char DAMAGED[] = "the data is damaged";
+static const char WRONG_CHECKSUM[] = "the checksum is wrong";
+static const char WRONG_HEADER[] = "the header is wrong";
+
+static void advance(decompressor *self, size_t input_left, size_t room_left) {
+    self->input = mr_bytes_after(self->input, self->input.size - input_left);
+    self->output += self->room - room_left;
+    self->room = room_left;
+}
+
+/* Each step starts a member if it is `fresh`, clears `in_member` at the member's end, and returns
+ * NULL or what is wrong. */
+
+/* The header is read apart, since isal_inflate forgets its place in one that spans two buffers. */
+static const char *step_gzip(decompressor *self, bool fresh) {
+    if (!self->gzip) self->gzip = MR_NEW(struct inflate_state);
+    struct inflate_state *state = self->gzip;
+    if (fresh) {
+        isal_inflate_init(state);
+        state->crc_flag = ISAL_GZIP_NO_HDR_VER;
+        self->gzip_header = (struct isal_gzip_header){0};
+        self->gzip_header_done = false;
+    }
+    state->next_in = (uint8_t *)self->input.data;
+    state->avail_in = (uint32_t)self->input.size;
+    state->next_out = (uint8_t *)self->output;
+    state->avail_out = (uint32_t)self->room;
+    int code = self->gzip_header_done ? isal_inflate(state)
+                                      : isal_read_gzip_header(state, &self->gzip_header);
+    advance(self, state->avail_in, state->avail_out);
+    if (code < 0)
+        return code == ISAL_INCORRECT_CHECKSUM ? WRONG_CHECKSUM
+               : self->gzip_header_done        ? DAMAGED
+                                               : WRONG_HEADER;
+    self->gzip_header_done = self->gzip_header_done || code == ISAL_DECOMP_OK;
+    self->in_member = state->block_state != ISAL_BLOCK_FINISH;
+    return NULL;
+}
+
+static const char *step_zstd(decompressor *self, bool fresh) {
+    if (!self->zstd) {
+        self->zstd = mr_allocated(ZSTD_createDCtx());
+        ZSTD_DCtx_setParameter(self->zstd, ZSTD_d_windowLogMax, MAX_ZSTD_WINDOW_LOG);
+    }
+    ZSTD_inBuffer in = {self->input.data, self->input.size, 0};
+    ZSTD_outBuffer out = {self->output, self->room, 0};
+    size_t code = ZSTD_decompressStream(self->zstd, &out, &in);
+    advance(self, in.size - in.pos, out.size - out.pos);
+    if (ZSTD_getErrorCode(code) == ZSTD_error_memory_allocation) mr_out_of_memory();
+    self->in_member = code != 0;
+    return ZSTD_isError(code) ? ZSTD_getErrorName(code) : NULL;
+}
+
+static const char *step_bzip2(decompressor *self, bool fresh) {
+    bz_stream *state = &self->bzip2;
+    if (fresh) BZ2_bzDecompressEnd(state);
+    int code = fresh ? BZ2_bzDecompressInit(state, 0, 0) : BZ_OK;
+    state->next_in = (char *)self->input.data;
+    state->avail_in = (unsigned)self->input.size;
+    state->next_out = self->output;
+    state->avail_out = (unsigned)self->room;
+    if (code == BZ_OK) code = BZ2_bzDecompress(state);
+    advance(self, state->avail_in, state->avail_out);
+    if (code == BZ_MEM_ERROR) mr_out_of_memory();
+    self->in_member = code != BZ_STREAM_END;
+    return code >= 0                     ? NULL
+           : code == BZ_DATA_ERROR_MAGIC ? WRONG_HEADER
+                                         : "the data or its checksum is damaged";
+}
+
+static const char *step_xz(decompressor *self, bool fresh) {
+    lzma_stream *state = &self->xz;
+    lzma_ret code = fresh ? lzma_stream_decoder(state, UINT64_MAX, 0) : LZMA_OK;
+    state->next_in = (const uint8_t *)self->input.data;
+    state->avail_in = self->input.size;
+    state->next_out = (uint8_t *)self->output;
+    state->avail_out = self->room;
+    if (code == LZMA_OK) code = lzma_code(state, LZMA_RUN);
+    advance(self, state->avail_in, state->avail_out);
+    if (code == LZMA_MEM_ERROR) mr_out_of_memory();
+    self->in_member = code != LZMA_STREAM_END;
+    if (code == LZMA_OK || code == LZMA_STREAM_END || code == LZMA_BUF_ERROR) return NULL;
+    return code == LZMA_FORMAT_ERROR ? WRONG_HEADER : "the data or its checksum is damaged";
+}
+
+static const char *(*const STEPS[])(decompressor *self, bool fresh) = {
+    [MR_GZIP] = step_gzip, [MR_ZSTD] = step_zstd, [MR_BZIP2] = step_bzip2, [MR_XZ] = step_xz};
+
+uint64_t mr_decompressor_window(mr_stream *stream) {
+    decompressor *self = (decompressor *)stream;
+    if (self->codec == MR_ZSTD) return ZSTD_sizeof_DCtx(self->zstd);
+    if (self->codec == MR_XZ) return lzma_memusage(&self->xz);
+    return self->codec == MR_BZIP2 ? BZIP2_MEMORY : sizeof(struct inflate_state);
+}
+
+/* For a file that fails before it has given a byte, and so may simply have the wrong name. */
+static void say_what_it_is(const decompressor *self, mr_error *err) {
+    if (self->source_size > sizeof self->buffer) return; /* Its first bytes are gone. */
+    mr_compression actual = mr_compression_by_content((mr_bytes){self->buffer, self->source_size});
+    if (actual == MR_PLAIN)
+        mr_error_append(err, "; if it is not compressed, take %s off its name",
+                        mr_compression_suffix(self->codec));
+    else if (actual != self->codec)
+        mr_error_append(err, "; it is %s data, so end its name in %s", mr_compression_name(actual),
+                        mr_compression_suffix(actual));
+}
+
+static mr_status refuse(const decompressor *self, const char *why, mr_error *err) {
+    mr_error_set(err, MR_BAD_FILE, "cannot decompress it as %s: %s",
+                 mr_compression_name(self->codec), self->source_size > 0 ? why : "it is empty");
+    if (self->member_size > 0 || self->source_size == 0) return err->code;
+    if (self->members > 1) return mr_error_append(err, ", after the last whole member");
+    say_what_it_is(self, err);
+    return err->code;
+}
+
+static mr_status check_memory(decompressor *self, mr_error *err) {
+    uint64_t window =
+        self->member_size > self->memory_limit ? mr_decompressor_window(&self->stream) : 0;
+    if (window <= self->memory_limit) return MR_OK;
+    return mr_error_set(err, MR_BAD_INPUT,
+                        "its %s window needs %s of memory, and a slot can spare %s; give a larger "
+                        "--memory or fewer slots with -j",
+                        mr_compression_name(self->codec), mr_size_text(window).text,
+                        mr_size_text(self->memory_limit).text);
+}
+
+static mr_status refill(decompressor *self, mr_error *err) {
+    size_t got;
+    MR_TRY(self->source->read(self->source, self->buffer, sizeof self->buffer, &got, err));
+    self->input = (mr_bytes){self->buffer, got};
+    self->source_size += got;
+    self->source_ended = got == 0;
+    return MR_OK;
+}
+
+static mr_status read_decompressed(mr_stream *stream, char *into, size_t size, size_t *got,
+                                   mr_error *err) {
+    decompressor *self = (decompressor *)stream;
+    self->output = into;
+    self->room = MR_MIN(size, (size_t)INT32_MAX);
+    for (*got = 0; *got == 0;) {
+        if (self->input.size == 0 && !self->source_ended) MR_TRY(refill(self, err));
+        bool fresh = !self->in_member;
+        if (fresh && self->members > 0) {
+            while (self->input.size > 0 && *self->input.data == '\0')
+                self->input = mr_bytes_after(self->input, 1);
+            if (self->source_ended) return MR_OK;
+            if (self->input.size == 0) continue;
+        }
+        self->members += fresh;
+        self->member_size *= !fresh;
+        const char *problem = STEPS[self->codec](self, fresh);
+        self->member_size += *got = (size_t)(self->output - into);
+        if (problem) return refuse(self, problem, err);
+        if (*got == 0 && self->in_member && self->source_ended)
+            return refuse(self, "it is truncated", err);
+    }
+    return check_memory(self, err);
+}
+
+static void close_decompressor(mr_stream *stream) {
+    decompressor *self = (decompressor *)stream;
+    free(self->gzip);
+    ZSTD_freeDCtx(self->zstd);
+    BZ2_bzDecompressEnd(&self->bzip2);
+    lzma_end(&self->xz);
+    mr_stream_close(self->source);
+    free(self);
+}
+
+mr_stream *mr_decompress(mr_stream *source, mr_compression codec, uint64_t memory_limit) {
+    decompressor *self = MR_NEW(decompressor);
+    self->stream = (mr_stream){read_decompressed, close_decompressor};
+    self->source = source;
+    self->codec = codec;
+    self->memory_limit = memory_limit;
+    return &self->stream;
+}

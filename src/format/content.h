@@ -1,0 +1,23 @@
+/* An input file's content: its pinned bytes, decompressed, decoded and converted as need be. */
+#pragma once
+
+#include "codec/codec.h"
+#include "job/job.h"
+
+/* Whether the content is the stored bytes themselves, and so can be read from any offset. */
+static inline bool mr_input_is_plain(const mr_input_file *input, const mr_format_spec *format) {
+    return input->decoded || (!input->codec && !*format->decode && !*format->encoding);
+}
+
+/* The stored bytes from `offset` on. `likely_end` is a hint of how far they will be read. Borrows
+ * `input`. */
+mr_status mr_stored_open(const mr_input_file *input, uint64_t offset, uint64_t likely_end,
+                         mr_stream **out, mr_error *err);
+/* Fails if the file has changed since it was planned. */
+mr_status mr_stored_verify(mr_stream *stored, mr_error *err);
+/* How far it has been read. */
+uint64_t mr_stored_position(const mr_stream *stored);
+
+/* Puts the transformations on top of the stored bytes, and owns those. Borrows the rest. */
+mr_stream *mr_content_over(mr_stream *stored, const mr_input_file *input,
+                           const mr_format_spec *format, uint64_t decoder_memory);

@@ -1,0 +1,107 @@
+#include "format/inputs.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "format/pin.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { MIN_PARKED_FILES = 16384 };
+
+void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replacement) {
+    mr_input_file old = inputs->files[index];
+    inputs->files[index] = *replacement;
+    *replacement = old;
+    mr_message_free(replacement);
+}
+
+mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err) {
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < inputs->stream_count && status == MR_OK; i++) {
+        char *path = mr_format("%s/input-%zu", folder, i);
+        status = mr_input_spool(&inputs->files[inputs->streams[i]], path, err);
+        free(path);
+    }
+    return status;
+}
+
+mr_inputs mr_inputs_numbered(const mr_inputs *inputs, uint32_t input) {
+    size_t first = 0;
+    while (first < inputs->count && inputs->files[first].input < input) first++;
+    size_t end = first;
+    while (end < inputs->count && inputs->files[end].input == input) end++;
+    return (mr_inputs){end > first ? &inputs->files[first] : NULL, end - first};
+}
+
+uint64_t mr_inputs_size(const mr_inputs *inputs) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < inputs->count; i++) size += mr_input_weight(&inputs->files[i]);
+    return size;
+}
+
+uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped) {
+    uint64_t digest = 0;
+    for (size_t i = 0; i < inputs->count; i++) {
+        const mr_input_file *file = &inputs->files[i];
+        digest = mr_hash_number(mr_hash_text(digest + file->input, file->name + skipped),
+                                mr_input_identity(file));
+    }
+    return inputs->stream_count > 0 ? 0 : digest | 1;
+}
+
+bool mr_inputs_include_objects(const mr_inputs *inputs) {
+    for (size_t i = 0; i < inputs->count; i++)
+        if (mr_input_is_object(&inputs->files[i])) return true;
+    return false;
+}
+
+uint64_t mr_inputs_footprint(const mr_inputs *inputs) {
+    enum { MALLOC_OVERHEAD = 24 };
+    uint64_t size = inputs->count * (sizeof *inputs->files + MALLOC_OVERHEAD);
+    for (size_t i = 0; i < inputs->count; i++) {
+        const mr_input_file *file = &inputs->files[i];
+        size += strlen(file->name) + (*file->etag ? strlen(file->etag) + MALLOC_OVERHEAD : 0);
+    }
+    return size;
+}
+
+uint64_t mr_inputs_parkable(const mr_inputs *inputs) {
+    return inputs->count >= MIN_PARKED_FILES ? inputs->count * sizeof *inputs->files : 0;
+}
+
+mr_status mr_inputs_park(mr_inputs *inputs, const char *folder, mr_error *err) {
+    mr_bytes array = {(const char *)inputs->files, mr_inputs_parkable(inputs)};
+    if (array.size == 0) return MR_OK;
+    mr_file file;
+    MR_TRY(mr_file_open_temporary(&file, folder, err));
+    void *mapping = MAP_FAILED;
+    if (mr_file_write(&file, array, err) == MR_OK &&
+        (mapping = mmap(NULL, array.size, PROT_READ, MAP_PRIVATE, file.fd, 0)) == MAP_FAILED)
+        mr_error_errno(err, "map %s", file.path);
+    mr_file_close(&file);
+    if (mapping == MAP_FAILED) return mr_wrap(err, "set the list of inputs aside");
+    free(inputs->files);
+    inputs->files = mapping;
+    inputs->parked = true;
+    return MR_OK;
+}
+
+void mr_inputs_shed(const mr_inputs *inputs) {
+    if (inputs->parked) madvise(inputs->files, mr_inputs_parkable(inputs), MADV_DONTNEED);
+}
+
+void mr_inputs_free(mr_inputs *inputs) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        free(inputs->files[i].name);
+        free(inputs->files[i].cuts);
+        if (*inputs->files[i].copy) free(inputs->files[i].copy);
+        if (*inputs->files[i].etag) free(inputs->files[i].etag);
+    }
+    if (inputs->parked)
+        munmap(inputs->files, mr_inputs_parkable(inputs));
+    else
+        free(inputs->files);
+    free(inputs->streams);
+    *inputs = (mr_inputs){0};
+}

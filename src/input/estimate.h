@@ -1,8 +1,0 @@
-/* How large compressed inputs really are, told without decoding them whole. */
-#pragma once
-
-#include "input/inputs.h"
-
-/* Estimates each file's `decoded_size`, from its first bytes unless there are very many. Sniffs
- * those bytes too, and gives the most memory that decompressing a file was seen to need. */
-uint64_t mr_inputs_estimate(mr_inputs *inputs, const mr_format_spec *format);

@@ -1,0 +1,76 @@
+#include "plan/identity.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "format/pin.h"
+
+#include <stdlib.h>
+
+static uint64_t phase_digest(const mr_plan *plan, mr_phase phase) {
+    const mr_job *job = &plan->job;
+    mr_job relevant = MR__JOB__INIT;
+    relevant.partitions = job->partitions;
+    relevant.partitioning = job->partitioning;
+    relevant.buckets_per_partition = job->buckets_per_partition;
+    relevant.boundaries = job->boundaries;
+    relevant.n_boundaries = job->n_boundaries;
+    relevant.partition_fields = job->partition_fields;
+    relevant.order = job->order;
+    relevant.headers = job->headers;
+    relevant.n_headers = job->n_headers;
+    relevant.named_outputs = job->named_outputs;
+    relevant.n_named_outputs = job->n_named_outputs;
+    if (mr_job_writes_parts(job, phase) || job->n_named_outputs > 0) {
+        relevant.separator = job->separator;
+        relevant.line_end = job->line_end;
+        relevant.part_codec = job->part_codec;
+    }
+    return mr_hash_message(phase == MR_MAP ? 0 : plan->code.digests[phase], &relevant);
+}
+
+static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_plan *split) {
+    const mr_input_file *files = plan->inputs.files;
+    bool has_own_mapper = plan->code.mapper_digests && split->file_count > 0;
+    digest = mr_hash_number(digest, has_own_mapper
+                                        ? plan->code.mapper_digests[files[split->first_file].input]
+                                        : plan->code.digests[MR_MAP]);
+    for (uint32_t i = 0; i < split->file_count; i++) {
+        const mr_input_file *file = &files[split->first_file + i];
+        digest = mr_hash_number(mr_hash_number(digest, file->input), file->index);
+        digest = mr_hash_number(mr_hash_text(digest, file->from_step ? "" : file->name),
+                                mr_input_identity(file));
+    }
+    return mr_hash_number(mr_hash_number(digest, split->offset), split->length);
+}
+
+static int compare_tasks(const void *left, const void *right, void *identities) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    const uint64_t *identity = identities;
+    if (identity[a] != identity[b]) return identity[a] < identity[b] ? -1 : 1;
+    return a < b ? -1 : 1;
+}
+
+/* A file that is named twice makes two equal splits, and each needs an output of its own. */
+static void tell_twins_apart(uint64_t *identities, uint32_t count) {
+    uint32_t *order = mr_alloc(count, sizeof *order);
+    for (uint32_t i = 0; i < count; i++) order[i] = i;
+    qsort_r(order, count, sizeof *order, compare_tasks, identities);
+    for (uint32_t first = 0, i = 1; i < count; i++) {
+        if (identities[order[i]] == identities[order[first]])
+            identities[order[i]] = mr_hash_number(identities[order[i]], i - first);
+        else
+            first = i;
+    }
+    free(order);
+}
+
+uint64_t *mr_task_identities(const mr_plan *plan) {
+    uint64_t *identities = mr_alloc(mr_plan_task_count(plan), sizeof *identities);
+    uint64_t map = phase_digest(plan, MR_MAP), reduce = phase_digest(plan, MR_REDUCE);
+    for (uint32_t task = 0; task < mr_plan_task_count(plan); task++)
+        identities[task] = mr_plan_phase(plan, task) == MR_MAP
+                               ? add_split(map, plan, &plan->splits.items[task])
+                               : mr_hash_number(reduce, mr_plan_index(plan, task));
+    tell_twins_apart(identities, mr_plan_maps(plan));
+    return identities;
+}

@@ -1,0 +1,100 @@
+#include "plan/plan_file.h"
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "format/framing.h"
+
+#include <stdlib.h>
+
+enum { PLAN_VERSION = 1, PIECE_SIZE = 256 * MR_KIB };
+
+/* Messages that are joined are read as one, so a long listing never has to be in memory twice. */
+static mr_status add_piece(mr_file *file, const mr_stored_plan *piece, mr_buffer *packed, bool last,
+                           mr_error *err) {
+    mr_message_pack(piece, packed);
+    if (packed->size < PIECE_SIZE && !last) return MR_OK;
+    mr_bytes bytes = mr_buffer_bytes(packed);
+    packed->size = 0;
+    return mr_file_write(file, bytes, err);
+}
+
+static mr_status write_lists(const mr_plan *plan, mr_file *file, mr_buffer *packed, mr_error *err) {
+    mr_stored_plan piece = MR__PLAN__INIT;
+    piece.n_files = 1;
+    for (size_t i = 0; i < plan->inputs.count; i++) {
+        mr_input_file *input = &plan->inputs.files[i];
+        piece.files = &input;
+        MR_TRY(add_piece(file, &piece, packed, false, err));
+    }
+    piece.n_files = 0;
+    piece.n_splits = 1;
+    for (const mr_split_plan *split = plan->splits.items;
+         split < plan->splits.items + plan->splits.count; split++) {
+        Mr__SplitPlan stored = {PROTOBUF_C_MESSAGE_INIT(&mr__split_plan__descriptor),
+                                split->first_file, split->file_count, split->offset, split->length},
+                      *pointer = &stored;
+        piece.splits = &pointer;
+        MR_TRY(add_piece(file, &piece, packed, false, err));
+    }
+    return MR_OK;
+}
+
+/* The version comes last, so a file that was cut short has none. */
+mr_status mr_plan_save(const mr_plan *plan, const mr_settings *settings, const char *source,
+                       const mr_map_outputs *outputs, const char *state_folder, mr_error *err) {
+    mr_stored_plan rest = MR__PLAN__INIT;
+    rest.version = PLAN_VERSION;
+    rest.job = (mr_job *)&plan->job;
+    rest.app = plan->app;
+    rest.source = (char *)source;
+    rest.skip_bad_records = settings->skip_bad_records;
+    rest.skip_bad_files = settings->skip_bad_files;
+    rest.map_outputs = (mr_map_outputs *)outputs;
+    char *path = mr_path_join(state_folder, "plan");
+    mr_buffer packed = {0};
+    mr_file file;
+    mr_status status = mr_file_open(&file, path, MR_CREATE, err);
+    if (status == MR_OK) status = write_lists(plan, &file, &packed, err);
+    if (status == MR_OK) status = add_piece(&file, &rest, &packed, true, err);
+    mr_file_close(&file);
+    mr_buffer_free(&packed);
+    free(path);
+    return status;
+}
+
+static bool take_plan(const mr_stored_plan *stored, mr_plan *plan) {
+    if (!stored || stored->version != PLAN_VERSION || !stored->job || !stored->app) return false;
+    plan->job = *stored->job;
+    plan->app = stored->app;
+    plan->format = mr_format_for(plan->job.format, (mr_input)plan->app->input);
+    for (size_t i = 0; i < stored->n_files; i++)
+        MR_PUSH(plan->inputs.files, plan->inputs.count, *stored->files[i]);
+    for (size_t i = 0; i < stored->n_splits; i++) {
+        const Mr__SplitPlan *split = stored->splits[i];
+        if ((uint64_t)split->first_file + split->file_count > stored->n_files) return false;
+        MR_PUSH(
+            plan->splits.items, plan->splits.count,
+            (mr_split_plan){split->first_file, split->file_count, split->offset, split->length});
+    }
+    return true;
+}
+
+mr_status mr_plan_load(const char *state_folder, mr_plan *plan, mr_stored_plan **stored,
+                       mr_error *err) {
+    char *path = mr_path_join(state_folder, "plan");
+    mr_buffer packed = {0};
+    *plan = (mr_plan){0};
+    mr_status status = mr_read_file(path, &packed, err);
+    *stored = mr_message_unpack(&mr__plan__descriptor, mr_buffer_bytes(&packed));
+    if (status == MR_OK && !take_plan(*stored, plan))
+        status = mr_error_set(err, MR_FAILED, "%s is damaged, or from a newer millrace", path);
+    mr_buffer_free(&packed);
+    free(path);
+    return status;
+}
+
+void mr_plan_unload(mr_plan *plan, mr_stored_plan *stored) {
+    free(plan->inputs.files);
+    free(plan->splits.items);
+    mr_message_free(stored);
+}

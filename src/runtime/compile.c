@@ -1,0 +1,55 @@
+#include "runtime/compile.h"
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/helper.h"
+#include "base/memory.h"
+#include "base/process.h"
+
+#include <spawn.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The program carries millrace.h, so it needs nothing installed beside it. */
+__asm__(".pushsection .rodata\n"
+        "public_header: .incbin \"" MR_PUBLIC_HEADER "\"\n"
+        ".byte 0\n"
+        ".popsection");
+extern const char public_header[] __attribute__((visibility("hidden")));
+
+/* The shell splits the user's variables, as make would. Paths reach it only as arguments.
+ * The folder's name is kept out of the plugin, whose bytes decide whether a resume can use old
+ * work. */
+static const char COMPILE_SCRIPT[] =
+    "exec ${CC:-cc} -O2 -g -shared -fPIC -fno-semantic-interposition "
+    "-Werror=implicit-function-declaration -Werror=incompatible-pointer-types "
+    "-Werror=int-conversion -Werror=return-type -fdebug-prefix-map=\"$1\"=millrace "
+    "-I\"$1\" $CFLAGS \"$2\" -o \"$3\" -lm $LDLIBS";
+
+static mr_status run_compiler(void *arguments, mr_buffer *out, mr_error *err) {
+    enum { NOT_FOUND = 127 };
+    pid_t pid;
+    int problem = posix_spawn(&pid, "/bin/sh", NULL, NULL, arguments, environ);
+    if (problem) return mr_error_set(err, MR_FAILED, "cannot run /bin/sh: %s", strerror(problem));
+    int wait_status = mr_wait(pid);
+    if (wait_status == 0) return MR_OK;
+    if (WIFEXITED(wait_status) && WEXITSTATUS(wait_status) == NOT_FOUND)
+        return mr_error_set(err, MR_FAILED, "there is no C compiler; install one, or set CC");
+    return mr_error_set(err, MR_FAILED, "the compiler %s", mr_describe_exit(wait_status).text);
+}
+
+mr_status mr_compile_job(const char *source, const char *folder, char **plugin, mr_error *err) {
+    char *header = mr_path_join(folder, "millrace.h");
+    char *not_an_option = mr_format("%s%s", *source == '-' ? "./" : "", source);
+    *plugin = mr_path_join(folder, "app.so");
+    const char *arguments[] = {"sh",   "-c",          COMPILE_SCRIPT, "sh",
+                               folder, not_an_option, *plugin,        NULL};
+    mr_buffer nothing = {0};
+    mr_status status = mr_make_folder(folder, err);
+    if (status == MR_OK) status = mr_replace_file(header, mr_str(public_header), false, err);
+    if (status == MR_OK) status = mr_helper_run(run_compiler, arguments, &nothing, err);
+    mr_buffer_free(&nothing);
+    free(not_an_option);
+    free(header);
+    return status == MR_OK ? MR_OK : mr_wrap(err, "cannot compile %s", source);
+}

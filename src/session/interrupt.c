@@ -1,0 +1,58 @@
+#include "session/interrupt.h"
+
+#include "base/footer.h"
+#include "base/orphans.h"
+#include "rpc/loop.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+static const mr_job_folder *volatile job_folder, *volatile outer_folder;
+static const char *volatile farewell;
+
+void mr_interrupt_exit(int number) {
+    mr_footer_erase();
+    mr_end_orphans(NULL, NULL);
+    if (job_folder) mr_job_folder_abandon(job_folder);
+    if (outer_folder) mr_job_folder_abandon(outer_folder);
+    while (farewell && write(STDERR_FILENO, farewell, strlen(farewell)) < 0 && errno == EINTR)
+        continue;
+    if (number != SIGTERM) {
+        sigset_t only;
+        sigemptyset(&only);
+        sigaddset(&only, number);
+        signal(number, SIG_DFL);
+        sigprocmask(SIG_UNBLOCK, &only, NULL);
+        raise(number);
+    }
+    _exit(MR_EXIT_STOPPED);
+}
+
+void mr_interrupt_install(void) {
+    struct sigaction action = {.sa_handler = mr_interrupt_exit, .sa_mask = mr_stop_signals()};
+    for (int number = 1; number < NSIG; number++)
+        if (sigismember(&action.sa_mask, number) == 1) sigaction(number, &action, NULL);
+}
+
+void mr_interrupt_set_folder(const mr_job_folder *folder) {
+    job_folder = folder;
+}
+
+void mr_interrupt_set_outer_folder(const mr_job_folder *folder) {
+    outer_folder = folder;
+}
+
+void mr_interrupt_set_farewell(const char *line) {
+    farewell = line;
+}
+
+sigset_t mr_interrupt_defer(void) {
+    sigset_t signals = mr_stop_signals(), before;
+    sigprocmask(SIG_BLOCK, &signals, &before);
+    return before;
+}
+
+void mr_interrupt_resume(const sigset_t *deferred) {
+    sigprocmask(SIG_SETMASK, deferred, NULL);
+}

@@ -1,0 +1,163 @@
+#include "store/s3_request.h"
+
+#include "store/s3.h"
+
+#include <inttypes.h>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+#define UNRESERVED LETTERS_AND_DIGITS "-._~"
+#define ADD_HEADER(to, ...)                                                                        \
+    MR_PUSH((to)->headers.items, (to)->headers.count, mr_format(__VA_ARGS__))
+
+enum { HASHED_AT_ONCE = 64 * MR_KIB, DATE_LENGTH = 8 };
+
+typedef struct {
+    unsigned char bytes[SHA256_DIGEST_LENGTH];
+} digest;
+
+typedef struct {
+    char text[2 * SHA256_DIGEST_LENGTH + 1];
+} digest_text;
+
+static digest_text in_hex(digest value) {
+    digest_text out;
+    for (size_t i = 0; i < sizeof value.bytes; i++)
+        snprintf(out.text + 2 * i, 3, "%02x", value.bytes[i]);
+    return out;
+}
+
+static digest hash(const char *text) {
+    digest out;
+    SHA256((const unsigned char *)text, strlen(text), out.bytes);
+    return out;
+}
+
+static digest hmac(const void *key, size_t key_size, const char *text) {
+    digest out;
+    mr_allocated(HMAC(EVP_sha256(), key, (int)key_size, (const unsigned char *)text, strlen(text),
+                      out.bytes, NULL));
+    return out;
+}
+
+static mr_status hash_body(mr_slice body, digest *out, mr_error *err) {
+    EVP_MD_CTX *context = mr_allocated(EVP_MD_CTX_new());
+    char *block = mr_resize(NULL, HASHED_AT_ONCE, 1);
+    mr_status status = MR_OK;
+    EVP_DigestInit(context, EVP_sha256());
+    for (uint64_t done = 0; done < body.size && status == MR_OK; done += HASHED_AT_ONCE) {
+        size_t size = MR_MIN(body.size - done, HASHED_AT_ONCE);
+        status = mr_file_read_at(body.file, body.offset + done, block, size, err);
+        if (status == MR_OK) EVP_DigestUpdate(context, block, size);
+    }
+    EVP_DigestFinal(context, out->bytes, NULL);
+    EVP_MD_CTX_free(context);
+    free(block);
+    return status;
+}
+
+static void append_encoded(mr_buffer *out, const char *text, const char *kept) {
+    for (const char *at = text; *at; at++)
+        mr_buffer_printf(out, strchr(kept, *at) ? "%c" : "%%%02X", (unsigned char)*at);
+}
+
+void mr_s3_add_parameter(mr_buffer *query, const char *name, const char *value) {
+    mr_buffer_printf(query, "%s%s=", query->size > 0 ? "&" : "", name);
+    append_encoded(query, value, UNRESERVED);
+}
+
+/* The URL as far as the bucket. At AWS that is part of the host's name, unless it cannot be one
+ * that the certificate covers. */
+static mr_status append_bucket(mr_buffer *url, mr_bytes bucket, const char *endpoint,
+                               const char *region, mr_error *err) {
+    int length = (int)bucket.size;
+    const char *domain = strncmp(region, "cn-", 3) == 0 ? "amazonaws.com.cn" : "amazonaws.com";
+    if (bucket.size == 0 || strspn(bucket.data, LETTERS_AND_DIGITS "-._") != bucket.size)
+        return mr_error_set(err, MR_FAILED, "that is no bucket's name; write s3://BUCKET/KEY");
+    if (region[strspn(region, LETTERS_AND_DIGITS "-_")])
+        return mr_error_set(err, MR_FAILED, "\"%s\" is no region's name", region);
+    if (*endpoint) {
+        if ((strncmp(endpoint, "http://", 7) != 0 && strncmp(endpoint, "https://", 8) != 0) ||
+            strpbrk(endpoint, "@?# "))
+            return mr_error_set(err, MR_FAILED,
+                                "the endpoint must be http://HOST[:PORT] or https://HOST[:PORT]; "
+                                "check AWS_ENDPOINT_URL");
+        mr_buffer_printf(url, "%s%s%.*s", endpoint, mr_has_suffix(endpoint, "/") ? "" : "/", length,
+                         bucket.data);
+    } else if (strspn(bucket.data, "abcdefghijklmnopqrstuvwxyz0123456789-") == bucket.size) {
+        mr_buffer_printf(url, "https://%.*s.s3.%s.%s", length, bucket.data, region, domain);
+    } else {
+        mr_buffer_printf(url, "https://s3.%s.%s/%.*s", region, domain, length, bucket.data);
+    }
+    return MR_OK;
+}
+
+/* Signs all of the headers so far, which are "name:value" in the order of their names. */
+static void add_signature(mr_http_request *out, const char *path, const char *query,
+                          const char *body_hash, const char *stamp, const char *region,
+                          const mr_s3_profile *profile) {
+    mr_buffer canonical = {0}, names = {0};
+    mr_buffer_printf(&canonical, "%s\n%s\n%s\n", out->method, path, query);
+    for (size_t i = 0; i < out->headers.count; i++) {
+        const char *header = out->headers.items[i];
+        mr_buffer_printf(&canonical, "%s\n", header);
+        mr_buffer_printf(&names, "%s%.*s", i ? ";" : "", (int)strcspn(header, ":"), header);
+    }
+    mr_buffer_printf(&canonical, "\n%s\n%s", names.data, body_hash);
+
+    char *date = mr_strndup(stamp, DATE_LENGTH);
+    char *scope = mr_format("%s/%s/s3/aws4_request", date, region);
+    char *text =
+        mr_format("AWS4-HMAC-SHA256\n%s\n%s\n%s", stamp, scope, in_hex(hash(canonical.data)).text);
+    char *secret = mr_format("AWS4%s", profile->secret);
+    digest key = hmac(secret, strlen(secret), date);
+    const char *const chain[] = {region, "s3", "aws4_request", text};
+    for (size_t i = 0; i < MR_COUNT(chain); i++) key = hmac(key.bytes, sizeof key.bytes, chain[i]);
+    ADD_HEADER(out,
+               "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s,SignedHeaders=%s,Signature=%s",
+               profile->key_id, scope, names.data, in_hex(key).text);
+    free(secret);
+    free(text);
+    free(scope);
+    free(date);
+    mr_buffer_free(&names);
+    mr_buffer_free(&canonical);
+}
+
+mr_status mr_s3_request_sign(const mr_s3_request *request, const mr_s3_profile *profile,
+                             const char *region, time_t now, mr_http_request *out, mr_error *err) {
+    *out = (mr_http_request){request->method, .body = request->body, profile->ca_bundle};
+    digest body_hash;
+    mr_buffer url = {0};
+    MR_TRY(hash_body(request->body, &body_hash, err));
+    MR_TRY(append_bucket(&url, mr_s3_bucket(request->url), profile->endpoint, region, err));
+    const char *key = mr_s3_key(request->url), *query = request->query ? request->query : "";
+    if (*key || !strchr(url.data + strlen("https://"), '/')) mr_buffer_printf(&url, "/");
+    append_encoded(&url, key, UNRESERVED "/");
+    const char *host = strstr(url.data, "//") + 2, *path = strchr(host, '/');
+
+    char stamp[sizeof "20130524T000000Z"];
+    strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &(struct tm){0}));
+    ADD_HEADER(out, "host:%.*s", (int)(path - host), host);
+    if (request->end > 0)
+        ADD_HEADER(out, "range:bytes=%" PRIu64 "-%" PRIu64, request->start, request->end - 1);
+    ADD_HEADER(out, "x-amz-content-sha256:%s", in_hex(body_hash).text);
+    ADD_HEADER(out, "x-amz-date:%s", stamp);
+    if (request->mark) ADD_HEADER(out, MR_S3_MARK_HEADER ":%" PRIx64, request->mark);
+    if (*profile->key_id && *profile->token)
+        ADD_HEADER(out, "x-amz-security-token:%s", profile->token);
+    if (*profile->key_id)
+        add_signature(out, path, query, in_hex(body_hash).text, stamp, region, profile);
+    if (request->etag) ADD_HEADER(out, "If-Match: \"%s\"", request->etag);
+    if (*query) mr_buffer_printf(&url, "?%s", query);
+    out->url = url.data;
+    return MR_OK;
+}
+
+void mr_s3_request_free(mr_http_request *signed_request) {
+    free((char *)signed_request->url);
+    mr_strings_free(signed_request->headers.items, signed_request->headers.count);
+}

@@ -1,0 +1,30 @@
+/* Turns a request to S3 into one in HTTP, signed with AWS's Signature Version 4.
+ *
+ * libcurl can sign too, but not in the versions that many clusters have, and what it makes of a
+ * URL differs among the rest. */
+#pragma once
+
+#include "store/http.h"
+#include "store/s3_profile.h"
+
+#include <time.h>
+
+#define MR_S3_MARK_HEADER "x-amz-meta-millrace"
+
+/* All but the first two may be left zero. */
+typedef struct {
+    const char *method;
+    const char *url;   /* s3://BUCKET/KEY, or s3://BUCKET. */
+    const char *query; /* Made by mr_s3_add_parameter, in the order of the names. */
+    mr_slice body;
+    uint64_t mark;       /* For a new object's metadata. */
+    const char *etag;    /* Which the object must have, */
+    uint64_t start, end; /* for these of its bytes to be read. */
+} mr_s3_request;
+
+void mr_s3_add_parameter(mr_buffer *query, const char *name, const char *value);
+
+/* Free *out even on failure. */
+mr_status mr_s3_request_sign(const mr_s3_request *request, const mr_s3_profile *profile,
+                             const char *region, time_t now, mr_http_request *out, mr_error *err);
+void mr_s3_request_free(mr_http_request *signed_request);

@@ -1,0 +1,290 @@
+#include "tools/replay.h"
+
+#include "base/folder.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "coordinator/blame.h"
+#include "coordinator/job_folder.h"
+#include "coordinator/suspects.h"
+#include "format/pin.h"
+#include "format/unpack.h"
+#include "job/lines.h"
+#include "output/part_writer.h"
+#include "plan/budget.h"
+#include "plan/plan_file.h"
+#include "runtime/compile.h"
+#include "session/interrupt.h"
+#include "session/program.h"
+#include "shuffle/sorter.h"
+#include "task/app.h"
+#include "task/task.h"
+#include "tools/debugger.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    const mr_replay *asked;
+    mr_stored_plan *stored;
+    mr_plan plan;
+    mr_job_folder scratch;
+    mr_app app;
+    mr_arena memory;
+    mr_map_outputs outputs;
+    mr_suspects *suspects; /* While a map runs for a reduce's sake, and so may skip records. */
+    bool learned;          /* Whether its last failure was a step towards that. */
+    mr_strings owned;
+    mr_file standard_output;
+} replayer;
+
+static char *own(replayer *self, char *text) {
+    MR_PUSH(self->owned.items, self->owned.count, text);
+    return text;
+}
+
+/* A job that succeeds deletes its decoded copies. */
+static mr_status restore_copy(replayer *self, mr_input_file *file, mr_error *err) {
+    if (!*file->copy || mr_exists(file->copy)) return MR_OK;
+    if (!file->decoded)
+        return mr_error_set(err, MR_FAILED, "%s was a pipe, and its copy went when the job ended",
+                            file->name);
+    bool pinned;
+    file->decoded = false;
+    file->copy = "";
+    MR_TRY(mr_input_pin(file, &pinned, err));
+    char *path = own(self, mr_format("%s/unpacked-%zu", self->scratch.state, self->owned.count));
+    return mr_input_decode(
+        file, &(mr_unpack_rules){&self->plan.format, .decoder_memory = UINT64_MAX}, path, err);
+}
+
+/* Writes to `output`, or if that is NULL to the attempt's own file. */
+static mr_status run_task(replayer *self, const mr_job *job, mr_phase phase, uint32_t index,
+                          mr_file *output, mr_error *err) {
+    mr_assignment assignment = MR__ASSIGNMENT__INIT;
+    assignment.attempt = assignment.task = index;
+    assignment.phase = phase;
+    mr_split split = {0};
+    if (phase == MR_MAP) {
+        const mr_split_plan *plan = &self->plan.splits.items[index];
+        for (uint32_t i = 0; i < plan->file_count; i++)
+            MR_TRY(restore_copy(self, &self->plan.inputs.files[plan->first_file + i], err));
+        split = mr_split_expand(&self->plan.inputs, plan);
+        assignment.split = &split;
+    }
+    if (self->suspects) {
+        mr_suspects_brief(self->suspects, self->stored->skip_bad_records, &assignment);
+        assignment.skips_bad_files = self->stored->skip_bad_files;
+    }
+    mr_progress progress;
+    mr_context context;
+    mr_task_result result;
+    mr_context_start(&context, job, &self->app, &progress);
+    mr_source *source = mr_folder_source_open(job, &self->outputs);
+    mr_status status =
+        output ? mr_task_write(&context, &assignment, source, self->memory, output, &result)
+               : mr_task_run(&context, &assignment, source, self->memory, &result);
+    if (status == MR_OK && !output) self->outputs.checksums[index] = result.checksum;
+    *err = context.error;
+    mr_place place = mr_progress_place(&progress);
+    if (status != MR_OK && self->suspects) {
+        mr_task_failure failure = mr_failure_at(&place, err);
+        failure.proven = context.skips.proven;
+        failure.n_proven = context.skips.proven_count;
+        self->learned = mr_suspects_learn(self->suspects, &failure, assignment.may_skip);
+    }
+    if (status == MR_APP_FAILED && place.stage != MR__STAGE__IN_COMMAND)
+        mr_wrap(
+            err, "%s",
+            own(self, mr_describe_place(&self->plan, mr_plan_first_task(&self->plan, phase) + index,
+                                        &place)));
+    mr_source_close(source);
+    mr_context_free(&context);
+    free(split.files);
+    return status;
+}
+
+/* It finds and leaves out the bad records and files again, as the job did. */
+static mr_status remake_map_output(replayer *self, uint32_t map, mr_error *err) {
+    mr_suspects suspects = {0};
+    mr_status status;
+    self->suspects = &suspects;
+    self->outputs.attempts[map] = map;
+    do {
+        self->learned = false;
+        status = run_task(self, &self->plan.job, MR_MAP, map, NULL, err);
+    } while (self->learned);
+    self->suspects = NULL;
+    mr_suspects_free(&suspects);
+    return status;
+}
+
+/* The file may be there, and this reduce's share of it freed. */
+static bool holds_share(replayer *self, uint64_t attempt, uint64_t checksum) {
+    const mr_job *job = self->stored->job;
+    const char *path = own(self, mr_job_output_path(job, MR_MAP, attempt));
+    mr_buffer buffer = {0};
+    mr_error err;
+    mr_status status = MR_OK;
+    for (uint32_t i = 0; i < job->buckets_per_partition && status == MR_OK; i++)
+        status = mr_map_output_read(path, checksum,
+                                    (uint32_t)self->asked->task * job->buckets_per_partition + i,
+                                    &buffer, &mr_null_block_sink, &err);
+    mr_buffer_free(&buffer);
+    return status == MR_OK;
+}
+
+static mr_status gather_map_outputs(replayer *self, mr_error *err) {
+    const mr_map_outputs *kept = self->stored->map_outputs;
+    const uint32_t maps = mr_plan_maps(&self->plan);
+    bool all_kept = kept && kept->n_attempts == maps && kept->n_checksums == maps;
+    for (uint32_t map = 0; map < maps && all_kept; map++) {
+        all_kept = holds_share(self, kept->attempts[map], kept->checksums[map]);
+        self->outputs.attempts[map] = kept->attempts[map];
+        self->outputs.checksums[map] = kept->checksums[map];
+    }
+    if (all_kept) self->plan.job.shuffle_folder = self->stored->job->shuffle_folder;
+    if (!all_kept) mr_log("the job's map output is gone, so its maps run again first");
+    for (uint32_t map = 0; map < maps && !all_kept; map++)
+        MR_TRY(remake_map_output(self, map, err));
+    return MR_OK;
+}
+
+/* `cat` takes the place of the task's own code. */
+static mr_status write_input(replayer *self, mr_file *output, mr_error *err) {
+    mr_job job = self->plan.job;
+    mr_line_syntax tabbed = mr_tabbed_lines(), whole = MR__LINE_SYNTAX__INIT;
+    mr_commands commands = job.commands ? *job.commands : (mr_commands)MR__COMMANDS__INIT;
+    mr_command **role = self->asked->phase == MR_MAP ? &commands.map : &commands.reduce,
+               cat = MR__COMMAND__INIT;
+    cat.text = "cat";
+    cat.input_separator = *role ? (*role)->input_separator : tabbed.separator;
+    cat.output = &whole;
+    if (!*role) self->app.reduce = NULL;
+    if (!*role) self->app.fold = MR_FOLD_NONE;
+    *role = &cat;
+    job.commands = &commands;
+    if (self->asked->phase == MR_MAP) {
+        commands.n_later_maps = job.partitions = 0;
+        job.line_end = mr_to_binary(mr_str(*commands.hadoop_job_id ? "\n" : ""));
+    }
+    return run_task(self, &job, self->asked->phase, (uint32_t)self->asked->task, output, err);
+}
+
+typedef struct {
+    mr_block_sink sink;
+    mr_part_writer part;
+} block_printer;
+
+static mr_status print_block(mr_block_sink *sink, mr_block block, mr_error *err) {
+    return mr_block_drain(block, &((block_printer *)sink)->part.sink, err);
+}
+
+/* Folding, combining and partitioning can fail too, so they are not left out. */
+static mr_status print_shuffled(replayer *self, uint32_t map, mr_error *err) {
+    mr_job job = self->plan.job;
+    job.order = NULL;
+    MR_TRY(run_task(self, &job, MR_MAP, map, NULL, err));
+    const char *path = own(self, mr_job_output_path(&job, MR_MAP, map));
+    block_printer printer = {{print_block}};
+    mr_arena memory = self->memory;
+    mr_buffer buffer = {0};
+    mr_part_writer_start(&printer.part, &job, &self->standard_output, &memory);
+    mr_status status = MR_OK;
+    for (uint32_t bucket = 0; bucket < mr_job_buckets(&job) && status == MR_OK; bucket++)
+        status = mr_map_output_read(path, self->outputs.checksums[map], bucket, &buffer,
+                                    &printer.sink, err);
+    mr_buffer_free(&buffer);
+    return status == MR_OK ? mr_part_writer_finish(&printer.part, &(mr_task_result){0}, err)
+                           : status;
+}
+
+static mr_status print_output(replayer *self, mr_error *err) {
+    const mr_app *app = &self->app;
+    mr_job job = self->plan.job;
+    uint32_t index = (uint32_t)self->asked->task;
+    if (self->asked->phase == MR_MAP) {
+        if (job.partitions > 0 &&
+            (app->fold || app->combine || app->partition || MR_COMMAND(&job, combine)))
+            return print_shuffled(self, index, err);
+        job.partitions = 0;
+    }
+    return run_task(self, &job, self->asked->phase, index, &self->standard_output, err);
+}
+
+static mr_status debug_command(replayer *self, const mr_command *command, mr_error *err) {
+    char *path = own(self, mr_path_from(self->plan.job.working_folder,
+                                        own(self, mr_path_join(self->scratch.state, "input"))));
+    mr_file input;
+    MR_TRY(mr_file_open(&input, path, MR_CREATE, err));
+    mr_status status = write_input(self, &input, err);
+    mr_file_close(&input);
+    MR_TRY(status);
+    return mr_debug_command(self->asked, &self->plan, command, path, &self->standard_output, err);
+}
+
+static mr_status get_ready(replayer *self, mr_error *err) {
+    mr_job *job = &self->plan.job;
+    if (chdir(job->working_folder) != 0)
+        return mr_error_errno(err, "cannot enter the job's working folder %s", job->working_folder);
+    MR_TRY(mr_job_folder_open(NULL, MR_STATE_FOLDER, false, &self->scratch, err));
+    mr_interrupt_set_folder(&self->scratch);
+    job->shuffle_folder = job->staging_folder = self->scratch.state;
+    job->format = &self->plan.format;
+    job->log_folder = "";
+    job->part_codec = MR__CODEC__PLAIN;
+    job->keyed_parts = job->sync = false;
+    job->plugin_digest = 0; /* It may well have been mended. */
+    if (*self->stored->source) {
+        mr_status status =
+            mr_compile_job(self->stored->source, self->scratch.code, &job->plugin, err);
+        own(self, job->plugin);
+        MR_TRY(status);
+    }
+    self->outputs.n_attempts = self->outputs.n_checksums = mr_plan_maps(&self->plan);
+    self->outputs.attempts = mr_alloc(self->outputs.n_attempts, sizeof(uint64_t));
+    self->outputs.checksums = mr_alloc(self->outputs.n_checksums, sizeof(uint64_t));
+    mr_budget budget;
+    MR_TRY(mr_budget_plan(1, 0, 0, mr_codec_memory(job), &budget, err));
+    MR_TRY(mr_arena_map(budget.task_memory, &self->memory, err));
+    MR_TRY(mr_app_load(job, &self->app, err));
+    return self->asked->phase == MR_REDUCE ? gather_map_outputs(self, err) : MR_OK;
+}
+
+static mr_status replay(replayer *self, mr_error *err) {
+    const mr_replay *asked = self->asked;
+    const char *state = own(self, mr_state_folder(asked->folder));
+    if (!mr_exists(state))
+        return mr_error_set(err, MR_FAILED, "no job has run in %s", asked->folder);
+    MR_TRY(mr_plan_load(state, &self->plan, &self->stored, err));
+    const mr_job *job = &self->plan.job;
+    uint32_t count = asked->phase == MR_MAP ? mr_plan_maps(&self->plan) : job->partitions;
+    if (asked->task >= count)
+        return mr_error_set(err, MR_USAGE, "the job in %s has %u %s task%s, numbered from 0",
+                            asked->folder, count, mr_phase_name(asked->phase), mr_plural(count));
+    MR_TRY(mr_reserve_standard_output(&self->standard_output, err));
+    const mr_command *command = asked->phase == MR_MAP
+                                    ? mr_plan_mapper(&self->plan, (uint32_t)asked->task)
+                                    : MR_COMMAND(job, reduce);
+    if (asked->debugger && !command) return mr_debug_app(asked, &self->standard_output, err);
+    MR_TRY(get_ready(self, err));
+    if (asked->debugger) return debug_command(self, command, err);
+    return asked->prints_input ? write_input(self, &self->standard_output, err)
+                               : print_output(self, err);
+}
+
+mr_status mr_replay_task(const mr_replay *asked, mr_error *err) {
+    replayer self = {asked};
+    mr_interrupt_install();
+    mr_status status = replay(&self, err);
+    if (status == MR_CLOSED) mr_interrupt_exit(SIGPIPE);
+    mr_interrupt_set_folder(NULL);
+    mr_job_folder_abandon(&self.scratch);
+    mr_job_folder_close(&self.scratch);
+    mr_file_close(&self.standard_output);
+    mr_arena_unmap(self.memory);
+    mr_strings_free(self.owned.items, self.owned.count);
+    free(self.outputs.attempts);
+    free(self.outputs.checksums);
+    mr_plan_unload(&self.plan, self.stored);
+    return status;
+}
