@@ -1,6 +1,6 @@
 set(generated ${PROJECT_BINARY_DIR}/generated)
 find_program(PROTOC_C protoc-c REQUIRED)
-file(GLOB protos CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.proto)
+file(GLOB protos CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.proto */*/*.proto)
 foreach(proto IN LISTS protos)
   string(REPLACE .proto .pb-c stem ${generated}/${proto})
   add_custom_command(OUTPUT ${stem}.c ${stem}.h

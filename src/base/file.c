@@ -129,6 +129,12 @@ mr_status mr_read_file(const char *path, mr_buffer *out, mr_error *err) {
     return status;
 }
 
+mr_status mr_sync_file(const char *path, mr_error *err) {
+    mr_file file;
+    MR_TRY(mr_file_open(&file, path, O_RDONLY, err));
+    return mr_file_finish(&file, true, err);
+}
+
 mr_status mr_digest_file(const char *path, uint64_t *out, mr_error *err) {
     mr_file file;
     struct stat info = {0};

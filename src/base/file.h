@@ -44,6 +44,8 @@ void mr_file_close(mr_file *file);
 
 /* Appends a whole file to `out`. On failure to open it, errno says why. */
 mr_status mr_read_file(const char *path, mr_buffer *out, mr_error *err);
+/* Makes a closed file's bytes durable. */
+mr_status mr_sync_file(const char *path, mr_error *err);
 /* A hash of a whole file. Never 0. */
 mr_status mr_digest_file(const char *path, uint64_t *out, mr_error *err);
 /* Readers of `path` see the old bytes or the new, never a mixture. */

@@ -50,10 +50,16 @@ uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped) {
     return inputs->stream_count > 0 ? 0 : digest | 1;
 }
 
+const mr_store *mr_inputs_store(const mr_inputs *inputs) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        const mr_store *store = mr_input_store(&inputs->files[i]);
+        if (!store->is_local) return store;
+    }
+    return &mr_local_store;
+}
+
 bool mr_inputs_include_objects(const mr_inputs *inputs) {
-    for (size_t i = 0; i < inputs->count; i++)
-        if (mr_input_is_object(&inputs->files[i])) return true;
-    return false;
+    return !mr_inputs_store(inputs)->is_local;
 }
 
 uint64_t mr_inputs_footprint(const mr_inputs *inputs) {

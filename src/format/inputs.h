@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "job/job.h"
+#include "store/store.h"
 
 typedef struct {
     mr_input_file *files;
@@ -27,6 +28,9 @@ uint64_t mr_inputs_size(const mr_inputs *inputs);
 /* A digest of the files and their names, less the first `skipped` bytes of each. 0 if there is a
  * stream among them. */
 uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped);
+/* The store of the first remote file, or the local store if there is none. */
+const mr_store *mr_inputs_store(const mr_inputs *inputs);
+/* Whether any file is read from a remote store. */
 bool mr_inputs_include_objects(const mr_inputs *inputs);
 /* The heap memory that the listing itself takes, and how much of that parking gives back. */
 uint64_t mr_inputs_footprint(const mr_inputs *inputs);

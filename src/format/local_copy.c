@@ -1,6 +1,7 @@
 #include "format/local_copy.h"
 
 #include "base/folder.h"
+#include "base/memory.h"
 #include "base/process.h"
 #include "base/words.h"
 #include "format/content.h"
@@ -14,7 +15,7 @@ enum { BLOCK_SIZE = 256 * MR_KIB };
 
 bool mr_input_needs_local_copy(const mr_input_file *input, const mr_format_spec *format) {
     const char *decoder = format->decode;
-    return mr_input_is_object(input) &&
+    return !mr_input_store(input)->is_local &&
            (format->framing == MR__FRAMING__PATHS || mr_command_uses_argument(decoder) ||
             strstr(decoder, "MILLRACE_INPUT"));
 }

@@ -1,4 +1,4 @@
-/* Brings an object from S3 to a local disk, for a program that will open it by its path. */
+/* Brings a remote input to a local disk, for a program that will open it by its path. */
 #pragma once
 
 #include "job/job.h"
@@ -8,7 +8,7 @@
 /* Whether reading the input in this format takes such a copy. */
 bool mr_input_needs_local_copy(const mr_input_file *input, const mr_format_spec *format);
 
-/* *out is `input`, and borrows from it, but stands for a copy under `folder` that has the object's
+/* *out is `input`, and borrows from it, but stands for a copy under `folder` that has the input's
  * own last name. Remove it even on failure. */
 mr_status mr_local_copy_make(const mr_input_file *input, const char *folder, mr_input_file *out,
                              mr_error *err);

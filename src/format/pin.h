@@ -4,7 +4,12 @@
 
 #include "base/file.h"
 #include "job/job.h"
-#include "store/s3.h"
+#include "store/store.h"
+
+/* Records a pin that its store has made, and what the head says of the content. */
+void mr_input_set_pin(mr_input_file *input, const mr_pin *pin, const mr_head *head);
+/* The input's pin, which borrows from it. */
+mr_pin mr_input_get_pin(const mr_input_file *input);
 
 /* Records the identity of the regular file `input->name`. Leaves *pinned false if its size cannot
  * be trusted, as under /proc. */
@@ -19,16 +24,12 @@ mr_status mr_input_pin_copy(mr_input_file *input, mr_error *err);
 /* A hash that changes if the file's content may have, from one run to the next. */
 uint64_t mr_input_identity(const mr_input_file *input);
 
+/* Where its bytes are read from: its copy, if it has one. */
 static inline const char *mr_input_path_on_disk(const mr_input_file *input) {
     return *input->copy ? input->copy : input->name;
 }
 
-/* Whether its bytes are read from S3, where its ETag pins it. Only other inputs can be opened. */
-static inline bool mr_input_is_object(const mr_input_file *input) {
-    return mr_is_s3(mr_input_path_on_disk(input));
+/* The store that its bytes are read from. */
+static inline const mr_store *mr_input_store(const mr_input_file *input) {
+    return mr_store_for(mr_input_path_on_disk(input));
 }
-
-mr_status mr_input_open(const mr_input_file *input, mr_file *out, mr_error *err);
-
-/* Fails with MR_BAD_INPUT if the open file has been replaced, truncated or rewritten. */
-mr_status mr_input_verify(const mr_input_file *input, mr_file *file, mr_error *err);

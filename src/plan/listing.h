@@ -3,7 +3,7 @@
 
 #include "format/inputs.h"
 
-/* Each argument is a file, a folder, a glob, "-", "@list" or an s3:// URL. Folders are read without
+/* Each argument is a file, a folder, a glob, "-", "@list" or a URL. Folders are read without
  * entering `output_folder`, which may be NULL or absent. Free *out even on failure. */
 mr_status mr_inputs_list(char *const *arguments, size_t count, const char *output_folder,
                          mr_inputs *out, mr_error *err);

@@ -5,7 +5,7 @@
  * that is the input itself. */
 #include "support.h"
 
-#include "store/s3_reply.h"
+#include "store/s3/reply.h"
 
 #include <ctype.h>
 #include <inttypes.h>

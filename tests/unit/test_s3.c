@@ -1,7 +1,7 @@
 #include "support.h"
 
-#include "store/s3_reply.h"
-#include "store/s3_request.h"
+#include "store/s3/reply.h"
+#include "store/s3/request.h"
 
 static const char LISTING[] =
     "\n <?xml version='1.0'?><ListBucketResult xmlns='http://s3.amazonaws.com/doc/2006-03-01/'>"

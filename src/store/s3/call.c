@@ -1,11 +1,11 @@
-#include "store/s3_call.h"
+#include "store/s3/call.h"
 
 #include "base/log.h"
 #include "base/process.h"
 #include "base/stopwatch.h"
 #include "base/units.h"
-#include "store/s3.h"
-#include "store/s3_credentials.h"
+#include "store/s3/credentials.h"
+#include "store/s3/object.h"
 
 #include <poll.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-#include "store/s3_request.h"
+#include "store/s3/request.h"
 
-#include "store/s3.h"
+#include "store/s3/object.h"
 
 #include <inttypes.h>
 #include <openssl/hmac.h>
@@ -146,7 +146,9 @@ mr_status mr_s3_request_sign(const mr_s3_request *request, const mr_s3_profile *
         ADD_HEADER(out, "range:bytes=%" PRIu64 "-%" PRIu64, request->start, request->end - 1);
     ADD_HEADER(out, "x-amz-content-sha256:%s", in_hex(body_hash).text);
     ADD_HEADER(out, "x-amz-date:%s", stamp);
-    if (request->mark) ADD_HEADER(out, MR_S3_MARK_HEADER ":%" PRIx64, request->mark);
+    if (request->mark)
+        ADD_HEADER(out, MR_S3_MARK_HEADER ":%" PRIx64 "%s", request->mark,
+                   request->is_nested ? MR_S3_NESTED_SUFFIX : "");
     if (*profile->key_id && *profile->token)
         ADD_HEADER(out, "x-amz-security-token:%s", profile->token);
     if (*profile->key_id)

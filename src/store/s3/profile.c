@@ -1,4 +1,4 @@
-#include "store/s3_profile.h"
+#include "store/s3/profile.h"
 
 #include "base/file.h"
 #include "base/folder.h"

@@ -5,11 +5,14 @@
 #pragma once
 
 #include "store/http.h"
-#include "store/s3_profile.h"
+#include "store/s3/profile.h"
 
 #include <time.h>
 
 #define MR_S3_MARK_HEADER "x-amz-meta-millrace"
+/* Follows the mark of a nested file. It tells DIR/NAME/part-00000 of a job that wrote to DIR from
+ * that of a job that wrote to DIR/NAME. */
+#define MR_S3_NESTED_SUFFIX "-nested"
 
 /* All but the first two may be left zero. */
 typedef struct {
@@ -20,6 +23,7 @@ typedef struct {
     uint64_t mark;       /* For a new object's metadata. */
     const char *etag;    /* Which the object must have, */
     uint64_t start, end; /* for these of its bytes to be read. */
+    bool is_nested;      /* Goes with the mark. */
 } mr_s3_request;
 
 void mr_s3_add_parameter(mr_buffer *query, const char *name, const char *value);

@@ -1,7 +1,7 @@
-#include "store/s3.h"
+#include "store/s3/object.h"
 
 #include "base/units.h"
-#include "store/s3_call.h"
+#include "store/s3/call.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,9 @@ static mr_status read_headers(const mr_http *http, const char *url, mr_s3_object
         !(out->etag = mr_s3_parse_etag(mr_http_header(http, "ETag"))))
         return mr_error_set(err, MR_FAILED, "%s: the server gives no size or no ETag", url);
     out->url = mr_strdup(url);
-    out->mark = strtoull(mr_http_header(http, MR_S3_MARK_HEADER), NULL, 16);
+    char *suffix;
+    out->mark = strtoull(mr_http_header(http, MR_S3_MARK_HEADER), &suffix, 16);
+    out->is_nested = strcmp(suffix, MR_S3_NESTED_SUFFIX) == 0;
     return MR_OK;
 }
 

@@ -1,6 +1,6 @@
-#include "store/s3_upload.h"
+#include "store/s3/upload.h"
 
-#include "store/s3_call.h"
+#include "store/s3/call.h"
 
 #include <stdlib.h>
 
@@ -8,8 +8,9 @@
 enum { MIN_PIECE_SIZE = 16 * MR_MIB, MAX_PIECES = 10000 };
 
 static mr_status begin(mr_s3_upload *upload, mr_error *err) {
-    mr_s3_call call = {{"POST", upload->url, "uploads=", .mark = upload->mark},
-                       "InitiateMultipartUploadResult"};
+    mr_s3_call call = {
+        {"POST", upload->url, "uploads=", .mark = upload->mark, .is_nested = upload->is_nested},
+        "InitiateMultipartUploadResult"};
     mr_status status = mr_s3_call_perform(&call, err);
     if (status == MR_OK && !call.reply.upload_id)
         status = mr_error_set(err, MR_FAILED, "%s: the server gives the upload no id", upload->url);
@@ -58,6 +59,7 @@ mr_status mr_s3_upload_file(mr_s3_upload *upload, mr_file *file, volatile uint64
     MR_TRY(mr_file_stat(file, &info, err));
     MR_TRY(begin(upload, err));
     uint64_t size = (uint64_t)info.st_size, offset = 0;
+    upload->size = size;
     uint64_t piece_size = MR_MAX(mr_divide_up(size, MAX_PIECES), MIN_PIECE_SIZE);
     mr_status status;
     do { /* Even an empty file needs one piece. */

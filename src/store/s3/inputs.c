@@ -1,6 +1,7 @@
-#include "plan/s3_listing.h"
+#include "store/s3/inputs.h"
 
 #include "base/folder.h"
+#include "store/input_errors.h"
 #include "store/pattern.h"
 
 #include <stdlib.h>
@@ -139,21 +140,32 @@ static mr_status add_as_named(finder *self, const char *url, const char *name, m
         self->matched = true;
         return MR_OK;
     }
-    if (self->output && strcmp(name, self->output) == 0)
-        return mr_error_set(err, MR_FAILED, "the input %s is the output folder; choose another -o",
-                            url);
+    if (self->output && strcmp(name, self->output) == 0) return mr_input_is_output(url, err);
     char *folder = mr_format("%s/", name);
     mr_status status = add_folder(self, folder, err);
     free(folder);
     return status;
 }
 
-mr_status mr_s3_find_inputs(const char *argument, const char *output_folder, mr_s3_objects *out,
-                            mr_error *err) {
-    finder self = {out,
-                   output_folder && mr_is_s3(output_folder) ? mr_s3_folder(output_folder) : NULL};
+/* Frees each object as it goes, so that a long listing is not in memory twice. */
+static mr_status report(const mr_input_search *search, mr_s3_objects *objects, mr_error *err) {
+    const mr_head unknown = {0};
+    for (size_t i = 0; i < objects->count; i++) {
+        mr_s3_object *object = &objects->items[i];
+        mr_pin pin = {.size = object->size, .etag = object->etag};
+        MR_TRY(search->found(search->context, object->url, &pin, &unknown, err));
+        mr_s3_object_free(object);
+    }
+    return MR_OK;
+}
+
+mr_status mr_s3_find_inputs(const mr_input_search *search, mr_error *err) {
+    const char *argument = search->argument, *output = search->output_folder;
+    mr_s3_objects found = {0};
+    finder self = {.found = &found};
+    if (output && mr_is_s3(output)) self.output = mr_s3_folder(output);
     char *name = mr_s3_folder(argument);
-    bool is_glob = strpbrk(mr_s3_key(argument), "*?[{");
+    bool is_glob = !search->is_literal && strpbrk(mr_s3_key(argument), "*?[{");
     mr_status status = add_as_named(&self, argument, name, err);
     if (status == MR_OK && is_glob && !self.matched)
         status = add_alternatives(&self, argument, err);
@@ -163,6 +175,8 @@ mr_status mr_s3_find_inputs(const char *argument, const char *output_folder, mr_
                                       : "cannot read the input \"%s\": there is no such object, "
                                         "and none in such a folder",
                               argument);
+    if (status == MR_OK) status = report(search, &found, err);
+    mr_s3_objects_free(&found);
     free(name);
     free(self.output);
     return status;

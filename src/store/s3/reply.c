@@ -1,4 +1,4 @@
-#include "store/s3_reply.h"
+#include "store/s3/reply.h"
 
 #include "base/buffer.h"
 #include "base/memory.h"

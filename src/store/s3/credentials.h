@@ -2,7 +2,7 @@
  * each process finds its own, and none is sent to a worker or put in a message. */
 #pragma once
 
-#include "store/s3_profile.h"
+#include "store/s3/profile.h"
 
 /* Lends the profile until the next call. Its `key_id` is empty if requests go unsigned. */
 mr_status mr_s3_credentials(const mr_s3_profile **out, mr_error *err);

@@ -1,9 +1,10 @@
 /* Reads an object in ranges, each on the condition that its ETag is unchanged. A range that is cut
  * short is asked for again from where it ended. */
-#include "store/s3.h"
+#include "store/s3/object.h"
 
 #include "base/stopwatch.h"
-#include "store/s3_call.h"
+#include "store/input_errors.h"
+#include "store/s3/call.h"
 
 #include <stdlib.h>
 
@@ -11,16 +12,14 @@
 enum { OVERREAD_SIZE = 16 * MR_KIB, GROWTH = 4 };
 
 typedef struct {
-    mr_stream stream;
+    mr_range range;
     mr_s3_object object;
-    uint64_t position, likely_end;
+    uint64_t likely_end;
     mr_s3_call call; /* Open while the position is short of its range's end. */
 } object_reader;
 
 static mr_status changed(const object_reader *self, const char *how, mr_error *err) {
-    return mr_error_set(err, MR_BAD_INPUT,
-                        "%s was %s during the job; run it again once the input has settled",
-                        self->object.url, how);
+    return mr_input_changed(self->object.url, how, err);
 }
 
 /* Not every server heeds If-Match, or Range. */
@@ -31,17 +30,18 @@ static mr_status check_answer(const object_reader *self, mr_error *err) {
     free(etag);
     if (is_other) return changed(self, "replaced", err);
     const char *range = mr_http_header(http, "Content-Range");
-    if (strtoull(range + strcspn(range, "0123456789"), NULL, 10) == self->position) return MR_OK;
+    if (strtoull(range + strcspn(range, "0123456789"), NULL, 10) == self->range.position)
+        return MR_OK;
     return mr_error_set(err, MR_FAILED, "%s: the server did not send the range that was asked for",
                         self->object.url);
 }
 
 static mr_status open_range(object_reader *self, mr_error *err) {
     uint64_t expected = MR_MIN(self->likely_end, self->object.size);
-    uint64_t beyond = self->position - MR_MIN(expected, self->position);
+    uint64_t beyond = self->range.position - MR_MIN(expected, self->range.position);
     uint64_t end = MR_MIN(expected + GROWTH * beyond + OVERREAD_SIZE, self->object.size);
     self->call.request = (mr_s3_request){"GET", self->object.url, .etag = self->object.etag,
-                                         .start = self->position, .end = end};
+                                         .start = self->range.position, .end = end};
     mr_status status = mr_s3_call_open(&self->call, err);
     if (status == MR_OK) status = check_answer(self, err);
     if (status != MR_OK) mr_s3_call_end(&self->call);
@@ -56,13 +56,14 @@ static mr_status open_range(object_reader *self, mr_error *err) {
 static mr_status read_range(object_reader *self, char *into, size_t size, size_t *got,
                             mr_error *err) {
     mr_s3_call *call = &self->call;
-    MR_TRY(MR_TIMED(MR_ON_NETWORK,
-                    mr_http_read(call->http, into, MR_MIN(size, call->request.end - self->position),
-                                 got, err)));
+    MR_TRY(
+        MR_TIMED(MR_ON_NETWORK,
+                 mr_http_read(call->http, into,
+                              MR_MIN(size, call->request.end - self->range.position), got, err)));
     if (*got == 0) return mr_error_set(err, MR_CLOSED, "the answer was cut short");
-    self->position += *got;
+    self->range.position += *got;
     memset(&call->failures, 0, sizeof call->failures);
-    if (self->position < call->request.end) return MR_OK;
+    if (self->range.position < call->request.end) return MR_OK;
     size_t none;
     mr_error ignored; /* Seeing the answer's end frees its connection. */
     MR_TIMED(MR_ON_NETWORK, mr_http_read(call->http, &(char){0}, 1, &none, &ignored));
@@ -74,7 +75,7 @@ static mr_status read_object(mr_stream *stream, char *into, size_t size, size_t 
                              mr_error *err) {
     object_reader *self = (object_reader *)stream;
     *got = 0;
-    while (self->position < self->object.size) {
+    while (self->range.position < self->object.size) {
         if (!self->call.http) MR_TRY(open_range(self, err));
         if (read_range(self, into, size, got, err) == MR_OK) break;
         mr_s3_call_end(&self->call);
@@ -89,16 +90,27 @@ static void close_object(mr_stream *stream) {
     char rest[OVERREAD_SIZE];
     size_t got;
     mr_error ignored;
-    while (self->call.http && self->call.request.end - self->position <= 4 * OVERREAD_SIZE &&
+    while (self->call.http && self->call.request.end - self->range.position <= 4 * OVERREAD_SIZE &&
            read_range(self, rest, sizeof rest, &got, &ignored) == MR_OK)
         continue;
     mr_s3_call_end(&self->call);
     free(self);
 }
 
-mr_stream *mr_s3_open(mr_s3_object object, uint64_t offset, uint64_t likely_end) {
+/* Every answer has been checked already. */
+static mr_status verify(mr_range *range, mr_error *err) {
+    return MR_OK;
+}
+
+mr_status mr_s3_open(const mr_range_request *request, mr_range **out, mr_error *err) {
+    const mr_pin *pin = &request->pin;
     object_reader *self = MR_NEW(object_reader);
-    *self =
-        (object_reader){{read_object, close_object}, object, offset, MR_MAX(likely_end, offset)};
-    return &self->stream;
+    *self = (object_reader){
+        .range = {.stream = {read_object, close_object},
+                  .verify = verify,
+                  .position = MR_MIN(request->offset, pin->size)},
+        .object = {.url = (char *)request->path, .etag = pin->etag, .size = pin->size},
+        .likely_end = MR_MAX(request->likely_end, request->offset)};
+    *out = &self->range;
+    return MR_OK;
 }

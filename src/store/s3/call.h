@@ -4,8 +4,8 @@
  * Set the request and zero the rest. Call order: perform or open (any number), end. */
 #pragma once
 
-#include "store/s3_reply.h"
-#include "store/s3_request.h"
+#include "store/s3/reply.h"
+#include "store/s3/request.h"
 
 enum { MR_HTTP_NOT_FOUND = 404 };
 

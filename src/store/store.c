@@ -1,0 +1,48 @@
+#include "store/store.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "store/s3/store.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const mr_store *const REMOTE_STORES[] = {&mr_s3_store};
+
+const mr_store *mr_store_for(const char *path) {
+    for (size_t i = 0; i < MR_COUNT(REMOTE_STORES); i++) {
+        const char *scheme = REMOTE_STORES[i]->scheme;
+        if (strncmp(path, scheme, strlen(scheme)) == 0) return REMOTE_STORES[i];
+    }
+    return &mr_local_store;
+}
+
+char *mr_store_folder(const char *folder) {
+    const mr_store *store = mr_store_for(folder);
+    size_t length = strlen(folder);
+    while (!store->is_local && length > strlen(store->scheme) && folder[length - 1] == '/')
+        length--;
+    return mr_strndup(folder, length);
+}
+
+char *mr_store_state_name(const char *folder) {
+    const mr_store *store = mr_store_for(folder);
+    assert(!store->is_local);
+    char *url = mr_store_folder(folder);
+    const char *host = url + strlen(store->scheme);
+    char *name = mr_format("%.*s-%.*s-%016" PRIx64, (int)strcspn(url, ":"), url,
+                           (int)strcspn(host, "/"), host, mr_hash(0, mr_str(url)));
+    free(url);
+    return name;
+}
+
+void mr_stores_set_patience(uint64_t patience_ms) {
+    for (size_t i = 0; i < MR_COUNT(REMOTE_STORES); i++)
+        if (REMOTE_STORES[i]->set_patience) REMOTE_STORES[i]->set_patience(patience_ms);
+}
+
+void mr_entries_free(mr_entries *entries) {
+    for (size_t i = 0; i < entries->count; i++) free(entries->items[i].name);
+    free(entries->items);
+    *entries = (mr_entries){0};
+}
