@@ -5,14 +5,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/csv.h"
-#include "format/framing.h"
 
 #include <stdlib.h>
 
 enum { LISTED_COLUMNS = 30 };
 
 static bool is_csv(const mr_field_finder *finder) {
-    return finder->format->framing == MR__FRAMING__CSV;
+    return mr_format_quotes_fields(finder->format);
 }
 
 static void start_row(mr_field_finder *finder, mr_bytes row) {
@@ -246,9 +245,20 @@ __attribute__((noinline)) static mr_status find_all_named(mr_field_finder *finde
     return MR_OK;
 }
 
+/* An app may ask for the fields of other text than its record, such as a part of that. */
+static bool is_whole_pair(mr_record pair, mr_bytes text) {
+    return text.data == pair.key.data && pair.value.data &&
+           text.data + text.size == pair.value.data + pair.value.size;
+}
+
 mr_status mr_find_fields(mr_field_finder *finder, mr_bytes record, const char *const *names,
                          mr_bytes *out, size_t count, mr_error *err) {
     if (names) return find_all_named(finder, record, names, out, count, err);
+    if (count == 2 && is_whole_pair(finder->pair, record)) {
+        out[0] = finder->pair.key;
+        out[1] = finder->pair.value;
+        return MR_OK;
+    }
     if (is_csv(finder)) return find_in_csv_order(finder, record, out, count, err);
     return find_in_order(finder, record, out, count, err);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "format/chunk.h"
 #include "format/json.h"
-#include "job/job.h"
 
 enum { MR_MAX_FIELDS = 64 }; /* Asked for at once. */
 
@@ -12,6 +12,9 @@ typedef struct {
     const mr_format_spec *format;
     const char *path; /* "" while no file is open. */
     mr_bytes header;
+    /* Set this to the `pair` of each record that mr_chunk_take gives. Two fields that are asked for
+     * without names are then its key and its value, whatever bytes those hold. */
+    mr_record pair;
 
     /* The names that were last asked for, and their columns or paths. */
     size_t count;

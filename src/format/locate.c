@@ -1,45 +1,15 @@
 #include "format/locate.h"
 
 #include "base/memory.h"
-#include "base/scan.h"
-#include "format/content.h"
-#include "format/framing.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
-enum { READ_SIZE = 128 * MR_KIB };
-
-uint64_t mr_count_lines(const mr_input_file *input, const mr_format_spec *format, mr_bytes text) {
-    bool from_old_mac = input->content == MR__CONTENT__CR_LINES && !*format->decode;
-    return mr_count_byte(text, from_old_mac ? '\r' : '\n');
-}
-
-static bool count_up_to(mr_line_counter *counter, const mr_format_spec *format, uint64_t offset) {
-    mr_error ignored;
-    mr_stream *content;
-    if (mr_stored_open(counter->input, counter->offset, offset, &content, &ignored) != MR_OK)
-        return false;
-    content = mr_content_over(content, counter->input, format, UINT64_MAX);
-    char *block = mr_resize(NULL, READ_SIZE, 1);
-    for (size_t got = 1; counter->offset < offset && got > 0;) {
-        if (content->read(content, block, READ_SIZE, &got, &ignored) != MR_OK) break;
-        got = MR_MIN(got, offset - counter->offset);
-        counter->lines += mr_count_lines(counter->input, format, (mr_bytes){block, got});
-        counter->offset += got;
-    }
-    free(block);
-    mr_stream_close(content);
-    return counter->offset == offset;
+char *mr_place_name(const mr_input_file *input, uint64_t number) {
+    return number ? mr_format("%s:%" PRIu64, input->name, number) : mr_strdup(input->name);
 }
 
 char *mr_input_locate(mr_line_counter *counter, const mr_input_file *input,
                       const mr_format_spec *format, uint64_t offset) {
-    if (format->framing == MR__FRAMING__FIXED)
-        return mr_format("%s:%" PRIu64, input->name, offset / format->size + 1);
-    if (counter->input != input || counter->offset > offset || !mr_input_is_plain(input, format))
-        *counter = (mr_line_counter){input};
-    if (mr_format_is_per_file(format) || !count_up_to(counter, format, offset))
-        return mr_strdup(input->name);
-    return mr_format("%s:%" PRIu64, input->name, counter->lines + 1);
+    const mr_format_spec own = mr_format_of_file(format, input);
+    return mr_place_name(input, mr_record_format_of(&own)->number(counter, input, &own, offset));
 }

@@ -37,6 +37,7 @@ static Mr__Content classify(mr_bytes head) {
 }
 
 void mr_input_sniff(mr_input_file *input, mr_bytes head) {
+    if (input->from_step) return;
     input->content = classify(head);
     input->seeming_codec = (mr_codec)mr_compression_by_content(head);
 }

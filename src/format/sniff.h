@@ -4,5 +4,6 @@
 
 #include "job/job.h"
 
-/* Sets `content` and `seeming_codec`. `head` is the start of the file, after any decompressing. */
+/* Sets `content` and `seeming_codec`. `head` is the start of the file, after any decompressing.
+ * What an earlier step wrote is left unremarkable. */
 void mr_input_sniff(mr_input_file *input, mr_bytes head);

@@ -9,12 +9,6 @@
 
 enum { BLOCK_SIZE = 64 * MR_KIB };
 
-bool mr_input_is_divisible(const mr_input_file *input, const mr_format_spec *format) {
-    return mr_input_is_plain(input, format) &&
-           (mr_format_landmark(format).size > 0 ||
-            (format->framing == MR__FRAMING__FIXED && input->size % format->size == 0));
-}
-
 static mr_status write_content(const mr_input_file *input, const mr_unpack_rules *rules,
                                mr_file *copy, mr_error *err) {
     mr_reader reader = {*rules->format, rules->decoder_memory, .in_pieces = true, rules->folder};
@@ -75,7 +69,8 @@ static mr_status find_cuts(mr_input_file *input, const mr_unpack_rules *rules, m
 mr_status mr_input_unpack(const mr_input_file *input, const mr_unpack_rules *rules,
                           const char *copy_path, mr_buffer *out, mr_error *err) {
     mr_input_file unpacked = *input;
-    if (!mr_input_is_plain(input, rules->format))
+    const mr_format_spec format = mr_format_of_file(rules->format, input);
+    if (!mr_input_is_plain(input, &format))
         MR_TRY(mr_input_decode(&unpacked, rules, copy_path, err));
     mr_status status =
         mr_input_is_divisible(&unpacked, rules->format) ? MR_OK : find_cuts(&unpacked, rules, err);

@@ -4,6 +4,7 @@
  * FASTQ file can be, but only a scan from its start can tell where a record begins. */
 #pragma once
 
+#include "format/format.h"
 #include "format/inputs.h"
 
 typedef struct {
@@ -13,9 +14,6 @@ typedef struct {
     uint64_t decoder_memory;
     const char *folder; /* As for a reader. */
 } mr_unpack_rules;
-
-/* Whether a file can be split without unpacking it. */
-bool mr_input_is_divisible(const mr_input_file *input, const mr_format_spec *format);
 
 /* Writes the content to `path`, which `input` then borrows and stands for. */
 mr_status mr_input_decode(mr_input_file *input, const mr_unpack_rules *rules, const char *path,

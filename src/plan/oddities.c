@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "codec/codec.h"
-#include "format/framing.h"
+#include "format/format.h"
 
 static const char *shown_name(const mr_input_file *file) {
     return strcmp(file->name, "-") == 0 ? "standard input" : file->name;
@@ -33,14 +33,13 @@ static bool is_missed_by(const mr_format_spec *format, Mr__Content content) {
     bool looks_for_cr = memchr(delimiter.data, '\r', delimiter.size);
     switch (content) {
     case MR__CONTENT__WIDE_TEXT: return !*format->encoding;
-    case MR__CONTENT__CR_LINES:
-        return mr_format_is_lines(format) || format->framing == MR__FRAMING__LINE_GROUPS;
+    case MR__CONTENT__CR_LINES: return mr_record_format_of(format)->is_made_of_lines;
     case MR__CONTENT__CRLF_LINES:
         return !looks_for_cr && delimiter.size > 1 &&
                memchr(delimiter.data + 1, '\n', delimiter.size - 1);
     case MR__CONTENT__TAR_ARCHIVE: return true;
     case MR__CONTENT__SEP_LINE:
-        return format->skip_rows == 0 && (format->framing == MR__FRAMING__CSV || format->header);
+        return format->skip_rows == 0 && (mr_format_quotes_fields(format) || format->header);
     default: return false;
     }
 }
@@ -60,12 +59,12 @@ static const char *const ADVICE[] = {
 
 mr_status mr_inputs_check(const mr_inputs *inputs, const mr_format_spec *given,
                           const mr_format_spec *format, bool *not_utf8, mr_error *err) {
-    if (*format->decode || (given->framing != MR__FRAMING__AS_APP && !mr_format_is_text(given)) ||
-        mr_format_is_per_file(format))
+    if (*format->decode || !mr_record_format_of(given)->is_text || mr_format_is_per_file(format))
         return MR_OK;
     bool warned[MR_COUNT(ADVICE)] = {false};
     for (size_t i = 0; i < inputs->count; i++) {
         const mr_input_file *file = &inputs->files[i];
+        if (file->from_step) continue;
         if (file->seeming_codec) return refuse_compressed(file, err);
         if (file->content == MR__CONTENT__ZIP_ARCHIVE) return refuse_zip(file, err);
         if (warned[file->content] || !is_missed_by(format, file->content)) continue;

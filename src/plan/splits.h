@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     uint64_t size;
-    bool whole_files; /* Never cut a file. */
+    bool whole_files; /* Never cut a file, unless it is framed. */
     uint64_t
         pack_size; /* The most for files that are packed together; 1 for no packs, 0 for `size`. */
     const mr_format_spec

@@ -1,0 +1,128 @@
+/* The interface of a record format: how a file is divided into splits, how a split is read as
+ * chunks of whole records, and what a writer puts after a record.
+ *
+ * An mr_format_spec holds the user's options, and mr_record_format_of gives the implementation that
+ * they choose. Code outside this folder asks about its properties, never which one it is. */
+#pragma once
+
+#include "format/line_counter.h"
+#include "job/record.h"
+
+typedef struct mr_reader mr_reader;
+
+/* Where a file can be cut into splits. */
+typedef enum {
+    MR_DIVIDE_ANYWHERE,    /* A reader can work out where a range's first record starts. */
+    MR_DIVIDE_BY_LANDMARK, /* Anywhere too: a reader searches for the bytes that end a record. */
+    MR_DIVIDE_BY_SCAN,     /* Only at records, which a scan from the file's start must find. */
+    MR_DIVIDE_NEVER,       /* The file is one record. */
+} mr_division;
+
+/* The sizes of records that their text alone cannot tell apart. */
+typedef struct {
+    mr_bytes table; /* For each record, a varint key size and a varint value tag. */
+    uint32_t count, separator_size, ending_size;
+} mr_record_sizes;
+
+/* This many bytes after a chunk may be read, though they mean nothing. */
+enum { MR_CHUNK_PADDING = 32 };
+
+/* Some whole records with their endings, or one record that mr_chunk_take has taken from those. */
+typedef struct {
+    mr_bytes bytes;  /* Lent until the reader's next call. `data` is NULL after the last chunk. */
+    uint64_t offset; /* In the content. */
+    mr_record_sizes sizes; /* Zeroed unless the file is framed. */
+    mr_record pair; /* The key and value of one framed record, within `bytes`; else zeroed. */
+} mr_chunk;
+
+typedef struct {
+    /* As --format spells it, with a colon if an argument follows. NULL if it cannot be asked for.
+     */
+    const char *name;
+
+    bool is_text;          /* A byte order mark at a file's start is no part of a record. */
+    bool is_per_file;      /* Each file is one record. */
+    bool is_lines;         /* Each line is one record. */
+    bool is_made_of_lines; /* A record is a set number of lines. */
+    bool has_rows;         /* --header and --skip-rows make sense. */
+    bool often_has_header; /* A first record that fails may well be a header. */
+    bool has_fixed_size;   /* Every record has the spec's `size` in bytes. */
+    bool drops_cr;         /* The CR of a CRLF is no part of a record. */
+    bool allows_chunks;    /* An app that asks for chunks gets them, and not single records. */
+    bool allows_pieces;    /* A record is a file's content, which a command may get in pieces. */
+    bool ignores_content;  /* The file is never read, so it cannot be decoded either. */
+
+    /* Reads the argument after the name's colon into `format`. It may alter and borrow the text. */
+    mr_status (*parse)(char *argument, mr_format_spec *format, mr_error *err);
+
+    /* Says where a file with this much plain content can be cut. */
+    mr_division (*division)(const mr_format_spec *format, uint64_t size);
+    /* Gives what a writer puts after a record, for it to be read again in this format. */
+    mr_bytes (*ending)(const mr_format_spec *format);
+
+    /* Starts on a range of the reader's input. */
+    mr_status (*open)(mr_reader *reader, uint64_t offset, uint64_t length, mr_error *err);
+    /* Sets *out to the range's next chunk, or leaves it zeroed if there is none. */
+    mr_status (*next)(mr_reader *reader, mr_chunk *out, mr_error *err);
+    /* Finds the number, from 1, by which a person knows the record at `offset`; 0 if it cannot. */
+    uint64_t (*number)(mr_line_counter *counter, const mr_input_file *input,
+                       const mr_format_spec *format, uint64_t offset);
+
+    /* Measures the first record with whatever ends it; 0 if it is not all there. With `is_last`,
+     * nothing follows the text, which may end a record too. */
+    size_t (*extent)(const mr_format_spec *format, mr_bytes text, bool is_last);
+    /* Takes the ending off one record. Gives no value for a record that is to be passed over. */
+    mr_bytes (*trim)(const mr_format_spec *format, mr_bytes whole);
+    /* Says what is wrong with text that is left over at a file's end, or gives NULL if nothing is.
+     * A format that never leaves any lacks this. */
+    const char *(*leftover_fault)(mr_bytes leftover);
+
+    /* Tells whether a chunk is just its records, each followed by `ending`. A format whose chunks
+     * must always be taken apart lacks this and `count`. */
+    bool (*is_verbatim)(mr_bytes chunk);
+    /* Counts the records that start in such a chunk. */
+    uint64_t (*count)(const mr_format_spec *format, const mr_chunk *chunk);
+} mr_record_format;
+
+/* The implementation that a spec chooses. */
+const mr_record_format *mr_record_format_of(const mr_format_spec *format);
+
+/* The job's format, with MR__FRAMING__AS_APP settled. It borrows from `given`, which may be NULL.
+ */
+mr_format_spec mr_format_for(const mr_format_spec *given, mr_input input);
+
+/* How one of a step's files is read, given the step's format. A framed file is read as it was
+ * written, and takes from `format` only the way to cut fields. It borrows from both arguments. */
+mr_format_spec mr_format_of_file(const mr_format_spec *format, const mr_input_file *file);
+
+/* Whether each file is one record. */
+static inline bool mr_format_is_per_file(const mr_format_spec *format) {
+    return mr_record_format_of(format)->is_per_file;
+}
+
+/* Whether each line is one record. */
+static inline bool mr_format_is_lines(const mr_format_spec *format) {
+    return mr_record_format_of(format)->is_lines;
+}
+
+/* Whether a field may be in quotes, as in CSV. */
+static inline bool mr_format_quotes_fields(const mr_format_spec *format) {
+    return format->framing == MR__FRAMING__CSV || format->quotes_fields;
+}
+
+/* The byte between fields. */
+static inline char mr_format_separator(const mr_format_spec *format) {
+    if (format->separator.len > 0) return (char)*format->separator.data;
+    return mr_format_quotes_fields(format) ? ',' : '\t';
+}
+
+/* What to write after a record, for it to be read again in this format. */
+static inline mr_bytes mr_record_ending(const mr_format_spec *format) {
+    return mr_record_format_of(format)->ending(format);
+}
+
+/* Where a file of a step with this format can be cut as it is stored. */
+mr_division mr_input_division(const mr_input_file *input, const mr_format_spec *format);
+
+/* Whether a file can be cut at any byte, with no unpacking and no scan. */
+bool mr_input_is_divisible(const mr_input_file *input, const mr_format_spec *format);

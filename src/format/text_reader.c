@@ -1,0 +1,165 @@
+#include "format/text_reader.h"
+
+#include "base/text.h"
+#include "format/buffered.h"
+
+enum { BOM_SIZE = 3 };
+
+/* Bytes that end a record wherever they occur, so that a reader can start anywhere. Empty if there
+ * are none: a newline in CSV or FASTQ may be in the middle of a record. */
+static mr_bytes landmark_of(const mr_format_spec *format) {
+    const mr_record_format *kind = mr_record_format_of(format);
+    return kind->division(format, 0) == MR_DIVIDE_BY_LANDMARK ? kind->ending(format) : mr_str("");
+}
+
+/* Whether a record can end in `text` after its first `scanned` bytes, which ended none. */
+static bool may_end_record(const mr_format_spec *format, mr_bytes text, size_t scanned) {
+    mr_bytes ending = mr_record_ending(format);
+    mr_bytes fresh = mr_bytes_after(text, scanned - MR_MIN(ending.size, scanned));
+    bool cr_ends = format->cr_ends_line || mr_format_quotes_fields(format);
+    return ending.size == 0 || mr_bytes_find(fresh, ending) ||
+           (cr_ends && memchr(fresh.data, '\r', fresh.size));
+}
+
+/* Measuring starts at the record's first byte, so it must not follow every read of a long one. */
+static mr_status read_to_likely_end(mr_reader *reader, const mr_format_spec *format,
+                                    mr_error *err) {
+    size_t scanned;
+    do {
+        scanned = reader->buffer.size;
+        MR_TRY(mr_buffered_read_more(reader, err));
+    } while (!reader->content_ended && reader->buffer.size <= MR_MAX_RECORD_SIZE &&
+             !may_end_record(format, mr_buffer_bytes(&reader->buffer), scanned));
+    return MR_OK;
+}
+
+typedef size_t measure_fn(const mr_format_spec *format, mr_bytes text, bool is_last);
+
+/* Reads until `measure` finds something. *size is 0 only if the content ends first. */
+static mr_status read_until(mr_reader *reader, const mr_format_spec *format, measure_fn *measure,
+                            size_t *size, mr_error *err) {
+    for (;;) {
+        mr_bytes text = mr_buffer_bytes(&reader->buffer);
+        if (text.size > MR_MAX_RECORD_SIZE) {
+            mr_bytes rest = text;
+            if (mr_record_extent(format, text, reader->content_ended) == 0
+                    ? text.size > MR_MAX_RECORD_SIZE + MR_OVERREAD_SIZE
+                    : mr_take_record(format, &rest).size > MR_MAX_RECORD_SIZE)
+                return mr_buffered_too_large(reader, err);
+        }
+        *size = measure(format, text, reader->content_ended);
+        if (*size > 0 || reader->content_ended) return MR_OK;
+        MR_TRY(read_to_likely_end(reader, format, err));
+    }
+}
+
+/* The rows above the header are lines, whatever the records below it are. */
+static mr_status skip_rows(mr_reader *reader, mr_error *err) {
+    mr_format_spec rows = reader->file_format;
+    if (!mr_format_quotes_fields(&rows)) rows.framing = MR__FRAMING__LINES;
+    size_t size = 1;
+    for (uint64_t row = 0; row < rows.skip_rows && size > 0; row++) {
+        MR_TRY(read_until(reader, &rows, mr_record_extent, &size, err));
+        mr_buffered_discard(reader, size);
+    }
+    return MR_OK;
+}
+
+static mr_status read_header(mr_reader *reader, mr_error *err) {
+    for (size_t size = 1; reader->header.size == 0 && size > 0;) {
+        MR_TRY(read_until(reader, &reader->file_format, mr_record_extent, &size, err));
+        mr_bytes row = {reader->buffer.data, size};
+        if (size > 0) mr_buffer_append(&reader->header, mr_take_record(&reader->file_format, &row));
+        mr_buffered_discard(reader, size);
+    }
+    return MR_OK;
+}
+
+/* What an earlier step printed is data from its first byte on. */
+static bool drops_bom(const mr_reader *reader) {
+    return !reader->input->from_step && (reader->kind->is_text || *reader->file_format.encoding);
+}
+
+/* Everything at the start of a file that is no record. */
+static mr_status read_preamble(mr_reader *reader, mr_error *err) {
+    if (drops_bom(reader)) {
+        MR_TRY(mr_buffered_read_more(reader, err));
+        mr_bytes text = mr_buffer_bytes(&reader->buffer);
+        reader->bom_size = text.size - mr_without_bom(text).size;
+        mr_buffered_discard(reader, reader->bom_size);
+    }
+    MR_TRY(skip_rows(reader, err));
+    return reader->file_format.header ? read_header(reader, err) : MR_OK;
+}
+
+/* Starts just far enough before `offset` to see a landmark that ends there, though not in
+ * the preamble. */
+static mr_status seek_record(mr_reader *reader, uint64_t offset, mr_error *err) {
+    mr_bytes landmark = landmark_of(&reader->file_format);
+    uint64_t size = reader->kind->has_fixed_size ? reader->file_format.size : 1;
+    uint64_t past_preamble = offset - reader->buffer_offset;
+    uint64_t to_next_record = (size - past_preamble % size) % size;
+    MR_TRY(mr_buffered_start_at(
+        reader, offset + to_next_record - MR_MIN(landmark.size, past_preamble), reader->end, err));
+    while (landmark.size > 0 && reader->buffer_offset < reader->end && !reader->content_ended) {
+        MR_TRY(mr_buffered_read_more(reader, err));
+        mr_bytes text = mr_buffer_bytes(&reader->buffer);
+        const char *found = mr_bytes_find(text, landmark);
+        if (found) {
+            mr_buffered_discard(reader, (size_t)(found - text.data) + landmark.size);
+            return MR_OK;
+        }
+        mr_buffered_discard(reader, text.size - MR_MIN(landmark.size - 1, text.size));
+    }
+    reader->done = landmark.size > 0;
+    return MR_OK;
+}
+
+mr_status mr_text_open(mr_reader *reader, uint64_t offset, uint64_t length, mr_error *err) {
+    const mr_format_spec *format = &reader->file_format;
+    const bool ranged = mr_input_is_plain(reader->input, format);
+    reader->end = ranged ? offset + MR_MIN(length, reader->input->size) : UINT64_MAX;
+    MR_TRY(mr_buffered_start_at(reader, 0, ranged && offset > 0 ? 0 : reader->end, err));
+    bool may_meet_bom = offset <= BOM_SIZE + landmark_of(format).size;
+    if (!ranged || may_meet_bom || format->header || format->skip_rows > 0 || *format->encoding)
+        MR_TRY(read_preamble(reader, err));
+    if (ranged && offset > reader->buffer_offset) MR_TRY(seek_record(reader, offset, err));
+    reader->done = reader->done || reader->buffer_offset >= reader->end;
+    return MR_OK;
+}
+
+/* Cuts whole records down to those that start in the range. Where the next range finds its first
+ * record by a landmark, this one must end at that same landmark. */
+static size_t within_range(const mr_reader *reader, size_t size) {
+    mr_bytes text = {mr_buffer_bytes(&reader->buffer).data, size},
+             landmark = landmark_of(&reader->file_format);
+    uint64_t left = reader->end - MR_MIN(reader->buffer_offset, reader->end);
+    if (size <= left) return size;
+    if (landmark.size > 0) {
+        const char *found =
+            mr_bytes_find(mr_bytes_after(text, left - MR_MIN(landmark.size, left)), landmark);
+        return found ? (size_t)(found - text.data) + landmark.size : size;
+    }
+    size_t kept = 0;
+    while (kept < left)
+        kept += mr_record_extent(&reader->file_format, mr_bytes_after(text, kept), true);
+    return kept;
+}
+
+mr_status mr_text_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
+    size_t size = 0;
+    MR_TRY(read_until(reader, &reader->file_format, mr_whole_records, &size, err));
+    mr_bytes text = mr_buffer_bytes(&reader->buffer), landmark = landmark_of(&reader->file_format);
+    const char *fault = size == 0 && text.size > 0 ? reader->kind->leftover_fault(text) : NULL;
+    if (fault) return mr_buffered_refuse(reader, MR_BAD_FILE, fault, err);
+    reader->lent = within_range(reader, size);
+    /* Only a line that ends in a lone CR can leave it unfinished. */
+    bool at_landmark =
+        reader->lent >= landmark.size &&
+        mr_bytes_start_with(mr_bytes_after(text, reader->lent - landmark.size), landmark);
+    reader->done =
+        size == 0 || (reader->buffer_offset + reader->lent >= reader->end && at_landmark);
+    if (reader->lent > 0)
+        *out = (mr_chunk){.bytes = {text.data, reader->lent}, .offset = reader->buffer_offset};
+    return MR_OK;
+}
