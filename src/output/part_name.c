@@ -1,39 +1,72 @@
 #include "output/part_name.h"
 
-#include "base/memory.h"
 #include "codec/codec.h"
+#include "job/output_names.h"
 
 #include <stdio.h>
 
-static const char PREFIX[] = "part-", MAP_PREFIX[] = "part-m-";
 enum { DIGITS = 5 };
 
-static char *compose(const mr_job *job, const char *prefix, uint32_t number, uint32_t last) {
-    int digits = MR_MAX(snprintf(NULL, 0, "%u", last), DIGITS);
-    return mr_format("%s%0*u%s", prefix, digits, number,
-                     mr_compression_suffix((mr_compression)job->part_codec));
+char *mr_part_name_of(mr_part_id id) {
+    mr_buffer name = {0};
+    if (id.output && *id.output) mr_buffer_printf(&name, "%s/", id.output);
+    mr_buffer_printf(&name, MR_PART_PREFIX);
+    if (id.round > 0) mr_buffer_printf(&name, "r%0*u-", DIGITS, id.round);
+    if (id.from_map) mr_buffer_printf(&name, "m-");
+    int digits = MR_MAX(snprintf(NULL, 0, "%u", id.last), DIGITS);
+    mr_buffer_printf(&name, "%0*u%s", digits, id.number,
+                     mr_compression_suffix((mr_compression)id.codec));
+    char *fitted = mr_strdup(name.data);
+    mr_buffer_free(&name);
+    return fitted;
 }
 
-static bool matches(const char *name, const char *prefix) {
-    size_t length = strlen(prefix);
-    if (strncmp(name, prefix, length) != 0) return false;
-    size_t digits = strspn(name + length, "0123456789");
-    const char *suffix = mr_compression_suffix(mr_compression_by_suffix(name));
-    return digits >= DIGITS && strcmp(name + length + digits, suffix) == 0;
+/* Moves *at past `text`, if that is what comes next. */
+static bool take_text(const char **at, const char *text) {
+    if (strncmp(*at, text, strlen(text)) != 0) return false;
+    *at += strlen(text);
+    return true;
 }
 
-char *mr_part_name(const mr_job *job, uint32_t part) {
-    return compose(job, PREFIX, part, job->last_part);
+/* Moves *at past any digits, and returns whether there were enough. */
+static bool take_number(const char **at) {
+    size_t digits = strspn(*at, "0123456789");
+    *at += digits;
+    return digits >= DIGITS;
+}
+
+static bool is_number_and_suffix(const char *name, const char *at) {
+    return take_number(&at) &&
+           strcmp(at, mr_compression_suffix(mr_compression_by_suffix(name))) == 0;
 }
 
 bool mr_is_part_name(const char *name) {
-    return matches(name, PREFIX);
+    const char *at = name;
+    return take_text(&at, MR_PART_PREFIX) && is_number_and_suffix(name, at);
+}
+
+bool mr_is_part_path(const char *path) {
+    const char *slash = strchr(path, '/');
+    if (!slash) return mr_is_part_name(path);
+    const char *at = slash + 1;
+    if (!mr_is_output_name(mr_bytes_between(path, slash)) || !take_text(&at, MR_PART_PREFIX))
+        return false;
+    if (take_text(&at, "r") && !(take_number(&at) && take_text(&at, "-"))) return false;
+    take_text(&at, "m-");
+    return is_number_and_suffix(path, at);
+}
+
+char *mr_part_name(const mr_job *job, uint32_t part) {
+    return mr_part_name_of(
+        (mr_part_id){.number = part, .last = job->last_part, .codec = job->part_codec});
 }
 
 char *mr_map_part_name(const mr_job *job, uint32_t map, uint32_t last_map) {
-    return compose(job, MAP_PREFIX, map, last_map);
+    return mr_part_name_of(
+        (mr_part_id){.from_map = true, .number = map, .last = last_map, .codec = job->part_codec});
 }
 
 bool mr_is_map_part_name(const char *name) {
-    return matches(name, MAP_PREFIX);
+    const char *at = name;
+    return take_text(&at, MR_PART_PREFIX "m-") && is_number_and_suffix(name, at);
 }

@@ -1,12 +1,37 @@
-/* The names that parts are published under: part-00000, or part-00000.gz. */
+/* The names that parts are published under, within DIR:
+ *
+ *     part-00000.gz                 a main part, here compressed
+ *     NAME/part-00000               a part of a named output
+ *     NAME/part-m-00000             from a map that feeds a shuffle
+ *     NAME/part-r00002-00000        from the second round of a step that repeats
+ *     NAME/part-r00002-m-00000 */
 #pragma once
 
 #include "job/job.h"
 
-/* All as wide as the last, so that their byte order is their order. The caller frees it. */
-char *mr_part_name(const mr_job *job, uint32_t part);
-bool mr_is_part_name(const char *name);
+/* What the name of every part starts with, within its folder. */
+#define MR_PART_PREFIX "part-"
+/* The empty file whose presence says that DIR holds a whole result. */
+#define MR_SUCCESS_NAME "_SUCCESS"
 
-/* Likewise part-m-00000, for what a map that feeds a shuffle writes to a named output. */
+typedef struct {
+    const char *output; /* A named output, or NULL or empty for the main one. */
+    uint32_t round;     /* From 1, or 0 for none. */
+    bool from_map;      /* It is from a map that feeds a shuffle. */
+    uint32_t number, last;
+    mr_codec codec;
+} mr_part_id;
+
+/* Every number is as wide as the last, so that byte order is their order. The caller frees it. */
+char *mr_part_name_of(mr_part_id id);
+/* Whether a name is that of a main part. */
+bool mr_is_part_name(const char *name);
+/* Whether a path within DIR is that of a main part or of a named output's. */
+bool mr_is_part_path(const char *path);
+
+/* The name of a job's main part. The caller frees it. */
+char *mr_part_name(const mr_job *job, uint32_t part);
+/* The name of a map's part within a named output's folder. The caller frees it. */
 char *mr_map_part_name(const mr_job *job, uint32_t map, uint32_t last_map);
+/* Whether a name is one that mr_map_part_name gives. */
 bool mr_is_map_part_name(const char *name);

@@ -16,7 +16,8 @@ mr_status mr_publisher_check_named(const mr_destination *to, char *const *names,
                                    mr_error *err);
 
 /* Makes `files` the result in DIR. Each is staged, or published already by an earlier run. Nothing
- * is touched unless all of them are there, nor if DIR holds exactly this result. */
+ * is touched unless all of them are there, nor if DIR holds exactly this result. Files with no
+ * name are passed over. */
 mr_status mr_publisher_commit(const mr_destination *to, mr_staged_files files, mr_error *err);
 /* Commits the files and no more: with no _SUCCESS, no record of them, and no check of what they
  * replace. */

@@ -5,12 +5,13 @@
  * file with no `name` is never published, and stays in the staging folder whatever DIR's store. */
 #pragma once
 
+#include "base/error.h"
 #include "base/memory.h"
 #include "job/job.h"
 
 /* Where a job's files go. The strings are borrowed. */
 typedef struct {
-    const char *folder;  /* DIR: a path or a URL. */
+    const char *folder;  /* DIR: a path, or a URL as mr_store_folder gives it. */
     const char *state;   /* A local folder for the publisher's own records. Tasks need none. */
     const char *staging; /* A local folder, which every worker sees unless DIR is remote. */
     bool sync;
@@ -25,25 +26,30 @@ typedef struct {
 /* In a task. */
 
 /* Where to write a file whose `name` and `file` are set: in the staging folder if its store commits
- * from there, and else in `spill_folder`. The caller frees the path. */
+ * from there, and else in `spill_folder`. If `file` has a folder in it, that is made, and is the
+ * caller's to remove. The caller frees the path. */
 char *mr_staging_path(const mr_destination *to, const mr_staged_file *file,
                       const char *spill_folder);
 /* Makes the finished file at that `path` durable, or hands it to the store and removes it, and
  * fills in the rest of `file`, which mr_message_free can free. `pulse` goes up meanwhile. */
-mr_status mr_stage(const mr_destination *to, const char *path, uint64_t attempt,
-                   mr_staged_file *file, volatile uint64_t *pulse, mr_error *err);
+mr_status mr_stage_file(const mr_destination *to, const char *path, uint64_t attempt,
+                        mr_staged_file *file, volatile uint64_t *pulse, mr_error *err);
 
 /* In the coordinator. */
 
 /* Notes that attempts may stage files under these names, so that mr_staging_settle can find those
- * of an attempt that was killed. Call it before they start. */
+ * of an attempt that was killed. Call it before they start, and again after settling. */
 mr_status mr_staging_expect(const mr_destination *to, const mr_strings *names, mr_error *err);
 /* Believes a file that a worker reports only if it can be committed from here, and stamps it. */
 mr_status mr_staged_accept(const mr_destination *to, mr_staged_file *file, mr_error *err);
 
+/* Deletes a file that will not be published. What lies in a remote store is left for
+ * mr_staging_settle. */
+void mr_staged_discard(const mr_destination *to, const mr_staged_file *file);
+
 /* Looks for the files that an earlier run accepted. Call order: new, find (any number), free. */
 typedef struct mr_staged_finder mr_staged_finder;
-/* With `dry_run`, finding changes nothing on any store. */
+/* Copies `to`, and borrows its strings. With `dry_run`, finding changes nothing on any store. */
 mr_staged_finder *mr_staged_finder_new(const mr_destination *to, bool dry_run);
 /* Sets *found if the file is whole, as durable as `to` asks, and either staged or published. The
  * caller may have given it another `name` since, as when parts are renumbered. It is then staged

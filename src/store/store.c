@@ -41,6 +41,21 @@ void mr_stores_set_patience(uint64_t patience_ms) {
         if (REMOTE_STORES[i]->set_patience) REMOTE_STORES[i]->set_patience(patience_ms);
 }
 
+static int compare_names(const void *left, const void *right) {
+    return strcmp(((const mr_entry *)left)->name, ((const mr_entry *)right)->name);
+}
+
+void mr_entries_sort(mr_entries *entries) {
+    if (entries->count > 0)
+        qsort(entries->items, entries->count, sizeof *entries->items, compare_names);
+}
+
+const mr_entry *mr_entries_get(const mr_entries *entries, const char *name) {
+    if (entries->count == 0) return NULL;
+    return bsearch(&(mr_entry){.name = (char *)name}, entries->items, entries->count,
+                   sizeof *entries->items, compare_names);
+}
+
 void mr_entries_free(mr_entries *entries) {
     for (size_t i = 0; i < entries->count; i++) free(entries->items[i].name);
     free(entries->items);

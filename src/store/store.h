@@ -23,6 +23,10 @@ typedef struct {
     size_t count;
 } mr_entries;
 
+/* Puts entries in that order. */
+void mr_entries_sort(mr_entries *entries);
+/* The entry with this name, or NULL. */
+const mr_entry *mr_entries_get(const mr_entries *entries, const char *name);
 /* Frees the entries and leaves the list empty. */
 void mr_entries_free(mr_entries *entries);
 

@@ -11,10 +11,6 @@
 
 typedef Mr__S3Ticket s3_ticket;
 
-static int compare_entries(const void *left, const void *right) {
-    return strcmp(((const mr_entry *)left)->name, ((const mr_entry *)right)->name);
-}
-
 static mr_status list(const char *folder, const char *prefix, mr_entries *out, mr_error *err) {
     *out = (mr_entries){0};
     char *start = mr_path_join(folder, prefix);
@@ -31,7 +27,7 @@ static mr_status list(const char *folder, const char *prefix, mr_entries *out, m
                            .is_folder = name[length] == '/',
                            .size = object->size});
     }
-    if (out->count > 0) qsort(out->items, out->count, sizeof *out->items, compare_entries);
+    mr_entries_sort(out);
     mr_s3_objects_free(&found);
     free(start);
     return status;

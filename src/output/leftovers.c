@@ -1,0 +1,101 @@
+/* Aborts what attempts that lost, failed or were killed have staged in a remote store. It shows in
+ * no listing, yet it is stored and paid for.
+ *
+ * A killed attempt cannot say what it began. So before any task runs, the file `uploads` in the
+ * state folder names every part that may be staged, and a name stays there until the store has been
+ * asked about it. Names are appended, one to a line, and may repeat. */
+#include "output/staging.h"
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "output/draft.h"
+#include "output/part_name.h"
+
+#include <stdlib.h>
+
+static const char LIST_NAME[] = "uploads";
+
+/* The job may be ending because the store is out of reach. */
+enum { PATIENCE_MS = 10000 };
+
+mr_status mr_staging_expect(const mr_destination *to, const mr_strings *names, mr_error *err) {
+    if (!mr_store_for(to->folder)->abort) return MR_OK;
+    mr_buffer lines = {0};
+    mr_buffer_printf(&lines, "\n"); /* In case the last append was cut short. */
+    for (size_t i = 0; i < names->count; i++) mr_buffer_printf(&lines, "%s\n", names->items[i]);
+    char *path = mr_path_join(to->state, LIST_NAME);
+    mr_file list;
+    mr_status status = mr_file_open(&list, path, O_WRONLY | O_CREAT | O_APPEND, err);
+    if (status == MR_OK) status = mr_file_write(&list, mr_buffer_bytes(&lines), err);
+    if (status == MR_OK) status = mr_file_finish(&list, true, err);
+    mr_file_close(&list);
+    free(path);
+    mr_buffer_free(&lines);
+    return status;
+}
+
+/* Sorts the names. _SUCCESS is among them, since a check that DIR can be written stages it. */
+static mr_status read_names(const char *path, mr_strings *names, mr_error *err) {
+    mr_buffer content = {0};
+    mr_status status = mr_read_file(path, &content, err);
+    MR_PUSH(names->items, names->count, mr_strdup(MR_SUCCESS_NAME));
+    for (mr_bytes rest = mr_buffer_bytes(&content); rest.size > 0;) {
+        mr_bytes line = mr_take_line(&rest);
+        char *name = mr_strndup(line.data, line.size);
+        if (mr_is_part_path(name))
+            MR_PUSH(names->items, names->count, name);
+        else
+            free(name);
+    }
+    mr_strings_sort(names);
+    mr_buffer_free(&content);
+    return status;
+}
+
+/* `kept` may be NULL. */
+static mr_status abort_name(const mr_destination *to, const char *name, const mr_staged_file *kept,
+                            mr_error *err) {
+    char *path = mr_path_join(to->folder, name);
+    mr_draft draft = kept ? mr_draft_of(to, kept) : (mr_draft){0};
+    mr_status status = mr_store_for(path)->abort(path, kept ? &draft : NULL, err);
+    mr_draft_free(&draft);
+    free(path);
+    return status;
+}
+
+/* Leaves the list holding just the names of the `kept` files, which are sorted. */
+static mr_status abort_listed(const mr_destination *to, const char *path, mr_staged_files kept,
+                              mr_error *err) {
+    mr_strings names = {0};
+    mr_status status = read_names(path, &names, err);
+    for (size_t i = 0; i < names.count && status == MR_OK; i++) {
+        const char *name = names.items[i];
+        if (i == 0 || strcmp(name, names.items[i - 1]) != 0)
+            status = abort_name(to, name, mr_staged_files_get(kept, name), err);
+    }
+    mr_strings_free(names.items, names.count);
+    MR_TRY(status);
+    if (kept.count == 0) return mr_remove_file(path, err);
+    mr_buffer lines = {0};
+    for (size_t i = 0; i < kept.count; i++) mr_buffer_printf(&lines, "%s\n", kept.items[i]->name);
+    status = mr_replace_file(path, mr_buffer_bytes(&lines), true, err);
+    mr_buffer_free(&lines);
+    return status;
+}
+
+bool mr_staging_settle(const mr_destination *to, mr_staged_files kept) {
+    if (!mr_store_for(to->folder)->abort) return false;
+    char *path = mr_path_join(to->state, LIST_NAME);
+    mr_staged_files sorted = mr_staged_files_by_name(kept);
+    mr_error err;
+    mr_stores_set_patience(PATIENCE_MS);
+    if (mr_exists(path) && abort_listed(to, path, sorted, &err) != MR_OK)
+        mr_log("warning: unfinished uploads may be left in %s, until a job there ends: %s",
+               to->folder, err.message);
+    mr_stores_set_patience(MR_STORE_PATIENCE_MS);
+    free(sorted.items);
+    free(path);
+    return true;
+}
