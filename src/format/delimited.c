@@ -29,10 +29,6 @@ static size_t extent(const mr_format_spec *format, mr_bytes text, bool is_last) 
     return mr_extent_to(text, mr_delimiter_ending(format), is_last);
 }
 
-static mr_bytes trim(const mr_format_spec *format, mr_bytes whole) {
-    return mr_without_ending(whole, mr_delimiter_ending(format));
-}
-
 const mr_record_format mr_delimited_format = {
     .name = "delimiter:",
     .is_text = true,
@@ -44,5 +40,5 @@ const mr_record_format mr_delimited_format = {
     .next = mr_text_next,
     .number = mr_line_number,
     .extent = extent,
-    .trim = trim,
+    .trim = mr_trim_delimiter,
 };

@@ -12,6 +12,7 @@ static const mr_record_format *const FORMATS[] = {
     [MR__FRAMING__FIXED] = &mr_fixed_format,
     [MR__FRAMING__LINE_GROUPS] = &mr_line_groups_format,
     [MR__FRAMING__DELIMITED] = &mr_delimited_format,
+    [MR__FRAMING__FRAMED] = &mr_framed_format,
 };
 
 /* Options are checked before the app has settled the format, and are then judged as for lines. */

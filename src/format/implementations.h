@@ -9,6 +9,7 @@ extern const mr_record_format mr_csv_format;
 extern const mr_record_format mr_delimited_format;
 extern const mr_record_format mr_fixed_format;
 extern const mr_record_format mr_files_format, mr_paths_format;
+extern const mr_record_format mr_framed_format;
 
 /* The `ending` of records that are written as lines. */
 static inline mr_bytes mr_newline_ending(const mr_format_spec *format) {
@@ -57,6 +58,11 @@ static inline mr_bytes mr_without_ending(mr_bytes record, mr_bytes ending) {
         mr_bytes_equal(mr_bytes_after(record, record.size - ending.size), ending))
         record.size -= ending.size;
     return record;
+}
+
+/* The `trim` of records that end with the spec's delimiter. */
+static inline mr_bytes mr_trim_delimiter(const mr_format_spec *format, mr_bytes whole) {
+    return mr_without_ending(whole, mr_delimiter_ending(format));
 }
 
 /* Whether every byte of the text is one of `bytes`. */

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "format/content.h"
+#include "format/framed_layout.h"
 #include "format/framing.h"
 #include "format/locate.h"
 
@@ -36,6 +37,7 @@ struct mr_reader {
     size_t lent;              /* The bytes at the buffer's front that the next call discards. */
     uint64_t discarded_lines; /* Counted only where reading again would mean decoding again. */
     mr_line_counter counter;
+    mr_framed_cursor framed;
 };
 
 /* Starts on a range, which may reach beyond the content's end. Borrows `input`. */

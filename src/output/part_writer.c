@@ -5,84 +5,123 @@
 enum { BUFFER_SIZE = 256 * MR_KIB, SHORT_LINE = 4 * MR_KIB };
 
 static size_t count_line(mr_part_writer *writer, mr_bytes key, mr_bytes value) {
-    size_t size =
-        key.size + (value.data ? writer->separator.size : 0) + value.size + writer->line_end.size;
+    size_t size = mr_line_size(&writer->style, key, value);
     writer->lines++;
     writer->text_size += size;
     return size;
 }
 
-MR_HOT_INLINE void format_line(const mr_part_writer *writer, char *to, mr_bytes key,
-                               mr_bytes value) {
-    to = mr_put_bytes(to, key);
-    if (value.data) to = mr_put_bytes(mr_put_bytes(to, writer->separator), value);
-    if (MR_LIKELY(writer->line_end.size == 1))
-        *to = *writer->line_end.data;
-    else
-        mr_put_bytes(to, writer->line_end);
-}
-
-static mr_status put_text(mr_part_writer *writer, mr_bytes text, mr_error *err) {
-    if (!writer->run.out) return mr_writer_put(&writer->out, text, err);
+/* Writes to the text file or to the copy. */
+static mr_status write_text(mr_part_writer *writer, mr_writer *out, mr_bytes text, mr_error *err) {
+    if (out != writer->run.out) return mr_writer_put(out, text, err);
     return writer->run.sink.put(&writer->run.sink, *writer->reduce_key, text, err);
 }
 
 /* For a line too long to assemble. */
-static mr_status put_pieces(mr_part_writer *writer, mr_bytes key, mr_bytes value, mr_error *err) {
-    MR_TRY(put_text(writer, key, err));
-    if (value.data) {
-        MR_TRY(put_text(writer, writer->separator, err));
-        MR_TRY(put_text(writer, value, err));
-    }
-    return put_text(writer, writer->line_end, err);
+static mr_status write_pieces(mr_part_writer *writer, mr_writer *out, mr_bytes key, mr_bytes value,
+                              mr_error *err) {
+    const mr_line_pieces line = mr_line_split(&writer->style, key, value);
+    for (size_t i = 0; i < MR_COUNT(line.pieces); i++)
+        if (line.pieces[i].size > 0) MR_TRY(write_text(writer, out, line.pieces[i], err));
+    return MR_OK;
+}
+
+MR_HOT_INLINE mr_status write_line(mr_part_writer *writer, mr_writer *out, size_t size,
+                                   mr_bytes key, mr_bytes value, mr_error *err) {
+    char *room = mr_writer_claim(out, size);
+    if (!room) return write_pieces(writer, out, key, value, err);
+    mr_line_write(&writer->style, room, key, value);
+    return MR_OK;
 }
 
 static mr_status put_plain(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_part_writer *writer = (mr_part_writer *)sink;
-    char *room = mr_writer_claim(&writer->out, count_line(writer, key, value));
-    if (!room) return put_pieces(writer, key, value, err);
-    format_line(writer, room, key, value);
-    return MR_OK;
+    return write_line(writer, &writer->text, count_line(writer, key, value), key, value, err);
 }
 
 static mr_status put_keyed(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_part_writer *writer = (mr_part_writer *)sink;
     char line[SHORT_LINE];
     size_t size = count_line(writer, key, value);
-    if (size > sizeof line) return put_pieces(writer, key, value, err);
-    format_line(writer, line, key, value);
-    return put_text(writer, (mr_bytes){line, size}, err);
+    if (size > sizeof line) return write_pieces(writer, &writer->text, key, value, err);
+    mr_line_write(&writer->style, line, key, value);
+    return write_text(writer, &writer->text, (mr_bytes){line, size}, err);
+}
+
+MR_HOT_INLINE mr_status write_copy(mr_part_writer *writer, mr_bytes key, mr_bytes value,
+                                   mr_error *err) {
+    if (writer->framed.out) return mr_framed_writer_put(&writer->framed, key, value, err);
+    size_t size = mr_line_size(&writer->style, key, value);
+    return write_line(writer, &writer->copy, size, key, value, err);
+}
+
+static mr_status put_copy(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    mr_part_writer *writer = (mr_part_writer *)sink;
+    count_line(writer, key, value);
+    return write_copy(writer, key, value, err);
+}
+
+static mr_status put_both(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    mr_part_writer *writer = (mr_part_writer *)sink;
+    MR_TRY(writer->run.out ? put_keyed(sink, key, value, err) : put_plain(sink, key, value, err));
+    return write_copy(writer, key, value, err);
 }
 
 mr_status mr_part_writer_put_text(mr_part_writer *writer, mr_bytes text, mr_error *err) {
+    assert(!writer->framed.out);
     writer->lines += mr_count_byte(text, '\n');
     writer->text_size += text.size;
     writer->within_line = text.data[text.size - 1] != '\n';
-    return put_text(writer, text, err);
+    if (writer->text.file) MR_TRY(write_text(writer, &writer->text, text, err));
+    return writer->copy.file ? write_text(writer, &writer->copy, text, err) : MR_OK;
 }
 
 mr_status mr_part_writer_end_text(mr_part_writer *writer, mr_error *err) {
-    bool is_unended = writer->within_line && mr_bytes_equal(writer->line_end, mr_str("\n"));
-    return is_unended ? mr_part_writer_put_text(writer, writer->line_end, err) : MR_OK;
+    bool is_unended = writer->within_line && mr_bytes_equal(writer->style.ending, mr_str("\n"));
+    return is_unended ? mr_part_writer_put_text(writer, writer->style.ending, err) : MR_OK;
+}
+
+static mr_writer start_file(mr_file *file, const mr_job *job, mr_arena *memory) {
+    mr_writer out = mr_writer_start(file, mr_arena_take(memory, BUFFER_SIZE));
+    out.eager = job->sync;
+    return out;
+}
+
+void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, const mr_job *job,
+                         mr_arena *memory) {
+    assert(files->text || files->copy);
+    *writer = (mr_part_writer){
+        .style = {.separator = mr_str(job->separator), .ending = mr_from_binary(job->line_end)}};
+    if (files->text) {
+        writer->sink.put = job->keyed_parts ? put_keyed : put_plain;
+        writer->text = start_file(files->text, job, memory);
+        if (job->part_codec)
+            writer->text.compressor = mr_compressor_new((mr_compression)job->part_codec);
+        if (job->keyed_parts) writer->run = mr_run_writer_start(&writer->text, memory);
+    }
+    if (files->copy) {
+        writer->sink.put = files->text ? put_both : put_copy;
+        writer->copy = start_file(files->copy, job, memory);
+        if (files->copy_is_framed)
+            writer->framed = mr_framed_writer_start(&writer->copy, writer->style, memory);
+    }
 }
 
 void mr_part_writer_start(mr_part_writer *writer, const mr_job *job, mr_file *file,
                           mr_arena *memory) {
-    *writer = (mr_part_writer){.sink = {job->keyed_parts ? put_keyed : put_plain},
-                               .out = mr_writer_start(file, mr_arena_take(memory, BUFFER_SIZE))};
-    writer->separator = mr_str(job->separator);
-    writer->line_end = mr_from_binary(job->line_end);
-    if (job->part_codec)
-        writer->out.compressor = mr_compressor_new((mr_compression)job->part_codec);
-    writer->out.eager = job->sync;
-    if (job->keyed_parts) writer->run = mr_run_writer_start(&writer->out, memory);
+    mr_part_writer_open(writer, &(mr_part_files){.text = file}, job, memory);
 }
 
 mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, mr_error *err) {
+    if (writer->run.out)
+        MR_TRY(mr_run_writer_flush(&writer->run, err));
+    else if (writer->text.file)
+        MR_TRY(mr_writer_finish(&writer->text, err));
+    if (writer->framed.out) MR_TRY(mr_framed_writer_finish(&writer->framed, err));
+    if (writer->copy.file) MR_TRY(mr_writer_finish(&writer->copy, err));
+
     struct stat info;
-    MR_TRY(writer->run.out ? mr_run_writer_flush(&writer->run, err)
-                           : mr_writer_finish(&writer->out, err));
-    MR_TRY(mr_file_stat(writer->out.file, &info, err));
+    MR_TRY(mr_file_stat(writer->text.file ? writer->text.file : writer->copy.file, &info, err));
     result->size = (uint64_t)info.st_size;
     result->records_out = writer->lines;
     result->bytes_out = writer->text_size;
@@ -90,5 +129,5 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
 }
 
 void mr_part_writer_free(mr_part_writer *writer) {
-    mr_compressor_free(writer->out.compressor);
+    mr_compressor_free(writer->text.compressor);
 }

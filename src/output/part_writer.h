@@ -1,16 +1,26 @@
-/* Writes emitted records as the lines of a part: `key<TAB>value`, or the key alone.
- * Call order: start, put through the sink (any number), finish, free. */
+/* Writes emitted records as a part: as lines of text, as a copy for later steps, or as both.
+ * Call order: open, put through the sink (any number), finish, free. It must not be moved. */
 #pragma once
 
+#include "format/framed_writer.h"
 #include "job/job.h"
 #include "shuffle/run.h"
 
+/* Where a part goes. At least one of the files is set. */
+typedef struct {
+    mr_file *text; /* Gets `key<TAB>value` or the key alone; compressed or keyed by the job. */
+    mr_file *copy; /* Gets the same records for later steps, never compressed or keyed. */
+    bool copy_is_framed; /* Otherwise the copy is text, as it must be for what a command prints. */
+} mr_part_files;
+
 typedef struct {
     mr_sink sink;
-    mr_writer out;
-    mr_bytes separator, line_end;
+    mr_line_style style;
     bool within_line;
     uint64_t lines, text_size;
+
+    mr_writer text, copy; /* One that is not wanted has no file. */
+    mr_framed_writer framed;
 
     /* A keyed part is a run of (reduce key, text), so that parts can be merged by key whatever
      * their lines hold. This points to the key being reduced. */
@@ -18,13 +28,18 @@ typedef struct {
     mr_run_writer run;
 } mr_part_writer;
 
-/* Borrows `file`, and takes its buffers from `memory`. */
+/* Borrows the files and the job, and takes its buffers from `memory`. */
+void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, const mr_job *job,
+                         mr_arena *memory);
+/* Opens a writer of text alone. */
 void mr_part_writer_start(mr_part_writer *writer, const mr_job *job, mr_file *file,
                           mr_arena *memory);
-/* Text that a command printed, in pieces that are not empty. Its last line is given any LF it
- * lacks. */
+/* Writes text that a command printed, in pieces that are not empty. The copy must not be framed. */
 mr_status mr_part_writer_put_text(mr_part_writer *writer, mr_bytes text, mr_error *err);
+/* Gives the last line of that text any LF that it lacks. */
 mr_status mr_part_writer_end_text(mr_part_writer *writer, mr_error *err);
-/* Fills in what the result says of the output. */
+/* Fills in what the result says of the output. Its `size` is the text file's if there is one, and
+ * else the copy's. Its `bytes_out` is the copy's `decoded_size`. */
 mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, mr_error *err);
+/* Leaves the files open. */
 void mr_part_writer_free(mr_part_writer *writer);

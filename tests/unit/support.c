@@ -3,6 +3,9 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/memory.h"
+#include "format/framed_writer.h"
+#include "format/pin.h"
+#include "format/reader.h"
 
 #include <inttypes.h>
 #include <sys/resource.h>
@@ -198,4 +201,57 @@ bool records_start_with(const record_list *list, const record_list *prefix) {
 
 bool records_equal(const record_list *a, const record_list *b) {
     return a->count == b->count && records_start_with(a, b);
+}
+
+static mr_input_file pin(char *path) {
+    mr_input_file input = MR__INPUT_FILE__INIT;
+    input.name = path;
+    bool pinned;
+    assert_ok(mr_input_pin(&input, &pinned, &test_error));
+    assert_true(pinned);
+    return input;
+}
+
+mr_input_file pinned_file(mr_bytes content) {
+    return pin(temp_file("input", content));
+}
+
+mr_input_file framed_file(const record_list *list, mr_bytes ending) {
+    mr_file file;
+    assert_ok(mr_file_open(&file, temp_path("framed"), MR_CREATE, &test_error));
+    mr_arena memory = temp_arena(256 * MR_KIB);
+    mr_writer out = mr_writer_start(&file, mr_arena_take(&memory, 64 * MR_KIB));
+    mr_framed_writer writer = mr_framed_writer_start(
+        &out, (mr_line_style){.separator = mr_str("\t"), .ending = ending}, &memory);
+    for (size_t i = 0; i < list->count; i++)
+        assert_ok(
+            mr_framed_writer_put(&writer, list->items[i].key, list->items[i].value, &test_error));
+    assert_ok(mr_framed_writer_finish(&writer, &test_error));
+    assert_ok(mr_writer_finish(&out, &test_error));
+    mr_file_close(&file);
+
+    mr_input_file input = pin(temp_path("framed"));
+    input.from_step = true;
+    input.decoded_size = writer.text_size;
+    input.shape = temp_memory(sizeof *input.shape);
+    mr__shape__init(input.shape);
+    input.shape->line_end = mr_to_binary(ending);
+    return input;
+}
+
+mr_status read_records(const mr_format_spec *format, const mr_input_file *file, uint64_t offset,
+                       uint64_t length, record_list *out) {
+    mr_reader reader = {.format = *format};
+    mr_buffer room = {0};
+    mr_chunk chunk, record;
+    mr_status status = mr_reader_open(&reader, file, offset, length, &test_error);
+    while (status == MR_OK && (status = mr_reader_next(&reader, &chunk, &test_error)) == MR_OK &&
+           chunk.bytes.data)
+        while (mr_chunk_take(&chunk, format, &room, &record)) {
+            mr_record pair = record.pair.key.data ? record.pair : (mr_record){.key = record.bytes};
+            assert_ok(out->sink.put(&out->sink, pair.key, pair.value, &test_error));
+        }
+    mr_buffer_free(&room);
+    mr_reader_free(&reader);
+    return status;
 }

@@ -1,19 +1,9 @@
 #include "support.h"
 
 #include "format/locate.h"
-#include "format/pin.h"
 #include "format/reader.h"
 
 #include <unistd.h>
-
-static mr_input_file pinned_file(mr_bytes content) {
-    mr_input_file input = MR__INPUT_FILE__INIT;
-    input.name = temp_file("input", content);
-    bool pinned;
-    assert_ok(mr_input_pin(&input, &pinned, &test_error));
-    assert_true(pinned);
-    return input;
-}
 
 static mr_bytes random_lines(size_t size, size_t mean_line_size) {
     char *text = temp_memory(size);
