@@ -2,6 +2,7 @@
 
 #include "base/folder.h"
 #include "cli/worker.h"
+#include "cluster/pool.h"
 #include "rpc/tcp.h"
 #include "session/job.h"
 #include "task/app.h"
@@ -19,7 +20,7 @@ static const char *find_conflict(const mr_settings *settings) {
     bool by_network = settings->shuffle && strcmp(settings->shuffle, "network") == 0;
     if (settings->shuffle && !by_network && strcmp(settings->shuffle, "shared") != 0)
         return "--shuffle is network or shared";
-    if (by_network && !settings->secret_file && !mr_workers_are_launched(settings))
+    if (by_network && !mr_pool_traits_for(settings).uses_tcp)
         return "--shuffle network needs workers that come over TCP";
     if (settings->incremental && !settings->output)
         return "--incremental needs the job's folder: give -o DIR";
@@ -74,7 +75,6 @@ static mr_status settle_step(mr_arguments *arguments, mr_error *err) {
     if (operands->count > apps)
         settings->inputs = (mr_strings){operands->items + apps, operands->count - apps};
     settings->resume |= settings->incremental && !settings->overwrite;
-    if (settings->incremental) settings->shuffle = "shared";
     return MR_OK;
 }
 
@@ -99,12 +99,12 @@ static const char *find_launch_conflict(const mr_settings *settings) {
     if (settings->on && settings->launch) return "give either --on or --launch";
     if (settings->hosts && !settings->launch)
         return "--hosts goes with --launch; for ssh, give --on ssh:HOST,...";
-    if (settings->listen && !mr_workers_are_launched(settings))
+    if (settings->listen && !mr_pool_traits_for(settings).uses_tcp)
         return "--listen goes with --on slurm, --on ssh or --launch; to start the workers "
                "yourself, use `millrace coordinator`";
     if (settings->listen && !mr_is_tcp(settings->listen))
         return "launched workers come over TCP, so --listen is HOST:PORT";
-    if (settings->sequential && mr_workers_are_elsewhere(settings))
+    if (settings->sequential && mr_pool_traits_for(settings).is_remote)
         return "--sequential has no workers, so it takes no --on or --launch";
     return NULL;
 }
@@ -113,10 +113,6 @@ mr_status mr_cli_run(mr_arguments *arguments, mr_error *err) {
     mr_settings *settings = &arguments->settings;
     const char *conflict = find_launch_conflict(settings);
     if (conflict) return mr_error_set(err, MR_USAGE, "%s", conflict);
-    /* A job that Slurm times out goes on on other nodes, which cannot read these nodes' disks. */
-    if (mr_settings_are_on(settings, "slurm") && !settings->shuffle && !settings->scratch)
-        for (mr_arguments *step = arguments; step; step = step->next)
-            step->settings.shuffle = "shared";
     return run_job(arguments, err);
 }
 

@@ -1,5 +1,5 @@
 /* --sequential: this process is the dispatcher's one worker and that worker's one executor. */
-#include "session/job_run.h"
+#include "cluster/cluster.h"
 
 #include "base/log.h"
 #include "base/process.h"
@@ -14,11 +14,17 @@
 
 typedef struct {
     mr_peer peer;
+    mr_progress progress;
     mr_executor executor;
     const mr_plan *plan;
     mr_reply *run;
     pid_t pid; /* Tells this process from one that the app forks. */
 } inline_worker;
+
+typedef struct {
+    mr_cluster cluster;
+    inline_worker worker;
+} sequential_cluster;
 
 static const inline_worker *volatile current;
 
@@ -66,34 +72,67 @@ static void watch_for_crashes(void) {
     on_exit(name_exit, NULL);
 }
 
-static mr_status run_tasks(mr_job_run *run, inline_worker *worker, mr_error *err) {
-    mr_dispatcher *dispatcher = &run->dispatcher;
-    for (;;) {
-        mr_dispatcher_receive(dispatcher, &worker->peer, MR_REQUEST(GET_TASK, .get_task = 0));
-        MR_TRY(mr_run_checkpoint(run, err));
-        if (dispatcher->over) return MR_OK;
-        assert(worker->run); /* With no backoff and no rivals, there is always a task. */
-        mr_request *report = mr_executor_take(&worker->executor, worker->run);
-        mr_message_free(worker->run);
-        worker->run = NULL;
-        mr_dispatcher_receive(dispatcher, &worker->peer, report);
-        mr_message_free(report);
-    }
+static mr_pool_traits traits(const mr_settings *settings) {
+    return (mr_pool_traits){.runs_in_process = true, .slots = 1};
 }
 
-mr_status mr_run_sequentially(mr_job_run *run, mr_error *err) {
-    mr_progress progress;
-    inline_worker worker = {{.send = take_reply}, {run->budget.task_memory, &progress}, &run->plan};
-    Mr__Register introduction = mr_introduction(1);
-    mr_dispatcher_receive(&run->dispatcher, &worker.peer,
-                          MR_REQUEST(REGISTER_WORKER, .register_worker = &introduction));
-    worker.pid = getpid();
-    current = &worker;
-    watch_for_crashes();
-    mr_status status = run_tasks(run, &worker, err);
-    current = NULL;
-    mr_dispatcher_receive(&run->dispatcher, &worker.peer, MR_REQUEST(LEAVE, .leave = true));
-    mr_message_free(worker.run);
-    mr_executor_free(&worker.executor);
-    return status == MR_OK ? mr_run_publish(run, err) : status;
+/* Nothing can be timed or doubled, and there is nothing to wait for before another try. */
+static mr_status open_cluster(mr_cluster *cluster, mr_error *err) {
+    cluster->scheduling = (mr_sched_options){.max_failures = cluster->scheduling.max_failures,
+                                             .max_losses = cluster->scheduling.max_losses};
+    return MR_OK;
 }
+
+static inline_worker *worker_of(mr_cluster *cluster) {
+    return &((sequential_cluster *)cluster)->worker;
+}
+
+static void tell(inline_worker *worker, const mr_cluster_stage *stage, const mr_request *request) {
+    mr_dispatcher_receive(stage->work->dispatcher, &worker->peer, request);
+}
+
+static mr_status begin_stage(mr_cluster *cluster, const mr_cluster_stage *stage, mr_error *err) {
+    inline_worker *worker = worker_of(cluster);
+    if (!worker->pid) watch_for_crashes();
+    *worker = (inline_worker){
+        .peer = {.send = take_reply},
+        .executor = {.memory_size = stage->work->budget.task_memory, .progress = &worker->progress},
+        .plan = stage->work->dispatcher->ledger->plan,
+        .pid = getpid()};
+    current = worker;
+    Mr__Register introduction = mr_introduction(1);
+    tell(worker, stage, MR_REQUEST(REGISTER_WORKER, .register_worker = &introduction));
+    tell(worker, stage, MR_REQUEST(GET_TASK, .get_task = 0));
+    return MR_OK;
+}
+
+/* Runs one task, and takes the next, so that the status shows it while it runs. */
+static mr_status tend(mr_cluster *cluster, const mr_cluster_stage *stage, uint64_t *wake_at_ms,
+                      mr_error *err) {
+    inline_worker *worker = worker_of(cluster);
+    assert(worker->run); /* With no backoff and no rivals, there is always a task. */
+    mr_request *report = mr_executor_take(&worker->executor, worker->run);
+    mr_message_free(worker->run);
+    worker->run = NULL;
+    tell(worker, stage, report);
+    mr_message_free(report);
+    tell(worker, stage, MR_REQUEST(GET_TASK, .get_task = 0));
+    return MR_OK;
+}
+
+static void end_stage(mr_cluster *cluster, const mr_cluster_stage *stage) {
+    inline_worker *worker = worker_of(cluster);
+    current = NULL;
+    tell(worker, stage, MR_REQUEST(LEAVE, .leave = true));
+    mr_message_free(worker->run);
+    mr_executor_free(&worker->executor);
+}
+
+const mr_cluster_kind mr_sequential_cluster = {
+    .traits = traits,
+    .open = open_cluster,
+    .size = sizeof(sequential_cluster),
+    .begin_stage = begin_stage,
+    .tend = tend,
+    .end_stage = end_stage,
+};

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LAB_PARTITIONS = 10 };
+enum { LAB_PARTITIONS = 10, LAB_REISSUE_MS = 10000 };
 
 static char *socket_address(void) {
     const char *path = getenv("MR_SOCKET");
@@ -24,7 +24,8 @@ static mr_settings lab_settings(const char *program, char **files, int count, ui
                          .dialect = {.lone_files = true,
                                      .keeps_any_bytes = true,
                                      .partitioning = MR__PARTITIONING__BY_FNV,
-                                     .separator = " "},
+                                     .separator = " ",
+                                     .reissue_ms = LAB_REISSUE_MS},
                          .reducers = {true, partitions}};
 }
 

@@ -15,7 +15,7 @@
 
 /* A peer that has not registered has no lease, so its silence is limited here. One that has been
  * briefed may be looking through a slow file system. */
-enum { HELLO_PATIENCE_MS = MR_LEASE_MS, JOIN_PATIENCE_MS = 300 * 1000, FAREWELL_MS = 2000 };
+enum { HELLO_PATIENCE_MS = MR_LEASE_MS, JOIN_PATIENCE_MS = 300 * 1000, DISMISSAL_MS = 2000 };
 enum { MAX_MUTE = 128, LONG_TURN_MS = 2 * MR_HEARTBEAT_MS };
 /* Workers leave these for the status, for publishing and for `millrace stop`. */
 enum { KEPT_DESCRIPTORS = 8 };
@@ -32,15 +32,17 @@ typedef struct client {
 
 struct mr_server {
     mr_loop *loop;
-    mr_dispatcher *dispatcher;
-    struct event **listeners;
+    mr_dispatcher *dispatcher; /* NULL between stages. */
+    char *address;
+    struct event *listeners[2]; /* Of the Unix sockets. */
     size_t listener_count;
+    int tcp_listener;
     int accept_errno; /* Why the last connection could not be taken, or 0. */
     LIST_HEAD(, client) clients;
     TAILQ_HEAD(, client) mute; /* The oldest first. */
     size_t mute_count;
     mr_gate *gate;
-    uint64_t arrivals, descriptor_limit;
+    uint64_t descriptor_limit;
     uint64_t turned_ms;     /* When the last turn ended. */
     mr_frames *map_outputs; /* As last sent. */
     uint64_t map_outputs_version;
@@ -93,7 +95,7 @@ static void turn_away(client *self) {
 static void take_request(void *owner, const void *request) {
     client *self = owner;
     end_muteness(self);
-    if (self->server->dismissing) return;
+    if (!self->server->dispatcher) return;
     Mr__Request__CallCase call = ((const mr_request *)request)->call_case;
     if (call == MR__REQUEST__CALL_REGISTER_WORKER && self->is_one_too_many) {
         turn_away(self);
@@ -108,9 +110,10 @@ static void take_request(void *owner, const void *request) {
 
 static void notice_hangup(void *owner, const mr_error *why) {
     client *self = owner;
-    if (why->code != MR_CLOSED && self->server->dispatcher->narrates)
+    mr_dispatcher *dispatcher = self->server->dispatcher;
+    if (why->code != MR_CLOSED && dispatcher && dispatcher->narrates)
         mr_log("dropped a connection: %s", why->message);
-    if (!self->server->dismissing) mr_dispatcher_disconnect(self->server->dispatcher, &self->peer);
+    if (dispatcher) mr_dispatcher_disconnect(dispatcher, &self->peer);
     drop(&self->peer);
 }
 
@@ -136,7 +139,6 @@ static void add_client(void *owner, mr_link link) {
                             !LIST_EMPTY(&server->clients);
     self->connection = mr_connection_new(server->loop, link, &CLIENT_HANDLER, self);
     LIST_INSERT_HEAD(&server->clients, self, link);
-    server->arrivals++;
     if (link.tls) await_hello(self);
     if (server->dismissing) send_reply(&self->peer, MR_REPLY(EXIT, .exit = server->outcome));
 }
@@ -147,31 +149,86 @@ static void accept_clients(int listener, short events, void *owner) {
     server->accept_errno = errno == EMFILE || errno == ENFILE ? errno : 0;
 }
 
-mr_server *mr_server_new(mr_loop *loop, mr_dispatcher *dispatcher) {
-    mr_server *server = MR_NEW(mr_server);
-    server->loop = loop;
-    server->dispatcher = dispatcher;
-    /* A local job has one worker, whose commands should inherit the limit that the user set. */
-    server->descriptor_limit = dispatcher->narrates ? mr_raise_descriptor_limit() : UINT64_MAX;
-    TAILQ_INIT(&server->mute);
-    return server;
-}
-
-void mr_server_listen(mr_server *server, int fd) {
+static mr_status listen_on_unix(mr_server *server, const char *address, mr_error *err) {
+    int fd;
+    MR_TRY(mr_socket_listen(address, &fd, err));
     /* Edge-triggered, so that running out of descriptors does not become a busy loop. */
     struct event *listener =
         event_new(server->loop->base, fd, EV_READ | EV_PERSIST | EV_ET, accept_clients, server);
     event_add(listener, NULL);
-    MR_PUSH(server->listeners, server->listener_count, listener);
+    server->listeners[server->listener_count++] = listener;
+    return MR_OK;
 }
 
-void mr_server_listen_on_tcp(mr_server *server, int fd, const mr_secret *secret) {
-    server->gate = mr_gate_new(server->loop, fd, secret, add_client, server);
+static mr_status listen_on_tcp(mr_server *server, const mr_server_options *options, mr_error *err) {
+    mr_endpoint at;
+    MR_TRY(mr_endpoint_parse(options->address, &at, err));
+    MR_TRY(mr_tcp_listen(&at, &server->tcp_listener, err));
+    server->gate =
+        mr_gate_new(server->loop, server->tcp_listener, options->secret, add_client, server);
+    mr_endpoint bound = mr_server_tcp_endpoint(server);
+    server->address = mr_endpoint_text(&bound);
+    return MR_OK;
+}
+
+static mr_status start_listening(mr_server *server, const mr_server_options *options,
+                                 mr_error *err) {
+    MR_TRY(listen_on_unix(server, options->control_address, err));
+    if (!options->address) return MR_OK;
+    if (options->secret) return listen_on_tcp(server, options, err);
+    server->address = mr_strdup(options->address);
+    return listen_on_unix(server, options->address, err);
+}
+
+mr_status mr_server_open(mr_loop *loop, const mr_server_options *options, mr_server **out,
+                         mr_error *err) {
+    mr_server *server = MR_NEW(mr_server);
+    server->loop = loop;
+    /* A local job has one worker, whose commands should inherit the limit that the user set. */
+    server->descriptor_limit = options->expects_many ? mr_raise_descriptor_limit() : UINT64_MAX;
+    TAILQ_INIT(&server->mute);
+    mr_status status = start_listening(server, options, err);
+    if (status == MR_OK)
+        *out = server;
+    else
+        mr_server_close(server);
+    return status;
+}
+
+const char *mr_server_address(const mr_server *server) {
+    assert(server->address);
+    return server->address;
+}
+
+mr_endpoint mr_server_tcp_endpoint(const mr_server *server) {
+    assert(server->gate);
+    return mr_tcp_near_end(server->tcp_listener);
+}
+
+static void drop_all(mr_server *server) {
+    for (client *self = LIST_FIRST(&server->clients), *next; self; self = next) {
+        next = LIST_NEXT(self, link);
+        drop(&self->peer);
+    }
+}
+
+void mr_server_begin_stage(mr_server *server, mr_dispatcher *dispatcher) {
+    assert(!server->dispatcher && !server->dismissing);
+    drop_all(server); /* They call again. */
+    server->dispatcher = dispatcher;
+    server->map_outputs_version = 0;
+}
+
+void mr_server_end_stage(mr_server *server) {
+    for (client *self = LIST_FIRST(&server->clients); self; self = LIST_NEXT(self, link))
+        mr_connection_flush(self->connection);
+    server->dispatcher = NULL;
 }
 
 /* A turn takes only so many of the ready sockets. If this process was stopped, or held up by its
  * disk, the other workers' leases would run out with their heartbeats waiting to be read. */
-void mr_server_turn(mr_server *server, uint64_t wake_at_ms) {
+mr_status mr_server_turn(mr_server *server, uint64_t wake_at_ms, mr_error *err) {
+    assert(server->dispatcher);
     mr_loop_turn(server->loop, wake_at_ms);
     if (mr_now_ms() - server->turned_ms > LONG_TURN_MS) {
         for (client *self = LIST_FIRST(&server->clients); self; self = LIST_NEXT(self, link))
@@ -179,37 +236,38 @@ void mr_server_turn(mr_server *server, uint64_t wake_at_ms) {
         mr_loop_turn(server->loop, 0);
     }
     server->turned_ms = mr_now_ms();
-}
-
-mr_status mr_server_check(const mr_server *server, mr_error *err) {
     if (!server->accept_errno || !LIST_EMPTY(&server->clients)) return MR_OK;
     return mr_error_set(err, MR_FAILED, "cannot take a worker's connection: %s; raise ulimit -n",
                         strerror(server->accept_errno));
 }
 
-void mr_server_dismiss(mr_server *server, mr_status outcome, uint32_t expected) {
+void mr_server_dismiss(mr_server *server, mr_status outcome) {
+    assert(!server->dispatcher);
     for (size_t i = 0; i < server->listener_count; i++) /* Those that have only just come, too. */
         accept_clients(event_get_fd(server->listeners[i]), EV_READ, server);
-    client *self;
-    LIST_FOREACH(self, &server->clients, link)
-    send_reply(&self->peer, MR_REPLY(EXIT, .exit = outcome));
+    for (client *self = LIST_FIRST(&server->clients); self; self = LIST_NEXT(self, link)) {
+        mr_connection_send(self->connection, MR_REPLY(EXIT, .exit = outcome));
+        mr_connection_flush(self->connection);
+    }
     server->dismissing = true;
     server->outcome = outcome;
     /* Over TCP, what is still unacknowledged when a socket is closed may never arrive. */
-    for (uint64_t deadline_ms = mr_now_ms() + FAREWELL_MS;
-         server->gate && (!LIST_EMPTY(&server->clients) || server->arrivals < expected) &&
-         mr_now_ms() < deadline_ms;)
+    for (uint64_t deadline_ms = mr_now_ms() + DISMISSAL_MS;
+         server->gate && !LIST_EMPTY(&server->clients) && mr_now_ms() < deadline_ms;)
         mr_loop_turn(server->loop, deadline_ms);
 }
 
-void mr_server_free(mr_server *server) {
-    for (size_t i = 0; i < server->listener_count; i++) event_free(server->listeners[i]);
-    for (client *self = LIST_FIRST(&server->clients), *next; self; self = next) {
-        next = LIST_NEXT(self, link);
-        drop(&self->peer);
+void mr_server_close(mr_server *server) {
+    drop_all(server);
+    for (size_t i = 0; i < server->listener_count; i++) {
+        int fd = event_get_fd(server->listeners[i]);
+        event_free(server->listeners[i]);
+        mr_socket_close_listener(fd);
     }
+    bool is_on_tcp = server->gate != NULL;
     mr_gate_free(server->gate);
+    if (is_on_tcp) close(server->tcp_listener);
     mr_frames_release(server->map_outputs);
-    free(server->listeners);
+    free(server->address);
     free(server);
 }

@@ -34,6 +34,8 @@ typedef struct {
     /* If set, is given an empty folder to fill, in which the commands then run. */
     mr_status (*furnish)(void *owner, const char *folder, mr_error *err);
     void *owner;
+    /* If set, an attempt that takes longer gets a rival, and nothing else ends or doubles one. */
+    uint64_t reissue_ms;
 } mr_dialect;
 
 /* One --map. */
@@ -99,22 +101,6 @@ static inline mr_settings mr_settings_of_whole_job(const mr_settings *step) {
     mr_settings whole = *step;
     memset(&whole, 0, offsetof(mr_settings, files));
     return whole;
-}
-
-/* Whether the coordinator has no worker of its own on its machine. */
-static inline bool mr_workers_are_elsewhere(const mr_settings *settings) {
-    return settings->listen || settings->on || settings->launch;
-}
-
-static inline bool mr_settings_are_on(const mr_settings *settings, const char *cluster) {
-    size_t length = strlen(cluster);
-    return settings->on && strcspn(settings->on, ":") == length &&
-           strncmp(settings->on, cluster, length) == 0;
-}
-
-/* Whether the coordinator starts workers that come over TCP. */
-static inline bool mr_workers_are_launched(const mr_settings *settings) {
-    return settings->launch || (settings->on && !mr_settings_are_on(settings, "spark"));
 }
 
 static inline bool mr_settings_have_commands(const mr_settings *settings) {

@@ -285,7 +285,7 @@ static mr_status go_on(chain *self, mr_error *err) {
     mr_interrupt_set_outer_folder(self->whole->folder.temporary ? &self->whole->folder : NULL);
     if (self->settings->output) mr_run_prepare_farewell(self->whole);
     mr_status status = run_rounds(self, start, err);
-    mr_dismiss_waiting_workers(&self->whole->session->crew, status);
+    mr_pool_dismiss(self->whole->session->pool, status);
     err->code = status;
     if (status == MR_OK ? is_over(self, start) : self->whole->session->has_worked)
         mr_chain_conclude(self->whole, &self->rounds, err);

@@ -51,7 +51,7 @@ static const char *find_obstacle(const mr_job_run *run) {
     if (settings->repeat > 1) return "cannot be used with --repeat";
     if (!settings->output && !run->session->is_check) return "needs a folder: give -o DIR";
     if (run->folder.on_s3) return "cannot be written to S3; give -o a folder on a disk";
-    if (mr_settings_are_on(settings, "spark")) return "cannot be written with --on spark";
+    if (settings->on && !run->session->traits.uses_tcp) return "cannot be written with --on spark";
     return NULL;
 }
 

@@ -101,7 +101,7 @@ static mr_status describe_commands(mr_job_run *run, mr_error *err) {
     if (!(run->plan.job.commands = run->commands)) return MR_OK;
     if (settings->dialect.furnish) MR_TRY(furnish_folder(run, err));
     /* Better now than after all the maps. Other machines may have what this one lacks. */
-    if (mr_workers_are_elsewhere(settings) || settings->dialect.commands) return MR_OK;
+    if (run->session->traits.is_remote || settings->dialect.commands) return MR_OK;
     const mr_command *all[] = {run->commands->map, run->commands->combine, run->commands->reduce};
     for (size_t i = 0; i < MR_COUNT(all); i++)
         if (all[i]) MR_TRY(mr_diagnose_command(all[i], "", false, err));

@@ -2,7 +2,7 @@
  * Call order: begin, perform, end. The rest serve those, or a chain, or `millrace check`. */
 #pragma once
 
-#include "cluster/crew.h"
+#include "cluster/pool.h"
 #include "coordinator/dispatcher.h"
 #include "coordinator/job_folder.h"
 #include "coordinator/reclaim.h"
@@ -16,7 +16,8 @@ typedef struct {
     const char *name; /* NULL for the app's. */
     uint64_t started_ms;
     mr_file standard_output;
-    mr_crew crew;
+    mr_pool *pool; /* NULL for a check. */
+    mr_pool_traits traits;
     mr_history history;
     mr_display display;
     mr_page_server page;
@@ -61,7 +62,6 @@ typedef struct {
 
     char *farewell;
     bool warned_of_encoding;
-    mr_briefing *briefing; /* NULL unless workers come over TCP. */
 
     /* What the plan's job borrows. */
     char *working_folder, *scratch, *compiled_plugin;
@@ -133,16 +133,6 @@ void mr_print_chain_summary(const mr_job_run *whole, const mr_rounds *rounds);
 /* explain.c. Appends a line for each input of the earlier run that is gone, after, in a dry run,
  * what would run and why. */
 void mr_run_explain(const mr_job_run *run, mr_buffer *text);
-
-/* sequential.c and serve.c: either runs the tasks until the dispatcher is over, and delivers
- * the result. */
-mr_status mr_run_sequentially(mr_job_run *run, mr_error *err);
-mr_status mr_run_on_workers(mr_job_run *run, mr_error *err);
-
-/* serve.c */
-mr_status mr_run_brief(mr_job_run *run, mr_error *err);
-/* Tells the outcome to workers that still wait for another round. */
-void mr_dismiss_waiting_workers(mr_crew *crew, mr_status outcome);
 
 /* deliver.c. The first publishes to DIR, if there is one. The second prints to standard output, if
  * there is not, and takes the tasks' memory for it. */

@@ -22,7 +22,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { COORDINATOR_MEMORY = 6 * MR_MIB, MEMORY_PER_TASK = 384, SLOTS_IF_UNKNOWN = 16 };
+enum { COORDINATOR_MEMORY = 6 * MR_MIB, MEMORY_PER_TASK = 384 };
 
 mr_status mr_check_app_exists(const mr_settings *settings, mr_error *err) {
     const char *app = settings->app;
@@ -45,7 +45,7 @@ static mr_status open_folder(mr_job_run *run, mr_error *err) {
     char *state_name = settings->lab_program ? mr_format(".%s", settings->lab_program)
                                              : mr_strdup(MR_STATE_FOLDER);
     sigset_t deferred = mr_interrupt_defer();
-    bool shared = run->session->crew.secret || settings->on;
+    bool shared = run->session->traits.needs_shared_folder;
     const char *path = !settings->output && run->place ? run->place->own_folder : settings->output;
     mr_status status = mr_job_folder_open(path, state_name, shared, &run->folder, err);
     if (!settings->output && path) run->folder.temporary = true;
@@ -87,17 +87,12 @@ static mr_status open_journal(mr_job_run *run, mr_error *err) {
     return MR_OK;
 }
 
-static bool shuffles_by_network(const mr_job_run *run) {
-    return run->session->crew.secret &&
-           (!run->settings->shuffle || strcmp(run->settings->shuffle, "network") == 0);
-}
-
 /* A resumed job takes the earlier run's --scratch if it is given no other. */
 static mr_status choose_scratch(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     const char *earlier = run->earlier ? run->earlier->scratch : "";
     /* Under network shuffle --scratch is for the workers, and is no place for what all must see. */
-    bool is_ours = settings->scratch && !shuffles_by_network(run);
+    bool is_ours = settings->scratch && !run->session->traits.shuffles_by_network;
     run->scratch = is_ours ? mr_path_from(run->working_folder, settings->scratch)
                            : mr_strdup(settings->resume ? earlier : "");
     return mr_job_folder_furnish(&run->folder, run->scratch, err);
@@ -127,7 +122,7 @@ static mr_status ask_app(mr_job_run *run, mr_helper_fn *question,
                          const ProtobufCMessageDescriptor *type, void **message, mr_error *err) {
     mr_buffer answer = {0};
     bool runs_user_code = *run->plan.job.plugin || question != inspect_app;
-    mr_status status = run->settings->sequential || !runs_user_code
+    mr_status status = run->session->traits.runs_in_process || !runs_user_code
                            ? question(&run->plan, &answer, err)
                            : mr_helper_run(question, &run->plan, &answer, err);
     *message = NULL;
@@ -213,8 +208,8 @@ static mr_status plan_budget(mr_job_run *run, mr_error *err) {
     run->memory = settings->memory ? settings->memory : mr_default_memory();
     uint64_t for_codecs = mr_codec_memory(&run->plan.job);
     uint64_t parked = mr_inputs_parkable(&run->plan.inputs);
-    if (mr_budget_plan(settings->sequential ? 1 : settings->slots, run->memory, reserved - parked,
-                       for_codecs, &run->budget, err) == MR_OK)
+    if (mr_budget_plan(run->session->traits.runs_in_process ? 1 : settings->slots, run->memory,
+                       reserved - parked, for_codecs, &run->budget, err) == MR_OK)
         return check_room_to_plan(run, reserved, err);
     for_codecs -= run->plan.job.uses_s3 ? MR_S3_CLIENT_MEMORY : 0;
     return for_codecs ? mr_error_append(err, ", of which %s is for its compression's window",
@@ -223,10 +218,7 @@ static mr_status plan_budget(mr_job_run *run, mr_error *err) {
 }
 
 static uint32_t slots_to_plan_for(const mr_job_run *run) {
-    if (run->session->crew.launch.slots)
-        return (uint32_t)MR_MIN(run->session->crew.launch.slots, UINT32_MAX);
-    bool is_unknown = mr_workers_are_elsewhere(run->settings) && !run->settings->slots;
-    return is_unknown ? SLOTS_IF_UNKNOWN : run->budget.slots;
+    return run->session->traits.slots ? run->session->traits.slots : run->budget.slots;
 }
 
 mr_status mr_run_begin(mr_job_run *run, mr_error *err) {
@@ -276,7 +268,8 @@ mr_status mr_run_plan(mr_job_run *run, mr_error *err) {
     MR_TRY(mr_plan_tasks(plan, settings, pins, err));
     if (plan->job.stage > 0 && plan->app->flags & MR_KEEPS_FORMAT)
         plan->job.line_end = mr_to_binary(run->place->line_end);
-    plan->job.network_shuffle = shuffles_by_network(run) && plan->job.partitions > 0;
+    plan->job.network_shuffle =
+        run->session->traits.shuffles_by_network && plan->job.partitions > 0;
     MR_TRY(plan_budget(run, err));
     return find_boundaries(run, err);
 }

@@ -13,37 +13,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum {
-    BACKOFF_MS = 50,
-    BACKUP_MS = 1000,
-    SET_ASIDE_MS = 60000,
-    LAB_REISSUE_MS = 10000,
-    LOSSES_PER_ATTEMPT = 4,
-};
-
-static mr_sched_options scheduling(const mr_job_run *run) {
-    const mr_settings *settings = run->settings;
-    uint32_t attempts = (uint32_t)settings->attempts;
-    /* Workers that others run come and go for reasons that have nothing to do with their tasks. */
-    uint32_t losses = mr_workers_are_elsewhere(settings) ? LOSSES_PER_ATTEMPT * attempts : attempts;
-    mr_sched_options options = {
-        .epoch = run->epoch, .max_failures = attempts, .max_losses = losses};
-    if (settings->sequential) return options;
-    options.backoff_ms = BACKOFF_MS;
-    /* An attempt may wait long in Spark's queue, so only Spark can tell a slow or a lost one. */
-    if (mr_settings_are_on(settings, "spark")) return options;
-    options.lease_ms = options.poll_ms = MR_LEASE_MS;
-    if (settings->lab_program) {
-        options.reissue_ms = LAB_REISSUE_MS;
-        options.losers_run_on = true;
-    } else {
-        options.timeout_ms = settings->task_timeout_ms;
-        options.set_aside_ms = SET_ASIDE_MS;
-        options.backup_ms = settings->no_backups ? 0 : BACKUP_MS;
-    }
-    return options;
-}
-
 static void remove_earlier_scratch(const mr_job_run *run) {
     if (!run->earlier) return;
     char *earlier = mr_job_folder_shuffle_in(&run->folder, run->earlier->scratch);
@@ -109,24 +78,18 @@ static mr_status take_over(mr_job_run *run, mr_error *err) {
     MR_TRY(mr_forget_other_tasks(&run->ledger, &run->folder, &pins, err));
     remove_earlier_scratch(run);
 
-    MR_TRY(mr_run_brief(run, err));
-
     /* Random, so that it is new even if the journal was lost while an old executor lived on. */
     run->epoch = (uint32_t)(mr_random() % UINT32_MAX) + 1;
 
     mr_tally_start(&run->tally, &run->plan,
                    run->session->name ? run->session->name : run->plan.app->name,
                    &run->session->history, run->session->started_ms);
-    if (!settings->sequential)
-        run->tally.status.control_address = run->session->crew.control_address;
-    run->dispatcher = (mr_dispatcher){&run->ledger,
-                                      &run->tally,
-                                      settings,
-                                      muted_warnings(run),
-                                      .narrates = mr_workers_are_elsewhere(settings),
-                                      .knows_workers = run->session->crew.was_called,
-                                      .briefing = run->briefing};
-    mr_dispatcher_start(&run->dispatcher, scheduling(run));
+    const char *control_address = mr_pool_control_address(run->session->pool);
+    if (control_address) run->tally.status.control_address = (char *)control_address;
+    run->dispatcher = (mr_dispatcher){&run->ledger, &run->tally, settings, muted_warnings(run)};
+    mr_sched_options scheduling = mr_pool_scheduling(run->session->pool);
+    scheduling.epoch = run->epoch;
+    mr_dispatcher_start(&run->dispatcher, scheduling);
     start_timeline(run);
     mr_tally_sum_up(&run->tally, &run->ledger, run->epoch);
     mr_run_print_plan(run);
@@ -190,13 +153,40 @@ void mr_run_prepare_farewell(mr_job_run *run) {
     mr_interrupt_set_farewell(run->farewell);
 }
 
+static mr_status checkpoint(void *owner, uint64_t *wake_at_ms, mr_error *err) {
+    mr_job_run *run = owner;
+    MR_TRY(mr_run_checkpoint(run, err));
+    *wake_at_ms = MR_MIN(*wake_at_ms, run->status_due_ms);
+    return MR_OK;
+}
+
+static mr_status run_tasks_and_publish(mr_job_run *run, mr_error *err) {
+    mr_pool *pool = run->session->pool;
+    mr_pool_work work = {.dispatcher = &run->dispatcher,
+                         .folder = &run->folder,
+                         .name = run->tally.status.name,
+                         .budget = run->budget,
+                         .checkpoint = checkpoint,
+                         .owner = run};
+    mr_status status = mr_pool_serve(pool, &work, err);
+    run->session->accepted += run->dispatcher.accepted;
+    sigset_t deferred = mr_interrupt_defer(); /* So that workers hear of a job that is done. */
+    if (status == MR_OK) status = mr_run_publish(run, err);
+    if (status != MR_OK || !run->place || run->place->is_last) mr_pool_dismiss(pool, status);
+    if (status == MR_STOPPED) {
+        mr_run_conclude(run, err);
+        mr_interrupt_exit(mr_pool_stop_signal(pool));
+    }
+    mr_interrupt_resume(&deferred);
+    return status;
+}
+
 static mr_status execute(mr_job_run *run, mr_error *err) {
     if (run->journal && !mr_run_is_temporary(run)) {
         mr_interrupt_set_folder(NULL);
         if (!run->place) mr_run_prepare_farewell(run);
     }
-    mr_status status =
-        run->settings->sequential ? mr_run_sequentially(run, err) : mr_run_on_workers(run, err);
+    mr_status status = run_tasks_and_publish(run, err);
     if (!run->place || run->place->is_last) mr_footer_erase();
     if (status == MR_OK) status = mr_run_print(run, err);
     if (status == MR_CLOSED) mr_interrupt_exit(SIGPIPE);
@@ -214,7 +204,6 @@ void mr_run_free(mr_job_run *run) {
     mr_plan_free(&run->plan);
     mr_job_folder_close(&run->folder);
 
-    mr_message_free(run->briefing);
     mr_message_free(run->sample);
     mr_message_free(run->preview);
     mr_message_free(run->commands);
@@ -230,7 +219,7 @@ mr_status mr_run_perform(mr_job_run *run, mr_error *err) {
     bool dry = run->settings->dry_run;
     MR_TRY(mr_run_plan(run, err));
     /* Before anything of an earlier run is given up. */
-    if (!dry) MR_TRY(mr_crew_listen(&run->session->crew, run->settings, err));
+    if (!dry) MR_TRY(mr_pool_listen(run->session->pool, err));
     MR_TRY(recall_tasks(run, err));
     if (dry) return rehearse(run, err);
     MR_TRY(take_over(run, err));

@@ -199,7 +199,7 @@ void mr_run_print_summary(const mr_job_run *run) {
     add_totals(&text, status->name, status->elapsed_ms, status->phases, status->phases);
     add_count(&text, "\n  ran: ", mr_plan_maps(&run->plan), "map");
     add_count(&text, ", ", run->plan.job.partitions, "reduce");
-    if (mr_workers_are_elsewhere(run->settings)) {
+    if (run->session->traits.is_remote) {
         add_count(&text, ", ", status->n_workers, "worker");
     } else {
         add_count(&text, ", ", run->budget.slots, "slot");

@@ -31,7 +31,8 @@ static mr_status unpack(void *argument, mr_buffer *out, mr_error *err) {
 static bool needs_unpacking(const mr_job_run *run, const mr_input_file *file) {
     const mr_plan *plan = &run->plan;
     /* With DIR on S3, there may be no folder in which other machines would find a copy. */
-    if (run->folder.on_s3 && run->session->crew.secret && !mr_input_is_plain(file, &plan->format))
+    if (run->folder.on_s3 && run->session->traits.uses_tcp &&
+        !mr_input_is_plain(file, &plan->format))
         return false;
     return run->settings->dialect.lines_per_split ||
            (mr_input_weight(file) > plan->unpack_size && !mr_format_is_per_file(&plan->format) &&
@@ -71,7 +72,7 @@ mr_status mr_run_unpack(mr_job_run *run, mr_error *err) {
     }
     while (status == MR_OK && collected < started)
         status = collect(run, &ring[collected++ % slots], err);
-    mr_end_orphans(mr_crew_has_child, &run->session->crew);
+    mr_end_orphans(mr_pool_has_child, run->session->pool);
     while (collected < started) mr_file_close(&ring[collected++ % slots].helper.answer);
     free(ring);
     return status;

@@ -2,11 +2,18 @@
  * started it: whether the worker is of any use is for the scheduler to find out. */
 #pragma once
 
-#include "cluster/launch/plan.h"
+#include "job/settings.h"
 #include "rpc/loop.h"
 #include "rpc/tcp.h"
 
 typedef struct mr_launcher mr_launcher;
+
+/* Where to start workers, and how. */
+typedef struct {
+    mr_strings hosts;
+    mr_strings template;   /* See template.h. */
+    mr_buffer secret_line; /* For each worker's standard input. */
+} mr_launch_plan;
 
 /* For a coordinator that listens at `bound`. Borrows the settings, the plan and the loop. */
 mr_status mr_launcher_new(const mr_settings *settings, const mr_launch_plan *plan,
@@ -16,6 +23,7 @@ mr_status mr_launcher_new(const mr_settings *settings, const mr_launch_plan *pla
  * `accepted` counts the job's finished tasks. Lowers *wake_at_ms to when it next has work. */
 mr_status mr_launcher_tend(mr_launcher *launcher, uint64_t accepted, uint64_t *wake_at_ms,
                            mr_error *err);
+/* Whether this process is one of its commands. */
 bool mr_launcher_has_child(const mr_launcher *launcher, pid_t child);
 /* Ends the workers, and turns the loop until they are gone. Accepts NULL. */
 void mr_launcher_free(mr_launcher *launcher);

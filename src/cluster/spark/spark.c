@@ -1,4 +1,12 @@
-#include "cluster/spark/spark.h"
+/* --on spark: to the dispatcher, Spark is one worker with a slot for every task.
+ *
+ *     coordinator <-> driver.py <-> a Spark task -> millrace spark-task -> executor
+ *
+ * Orders go to the driver as the frames that a worker would get, with a `wait` after each batch,
+ * and reports come back likewise. Spark may run several copies of one order, so each copy writes
+ * under an attempt id of its own. The first to report has its file renamed to the order's, and the
+ * dispatcher never hears of the others. */
+#include "cluster/cluster.h"
 
 #include "cluster/spark/submit.h"
 #include "coordinator/briefing.h"
@@ -12,9 +20,9 @@
 /* Spark's containers leave little room beside the JVM: by default, 384 MiB. */
 enum { DEFAULT_TASK_MEMORY = 256 * MR_MIB };
 
-struct mr_spark {
+typedef struct {
     mr_peer peer;
-    mr_job_run *run;
+    mr_dispatcher *dispatcher;
     mr_loop *loop;
     mr_briefing *briefing;
     mr_submission submission;
@@ -25,10 +33,15 @@ struct mr_spark {
     uint32_t freed[MR_MAX_SLOTS];    /* The slots that have yet to ask for another. */
     uint32_t running, freed_count;
     bool batch_is_open;
-};
+} mr_spark;
+
+typedef struct {
+    mr_cluster cluster;
+    mr_spark *spark;
+} spark_cluster;
 
 static void tell_dispatcher(mr_spark *spark, const mr_request *request) {
-    mr_dispatcher_receive(&spark->run->dispatcher, &spark->peer, request);
+    mr_dispatcher_receive(spark->dispatcher, &spark->peer, request);
 }
 
 static void close_batch(mr_spark *spark) {
@@ -76,10 +89,10 @@ static void take_report(void *owner, const void *message) {
     spark->running--;
     spark->freed[spark->freed_count++] = report->slot;
 
-    mr_phase_status *phase = &spark->run->tally.phases[report->phase != MR_MAP];
+    mr_phase_status *phase = &spark->dispatcher->tally->phases[report->phase != MR_MAP];
     phase->attempts += report->retries;
     phase->failed += report->retries;
-    if (done) adopt_output(&spark->run->plan.job, report);
+    if (done) adopt_output(&spark->dispatcher->ledger->plan->job, report);
     tell_dispatcher(spark, request);
 }
 
@@ -99,7 +112,7 @@ static void welcome_driver(int listener, short events, void *owner) {
     mr_connection_send(spark->driver, MR_REPLY(BRIEFING, .briefing = spark->briefing));
 
     Mr__Register introduction =
-        mr_introduction(MR_MIN(mr_plan_task_count(&spark->run->plan), MR_MAX_SLOTS));
+        mr_introduction(MR_MIN(mr_plan_task_count(spark->dispatcher->ledger->plan), MR_MAX_SLOTS));
     introduction.pid = (uint32_t)spark->submission.pid;
     tell_dispatcher(spark, MR_REQUEST(REGISTER_WORKER, .register_worker = &introduction));
     while (introduction.slots > 0) spark->freed[spark->freed_count++] = --introduction.slots;
@@ -113,25 +126,40 @@ static mr_status listen_for_driver(mr_spark *spark, const char *address, mr_erro
     return MR_OK;
 }
 
-mr_status mr_spark_start(mr_job_run *run, mr_loop *loop, mr_spark **out, mr_error *err) {
-    mr_spark *spark = *out = MR_NEW(mr_spark);
-    spark->peer = (mr_peer){.send = take_order, .drop = drop};
-    spark->run = run;
-    spark->loop = loop;
-    run->dispatcher.narrates = false; /* Of Spark's workers it knows nothing. */
+static mr_pool_traits traits(const mr_settings *settings) {
+    return (mr_pool_traits){
+        .is_remote = true, .needs_shared_folder = true, .slots = mr_cluster_guess_slots(settings)};
+}
 
-    const mr_settings *settings = run->settings;
-    uint64_t for_codecs = mr_codec_memory(&run->plan.job);
+/* An attempt may wait long in Spark's queue, so only Spark can tell a slow or a lost one. */
+static mr_status open_cluster(mr_cluster *cluster, mr_error *err) {
+    cluster->scheduling = (mr_sched_options){.max_failures = cluster->scheduling.max_failures,
+                                             .max_losses = cluster->scheduling.max_losses,
+                                             .backoff_ms = cluster->scheduling.backoff_ms};
+    return mr_submission_check(cluster->settings->on, err);
+}
+
+static mr_status begin_stage(mr_cluster *cluster, const mr_cluster_stage *stage, mr_error *err) {
+    const mr_pool_work *work = stage->work;
+    const mr_plan *plan = work->dispatcher->ledger->plan;
+    mr_spark *spark = ((spark_cluster *)cluster)->spark = MR_NEW(mr_spark);
+    spark->peer = (mr_peer){.send = take_order, .drop = drop};
+    spark->dispatcher = work->dispatcher;
+    spark->loop = stage->loop;
+    work->dispatcher->narrates = false; /* Of Spark's workers it knows nothing. */
+
+    const mr_settings *settings = work->dispatcher->settings;
+    uint64_t for_codecs = mr_codec_memory(&plan->job);
     uint64_t memory = settings->memory ? settings->memory : DEFAULT_TASK_MEMORY + for_codecs;
     mr_budget budget;
     MR_TRY(mr_budget_plan(1, memory, 0, for_codecs, &budget, err));
-    MR_TRY(mr_briefing_make(&run->plan, &run->folder, settings, "", &spark->briefing, err));
+    MR_TRY(mr_briefing_make(plan, work->folder, settings, "", &spark->briefing, err));
 
     char *address = mr_private_address();
     mr_spark_job job = {.on = settings->on,
-                        .name = run->tally.status.name,
+                        .name = work->name,
                         .address = address,
-                        .state_folder = run->folder.state,
+                        .state_folder = work->folder->state,
                         .briefing = spark->briefing,
                         .task_memory = budget.task_memory,
                         .attempts = settings->attempts};
@@ -141,7 +169,9 @@ mr_status mr_spark_start(mr_job_run *run, mr_loop *loop, mr_spark **out, mr_erro
     return status;
 }
 
-mr_status mr_spark_tend(mr_spark *spark, mr_error *err) {
+static mr_status tend(mr_cluster *cluster, const mr_cluster_stage *stage, uint64_t *wake_at_ms,
+                      mr_error *err) {
+    mr_spark *spark = ((spark_cluster *)cluster)->spark;
     /* Each batch is a Spark job, so a phase with more tasks than slots must not trickle out. */
     if (spark->running <= MR_MAX_SLOTS / 2)
         while (spark->freed_count > 0)
@@ -151,8 +181,8 @@ mr_status mr_spark_tend(mr_spark *spark, mr_error *err) {
     return mr_submission_tend(&spark->submission, err);
 }
 
-void mr_spark_free(mr_spark *spark) {
-    if (!spark) return;
+static void end_stage(mr_cluster *cluster, const mr_cluster_stage *stage) {
+    mr_spark *spark = ((spark_cluster *)cluster)->spark;
     if (spark->listener) {
         int fd = event_get_fd(spark->listener);
         event_free(spark->listener);
@@ -164,3 +194,12 @@ void mr_spark_free(mr_spark *spark) {
     mr_message_free(spark->briefing);
     free(spark);
 }
+
+const mr_cluster_kind mr_spark_cluster = {
+    .traits = traits,
+    .open = open_cluster,
+    .size = sizeof(spark_cluster),
+    .begin_stage = begin_stage,
+    .tend = tend,
+    .end_stage = end_stage,
+};

@@ -178,7 +178,6 @@ static mr_status plan_trial(mr_trial *trial, mr_error *err) {
 /* A task that fails is a finding, and leaves the later stages nothing to read: MR_FINISHED. */
 static mr_status check_stage(checker *self, const mr_stage_plan *stage, mr_error *err) {
     mr_settings settings = mr_stage_settings(stage, self->handed, &self->rounds);
-    settings.sequential = false;
     mr_chain_place place = {.settings = self->whole.settings,
                             .folder = &self->whole.folder,
                             .rounds = &self->rounds,
@@ -249,7 +248,9 @@ static mr_status set_up(mr_job_run *whole, mr_error *err) {
 }
 
 mr_status mr_check_job(const mr_settings *settings, mr_error *err) {
-    mr_session session = {settings->name, mr_now_ms(), .is_check = true};
+    mr_session session = {settings->name, mr_now_ms(), .traits = mr_pool_traits_for(settings),
+                          .is_check = true};
+    session.traits.runs_in_process = false;
     checker self = {{settings, &session}};
     mr_interrupt_install();
     mr_status status = set_up(&self.whole, err);

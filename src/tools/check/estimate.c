@@ -132,7 +132,7 @@ void mr_check_estimate_job(mr_check_report *report, const mr_settings *settings)
     add_time(&report->text, report->seconds);
     mr_buffer_printf(&report->text, "\n");
     if (scratch.device == result.device) result.needed += scratch.needed;
-    judge_disk(report, result, !mr_workers_are_elsewhere(settings));
+    judge_disk(report, result, !mr_pool_traits_for(settings).is_remote);
     if (scratch.device != result.device)
-        judge_disk(report, scratch, !mr_workers_are_elsewhere(settings));
+        judge_disk(report, scratch, !mr_pool_traits_for(settings).is_remote);
 }
