@@ -18,5 +18,5 @@ foreach(name IN LISTS names)
   set_source_files_properties(${name}.c PROPERTIES COMPILE_DEFINITIONS
     "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,builtin_apps>:MR_APP_SYMBOL=mr_app_${name}>")
 endforeach()
-file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/task/builtins.h
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/runtime/builtin_list.h
      CONTENT "#define MR_FOR_EACH_BUILTIN(visit) ${visits}\n")

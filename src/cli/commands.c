@@ -4,6 +4,7 @@
 #include "cli/job.h"
 #include "cli/show_status.h"
 #include "cli/worker.h"
+#include "compat/streaming_rules.h"
 #include "rpc/secret.h"
 #include "tools/control.h"
 #include "tools/kept.h"
@@ -53,7 +54,8 @@ static mr_status replay_task(mr_arguments *arguments, mr_error *err) {
     if (arguments->prints_input && arguments->debugger)
         return mr_error_set(err, MR_USAGE, "give either --input or --debugger");
     mr_replay replay = {words[0], *words[1] == 'm' ? MR_MAP : MR_REDUCE,
-                        .prints_input = arguments->prints_input, .debugger = arguments->debugger};
+                        .prints_input = arguments->prints_input, .debugger = arguments->debugger,
+                        .upgrade = mr_streaming_rules_upgrade};
     MR_TRY(mr_parse_count(words[2], 0, UINT32_MAX, &replay.task, err));
     return mr_replay_task(&replay, err);
 }

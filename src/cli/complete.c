@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "compat/streaming.h"
-#include "task/app.h"
+#include "runtime/builtins.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 #include "cli/worker.h"
 #include "cluster/pool.h"
 #include "rpc/tcp.h"
+#include "runtime/builtins.h"
 #include "session/job.h"
-#include "task/app.h"
 #include "tools/check/check.h"
 
 static const char *find_conflict(const mr_settings *settings) {

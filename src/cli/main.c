@@ -2,9 +2,10 @@
 #include "cli/complete.h"
 #include "cli/help.h"
 #include "cluster/spark/task.h"
+#include "compat/partitioners.h"
 #include "compat/streaming.h"
+#include "runtime/builtins.h"
 #include "session/program.h"
-#include "task/app.h"
 
 static mr_status run_command(const mr_cli_command *command, int argc, char **argv, mr_error *err) {
     mr_arguments arguments;
@@ -59,5 +60,6 @@ static mr_status dispatch(int argc, char **argv, mr_error *err) {
 }
 
 int main(int argc, char **argv) {
+    mr_compat_supply_partitioners();
     return mr_program_run(dispatch, argc, argv);
 }

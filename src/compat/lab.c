@@ -1,6 +1,7 @@
 #include "compat/lab.h"
 
 #include "base/helper.h"
+#include "compat/partitioners.h"
 #include "session/job.h"
 #include "task/inspect.h"
 #include "worker/worker.h"
@@ -23,7 +24,7 @@ static mr_settings lab_settings(const char *program, char **files, int count, ui
                          .format = MR__FORMAT__INIT,
                          .dialect = {.lone_files = true,
                                      .keeps_any_bytes = true,
-                                     .partitioning = MR__PARTITIONING__BY_FNV,
+                                     .partitioning = MR_BY_FNV,
                                      .separator = " ",
                                      .reissue_ms = LAB_REISSUE_MS},
                          .reducers = {true, partitions}};

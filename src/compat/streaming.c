@@ -9,6 +9,7 @@
 #include "compat/streaming_inputs.h"
 #include "compat/streaming_keys.h"
 #include "compat/streaming_paths.h"
+#include "compat/streaming_rules.h"
 #include "session/job.h"
 
 #include <stdio.h>
@@ -53,7 +54,6 @@ typedef struct {
     mr_shipment shipment;
     mr_strings environment;
     char *working_folder, *output, *resume_command;
-    char job_id[32];
     uint32_t any_status[255];
 } translation;
 
@@ -135,8 +135,9 @@ static void plan_environment(translation *job) {
 
     /* It follows the output folder, so that a resumed job is the same job. */
     uint64_t hash = mr_hash(mr_hash(0, mr_str(job->working_folder)), mr_str(job->output));
-    snprintf(job->job_id, sizeof job->job_id, "local%u_0001", (unsigned)(hash & INT32_MAX));
-    job->commands.hadoop_job_id = job->job_id;
+    char job_id[32];
+    snprintf(job_id, sizeof job_id, "local%u_0001", (unsigned)(hash & INT32_MAX));
+    mr_streaming_rules_set(&job->commands, job_id);
 }
 
 static void plan_exit_statuses(translation *job) {
@@ -168,7 +169,7 @@ static mr_status translate(translation *job, mr_error *err) {
                                      .lone_files = true,
                                      .keeps_any_bytes = true,
                                      .commands = &job->commands,
-                                     .furnish = mr_shipment_unload,
+                                     .unpack = mr_shipment_unload,
                                      .owner = &job->shipment};
     if (!(job->working_folder = getcwd(NULL, 0)))
         return mr_error_errno(err, "find the current folder");
@@ -202,6 +203,7 @@ static void release(translation *job) {
         free(commands[i]->output);
     }
     free(job->commands.input);
+    mr_streaming_rules_free(&job->commands);
     mr_key_fields_free(job->settings.dialect.partition_fields);
     mr_key_fields_free(job->settings.dialect.order);
     mr_strings_free(job->settings.inputs.items, job->settings.inputs.count);

@@ -1,6 +1,7 @@
 #include "compat/streaming_keys.h"
 
 #include "base/log.h"
+#include "compat/partitioners.h"
 #include "compat/streaming_classes.h"
 
 #include <ctype.h>
@@ -105,14 +106,13 @@ static mr_status choose_partitioner(const mr_properties *properties, bool keys_a
         const char *needed = "-partitioner org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner";
         mr_property_warn_unused(properties, MR_PARTITIONER_OPTIONS, needed);
         mr_property_warn_unused(properties, MR_PARTITION_FIELD_COUNT, needed);
-        dialect->partitioning =
-            keys_are_offsets ? MR__PARTITIONING__BY_NUMBER : MR__PARTITIONING__BY_JAVA_HASH;
+        dialect->partitioning = keys_are_offsets ? MR_BY_NUMBER : MR_BY_JAVA_HASH;
         return MR_OK;
     }
     if (!mr_is_hadoop_class(chosen, "KeyFieldBasedPartitioner"))
         return mr_refuse_class("-partitioner", chosen,
                                "HashPartitioner or KeyFieldBasedPartitioner", err);
-    dialect->partitioning = MR__PARTITIONING__BY_JAVA_FIELDS;
+    dialect->partitioning = MR_BY_JAVA_FIELDS;
     dialect->partition_fields = new_fields(properties);
     uint64_t count = 0;
     MR_TRY(mr_property_count(properties, MR_PARTITION_FIELD_COUNT, 0, INT32_MAX, &count, err));

@@ -26,14 +26,14 @@ static char *locate_record(const mr_plan *plan, uint32_t task, const mr_place *p
 
 char *mr_describe_place(const mr_plan *plan, uint32_t task, const mr_place *place) {
     mr_quoted key = mr_quote(mr_from_binary(place->key));
-    switch (place->stage) {
-    case MR__STAGE__IN_LOADER: return mr_format("loading %s", plan->job.plugin);
-    case MR__STAGE__IN_SETUP: return mr_strdup("setup");
-    case MR__STAGE__IN_MAP: return locate_record(plan, task, place);
-    case MR__STAGE__IN_PARTITION: return mr_strdup("partitioning");
-    case MR__STAGE__IN_COMBINE: return mr_format("combining the key %s", key.text);
-    case MR__STAGE__IN_REDUCE: return mr_format("reducing the key %s", key.text);
-    case MR__STAGE__IN_TEARDOWN: return mr_strdup("teardown");
+    switch (place->callback) {
+    case MR_IN_LOADER: return mr_format("loading %s", plan->job.plugin);
+    case MR_IN_SETUP: return mr_strdup("setup");
+    case MR_IN_MAP: return locate_record(plan, task, place);
+    case MR_IN_PARTITION: return mr_strdup("partitioning");
+    case MR_IN_COMBINE: return mr_format("combining the key %s", key.text);
+    case MR_IN_REDUCE: return mr_format("reducing the key %s", key.text);
+    case MR_IN_TEARDOWN: return mr_strdup("teardown");
     default: return mr_strdup(mr_phase_name(mr_plan_phase(plan, task)));
     }
 }
@@ -71,9 +71,9 @@ static void say_how_to_replay(const mr_plan *plan, uint32_t task, const char *fo
 /* Whether an app failed on a file's first row. */
 static bool may_be_a_header(const mr_plan *plan, const mr_place *place, const char *where) {
     Mr__Framing framing = plan->format.framing;
-    return place->stage == MR__STAGE__IN_MAP && mr_has_suffix(where, ":1") &&
+    return place->callback == MR_IN_MAP && mr_has_suffix(where, ":1") &&
            (framing == MR__FRAMING__LINES || framing == MR__FRAMING__CSV) && !plan->format.header &&
-           !MR_COMMAND(&plan->job, map);
+           !plan->app->map_prints_text;
 }
 
 mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
@@ -85,7 +85,7 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
     if (reported && failure->status == MR_BAD_FILE)
         return mr_error_append(err, "\n  to leave out such files, give --skip-bad-files");
     const mr_place *place = reported ? failure->place : NULL;
-    if (place && place->stage != MR__STAGE__IN_COMMAND) {
+    if (place && place->callback != MR_IN_COMMAND) {
         char *where = mr_describe_place(plan, verdict->task, place);
         mr_wrap(err, "%s", where);
         if (may_be_a_header(plan, place, where))
@@ -94,13 +94,13 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
         free(where);
     }
     append_task(plan, verdict->task, err);
-    if (!plan->job.commands) mr_error_append(err, " of %s", plan->app->name);
+    if (!plan->app->keeps_logs) mr_error_append(err, " of %s", plan->app->name);
     mr_error_append(err, " failed after %u attempt%s", verdict->count, mr_plural(verdict->count));
-    if (plan->job.commands && mr_exists(plan->job.log_folder))
+    if (plan->app->keeps_logs && mr_exists(plan->job.log_folder))
         mr_error_append(err, "\n  standard error is kept in %s", plan->job.log_folder);
     if ((place || verdict->cause == MR_CAUSE_TIMEOUT) && !settings->lab_program)
         say_how_to_replay(plan, verdict->task, folder, err);
-    if (!place || (place->stage != MR__STAGE__IN_MAP && place->stage != MR__STAGE__IN_REDUCE))
+    if (!place || (place->callback != MR_IN_MAP && place->callback != MR_IN_REDUCE))
         return err->code;
     if (settings->skip_bad_records == 0)
         return mr_error_append(err,

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/file.h"
+#include "job/job.h"
 
 typedef struct {
     char *output, *state, *staging, *shuffle;
@@ -21,7 +22,6 @@ typedef struct {
     mr_file lock;
 } mr_job_folder;
 
-#define MR_STATE_FOLDER ".millrace"
 /* In that: */
 #define MR_STAGING_FOLDER "staging"
 #define MR_SHUFFLE_FOLDER "shuffle"

@@ -20,7 +20,7 @@ static bool may_free(const mr_dispatcher *dispatcher, bool is_resumable) {
     const mr_job *job = &dispatcher->ledger->plan->job;
     /* A reduce command may be mended and the job resumed; and a failure drops the parts on S3. */
     bool may_reduce_again = dispatcher->settings->incremental || *job->output_url ||
-                            (is_resumable && MR_COMMAND(job, reduce));
+                            (is_resumable && dispatcher->ledger->plan->app->reduce_is_separate);
     return !may_reduce_again && !job->network_shuffle && dispatcher->reviewed &&
            !dispatcher->over &&
            dispatcher->tally->phases[MR_REDUCE].bytes_expected >= LARGE_SHUFFLE;

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "coordinator/briefing.h"
 #include "coordinator/named_parts.h"
-#include "task/progress.h"
+#include "runtime/progress.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

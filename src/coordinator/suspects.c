@@ -12,7 +12,7 @@ static bool same_place(const mr_place *a, const mr_place *b) {
 /* The order in which a task meets them. Keys that share all their kept bytes stay as they were
  * found. */
 static bool precedes(const mr_place *a, const mr_place *b) {
-    if (a->stage == MR__STAGE__IN_REDUCE)
+    if (a->callback == MR_IN_REDUCE)
         return mr_bytes_compare(mr_from_binary(a->key), mr_from_binary(b->key)) < 0;
     return a->file != b->file ? a->file < b->file : a->offset < b->offset;
 }
@@ -48,8 +48,7 @@ bool mr_suspects_learn(mr_suspects *suspects, const mr_task_failure *failure, ui
     if (failure->n_proven > 0 || failure->status == MR_BAD_FILE)
         return take_proof(suspects, failure);
     const mr_place *place = failure->place;
-    if (!place || (place->stage != MR__STAGE__IN_MAP && place->stage != MR__STAGE__IN_REDUCE))
-        return false;
+    if (!place || (place->callback != MR_IN_MAP && place->callback != MR_IN_REDUCE)) return false;
     bool has_room = suspects->bad_count < may_skip;
     if (place->in_chunk) {
         bool is_news = !suspects->line_by_line;

@@ -1,5 +1,6 @@
 #include "format/chunk.h"
 
+#include "base/scan.h"
 #include "base/text.h"
 
 size_t mr_record_extent(const mr_format_spec *format, mr_bytes text, bool is_last) {
@@ -46,4 +47,19 @@ uint64_t mr_chunk_count(const mr_format_spec *format, const mr_chunk *chunk) {
     const mr_record_format *kind = mr_record_format_of(format);
     assert(kind->count);
     return kind->count(format, chunk);
+}
+
+bool mr_chunk_find_line_end(const mr_format_spec *format, mr_chunk chunk, mr_chunk *record) {
+    const mr_bytes ending = mr_record_ending(format);
+    if (!chunk.sizes.table.data || ending.size == 0) return false;
+    if (ending.size == 1 && mr_count_byte(chunk.bytes, *ending.data) == chunk.sizes.count)
+        return false;
+    mr_format_spec as_text = *format;
+    if (format->quotes_fields) as_text.framing = MR__FRAMING__CSV;
+    while (mr_chunk_take_framed(&chunk, record)) {
+        const mr_bytes whole = {record->bytes.data, record->bytes.size + ending.size};
+        const size_t extent = mr_record_extent(&as_text, whole, true);
+        if (extent > 0 && extent < whole.size) return true;
+    }
+    return false;
 }

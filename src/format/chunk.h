@@ -22,6 +22,11 @@ bool mr_chunk_is_verbatim(const mr_format_spec *format, mr_bytes chunk);
 /* How many records start in a verbatim chunk. */
 uint64_t mr_chunk_count(const mr_format_spec *format, const mr_chunk *chunk);
 
+/* Finds the first record of a framed chunk that a program would take for several, since it holds
+ * the chunk's line end. Returns false if there is none, as in any chunk that is not framed.
+ * `format` is the file's. */
+bool mr_chunk_find_line_end(const mr_format_spec *format, mr_chunk chunk, mr_chunk *record);
+
 /* Takes the next record off a framed chunk. Whatever its sizes say, it stays within the chunk. */
 MR_HOT_INLINE bool mr_chunk_take_framed(mr_chunk *chunk, mr_chunk *record) {
     mr_record_sizes *sizes = &chunk->sizes;

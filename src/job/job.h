@@ -22,7 +22,7 @@ typedef Mr__StagedFile mr_staged_file;
 typedef Mr__LostOutput mr_lost_output;
 typedef Mr__TaskFailure mr_task_failure;
 typedef Mr__Phase mr_phase;
-typedef Mr__Stage mr_stage;
+typedef Mr__Callback mr_callback;
 typedef Mr__Codec mr_codec;
 typedef Mr__Format mr_format_spec;
 typedef Mr__LineSyntax mr_line_syntax;
@@ -33,6 +33,22 @@ typedef Mr__KeyRange mr_key_range;
 
 #define MR_MAP MR__PHASE__MAP
 #define MR_REDUCE MR__PHASE__REDUCE
+
+#define MR_IN_ENGINE MR__CALLBACK__IN_ENGINE
+#define MR_IN_LOADER MR__CALLBACK__IN_LOADER
+#define MR_IN_SETUP MR__CALLBACK__IN_SETUP
+#define MR_IN_MAP MR__CALLBACK__IN_MAP
+#define MR_IN_COMBINE MR__CALLBACK__IN_COMBINE
+#define MR_IN_REDUCE MR__CALLBACK__IN_REDUCE
+#define MR_IN_TEARDOWN MR__CALLBACK__IN_TEARDOWN
+#define MR_IN_PARTITION MR__CALLBACK__IN_PARTITION
+#define MR_IN_COMMAND MR__CALLBACK__IN_COMMAND
+
+/* The folder within a result in which its job keeps its state. */
+#define MR_STATE_FOLDER ".millrace"
+
+/* For AppInfo.needs_reducers, with the name of what needs them. */
+#define MR_NEEDS_REDUCERS "%s needs reducers, but -r 0 leaves them out"
 
 enum { MR_MAX_PARTITIONS = 100000, MR_MAX_SPLITS = 1000000 };
 
@@ -49,15 +65,7 @@ static inline bool mr_job_writes_parts(const mr_job *job, mr_phase phase) {
     return phase == MR_REDUCE || job->partitions == 0;
 }
 
-/* The command that takes the place of a callback, or NULL: MR_COMMAND(job, reduce). */
-#define MR_COMMAND(job, role) ((job)->commands ? (job)->commands->role : NULL)
-
-/* The map command for one of the job's inputs, or NULL. */
-static inline mr_command *mr_job_mapper(const mr_job *job, uint32_t input) {
-    bool is_later = job->commands && input > 0 && input <= job->commands->n_later_maps;
-    return is_later ? job->commands->later_maps[input - 1] : MR_COMMAND(job, map);
-}
-
+/* Where a task puts its temporary files. */
 static inline const char *mr_job_spill_folder(const mr_job *job) {
     return *job->local_folder ? job->local_folder : job->shuffle_folder;
 }
@@ -67,6 +75,9 @@ char *mr_output_path_in(const char *folder, mr_phase phase, uint64_t attempt);
 char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt);
 /* The attempt whose map output has this file name, or 0. */
 uint64_t mr_map_output_named(const char *name);
+/* What is kept of an attempt's standard error, besides its last lines, and what marks the gap. */
+enum { MR_MAX_LOG_SIZE = MR_MIB };
+#define MR_LOG_GAP "\n[millrace keeps only 1 MiB. It ended:]\n"
 /* Where an attempt's standard error is kept. The caller frees it. */
 char *mr_log_path_in(const char *folder, mr_phase phase, uint32_t task, uint64_t attempt);
 

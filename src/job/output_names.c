@@ -48,10 +48,11 @@ mr_status mr_output_names_check(const mr_job *job, mr_error *err) {
     return MR_OK;
 }
 
-mr_status mr_output_name_refuse(const mr_job *job, mr_bytes name, mr_status code, mr_error *err) {
+mr_status mr_output_name_refuse(const mr_job *job, mr_bytes name, const char *declarer,
+                                mr_status code, mr_error *err) {
     mr_nearest nearest = {name};
     mr_error_set(err, code, "there is no named output %s; %s declares", mr_quote(name).text,
-                 job->commands ? "--named-output" : "the app's .outputs");
+                 declarer);
     for (size_t i = 0; i < job->n_named_outputs; i++) {
         mr_error_append(err, "%s %s", i ? "," : "", job->named_outputs[i]);
         mr_nearest_offer(&nearest, mr_str(job->named_outputs[i]));

@@ -17,6 +17,9 @@ struct mr_sink {
     mr_status (*put)(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err);
 };
 
+/* Accepts every record and keeps none. */
+extern mr_sink mr_null_sink;
+
 enum { MR_BATCH_SIZE = 256 };
 
 typedef struct {

@@ -32,7 +32,7 @@ typedef struct {
     mr_key_fields *partition_fields, *order;
     mr_commands *commands; /* Used as they are, in place of the settings' own. */
     /* If set, is given an empty folder to fill, in which the commands then run. */
-    mr_status (*furnish)(void *owner, const char *folder, mr_error *err);
+    mr_status (*unpack)(void *owner, const char *folder, mr_error *err);
     void *owner;
     /* If set, an attempt that takes longer gets a rival, and nothing else ends or doubles one. */
     uint64_t reissue_ms;

@@ -4,7 +4,6 @@
 #include "codec/codec.h"
 #include "job/output_names.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 enum { ALL_BUFFERS_SIZE = 256 * MR_KIB, BLOCK_SIZE = 64 * MR_KIB };
@@ -77,17 +76,8 @@ mr_status mr_named_outputs_put(mr_named_outputs *named, size_t output, mr_bytes 
     return put_text(named, output, mr_str("\n"), err);
 }
 
-void mr_named_outputs_announce(const mr_named_outputs *named, const mr_job *job,
-                               mr_strings *variables) {
-    for (size_t i = 0; i < job->n_named_outputs; i++) {
-        char *path = named->folder ? path_of(named, i, FROM_COMMAND) : mr_strdup("/dev/null");
-        char *as_declared = mr_format(MR_OUTPUT_VARIABLE "%s=%s", job->named_outputs[i], path);
-        char *in_capitals = mr_strdup(as_declared);
-        for (char *at = in_capitals; *at != '='; at++) *at = (char)toupper((unsigned char)*at);
-        MR_PUSH(variables->items, variables->count, as_declared);
-        MR_PUSH(variables->items, variables->count, in_capitals);
-        free(path);
-    }
+char *mr_named_outputs_program_path(const mr_named_outputs *named, size_t output) {
+    return path_of(named, output, FROM_COMMAND);
 }
 
 /* The last line is given any LF that it lacks. */

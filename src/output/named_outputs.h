@@ -26,10 +26,9 @@ mr_status mr_named_outputs_start(mr_named_outputs *named, const mr_job *job,
 mr_status mr_named_outputs_put(mr_named_outputs *named, size_t output, mr_bytes key, mr_bytes value,
                                mr_error *err);
 
-/* The first adds the variables that tell a command where to write. Once that command has ended,
- * the second takes what it wrote, so that the next run of it cannot write over that. */
-void mr_named_outputs_announce(const mr_named_outputs *named, const mr_job *job,
-                               mr_strings *variables);
+/* The file to which a program may write an output's lines. The caller frees it. */
+char *mr_named_outputs_program_path(const mr_named_outputs *named, size_t output);
+/* Takes what a program that has ended wrote, so that its next run cannot write over that. */
 mr_status mr_named_outputs_collect(mr_named_outputs *named, mr_error *err);
 
 /* Compresses and syncs the files as the job says. The result borrows their descriptions. */

@@ -40,12 +40,6 @@ bool mr_plan_has_same_code(const mr_plan *plan, const mr_pins *pins, mr_phase ph
     return pins->n_code_digests > phase && pins->code_digests[phase] == plan->code.digests[phase];
 }
 
-static bool needs_reducers(const mr_plan *plan) {
-    const mr_app_info *app = plan->app;
-    if (plan->job.commands) return app->order || plan->job.commands->group_fields;
-    return app->order || app->inputs || app->has_next || app->flags & MR_ONE_PARTITION;
-}
-
 static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
                                  mr_error *err) {
     mr_job *job = &plan->job;
@@ -61,19 +55,12 @@ static mr_status plan_partitions(mr_plan *plan, const mr_settings *settings, con
                       : pins->partitions       ? pins->partitions
                                                : default_partitions(input_size);
     job->buckets_per_partition = 1;
-    if (job->partitions == 0 && job->commands && !*job->commands->hadoop_job_id &&
-        (job->commands->combine || job->commands->reduce || job->commands->n_folds > 0))
-        return mr_error_set(err, MR_USAGE,
-                            "-r 0 is map-only, so it takes no --combine, --reduce or --fold");
-    if (job->partitions == 0 && needs_reducers(plan))
-        return mr_error_set(err, MR_USAGE, "%s needs reducers, but -r 0 leaves them out",
-                            !job->commands      ? app->name
-                            : settings->sort_by ? "--sort-by"
-                                                : "--group-by");
+    if (job->partitions == 0 && *app->needs_reducers)
+        return mr_error_set(err, MR_USAGE, "%s", app->needs_reducers);
     if (app->flags & MR_ONE_PARTITION) job->partitions = 1;
     if (!sorted) return MR_OK;
     if (job->partitions == 0)
-        return mr_error_set(err, MR_USAGE, "%s needs reducers, but -r 0 leaves them out",
+        return mr_error_set(err, MR_USAGE, MR_NEEDS_REDUCERS,
                             settings->sorted ? "--sorted" : app->name);
     if (app->has_partitioner)
         return mr_error_set(err, MR_USAGE, "%s has its own partitioner, so it cannot be --sorted",
@@ -101,9 +88,9 @@ void mr_plan_sizes(mr_plan *plan, const mr_settings *settings, const mr_pins *pi
                    uint32_t slots) {
     plan->input_size = mr_inputs_size(&plan->inputs);
     plan->split_size = settings->split_size ? settings->split_size
-                       : pins->split_size   ? pins->split_size
-                                            : mr_default_split_size(&plan->inputs, slots,
-                                                                    MR_COMMAND(&plan->job, map));
+                       : pins->split_size
+                           ? pins->split_size
+                           : mr_default_split_size(&plan->inputs, slots, plan->app->map_is_slow);
     /* A file that changes takes its whole pack with it, and now and then the next. */
     uint64_t small =
         MR_CLAMP(mr_inputs_work(&plan->inputs) / INCREMENTAL_PACKS, 1, plan->split_size);
@@ -116,20 +103,21 @@ void mr_plan_sizes(mr_plan *plan, const mr_settings *settings, const mr_pins *pi
 }
 
 /* A map-only command that reads records of another kind than lines prints what it likes. */
-static bool passes_records_on(const mr_job *job) {
-    return job->partitions == 0 && MR_COMMAND(job, map) && !*job->commands->hadoop_job_id;
+static bool passes_records_on(const mr_plan *plan) {
+    return plan->job.partitions == 0 && plan->app->map_keeps_format;
 }
 
 static void plan_parts(mr_plan *plan, const mr_settings *settings) {
     mr_job *job = &plan->job;
     job->separator = settings->dialect.separator ? (char *)settings->dialect.separator : "\t";
-    job->line_end = mr_to_binary(plan->app->flags & MR_KEEPS_FORMAT || passes_records_on(job)
+    job->line_end = mr_to_binary(plan->app->flags & MR_KEEPS_FORMAT || passes_records_on(plan)
                                      ? mr_record_ending(&plan->format)
                                      : mr_str("\n"));
     job->sync = settings->output && !settings->no_sync && !*job->output_url;
     job->last_part = mr_plan_task_count(plan) - 1 - mr_plan_first_part(plan);
     job->keyed_parts = !settings->output && job->partitions > 1 &&
-                       job->partitioning != MR__PARTITIONING__BY_RANGE && !MR_COMMAND(job, reduce);
+                       job->partitioning != MR__PARTITIONING__BY_RANGE &&
+                       !plan->app->reduce_prints_text;
     if (!job->keyed_parts) job->part_codec = settings->compress;
     plan->omits_empty_parts = settings->dialect.omits_empty_parts;
 }

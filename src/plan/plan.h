@@ -3,8 +3,8 @@
 
 #include "job/settings.h"
 #include "job/stored.pb-c.h"
-#include "plan/code.h"
 #include "plan/splits.h"
+#include "runtime/code.h"
 
 typedef Mr__Pins mr_pins;
 
@@ -53,13 +53,6 @@ static inline uint32_t mr_plan_first_task(const mr_plan *plan, mr_phase phase) {
 /* A task's number within its phase, which is what users see. */
 static inline uint32_t mr_plan_index(const mr_plan *plan, uint32_t task) {
     return task - mr_plan_first_task(plan, mr_plan_phase(plan, task));
-}
-
-/* The command of a map task, or NULL. */
-static inline const mr_command *mr_plan_mapper(const mr_plan *plan, uint32_t map) {
-    const mr_split_plan *split = &plan->splits.items[map];
-    return mr_job_mapper(&plan->job,
-                         split->file_count ? plan->inputs.files[split->first_file].input : 0);
 }
 
 /* The tasks from this one on write the parts, in order. */

@@ -66,9 +66,9 @@ static mr_status try_planning(mr_job_run *trial, mr_stage_plan *out, mr_error *e
     out->has_next_stage = plan->app->has_next;
     out->keeps_order = plan->job.partitions == 0 ||
                        plan->job.partitioning == MR__PARTITIONING__BY_RANGE ||
-                       MR_COMMAND(&plan->job, reduce);
+                       plan->app->reduce_prints_text;
     if (out->stage == 0) out->line_end = mr_record_ending(&plan->format);
-    if (trial->compiled_plugin) out->compiled = mr_strdup(trial->compiled_plugin);
+    if (plan->code.compiled) out->compiled = mr_strdup(plan->code.compiled);
     return MR_OK;
 }
 
@@ -111,8 +111,9 @@ static mr_status add_step(const mr_job_run *whole, const mr_settings *settings, 
                           mr_error *err) {
     if (plan->steps == 0 && settings->passed.count > 0)
         return mr_error_set(err, MR_USAGE, "--pass needs an earlier step");
-    MR_TRY(mr_check_app_exists(settings, err));
-    const char *compiled = whole->compiled_plugin; /* Set if the chain is this one app's stages. */
+    MR_TRY(mr_code_check_app(settings->app, err));
+    const char *compiled =
+        whole->plan.code.compiled; /* Set if the chain is this one app's stages. */
     for (mr_stage_plan next = {*settings, plan->steps}; next.stage < MAX_STAGES; next.stage++) {
         MR_PUSH(plan->items, plan->count, next);
         mr_stage_plan *stage = &plan->items[plan->count - 1];

@@ -108,7 +108,7 @@ void mr_run_save_plan(const mr_job_run *run) {
         all_mapped = all_mapped && run->ledger.outputs[map] != MR_OUTPUT_GONE;
     mr_map_outputs outputs = mr_ledger_map_outputs(&run->ledger);
     mr_error ignored;
-    mr_plan_save(&run->plan, run->settings, run->compiled_plugin ? run->settings->app : "",
+    mr_plan_save(&run->plan, run->settings, run->plan.code.compiled ? run->settings->app : "",
                  all_mapped ? &outputs : NULL, run->folder.state, &ignored);
 }
 

@@ -1,129 +1,38 @@
 /* Turns the settings into the job's description: its app or commands, and its format. */
 #include "session/job_run.h"
 
-#include "base/folder.h"
 #include "base/log.h"
 #include "base/units.h"
 #include "codec/convert.h"
 #include "format/framing.h"
-#include "job/lines.h"
-#include "runtime/compile.h"
-#include "shuffle/grouping.h"
-#include "task/app.h"
-#include "task/diagnose.h"
-#include "task/line_app.h"
 
 #include <stdlib.h>
 
-/* With more files than this, starting a mapper for each would take longer than most jobs. */
-enum { MAX_UNSHARED_FILES = 100 };
-
-static mr_status parse_folds(const char *text, mr_commands *commands, mr_error *err) {
-    static const char *const NAMES[] = {[MR_FOLD_SUM] = "sum",
-                                        [MR_FOLD_COUNT] = "count",
-                                        [MR_FOLD_MIN] = "min",
-                                        [MR_FOLD_MAX] = "max"};
-    for (const char *at = text; at; at = strchr(at, ',') ? strchr(at, ',') + 1 : NULL) {
-        at += strspn(at, " ");
-        mr_bytes name = {at, strcspn(at, ",")};
-        uint32_t fold = MR_FOLD_MAX;
-        while (fold > MR_FOLD_NONE && !mr_bytes_equal(name, mr_str(NAMES[fold]))) fold--;
-        if (!fold)
-            return mr_error_set(err, MR_USAGE, "--fold: %s is not sum, count, min or max",
-                                mr_quote(name).text);
-        if (commands->n_folds == MR_MAX_FOLDS)
-            return mr_error_set(err, MR_USAGE, "--fold takes at most %d columns", MR_MAX_FOLDS);
-        commands->folds[commands->n_folds++] = fold;
-    }
-    return MR_OK;
-}
-
-static mr_command shell_command(const char *text, mr_line_syntax *syntax) {
-    mr_command command = MR__COMMAND__INIT;
-    command.text = (char *)text;
-    command.input_separator = syntax->separator;
-    command.output = syntax;
-    return command;
-}
-
-/* A line's key runs to the last field that groups or sorts it. */
-static mr_status count_key_fields(const mr_settings *settings, uint32_t *out, mr_error *err) {
-    mr_key_fields *order;
-    mr_grouping grouping = {(uint32_t)settings->group_by, settings->sort_by};
-    if (mr_grouping_order(grouping, &order, err) != MR_OK) return mr_wrap(err, "--sort-by");
-    *out = mr_order_last_field(order);
-    mr_message_free(order);
-    return MR_OK;
-}
-
-static mr_status own_commands(const mr_settings *settings, mr_commands **out, mr_error *err) {
-    mr_line_syntax syntax = mr_tabbed_lines();
-    MR_TRY(count_key_fields(settings, &syntax.key_fields, err));
-    mr_command map = shell_command(settings->map, &syntax),
-               combine = shell_command(settings->combine, &syntax),
-               reduce = shell_command(settings->reduce, &syntax);
-    uint32_t folds[MR_MAX_FOLDS], statuses[UINT8_MAX];
-    mr_commands commands = MR__COMMANDS__INIT;
-    commands.map = settings->map ? &map : NULL;
-    commands.combine = settings->combine ? &combine : NULL;
-    commands.reduce = settings->reduce ? &reduce : NULL;
-    commands.input = &syntax;
-    commands.group_fields = (uint32_t)settings->group_by;
-    if (settings->sort_by) commands.sort_by = (char *)settings->sort_by;
-    commands.folds = folds;
-    commands.ok_statuses = statuses;
-    MR_TRY(parse_folds(settings->fold, &commands, err));
-    for (uint32_t status = 1; status <= UINT8_MAX; status++)
-        if (settings->ok_statuses[status]) statuses[commands.n_ok_statuses++] = status;
-    for (size_t i = 1; i < settings->mappers.count; i++) {
-        mr_command later = shell_command(settings->mappers.items[i].command, &syntax);
-        MR_PUSH(commands.later_maps, commands.n_later_maps, mr_message_copy(&later));
-    }
-    *out = mr_message_copy(&commands);
-    mr_messages_free(commands.later_maps, commands.n_later_maps);
-    return MR_OK;
-}
-
-static mr_status furnish_folder(mr_job_run *run, mr_error *err) {
-    const mr_dialect *dialect = &run->settings->dialect;
-    mr_remove_tree(run->folder.code);
-    MR_TRY(mr_make_folder(run->folder.code, err));
-    run->commands->folder = mr_path_from(run->working_folder, run->folder.code);
-    return dialect->furnish(dialect->owner, run->commands->folder, err);
-}
-
-static mr_status describe_commands(mr_job_run *run, mr_error *err) {
+static mr_status describe_code(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
-    if (settings->dialect.commands)
-        run->commands = mr_message_copy(settings->dialect.commands);
-    else if (!settings->app && !settings->lab_program)
-        MR_TRY(own_commands(settings, &run->commands, err));
-    if (!(run->plan.job.commands = run->commands)) return MR_OK;
-    if (settings->dialect.furnish) MR_TRY(furnish_folder(run, err));
-    /* Better now than after all the maps. Other machines may have what this one lacks. */
-    if (run->session->traits.is_remote || settings->dialect.commands) return MR_OK;
-    const mr_command *all[] = {run->commands->map, run->commands->combine, run->commands->reduce};
-    for (size_t i = 0; i < MR_COUNT(all); i++)
-        if (all[i]) MR_TRY(mr_diagnose_command(all[i], "", false, err));
-    for (size_t i = 0; i < run->commands->n_later_maps; i++)
-        MR_TRY(mr_diagnose_command(run->commands->later_maps[i], "", false, err));
-    return MR_OK;
-}
-
-static mr_status describe_app(mr_job_run *run, mr_error *err) {
-    const char *app = run->settings->app;
-    mr_job *job = &run->plan.job;
-    if (!app) return MR_OK;
-    if (mr_find_builtin(app)) {
-        job->builtin = (char *)app;
-        return MR_OK;
-    }
-    if (run->place && run->place->compiled)
-        run->compiled_plugin = mr_strdup(run->place->compiled);
-    else if (mr_has_suffix(app, ".c"))
-        MR_TRY(mr_compile_job(app, run->folder.code, &run->compiled_plugin, err));
-    job->plugin = run->compiled_plugin ? run->compiled_plugin : (char *)app;
-    return mr_digest_file(job->plugin, &job->plugin_digest, err);
+    const char **mappers = mr_alloc(settings->mappers.count, sizeof *mappers);
+    for (size_t i = 0; i < settings->mappers.count; i++)
+        mappers[i] = settings->mappers.items[i].command;
+    const mr_code_options options = {.app = settings->app,
+                                     .compiled = run->place ? run->place->compiled : NULL,
+                                     .commands = {.mappers = mappers,
+                                                  .mapper_count = settings->mappers.count,
+                                                  .combine = settings->combine,
+                                                  .reduce = settings->reduce,
+                                                  .fold = settings->fold,
+                                                  .sort_by = settings->sort_by,
+                                                  .group_by = (uint32_t)settings->group_by,
+                                                  .ok_statuses = settings->ok_statuses},
+                                     .is_workers_own = settings->lab_program && !settings->app,
+                                     .given_commands = settings->dialect.commands,
+                                     .unpack = settings->dialect.unpack,
+                                     .owner = settings->dialect.owner,
+                                     .folder = run->folder.code,
+                                     .side_files = &settings->files,
+                                     .runs_elsewhere = run->session->traits.is_remote};
+    mr_status status = mr_code_prepare(&options, &run->plan.job, &run->plan.code, err);
+    free(mappers);
+    return status;
 }
 
 static mr_status describe_format(mr_job_run *run, mr_error *err) {
@@ -144,15 +53,6 @@ static mr_status describe_format(mr_job_run *run, mr_error *err) {
     return *format->encoding ? mr_check_encoding(format->encoding, err) : MR_OK;
 }
 
-static void decide_on_sharing(mr_job_run *run) {
-    const mr_format_spec *format = &run->format;
-    mr_commands *commands = run->commands;
-    commands->mapper_can_be_shared = !run->plan.code.mapper_wants_path && !format->header &&
-                                     !mr_format_is_per_file(format) && !*commands->hadoop_job_id;
-    commands->shares_mapper =
-        commands->mapper_can_be_shared && run->plan.inputs.count > MAX_UNSHARED_FILES;
-}
-
 mr_status mr_run_describe(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     mr_job *job = &run->plan.job;
@@ -169,10 +69,8 @@ mr_status mr_run_describe(mr_job_run *run, mr_error *err) {
     job->partition_fields = settings->dialect.partition_fields;
     job->order = settings->dialect.order;
     MR_TRY(describe_format(run, err));
-    MR_TRY(describe_app(run, err));
-    MR_TRY(describe_commands(run, err));
-    MR_TRY(mr_code_find(job, &settings->files, &run->plan.code, err));
-    if (run->commands) decide_on_sharing(run);
+    MR_TRY(describe_code(run, err));
+    mr_code_expect_files(&run->plan.code, job, run->plan.inputs.count);
     return MR_OK;
 }
 
@@ -184,7 +82,7 @@ mr_status mr_run_check_input_count(const mr_job_run *run, bool follows_a_step, s
         return mr_error_set(err, MR_USAGE,
                             "a first step with several inputs cannot repeat, since its next round "
                             "would have only one");
-    if (run->commands || app->inputs == 0 || app->inputs == count) return MR_OK;
+    if (app->mapper_per_input || app->inputs == 0 || app->inputs == count) return MR_OK;
     mr_error_set(err, MR_USAGE, "%s takes %u INPUT argument%s, not %zu", app->name, app->inputs,
                  mr_plural(app->inputs), count);
     if (follows_a_step) mr_error_append(err, "; the first is the earlier step's output");
@@ -196,7 +94,7 @@ mr_status mr_run_check_input_count(const mr_job_run *run, bool follows_a_step, s
 /* Which of the job's inputs an INPUT argument belongs to. */
 static uint32_t input_of(const mr_job_run *run, uint32_t argument) {
     const mr_settings *settings = run->settings;
-    if (!run->commands) return run->plan.app->inputs ? argument : 0;
+    if (!run->plan.app->mapper_per_input) return run->plan.app->inputs ? argument : 0;
     size_t unwritten = settings->inputs.count - settings->mappers.inputs;
     uint32_t input = 0;
     while (input + 1 < settings->mappers.count &&

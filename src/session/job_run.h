@@ -64,9 +64,8 @@ typedef struct {
     bool warned_of_encoding;
 
     /* What the plan's job borrows. */
-    char *working_folder, *scratch, *compiled_plugin;
+    char *working_folder, *scratch;
     mr_format_spec format;
-    mr_commands *commands;
     mr_job *sample, *preview;
 } mr_job_run;
 
@@ -92,7 +91,6 @@ void mr_run_prepare_farewell(mr_job_run *run);
 void mr_run_say_what_is_kept(const mr_job_run *run, mr_error *failure);
 
 /* prepare.c: the steps up to a complete plan. A failure among them has done no work. */
-mr_status mr_check_app_exists(const mr_settings *settings, mr_error *err);
 /* Makes and locks the folder, and refuses one that holds an earlier run's work unless it may be
  * used. */
 mr_status mr_run_claim_folder(mr_job_run *run, mr_error *err);

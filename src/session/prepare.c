@@ -4,7 +4,6 @@
 #include "base/helper.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/nearest.h"
 #include "base/units.h"
 #include "coordinator/publish.h"
 #include "format/framing.h"
@@ -15,7 +14,6 @@
 #include "plan/oddities.h"
 #include "session/interrupt.h"
 #include "store/s3.h"
-#include "task/app.h"
 #include "task/inspect.h"
 #include "task/task.h"
 
@@ -23,21 +21,6 @@
 #include <unistd.h>
 
 enum { COORDINATOR_MEMORY = 6 * MR_MIB, MEMORY_PER_TASK = 384 };
-
-mr_status mr_check_app_exists(const mr_settings *settings, mr_error *err) {
-    const char *app = settings->app;
-    if (!app || mr_find_builtin(app)) return MR_OK;
-    if (strchr(app, '/') || mr_has_suffix(app, ".c") || mr_has_suffix(app, ".so"))
-        return access(app, R_OK) == 0 ? MR_OK : mr_error_errno(err, "cannot read the app %s", app);
-    mr_error_set(err, MR_USAGE, "there is no app %s; give a job.c, a job.so, or one of:",
-                 mr_quote(mr_str(app)).text);
-    mr_nearest nearest = {mr_str(app)};
-    for (const mr_app *const *builtin = mr_builtin_apps; *builtin; builtin++) {
-        mr_error_append(err, " %s", (*builtin)->name);
-        mr_nearest_offer(&nearest, mr_str((*builtin)->name));
-    }
-    return mr_nearest_suggest(&nearest, err);
-}
 
 static mr_status open_folder(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
@@ -121,7 +104,7 @@ static mr_status sample_keys(void *plan, mr_buffer *out, mr_error *err) {
 static mr_status ask_app(mr_job_run *run, mr_helper_fn *question,
                          const ProtobufCMessageDescriptor *type, void **message, mr_error *err) {
     mr_buffer answer = {0};
-    bool runs_user_code = *run->plan.job.plugin || question != inspect_app;
+    bool runs_user_code = run->plan.code.runs_when_opened || question != inspect_app;
     mr_status status = run->session->traits.runs_in_process || !runs_user_code
                            ? question(&run->plan, &answer, err)
                            : mr_helper_run(question, &run->plan, &answer, err);
@@ -134,7 +117,7 @@ static mr_status ask_app(mr_job_run *run, mr_helper_fn *question,
 static mr_status learn_app(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     void *info = NULL;
-    if ((settings->app || run->commands) &&
+    if ((settings->app || !settings->lab_program) &&
         ask_app(run, inspect_app, &mr__app_info__descriptor, &info, err) != MR_OK)
         return mr_wrap(err, err->code == MR_APP_FAILED ? "loading and setting up %s" : "%s",
                        settings->app ? settings->app : "the commands");
@@ -160,7 +143,7 @@ mr_status mr_run_meet_app(mr_job_run *run, mr_error *err) {
 
 mr_status mr_run_check_fields(mr_job_run *run, mr_error *err) {
     const mr_app_info *app = run->plan.app;
-    if (run->commands || (!app->names_fields && app->inputs == 0)) return MR_OK;
+    if (!app->wants_preview) return MR_OK;
     void *answer;
     MR_TRY(ask_app(run, preview_inputs, &mr__job__descriptor, &answer, err));
     run->preview = answer;
@@ -225,7 +208,7 @@ mr_status mr_run_begin(mr_job_run *run, mr_error *err) {
     const mr_settings *settings = run->settings;
     mr_plan *plan = &run->plan;
     run->begun_ms = mr_now_ms();
-    if (!run->place) MR_TRY(mr_check_app_exists(settings, err));
+    if (!run->place) MR_TRY(mr_code_check_app(settings->app, err));
 
     const mr_strings *inputs = &settings->inputs;
     MR_TRY(settings->dialect.inputs_are_files

@@ -206,9 +206,7 @@ void mr_run_free(mr_job_run *run) {
 
     mr_message_free(run->sample);
     mr_message_free(run->preview);
-    mr_message_free(run->commands);
     mr_message_free(run->earlier);
-    free(run->compiled_plugin);
     free(run->scratch);
     free(run->working_folder);
     if (run->farewell) mr_interrupt_set_farewell(NULL);

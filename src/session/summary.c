@@ -57,10 +57,7 @@ void mr_run_print_resumption(const mr_job_run *run) {
     mr_buffer_printf(&text, mr_inputs_include_objects(&plan->inputs)
                                 ? " (name, size and ETag; of a local one, times and inode too)"
                                 : " (name, size, times, inode, first and last bytes)");
-    if (run->settings->app)
-        mr_buffer_printf(&text, "; %s %s", *plan->job.builtin ? "the built-in" : "the code of",
-                         run->settings->app);
-    if (plan->job.commands) mr_buffer_printf(&text, "; the text of the commands");
+    mr_buffer_printf(&text, "; %s", plan->code.summary);
     for (size_t i = 0; i < plan->code.files.count; i++)
         mr_buffer_printf(&text, "; %s", plan->code.files.items[i]);
     for (size_t i = 0; i < plan->job.n_params; i++)

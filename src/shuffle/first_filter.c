@@ -9,7 +9,7 @@ enum {
     MAX_SLOTS = 1 << 18,
     MAX_KEYS_SIZE = 16 * MR_MIB,
     MAX_KEY_SIZE = UINT16_MAX,
-    REST_FACTOR = 32
+    BYPASS_FACTOR = 32
 };
 
 typedef struct mr_met_key {
@@ -41,8 +41,8 @@ static bool has_met(mr_first_filter *filter, mr_bytes key) {
 
 static mr_status put_if_new(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_first_filter *filter = (mr_first_filter *)sink;
-    if (filter->resting > 0 || key.size > MAX_KEY_SIZE) {
-        filter->resting -= filter->resting > 0;
+    if (filter->bypass > 0 || key.size > MAX_KEY_SIZE) {
+        filter->bypass -= filter->bypass > 0;
     } else if (has_met(filter, key)) {
         filter->dropped++;
         return MR_OK;
@@ -51,7 +51,7 @@ static mr_status put_if_new(mr_sink *sink, mr_bytes key, mr_bytes value, mr_erro
         if (filter->slot_count < filter->most_slots)
             filter->slot_count *= 2;
         else if (filter->dropped < filter->count / 8)
-            filter->resting = REST_FACTOR * filter->count;
+            filter->bypass = BYPASS_FACTOR * filter->count;
         forget(filter);
     }
     return filter->next->put(filter->next, key, value, err);

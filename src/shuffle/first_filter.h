@@ -14,7 +14,7 @@ typedef struct {
     mr_arena keys;
     size_t keys_size, count;
     uint64_t dropped; /* Since it was last empty. */
-    uint64_t resting; /* Records still to pass on unseen. */
+    uint64_t bypass;  /* Records still to pass on unseen. */
 } mr_first_filter;
 
 /* Takes what it needs of `memory`, which is at least 1 MiB. */

@@ -3,7 +3,7 @@
 enum {
     PROMOTED_SHARE = 16,   /* Of the keys that miss the hot table, one in so many moves in. */
     TRIAL_SLOTS = 1 << 18, /* From this size on, the table must show that it pays. */
-    REST_FACTOR = 32,      /* So a failed trial wastes about a thirtieth of the work. */
+    BYPASS_FACTOR = 32,    /* So a failed trial wastes about a thirtieth of the work. */
     MAX_KEY_SIZE = 16 * MR_KIB,
     HOT_BUDGET = 2 * MR_MIB, /* With less, the key table needs it all. */
 };
@@ -43,7 +43,7 @@ static mr_status make_room(mr_fold_table *table, mr_error *err) {
     size_t new_percent = 100 * keys->count / MR_MAX(table->added, 1);
     bool hopeless = keys->capacity >= TRIAL_SLOTS && new_percent >= 95;
     if (!hopeless && mr_key_table_grow(keys)) return MR_OK;
-    if (new_percent >= 70) table->resting = REST_FACTOR * table->added;
+    if (new_percent >= 70) table->bypass = BYPASS_FACTOR * table->added;
     MR_TRY(pass_all_on(table, err));
     clear(table, keys->capacity / 2);
     return MR_OK;
@@ -100,8 +100,8 @@ MR_HOT_INLINE mr_status add_short(mr_fold_table *table, mr_bytes key, mr_decimal
 
 __attribute__((noinline)) static mr_status add_slowly(mr_fold_table *table, mr_bytes key,
                                                       mr_decimal number, mr_error *err) {
-    if (table->resting > 0 || key.size > MAX_KEY_SIZE) {
-        table->resting -= table->resting > 0;
+    if (table->bypass > 0 || key.size > MAX_KEY_SIZE) {
+        table->bypass -= table->bypass > 0;
         return pass_on(table, key, number, err);
     }
     if (key.size > MR_INLINE_KEY_SIZE) return add_long(table, key, number, err);
@@ -111,7 +111,7 @@ __attribute__((noinline)) static mr_status add_slowly(mr_fold_table *table, mr_b
 }
 
 MR_HOT_INLINE mr_status add(mr_fold_table *table, mr_bytes key, mr_decimal number, mr_error *err) {
-    if (MR_LIKELY(mr_key_loads_whole(key, table->padded_input) && !table->resting))
+    if (MR_LIKELY(mr_key_loads_whole(key, table->padded_input) && !table->bypass))
         return add_short(table, key, number, err);
     return add_slowly(table, key, number, err);
 }
@@ -127,21 +127,21 @@ __attribute__((noinline)) static mr_status put_any_number(mr_fold_table *table, 
     bool is_narrow = mr_starts_in(value, table->padded_input)
                          ? mr_decimal_parse_padded(value, &number)
                          : mr_decimal_parse(value, &number);
-    if (MR_LIKELY(is_narrow && table->resting == 0)) return add(table, key, number, err);
+    if (MR_LIKELY(is_narrow && table->bypass == 0)) return add(table, key, number, err);
     if (!is_narrow) MR_TRY(mr_wide_parse(value, &checked, err));
-    table->resting -= table->resting > 0;
+    table->bypass -= table->bypass > 0;
     table->has_leaked = true;
     return table->next->put(table->next, key, value, err);
 }
 
-/* A resting table only checks the number, and for the usual kind needs no stack frame to. */
+/* A table in bypass only checks the number, and for the usual kind needs no stack frame to. */
 static mr_status put_number(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_fold_table *table = (mr_fold_table *)sink;
     uint64_t digits;
-    if (!table->resting || !mr_starts_in(value, table->padded_input) ||
+    if (!table->bypass || !mr_starts_in(value, table->padded_input) ||
         !mr_load_digits(value, &digits))
         return put_any_number(table, key, value, err);
-    table->resting--;
+    table->bypass--;
     table->has_leaked = true;
     return table->next->put(table->next, key, value, err);
 }
@@ -177,7 +177,7 @@ static mr_status put_unless_repeated(mr_sink *sink, mr_bytes key, mr_bytes value
 
 /* Whether the hot table can take a value as it is, and what it would add. */
 static bool as_hot_number(const mr_fold_table *table, mr_bytes value, mr_decimal *out) {
-    if (!table->hot.slots || table->resting) return false;
+    if (!table->hot.slots || table->bypass) return false;
     if (table->fold == MR_FOLD_SUM) return mr_decimal_parse(value, out);
     *out = (mr_decimal){table->fold == MR_FOLD_COUNT ? 1 : table->generation, 0};
     return table->fold == MR_FOLD_COUNT || is_current_value(table, value);
@@ -226,7 +226,7 @@ mr_status mr_fold_table_put_block(mr_fold_table *table, mr_block block, mr_error
     const char *at = block.bytes.data, *end = at + block.bytes.size;
     table->padded_input = block.bytes;
     for (mr_record record; at < end;) {
-        if (!table->resting) at = queue_short_records(table, at, end);
+        if (!table->bypass) at = queue_short_records(table, at, end);
         if (table->queued == MR_KEY_BATCH_SIZE) {
             MR_TRY(fold_queue(table, err));
         } else if (at < end) {

@@ -17,8 +17,8 @@ enum {
     SMALL_POWER = 0xc0, /* Plus the power. */
     HUGE_POWER = 0xfe,  /* The power follows. Inverted, this is still above MISSING. */
     MOST_OVERHEAD = 6,
-    MAX_EXPONENT = 999999999,    /* With a record's digits, the power still fits 32 bits. */
-    AS_HADOOP = 2 * MR_REVERSED, /* In an order: no blanks come before a number. */
+    MAX_EXPONENT = 999999999, /* With a record's digits, the power still fits 32 bits. */
+    STRICT = 2 * MR_REVERSED, /* In an order: no blanks come before a number. */
 };
 
 /* Where the field starts, or NULL. */
@@ -147,7 +147,7 @@ static char *put_number(char *to, numeral number) {
 static char *put_field(char *to, mr_bytes text, int order) {
     if (!text.data) return NULL;
     if (!(order & (MR_AS_NUMBER | MR_AS_FLOAT))) return put_text(to, text);
-    if (!(order & AS_HADOOP)) skip_blanks(&text);
+    if (!(order & STRICT)) skip_blanks(&text);
     if (order & MR_AS_NUMBER) return put_number(to, take_decimal(&text));
     numeral number;
     return read_float(text, &number) ? put_number(to, number) : NULL;
@@ -167,13 +167,13 @@ bool mr_field_order_encode(mr_bytes text, int order, mr_buffer *out) {
 }
 
 static void encode_ranges(const mr_key_fields *order, size_t count, mr_bytes key, mr_buffer *out) {
-    const bool as_hadoop = order->group_fields == 0;
+    const bool is_strict = order->group_fields == 0;
     for (size_t i = 0; i < count; i++) {
         const mr_key_range *range = order->ranges[i];
         mr_bytes text = mr_key_range_find(order, range, key);
         int how = range->exponents ? MR_AS_FLOAT : range->numeric ? MR_AS_NUMBER : MR_AS_TEXT;
-        how |= (range->reverse ? MR_REVERSED : 0) | (as_hadoop ? AS_HADOOP : 0);
-        mr_field_order_encode(text.data || as_hadoop ? text : mr_str(""), how, out);
+        how |= (range->reverse ? MR_REVERSED : 0) | (is_strict ? STRICT : 0);
+        mr_field_order_encode(text.data || is_strict ? text : mr_str(""), how, out);
     }
 }
 

@@ -1,4 +1,4 @@
-/* Partitions and orders keys by ranges of their fields: for secondary sort, and as Hadoop does. */
+/* Finds ranges of a key's fields, and orders keys by them. */
 #pragma once
 
 #include "job/job.h"
@@ -15,7 +15,3 @@ mr_bytes mr_key_group_code(const mr_key_fields *order, mr_bytes key, mr_buffer *
 /* Appends the code of one field, in an order as mr_order_key takes it. Returns false if the field
  * is missing or is no MR_AS_FLOAT, which sorts before all else. */
 bool mr_field_order_encode(mr_bytes text, int order, mr_buffer *out);
-
-/* For BY_JAVA_HASH, BY_JAVA_FIELDS and BY_NUMBER. `fields` may be NULL. */
-uint32_t mr_java_partition(Mr__Partitioning how, const mr_key_fields *fields, mr_bytes key,
-                           uint32_t partitions);

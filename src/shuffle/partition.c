@@ -4,7 +4,20 @@
 
 #include <stdlib.h>
 
-enum { GUIDE_BITS = 12, GUIDED_COUNT = 64, MAX_DEPTH = 4 };
+enum { GUIDE_BITS = 12, GUIDED_COUNT = 64, MAX_DEPTH = 4, MAX_PARTITIONERS = 16 };
+
+static mr_partitioner *supplied[MAX_PARTITIONERS];
+
+void mr_partitioner_supply(Mr__Partitioning number, mr_partitioner *partitioner) {
+    assert(number > MR__PARTITIONING__BY_RANGE && number < MR_COUNT(supplied));
+    supplied[number] = partitioner;
+}
+
+mr_status mr_partitioner_find(Mr__Partitioning number, mr_partitioner **out, mr_error *err) {
+    *out = number < MR_COUNT(supplied) ? supplied[number] : NULL;
+    if (*out) return MR_OK;
+    return mr_error_set(err, MR_BAD_INPUT, "this millrace has no partitioner %u", (unsigned)number);
+}
 
 /* A span reaches back to the boundary before, since a search ends on one that is not too large. */
 static void build_guide(mr_ranges *ranges) {

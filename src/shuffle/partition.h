@@ -1,6 +1,7 @@
 /* Which bucket a key belongs to. A partition is one bucket, or several adjacent key ranges. */
 #pragma once
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "job/job.h"
 
@@ -9,12 +10,14 @@ static inline uint32_t mr_hash_partition(mr_bytes key, uint32_t partitions) {
     return (uint32_t)((mr_hash(0, key) >> 32) * partitions >> 32);
 }
 
-/* The MIT lab's: 32-bit FNV-1a. */
-static inline uint32_t mr_fnv_partition(mr_bytes key, uint32_t partitions) {
-    uint32_t hash = 2166136261;
-    for (size_t i = 0; i < key.size; i++) hash = (hash ^ (unsigned char)key.data[i]) * 16777619;
-    return (hash & INT32_MAX) % partitions;
-}
+/* Another system's way to choose a key's partition. `fields` is Job.partition_fields, or NULL. */
+typedef uint32_t mr_partitioner(mr_bytes key, const mr_key_fields *fields, uint32_t partitions);
+
+/* Makes a partitioner known by a number that Partitioning reserves. A program does this when it
+ * starts, so that every process of a job has the same ones. */
+void mr_partitioner_supply(Mr__Partitioning number, mr_partitioner *partitioner);
+/* Fails if none was supplied under that number. */
+mr_status mr_partitioner_find(Mr__Partitioning number, mr_partitioner **out, mr_error *err);
 
 /* Sorted boundaries, prepared for searching. */
 typedef struct mr_ranges {
@@ -32,4 +35,5 @@ typedef struct mr_ranges {
 mr_ranges mr_ranges_new(const ProtobufCBinaryData *boundaries, size_t count);
 /* How many boundaries are less than or equal to the key. */
 uint32_t mr_ranges_find(const mr_ranges *ranges, mr_bytes key);
+/* Frees what mr_ranges_new allocated. */
 void mr_ranges_free(mr_ranges *ranges);

@@ -1,23 +1,22 @@
-/* Cuts input into records, and hands each to the app's map or to the map command.
- * Call order: start, range (any number), finish, free. */
+/* Reads a map's input, and hands it to a runtime that has been started.
+ * Call order: new, a split or any number of ranges, free once the runtime has finished. */
 #pragma once
 
-#include "format/locate.h"
-#include "task/mapper.h"
+#include "runtime/runtime.h"
 
 typedef struct {
-    mr_context *context;
-    bool glances; /* Read only the first chunk of each range. */
+    mr_runtime *runtime;
+    mr_account *account;
+    bool glances; /* The owner may set this, to read only the first chunk of each range. */
     mr_reader reader;
-    mr_line_counter lines;
-    mr_buffer cleaned;
-    mr_mapper mapper; /* Zeroed if there is no map command. */
 } mr_feed;
 
-/* The context's sink must be in place. `part` is what that belongs to, or NULL. */
-void mr_feed_start(mr_feed *feed, mr_context *context, mr_part_writer *part);
+/* Borrows the runtime and the account. */
+mr_feed mr_feed_new(mr_runtime *runtime, mr_account *account, uint64_t decoder_memory);
+/* Maps the assignment's split and ends the input. On failure, it finds what is at fault. */
+mr_status mr_feed_split(mr_feed *feed);
 /* Maps the records that start in a byte range of a file. */
 mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offset,
                         uint64_t length);
-mr_status mr_feed_finish(mr_feed *feed);
+/* Closes the input. */
 void mr_feed_free(mr_feed *feed);

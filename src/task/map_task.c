@@ -6,111 +6,114 @@
 #include "base/memory.h"
 #include "shuffle/first_filter.h"
 #include "task/combiner.h"
-#include "task/line_app.h"
+#include "task/feed.h"
+#include "task/part_target.h"
 #include "task/partition_combiner.h"
 #include "task/router.h"
-#include "task/split_feed.h"
 
-static mr_status map_to_part(mr_context *context, mr_file *output, mr_arena memory,
-                             mr_task_result *result) {
-    mr_part_writer part;
-    mr_part_writer_start(&part, context->job, output, &memory);
-    context->sink = &part.sink;
-    mr_map_split(context, &part);
-    mr_status status = mr_context_teardown(context);
-    if (status == MR_OK) status = mr_part_writer_finish(&part, result, &context->error);
-    mr_part_writer_free(&part);
-    return status;
-}
-
-/* What lies between mr_emit and the router. A stage that the app does not need stays zeroed. */
+/* What lies between the runtime and the router. A stage that is not needed stays zeroed. */
 typedef struct {
-    mr_column_check columns;
-    mr_first_filter firsts;
     mr_fold_table table;
+    mr_first_filter firsts;
     mr_combiner combiner;
     mr_partition_combiner by_partition;
 } shrinker;
 
-static void shrinker_start(shrinker *shrink, mr_context *context, mr_router *router,
-                           mr_arena memory) {
-    const mr_app *app = context->app;
-    if (MR_COMMAND(context->job, combine) && *context->job->commands->hadoop_job_id) {
-        mr_partition_combiner_start(&shrink->by_partition, context, &router->writer, &memory);
-        context->sink = &shrink->by_partition.sink;
-    } else if (app->combine || MR_COMMAND(context->job, combine)) {
-        mr_combiner_start(&shrink->combiner, context, context->sink, &memory);
-        context->sink = &shrink->combiner.sink;
+/* Returns the way in. */
+static mr_emit_target shrinker_start(shrinker *shrink, mr_router *router, mr_arena memory,
+                                     mr_error *err) {
+    const mr_traits *traits = &router->runtime->traits;
+    mr_sink *next = &router->sink;
+    if (traits->combines_by_partition) {
+        mr_partition_combiner_start(&shrink->by_partition, router, &memory);
+        next = &shrink->by_partition.sink;
+    } else if (traits->combines) {
+        mr_combiner_start(&shrink->combiner, router->runtime, next, &memory, err);
+        next = &shrink->combiner.sink;
     }
-    if (context->job->commands && context->job->commands->n_folds > 1) {
-        shrink->columns = mr_column_check_new(context->job->commands, context->sink);
-        context->sink = &shrink->columns.sink;
+    if (traits->first_value_only) {
+        mr_first_filter_start(&shrink->firsts, next, &memory);
+        next = &shrink->firsts.sink;
     }
-    if (app->flags & MR_FIRST_VALUE_ONLY) {
-        mr_first_filter_start(&shrink->firsts, context->sink, &memory);
-        context->sink = &shrink->firsts.sink;
-    }
-    if (app->fold || app->flags & MR_IGNORES_REPEATS) {
-        mr_fold fold = app->fold ? app->fold : MR_DROP_REPEATS;
-        mr_fold_table_start(&shrink->table, fold, MR_MAP, context->sink, &memory, memory.size);
-        context->table = &shrink->table;
-        context->sink = &shrink->table.sink;
-        if (app->fold && app->fold != MR_FOLD_COUNT) context->folder = &shrink->table;
-    }
+    if (!traits->fold && !traits->ignores_repeats) return (mr_emit_target){.sink = next};
+    mr_fold fold = traits->fold ? traits->fold : MR_DROP_REPEATS;
+    mr_fold_table_start(&shrink->table, fold, MR_MAP, next, &memory, memory.size);
+    return (mr_emit_target){.sink = &shrink->table.sink, .table = &shrink->table};
 }
 
 static mr_status shrinker_flush(shrinker *shrink, mr_error *err) {
     if (shrink->table.next) MR_TRY(mr_fold_table_flush(&shrink->table, &(bool){0}, err));
-    if (shrink->by_partition.writer) return mr_partition_combiner_flush(&shrink->by_partition, err);
-    return shrink->combiner.next ? mr_combiner_flush(&shrink->combiner) : MR_OK;
+    if (shrink->by_partition.router) return mr_partition_combiner_flush(&shrink->by_partition, err);
+    return shrink->combiner.next ? mr_combiner_flush(&shrink->combiner, err) : MR_OK;
+}
+
+/* Combine and partition may need what teardown frees, so the stages empty before the runtime
+ * finishes, and what it emits then goes past them. `shrink` is NULL in a map-only job. */
+static mr_status map_split(mr_task_attempt *attempt, mr_emit_target to, shrinker *shrink) {
+    mr_runtime *runtime = attempt->runtime;
+    mr_account *account = &attempt->account;
+    mr_feed feed = mr_feed_new(runtime, account, attempt->decoder_memory);
+    mr_status status = runtime->ops->start(runtime, account, to);
+    if (status == MR_OK) status = mr_feed_split(&feed);
+    if (shrink) {
+        if (status == MR_OK) shrinker_flush(shrink, &account->error);
+        shrink->table.bypass = shrink->combiner.bypass = UINT64_MAX;
+    }
+    status = runtime->ops->finish(runtime);
+    mr_feed_free(&feed);
+    return status;
+}
+
+static mr_status map_to_part(mr_task_attempt *attempt, mr_file *output, mr_arena memory,
+                             mr_task_result *result) {
+    mr_account *account = &attempt->account;
+    mr_part_target part;
+    mr_part_writer_start(&part.writer, account->job, output, &memory);
+    mr_status status = map_split(attempt, mr_part_target_of(&part), NULL);
+    if (status == MR_OK) status = mr_part_writer_finish(&part.writer, result, &account->error);
+    mr_part_writer_free(&part.writer);
+    return status;
 }
 
 /* Turns the digests of buckets into those of partitions, in place. */
-static void report_shares(const mr_context *context, mr_task_result *result) {
-    const uint32_t buckets = context->job->buckets_per_partition;
-    result->shares = context->shares;
-    result->n_shares = context->job->partitions;
-    for (size_t partition = 0; partition < result->n_shares; partition++) {
+static void report_shares(const mr_job *job, uint64_t *shares, mr_task_result *result) {
+    const uint32_t buckets = job->buckets_per_partition;
+    result->shares = shares;
+    result->n_shares = job->partitions;
+    for (size_t partition = 0; partition < job->partitions; partition++) {
         uint64_t digest = 0;
-        for (const uint64_t *share = context->shares + partition * buckets, *end = share + buckets;
-             share < end; share++)
-            if (*share) digest = mr_hash_number(digest, *share);
-        result->shares[partition] = digest;
+        for (size_t i = partition * buckets; i < (partition + 1) * buckets; i++)
+            if (shares[i]) digest = mr_hash_number(digest, shares[i]);
+        shares[partition] = digest;
     }
 }
 
-static mr_status map_to_shuffle(mr_context *context, mr_file *output, mr_arena memory,
+static mr_status map_to_shuffle(mr_task_attempt *attempt, mr_file *output, mr_arena memory,
                                 mr_task_result *result) {
+    const mr_job *job = attempt->account.job;
+    mr_error *err = &attempt->account.error;
     mr_router router;
     shrinker shrink = {0};
-    mr_router_start(&router, context, output, &memory);
-    if (context->job->digests_shares)
-        router.writer.shares = context->shares =
-            mr_alloc(mr_job_buckets(context->job), sizeof *context->shares);
-    context->sink = &router.sink;
-    shrinker_start(&shrink, context, &router, memory);
-
-    /* Combine and partition may need what teardown frees, so the stages empty before it, and
-     * what it emits goes past them. */
-    if (mr_map_split(context, NULL) == MR_OK) shrinker_flush(&shrink, &context->error);
-    if (shrink.table.next) shrink.table.resting = UINT64_MAX;
-    shrink.combiner.resting = UINT64_MAX;
-    mr_status status = mr_context_teardown(context);
-    if (status == MR_OK) status = mr_map_writer_finish(&router.writer, &context->error);
+    MR_TRY(mr_router_start(&router, job, attempt->runtime, output, &memory, err));
+    if (job->digests_shares) {
+        attempt->shares = mr_alloc(mr_job_buckets(job), sizeof *attempt->shares);
+        router.writer.shares = attempt->shares;
+    }
+    mr_status status = map_split(attempt, shrinker_start(&shrink, &router, memory, err), &shrink);
+    if (status == MR_OK) status = mr_map_writer_finish(&router.writer, err);
 
     result->size = result->bytes_out = router.writer.out.written;
     result->checksum = router.writer.checksum;
-    result->records_out = context->emitted;
-    if (context->shares) report_shares(context, result);
-    mr_buffer_free(&shrink.columns.row);
+    result->records_out = attempt->account.emitted;
+    if (attempt->shares) report_shares(job, attempt->shares, result);
     mr_combiner_free(&shrink.combiner);
     mr_partition_combiner_free(&shrink.by_partition);
     mr_router_free(&router);
     return status;
 }
 
-mr_status mr_map_task_run(mr_context *context, mr_file *output, mr_arena memory,
+mr_status mr_map_task_run(mr_task_attempt *attempt, mr_file *output, mr_arena memory,
                           mr_task_result *result) {
-    return (context->job->partitions == 0 ? map_to_part : map_to_shuffle)(context, output, memory,
-                                                                          result);
+    if (attempt->account.job->partitions == 0) return map_to_part(attempt, output, memory, result);
+    return map_to_shuffle(attempt, output, memory, result);
 }

@@ -17,51 +17,48 @@ static mr_status route_by_range(mr_sink *sink, mr_bytes key, mr_bytes value, mr_
                              err);
 }
 
-static mr_status ask_app(mr_context *context, mr_bytes key, uint32_t *partition, mr_error *err) {
-    uint32_t partitions = context->job->partitions;
-    mr_stage caller = context->progress->stage;
-    context->progress->stage = MR__STAGE__IN_PARTITION;
-    *partition = context->app->partition(&context->task, key, partitions);
-    MR_TRY(context->error.code);
-    if (*partition >= partitions)
-        return mr_error_set(err, MR_APP_FAILED,
-                            "the partitioner chose partition %u, but there are only %u", *partition,
-                            partitions);
-    context->progress->stage = caller;
+mr_status mr_router_place(mr_router *router, mr_bytes key, mr_bytes value, mr_record *shuffled,
+                          uint32_t *bucket) {
+    const mr_job *job = router->job;
+    mr_runtime *runtime = router->runtime;
+    const uint32_t group_fields = job->order ? job->order->group_fields : 0;
+    *shuffled = mr_ordered_wrap(job->order, key, value, &router->coded);
+    key = mr_key_group(key, group_fields);
+    if (job->partitioning == MR__PARTITIONING__BY_RANGE)
+        *bucket = mr_ranges_find(
+            &router->ranges,
+            group_fields ? mr_key_group_code(job->order, key, &router->group_code) : shuffled->key);
+    else if (router->supplied)
+        *bucket = router->supplied(key, job->partition_fields, job->partitions);
+    else if (runtime->traits.partitions)
+        return runtime->ops->partition(runtime, key, bucket);
+    else
+        *bucket = mr_hash_partition(key, job->partitions);
     return MR_OK;
 }
 
 static mr_status route_in_any_way(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_router *router = (mr_router *)sink;
-    const mr_job *job = router->context->job;
-    mr_record shuffled = mr_ordered_wrap(job->order, key, value, &router->coded);
-    const uint32_t group_fields = job->order ? job->order->group_fields : 0;
-    key = mr_key_group(key, group_fields);
+    mr_record shuffled;
     uint32_t bucket;
-    if (job->partitioning == MR__PARTITIONING__BY_RANGE)
-        bucket = mr_ranges_find(
-            &router->ranges,
-            group_fields ? mr_key_group_code(job->order, key, &router->group_code) : shuffled.key);
-    else if (job->partitioning == MR__PARTITIONING__BY_FNV)
-        bucket = mr_fnv_partition(key, job->partitions);
-    else if (job->partitioning != MR__PARTITIONING__BY_HASH)
-        bucket = mr_java_partition(job->partitioning, job->partition_fields, key, job->partitions);
-    else if (router->context->app->partition)
-        MR_TRY(ask_app(router->context, key, &bucket, err));
-    else
-        bucket = mr_hash_partition(key, job->partitions);
+    MR_TRY(mr_router_place(router, key, value, &shuffled, &bucket));
     return mr_map_writer_put(&router->writer, bucket, shuffled.key, shuffled.value, err);
 }
 
-void mr_router_start(mr_router *router, mr_context *context, mr_file *output, mr_arena *memory) {
-    const mr_job *job = context->job;
-    *router =
-        (mr_router){{route_in_any_way}, context, mr_ranges_new(job->boundaries, job->n_boundaries)};
-    if (!job->order && !context->app->partition) {
-        if (job->partitioning == MR__PARTITIONING__BY_HASH) router->sink.put = route_by_hash;
-        if (job->partitioning == MR__PARTITIONING__BY_RANGE) router->sink.put = route_by_range;
+mr_status mr_router_start(mr_router *router, const mr_job *job, mr_runtime *runtime,
+                          mr_file *output, mr_arena *memory, mr_error *err) {
+    const bool by_hash = job->partitioning == MR__PARTITIONING__BY_HASH;
+    const bool by_range = job->partitioning == MR__PARTITIONING__BY_RANGE;
+    *router = (mr_router){.sink = {.put = route_in_any_way}, .job = job, .runtime = runtime};
+    if (!by_hash && !by_range)
+        MR_TRY(mr_partitioner_find(job->partitioning, &router->supplied, err));
+    if (!job->order && !runtime->traits.partitions) {
+        if (by_hash) router->sink.put = route_by_hash;
+        if (by_range) router->sink.put = route_by_range;
     }
+    router->ranges = mr_ranges_new(job->boundaries, job->n_boundaries);
     mr_map_writer_start(&router->writer, output, mr_job_buckets(job), memory);
+    return MR_OK;
 }
 
 void mr_router_free(mr_router *router) {

@@ -2,9 +2,6 @@
 
 #include "base/child.h"
 #include "base/process.h"
-#include "format/pin.h"
-#include "output/named_outputs.h"
-#include "task/environment.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -55,27 +52,15 @@ static void append_debugger(mr_buffer *line, const char *debugger) {
     free(program);
 }
 
-mr_status mr_debug_command(const mr_replay *asked, const mr_plan *plan, const mr_command *command,
+mr_status mr_debug_program(const mr_replay *asked, const mr_task_program *program,
                            const char *input, const mr_file *output, mr_error *err) {
-    const mr_job *job = &plan->job;
-    mr_assignment assignment = {.phase = asked->phase, .task = (uint32_t)asked->task};
-    const mr_split_plan *split = asked->phase == MR_MAP ? &plan->splits.items[asked->task] : NULL;
-    const mr_input_file *file =
-        split && split->file_count > 0 ? &plan->inputs.files[split->first_file] : NULL;
-    invocation call = {
-        .argument = file ? mr_input_path_on_disk(file) : NULL,
-        .folder = *job->commands->folder ? job->commands->folder : NULL,
-        .variables = mr_command_environment(job, &assignment, mr_phase_name(asked->phase), file),
-    };
-    mr_named_outputs_announce(&(mr_named_outputs){0}, job, &call.variables);
+    invocation call = {.argument = program->argument, .folder = program->folder};
+    for (size_t i = 0; i < program->variables.count; i++)
+        MR_PUSH(call.variables.items, call.variables.count, mr_strdup(program->variables.items[i]));
     MR_PUSH(call.variables.items, call.variables.count, mr_format("MILLRACE_TASK_INPUT=%s", input));
     append_debugger(&call.line, asked->debugger);
     if (!strstr(call.line.data, "MILLRACE_TASK_INPUT")) call.input = input;
-    if (command->n_argv == 0) mr_buffer_printf(&call.line, "%s", command->text);
-    for (size_t i = 0; i < command->n_argv; i++) {
-        mr_buffer_printf(&call.line, " ");
-        mr_buffer_append_word(&call.line, command->argv[i]);
-    }
+    mr_buffer_printf(&call.line, "%s", program->line);
     return run_in_foreground(&call, output, err);
 }
 

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "base/file.h"
-#include "plan/plan.h"
+#include "runtime/program.h"
 #include "tools/replay.h"
 
-/* Runs the task's command under it. `input` is the absolute path of the task's input. */
-mr_status mr_debug_command(const mr_replay *asked, const mr_plan *plan, const mr_command *command,
+/* Runs the task's program under it. `input` is the absolute path of the task's input. */
+mr_status mr_debug_program(const mr_replay *asked, const mr_task_program *program,
                            const char *input, const mr_file *output, mr_error *err);
 /* An app runs inside millrace, so the debugger is given `millrace task` itself. */
 mr_status mr_debug_app(const mr_replay *asked, const mr_file *output, mr_error *err);

@@ -8,7 +8,6 @@
 #include "coordinator/suspects.h"
 #include "format/pin.h"
 #include "format/unpack.h"
-#include "job/lines.h"
 #include "output/part_writer.h"
 #include "plan/budget.h"
 #include "plan/plan_file.h"
@@ -16,7 +15,6 @@
 #include "session/interrupt.h"
 #include "session/program.h"
 #include "shuffle/sorter.h"
-#include "task/app.h"
 #include "task/task.h"
 #include "tools/debugger.h"
 
@@ -28,7 +26,7 @@ typedef struct {
     mr_stored_plan *stored;
     mr_plan plan;
     mr_job_folder scratch;
-    mr_app app;
+    mr_runtime *runtime;
     mr_arena memory;
     mr_map_outputs outputs;
     mr_suspects *suspects; /* While a map runs for a reduce's sake, and so may skip records. */
@@ -76,29 +74,28 @@ static mr_status run_task(replayer *self, const mr_job *job, mr_phase phase, uin
         assignment.skips_bad_files = self->stored->skip_bad_files;
     }
     mr_progress progress;
-    mr_context context;
+    mr_task_attempt attempt;
     mr_task_result result;
-    mr_context_start(&context, job, &self->app, &progress);
+    mr_task_open(&attempt, self->runtime, job, &assignment, &progress);
     mr_source *source = mr_folder_source_open(job, &self->outputs);
-    mr_status status =
-        output ? mr_task_write(&context, &assignment, source, self->memory, output, &result)
-               : mr_task_run(&context, &assignment, source, self->memory, &result);
+    mr_status status = output ? mr_task_write(&attempt, source, self->memory, output, &result)
+                              : mr_task_run(&attempt, source, self->memory, &result);
     if (status == MR_OK && !output) self->outputs.checksums[index] = result.checksum;
-    *err = context.error;
+    *err = attempt.account.error;
     mr_place place = mr_progress_place(&progress);
     if (status != MR_OK && self->suspects) {
         mr_task_failure failure = mr_failure_at(&place, err);
-        failure.proven = context.skips.proven;
-        failure.n_proven = context.skips.proven_count;
+        failure.proven = attempt.account.skips.proven;
+        failure.n_proven = attempt.account.skips.proven_count;
         self->learned = mr_suspects_learn(self->suspects, &failure, assignment.may_skip);
     }
-    if (status == MR_APP_FAILED && place.stage != MR__STAGE__IN_COMMAND)
+    if (status == MR_APP_FAILED && place.callback != MR_IN_COMMAND)
         mr_wrap(
             err, "%s",
             own(self, mr_describe_place(&self->plan, mr_plan_first_task(&self->plan, phase) + index,
                                         &place)));
     mr_source_close(source);
-    mr_context_free(&context);
+    mr_task_close(&attempt);
     free(split.files);
     return status;
 }
@@ -149,25 +146,17 @@ static mr_status gather_map_outputs(replayer *self, mr_error *err) {
     return MR_OK;
 }
 
-/* `cat` takes the place of the task's own code. */
 static mr_status write_input(replayer *self, mr_file *output, mr_error *err) {
+    const mr_phase phase = self->asked->phase;
     mr_job job = self->plan.job;
-    mr_line_syntax tabbed = mr_tabbed_lines(), whole = MR__LINE_SYNTAX__INIT;
-    mr_commands commands = job.commands ? *job.commands : (mr_commands)MR__COMMANDS__INIT;
-    mr_command **role = self->asked->phase == MR_MAP ? &commands.map : &commands.reduce,
-               cat = MR__COMMAND__INIT;
-    cat.text = "cat";
-    cat.input_separator = *role ? (*role)->input_separator : tabbed.separator;
-    cat.output = &whole;
-    if (!*role) self->app.reduce = NULL;
-    if (!*role) self->app.fold = MR_FOLD_NONE;
-    *role = &cat;
-    job.commands = &commands;
-    if (self->asked->phase == MR_MAP) {
-        commands.n_later_maps = job.partitions = 0;
-        job.line_end = mr_to_binary(mr_str(*commands.hadoop_job_id ? "\n" : ""));
+    mr_runtime_close(self->runtime);
+    MR_TRY(mr_runtime_open_variant(&self->plan.job, phase == MR_MAP ? MR_ECHO_MAP : MR_ECHO_REDUCE,
+                                   &self->runtime, err));
+    if (phase == MR_MAP) {
+        job.partitions = 0;
+        job.line_end = mr_to_binary(mr_str(""));
     }
-    return run_task(self, &job, self->asked->phase, (uint32_t)self->asked->task, output, err);
+    return run_task(self, &job, phase, (uint32_t)self->asked->task, output, err);
 }
 
 typedef struct {
@@ -199,27 +188,15 @@ static mr_status print_shuffled(replayer *self, uint32_t map, mr_error *err) {
 }
 
 static mr_status print_output(replayer *self, mr_error *err) {
-    const mr_app *app = &self->app;
+    const mr_traits *traits = &self->runtime->traits;
     mr_job job = self->plan.job;
     uint32_t index = (uint32_t)self->asked->task;
     if (self->asked->phase == MR_MAP) {
-        if (job.partitions > 0 &&
-            (app->fold || app->combine || app->partition || MR_COMMAND(&job, combine)))
+        if (job.partitions > 0 && (traits->fold || traits->combines || traits->partitions))
             return print_shuffled(self, index, err);
         job.partitions = 0;
     }
     return run_task(self, &job, self->asked->phase, index, &self->standard_output, err);
-}
-
-static mr_status debug_command(replayer *self, const mr_command *command, mr_error *err) {
-    char *path = own(self, mr_path_from(self->plan.job.working_folder,
-                                        own(self, mr_path_join(self->scratch.state, "input"))));
-    mr_file input;
-    MR_TRY(mr_file_open(&input, path, MR_CREATE, err));
-    mr_status status = write_input(self, &input, err);
-    mr_file_close(&input);
-    MR_TRY(status);
-    return mr_debug_command(self->asked, &self->plan, command, path, &self->standard_output, err);
 }
 
 static mr_status get_ready(replayer *self, mr_error *err) {
@@ -246,8 +223,46 @@ static mr_status get_ready(replayer *self, mr_error *err) {
     mr_budget budget;
     MR_TRY(mr_budget_plan(1, 0, 0, mr_codec_memory(job), &budget, err));
     MR_TRY(mr_arena_map(budget.task_memory, &self->memory, err));
-    MR_TRY(mr_app_load(job, &self->app, err));
+    MR_TRY(mr_runtime_open(job, &self->runtime, err));
     return self->asked->phase == MR_REDUCE ? gather_map_outputs(self, err) : MR_OK;
+}
+
+static bool find_program(const replayer *self, mr_task_program *out) {
+    mr_assignment assignment = MR__ASSIGNMENT__INIT;
+    mr_split split = {0};
+    assignment.phase = self->asked->phase;
+    assignment.task = (uint32_t)self->asked->task;
+    if (assignment.phase == MR_MAP) {
+        split = mr_split_expand(&self->plan.inputs, &self->plan.splits.items[assignment.task]);
+        assignment.split = &split;
+    }
+    bool found = mr_task_program_find(&self->plan.job, &assignment, out);
+    free(split.files);
+    return found;
+}
+
+static mr_status save_input(replayer *self, char **path, mr_error *err) {
+    *path = own(self, mr_path_from(self->plan.job.working_folder,
+                                   own(self, mr_path_join(self->scratch.state, "input"))));
+    mr_file input;
+    MR_TRY(mr_file_open(&input, *path, MR_CREATE, err));
+    mr_status status = write_input(self, &input, err);
+    mr_file_close(&input);
+    return status;
+}
+
+static mr_status debug(replayer *self, mr_error *err) {
+    mr_task_program program;
+    char *input;
+    if (!find_program(self, &program))
+        return mr_debug_app(self->asked, &self->standard_output, err);
+    mr_task_program_free(&program);
+    MR_TRY(get_ready(self, err));
+    MR_TRY(save_input(self, &input, err));
+    find_program(self, &program); /* Again, since the input may have a new copy by now. */
+    mr_status status = mr_debug_program(self->asked, &program, input, &self->standard_output, err);
+    mr_task_program_free(&program);
+    return status;
 }
 
 static mr_status replay(replayer *self, mr_error *err) {
@@ -256,18 +271,15 @@ static mr_status replay(replayer *self, mr_error *err) {
     if (!mr_exists(state))
         return mr_error_set(err, MR_FAILED, "no job has run in %s", asked->folder);
     MR_TRY(mr_plan_load(state, &self->plan, &self->stored, err));
+    if (asked->upgrade) asked->upgrade(&self->plan.job);
     const mr_job *job = &self->plan.job;
     uint32_t count = asked->phase == MR_MAP ? mr_plan_maps(&self->plan) : job->partitions;
     if (asked->task >= count)
         return mr_error_set(err, MR_USAGE, "the job in %s has %u %s task%s, numbered from 0",
                             asked->folder, count, mr_phase_name(asked->phase), mr_plural(count));
     MR_TRY(mr_reserve_standard_output(&self->standard_output, err));
-    const mr_command *command = asked->phase == MR_MAP
-                                    ? mr_plan_mapper(&self->plan, (uint32_t)asked->task)
-                                    : MR_COMMAND(job, reduce);
-    if (asked->debugger && !command) return mr_debug_app(asked, &self->standard_output, err);
+    if (asked->debugger) return debug(self, err);
     MR_TRY(get_ready(self, err));
-    if (asked->debugger) return debug_command(self, command, err);
     return asked->prints_input ? write_input(self, &self->standard_output, err)
                                : print_output(self, err);
 }
@@ -277,6 +289,7 @@ mr_status mr_replay_task(const mr_replay *asked, mr_error *err) {
     mr_interrupt_install();
     mr_status status = replay(&self, err);
     if (status == MR_CLOSED) mr_interrupt_exit(SIGPIPE);
+    mr_runtime_close(self.runtime);
     mr_interrupt_set_folder(NULL);
     mr_job_folder_abandon(&self.scratch);
     mr_job_folder_close(&self.scratch);

@@ -10,6 +10,9 @@ typedef struct {
     uint64_t task;
     bool prints_input;    /* Rather than what the task makes of it. */
     const char *debugger; /* Shell words to put before the program; or NULL. */
+    /* If set, brings what only a higher layer knows of the stored job up to date. */
+    void (*upgrade)(mr_job *job);
 } mr_replay;
 
+/* Prints what the task makes or reads, or runs it under a debugger. */
 mr_status mr_replay_task(const mr_replay *asked, mr_error *err);

@@ -3,7 +3,6 @@
 #include "base/process.h"
 #include "base/stopwatch.h"
 #include "format/locate.h"
-#include "task/app.h"
 #include "task/task.h"
 #include "worker/network_source.h"
 
@@ -12,6 +11,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+enum { MAX_LEAKED_BYTES = 2 * MR_MIB, MAX_LEAKED_DESCRIPTORS = 16 };
 
 mr_report mr_report_on(const Mr__Run *run) {
     mr_report report = MR__REPORT__INIT;
@@ -36,26 +37,54 @@ static mr_status get_ready(mr_executor *executor, mr_error *err) {
         mallopt(M_MMAP_THRESHOLD, MR_MIB);
         MR_TRY(mr_arena_map(executor->memory_size, &executor->memory, err));
     }
+    if (!executor->before) {
+        executor->before = mr_process_state_save();
+        if (executor->unused.descriptors == 0) executor->unused = mr_process_usage_now();
+    }
     MR_TRY(enter_folder(executor->job->working_folder, err));
-    if (executor->app.map) return MR_OK;
-    executor->progress->stage = MR__STAGE__IN_LOADER;
-    mr_app app;
+    if (executor->runtime) return MR_OK;
+    executor->progress->callback = MR_IN_LOADER;
     /* It loaded when the job was planned, so another worker may well succeed. */
-    if (mr_app_load(executor->job, &app, err) != MR_OK) return err->code = MR_APP_FAILED;
-    executor->progress->stage = MR__STAGE__IN_ENGINE;
-    executor->app = app;
+    if (mr_runtime_open(executor->job, &executor->runtime, err) != MR_OK)
+        return err->code = MR_APP_FAILED;
+    executor->progress->callback = MR_IN_ENGINE;
     return MR_OK;
+}
+
+/* Code that keeps memory or files for later tasks has no call in which to let go of them. */
+static bool has_leaked(const mr_executor *executor) {
+    const mr_process_usage now = mr_process_usage_now();
+    return now.heap_bytes > executor->unused.heap_bytes + MAX_LEAKED_BYTES ||
+           now.descriptors > executor->unused.descriptors + MAX_LEAKED_DESCRIPTORS;
+}
+
+/* The state is restored first, since handlers and variables may point into the code. */
+static void end_job(mr_executor *executor) {
+    const bool has_run = executor->before;
+    if (has_run && !mr_process_state_restore(executor->before)) executor->is_spent = true;
+    if (!mr_runtime_close(executor->runtime)) executor->is_spent = true;
+    mr_message_free(executor->job);
+    mr_message_free(executor->map_outputs);
+    executor->before = NULL;
+    executor->runtime = NULL;
+    executor->job = NULL;
+    executor->map_outputs = NULL;
+    executor->keys_per_bucket = 0;
+    if (has_run && has_leaked(executor)) executor->is_spent = true;
 }
 
 /* Counting lines takes a pass over the file, so it waits for the last try. A decoder is user code,
  * which only an executor may run for that. */
-static char *locate_failure(const mr_context *context, const mr_assignment *assignment) {
-    const mr_progress *progress = context->progress;
-    if (progress->stage != MR__STAGE__IN_MAP || !assignment->last_try || !assignment->split ||
+static char *locate_failure(const mr_task_attempt *attempt) {
+    const mr_assignment *assignment = attempt->account.assignment;
+    const mr_progress *progress = attempt->account.progress;
+    if (progress->callback != MR_IN_MAP || !assignment->last_try || !assignment->split ||
         progress->file >= assignment->split->n_files)
         return NULL;
-    return mr_input_locate(&(mr_line_counter){0}, assignment->split->files[progress->file],
-                           &context->format, progress->offset);
+    const mr_format_spec format =
+        mr_format_for(attempt->account.job->format, attempt->runtime->traits.input);
+    return mr_input_locate(&(mr_line_counter){0}, assignment->split->files[progress->file], &format,
+                           progress->offset);
 }
 
 static mr_request *report_failure(const Mr__Run *run, mr_task_failure *failure) {
@@ -64,17 +93,17 @@ static mr_request *report_failure(const Mr__Run *run, mr_task_failure *failure) 
     return mr_message_copy(MR_REQUEST(FAIL_TASK, .fail_task = &report));
 }
 
-static mr_request *explain_failure(const Mr__Run *run, mr_context *context,
+static mr_request *explain_failure(const Mr__Run *run, mr_task_attempt *attempt,
                                    const mr_source *source) {
-    mr_place place = mr_progress_place(context->progress);
-    char *where = locate_failure(context, run->assignment);
+    mr_place place = mr_progress_place(attempt->account.progress);
+    char *where = locate_failure(attempt);
     if (where) place.where = where;
-    mr_task_failure failure = mr_failure_at(&place, &context->error);
+    mr_task_failure failure = mr_failure_at(&place, &attempt->account.error);
     failure.lost = source->lost;
     failure.n_lost = source->lost_count;
     failure.unreachable = source->unreachable;
-    failure.proven = context->skips.proven;
-    failure.n_proven = context->skips.proven_count;
+    failure.proven = attempt->account.skips.proven;
+    failure.n_proven = attempt->account.skips.proven_count;
     mr_request *request = report_failure(run, &failure);
     free(where);
     return request;
@@ -95,15 +124,16 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
         mr_task_failure failure = mr_failure_at(&place, &err);
         return report_failure(run, &failure);
     }
-    mr_context context;
-    mr_context_start(&context, executor->job, &executor->app, executor->progress);
+    mr_task_attempt attempt;
+    mr_task_open(&attempt, executor->runtime, executor->job, run->assignment, executor->progress);
+    attempt.keys_per_bucket = executor->keys_per_bucket;
     mr_source *source = open_source(executor);
     mr_task_result result;
     mr_report report = mr_report_on(run);
     report.result = &result;
     mr_stopwatch_reset();
 
-    mr_status status = mr_task_run(&context, run->assignment, source, executor->memory, &result);
+    mr_status status = mr_task_run(&attempt, source, executor->memory, &result);
     fflush(stdout); /* What the app printed, before this process can be killed. */
     uint64_t spent_us[MR_ACTIVITIES];
     mr_stopwatch_read(spent_us);
@@ -111,17 +141,17 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     result.n_spent_us = MR_ACTIVITIES;
     mr_request *request = status == MR_OK
                               ? mr_message_copy(MR_REQUEST(COMPLETE_TASK, .complete_task = &report))
-                              : explain_failure(run, &context, source);
+                              : explain_failure(run, &attempt, source);
     mr_source_close(source);
-    mr_context_free(&context);
+    executor->keys_per_bucket = attempt.keys_per_bucket;
+    mr_task_close(&attempt);
     return request;
 }
 
 mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order) {
     if (order->answer_case == MR__REPLY__ANSWER_JOB) {
-        mr_message_free(executor->job);
+        end_job(executor);
         executor->job = mr_message_copy(order->job);
-        executor->app = (mr_app){0};
     } else if (order->answer_case == MR__REPLY__ANSWER_MAP_OUTPUTS) {
         mr_message_free(executor->map_outputs);
         executor->map_outputs = mr_message_copy(order->map_outputs);
@@ -130,9 +160,8 @@ mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order) {
 }
 
 void mr_executor_free(mr_executor *executor) {
+    end_job(executor);
     mr_arena_unmap(executor->memory);
-    mr_message_free(executor->job);
-    mr_message_free(executor->map_outputs);
 }
 
 void mr_executor_serve(mr_executor *executor, int socket) {
@@ -143,6 +172,8 @@ void mr_executor_serve(mr_executor *executor, int socket) {
         if (report && mr_frame_send(&worker, report, &err) != MR_OK) break;
         mr_message_free(report);
         mr_message_free(order);
+        if (executor->is_spent) break;
     }
+    executor->progress->is_spent = executor->is_spent;
     mr_child_exit(EXIT_SUCCESS);
 }

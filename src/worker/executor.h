@@ -5,7 +5,8 @@
 #include "base/arena.h"
 #include "rpc/rpc.h"
 #include "rpc/secret.h"
-#include "task/progress.h"
+#include "runtime/process_state.h"
+#include "runtime/runtime.h"
 
 /* Start with these three set and the rest zeroed. */
 typedef struct {
@@ -13,18 +14,28 @@ typedef struct {
     mr_progress *progress;
     const mr_secret *secret; /* NULL unless the job runs over TCP. */
 
+    /* Taking a new job sets this if the last one left something in the process that cannot be
+     * undone, such as code that would not unload. A new process should then run the new job. */
+    bool is_spent;
+
     mr_arena memory;
     mr_job *job;
     mr_map_outputs *map_outputs;
-    mr_app app; /* Loaded by the first task. */
+    mr_runtime *runtime;      /* Opened by the job's first task. */
+    mr_process_state *before; /* Saved before that. */
+    mr_process_usage unused;  /* What the process held before its first job's code was loaded. */
+    size_t keys_per_bucket;   /* As in mr_task_attempt. */
 } mr_executor;
 
-/* Takes a job, map outputs or a run. For a run, returns complete_task or fail_task, which the
- * caller frees with mr_message_free; else NULL. */
+/* Takes a job, map outputs or a run. A job ends the one before it. For a run, returns complete_task
+ * or fail_task, which the caller frees with mr_message_free; else NULL. */
 mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order);
+/* Ends the job, and frees the memory. */
 void mr_executor_free(mr_executor *executor);
 
-/* The life of an executor process: takes orders from the socket until it closes. */
+/* The life of an executor process: takes orders from the socket until it closes. If a job
+ * leaves it spent, it sets `is_spent` in the progress and exits, without starting any run that was
+ * sent after that job. */
 _Noreturn void mr_executor_serve(mr_executor *executor, int socket);
 
 /* A report on `run` with neither result nor failure yet. */

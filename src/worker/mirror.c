@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "worker/redirect.h"
+#include "runtime/redirect.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -136,7 +136,7 @@ static mr_status build(mr_briefing *briefing, const mr_strings *lacking, mr_link
         const mr_cargo_file *file = briefing->cargo[i];
         if (!is_mirrored(file, lacking)) continue;
         MR_TRY(place(briefing, i, coordinator, folder, root, err));
-        MR_TRY(mr_redirect_file(briefing->job, file, root, err));
+        MR_TRY(mr_redirect_file(briefing->job, file->path, file->on_path, root, err));
     }
     mr_redirect_working_folder(briefing->job, root);
     MR_TRY(mr_make_folder(briefing->job->working_folder, err));
@@ -157,7 +157,8 @@ mr_status mr_mirror_code(mr_briefing *briefing, mr_link *coordinator, const char
     }
     for (size_t i = 0; i < briefing->n_cargo && status == MR_OK; i++)
         if (!is_mirrored(briefing->cargo[i], &lacking) && is_off_path(briefing->cargo[i]))
-            status = mr_redirect_file(briefing->job, briefing->cargo[i], "", err);
+            status = mr_redirect_file(briefing->job, briefing->cargo[i]->path,
+                                      briefing->cargo[i]->on_path, "", err);
     free(lacking.items);
     return status;
 }

@@ -182,7 +182,7 @@ static bool has_died(const slot *self) {
 }
 
 static void report_crash(slot *self, int wait_status) {
-    bool in_app = self->progress->stage != MR__STAGE__IN_ENGINE;
+    bool in_app = self->progress->callback != MR_IN_ENGINE;
     mr_error err;
     mr_error_set(&err, in_app ? MR_APP_FAILED : MR_FAILED, "the %s %s", in_app ? "app" : "executor",
                  mr_describe_exit(wait_status).text);

@@ -1,9 +1,10 @@
 #include "worker/tap.h"
 
+#include "base/file.h"
 #include "base/folder.h"
 #include "base/footer.h"
+#include "base/memory.h"
 #include "base/units.h"
-#include "task/command_log.h"
 
 #include <limits.h>
 #include <poll.h>

@@ -9,9 +9,11 @@
  * with the encoder. */
 #include "support.h"
 
+#include "compat/partitioners.h"
 #include "compat/streaming_keys.h"
 #include "shuffle/grouping.h"
 #include "shuffle/key_fields.h"
+#include "shuffle/partition.h"
 
 #include <ctype.h>
 
@@ -144,7 +146,10 @@ static void check_partition(const mr_key_fields *fields, mr_bytes key) {
         for (size_t at = 0; at < text.size; at++)
             hash = 31 * hash + (uint32_t)(int8_t)text.data[at];
     }
-    uint32_t part = mr_java_partition(MR__PARTITIONING__BY_JAVA_FIELDS, fields, key, PARTITIONS);
+    mr_partitioner *partitioner;
+    mr_compat_supply_partitioners();
+    require(mr_partitioner_find(MR_BY_JAVA_FIELDS, &partitioner, &fuzz_error) == MR_OK);
+    uint32_t part = partitioner(key, fields, PARTITIONS);
     require(fields->n_ranges > 0 ? part == (hash & INT32_MAX) % PARTITIONS : part < PARTITIONS);
 }
 

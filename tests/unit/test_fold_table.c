@@ -211,23 +211,23 @@ static void count_key(mr_fold_table *table, mr_bytes key) {
     assert_ok(table->sink.put(&table->sink, key, MR_NO_VALUE, &test_error));
 }
 
-static void a_table_rests_when_keys_do_not_repeat_and_then_folds_again(void **state) {
+static void a_table_is_bypassed_when_keys_do_not_repeat_and_then_folds_again(void **state) {
     record_list *out = records_new();
     mr_fold_table *table = start_table(MR_FOLD_COUNT, MR_MIB, out);
     size_t added = 0;
-    while (!table->resting && added < 100000) count_key(table, numbered_key(added++, 1));
-    assert_true(table->resting > 0);
-    size_t rest = table->resting;
-    for (size_t i = 0; i < rest + 1000; i++) count_key(table, mr_str("same"));
+    while (!table->bypass && added < 100000) count_key(table, numbered_key(added++, 1));
+    assert_true(table->bypass > 0);
+    size_t bypassed = table->bypass;
+    for (size_t i = 0; i < bypassed + 1000; i++) count_key(table, mr_str("same"));
     assert_ok(mr_fold_table_flush(table, &(bool){0}, &test_error));
-    assert_int_equal(out->count, added + rest + 1);
-    assert_true(mr_bytes_equal(out->items[added + rest].value, mr_str("1000")));
+    assert_int_equal(out->count, added + bypassed + 1);
+    assert_true(mr_bytes_equal(out->items[added + bypassed].value, mr_str("1000")));
 }
 
-static void a_value_that_is_no_number_is_refused_even_while_resting(void **state) {
+static void a_value_that_is_no_number_is_refused_even_in_bypass(void **state) {
     mr_fold_table *table = start_table(MR_FOLD_SUM, MR_MIB, records_new());
-    for (uint64_t resting = 0; resting < 2; resting++) {
-        table->resting = resting;
+    for (uint64_t bypass = 0; bypass < 2; bypass++) {
+        table->bypass = bypass;
         assert_int_equal(table->sink.put(&table->sink, mr_str("key"), mr_str("x"), &test_error),
                          MR_APP_FAILED);
     }
@@ -240,8 +240,8 @@ int main(void) {
         TEST(keys_inside_padded_input_fold_with_those_outside),
         TEST(batches_fold_as_single_records_do),
         TEST(a_flush_is_whole_only_if_no_key_goes_on_twice),
-        TEST(a_table_rests_when_keys_do_not_repeat_and_then_folds_again),
-        TEST(a_value_that_is_no_number_is_refused_even_while_resting),
+        TEST(a_table_is_bypassed_when_keys_do_not_repeat_and_then_folds_again),
+        TEST(a_value_that_is_no_number_is_refused_even_in_bypass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

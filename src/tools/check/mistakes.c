@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "coordinator/skew.h"
+#include "runtime/program.h"
 #include "shuffle/grouping.h"
 
 #include <inttypes.h>
@@ -90,7 +91,7 @@ static void try_without_combiner(mr_trial *trial) {
 }
 
 static mr_bytes key_ahead(const mr_trial *trial, mr_bytes text) {
-    return mr_key_group(mr_take_raw_line(&text), MR_MAX(trial->job.commands->group_fields, 1));
+    return mr_key_group(mr_take_raw_line(&text), MR_MAX(trial->run.plan.app->group_fields, 1));
 }
 
 /* Takes all of one key's lines off the front. */
@@ -171,21 +172,28 @@ static void try_empty_partition(mr_trial *trial) {
     mr_pass_free(&pass);
 }
 
-static bool takes_whole_lines(const mr_command *command) {
+static bool reducer_takes_whole_lines(const mr_job *job) {
     static const char *const TOOLS[] = {"uniq", "cat", "sort", "wc", "head", "tail"};
-    mr_bytes word = {command->text, strcspn(command->text, " |")};
+    mr_assignment reduce = MR__ASSIGNMENT__INIT;
+    mr_task_program program;
+    reduce.phase = MR_REDUCE;
+    if (!mr_task_program_find(job, &reduce, &program)) return false;
+    const mr_bytes word = {program.line, strcspn(program.line, " |")};
+    bool is_tool = false;
     for (size_t i = 0; i < MR_COUNT(TOOLS); i++)
-        if (mr_bytes_equal(word, mr_str(TOOLS[i]))) return true;
-    return false;
+        if (mr_bytes_equal(word, mr_str(TOOLS[i]))) is_tool = true;
+    mr_task_program_free(&program);
+    return is_tool;
 }
 
 /* A line with no tab is a key with no value, which is often meant. It is suspect only if nearly
  * all have something else where the tab would be, and the reducer is likely to want a value. */
 static void look_for_tabs(mr_trial *trial) {
-    const mr_commands *commands = trial->job.commands;
+    const mr_app_info *app = trial->run.plan.app;
     mr_bytes text = trial->shuffled.text;
-    if (!commands->map || !commands->reduce || takes_whole_lines(commands->reduce) ||
-        text.size == 0 || memchr(text.data, '\t', text.size))
+    if (!app->map_prints_text || !app->reduce_prints_text ||
+        reducer_takes_whole_lines(&trial->job) || text.size == 0 ||
+        memchr(text.data, '\t', text.size))
         return;
     uint64_t lines = 0, divided = 0;
     for (; text.size > 0; lines++) {
@@ -218,18 +226,21 @@ static void look_for_hot_key(mr_trial *trial) {
 
 void mr_trial_examine_shuffle(mr_trial *trial) {
     if (trial->job.partitions == 0) return;
-    if (trial->job.commands) look_for_tabs(trial);
+    look_for_tabs(trial);
     look_for_hot_key(trial);
 }
 
 void mr_trial_experiment(mr_trial *trial) {
     const mr_job *job = &trial->job;
-    if (*job->builtin) return;
+    const mr_app_info *app = trial->run.plan.app;
+    if (app->is_builtin) return;
     bool repeats = map_repeats(trial);
     if (job->partitions == 0) return;
     repeats = reduce_repeats(trial) && repeats;
     /* Else any difference might be chance. */
-    if (repeats && trial->run.plan.app->has_combiner) try_without_combiner(trial);
-    if (MR_COMMAND(job, reduce)) try_reduce_command(trial);
-    if (!job->commands) try_empty_partition(trial);
+    if (repeats && app->has_combiner) try_without_combiner(trial);
+    if (app->reduce_prints_text)
+        try_reduce_command(trial);
+    else
+        try_empty_partition(trial);
 }

@@ -3,8 +3,7 @@
 
 #include "base/orphans.h"
 #include "coordinator/blame.h"
-#include "task/app.h"
-#include "task/filter.h"
+#include "runtime/program.h"
 #include "task/task.h"
 
 #include <signal.h>
@@ -64,41 +63,33 @@ typedef struct {
     mr_progress *progress; /* Shared with the helper, so that it outlives a crash. */
 } task_order;
 
-static void leave_out(mr_variant variant, mr_job *job, mr_commands *commands, mr_app *app) {
-    if (variant == MR_WITHOUT_SHUFFLE) job->partitions = 0;
-    if (variant == MR_WITHOUT_COMBINER) {
-        app->combine = NULL;
-        commands->combine = NULL;
-    }
-    if (variant == MR_WITHOUT_REDUCER) {
-        *app = (mr_app){.name = app->name, .map = app->map, .fold = app->fold};
-        commands->reduce = NULL;
-        job->line_end = mr_to_binary(mr_str("\n"));
-    }
+static mr_code_variant code_for(mr_variant variant) {
+    if (variant == MR_WITHOUT_COMBINER) return MR_NO_COMBINER;
+    return variant == MR_WITHOUT_REDUCER ? MR_NO_REDUCER : MR_WHOLE_CODE;
 }
 
 static mr_status run_in_helper(void *argument, mr_buffer *out, mr_error *err) {
     const task_order *order = argument;
     mr_job job = order->trial->job;
-    mr_commands commands = job.commands ? *job.commands : (mr_commands){0};
-    if (job.commands) job.commands = &commands;
-    mr_app app;
+    if (order->variant == MR_WITHOUT_SHUFFLE) job.partitions = 0;
+    if (order->variant == MR_WITHOUT_REDUCER) job.line_end = mr_to_binary(mr_str("\n"));
+    mr_runtime *runtime;
     mr_arena memory;
-    MR_TRY(mr_app_load(&job, &app, err));
     MR_TRY(mr_arena_map(TASK_MEMORY + mr_codec_memory(&job), &memory, err));
-    leave_out(order->variant, &job, &commands, &app);
+    MR_TRY(mr_runtime_open_variant(&job, code_for(order->variant), &runtime, err));
 
-    mr_context context;
+    mr_task_attempt attempt;
     mr_task_result result;
-    mr_context_start(&context, &job, &app, order->progress);
+    mr_task_open(&attempt, runtime, &job, &order->assignment, order->progress);
     mr_source *source = mr_folder_source_open(&job, &order->inputs);
-    mr_status status = mr_task_run(&context, &order->assignment, source, memory, &result);
+    mr_status status = mr_task_run(&attempt, source, memory, &result);
     if (status == MR_OK)
         mr_message_pack(&result, out);
     else
-        *err = context.error;
+        *err = attempt.account.error;
     mr_source_close(source);
-    mr_context_free(&context);
+    mr_task_close(&attempt);
+    mr_runtime_close(runtime);
     return status;
 }
 
@@ -154,7 +145,7 @@ static bool skip_culprit(task_order *order, const mr_pass *pass, mr_error *failu
         return true;
     }
     if (failure->code != MR_APP_FAILED ||
-        (place.stage != MR__STAGE__IN_MAP && place.stage != MR__STAGE__IN_REDUCE) ||
+        (place.callback != MR_IN_MAP && place.callback != MR_IN_REDUCE) ||
         pass->skipped + task->n_bad_records >= MR_MIN(settings->skip_bad_records, MAX_SKIPPED))
         return false;
     if (!place.in_chunk || task->line_by_line)
@@ -252,47 +243,19 @@ mr_status mr_trial_reduce(mr_trial *trial, mr_variant variant, const mr_pass *ma
 }
 
 typedef struct {
-    mr_sink sink;
     const mr_job *job;
     mr_bytes input;
-    mr_buffer *out;
 } pipe_order;
 
-static mr_status keep_line(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
-    mr_buffer *out = ((pipe_order *)sink)->out;
-    mr_buffer_append(out, key);
-    if (value.data) {
-        mr_buffer_append(out, mr_str("\t"));
-        mr_buffer_append(out, value);
-    }
-    mr_buffer_append(out, mr_str("\n"));
-    return MR_OK;
-}
-
 static mr_status pipe_in_helper(void *argument, mr_buffer *out, mr_error *err) {
-    pipe_order *order = argument;
-    order->out = out;
-    mr_app app;
-    MR_TRY(mr_app_load(order->job, &app, err));
-    mr_progress progress = {0};
-    mr_assignment assignment = MR__ASSIGNMENT__INIT;
-    assignment.phase = MR_REDUCE;
-    mr_context context;
-    mr_context_start(&context, order->job, &app, &progress);
-    context.assignment = &assignment;
-    mr_filter filter =
-        mr_filter_new(&context, order->job->commands->reduce, "reduce", &order->sink);
-    mr_status status = mr_filter_write(&filter, order->input, err);
-    if (status == MR_OK) status = mr_filter_finish(&filter, err);
-    mr_filter_free(&filter);
-    mr_context_free(&context);
-    return status;
+    const pipe_order *order = argument;
+    return mr_reduce_program_run(order->job, order->input, out, err);
 }
 
 mr_status mr_trial_pipe(mr_trial *trial, mr_bytes input, mr_buffer *out, mr_error *err) {
+    pipe_order order = {.job = &trial->job, .input = input};
     out->size = 0;
-    return mr_trial_ask(trial, pipe_in_helper, &(pipe_order){{keep_line}, &trial->job, input}, out,
-                        err);
+    return mr_trial_ask(trial, pipe_in_helper, &order, out, err);
 }
 
 void mr_pass_free(mr_pass *pass) {

@@ -1,0 +1,264 @@
+#include "runtime/c/app_runtime.h"
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "job/output_names.h"
+#include "runtime/c/map.h"
+#include "shuffle/grouping.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    mr_runtime runtime;
+    const mr_job *job;
+    mr_loaded_app loaded;
+    mr_context context; /* Of the attempt that is under way. */
+    bool is_set_up;     /* Its setup succeeded, so its teardown is due. */
+} app_runtime;
+
+static mr_context *context_of(mr_runtime *runtime) {
+    return &((app_runtime *)runtime)->context;
+}
+
+static mr_status call_hook(mr_context *context, mr_callback callback, int (*hook)(mr_task *)) {
+    if (!hook) return context->err->code;
+    bool failed_before = context->err->code != MR_OK;
+    if (!failed_before) context->progress->callback = callback;
+    MR_TRY(mr_context_check(context, hook(&context->task)));
+    context->progress->callback = MR_IN_ENGINE;
+    return MR_OK;
+}
+
+static mr_status set_up(app_runtime *self) {
+    assert(!self->is_set_up);
+    MR_TRY(call_hook(&self->context, MR_IN_SETUP, self->loaded.app.setup));
+    self->is_set_up = true;
+    return MR_OK;
+}
+
+static mr_status start(mr_runtime *runtime, mr_account *account, mr_emit_target to) {
+    app_runtime *self = (app_runtime *)runtime;
+    mr_context_start(&self->context, &self->loaded.app, account);
+    mr_context_direct(&self->context, to);
+    return set_up(self);
+}
+
+static mr_status finish(mr_runtime *runtime) {
+    app_runtime *self = (app_runtime *)runtime;
+    mr_context *context = &self->context;
+    if (self->is_set_up) call_hook(context, MR_IN_TEARDOWN, self->loaded.app.teardown);
+    self->is_set_up = false;
+    context->account->emitted += context->emitted;
+    mr_context_free(context);
+    return context->err->code;
+}
+
+static void show_file(mr_context *context, const mr_reader *reader) {
+    mr_field_finder *fields = &context->input.fields;
+    context->input.format = reader->file_format;
+    fields->path = reader->input->name;
+    fields->header = mr_buffer_bytes(&reader->header);
+    fields->count = 0;
+}
+
+static mr_status begin_range(mr_runtime *runtime, mr_reader *reader) {
+    context_of(runtime)->input.reader = reader;
+    show_file(context_of(runtime), reader);
+    return MR_OK;
+}
+
+static mr_status map(mr_runtime *runtime, mr_chunk chunk) {
+    return mr_app_map(context_of(runtime), chunk);
+}
+
+/* A callback has emitted all that it will by the time it returns. */
+static mr_status wait_for_nothing(mr_runtime *runtime) {
+    return MR_OK;
+}
+
+/* The progress already names the record that map was given. */
+static void find_bad_record(mr_runtime *runtime) {
+}
+
+/* This usually happens inside map's call of mr_emit, so what map was doing is put back after. */
+static mr_status combine(mr_runtime *runtime, mr_groups *groups, mr_sink *out) {
+    mr_context *context = context_of(runtime);
+    const mr_emit_target map_target = context->to;
+    const uint64_t map_emitted = context->emitted;
+    const mr_callback caller = context->progress->callback;
+    mr_context_direct(context, (mr_emit_target){.sink = out});
+    context->progress->callback = MR_IN_COMBINE;
+    groups->values.calls = context->task.calls;
+    while (mr_groups_next_key(groups)) {
+        mr_progress_set_key(context->progress, groups->key);
+        int returned = context->app->combine(&context->task, groups->key, &groups->values);
+        if (mr_context_check(context, returned) != MR_OK) break;
+    }
+    mr_context_direct(context, map_target);
+    context->emitted = map_emitted;
+    MR_TRY(context->err->code);
+    context->progress->callback = caller;
+    return MR_OK;
+}
+
+/* It is MR_BAD_INPUT, so that no record is skipped for it. */
+static mr_status refuse_emit(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    return mr_error_set(
+        err, MR_BAD_INPUT,
+        "partition runs while a record is being emitted, so it cannot emit one itself");
+}
+
+static mr_status partition(mr_runtime *runtime, mr_bytes key, uint32_t *out) {
+    static mr_sink refusal = {.put = refuse_emit};
+    mr_context *context = context_of(runtime);
+    const uint32_t partitions = context->account->job->partitions;
+    const mr_emit_target callers_target = context->to;
+    const mr_callback caller = context->progress->callback;
+    mr_context_direct(context, (mr_emit_target){.sink = &refusal});
+    context->progress->callback = MR_IN_PARTITION;
+    *out = context->app->partition(&context->task, key, partitions);
+    mr_context_direct(context, callers_target);
+    MR_TRY(context->err->code);
+    if (*out >= partitions)
+        return mr_error_set(context->err, MR_APP_FAILED,
+                            "the partitioner chose partition %u, but there are only %u", *out,
+                            partitions);
+    context->progress->callback = caller;
+    return MR_OK;
+}
+
+static bool skips_key(mr_context *context, mr_bytes key) {
+    mr_skips *skips = &context->account->skips;
+    context->progress->offset = mr_hash(0, key);
+    const char *reason = mr_skips_find(skips, context->progress);
+    if (reason) mr_skips_add(skips, mr_strdup("reduce key"), reason, key);
+    return reason;
+}
+
+static mr_status reduce(mr_runtime *runtime, mr_groups *groups) {
+    mr_context *context = context_of(runtime);
+    if (!context->app->reduce) return mr_groups_drain(groups, context->to.sink);
+    groups->values.calls = context->task.calls;
+    while (mr_groups_next_key(groups)) {
+        mr_progress_set_key(context->progress, groups->key);
+        if (context->may_skip && skips_key(context, groups->key)) continue;
+        context->progress->callback = MR_IN_REDUCE;
+        int returned = context->app->reduce(&context->task, groups->key, &groups->values);
+        MR_TRY(mr_context_check(context, returned));
+        context->progress->callback = MR_IN_ENGINE;
+    }
+    return context->err->code;
+}
+
+/* Lets setup refuse its parameters. With no input to go on, teardown's failure means nothing. */
+static mr_status try_setup(app_runtime *self) {
+    mr_status status = set_up(self);
+    finish(&self->runtime);
+    return status;
+}
+
+static mr_status preview(mr_runtime *runtime, mr_account *account, const mr_reader *reader,
+                         mr_bytes records) {
+    app_runtime *self = (app_runtime *)runtime;
+    mr_context_start(&self->context, &self->loaded.app, account);
+    self->context.input.preview = records;
+    if (reader) show_file(&self->context, reader);
+    return try_setup(self);
+}
+
+static mr_status check_parameters(app_runtime *self, bool *names_fields, mr_error *err) {
+    for (uint32_t input = 0; input < MR_MAX(self->loaded.app.inputs, 1); input++) {
+        mr_progress progress;
+        mr_account account;
+        mr_account_open(&account, self->job, NULL, &progress);
+        account.input = input;
+        mr_context_start(&self->context, &self->loaded.app, &account);
+        mr_status status = try_setup(self);
+        mr_account_close(&account);
+        if (status != MR_OK) return mr_error_set(err, MR_USAGE, "%s", account.error.message);
+        if (self->context.names_fields) *names_fields = true;
+    }
+    return MR_OK;
+}
+
+/* What shrinks the shuffle sorts by the whole key, so that must not decide a tie only sometimes. */
+static mr_status find_order(const app_runtime *self, mr_key_fields **out, mr_error *err) {
+    const mr_app *app = &self->loaded.app;
+    if (!app->group_fields && !app->sort_by) return MR_OK;
+    const mr_grouping grouping = {.group_fields = app->group_fields,
+                                  .sort_by = app->sort_by,
+                                  .breaks_ties =
+                                      app->fold || app->combine || app->flags & MR_IGNORES_REPEATS};
+    return mr_grouping_order(grouping, out, err) == MR_OK ? MR_OK : mr_wrap(err, ".sort_by");
+}
+
+static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err) {
+    app_runtime *self = (app_runtime *)runtime;
+    const mr_app *app = &self->loaded.app;
+    mr_app_info info = MR__APP_INFO__INIT;
+    bool names_fields = false;
+    MR_TRY(check_parameters(self, &names_fields, err));
+    MR_TRY(find_order(self, &info.order, err));
+    info.name = (char *)app->name;
+    info.input = app->input;
+    info.flags = app->flags;
+    info.inputs = app->inputs;
+    info.group_fields = app->group_fields;
+    info.has_partitioner = app->partition != NULL;
+    info.has_combiner = app->combine != NULL;
+    info.has_next = app->then != NULL;
+    info.names_fields = names_fields;
+    info.wants_preview = names_fields || app->inputs > 0;
+    info.is_builtin = *self->job->builtin != '\0';
+    mr_strings outputs = mr_output_names_split(app->outputs);
+    info.outputs = outputs.items;
+    info.n_outputs = outputs.count;
+    char *refusal = mr_format(MR_NEEDS_REDUCERS, app->name);
+    if (info.order || app->inputs || app->then || app->flags & MR_ONE_PARTITION)
+        info.needs_reducers = refusal;
+    *out = mr_message_copy(&info);
+    free(refusal);
+    mr_strings_free(outputs.items, outputs.count);
+    mr_message_free(info.order);
+    return MR_OK;
+}
+
+static bool close_runtime(mr_runtime *runtime) {
+    app_runtime *self = (app_runtime *)runtime;
+    bool is_gone = mr_app_unload(&self->loaded);
+    free(self);
+    return is_gone;
+}
+
+static const struct mr_runtime_ops OPS = {
+    .describe = describe,
+    .preview = preview,
+    .start = start,
+    .finish = finish,
+    .begin_range = begin_range,
+    .map = map,
+    .end_range = wait_for_nothing,
+    .end_input = wait_for_nothing,
+    .find_bad_record = find_bad_record,
+    .combine = combine,
+    .partition = partition,
+    .reduce = reduce,
+    .close = close_runtime,
+};
+
+mr_runtime *mr_app_runtime_new(const mr_job *job, mr_loaded_app loaded) {
+    const mr_app *app = &loaded.app;
+    app_runtime *self = MR_NEW(app_runtime);
+    self->runtime.ops = &OPS;
+    self->runtime.traits = (mr_traits){.input = app->input,
+                                       .inputs = app->inputs,
+                                       .fold = app->fold,
+                                       .ignores_repeats = app->flags & MR_IGNORES_REPEATS,
+                                       .first_value_only = app->flags & MR_FIRST_VALUE_ONLY,
+                                       .combines = app->combine != NULL,
+                                       .partitions = app->partition != NULL,
+                                       .reduces_groups = app->reduce != NULL};
+    self->job = job;
+    self->loaded = loaded;
+    return &self->runtime;
+}

@@ -1,0 +1,117 @@
+#include "runtime/c/map.h"
+
+#include "base/scan.h"
+#include "base/text.h"
+
+enum { LINE_BATCH = 512 };
+_Static_assert((int)MR_CHUNK_PADDING >= MR_ENTRY_PADDING, "keys are loaded from chunks");
+
+MR_HOT_INLINE mr_status call_map(mr_context *context, mr_bytes record) {
+    return mr_context_check(context, context->app->map(&context->task, record));
+}
+
+/* Whether map has just failed in a way that left no trace, so that the task can simply go on.
+ * An app with a teardown may keep traces of its own. */
+static bool failed_cleanly(const mr_context *context, uint64_t effects_before) {
+    return context->err->code == MR_APP_FAILED && context->progress->callback == MR_IN_MAP &&
+           !context->progress->in_chunk && !context->app->teardown &&
+           context->emitted + context->side_effects == effects_before;
+}
+
+/* A record is bad once it has failed twice. Where the failure is clean, both tries happen here,
+ * which saves running the whole task again for each. */
+static mr_status map_or_skip(mr_context *context, mr_bytes record) {
+    mr_skips *skips = &context->account->skips;
+    const char *reason = mr_skips_find(skips, context->progress);
+    if (!reason) {
+        uint64_t effects = context->emitted + context->side_effects;
+        for (int tries = 0; tries < 2; tries++) {
+            context->err->code = MR_OK;
+            if (call_map(context, record) == MR_OK || !failed_cleanly(context, effects) ||
+                !mr_skips_has_room(skips))
+                return context->err->code;
+        }
+        reason = context->err->message;
+    }
+    if (context->input.gets_chunks && record.size > 0 && record.data[record.size - 1] == '\n')
+        record.size--;
+    mr_account_skip(context->account, context->input.reader, record, reason);
+    context->err->code = MR_OK;
+    return MR_OK;
+}
+
+MR_HOT_INLINE mr_status map_record(mr_context *context, mr_bytes record, uint64_t offset) {
+    context->progress->offset = offset;
+    if (MR_UNLIKELY(context->may_skip)) return map_or_skip(context, record);
+    return call_map(context, record);
+}
+
+/* The common case, quickly: lines that end in LF. */
+static mr_status map_lines(mr_context *context, mr_chunk chunk) {
+    const bool keeps_lf = context->input.gets_chunks;
+    const bool drops_cr = context->input.reader->kind->drops_cr;
+    const char *const start = chunk.bytes.data;
+    mr_bytes rest = chunk.bytes;
+    uint32_t ends[LINE_BATCH];
+    for (size_t count; (count = mr_find_bytes(rest, '\n', ends, LINE_BATCH)) > 0;) {
+        for (size_t i = 0, from = 0; i < count; from = ends[i++] + 1) {
+            mr_bytes line = {rest.data + from, ends[i] - from + keeps_lf};
+            if (drops_cr) line = mr_without_cr(line);
+            MR_TRY(map_record(context, line, chunk.offset + (uint64_t)(line.data - start)));
+        }
+        context->account->records_in += count;
+        rest = mr_bytes_after(rest, ends[count - 1] + 1);
+    }
+    if (rest.size == 0) return MR_OK;
+    context->account->records_in++;
+    return map_record(context, rest, chunk.offset + (uint64_t)(rest.data - start));
+}
+
+static mr_status map_records(mr_context *context, mr_chunk chunk) {
+    mr_app_input *input = &context->input;
+    for (mr_chunk record; mr_chunk_take(&chunk, &input->format, &input->cleaned, &record);) {
+        input->fields.pair = record.pair;
+        MR_TRY(map_record(context, record.bytes, record.offset));
+        context->account->records_in++;
+    }
+    input->fields.pair = (mr_record){0};
+    return MR_OK;
+}
+
+/* An app that asks for chunks gets an earlier step's records so too, wherever each is a line. */
+static bool is_lines_for_app(const mr_app_input *input, const mr_chunk *chunk) {
+    if (input->reader->kind->is_lines) return !input->format.cr_ends_line;
+    return input->wants_chunks && mr_format_is_lines(&input->reader->format) &&
+           mr_bytes_equal(mr_record_ending(&input->format), mr_str("\n")) &&
+           mr_count_byte(chunk->bytes, '\n') == mr_chunk_count(&input->format, chunk);
+}
+
+static mr_status map_chunk(mr_context *context, mr_chunk chunk) {
+    mr_app_input *input = &context->input;
+    mr_account *account = context->account;
+    if (input->reader->kind->is_per_file) {
+        account->records_in++;
+        return map_record(context, chunk.bytes, 0);
+    }
+    const bool is_lines = is_lines_for_app(input, &chunk);
+    input->gets_chunks = input->wants_chunks && is_lines;
+    if (!is_lines) return map_records(context, chunk);
+    if (!input->gets_chunks || account->assignment->line_by_line) return map_lines(context, chunk);
+    uint64_t records = 1 + mr_count_byte((mr_bytes){chunk.bytes.data, chunk.bytes.size - 1}, '\n');
+    account->records_in += records;
+    context->progress->in_chunk = records > 1;
+    return map_record(context, chunk.bytes, chunk.offset);
+}
+
+mr_status mr_app_map(mr_context *context, mr_chunk chunk) {
+    mr_fold_table *table = context->to.table;
+    if (table) table->padded_input = chunk.bytes;
+    context->input.path = context->input.reader->input->name;
+    context->progress->callback = MR_IN_MAP;
+    context->progress->in_chunk = false;
+    MR_TRY(map_chunk(context, chunk));
+    context->progress->callback = MR_IN_ENGINE;
+    context->input.path = "";
+    if (table) table->padded_input = MR_NO_VALUE;
+    return MR_OK;
+}

@@ -1,0 +1,106 @@
+#include "runtime/code.h"
+
+#include "base/folder.h"
+#include "base/log.h"
+#include "base/nearest.h"
+#include "job/output_names.h"
+#include "runtime/builtins.h"
+#include "runtime/compile.h"
+#include "runtime/digest.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+mr_status mr_code_check_app(const char *app, mr_error *err) {
+    if (!app || mr_find_builtin(app)) return MR_OK;
+    if (strchr(app, '/') || mr_has_suffix(app, ".c") || mr_has_suffix(app, ".so"))
+        return access(app, R_OK) == 0 ? MR_OK : mr_error_errno(err, "cannot read the app %s", app);
+    mr_error_set(err, MR_USAGE, "there is no app %s; give a job.c, a job.so, or one of:",
+                 mr_quote(mr_str(app)).text);
+    mr_nearest nearest = {mr_str(app)};
+    for (const mr_app *const *builtin = mr_builtin_apps; *builtin; builtin++) {
+        mr_error_append(err, " %s", (*builtin)->name);
+        mr_nearest_offer(&nearest, mr_str((*builtin)->name));
+    }
+    return mr_nearest_suggest(&nearest, err);
+}
+
+static mr_status prepare_app(const mr_code_options *options, mr_job *job, mr_code *code,
+                             mr_error *err) {
+    const char *app = options->app;
+    if (mr_find_builtin(app)) {
+        job->builtin = (char *)app;
+        return MR_OK;
+    }
+    if (options->compiled)
+        code->compiled = mr_strdup(options->compiled);
+    else if (mr_has_suffix(app, ".c"))
+        MR_TRY(mr_compile_job(app, options->folder, &code->compiled, err));
+    job->plugin = code->compiled ? code->compiled : (char *)app;
+    code->runs_when_opened = true;
+    return mr_digest_file(job->plugin, &job->plugin_digest, err);
+}
+
+static mr_status take_given_commands(const mr_code_options *options, mr_job *job, mr_code *code,
+                                     mr_error *err) {
+    job->commands = code->commands = mr_message_copy(options->given_commands);
+    if (!options->unpack) return MR_OK;
+    mr_remove_tree(options->folder);
+    MR_TRY(mr_make_folder(options->folder, err));
+    job->commands->folder = mr_path_from(job->working_folder, options->folder);
+    return options->unpack(options->owner, job->commands->folder, err);
+}
+
+static mr_status make_commands(const mr_code_options *options, mr_job *job, mr_code *code,
+                               mr_error *err) {
+    MR_TRY(mr_commands_from_options(&options->commands, &code->commands, err));
+    job->commands = code->commands;
+    /* Better now than after all the maps. */
+    return options->runs_elsewhere ? MR_OK : mr_commands_check_programs(job->commands, err);
+}
+
+static char *summarize(const char *app, const mr_job *job) {
+    if (!app) return mr_strdup(job->commands ? "the text of the commands" : "no code");
+    return mr_format("%s %s%s", *job->builtin ? "the built-in" : "the code of", app,
+                     job->commands ? "; the text of the commands" : "");
+}
+
+mr_status mr_code_prepare(const mr_code_options *options, mr_job *job, mr_code *out,
+                          mr_error *err) {
+    assert(job->format && *job->working_folder);
+    *out = (mr_code){0};
+    if (options->app) MR_TRY(prepare_app(options, job, out, err));
+    if (options->given_commands)
+        MR_TRY(take_given_commands(options, job, out, err));
+    else if (!options->app && !options->is_workers_own)
+        MR_TRY(make_commands(options, job, out, err));
+    out->summary = summarize(options->app, job);
+    MR_TRY(mr_code_digest(job, options->side_files, out, err));
+    if (out->commands) out->commands->mapper_wants_path = out->mapper_wants_path;
+    mr_code_expect_files(out, job, 0);
+    return MR_OK;
+}
+
+mr_status mr_code_declare_outputs(mr_job *job, const mr_app_info *app, const mr_strings *declared,
+                                  mr_error *err) {
+    if (declared->count > 0 && !job->commands)
+        return mr_error_set(err, MR_USAGE,
+                            "--named-output is for commands; an app lists its own in .outputs");
+    job->named_outputs = declared->count > 0 ? declared->items : app->outputs;
+    job->n_named_outputs = declared->count > 0 ? declared->count : app->n_outputs;
+    MR_TRY(mr_output_names_check(job, err));
+    return mr_commands_check_outputs(job, err);
+}
+
+void mr_code_expect_files(mr_code *code, const mr_job *job, size_t count) {
+    if (code->commands) mr_commands_decide_sharing(code->commands, job->format, count);
+}
+
+void mr_code_free(mr_code *code) {
+    free(code->mapper_digests);
+    mr_strings_free(code->files.items, code->files.count);
+    mr_strings_free(code->contents.items, code->contents.count);
+    free(code->compiled);
+    free(code->summary);
+    mr_message_free(code->commands);
+}

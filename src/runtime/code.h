@@ -1,0 +1,61 @@
+/* A step's code before any of it runs: what the user named, made ready for mr_runtime_open.
+ *
+ * The code is the app, its commands, the files that those name, its parameters and its side files.
+ * A task's result is reused only while all of that is unchanged.
+ *
+ * Call order: prepare; declare_outputs once the runtime has described the code; expect_files once
+ * the inputs are listed; free when the job is no longer used. */
+#pragma once
+
+#include "base/memory.h"
+#include "runtime/command/commands.h"
+
+/* With no app and no command, each line is passed on as its key and value. */
+typedef struct {
+    const char *app;             /* A built-in's name, the path of a .c or .so file, or NULL. */
+    const char *compiled;        /* If set, what an earlier mr_code compiled of this app. */
+    mr_command_options commands; /* They count only if there is no app. */
+    bool is_workers_own;         /* Each worker brings the app, so there is nothing to prepare. */
+
+    /* Another system's commands, which are copied and stand in front of the app if there is one. */
+    const mr_commands *given_commands;
+    /* If set, is given an empty folder to fill, in which those commands then run. */
+    mr_status (*unpack)(void *owner, const char *folder, mr_error *err);
+    void *owner;
+
+    const char *folder; /* For what is compiled or unpacked. It is made if it is needed. */
+    const mr_strings *side_files; /* As --file names them, or NULL. */
+    bool runs_elsewhere; /* Tasks run on machines that may have programs that this lacks. */
+} mr_code_options;
+
+typedef struct {
+    uint64_t digests[2];      /* By phase. */
+    uint64_t *mapper_digests; /* If there are several: the map's digest, were each the only one. */
+    mr_strings files;         /* The paths that were looked at, as the user gave them. */
+    mr_strings contents;      /* The regular files among those, and in those that are folders. */
+    bool mapper_wants_path;   /* It may depend on which file it is reading. */
+
+    char *compiled;        /* The path of what was compiled from the app's source, or NULL. */
+    char *summary;         /* As in "the built-in wc" or "the text of the commands". */
+    bool runs_when_opened; /* Opening its runtime runs the user's code, which may crash. */
+    mr_commands *commands; /* Owned for the job, which borrows it. */
+} mr_code;
+
+/* Refuses an app that is neither a built-in nor a readable file. Accepts NULL. */
+mr_status mr_code_check_app(const char *app, mr_error *err);
+
+/* Compiles or unpacks the code, names it in the job, and digests it. The job must have its working
+ * folder, format, parameters and stage, and then borrows from *out and the app's name. Free *out
+ * even on failure. */
+mr_status mr_code_prepare(const mr_code_options *options, mr_job *job, mr_code *out, mr_error *err);
+
+/* Gives the job its named outputs: those that --named-output `declared`, or else the app's own. It
+ * refuses bad names, and code that mentions others. The job borrows the names. */
+mr_status mr_code_declare_outputs(mr_job *job, const mr_app_info *app, const mr_strings *declared,
+                                  mr_error *err);
+
+/* Says how many input files the job has, which may decide how its mapper is started. */
+void mr_code_expect_files(mr_code *code, const mr_job *job, size_t count);
+
+/* Accepts a zeroed one. */
+void mr_code_free(mr_code *code);

@@ -1,0 +1,246 @@
+/* The failed run's input is first copied to a file, with an index of its records, so that a trial
+ * can be given any range of them. Trying only the first half of each range, the search takes about
+ * as long as the task, plus one start of the command for each halving.
+ *
+ * A part of the input can fail where the whole would not: it may lack the header that a script
+ * reads first, or any line that grep matches. So a record is at fault only if the command fails on
+ * it both alone and in its place, after the records before it. */
+#include "runtime/command/bisect.h"
+
+#include "base/units.h"
+#include "codec/writer.h"
+#include "runtime/command/line_app.h"
+
+#include <stdlib.h>
+
+enum { BLOCK_SIZE = 64 * MR_KIB, BASE_TIME_MS = 20000, TIMES_THE_RUN = 4 };
+
+typedef struct {
+    uint64_t start; /* In the copy. */
+    uint64_t offset, file;
+} entry;
+
+typedef enum { PASSES, FAILS, UNKNOWN } outcome;
+
+typedef struct {
+    mr_mapper *failed;
+    mr_line_counter lines;
+    mr_account *account;
+    mr_file text, index; /* The index ends with an entry for the end of the text. */
+    uint64_t count;
+    int fate;             /* How the command failed: only the same way counts. */
+    bool complained;      /* On standard error, when it failed. */
+    bool silence_passes;  /* It has the same fate on no input, but without complaint. */
+    bool starts_anywhere; /* It has passed on a range that is not the input's start. */
+    bool trial_complained;
+    uint64_t allowed_ms, deadline_ms;
+    char block[2][BLOCK_SIZE];
+    mr_error err;
+} search;
+
+static mr_status copy_file(search *self, uint32_t file, mr_skips *known, mr_writer *text,
+                           mr_writer *index) {
+    const mr_split *split = self->account->assignment->split;
+    mr_mapper *failed = self->failed;
+    MR_TRY(mr_reader_open(failed->reader, split->files[file], split->offset, split->length,
+                          &self->err));
+    for (mr_chunk chunk, record;;) {
+        MR_TRY(mr_reader_next(failed->reader, &chunk, &self->err));
+        if (!chunk.bytes.data) return MR_OK;
+        while (mr_chunk_take(&chunk, &failed->reader->file_format, &failed->cleaned, &record)) {
+            if (mr_skips_find(known, &(mr_progress){.file = file, .offset = record.offset}))
+                continue;
+            entry place = {mr_writer_size(text), record.offset, file};
+            MR_TRY(
+                mr_writer_put(index, (mr_bytes){(const char *)&place, sizeof place}, &self->err));
+            mr_mapper_text line = mr_mapper_text_of(failed, record.bytes, record.offset);
+            for (size_t i = 0; i < MR_COUNT(line.pieces); i++)
+                MR_TRY(mr_writer_put(text, line.pieces[i], &self->err));
+            self->count++;
+        }
+    }
+}
+
+static mr_status copy_input(search *self) {
+    const mr_account *account = self->account;
+    MR_TRY(mr_file_open_temporary(&self->text, mr_job_spill_folder(account->job), &self->err));
+    MR_TRY(mr_file_open_temporary(&self->index, mr_job_spill_folder(account->job), &self->err));
+    mr_writer text = mr_writer_start(&self->text, (mr_arena){self->block[0], BLOCK_SIZE});
+    mr_writer index = mr_writer_start(&self->index, (mr_arena){self->block[1], BLOCK_SIZE});
+    uint32_t first = self->failed->first_file;
+    size_t end = self->failed->is_shared ? account->assignment->split->n_files : first + 1;
+    mr_skips known;
+    mr_skips_start(&known, account->assignment);
+    for (; known.known_count > 0 && (*known.known)->place->file < first; known.known_count--)
+        known.known++;
+    for (uint32_t file = first; file < end; file++)
+        if (!mr_bad_file_reason(account->assignment, file))
+            MR_TRY(copy_file(self, file, &known, &text, &index));
+    entry last = {mr_writer_size(&text)};
+    MR_TRY(mr_writer_put(&index, (mr_bytes){(const char *)&last, sizeof last}, &self->err));
+    MR_TRY(mr_writer_finish(&index, &self->err));
+    return mr_writer_finish(&text, &self->err);
+}
+
+static entry entry_at(search *self, uint64_t record) {
+    entry found = {0};
+    mr_file_read_at(&self->index, record * sizeof found, &found, sizeof found, &self->err);
+    return found;
+}
+
+static mr_status run_on(search *self, mr_mapper *mapper, uint64_t first, uint64_t end) {
+    MR_TRY(mr_mapper_write(mapper, mr_str(""), &self->err));
+    for (uint64_t at = entry_at(self, first).start, stop = entry_at(self, end).start; at < stop;
+         at += BLOCK_SIZE) {
+        mr_bytes piece = {self->block[0], MR_MIN(stop - at, BLOCK_SIZE)};
+        MR_TRY(mr_file_read_at(&self->text, at, self->block[0], piece.size, &self->err));
+        MR_TRY(mr_mapper_write(mapper, piece, &self->err));
+    }
+    return mr_filter_finish(&mapper->filter, &self->err);
+}
+
+static outcome trial(search *self, uint64_t first, uint64_t end) {
+    mr_account *account = self->account;
+    const mr_filter *original = &self->failed->filter;
+    const mr_commands *commands = original->commands;
+    mr_column_check check = mr_column_check_new(commands, &mr_null_sink);
+    mr_emit_target to = {.sink = commands->n_folds ? &check.sink : &mr_null_sink};
+    mr_mapper mapper = {
+        .filter = mr_filter_new(commands, original->command, MR_MAPPER, original->log, to),
+        .reader = self->failed->reader, /* It still has the file's header. */
+    };
+    mapper.filter.input = self->failed->filter.input;
+    mapper.filter.trial_deadline_ms = self->deadline_ms;
+    account->progress->callback = MR_IN_ENGINE;
+    account->progress->keys_done++; /* It is getting somewhere. */
+    mr_status status = run_on(self, &mapper, first, end);
+    self->trial_complained = mapper.filter.child.tail.size > 0;
+    mr_filter_free(&mapper.filter);
+    mr_buffer_free(&check.row);
+    if (status != MR_OK && status != MR_APP_FAILED) return UNKNOWN;
+    bool fails = status != MR_OK && mapper.filter.fate == self->fate &&
+                 (self->trial_complained || !self->silence_passes);
+    if (!fails && first > 0) self->starts_anywhere = true;
+    return fails ? FAILS : PASSES;
+}
+
+static char *locate(search *self, uint64_t record) {
+    entry found = entry_at(self, record);
+    const mr_account *account = self->account;
+    return mr_input_locate(&self->lines, account->assignment->split->files[found.file],
+                           &self->failed->reader->format, found.offset);
+}
+
+/* Halves [*low, *high), which holds the cause, down to one record. Each trial starts at *low, or
+ * `from_the_start` for a failure that builds up. Returns false if time runs out. */
+static bool narrow(search *self, uint64_t *low, uint64_t *high, bool from_the_start) {
+    while (*high - *low > 1) {
+        uint64_t middle = *low + (*high - *low) / 2;
+        outcome result = trial(self, from_the_start ? 0 : *low, middle);
+        if (result == UNKNOWN) return false;
+        *(result == FAILS ? high : low) = middle;
+    }
+    return true;
+}
+
+static void say_range(search *self, const char *finding, uint64_t first, uint64_t last) {
+    char *from = locate(self, first), *to = locate(self, last);
+    mr_error_append(&self->account->error, "\n  %s %s to %s", finding, from, to);
+    free(from);
+    free(to);
+}
+
+static void explain_without_a_record(search *self) {
+    mr_error *err = &self->account->error;
+    uint64_t low = 0, high = self->count;
+    if (trial(self, low, high) == PASSES)
+        mr_error_append(err, "\n  no single record is at fault: on the same input again, it did "
+                             "not fail in this way");
+    else if (narrow(self, &low, &high, true))
+        say_range(self, "no single record is at fault: it first fails when it is given", 0, low);
+    else
+        mr_error_append(err, "\n  no single record was found to be at fault in the time allowed");
+}
+
+/* A reason is short, and a traceback's cause is at its end. The caller frees it. */
+static char *short_reason(const char *message) {
+    const char *last = NULL, *mark = "\n  | ";
+    for (const char *at = message; (at = strstr(at, mark));) {
+        at += strlen(mark);
+        if (*at && *at != '\n') last = at;
+    }
+    return last ? mr_strndup(last, strcspn(last, "\n"))
+                : mr_strndup(message, strcspn(message, "\n"));
+}
+
+static void convict(search *self, uint64_t record) {
+    mr_account *account = self->account;
+    entry found = entry_at(self, record);
+    mr_place place = MR__PLACE__INIT;
+    place.callback = MR_IN_MAP;
+    place.file = (uint32_t)found.file;
+    place.offset = found.offset;
+    char *reason = short_reason(self->err.message);
+    if (mr_skips_has_room(&account->skips)) mr_skips_prove(&account->skips, place, reason);
+    free(reason);
+    account->error = self->err;
+    account->progress->file = place.file;
+    account->progress->offset = place.offset;
+}
+
+/* Returns whether one was found, and leaves *from after it. */
+static bool find_next(search *self, uint64_t *from) {
+    uint64_t low = *from, high = self->count;
+    bool in_time = narrow(self, &low, &high, false);
+    outcome verdict = in_time ? trial(self, low, high) : UNKNOWN;
+    if (verdict == FAILS && low > *from) verdict = trial(self, *from, high);
+    if (verdict == FAILS) convict(self, low);
+    if (verdict == UNKNOWN && *from == 0)
+        say_range(self, "the search for the record at fault ran out of time; it had come down to",
+                  low, high - 1);
+    if (verdict == PASSES && *from == 0) explain_without_a_record(self);
+    *from = high;
+    return verdict == FAILS;
+}
+
+static bool find_all(search *self) {
+    mr_account *account = self->account;
+    bool fails_on_nothing = trial(self, 0, 0) == FAILS;
+    self->silence_passes = fails_on_nothing && self->complained && !self->trial_complained;
+    /* Many a script fails on no input only because it expects some. */
+    if (fails_on_nothing && trial(self, 0, MR_MIN(1, self->count)) == FAILS &&
+        trial(self, self->count - MR_MIN(1, self->count), self->count) == FAILS) {
+        mr_error_append(&account->error,
+                        "\n  no single record is at fault: it fails on empty input too");
+        return false;
+    }
+    uint64_t from = 0;
+    if (self->count == 0 || !find_next(self, &from)) return false;
+    /* If it may need the input's start, the next attempt goes on with the search. */
+    while (mr_skips_has_room(&account->skips) && from < self->count &&
+           (self->starts_anywhere || from == account->skips.proven_count)) {
+        if (!account->job->task_timeout_ms) self->deadline_ms = mr_now_ms() + self->allowed_ms;
+        if (trial(self, from, self->count) != FAILS || !find_next(self, &from)) break;
+    }
+    return true;
+}
+
+void mr_bisect(mr_mapper *failed) {
+    mr_account *account = failed->filter.account;
+    uint64_t run_ms = mr_now_ms() - failed->started_ms, timeout_ms = account->job->task_timeout_ms;
+    search *self = MR_NEW(search);
+    self->failed = failed;
+    self->account = account;
+    self->fate = failed->filter.fate;
+    self->complained = failed->filter.child.tail.size > 0;
+    self->allowed_ms = BASE_TIME_MS + TIMES_THE_RUN * run_ms;
+    if (timeout_ms)
+        self->allowed_ms = MR_MIN(self->allowed_ms, (timeout_ms - MR_MIN(run_ms, timeout_ms)) / 2);
+    self->deadline_ms = mr_now_ms() + self->allowed_ms;
+    mr_filter_free(&failed->filter);
+    bool found = copy_input(self) == MR_OK && find_all(self);
+    account->progress->callback = found ? MR_IN_MAP : MR_IN_COMMAND;
+    mr_file_close(&self->text);
+    mr_file_close(&self->index);
+    free(self);
+}

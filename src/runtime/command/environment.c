@@ -1,0 +1,98 @@
+#include "runtime/command/environment.h"
+
+#include "base/folder.h"
+#include "job/output_names.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define SET(variables, ...) MR_PUSH((variables)->items, (variables)->count, mr_format(__VA_ARGS__))
+
+static void set_parameter(mr_strings *variables, const char *param) {
+    SET(variables, "MILLRACE_PARAM_%s", param);
+    for (char *at = variables->items[variables->count - 1]; *at != '='; at++)
+        if (!isalnum((unsigned char)*at)) *at = '_';
+}
+
+/* Each has a variable as it was declared, and one in capitals. */
+static void set_named_outputs(mr_strings *variables, const mr_account *account) {
+    const mr_job *job = account->job;
+    for (size_t i = 0; i < job->n_named_outputs; i++) {
+        char *path =
+            account->named ? account->named->path(account->named, i) : mr_strdup("/dev/null");
+        SET(variables, MR_OUTPUT_VARIABLE "%s=%s", job->named_outputs[i], path);
+        SET(variables, MR_OUTPUT_VARIABLE "%s=%s", job->named_outputs[i], path);
+        for (char *at = variables->items[variables->count - 1]; *at != '='; at++)
+            *at = (char)toupper((unsigned char)*at);
+        free(path);
+    }
+}
+
+/* Appends what {name} stands for: see Commands.map_variables. Returns false if it has no value. */
+static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account,
+                        const mr_input_file *input) {
+    const mr_assignment *assignment = account->assignment;
+    const mr_split *split = assignment->split;
+    if (!input && split && split->n_files > 0) input = split->files[0];
+    const bool has_input = input && split;
+    if (mr_bytes_equal(name, mr_str("task"))) {
+        mr_buffer_printf(out, "%u", assignment->task);
+    } else if (mr_bytes_equal(name, mr_str("task6"))) {
+        mr_buffer_printf(out, "%06u", assignment->task);
+    } else if (mr_bytes_equal(name, mr_str("tries"))) {
+        mr_buffer_printf(out, "%u", assignment->tries);
+    } else if (mr_bytes_equal(name, mr_str("partitions"))) {
+        mr_buffer_printf(out, "%u", account->job->partitions);
+    } else if (has_input && mr_bytes_equal(name, mr_str("offset"))) {
+        mr_buffer_printf(out, "%" PRIu64, split->offset);
+    } else if (has_input && mr_bytes_equal(name, mr_str("length"))) {
+        mr_buffer_printf(out, "%" PRIu64, MR_MIN(split->length, input->size));
+    } else if (has_input && mr_bytes_equal(name, mr_str("path"))) {
+        char *path = mr_path_from(account->job->working_folder, input->name);
+        mr_buffer_printf(out, "%s", path);
+        free(path);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void set_from_template(mr_strings *variables, const char *text, const mr_account *account,
+                              const mr_input_file *input) {
+    mr_buffer start = {0};
+    bool is_known = true;
+    for (const char *open, *close;
+         is_known && (open = strchr(text, '{')) && (close = strchr(open, '}')); text = close + 1) {
+        mr_buffer_printf(&start, "%.*s", (int)(open - text), text);
+        is_known = append_fact(&start, mr_bytes_between(open + 1, close), account, input);
+    }
+    if (is_known) SET(variables, "%s%s", start.data ? start.data : "", text);
+    mr_buffer_free(&start);
+}
+
+const char *mr_role_name(mr_role role) {
+    static const char *const NAMES[] = {
+        [MR_MAPPER] = "map", [MR_COMBINER] = "combine", [MR_REDUCER] = "reduce"};
+    return NAMES[role];
+}
+
+mr_strings mr_command_environment(const mr_commands *commands, const mr_account *account,
+                                  mr_role role, const mr_input_file *input) {
+    const mr_job *job = account->job;
+    mr_strings variables = {0};
+    SET(&variables, "MILLRACE_PHASE=%s", mr_role_name(role));
+    SET(&variables, "MILLRACE_TASK=%u", account->assignment->task);
+    SET(&variables, "MILLRACE_ATTEMPT=%u", account->assignment->tries + 1);
+    SET(&variables, "MILLRACE_INPUT%s%s", input ? "=" : "", input ? input->name : "");
+    for (size_t i = 0; i < job->n_params; i++) set_parameter(&variables, job->params[i]);
+    for (size_t i = 0; i < commands->n_environment; i++)
+        SET(&variables, "%s", commands->environment[i]);
+    mr_strings templates = {commands->map_variables, commands->n_map_variables};
+    if (role == MR_REDUCER)
+        templates = (mr_strings){commands->reduce_variables, commands->n_reduce_variables};
+    for (size_t i = 0; i < templates.count; i++)
+        set_from_template(&variables, templates.items[i], account, input);
+    if (role != MR_COMBINER) set_named_outputs(&variables, account);
+    return variables;
+}

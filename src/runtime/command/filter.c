@@ -1,0 +1,236 @@
+#include "runtime/command/filter.h"
+
+#include "base/log.h"
+#include "base/pages.h"
+#include "base/process.h"
+#include "base/scan.h"
+#include "format/framing.h"
+#include "format/pin.h"
+#include "job/lines.h"
+#include "runtime/command/diagnose.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+enum { WRITE_SIZE = 64 * MR_KIB, LINE_BATCH = 512, CANNOT_RUN = 126, NOT_FOUND = 127 };
+
+static char **arguments(mr_filter *filter) {
+    const mr_command *command = filter->command;
+    if (command->n_argv == 0) {
+        filter->words =
+            mr_shell(command->text, filter->input ? mr_input_path_on_disk(filter->input) : NULL);
+        return filter->words.argv;
+    }
+    filter->run = mr_run_folder_make(command, filter->commands->folder);
+    return filter->run.argv;
+}
+
+static mr_status start(mr_filter *filter, mr_error *err) {
+    const char *folder = filter->commands->folder;
+    mr_strings variables =
+        mr_command_environment(filter->commands, filter->account, filter->role, filter->input);
+    mr_child_options options = {
+        .argv = arguments(filter),
+        .environment = &variables,
+        .folder = folder,
+        .deadline_ms = filter->trial_deadline_ms,
+        .hear = filter->trial_deadline_ms ? mr_command_log_overhear : mr_command_log_hear,
+        .owner = filter->log,
+    };
+    if (filter->run.folder) options.folder = filter->run.folder;
+    mr_status status = mr_child_start(&filter->child, &options, err);
+    mr_strings_free(variables.items, variables.count);
+    if (status != MR_APP_FAILED) return status;
+    filter->account->progress->callback = MR_IN_COMMAND;
+    mr_diagnose_command(filter->command, folder, true, err);
+    return status;
+}
+
+static mr_status refuse_line(mr_filter *filter, mr_bytes line, mr_error *err) {
+    /* Anything else came from a callback further on, which has said what it was doing. */
+    if (err->code != MR_APP_FAILED || filter->account->progress->callback != MR_IN_ENGINE)
+        return err->code;
+    filter->fate = MR_UNUSABLE_OUTPUT;
+    filter->account->progress->callback = MR_IN_COMMAND;
+    return mr_wrap(err, "the %s command printed %s", mr_role_name(filter->role),
+                   mr_quote(line).text);
+}
+
+MR_HOT_INLINE mr_status pass_line_on(mr_filter *filter, mr_bytes line, mr_error *err) {
+    mr_bytes value, key = mr_cut_line(filter->command->output, line, &value);
+    filter->lines++;
+    return MR_LIKELY(filter->to.sink->put(filter->to.sink, key, value, err) == MR_OK)
+               ? MR_OK
+               : refuse_line(filter, line, err);
+}
+
+static mr_status pass_lines_on(mr_filter *filter, mr_bytes text, mr_error *err) {
+    bool by_lf = !filter->command->output->cr_ends_line || !memchr(text.data, '\r', text.size);
+    uint32_t ends[LINE_BATCH];
+    for (size_t count; by_lf && (count = mr_find_bytes(text, '\n', ends, LINE_BATCH)) > 0;) {
+        for (size_t i = 0, from = 0; i < count; from = ends[i++] + 1)
+            MR_TRY(pass_line_on(filter, (mr_bytes){text.data + from, ends[i] - from}, err));
+        text = mr_bytes_after(text, ends[count - 1] + 1);
+    }
+    const mr_format_spec lines = {.framing = MR__FRAMING__LINES, .cr_ends_line = !by_lf};
+    while (text.size > 0) MR_TRY(pass_line_on(filter, mr_take_record(&lines, &text), err));
+    return MR_OK;
+}
+
+/* Cutting lines only to join them again would change nothing. */
+static bool is_verbatim(const mr_filter *filter) {
+    return filter->to.text && !filter->commands->rejoins_output;
+}
+
+/* How much of the output is whole lines. A CR at its very end may be half of a CRLF. */
+static size_t whole_lines(mr_filter *filter) {
+    mr_bytes output = mr_buffer_bytes(&filter->child.output),
+             fresh = mr_bytes_after(output, filter->scanned);
+    if (mr_child_finished(&filter->child) || is_verbatim(filter)) return output.size;
+    const char *last = memrchr(fresh.data, '\n', fresh.size);
+    if (!last && filter->command->output->cr_ends_line && fresh.size > 0)
+        last = memrchr(fresh.data, '\r', fresh.size - 1);
+    return last ? (size_t)(last + 1 - output.data) : 0;
+}
+
+static mr_status pass_output_on(mr_filter *filter, mr_error *err) {
+    mr_buffer *output = &filter->child.output;
+    if (output->size > MR_MAX_RECORD_SIZE + MR_MIB)
+        return mr_error_set(err, MR_APP_FAILED,
+                            "the %s command printed a line that exceeds the limit of 1 GiB",
+                            mr_role_name(filter->role));
+    size_t size = whole_lines(filter);
+    filter->scanned = output->size - size;
+    if (size == 0) return MR_OK;
+
+    memset(mr_buffer_reserve(output, MR_BLOCK_PADDING), 0, MR_BLOCK_PADDING);
+    mr_bytes text = {output->data, size};
+    mr_fold_table *table = filter->to.table;
+    if (table) table->padded_input = text;
+    mr_status status = is_verbatim(filter) ? filter->to.text->put(filter->to.text, text, err)
+                                           : pass_lines_on(filter, text, err);
+    if (table) table->padded_input = MR_NO_VALUE;
+    mr_buffer_consume(output, size);
+    if (size > MR_LONG_RECORD_SIZE) mr_release_pages((mr_bytes){output->data + output->size, size});
+    return status;
+}
+
+static bool is_accepted(const mr_commands *commands, int wait_status) {
+    for (size_t i = 0; i < commands->n_ok_statuses && WIFEXITED(wait_status); i++)
+        if (commands->ok_statuses[i] == (uint32_t)WEXITSTATUS(wait_status)) return true;
+    return wait_status == 0;
+}
+
+static mr_status describe_failure(mr_filter *filter, mr_error *err) {
+    const mr_child *child = &filter->child;
+    int exit_status = WIFEXITED(child->wait_status) ? WEXITSTATUS(child->wait_status) : 0;
+    filter->account->progress->callback = MR_IN_COMMAND;
+    if (exit_status == CANNOT_RUN || exit_status == NOT_FOUND)
+        MR_TRY(mr_diagnose_command(filter->command, filter->commands->folder, true, err));
+    filter->fate = child->wait_status;
+    mr_error_set(err, MR_APP_FAILED, "the %s command `%.400s` %s", mr_role_name(filter->role),
+                 filter->command->text, mr_describe_exit(child->wait_status).text);
+    if (*filter->account->job->log_folder)
+        mr_child_append_tail(child, err); /* Else it has been seen. */
+    if (!filter->trial_deadline_ms) mr_command_log_end(filter->log, mr_buffer_bytes(&child->tail));
+    if (child->tail.size == 0 && exit_status > 0 && !filter->commands->hides_ok_status)
+        mr_error_append(err, "\n  if that status is no failure, as %s, give --ok-status %d",
+                        exit_status == 128 + SIGPIPE ? "when `head` ends a pipeline early"
+                                                     : "when grep finds nothing",
+                        exit_status);
+    return err->code;
+}
+
+static bool has_failed(const mr_filter *filter) {
+    return mr_child_finished(&filter->child) &&
+           !is_accepted(filter->commands, filter->child.wait_status);
+}
+
+static mr_status step(mr_filter *filter, mr_bytes *input, mr_error *err) {
+    MR_TRY(mr_child_step(&filter->child, input, err));
+    MR_TRY(filter->trial_deadline_ms ? MR_OK : filter->account->error.code); /* From a counter. */
+    return has_failed(filter) ? describe_failure(filter, err) : pass_output_on(filter, err);
+}
+
+static mr_status send(mr_filter *filter, mr_bytes bytes, mr_error *err) {
+    while (bytes.size > 0) MR_TRY(step(filter, &bytes, err));
+    return MR_OK;
+}
+
+static mr_status send_pending(mr_filter *filter, mr_error *err) {
+    mr_bytes pending = mr_buffer_bytes(&filter->pending);
+    filter->pending.size = 0;
+    return send(filter, pending, err);
+}
+
+mr_status mr_filter_write(mr_filter *filter, mr_bytes bytes, mr_error *err) {
+    if (!mr_filter_is_running(filter)) MR_TRY(start(filter, err));
+    if (filter->pending.size + bytes.size > WRITE_SIZE) MR_TRY(send_pending(filter, err));
+    if (bytes.size >= WRITE_SIZE) return send(filter, bytes, err);
+    mr_buffer_append(&filter->pending, bytes);
+    return MR_OK;
+}
+
+static mr_status put_record(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    mr_filter *filter = (mr_filter *)sink;
+    mr_bytes separator = value.data ? mr_from_binary(filter->command->input_separator) : mr_str("");
+    mr_buffer *pending = &filter->pending;
+    size_t size = key.size + separator.size + value.size + 1;
+    if (MR_LIKELY(pending->size > 0 &&
+                  size <= MR_MIN(pending->capacity, WRITE_SIZE) - pending->size)) {
+        *mr_put_bytes(mr_put_bytes(mr_put_bytes(pending->data + pending->size, key), separator),
+                      value) = '\n';
+        pending->size += size;
+        return MR_OK;
+    }
+    const mr_bytes pieces[] = {key, separator, value, mr_str("\n")};
+    for (size_t i = 0; i < MR_COUNT(pieces); i++) MR_TRY(mr_filter_write(filter, pieces[i], err));
+    return MR_OK;
+}
+
+static void pass_remarks_on(mr_filter *filter) {
+    mr_account *account = filter->account;
+    mr_error remark;
+    if (filter->child.left_processes)
+        mr_account_warn(account, MR__WARNING__KIND__LEFT_PROCESSES,
+                        "the %s command left a process in the background, which was ended",
+                        mr_role_name(filter->role));
+    if (filter->child.tail.size == 0 || !*account->job->log_folder) return;
+    mr_error_set(&remark, MR_OK, "%s %u wrote to standard error, as other tasks may have:",
+                 mr_phase_name(account->assignment->phase), account->assignment->task);
+    mr_child_append_tail(&filter->child, &remark);
+    mr_account_warn(account, MR__WARNING__KIND__COMMAND_LOG, "%s", remark.message);
+}
+
+mr_status mr_filter_finish(mr_filter *filter, mr_error *err) {
+    if (!mr_filter_is_running(filter)) return MR_OK;
+    MR_TRY(send_pending(filter, err));
+    mr_child_close_input(&filter->child);
+    do MR_TRY(step(filter, &(mr_bytes){"", 0}, err));
+    while (!mr_child_finished(&filter->child));
+    if (is_verbatim(filter)) MR_TRY(filter->to.text->end(filter->to.text, err));
+    mr_named_sink *named = filter->account->named;
+    if (named && filter->role != MR_COMBINER) MR_TRY(named->collect(named, err));
+    if (!filter->trial_deadline_ms) pass_remarks_on(filter);
+    mr_filter_free(filter);
+    return MR_OK;
+}
+
+mr_filter mr_filter_new(const mr_commands *commands, const mr_command *command, mr_role role,
+                        mr_command_log *log, mr_emit_target to) {
+    return (mr_filter){.sink = {.put = put_record},
+                       .commands = commands,
+                       .account = log->account,
+                       .log = log,
+                       .command = command,
+                       .role = role,
+                       .to = to};
+}
+
+void mr_filter_free(mr_filter *filter) {
+    mr_child_end(&filter->child);
+    mr_buffer_free(&filter->pending);
+    mr_run_folder_remove(&filter->run);
+    filter->scanned = 0;
+}

@@ -1,0 +1,174 @@
+#include "runtime/digest.h"
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/hash.h"
+#include "base/words.h"
+#include "runtime/command/commands.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A larger file is data, and is known by its size and time. */
+enum { MAX_READ_SIZE = 16 * MR_MIB };
+
+static bool wants_path(mr_bytes text) {
+    return mr_bytes_find(text, mr_str("MILLRACE_INPUT"));
+}
+
+/* Python writes its cache beside the modules, and a job may write its result there. */
+static bool is_made_by_running(const char *path, const char *name) {
+    char *state = mr_path_join(path, MR_STATE_FOLDER);
+    bool made = *name == '.' || strcmp(name, "__pycache__") == 0 || mr_exists(state);
+    free(state);
+    return made;
+}
+
+static bool is_dangling(const char *path) {
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
+static mr_status add_path(mr_code *code, uint64_t *digest, const char *path, mr_error *err) {
+    struct stat info;
+    if (stat(path, &info) != 0) return mr_error_errno(err, "cannot read %s", path);
+    if (S_ISREG(info.st_mode)) MR_PUSH(code->contents.items, code->contents.count, mr_strdup(path));
+    mr_buffer content = {0};
+    mr_strings names = {0};
+    mr_status status = MR_OK;
+    if (S_ISDIR(info.st_mode))
+        status = mr_list_folder(path, &names.items, &names.count, err);
+    else if (S_ISREG(info.st_mode) && info.st_size <= MAX_READ_SIZE)
+        status = mr_read_file(path, &content, err);
+    else
+        *digest = mr_hash_number(mr_hash_number(*digest, (uint64_t)info.st_size),
+                                 mr_nanoseconds(info.st_mtim));
+    *digest = mr_hash(*digest, mr_buffer_bytes(&content));
+    code->mapper_wants_path = code->mapper_wants_path || wants_path(mr_buffer_bytes(&content));
+    for (size_t i = 0; i < names.count && status == MR_OK; i++) {
+        char *child = mr_path_join(path, names.items[i]);
+        if (!is_made_by_running(child, names.items[i]) && !is_dangling(child)) {
+            *digest = mr_hash_text(*digest, names.items[i]);
+            status = add_path(code, digest, child, err);
+        }
+        free(child);
+    }
+    mr_strings_free(names.items, names.count);
+    mr_buffer_free(&content);
+    return status;
+}
+
+static mr_status add_file(mr_code *code, uint64_t *digest, const char *path, mr_error *err) {
+    bool listed = false;
+    for (size_t i = 0; i < code->files.count; i++)
+        listed = listed || strcmp(code->files.items[i], path) == 0;
+    if (!listed) MR_PUSH(code->files.items, code->files.count, mr_strdup(path));
+    return add_path(code, digest, path, err);
+}
+
+static bool is_readable_file(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, R_OK) == 0 &&
+           strncmp(path, "/proc/", 6) != 0 && strncmp(path, "/dev/", 5) != 0;
+}
+
+/* A script of the user's, but not the system's awk. */
+static char *find_script(const char *name) {
+    char *path = strchr(name, '/') ? NULL : mr_find_program(name), start[2] = "";
+    mr_file file = {0};
+    mr_error ignored;
+    if (path && mr_file_open(&file, path, O_RDONLY, &ignored) == MR_OK)
+        mr_file_read_at(&file, 0, start, sizeof start, &ignored);
+    mr_file_close(&file);
+    if (memcmp(start, "#!", sizeof start) == 0) return path;
+    free(path);
+    return NULL;
+}
+
+static mr_status add_word(mr_code *code, uint64_t *digest, mr_word word, mr_error *err) {
+    if (word.role == MR_WORD_OUTPUT) return MR_OK;
+    char *script = word.role == MR_WORD_PROGRAM ? find_script(word.text) : NULL;
+    const char *value = strchr(word.text, '='); /* As in --model=PATH. */
+    const char *path = script;
+    if (!path && is_readable_file(word.text)) path = word.text;
+    if (!path && value && is_readable_file(value + 1)) path = value + 1;
+    mr_status status = path ? add_file(code, digest, path, err) : MR_OK;
+    free(script);
+    return status;
+}
+
+static mr_status add_command(mr_code *code, uint64_t *digest, const mr_command *command,
+                             mr_error *err) {
+    *digest = mr_hash_message(*digest, command);
+    if (!command) return MR_OK;
+    code->mapper_wants_path = code->mapper_wants_path || wants_path(mr_str(command->text));
+    mr_words words = mr_words_split(command->text);
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < words.count && status == MR_OK; i++)
+        status = add_word(code, digest, words.items[i], err);
+    mr_words_free(&words);
+    return status;
+}
+
+static mr_status add_mappers(mr_code *code, const mr_job *job, mr_error *err) {
+    const uint32_t count = 1 + (job->commands ? (uint32_t)job->commands->n_later_maps : 0);
+    const uint64_t shared = code->digests[MR_MAP];
+    if (count > 1) code->mapper_digests = mr_alloc(count, sizeof *code->mapper_digests);
+    for (uint32_t input = 0; input < count; input++) {
+        const mr_command *mapper = mr_commands_mapper(job->commands, input);
+        uint64_t digest = shared;
+        MR_TRY(add_command(code, &digest, mapper, err));
+        if (mapper && mr_command_uses_argument(mapper->text)) code->mapper_wants_path = true;
+        if (count > 1) code->mapper_digests[input] = digest;
+        code->digests[MR_MAP] = mr_hash_number(code->digests[MR_MAP], digest);
+    }
+    return MR_OK;
+}
+
+/* What bears on the result of every command. Accepting another status changes no result that has
+ * been accepted, and another system's rules come with `environment`, which tells them apart. */
+static mr_commands shared_by_commands(const mr_commands *commands) {
+    mr_commands shared = *commands;
+    shared.map = shared.combine = shared.reduce = NULL;
+    shared.n_later_maps = 0;
+    shared.folder = "";
+    shared.n_ok_statuses = 0;
+    shared.shares_mapper = shared.mapper_can_be_shared = shared.mapper_wants_path = false;
+    shared.maps_empty_files = shared.mapper_per_file = shared.ends_records_with_lf = false;
+    shared.rejoins_output = shared.combines_by_partition = shared.hides_ok_status = false;
+    shared.n_map_variables = shared.n_reduce_variables = 0;
+    return shared;
+}
+
+static uint64_t digest_app(const mr_job *job) {
+    uint64_t digest = job->plugin_digest ? job->plugin_digest
+                                         : mr_hash_text(mr_hash_text(0, job->builtin), MR_VERSION);
+    uint64_t params = 0; /* A sum, since their order does not matter. */
+    for (size_t i = 0; i < job->n_params; i++) {
+        char *name = mr_strndup(job->params[i], strcspn(job->params[i], "="));
+        params += mr_hash_text(mr_hash_text(0, name), mr_job_param(job, name));
+        free(name);
+    }
+    digest = mr_hash_number(mr_hash_number(digest, params), job->stage);
+    if (!job->commands) return digest;
+    const mr_commands shared = shared_by_commands(job->commands);
+    return mr_hash_message(digest, &shared);
+}
+
+mr_status mr_code_digest(const mr_job *job, const mr_strings *side_files, mr_code *out,
+                         mr_error *err) {
+    uint64_t *map = &out->digests[MR_MAP], *reduce = &out->digests[MR_REDUCE];
+    *map = digest_app(job);
+    for (size_t i = 0; side_files && i < side_files->count; i++)
+        if (add_file(out, map, side_files->items[i], err) != MR_OK) return mr_wrap(err, "--file");
+    *reduce = *map;
+    *map = mr_hash_message(*map, job->format);
+    MR_TRY(add_command(out, map, job->commands ? job->commands->combine : NULL, err));
+    if (*job->format->decode) {
+        mr_command decoder = MR__COMMAND__INIT;
+        decoder.text = job->format->decode;
+        MR_TRY(add_command(out, map, &decoder, err));
+    }
+    MR_TRY(add_mappers(out, job, err));
+    return add_command(out, reduce, job->commands ? job->commands->reduce : NULL, err);
+}

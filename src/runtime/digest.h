@@ -1,0 +1,9 @@
+/* Finds the files of a job's code, and its digests. A change to how these are made would have every
+ * unfinished job start again. */
+#pragma once
+
+#include "runtime/code.h"
+
+/* Fills in the digests, the lists of files and `mapper_wants_path`. `side_files` may be NULL. */
+mr_status mr_code_digest(const mr_job *job, const mr_strings *side_files, mr_code *out,
+                         mr_error *err);

@@ -1,0 +1,36 @@
+/* The bad records that a task leaves out under --skip-bad-records, and the bad files. A zeroed
+ * mr_skips allows none. */
+#pragma once
+
+#include "runtime/progress.h"
+
+typedef struct {
+    uint32_t allowed;
+    mr_bad_record *const *known; /* In the order in which the task will meet them. */
+    size_t known_count;          /* Of those not met yet. */
+
+    mr_skipped **skipped;
+    size_t count, saved_size;
+    mr_skipped **files; /* Left out whole. */
+    size_t file_count;
+
+    /* For a task that fails: what the next attempt should skip. See TaskFailure. */
+    mr_bad_record **proven;
+    size_t proven_count;
+} mr_skips;
+
+/* Borrows the assignment. */
+void mr_skips_start(mr_skips *skips, const mr_assignment *assignment);
+/* If the task has come to a record that is known to be bad, returns why it is. */
+const char *mr_skips_find(mr_skips *skips, const mr_progress *progress);
+/* Whether one more may be skipped, besides the known ones. */
+bool mr_skips_has_room(const mr_skips *skips);
+/* Owns `where`, and copies the rest. */
+void mr_skips_add(mr_skips *skips, char *where, const char *reason, mr_bytes record);
+void mr_skips_add_file(mr_skips *skips, const char *name, const char *reason);
+/* Copies its arguments. */
+void mr_skips_prove(mr_skips *skips, mr_place place, const char *reason);
+void mr_skips_free(mr_skips *skips);
+
+/* Why one of a split's files is to be left out; NULL if it is not. */
+const char *mr_bad_file_reason(const mr_assignment *assignment, uint32_t file);

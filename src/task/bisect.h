@@ -1,8 +1,0 @@
-/* Finds the record that breaks a map command, by running the command on halves of its input. */
-#pragma once
-
-#include "task/feed.h"
-
-/* Call it when the feed's mapper has failed. It adds what it learns to the context's error, and
- * sets the place. If records may be skipped, it goes on to prove more of them bad. */
-void mr_bisect(mr_feed *feed);
