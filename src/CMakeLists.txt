@@ -21,7 +21,7 @@ set(public_header ${PROJECT_SOURCE_DIR}/include/millrace.h)
 set_source_files_properties(runtime/compile.c PROPERTIES
   COMPILE_DEFINITIONS MR_PUBLIC_HEADER="${public_header}" OBJECT_DEPENDS ${public_header})
 set(spark_driver ${CMAKE_CURRENT_SOURCE_DIR}/cluster/spark/driver.py)
-set_source_files_properties(cluster/spark/kit.c PROPERTIES
+set_source_files_properties(cluster/spark/bundle.c PROPERTIES
   COMPILE_DEFINITIONS MR_SPARK_DRIVER_SOURCE="${spark_driver}" OBJECT_DEPENDS ${spark_driver})
 file(GLOB page CONFIGURE_DEPENDS watch/page/*)
 set_source_files_properties(watch/page.c PROPERTIES

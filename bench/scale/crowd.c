@@ -24,6 +24,7 @@
 typedef struct {
     mr_link link;
     struct event *readable; /* NULL once it has been sent away. */
+    bool is_registered;
     uint64_t tasks;
 } worker;
 
@@ -54,7 +55,7 @@ static void tell(worker *self, const mr_request *request, const mr_request *then
 
 static void tell_from_all(const mr_request *request) {
     for (worker *self = crowd.workers; self < crowd.workers + crowd.count; self++)
-        if (self->readable) tell(self, request, NULL);
+        if (self->readable && self->is_registered) tell(self, request, NULL);
 }
 
 static void beat_if_due(void) {
@@ -90,8 +91,11 @@ static void finish_task(worker *self, const mr_assignment *assignment) {
     crowd.finished_ms = mr_now_ms();
 }
 
-static void learn_job(const mr_job *job) {
+static void set_up(worker *self, const mr_job *job) {
     if (!crowd.job) crowd.job = mr_message_copy(job);
+    mr_registration introduction = mr_introduction(1);
+    if (self->link.tls) introduction.shuffle_address = ":1"; /* Nobody fetches. */
+    tell(self, MR_REQUEST(REGISTER_WORKER, .register_worker = &introduction), NULL);
 }
 
 static void hang_up(worker *self) {
@@ -103,8 +107,11 @@ static void hang_up(worker *self) {
 static void obey(worker *self, const mr_reply *reply) {
     mr_error err;
     switch (reply->answer_case) {
-    case MR__REPLY__ANSWER_REGISTERED: crowd.registered++; break;
-    case MR__REPLY__ANSWER_JOB: learn_job(reply->job); break;
+    case MR__REPLY__ANSWER_REGISTERED:
+        self->is_registered = true;
+        crowd.registered++;
+        break;
+    case MR__REPLY__ANSWER_SETUP: set_up(self, reply->setup->job); break;
     case MR__REPLY__ANSWER_RUN: finish_task(self, reply->run->assignment); break;
     case MR__REPLY__ANSWER_WAIT: tell(self, MR_REQUEST(GET_TASK, .get_task = 0), NULL); break;
     case MR__REPLY__ANSWER_REFUSED:
@@ -147,14 +154,8 @@ static void take_replies(int fd, short events, void *owner) {
 static mr_status dial(const char *address, mr_link *link, mr_error *err) {
     if (!mr_is_tcp(address)) return mr_socket_connect(address, &link->fd, err);
     mr_endpoint to;
-    mr_reply *reply;
     MR_TRY(mr_endpoint_parse(address, &to, err));
-    MR_TRY(mr_tcp_dial(&to, crowd.secret, link, err));
-    MR_TRY(mr_call(link, MR_REQUEST(HELLO, .hello = MR_PROTOCOL_VERSION),
-                   MR__REPLY__ANSWER_BRIEFING, &reply, err));
-    learn_job(reply->briefing->job);
-    mr_message_free(reply);
-    return MR_OK;
+    return mr_tcp_dial(&to, crowd.secret, link, err);
 }
 
 static void join(worker *self, const char *address) {
@@ -163,9 +164,7 @@ static void join(worker *self, const char *address) {
     self->readable =
         event_new(crowd.loop.base, self->link.fd, EV_READ | EV_PERSIST, take_replies, self);
     event_add(self->readable, NULL);
-    Mr__Register introduction = mr_introduction(1);
-    if (self->link.tls) introduction.shuffle_address = ":1"; /* Nobody fetches. */
-    tell(self, MR_REQUEST(REGISTER_WORKER, .register_worker = &introduction), NULL);
+    tell(self, MR_REQUEST(HELLO, .hello = MR_PROTOCOL_VERSION), NULL);
 }
 
 static void turn(void) {

@@ -20,3 +20,9 @@ mr_status mr_arena_map(size_t size, mr_arena *out, mr_error *err) {
 void mr_arena_unmap(mr_arena arena) {
     if (arena.data) munmap(arena.data, arena.size);
 }
+
+void mr_arena_resize(mr_arena *arena, size_t size) {
+    void *data = mremap(arena->data, arena->size, size, MREMAP_MAYMOVE);
+    if (data == MAP_FAILED) mr_arena_unmap(*arena);
+    *arena = data == MAP_FAILED ? (mr_arena){0} : (mr_arena){data, size};
+}

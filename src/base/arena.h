@@ -16,6 +16,9 @@ typedef struct {
 mr_status mr_arena_map(size_t size, mr_arena *out, mr_error *err);
 /* Takes the arena as mr_arena_map made it, or a zeroed one. */
 void mr_arena_unmap(mr_arena arena);
+/* Changes the size of a mapped arena, which may move. The pages that it keeps stay in memory. If
+ * that fails, it is unmapped and zeroed. */
+void mr_arena_resize(mr_arena *arena, size_t size);
 
 /* Removes `size` bytes, which must be there, from the front. They hold stale data. The next piece
  * starts on a new cache line. */

@@ -2,7 +2,7 @@
 
 #include "base/folder.h"
 #include "rpc/tcp.h"
-#include "worker/lifeline.h"
+#include "worker/launched.h"
 #include "worker/worker.h"
 
 #include <stdlib.h>
@@ -66,7 +66,7 @@ static mr_status describe_worker(const mr_arguments *arguments, mr_worker_option
 
 static mr_status run_launched_worker(mr_worker_options options, mr_error *err) {
     char *address;
-    MR_TRY(mr_lifeline_choose(options.address, options.secret, &address, err));
+    MR_TRY(mr_choose_coordinator_address(options.address, options.secret, &address, err));
     options.address = address;
     mr_status status = mr_worker_run(&options, err);
     free(address);

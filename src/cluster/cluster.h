@@ -11,6 +11,7 @@ typedef struct mr_cluster mr_cluster;
 /* What a cluster sees of a stage. */
 typedef struct {
     const mr_pool_work *work;
+    mr_stage_setup *setup; /* `begin_stage` may add to it. */
     /* These three are NULL if tasks run in this process. */
     mr_loop *loop;
     mr_server *server;
@@ -40,6 +41,8 @@ typedef struct {
     bool (*has_child)(const mr_cluster *cluster, pid_t child);
     /* Ends its workers and waits for them. It may turn the loop. */
     void (*stop)(mr_cluster *cluster);
+    /* See mr_pool_abandon. */
+    void (*abandon)(const mr_cluster *cluster);
     /* Frees what its fields hold. */
     void (*free)(mr_cluster *cluster);
 } mr_cluster_kind;

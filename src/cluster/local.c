@@ -15,8 +15,7 @@
 
 typedef struct {
     mr_cluster cluster;
-    pid_t pid; /* 0 unless the worker runs. */
-    uint32_t slots;
+    pid_t pid;                                /* 0 unless the worker runs. */
     uint64_t deaths;                          /* In a row, with no task finished in between. */
     uint64_t accepted_before, dropped_before; /* The job's counts when it was started. */
 } local_cluster;
@@ -30,10 +29,8 @@ static mr_status open_cluster(mr_cluster *cluster, mr_error *err) {
 }
 
 static mr_status start(local_cluster *self, const mr_cluster_stage *stage, mr_error *err) {
-    const mr_budget *budget = &stage->work->budget;
     self->accepted_before = stage->accepted_tasks;
     self->dropped_before = stage->dropped_workers;
-    self->slots = budget->slots;
     mr_adopt_orphans();
     pid_t pid;
     MR_TRY(mr_fork(-1, SIGTERM, &pid, err));
@@ -41,9 +38,7 @@ static mr_status start(local_cluster *self, const mr_cluster_stage *stage, mr_er
     if (pid > 0) return MR_OK;
     setpgid(0, 0); /* Ctrl-C is for the coordinator, which then ends things in order. */
     signal(SIGTTOU, SIG_IGN);
-    execl("/proc/self/exe", "millrace", "worker", stage->control_address, "--slots",
-          mr_format("%u", budget->slots), "--memory", mr_format("%" PRIu64, budget->memory),
-          "--attached", NULL);
+    execl("/proc/self/exe", "millrace", "worker", stage->control_address, "--attached", NULL);
     mr_log("cannot start a worker: %s", strerror(errno));
     _exit(EXIT_FAILURE);
 }
@@ -79,17 +74,10 @@ static void stop(mr_cluster *cluster) {
     self->pid = 0;
 }
 
-/* A later stage keeps the worker, unless it needs the memory for fewer slots. */
-static mr_status begin_stage(mr_cluster *cluster, const mr_cluster_stage *stage, mr_error *err) {
-    if (((local_cluster *)cluster)->slots != stage->work->budget.slots) stop(cluster);
-    return MR_OK;
-}
-
 const mr_cluster_kind mr_local_cluster = {
     .traits = traits,
     .open = open_cluster,
     .size = sizeof(local_cluster),
-    .begin_stage = begin_stage,
     .tend = tend,
     .has_child = has_child,
     .stop = stop,

@@ -1,9 +1,10 @@
 #include "cluster/pool.h"
 
 #include "base/folder.h"
+#include "base/process.h"
 #include "base/units.h"
 #include "cluster/cluster.h"
-#include "coordinator/briefing.h"
+#include "cluster/stage_setup.h"
 #include "rpc/socket.h"
 
 #include <stdlib.h>
@@ -12,12 +13,13 @@ enum { BACKOFF_MS = 50, BACKUP_MS = 1000, SET_ASIDE_MS = 60000, LOSSES_PER_ATTEM
 
 struct mr_pool {
     mr_cluster *cluster;
+    uint64_t run_id;
     mr_loop loop;
     char *control_address;
     mr_server *server;                        /* NULL unless it is listening. */
     uint64_t accepted_tasks, dropped_workers; /* In the stages that have ended. */
     int stop_signal;
-    bool has_served, is_dismissed;
+    bool is_dismissed;
 };
 
 /* NULL if --on names no cluster. */
@@ -69,6 +71,7 @@ mr_status mr_pool_open(const mr_settings *settings, mr_pool **out, mr_error *err
     const mr_cluster_kind *kind = choose_kind(settings);
     if (!kind) return mr_refuse_cluster(settings, err);
     mr_pool *pool = MR_NEW(mr_pool);
+    pool->run_id = mr_random();
     mr_pool_traits traits = kind->traits(settings);
     pool->cluster = mr_alloc(1, kind->size);
     *pool->cluster = (mr_cluster){.kind = kind,
@@ -110,26 +113,30 @@ const char *mr_pool_control_address(const mr_pool *pool) {
     return pool->control_address;
 }
 
-static mr_status make_briefing(const mr_pool *pool, const mr_pool_work *work, mr_briefing **out,
+static mr_status fill_in_setup(const mr_pool *pool, const mr_pool_work *work, mr_stage_setup *setup,
                                mr_error *err) {
+    const mr_pool_traits *traits = &pool->cluster->traits;
     const mr_settings *settings = work->dispatcher->settings;
-    const mr_plan *plan = work->dispatcher->ledger->plan;
-    bool lends_scratch = settings->scratch && pool->cluster->traits.shuffles_by_network;
-    char *scratch =
-        lends_scratch ? mr_path_from(plan->job.working_folder, settings->scratch) : mr_strdup("");
-    mr_status status = mr_briefing_make(plan, work->folder, settings, scratch, out, err);
-    mr_endpoint bound = mr_server_tcp_endpoint(pool->server);
-    (*out)->listens_widely = mr_endpoint_is_wildcard(&bound);
-    free(scratch);
-    return status;
+    if (!traits->is_remote) {
+        setup->slots = work->budget.slots;
+        setup->task_memory = work->budget.task_memory;
+    }
+    if (traits->uses_tcp) {
+        mr_endpoint bound = mr_server_tcp_endpoint(pool->server);
+        setup->listens_widely = mr_endpoint_is_wildcard(&bound);
+    }
+    if (traits->shuffles_by_network && settings->scratch)
+        setup->scratch = mr_path_from(setup->job->working_folder, settings->scratch);
+    if (!traits->needs_shared_folder) return MR_OK;
+    return mr_stage_setup_export(setup, work->dispatcher->ledger->plan, work->folder, settings,
+                                 pool->run_id, err);
 }
 
-static mr_status check_not_stopped(mr_pool *pool, const mr_dispatcher *dispatcher, mr_error *err) {
+static void note_stop(mr_pool *pool, const mr_dispatcher *dispatcher) {
     if (pool->loop.stop_signal)
         pool->stop_signal = pool->loop.stop_signal;
     else if (dispatcher->asked_to_stop)
         pool->stop_signal = SIGTERM;
-    return pool->stop_signal ? mr_error_set(err, MR_STOPPED, "stopped") : MR_OK;
 }
 
 static mr_status turn_until_over(mr_pool *pool, mr_cluster_stage *stage, mr_error *err) {
@@ -140,7 +147,8 @@ static mr_status turn_until_over(mr_pool *pool, mr_cluster_stage *stage, mr_erro
         uint64_t wake_at_ms = MR_NEVER;
         MR_TRY(work->checkpoint(work->owner, &wake_at_ms, err));
         if (dispatcher->over) return MR_OK;
-        MR_TRY(check_not_stopped(pool, dispatcher, err));
+        note_stop(pool, dispatcher);
+        if (pool->stop_signal) return mr_error_set(err, MR_STOPPED, "stopped");
         stage->accepted_tasks = pool->accepted_tasks + dispatcher->accepted;
         stage->dropped_workers = pool->dropped_workers + dispatcher->dropped_workers;
         if (cluster->kind->tend) MR_TRY(cluster->kind->tend(cluster, stage, &wake_at_ms, err));
@@ -151,40 +159,27 @@ static mr_status turn_until_over(mr_pool *pool, mr_cluster_stage *stage, mr_erro
     }
 }
 
-static mr_status run_stage(mr_pool *pool, const mr_pool_work *work, mr_error *err) {
+static mr_status run_stage(mr_pool *pool, mr_cluster_stage *stage, mr_error *err) {
     mr_cluster *cluster = pool->cluster;
     const mr_cluster_kind *kind = cluster->kind;
-    mr_cluster_stage stage = {.work = work,
-                              .loop = pool->server ? &pool->loop : NULL,
-                              .server = pool->server,
-                              .control_address = pool->control_address};
-    mr_status status = kind->begin_stage ? kind->begin_stage(cluster, &stage, err) : MR_OK;
-    if (status == MR_OK) status = turn_until_over(pool, &stage, err);
-    if (kind->end_stage) kind->end_stage(cluster, &stage);
-    pool->accepted_tasks += work->dispatcher->accepted;
-    pool->dropped_workers += work->dispatcher->dropped_workers;
-    return status;
-}
-
-static mr_status serve_workers(mr_pool *pool, const mr_pool_work *work, mr_error *err) {
-    mr_dispatcher *dispatcher = work->dispatcher;
-    mr_briefing *briefing = NULL;
-    mr_status status = pool->cluster->secret ? make_briefing(pool, work, &briefing, err) : MR_OK;
-    dispatcher->briefing = briefing;
-    dispatcher->narrates = pool->cluster->traits.is_remote;
-    dispatcher->knows_workers = pool->has_served;
-    pool->has_served = true;
-
-    mr_loop_take_signals(&pool->loop);
-    mr_server_begin_stage(pool->server, dispatcher);
-    if (status == MR_OK) status = run_stage(pool, work, err);
-    mr_server_end_stage(pool->server);
-    mr_loop_return_signals(&pool->loop);
-    /* It came too late for this stage, so it stops the next. */
-    if (dispatcher->asked_to_stop && !pool->stop_signal) pool->stop_signal = SIGTERM;
-
-    dispatcher->briefing = NULL;
-    mr_message_free(briefing);
+    mr_dispatcher *dispatcher = stage->work->dispatcher;
+    dispatcher->setup = stage->setup;
+    dispatcher->narrates = cluster->traits.is_remote;
+    if (pool->server) {
+        mr_loop_take_signals(&pool->loop);
+        mr_server_begin_stage(pool->server, dispatcher);
+    }
+    mr_status status = kind->begin_stage ? kind->begin_stage(cluster, stage, err) : MR_OK;
+    if (status == MR_OK) status = turn_until_over(pool, stage, err);
+    if (kind->end_stage) kind->end_stage(cluster, stage);
+    if (pool->server) {
+        mr_server_end_stage(pool->server);
+        mr_loop_return_signals(&pool->loop);
+    }
+    dispatcher->setup = NULL;
+    pool->accepted_tasks += dispatcher->accepted;
+    pool->dropped_workers += dispatcher->dropped_workers;
+    note_stop(pool, dispatcher); /* One that came too late for this stage stops the next. */
     return status;
 }
 
@@ -192,7 +187,15 @@ mr_status mr_pool_serve(mr_pool *pool, const mr_pool_work *work, mr_error *err) 
     assert(!pool->is_dismissed);
     assert(pool->server || pool->cluster->traits.runs_in_process);
     if (work->dispatcher->over) return work->checkpoint(work->owner, &(uint64_t){MR_NEVER}, err);
-    return pool->server ? serve_workers(pool, work, err) : run_stage(pool, work, err);
+    mr_cluster_stage stage = {.work = work,
+                              .setup = mr_stage_setup_new(work->dispatcher->ledger->plan),
+                              .loop = pool->server ? &pool->loop : NULL,
+                              .server = pool->server,
+                              .control_address = pool->control_address};
+    mr_status status = fill_in_setup(pool, work, stage.setup, err);
+    if (status == MR_OK) status = run_stage(pool, &stage, err);
+    mr_stage_setup_free(stage.setup);
+    return status;
 }
 
 int mr_pool_stop_signal(const mr_pool *pool) {
@@ -217,6 +220,11 @@ void mr_pool_dismiss(mr_pool *pool, mr_status outcome) {
     mr_server_close(pool->server);
     pool->server = NULL;
     mr_loop_return_signals(&pool->loop);
+}
+
+void mr_pool_abandon(const mr_pool *pool) {
+    const mr_cluster *cluster = pool->cluster;
+    if (cluster->kind->abandon) cluster->kind->abandon(cluster);
 }
 
 void mr_pool_free(mr_pool *pool) {

@@ -62,5 +62,8 @@ bool mr_pool_has_child(void *pool, pid_t child);
 /* Tells the workers how the job ended, stops listening, and waits until the processes that the
  * pool started are gone. A second call does nothing. */
 void mr_pool_dismiss(mr_pool *pool, mr_status outcome);
+/* For a signal handler that is about to end this process: releases what the cluster would not get
+ * back if the pool's processes were just killed. */
+void mr_pool_abandon(const mr_pool *pool);
 /* Dismisses the workers as from a failed job, if that is still to do. Accepts NULL. */
 void mr_pool_free(mr_pool *pool);

@@ -31,10 +31,16 @@ static const inline_worker *volatile current;
 /* A run is put off, because the dispatcher cannot take its report in the middle of sending it. */
 static void take_reply(mr_peer *peer, const mr_reply *reply) {
     inline_worker *worker = (inline_worker *)peer;
-    if (reply->answer_case == MR__REPLY__ANSWER_RUN)
+    if (reply->answer_case == MR_ANSWER(RUN)) {
         worker->run = mr_message_copy(reply);
-    else
+    } else if (reply->answer_case == MR_ANSWER(SETUP)) {
+        const mr_stage_setup *setup = reply->setup;
+        mr_executor_take(&worker->executor,
+                         MR_REPLY(TASK_MEMORY, .task_memory = setup->task_memory));
+        mr_executor_take(&worker->executor, MR_REPLY(JOB, .job = setup->job));
+    } else {
         mr_executor_take(&worker->executor, reply);
+    }
 }
 
 /* Not safe in a signal handler, but the process is lost anyway. Returns whether a task was running.
@@ -72,6 +78,10 @@ static void watch_for_crashes(void) {
     on_exit(name_exit, NULL);
 }
 
+static inline_worker *worker_of(mr_cluster *cluster) {
+    return &((sequential_cluster *)cluster)->worker;
+}
+
 static mr_pool_traits traits(const mr_settings *settings) {
     return (mr_pool_traits){.runs_in_process = true, .slots = 1};
 }
@@ -80,11 +90,10 @@ static mr_pool_traits traits(const mr_settings *settings) {
 static mr_status open_cluster(mr_cluster *cluster, mr_error *err) {
     cluster->scheduling = (mr_sched_options){.max_failures = cluster->scheduling.max_failures,
                                              .max_losses = cluster->scheduling.max_losses};
+    inline_worker *worker = worker_of(cluster);
+    worker->peer.send = take_reply;
+    worker->executor.progress = &worker->progress;
     return MR_OK;
-}
-
-static inline_worker *worker_of(mr_cluster *cluster) {
-    return &((sequential_cluster *)cluster)->worker;
 }
 
 static void tell(inline_worker *worker, const mr_cluster_stage *stage, const mr_request *request) {
@@ -94,13 +103,11 @@ static void tell(inline_worker *worker, const mr_cluster_stage *stage, const mr_
 static mr_status begin_stage(mr_cluster *cluster, const mr_cluster_stage *stage, mr_error *err) {
     inline_worker *worker = worker_of(cluster);
     if (!worker->pid) watch_for_crashes();
-    *worker = (inline_worker){
-        .peer = {.send = take_reply},
-        .executor = {.memory_size = stage->work->budget.task_memory, .progress = &worker->progress},
-        .plan = stage->work->dispatcher->ledger->plan,
-        .pid = getpid()};
+    worker->pid = getpid();
+    worker->plan = stage->work->dispatcher->ledger->plan;
     current = worker;
-    Mr__Register introduction = mr_introduction(1);
+    tell(worker, stage, MR_REQUEST(HELLO, .hello = MR_PROTOCOL_VERSION));
+    mr_registration introduction = mr_introduction(1);
     tell(worker, stage, MR_REQUEST(REGISTER_WORKER, .register_worker = &introduction));
     tell(worker, stage, MR_REQUEST(GET_TASK, .get_task = 0));
     return MR_OK;
@@ -123,9 +130,13 @@ static mr_status tend(mr_cluster *cluster, const mr_cluster_stage *stage, uint64
 static void end_stage(mr_cluster *cluster, const mr_cluster_stage *stage) {
     inline_worker *worker = worker_of(cluster);
     current = NULL;
-    tell(worker, stage, MR_REQUEST(LEAVE, .leave = true));
+    mr_dispatcher_release(stage->work->dispatcher, &worker->peer);
     mr_message_free(worker->run);
-    mr_executor_free(&worker->executor);
+    worker->run = NULL;
+}
+
+static void stop(mr_cluster *cluster) {
+    mr_executor_free(&worker_of(cluster)->executor);
 }
 
 const mr_cluster_kind mr_sequential_cluster = {
@@ -135,4 +146,5 @@ const mr_cluster_kind mr_sequential_cluster = {
     .begin_stage = begin_stage,
     .tend = tend,
     .end_stage = end_stage,
+    .stop = stop,
 };

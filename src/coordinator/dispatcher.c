@@ -15,11 +15,8 @@ uint64_t mr_dispatcher_may_skip(const mr_dispatcher *dispatcher, uint32_t task) 
     return allowed - MR_MIN(by_others, allowed);
 }
 
-static void send_context(mr_dispatcher *dispatcher, mr_peer *peer, mr_phase phase) {
-    if (!peer->has_job)
-        peer->send(peer, MR_REPLY(JOB, .job = (mr_job *)&dispatcher->ledger->plan->job));
-    peer->has_job = true;
-    if (phase == MR_MAP || peer->map_outputs_version == dispatcher->map_outputs_version) return;
+static void send_map_outputs(mr_dispatcher *dispatcher, mr_peer *peer) {
+    if (peer->map_outputs_version == dispatcher->map_outputs_version) return;
     mr_map_outputs outputs = mr_ledger_map_outputs(dispatcher->ledger);
     outputs.holders = dispatcher->holders;
     outputs.n_holders = dispatcher->holders ? outputs.n_attempts : 0;
@@ -45,10 +42,11 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
         split = mr_split_expand(&plan->inputs, &plan->splits.items[action->task]);
         assignment.split = &split;
     }
-    Mr__Run run = MR__RUN__INIT;
+    mr_run_order run = MR__RUN__INIT;
     run.slot = action->slot;
     run.assignment = &assignment;
-    send_context(dispatcher, peer, assignment.phase);
+    if (!dispatcher->first_attempt) dispatcher->first_attempt = action->attempt;
+    if (assignment.phase == MR_REDUCE) send_map_outputs(dispatcher, peer);
     peer->send(peer, MR_REPLY(RUN, .run = &run));
     free(split.files);
 }
@@ -58,39 +56,53 @@ static void send_wait(mr_peer *peer, const mr_action *action) {
 }
 
 static void send_cancel(mr_peer *peer, const mr_action *action) {
-    Mr__Cancel cancel = MR__CANCEL__INIT;
+    mr_cancel_order cancel = MR__CANCEL__INIT;
     cancel.slot = action->slot;
     cancel.attempt = action->attempt;
     peer->send(peer, MR_REPLY(CANCEL, .cancel = &cancel));
 }
 
-void mr_dispatcher_forget(mr_dispatcher *dispatcher, mr_peer *peer, Mr__WorkerState fate) {
-    dispatcher->tally->status.workers[peer->worker - 1]->state = fate;
+void mr_dispatcher_forget(mr_dispatcher *dispatcher, mr_peer *peer, bool has_left) {
+    if (peer->worker) {
+        dispatcher->tally->status.workers[peer->worker - 1]->state =
+            has_left ? MR__WORKER_STATE__LEFT : MR__WORKER_STATE__LOST;
+        dispatcher->workers[peer->worker - 1] = NULL;
+        dispatcher->live_workers--;
+        mr_holders_forget(dispatcher, peer->worker);
+    }
+    if (peer->id && dispatcher->narrates && !dispatcher->over) {
+        bool was_last = peer->worker && dispatcher->live_workers == 0;
+        mr_note("worker %u %s%s", peer->id, has_left ? "left" : "was lost",
+                was_last ? "; waiting for another worker to join" : "");
+    }
+    *peer = (mr_peer){.send = peer->send, .drop = peer->drop};
+}
+
+void mr_dispatcher_release(mr_dispatcher *dispatcher, mr_peer *peer) {
+    if (peer->state == MR_PEER_SETTING_UP) peer->state = MR_PEER_LATE;
+    if (peer->state != MR_PEER_WORKING) return;
     dispatcher->workers[peer->worker - 1] = NULL;
-    dispatcher->live_workers--;
-    mr_holders_forget(dispatcher, peer->worker);
-    if (dispatcher->narrates && !dispatcher->over)
-        mr_note("worker %u %s%s", peer->worker,
-                fate == MR__WORKER_STATE__LEFT ? "left" : "was lost",
-                dispatcher->live_workers ? "" : "; waiting for another worker to join");
-    peer->worker = 0;
+    *peer = (mr_peer){
+        .send = peer->send, .drop = peer->drop, .state = MR_PEER_RELEASED, .id = peer->id};
+    peer->send(peer, MR_REPLY(STAGE_OVER, .stage_over = true));
 }
 
 static void narrate(const mr_dispatcher *dispatcher, const mr_action *action,
                     const mr_report *report) {
+    if (!action->worker) return;
     const mr_plan *plan = dispatcher->ledger->plan;
+    uint32_t id = dispatcher->tally->status.workers[action->worker - 1]->id;
     if (action->kind == MR_ACTION_SET_ASIDE)
-        mr_log("worker %u %s set aside for a while", action->worker,
-               report ? "keeps failing, and is" : "is");
+        mr_log("worker %u %s set aside for a while", id, report ? "keeps failing, and is" : "is");
     if (action->kind != MR_ACTION_GIVE_UP || mr_log_verbosity == MR_VERBOSE) return;
     if (action->cause == MR_CAUSE_FAILED || action->cause == MR_CAUSE_TIMEOUT)
         mr_log("%s %u failed on worker %u: %s", mr_phase_name(mr_plan_phase(plan, action->task)),
-               mr_plan_index(plan, action->task), action->worker,
+               mr_plan_index(plan, action->task), id,
                report ? report->failure->message : "it timed out");
 }
 
 static void drop(mr_dispatcher *dispatcher, mr_peer *peer) {
-    mr_dispatcher_forget(dispatcher, peer, MR__WORKER_STATE__LOST);
+    mr_dispatcher_forget(dispatcher, peer, false);
     peer->drop(peer);
     dispatcher->dropped_workers++;
 }
@@ -181,7 +193,6 @@ void mr_dispatcher_start(mr_dispatcher *dispatcher, mr_sched_options options) {
     options.awaits_review = true;
     dispatcher->sched = mr_sched_new(&options);
     dispatcher->map_outputs_version = 1;
-    dispatcher->epoch = options.epoch;
     if (plan->job.network_shuffle)
         dispatcher->holders = mr_alloc(options.maps, sizeof *dispatcher->holders);
     dispatcher->suspects = mr_alloc(mr_plan_task_count(plan), sizeof *dispatcher->suspects);

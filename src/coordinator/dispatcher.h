@@ -4,17 +4,29 @@
 
 #include "coordinator/status.h"
 #include "coordinator/suspects.h"
-#include "rpc/cargo.h"
+#include "rpc/code_file.h"
 
-/* The other end of a connection. An implementation embeds this as its first member, zeroed but
- * for the functions, which must not call the dispatcher. */
+typedef enum {
+    MR_PEER_NEW,        /* It has yet to say hello. */
+    MR_PEER_SETTING_UP, /* It has this stage's setup, and has yet to register. */
+    MR_PEER_LATE,       /* It is setting up for a stage that has ended. */
+    MR_PEER_WORKING,    /* It has registered for this stage. */
+    MR_PEER_RELEASED,   /* Its stage has ended, and all that it sends before hello is stale. */
+} mr_peer_state;
+
+/* The other end of a connection, which may serve one dispatcher after another. An implementation
+ * embeds this as its first member, zeroed but for the functions, which must not call the
+ * dispatcher. */
 typedef struct mr_peer mr_peer;
 struct mr_peer {
     void (*send)(mr_peer *peer, const mr_reply *reply);
     /* The dispatcher has forgotten the peer, and will hear no more from it. */
     void (*drop)(mr_peer *peer);
-    uint32_t worker; /* Once it has registered. */
-    bool has_job;
+    mr_peer_state state;
+    uint32_t id; /* What the user knows it by in every stage. 0 until it first registers. */
+
+    /* While it is working: */
+    uint32_t worker;          /* Its number in this stage, for the scheduler and the tally. */
     bool blamed, has_accused; /* For a fetch that failed. */
     uint64_t map_outputs_version;
 };
@@ -25,10 +37,11 @@ typedef struct {
     mr_tally *tally;
     const mr_settings *settings;
     unsigned muted_warnings; /* A bit for each kind. */
-    bool narrates;           /* Logs workers and failures as they come and go. */
 
-    bool knows_workers;          /* They come from an earlier step, so joining is no news. */
-    const mr_briefing *briefing; /* NULL unless workers come over TCP. */
+    /* Whoever connects the peers sets these. */
+    bool narrates; /* Logs workers and failures as they come and go. */
+    const mr_stage_setup *setup;
+    uint32_t last_peer_id; /* It goes on from the stage before. */
 
     /* For the owner to read. */
     bool over, asked_to_stop;
@@ -38,11 +51,11 @@ typedef struct {
 
     mr_sched *sched;
     bool reviewed;     /* It is settled which of an earlier run's reduces stand. */
-    mr_peer **workers; /* By id - 1; NULL once gone. */
+    mr_peer **workers; /* By number - 1; NULL once gone. */
     size_t worker_count;
-    uint32_t epoch;
-    uint32_t *holders;    /* By map. NULL under shared shuffle. */
-    mr_strings addresses; /* Of the shuffle ports, as in MapOutputs. */
+    uint64_t first_attempt; /* Of this stage, or 0 before there is one. */
+    uint32_t *holders;      /* By map. NULL under shared shuffle. */
+    mr_strings addresses;   /* Of the shuffle ports, as in MapOutputs. */
     uint64_t map_outputs_version;
     mr_suspects *suspects; /* By task. */
     mr_action verdict;
@@ -51,9 +64,14 @@ typedef struct {
 
 /* Starts from the results that the ledger holds. The options' task counts come from its plan. */
 void mr_dispatcher_start(mr_dispatcher *dispatcher, mr_sched_options options);
+/* Answers a request, or refuses it and drops the peer. */
 void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_request *request);
 /* The peer has gone of its own accord. */
 void mr_dispatcher_disconnect(mr_dispatcher *dispatcher, mr_peer *peer);
+/* Tells a peer that the stage has ended. Call it for every peer that is to serve another stage,
+ * and then give this dispatcher no more requests. */
+void mr_dispatcher_release(mr_dispatcher *dispatcher, mr_peer *peer);
+/* Lets the scheduler see the time. */
 void mr_dispatcher_tick(mr_dispatcher *dispatcher);
 /* Once it is over: whether every part is ready, or else why not. */
 mr_status mr_dispatcher_outcome(const mr_dispatcher *dispatcher, const char *folder, mr_error *err);
@@ -65,16 +83,20 @@ void mr_dispatcher_free(mr_dispatcher *dispatcher);
 void mr_dispatcher_step(mr_dispatcher *dispatcher, mr_event event, const mr_report *report);
 /* How many bad records a task may skip, given what the others have. */
 uint64_t mr_dispatcher_may_skip(const mr_dispatcher *dispatcher, uint32_t task);
-void mr_dispatcher_forget(mr_dispatcher *dispatcher, mr_peer *peer, Mr__WorkerState fate);
+/* Strikes off a peer that has left or been lost. The scheduler is not told. */
+void mr_dispatcher_forget(mr_dispatcher *dispatcher, mr_peer *peer, bool has_left);
 
-/* holders.c. The first three do nothing under shared shuffle. */
-void mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__Register *worker);
+/* holders.c */
+/* Takes the map output that the stage needs of what a worker offers, and has it drop old output. */
+void mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const mr_registration *worker);
+/* Notes that a worker's output can no longer be fetched. */
 void mr_holders_forget(mr_dispatcher *dispatcher, uint32_t worker);
+/* Notes where an accepted map's output is, or has a reopened one's dropped. */
 void mr_holders_follow(mr_dispatcher *dispatcher, const mr_action *action);
 /* Whether the output that a reducer could not get should be made again. */
 bool mr_holders_believe(mr_dispatcher *dispatcher, mr_peer *reporter,
                         const mr_task_failure *failure);
 /* Whether another worker than `sought_at`, if that is not 0, has since brought the map's output. */
 bool mr_holders_has_moved(const mr_dispatcher *dispatcher, uint32_t map, uint32_t sought_at);
-/* The caller frees them. */
-uint32_t *mr_maps_near(const mr_plan *plan, const Mr__Register *worker, size_t *count);
+/* The maps whose input is on a worker's own disks. The caller frees them. */
+uint32_t *mr_maps_near(const mr_plan *plan, const mr_registration *worker, size_t *count);

@@ -19,7 +19,7 @@ static mr_peer *find_peer(const mr_dispatcher *dispatcher, uint32_t worker) {
 }
 
 static void send_discard(mr_peer *peer, uint64_t *attempts, size_t count) {
-    Mr__Attempts unneeded = MR__ATTEMPTS__INIT;
+    mr_attempt_list unneeded = MR__ATTEMPTS__INIT;
     unneeded.ids = attempts;
     unneeded.n_ids = count;
     if (peer && count > 0) peer->send(peer, MR_REPLY(DISCARD, .discard = &unneeded));
@@ -34,35 +34,58 @@ static bool claim(mr_dispatcher *dispatcher, const mr_peer *peer, uint32_t map) 
     return true;
 }
 
-void mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__Register *worker) {
+/* Sets `needed` for each offered output that the stage takes. Returns whether it took any. */
+static bool claim_offered(mr_dispatcher *dispatcher, const mr_peer *peer,
+                          const mr_registration *worker, bool *needed) {
     const mr_ledger *ledger = dispatcher->ledger;
+    bool claimed = false;
+    for (uint32_t map = 0; worker->n_outputs > 0 && map < mr_plan_maps(ledger->plan); map++) {
+        const uint64_t *found = bsearch(&ledger->attempts[map], worker->outputs, worker->n_outputs,
+                                        sizeof *found, mr_numbers_compare);
+        if (found && claim(dispatcher, peer, map)) {
+            needed[found - worker->outputs] = true;
+            claimed = true;
+        }
+    }
+    return claimed;
+}
+
+static bool is_of_this_stage(const mr_dispatcher *dispatcher, uint64_t attempt) {
+    uint64_t first = dispatcher->first_attempt;
+    return first && attempt >> 32 == first >> 32 && attempt >= first;
+}
+
+/* This stage's files may be a neighbour's work in progress, on a disk that they share. */
+static void discard_old(const mr_dispatcher *dispatcher, mr_peer *peer,
+                        const mr_registration *worker, const bool *needed) {
+    uint64_t *old = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < worker->n_outputs; i++)
+        if (!needed[i] && !is_of_this_stage(dispatcher, worker->outputs[i]))
+            MR_PUSH(old, count, worker->outputs[i]);
+    send_discard(peer, old, count);
+    free(old);
+}
+
+/* Keeps the reduces waiting for a while, if other workers may yet bring output. */
+static void hold_reduces(mr_dispatcher *dispatcher) {
+    const mr_ledger *ledger = dispatcher->ledger;
+    mr_event hold = {MR_EVENT_HOLD};
+    for (uint32_t map = 0; map < mr_plan_maps(ledger->plan); map++)
+        if (ledger->outputs[map] == MR_OUTPUT_AWAY) hold.hold_ms = HOLDER_PATIENCE_MS;
+    mr_dispatcher_step(dispatcher, hold, NULL);
+}
+
+void mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const mr_registration *worker) {
+    bool *needed = mr_alloc(worker->n_outputs, sizeof *needed);
+    bool claimed = dispatcher->holders && claim_offered(dispatcher, peer, worker, needed);
+    discard_old(dispatcher, peer, worker, needed);
+    free(needed);
     if (!dispatcher->holders) return;
     MR_PUSH(dispatcher->addresses.items, dispatcher->addresses.count,
             mr_strdup(worker->shuffle_address));
-    if (worker->n_outputs == 0 && peer->worker > 1) return; /* It changes nothing below. */
-    bool *needed = mr_alloc(worker->n_outputs, sizeof *needed), claimed = false, awaited = false;
-    for (uint32_t map = 0; map < mr_plan_maps(ledger->plan); map++) {
-        const uint64_t *found = worker->n_outputs
-                                    ? bsearch(&ledger->attempts[map], worker->outputs,
-                                              worker->n_outputs, sizeof *found, mr_numbers_compare)
-                                    : NULL;
-        if (found) claimed |= needed[found - worker->outputs] = claim(dispatcher, peer, map);
-        awaited |= ledger->outputs[map] == MR_OUTPUT_AWAY;
-    }
-    /* This run's files may be a neighbour's work in progress, on a disk that they share. */
-    uint64_t *stale = NULL;
-    size_t stale_count = 0;
-    for (size_t i = 0; i < worker->n_outputs; i++)
-        if (!needed[i] && worker->outputs[i] >> 32 != dispatcher->epoch)
-            MR_PUSH(stale, stale_count, worker->outputs[i]);
-    send_discard(peer, stale, stale_count);
-    free(stale);
-    free(needed);
-    dispatcher->map_outputs_version += claimed;
-    if (claimed || peer->worker == 1)
-        mr_dispatcher_step(dispatcher,
-                           (mr_event){MR_EVENT_HOLD, .hold_ms = awaited ? HOLDER_PATIENCE_MS : 0},
-                           NULL);
+    if (claimed) dispatcher->map_outputs_version++;
+    if (claimed || peer->worker == 1) hold_reduces(dispatcher);
 }
 
 void mr_holders_forget(mr_dispatcher *dispatcher, uint32_t worker) {
@@ -97,7 +120,7 @@ bool mr_holders_believe(mr_dispatcher *dispatcher, mr_peer *reporter,
     if (!holder->blamed) {
         mr_log("worker %u cannot reach worker %u: %s\n  if that lasts, open the port, or give "
                "worker %u another --advertise",
-               reporter->worker, holder->worker, failure->message, holder->worker);
+               reporter->id, holder->id, failure->message, holder->id);
         if ((reporter->blamed || reporter->has_accused) && blame(dispatcher, reporter))
             return false;
         reporter->has_accused = holder->blamed = true;
@@ -111,7 +134,7 @@ bool mr_holders_has_moved(const mr_dispatcher *dispatcher, uint32_t map, uint32_
            dispatcher->holders[map] != sought_at;
 }
 
-uint32_t *mr_maps_near(const mr_plan *plan, const Mr__Register *worker, size_t *count) {
+uint32_t *mr_maps_near(const mr_plan *plan, const mr_registration *worker, size_t *count) {
     uint32_t *maps = NULL;
     *count = 0;
     for (uint32_t map = 0; worker->n_near > 0 && map < mr_plan_maps(plan); map++) {

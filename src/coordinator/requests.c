@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "coordinator/briefing.h"
 #include "coordinator/named_parts.h"
 #include "runtime/progress.h"
 
@@ -13,25 +12,27 @@
 
 static void remove_worker(mr_dispatcher *dispatcher, mr_peer *peer, mr_event_kind how) {
     uint32_t worker = peer->worker;
-    if (!worker) return;
-    mr_dispatcher_forget(dispatcher, peer,
-                         how == MR_EVENT_LEAVE ? MR__WORKER_STATE__LEFT : MR__WORKER_STATE__LOST);
-    mr_dispatcher_step(dispatcher, (mr_event){how, worker}, NULL);
+    mr_dispatcher_forget(dispatcher, peer, how == MR_EVENT_LEAVE);
+    if (worker) mr_dispatcher_step(dispatcher, (mr_event){how, worker}, NULL);
 }
 
 void mr_dispatcher_disconnect(mr_dispatcher *dispatcher, mr_peer *peer) {
     remove_worker(dispatcher, peer, MR_EVENT_LOST);
 }
 
-static void register_worker(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__Register *worker) {
+static void register_worker(mr_dispatcher *dispatcher, mr_peer *peer,
+                            const mr_registration *worker) {
     MR_PUSH(dispatcher->workers, dispatcher->worker_count, peer);
     peer->worker = (uint32_t)dispatcher->worker_count;
     dispatcher->live_workers++;
-    mr_tally_add_worker(dispatcher->tally, worker)->calls = 1;
-    if (dispatcher->narrates && !dispatcher->knows_workers)
-        mr_note("worker %u joined: process %u on %s, with %u slot%s", peer->worker, worker->pid,
+    peer->state = MR_PEER_WORKING;
+    bool is_new = !peer->id;
+    if (is_new) peer->id = ++dispatcher->last_peer_id;
+    mr_tally_add_worker(dispatcher->tally, peer->id, worker)->calls = 1;
+    if (is_new && dispatcher->narrates)
+        mr_note("worker %u joined: process %u on %s, with %u slot%s", peer->id, worker->pid,
                 worker->host, worker->slots, mr_plural(worker->slots));
-    peer->send(peer, MR_REPLY(REGISTERED, .registered = peer->worker));
+    peer->send(peer, MR_REPLY(REGISTERED, .registered = peer->id));
     mr_event join = {MR_EVENT_JOIN, peer->worker, .slots = worker->slots};
     uint32_t *near = mr_maps_near(dispatcher->ledger->plan, worker, &join.near_count);
     join.near = near;
@@ -47,11 +48,16 @@ static void refuse(mr_dispatcher *dispatcher, mr_peer *peer, mr_error *why) {
     peer->drop(peer);
 }
 
-static void send_cargo(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__GetCargo *wanted) {
+static void send_setup(const mr_dispatcher *dispatcher, mr_peer *peer) {
+    peer->state = MR_PEER_SETTING_UP;
+    peer->send(peer, MR_REPLY(SETUP, .setup = (mr_stage_setup *)dispatcher->setup));
+}
+
+static void send_code(mr_dispatcher *dispatcher, mr_peer *peer, const mr_code_request *wanted) {
     mr_buffer piece = {0};
     mr_error err;
-    if (mr_briefing_read(dispatcher->briefing, wanted, &piece, &err) == MR_OK)
-        peer->send(peer, MR_REPLY(CARGO, .cargo = mr_to_binary(mr_buffer_bytes(&piece))));
+    if (mr_code_file_read(dispatcher->setup, wanted, &piece, &err) == MR_OK)
+        peer->send(peer, MR_REPLY(CODE, .code = mr_to_binary(mr_buffer_bytes(&piece))));
     else
         refuse(dispatcher, peer, &err);
     mr_buffer_free(&piece);
@@ -96,7 +102,12 @@ static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report 
     /* A decoder of the user's may fail for reasons of its own. */
     bool hopeless = failure->status == MR_BAD_INPUT ||
                     (failure->status == MR_BAD_FILE && !*dispatcher->ledger->plan->format.decode);
-    failed.blame = excused ? MR_BLAME_NOBODY : hopeless ? MR_BLAME_JOB : MR_BLAME_TASK;
+    if (excused)
+        failed.blame = MR_BLAME_NOBODY;
+    else if (hopeless)
+        failed.blame = MR_BLAME_JOB;
+    else
+        failed.blame = MR_BLAME_TASK;
     failed.retries = report->retries;
     mr_dispatcher_step(dispatcher, failed, report);
 }
@@ -146,10 +157,12 @@ static void complete_task(mr_dispatcher *dispatcher, mr_peer *peer, mr_report re
         result.shares_read = mr_ledger_shares_of(dispatcher->ledger, report.task);
     report.result = &result;
     mr_event done = event_for(dispatcher, MR_EVENT_DONE, peer, &report);
+    done.copy = report.copy;
     done.checksum = result.checksum;
     done.bytes = result.bytes_in;
     mr_error err;
-    if (check_result(dispatcher, done.task, done.attempt, &result, &err) == MR_OK) {
+    uint64_t written_as = report.copy ? report.copy : report.attempt;
+    if (check_result(dispatcher, done.task, written_as, &result, &err) == MR_OK) {
         mr_dispatcher_step(dispatcher, done, &report);
         return;
     }
@@ -158,9 +171,9 @@ static void complete_task(mr_dispatcher *dispatcher, mr_peer *peer, mr_report re
     fail_task(dispatcher, peer, &report);
 }
 
-static void take_heartbeat(mr_dispatcher *dispatcher, mr_peer *peer, const Mr__Heartbeat *beat) {
+static void take_heartbeat(mr_dispatcher *dispatcher, mr_peer *peer, const mr_heartbeat *beat) {
     for (size_t i = 0; i < beat->n_running; i++) {
-        const Mr__Progress *progress = beat->running[i];
+        const mr_progress_report *progress = beat->running[i];
         mr_event event = {MR_EVENT_PROGRESS,
                           peer->worker,
                           .slot = progress->slot,
@@ -180,31 +193,32 @@ static bool names_a_task(const mr_dispatcher *dispatcher, const mr_report *repor
 
 static bool is_well_formed(const mr_dispatcher *dispatcher, const mr_peer *peer,
                            const mr_request *request) {
+    bool is_setting_up = peer->state == MR_PEER_SETTING_UP || peer->state == MR_PEER_LATE;
+    bool is_working = peer->state == MR_PEER_WORKING;
     switch (request->call_case) {
-    case MR__REQUEST__CALL_SHUTDOWN: return true;
-    case MR__REQUEST__CALL_HELLO: return dispatcher->briefing && !peer->has_job;
-    case MR__REQUEST__CALL_GET_CARGO:
-    case MR__REQUEST__CALL_UNFIT: return dispatcher->briefing && peer->has_job;
-    case MR__REQUEST__CALL_REGISTER_WORKER:
-        return !peer->worker && (peer->has_job || !dispatcher->briefing) &&
-               request->register_worker->slots > 0 &&
+    case MR_CALL(SHUTDOWN):
+    case MR_CALL(LEAVE): return true;
+    case MR_CALL(HELLO): return !is_setting_up && !is_working;
+    case MR_CALL(GET_CODE):
+    case MR_CALL(UNFIT): return is_setting_up;
+    case MR_CALL(REGISTER_WORKER):
+        return is_setting_up && request->register_worker->slots > 0 &&
                request->register_worker->slots <= MR_MAX_SLOTS;
-    case MR__REQUEST__CALL_COMPLETE_TASK:
-        return peer->worker && request->complete_task->result &&
+    case MR_CALL(COMPLETE_TASK):
+        return is_working && request->complete_task->result &&
                names_a_task(dispatcher, request->complete_task);
-    case MR__REQUEST__CALL_FAIL_TASK:
-        return peer->worker && request->fail_task->failure &&
+    case MR_CALL(FAIL_TASK):
+        return is_working && request->fail_task->failure &&
                names_a_task(dispatcher, request->fail_task);
-    default: return peer->worker;
+    default: return is_working;
     }
 }
 
 static mr_status check_request(const mr_dispatcher *dispatcher, const mr_peer *peer,
                                const mr_request *request, mr_error *err) {
-    uint32_t version = request->call_case == MR__REQUEST__CALL_HELLO ? request->hello
-                       : request->call_case == MR__REQUEST__CALL_REGISTER_WORKER
-                           ? request->register_worker->version
-                           : MR_PROTOCOL_VERSION;
+    uint32_t version = MR_PROTOCOL_VERSION;
+    if (request->call_case == MR_CALL(HELLO)) version = request->hello;
+    if (request->call_case == MR_CALL(REGISTER_WORKER)) version = request->register_worker->version;
     if (version != MR_PROTOCOL_VERSION)
         return mr_error_set(err, MR_FAILED,
                             "it speaks protocol version %u, and the coordinator version %d",
@@ -213,7 +227,15 @@ static mr_status check_request(const mr_dispatcher *dispatcher, const mr_peer *p
     return mr_error_set(err, MR_FAILED, "its request is malformed");
 }
 
+/* Whether it was sent before the peer heard that its stage had ended. */
+static bool is_stale(const mr_peer *peer, const mr_request *request) {
+    return peer->state == MR_PEER_RELEASED && request->call_case != MR_CALL(HELLO) &&
+           request->call_case != MR_CALL(LEAVE);
+}
+
 void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_request *request) {
+    assert(dispatcher->setup);
+    if (is_stale(peer, request)) return;
     mr_error err;
     if (check_request(dispatcher, peer, request, &err) != MR_OK) {
         refuse(dispatcher, peer, &err);
@@ -221,27 +243,30 @@ void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_re
     }
     if (peer->worker) dispatcher->tally->status.workers[peer->worker - 1]->calls++;
     switch (request->call_case) {
-    case MR__REQUEST__CALL_REGISTER_WORKER:
-        register_worker(dispatcher, peer, request->register_worker);
+    case MR_CALL(HELLO): send_setup(dispatcher, peer); break;
+    case MR_CALL(GET_CODE):
+        if (peer->state == MR_PEER_LATE)
+            send_setup(dispatcher, peer);
+        else
+            send_code(dispatcher, peer, request->get_code);
         break;
-    case MR__REQUEST__CALL_HELLO:
-        peer->send(peer, MR_REPLY(BRIEFING, .briefing = (mr_briefing *)dispatcher->briefing));
-        peer->has_job = true;
+    case MR_CALL(REGISTER_WORKER):
+        if (peer->state == MR_PEER_LATE)
+            send_setup(dispatcher, peer);
+        else
+            register_worker(dispatcher, peer, request->register_worker);
         break;
-    case MR__REQUEST__CALL_GET_CARGO: send_cargo(dispatcher, peer, request->get_cargo); break;
-    case MR__REQUEST__CALL_UNFIT: mr_log("a worker cannot join, %s", request->unfit); break;
-    case MR__REQUEST__CALL_GET_TASK:
+    case MR_CALL(UNFIT): mr_log("a worker cannot join, %s", request->unfit); break;
+    case MR_CALL(GET_TASK):
         mr_dispatcher_step(dispatcher,
                            (mr_event){MR_EVENT_GET_TASK, peer->worker, .slot = request->get_task},
                            NULL);
         break;
-    case MR__REQUEST__CALL_COMPLETE_TASK:
-        complete_task(dispatcher, peer, *request->complete_task);
-        break;
-    case MR__REQUEST__CALL_FAIL_TASK: fail_task(dispatcher, peer, request->fail_task); break;
-    case MR__REQUEST__CALL_HEARTBEAT: take_heartbeat(dispatcher, peer, request->heartbeat); break;
-    case MR__REQUEST__CALL_LEAVE: remove_worker(dispatcher, peer, MR_EVENT_LEAVE); break;
-    case MR__REQUEST__CALL_SHUTDOWN: dispatcher->asked_to_stop = true; break;
+    case MR_CALL(COMPLETE_TASK): complete_task(dispatcher, peer, *request->complete_task); break;
+    case MR_CALL(FAIL_TASK): fail_task(dispatcher, peer, request->fail_task); break;
+    case MR_CALL(HEARTBEAT): take_heartbeat(dispatcher, peer, request->heartbeat); break;
+    case MR_CALL(LEAVE): remove_worker(dispatcher, peer, MR_EVENT_LEAVE); break;
+    case MR_CALL(SHUTDOWN): dispatcher->asked_to_stop = true; break;
     default: break; /* From a newer worker, which must cope without an answer. */
     }
 }

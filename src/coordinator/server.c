@@ -13,9 +13,9 @@
 #include <sys/queue.h>
 #include <unistd.h>
 
-/* A peer that has not registered has no lease, so its silence is limited here. One that has been
- * briefed may be looking through a slow file system. */
-enum { HELLO_PATIENCE_MS = MR_LEASE_MS, JOIN_PATIENCE_MS = 300 * 1000, DISMISSAL_MS = 2000 };
+/* A peer that has not registered has no lease, so its silence is limited here. One that is setting
+ * up on another machine may be looking through a slow file system. */
+enum { HELLO_PATIENCE_MS = MR_LEASE_MS, SETUP_PATIENCE_MS = 300 * 1000, DISMISSAL_MS = 2000 };
 enum { MAX_MUTE = 128, LONG_TURN_MS = 2 * MR_HEARTBEAT_MS };
 /* Workers leave these for the status, for publishing and for `millrace stop`. */
 enum { KEPT_DESCRIPTORS = 8 };
@@ -26,7 +26,8 @@ typedef struct client {
     mr_connection *connection;
     LIST_ENTRY(client) link;
     bool is_one_too_many; /* It has one of the kept descriptors. */
-    bool is_mute;         /* It came over TCP, and has yet to send a request. */
+    bool is_remote;
+    bool is_mute; /* It came over TCP, and has yet to send a request. */
     TAILQ_ENTRY(client) mute_link;
 } client;
 
@@ -43,6 +44,7 @@ struct mr_server {
     size_t mute_count;
     mr_gate *gate;
     uint64_t descriptor_limit;
+    uint32_t last_peer_id;
     uint64_t turned_ms;     /* When the last turn ended. */
     mr_frames *map_outputs; /* As last sent. */
     uint64_t map_outputs_version;
@@ -61,9 +63,20 @@ static mr_frames *shared_map_outputs(mr_server *server, const mr_reply *reply) {
     return server->map_outputs;
 }
 
+static void limit_silence_after(client *self, const mr_reply *reply) {
+    if (reply->answer_case == MR_ANSWER(SETUP))
+        mr_connection_limit_idleness(self->connection,
+                                     self->is_remote ? SETUP_PATIENCE_MS : MR_LEASE_MS);
+    if (reply->answer_case == MR_ANSWER(REGISTERED))
+        mr_connection_limit_idleness(self->connection, 0);
+    if (reply->answer_case == MR_ANSWER(STAGE_OVER))
+        mr_connection_limit_idleness(self->connection, HELLO_PATIENCE_MS);
+}
+
 static void send_reply(mr_peer *peer, const mr_reply *reply) {
     client *self = (client *)peer;
-    if (reply->answer_case == MR__REPLY__ANSWER_MAP_OUTPUTS)
+    limit_silence_after(self, reply);
+    if (reply->answer_case == MR_ANSWER(MAP_OUTPUTS))
         mr_connection_send_shared(self->connection, shared_map_outputs(self->server, reply));
     else
         mr_connection_send(self->connection, reply);
@@ -96,16 +109,11 @@ static void take_request(void *owner, const void *request) {
     client *self = owner;
     end_muteness(self);
     if (!self->server->dispatcher) return;
-    Mr__Request__CallCase call = ((const mr_request *)request)->call_case;
-    if (call == MR__REQUEST__CALL_REGISTER_WORKER && self->is_one_too_many) {
+    bool registers = ((const mr_request *)request)->call_case == MR_CALL(REGISTER_WORKER);
+    if (registers && self->is_one_too_many)
         turn_away(self);
-        return;
-    }
-    if (call == MR__REQUEST__CALL_HELLO)
-        mr_connection_limit_idleness(self->connection, JOIN_PATIENCE_MS);
-    if (call == MR__REQUEST__CALL_REGISTER_WORKER)
-        mr_connection_limit_idleness(self->connection, 0);
-    mr_dispatcher_receive(self->server->dispatcher, &self->peer, request);
+    else
+        mr_dispatcher_receive(self->server->dispatcher, &self->peer, request);
 }
 
 static void notice_hangup(void *owner, const mr_error *why) {
@@ -113,6 +121,8 @@ static void notice_hangup(void *owner, const mr_error *why) {
     mr_dispatcher *dispatcher = self->server->dispatcher;
     if (why->code != MR_CLOSED && dispatcher && dispatcher->narrates)
         mr_log("dropped a connection: %s", why->message);
+    if (dispatcher && self->peer.state != MR_PEER_NEW && mr_connection_was_idle(self->connection))
+        dispatcher->dropped_workers++;
     if (dispatcher) mr_dispatcher_disconnect(dispatcher, &self->peer);
     drop(&self->peer);
 }
@@ -139,7 +149,8 @@ static void add_client(void *owner, mr_link link) {
                             !LIST_EMPTY(&server->clients);
     self->connection = mr_connection_new(server->loop, link, &CLIENT_HANDLER, self);
     LIST_INSERT_HEAD(&server->clients, self, link);
-    if (link.tls) await_hello(self);
+    self->is_remote = link.tls != NULL;
+    if (self->is_remote) await_hello(self);
     if (server->dismissing) send_reply(&self->peer, MR_REPLY(EXIT, .exit = server->outcome));
 }
 
@@ -205,24 +216,22 @@ mr_endpoint mr_server_tcp_endpoint(const mr_server *server) {
     return mr_tcp_near_end(server->tcp_listener);
 }
 
-static void drop_all(mr_server *server) {
-    for (client *self = LIST_FIRST(&server->clients), *next; self; self = next) {
-        next = LIST_NEXT(self, link);
-        drop(&self->peer);
-    }
-}
-
 void mr_server_begin_stage(mr_server *server, mr_dispatcher *dispatcher) {
     assert(!server->dispatcher && !server->dismissing);
-    drop_all(server); /* They call again. */
+    dispatcher->last_peer_id = server->last_peer_id;
     server->dispatcher = dispatcher;
     server->map_outputs_version = 0;
 }
 
 void mr_server_end_stage(mr_server *server) {
-    for (client *self = LIST_FIRST(&server->clients); self; self = LIST_NEXT(self, link))
+    for (client *self = LIST_FIRST(&server->clients); self; self = LIST_NEXT(self, link)) {
+        mr_dispatcher_release(server->dispatcher, &self->peer);
         mr_connection_flush(self->connection);
+    }
+    server->last_peer_id = server->dispatcher->last_peer_id;
     server->dispatcher = NULL;
+    mr_frames_release(server->map_outputs);
+    server->map_outputs = NULL;
 }
 
 /* A turn takes only so many of the ready sockets. If this process was stopped, or held up by its
@@ -258,7 +267,11 @@ void mr_server_dismiss(mr_server *server, mr_status outcome) {
 }
 
 void mr_server_close(mr_server *server) {
-    drop_all(server);
+    assert(!server->dispatcher);
+    for (client *self = LIST_FIRST(&server->clients), *next; self; self = next) {
+        next = LIST_NEXT(self, link);
+        drop(&self->peer);
+    }
     for (size_t i = 0; i < server->listener_count; i++) {
         int fd = event_get_fd(server->listeners[i]);
         event_free(server->listeners[i]);
@@ -267,7 +280,6 @@ void mr_server_close(mr_server *server) {
     bool is_on_tcp = server->gate != NULL;
     mr_gate_free(server->gate);
     if (is_on_tcp) close(server->tcp_listener);
-    mr_frames_release(server->map_outputs);
     free(server->address);
     free(server);
 }

@@ -28,7 +28,8 @@ void mr_server_begin_stage(mr_server *server, mr_dispatcher *dispatcher);
 /* Turns the loop. After a long absence, that includes hearing from every worker. Fails if it cannot
  * take connections and has none, so that waiting would be in vain. */
 mr_status mr_server_turn(mr_server *server, uint64_t wake_at_ms, mr_error *err);
-/* Lets go of the dispatcher. Until the next stage, the loop must not be turned. */
+/* Tells the workers that the stage is over. They stay connected, and wait for as long as it takes.
+ * Until the next stage or the dismissal, the loop must not be turned. */
 void mr_server_end_stage(mr_server *server);
 
 /* Tells every peer how the job ended, and any that comes later. Without this, workers wait for

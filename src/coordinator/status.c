@@ -27,9 +27,10 @@ void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, mr_h
     }
 }
 
-mr_worker_status *mr_tally_add_worker(mr_tally *tally, const Mr__Register *introduction) {
+mr_worker_status *mr_tally_add_worker(mr_tally *tally, uint32_t id,
+                                      const Mr__Register *introduction) {
     mr_worker_status worker = MR__WORKER_STATUS__INIT;
-    worker.id = (uint32_t)tally->status.n_workers + 1;
+    worker.id = id;
     worker.host = introduction->host;
     worker.pid = introduction->pid;
     worker.slots = introduction->slots;

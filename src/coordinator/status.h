@@ -32,7 +32,8 @@ typedef struct {
 void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, mr_history *history,
                     uint64_t started_ms);
 /* Copies the introduction's strings. */
-mr_worker_status *mr_tally_add_worker(mr_tally *tally, const Mr__Register *introduction);
+mr_worker_status *mr_tally_add_worker(mr_tally *tally, uint32_t id,
+                                      const Mr__Register *introduction);
 /* `report` is what led to the action, if anything. */
 void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *action,
                     const mr_report *report);

@@ -25,7 +25,7 @@ void mr_timeline_start(mr_timeline *timeline, const char *name, uint32_t step) {
 
 void mr_timeline_add_worker(mr_timeline *timeline, const Mr__WorkerStatus *worker) {
     MR_PUSH(timeline->workers, timeline->worker_count,
-            (mr_lane){mr_alloc(worker->slots, sizeof(mr_attempt)), worker->slots});
+            (mr_lane){mr_alloc(worker->slots, sizeof(mr_attempt)), worker->slots, worker->id});
     mr_history_add(timeline->history,
                    MR_HISTORY_EVENT(WORKER, .worker = (Mr__WorkerStatus *)worker));
 }
@@ -73,7 +73,7 @@ static void begin_attempt(mr_timeline *timeline, mr_attempt *attempt, const mr_a
     attempt->phase = mr_plan_phase(plan, run->task);
     attempt->task = mr_plan_index(plan, run->task);
     attempt->id = run->attempt;
-    attempt->worker = run->worker;
+    attempt->worker = timeline->workers[run->worker - 1].worker_id;
     attempt->slot = run->slot;
     attempt->start_ms = now_ms(timeline);
     attempt->is_backup = run->is_backup;

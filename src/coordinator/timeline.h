@@ -8,6 +8,7 @@
 typedef struct {
     mr_attempt *slots; /* One that is idle has the id 0. */
     uint32_t slot_count;
+    uint32_t worker_id;
 } mr_lane;
 
 /* The owner sets the first three fields and zeroes the rest. */
@@ -16,7 +17,7 @@ typedef struct {
     const mr_plan *plan;
     uint64_t started_ms; /* Of the whole run. */
 
-    mr_lane *workers; /* By id - 1. */
+    mr_lane *workers; /* By the scheduler's number - 1. */
     size_t worker_count;
     uint32_t running;
     uint8_t *pasts; /* By task. */

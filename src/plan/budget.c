@@ -11,7 +11,7 @@ enum {
     HEAP_SHARE = 16,              /* Sorting and merging use heap in proportion to the arena. */
     MIN_SLOT_MEMORY = EXECUTOR_MEMORY + MR_MIN_TASK_MEMORY / (HEAP_SHARE - 1) * HEAP_SHARE + 64,
     MIN_DEFAULT_MEMORY = 32 * MR_MIB,
-    SLOT_DESCRIPTORS = 2, /* In the worker: its socket and its tap. */
+    SLOT_DESCRIPTORS = 2, /* In the worker: its socket and its output capture. */
 };
 
 uint64_t mr_default_memory(void) {

@@ -27,7 +27,7 @@ struct mr_connection {
     struct event *readable, *writable;
     mr_buffer input; /* Freed when empty: most connections are idle. */
     TAILQ_HEAD(queue, queued) output;
-    bool delivering;
+    bool delivering, was_idle;
 };
 
 mr_frames *mr_frames_of(const void *message) {
@@ -72,11 +72,14 @@ static mr_status take_message(const mr_connection *connection, mr_bytes *input, 
     return mr_frame_unpack(connection->handler->incoming, body, message, err);
 }
 
-static mr_status receive(mr_connection *connection, mr_error *err) {
+/* It reads even when the time is up, since this process may be the one that was not listening. */
+static mr_status receive(mr_connection *connection, bool is_overdue, mr_error *err) {
     mr_buffer *input = &connection->input;
     size_t got;
     MR_TRY(
         mr_link_read(&connection->link, mr_buffer_reserve(input, READ_SIZE), READ_SIZE, &got, err));
+    connection->was_idle = is_overdue && got == 0;
+    if (connection->was_idle) return mr_error_set(err, MR_CLOSED, "the connection was idle");
     input->size += got;
     mr_bytes rest = mr_buffer_bytes(input);
     for (void *message; connection->link.fd >= 0; mr_message_free(message)) {
@@ -104,8 +107,7 @@ static void deliver(int fd, short events, void *self) {
     mr_connection *connection = self;
     mr_error err;
     connection->delivering = true;
-    mr_status status = events & EV_READ ? receive(connection, &err)
-                                        : mr_error_set(&err, MR_CLOSED, "the connection was idle");
+    mr_status status = receive(connection, !(events & EV_READ), &err);
     connection->delivering = false;
     if (connection->link.fd < 0) {
         release(connection);
@@ -151,6 +153,10 @@ void mr_connection_limit_idleness(mr_connection *connection, uint64_t limit_ms) 
         event_add(connection->readable, &(struct timeval){(time_t)(limit_ms / 1000)});
     else
         event_remove_timer(connection->readable);
+}
+
+bool mr_connection_was_idle(const mr_connection *connection) {
+    return connection->was_idle;
 }
 
 void mr_connection_expect(mr_connection *connection) {

@@ -24,6 +24,8 @@ mr_connection *mr_connection_new(mr_loop *loop, mr_link link, const mr_connectio
                                  void *owner);
 /* Reports it closed when nothing has come for so many whole seconds. 0 lifts the limit. */
 void mr_connection_limit_idleness(mr_connection *connection, uint64_t limit_ms);
+/* Whether that limit is why it was reported closed. */
+bool mr_connection_was_idle(const mr_connection *connection);
 /* Makes the loop's next turn read from it, however many others are ready. */
 void mr_connection_expect(mr_connection *connection);
 /* Queues the message. A failure to deliver it shows as `closed`. */

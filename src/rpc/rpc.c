@@ -44,32 +44,20 @@ mr_status mr_frame_receive(mr_link *link, const ProtobufCMessageDescriptor *type
 }
 
 mr_status mr_explain_dismissal(const mr_reply *reply, mr_error *err) {
-    if (reply->answer_case == MR__REPLY__ANSWER_REFUSED)
+    if (reply->answer_case == MR_ANSWER(REFUSED))
         return mr_error_set(err, MR_FAILED, "the coordinator refused this worker: %s",
                             reply->refused);
-    if (reply->answer_case != MR__REPLY__ANSWER_EXIT)
+    if (reply->answer_case != MR_ANSWER(EXIT))
         return mr_error_set(err, MR_FAILED, "the coordinator's answer is malformed");
     if (reply->exit == MR_OK) return mr_error_set(err, MR_FINISHED, "the job is done");
     if (reply->exit == MR_STOPPED) return mr_error_set(err, MR_STOPPED, "the job was stopped");
     return mr_error_set(err, MR_FAILED, "the job failed; its coordinator says why");
 }
 
-mr_status mr_call(mr_link *link, const mr_request *request, Mr__Reply__AnswerCase wanted,
-                  mr_reply **out, mr_error *err) {
-    void *reply;
-    MR_TRY(mr_frame_send(link, request, err));
-    MR_TRY(mr_frame_receive(link, &mr__reply__descriptor, &reply, err));
-    if ((*out = reply)->answer_case == wanted) return MR_OK;
-    mr_explain_dismissal(reply, err);
-    mr_message_free(reply);
-    *out = NULL;
-    return err->code;
-}
-
-Mr__Register mr_introduction(uint32_t slots) {
+mr_registration mr_introduction(uint32_t slots) {
     static struct utsname machine;
     uname(&machine);
-    Mr__Register introduction = MR__REGISTER__INIT;
+    mr_registration introduction = MR__REGISTER__INIT;
     introduction.version = MR_PROTOCOL_VERSION;
     introduction.slots = slots;
     introduction.host = machine.nodename;

@@ -168,5 +168,9 @@ mr_status mr_tcp_dial(const mr_endpoint *to, const mr_secret *secret, mr_link *o
 }
 
 void mr_tcp_limit_silence(int fd, uint64_t limit_ms) {
+    enum { PROBE_SECONDS = 2 };
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, PROBE_SECONDS);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_SECONDS);
     set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, (int)limit_ms);
 }

@@ -33,5 +33,6 @@ mr_status mr_tcp_dial(const mr_endpoint *to, const mr_secret *secret, mr_link *o
 mr_status mr_tcp_start_dialling(const mr_endpoint *to, uint32_t turn, const mr_secret *secret,
                                 mr_link *out, mr_error *err);
 
-/* Makes the connection fail when what was sent has gone unacknowledged for so long. */
+/* Makes the connection fail when the other machine has acknowledged nothing for so long. While
+ * nothing is sent, it is probed. The process there need not read. */
 void mr_tcp_limit_silence(int fd, uint64_t limit_ms);

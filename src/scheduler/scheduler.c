@@ -83,10 +83,10 @@ static void note_progress(mr_sched *sched, mr_sched_slot *slot, const mr_event *
 
 static void discard_unless_accepted(mr_sched *sched, const mr_event *done) {
     if (done->task < sched->options.maps + sched->options.reduces &&
-        sched->tasks[done->task].accepted != done->attempt)
-        mr_sched_act(
-            sched,
-            (mr_action){.kind = MR_ACTION_DISCARD, .task = done->task, .attempt = done->attempt});
+        sched->tasks[done->task].accepted != mr_sched_result_id(done))
+        mr_sched_act(sched, (mr_action){.kind = MR_ACTION_DISCARD,
+                                        .task = done->task,
+                                        .attempt = mr_sched_result_id(done)});
 }
 
 static void lose_output_if_current(mr_sched *sched, const mr_event *lost) {

@@ -37,7 +37,7 @@ typedef enum {
     MR_EVENT_HEARTBEAT,   /* worker */
     MR_EVENT_GET_TASK,    /* worker, slot. Whatever the slot ran before is over. */
     MR_EVENT_PROGRESS,    /* worker, slot, attempt, bytes, pulse */
-    MR_EVENT_DONE,        /* worker, slot, attempt, task, bytes, checksum (of a map) */
+    MR_EVENT_DONE,        /* worker, slot, attempt, task, bytes, checksum (of a map), copy */
     MR_EVENT_FAILED,      /* worker, slot, attempt, blame, cause, retries */
     MR_EVENT_OUTPUT_LOST, /* task, attempt: a map's output is missing or damaged. */
     MR_EVENT_UNREACHABLE, /* worker. It is alive, but others cannot fetch its map output. */
@@ -63,6 +63,8 @@ typedef struct {
     mr_event_kind kind;
     uint32_t worker, slots, slot, task;
     uint64_t attempt, checksum;
+    /* If the worker ran the attempt under another id, that one, by which its result is known. */
+    uint64_t copy;
     uint64_t bytes; /* Of input, read so far. */
     uint64_t pulse; /* Differs from the last one if the attempt has got anywhere. */
     mr_blame blame;

@@ -107,6 +107,11 @@ static inline mr_sched_phase *mr_sched_phase_of(mr_sched *sched, const mr_sched_
     return task < sched->tasks + sched->options.maps ? &sched->maps : &sched->reduces;
 }
 
+/* The id by which the result of a finished attempt is known. */
+static inline uint64_t mr_sched_result_id(const mr_event *done) {
+    return done->copy ? done->copy : done->attempt;
+}
+
 /* tasks.c */
 void mr_sched_enqueue(mr_sched_task *task, mr_task_list *queue);
 void mr_sched_start_attempt(mr_sched *sched, mr_sched_task *task, mr_sched_slot *slot);

@@ -154,9 +154,10 @@ void mr_sched_accept(mr_sched *sched, mr_sched_slot *slot, const mr_event *done)
     assert(!task->accepted);
     mr_action accept = mr_sched_action_on(sched, MR_ACTION_ACCEPT, slot);
     accept.digest = phase == &sched->maps ? done->checksum : slot->digest;
+    accept.attempt = mr_sched_result_id(done);
     mr_sched_act(sched, accept);
     set_digest(sched, task, accept.digest);
-    mark_accepted(sched, task, slot->attempt);
+    mark_accepted(sched, task, accept.attempt);
 
     phase->timed_count++;
     phase->timed_ms += sched->now_ms - slot->since_ms;

@@ -9,10 +9,12 @@
 #include <unistd.h>
 
 static const mr_job_folder *volatile job_folder, *volatile outer_folder;
+static const mr_pool *volatile worker_pool;
 static const char *volatile farewell;
 
 void mr_interrupt_exit(int number) {
     mr_footer_erase();
+    if (worker_pool) mr_pool_abandon(worker_pool);
     mr_end_orphans(NULL, NULL);
     if (job_folder) mr_job_folder_abandon(job_folder);
     if (outer_folder) mr_job_folder_abandon(outer_folder);
@@ -41,6 +43,10 @@ void mr_interrupt_set_folder(const mr_job_folder *folder) {
 
 void mr_interrupt_set_outer_folder(const mr_job_folder *folder) {
     outer_folder = folder;
+}
+
+void mr_interrupt_set_pool(const mr_pool *pool) {
+    worker_pool = pool;
 }
 
 void mr_interrupt_set_farewell(const char *line) {

@@ -2,6 +2,7 @@
  * user code, so the response runs in the signal handler and never returns. */
 #pragma once
 
+#include "cluster/pool.h"
 #include "coordinator/job_folder.h"
 
 #include <signal.h>
@@ -15,6 +16,8 @@ void mr_interrupt_install(void);
 void mr_interrupt_set_folder(const mr_job_folder *folder);
 /* And a second: a chain's, beside that of its current round. */
 void mr_interrupt_set_outer_folder(const mr_job_folder *folder);
+/* Names a pool to abandon, or NULL. */
+void mr_interrupt_set_pool(const mr_pool *pool);
 /* Names a line to print, or NULL. */
 void mr_interrupt_set_farewell(const char *line);
 

@@ -21,6 +21,7 @@ static mr_status run_once_or_as_chain(mr_job_run *run, mr_error *err) {
 static mr_status run_steps(const mr_settings *settings, mr_session *session, mr_error *err) {
     MR_TRY(mr_reserve_standard_output(&session->standard_output, err));
     MR_TRY(mr_pool_open(settings, &session->pool, err));
+    mr_interrupt_set_pool(session->pool);
     session->traits = *mr_pool_traits_of(session->pool);
     if ((settings->ui || settings->ui_port) && !settings->dry_run)
         MR_TRY(mr_page_server_start(&session->page, settings->ui_port, err));
@@ -38,6 +39,7 @@ mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
     mr_footer_erase();
     mr_page_server_stop(&session.page);
     mr_history_close(&session.history);
+    mr_interrupt_set_pool(NULL);
     mr_pool_free(session.pool);
     mr_file_close(&session.standard_output);
     return status;

@@ -7,7 +7,7 @@
 typedef struct {
     mr_buffer *out;
     json_t *numbers;    /* Each worker's, by its name, which lasts from round to round. */
-    json_t *this_round; /* The same, by id - 1. */
+    json_t *this_round; /* The same, by id. */
 } tracer;
 
 /* A damaged history may hold any number. */
@@ -38,12 +38,14 @@ static void add_worker(tracer *trace, const mr_worker_status *worker) {
             add_name(trace, "thread_name", process, thread_of(process, slot),
                      json_sprintf("slot %u", slot));
     }
-    json_array_append(trace->this_round, process);
+    json_object_setn_nocheck(trace->this_round, (const char *)&worker->id, sizeof worker->id,
+                             process);
     free(name);
 }
 
 static void add_attempt(tracer *trace, const mr_attempt *attempt) {
-    json_t *process = json_array_get(trace->this_round, attempt->worker - 1);
+    json_t *process =
+        json_object_getn(trace->this_round, (const char *)&attempt->worker, sizeof attempt->worker);
     if (!process) return;
     const char *phase = mr_phase_name(attempt->phase);
     bool is_done = attempt->outcome == MR__ATTEMPT__OUTCOME__DONE;
@@ -61,7 +63,7 @@ static void add_attempt(tracer *trace, const mr_attempt *attempt) {
 }
 
 static void add_round(tracer *trace, const Mr__RoundStart *round) {
-    json_array_clear(trace->this_round);
+    json_object_clear(trace->this_round);
     mr_json_append_item(
         trace->out,
         json_pack("{ss ss so sI si si}", "ph", "i", "s", "g", "name",
@@ -77,7 +79,7 @@ static void add_event(void *trace, const mr_history_event *event) {
 
 mr_status mr_trace_write(const char *state_folder, const mr_job_view *view, mr_buffer *out,
                          mr_error *err) {
-    tracer trace = {out, json_object(), json_array()};
+    tracer trace = {out, json_object(), json_object()};
     mr_buffer_printf(out, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[");
     mr_status status = mr_view_visit_all(state_folder, view, add_event, &trace, err);
     mr_buffer_printf(out, "\n]}\n");

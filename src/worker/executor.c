@@ -155,6 +155,9 @@ mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order) {
     } else if (order->answer_case == MR__REPLY__ANSWER_MAP_OUTPUTS) {
         mr_message_free(executor->map_outputs);
         executor->map_outputs = mr_message_copy(order->map_outputs);
+    } else if (order->answer_case == MR__REPLY__ANSWER_TASK_MEMORY) {
+        executor->memory_size = order->task_memory;
+        if (executor->memory.data) mr_arena_resize(&executor->memory, executor->memory_size);
     }
     return order->answer_case == MR__REPLY__ANSWER_RUN ? run_task(executor, order->run) : NULL;
 }

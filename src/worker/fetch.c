@@ -4,14 +4,14 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "rpc/tcp.h"
-#include "worker/parcel.h"
+#include "worker/shuffle_frame.h"
 
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <zstd.h>
 
-enum { CALLS_AT_ONCE = 4, MAX_BREAKS = 3, PAUSE_MS = 50, PARCELS_PER_TURN = 8 };
+enum { CALLS_AT_ONCE = 4, MAX_BREAKS = 3, PAUSE_MS = 50, FRAMES_PER_TURN = 8 };
 
 typedef enum { SHAKING_HANDS, AWAITING_WELCOME, ASKING, RECEIVING } call_stage;
 
@@ -22,11 +22,11 @@ typedef struct {
     uint64_t heard_ms;
     mr_buffer request;
     mr_bytes unsent;
-    size_t received; /* Of the parcel. */
+    size_t received; /* Of the frame. */
     struct {
-        mr_parcel head;
-        char body[MR_PARCEL_SIZE];
-    } parcel;
+        mr_shuffle_frame head;
+        char body[MR_SHUFFLE_FRAME_SIZE];
+    } frame;
 } call;
 
 typedef struct {
@@ -36,7 +36,7 @@ typedef struct {
     uint64_t spool_size;
     ZSTD_DCtx *decompressor;
     call calls[CALLS_AT_ONCE];
-    char unpacked[MR_PARCEL_SIZE];
+    char unpacked[MR_SHUFFLE_FRAME_SIZE];
 } fetcher;
 
 static void hang_up(call *self) {
@@ -54,7 +54,7 @@ static void call_again_later(fetcher *all, call *self) {
 }
 
 static mr_status dial(const fetcher *all, call *self, mr_delivery *delivery, mr_error *err) {
-    Mr__Fetch fetch = MR__FETCH__INIT;
+    mr_fetch_request fetch = MR__FETCH__INIT;
     fetch.outputs = &delivery->outputs;
     fetch.first_bucket = all->options->first_bucket;
     fetch.buckets = all->options->buckets;
@@ -72,13 +72,14 @@ static mr_status dial(const fetcher *all, call *self, mr_delivery *delivery, mr_
 }
 
 static mr_status store(fetcher *all, call *self, mr_error *err) {
-    mr_bytes bytes = {self->parcel.body, self->parcel.head.size};
-    if (self->parcel.head.kind == MR_PARCEL_ZSTD) {
+    mr_bytes bytes = {self->frame.body, self->frame.head.size};
+    if (self->frame.head.kind == MR_SHUFFLE_ZSTD) {
         if (!all->decompressor) all->decompressor = mr_allocated(ZSTD_createDCtx());
-        bytes =
-            (mr_bytes){all->unpacked, ZSTD_decompressDCtx(all->decompressor, all->unpacked,
-                                                          MR_PARCEL_SIZE, bytes.data, bytes.size)};
-        if (ZSTD_isError(bytes.size)) return mr_error_set(err, MR_CLOSED, "a parcel is malformed");
+        bytes = (mr_bytes){all->unpacked,
+                           ZSTD_decompressDCtx(all->decompressor, all->unpacked,
+                                               MR_SHUFFLE_FRAME_SIZE, bytes.data, bytes.size)};
+        if (ZSTD_isError(bytes.size))
+            return mr_error_set(err, MR_CLOSED, "a shuffle frame is malformed");
     }
     if (bytes.size == 0) return MR_OK;
     mr_delivery *delivery = self->delivery;
@@ -88,13 +89,13 @@ static mr_status store(fetcher *all, call *self, mr_error *err) {
     return mr_file_write(all->options->spool, bytes, err);
 }
 
-static mr_status take_parcel(fetcher *all, call *self, mr_error *err) {
+static mr_status take_frame(fetcher *all, call *self, mr_error *err) {
     self->received = 0;
-    if (self->parcel.head.kind == MR_PARCEL_BUSY) {
+    if (self->frame.head.kind == MR_SHUFFLE_BUSY) {
         call_again_later(all, self);
     } else if (self->stage == AWAITING_WELCOME) {
         self->stage = ASKING;
-    } else if (self->parcel.head.kind == MR_PARCEL_END) {
+    } else if (self->frame.head.kind == MR_SHUFFLE_END) {
         all->unfinished--;
         hang_up(self);
     } else {
@@ -104,15 +105,14 @@ static mr_status take_parcel(fetcher *all, call *self, mr_error *err) {
 }
 
 static mr_status receive(call *self, bool *whole, mr_error *err) {
-    const mr_parcel *head = &self->parcel.head;
+    const mr_shuffle_frame *head = &self->frame.head;
     for (size_t got = 1; got > 0; self->received += got) {
         bool has_head = self->received >= sizeof *head;
-        if (has_head && (head->size > MR_PARCEL_SIZE || head->kind > MR_PARCEL_BUSY))
-            return mr_error_set(err, MR_CLOSED, "a parcel is malformed");
+        if (has_head && (head->size > MR_SHUFFLE_FRAME_SIZE || head->kind > MR_SHUFFLE_BUSY))
+            return mr_error_set(err, MR_CLOSED, "a shuffle frame is malformed");
         size_t wanted = sizeof *head + (has_head ? head->size : 0) - self->received;
         if ((*whole = wanted == 0)) break;
-        MR_TRY(
-            mr_link_read(&self->link, (char *)&self->parcel + self->received, wanted, &got, err));
+        MR_TRY(mr_link_read(&self->link, (char *)&self->frame + self->received, wanted, &got, err));
     }
     return MR_OK;
 }
@@ -123,18 +123,18 @@ static mr_status advance(fetcher *all, call *self, mr_error *err) {
     if (self->stage == SHAKING_HANDS && mr_link_handshake(&self->link, &done, err) != MR_OK)
         return err->code = MR_CLOSED;
     if (self->stage == SHAKING_HANDS && done) self->stage = AWAITING_WELCOME;
-    for (int parcels = 0; done && self->delivery; parcels++) {
+    for (int frames = 0; done && self->delivery; frames++) {
         if (self->stage == ASKING) {
             MR_TRY(mr_link_write(&self->link, &self->unsent, err));
             if (self->unsent.size > 0) break;
             self->stage = RECEIVING;
         }
-        if (parcels == PARCELS_PER_TURN) {
+        if (frames == FRAMES_PER_TURN) {
             self->link.awaits = POLLOUT; /* At once: TLS may hold bytes that poll cannot see. */
             break;
         }
         MR_TRY(receive(self, &done, err));
-        if (done) MR_TRY(take_parcel(all, self, err));
+        if (done) MR_TRY(take_frame(all, self, err));
     }
     return MR_OK;
 }

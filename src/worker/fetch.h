@@ -19,7 +19,7 @@ typedef struct mr_delivery {
     const char *address;
     mr_map_outputs outputs; /* What to ask for. If it is empty, the worker is not called. */
 
-    mr_extent *extents; /* The stream that parcel.h describes. The caller frees them. */
+    mr_extent *extents; /* The stream that shuffle_frame.h describes. The caller frees them. */
     size_t extent_count;
     bool failed;
 

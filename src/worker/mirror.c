@@ -2,10 +2,9 @@
 
 #include "base/file.h"
 #include "base/folder.h"
-#include "base/log.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/process.h"
-#include "base/units.h"
 #include "runtime/redirect.h"
 
 #include <errno.h>
@@ -13,72 +12,31 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static bool has_same(const mr_cargo_file *wanted) {
-    mr_cargo_file own;
+static bool has_same(const mr_code_file *wanted) {
+    mr_code_file own;
     mr_error ignored;
     if (wanted->yields) return mr_exists(wanted->path);
-    return mr_cargo_inspect(wanted->path, &own, &ignored) == MR_OK &&
+    return mr_code_file_inspect(wanted->path, &own, &ignored) == MR_OK &&
            own.digest == wanted->digest && own.runnable == wanted->runnable;
 }
 
-static mr_status download(mr_link *coordinator, uint32_t index, mr_file *to, mr_error *err) {
-    Mr__GetCargo next = MR__GET_CARGO__INIT;
-    next.index = index;
-    for (size_t size = 1; size > 0; next.offset += size) {
-        mr_reply *reply;
-        MR_TRY(mr_call(coordinator, MR_REQUEST(GET_CARGO, .get_cargo = &next),
-                       MR__REPLY__ANSWER_CARGO, &reply, err));
-        size = reply->cargo.len;
-        mr_status status = mr_file_write(to, mr_from_binary(reply->cargo), err);
-        mr_message_free(reply);
-        MR_TRY(status);
-    }
-    return mr_file_finish(to, false, err);
-}
-
-static mr_status check_arrival(const mr_cargo_file *wanted, const char *path, mr_error *err) {
-    mr_cargo_file got;
-    MR_TRY(mr_cargo_inspect(path, &got, err));
-    if (got.size == wanted->size &&
-        (got.size > MR_MAX_HASHED_CARGO || got.digest == wanted->digest))
-        return MR_OK;
-    return mr_error_set(err, MR_FAILED, "%s was changed during the job", wanted->path);
-}
-
-static mr_status fetch(const mr_briefing *briefing, uint32_t index, mr_link *coordinator,
-                       const char *cached, mr_error *err) {
-    const mr_cargo_file *wanted = briefing->cargo[index];
-    char *partial = mr_format("%s.%016" PRIx64, cached, mr_random());
-    mr_file file;
-    mr_status status = mr_file_open(&file, partial, MR_CREATE, err);
-    if (status == MR_OK) fchmod(file.fd, S_IRUSR | (wanted->runnable ? S_IXUSR : 0));
-    if (status == MR_OK) status = download(coordinator, index, &file, err);
-    if (status == MR_OK) status = check_arrival(wanted, partial, err);
-    if (status == MR_OK) status = mr_rename(partial, cached, err);
-    if (status == MR_OK)
-        mr_log("fetched %s (%s)", wanted->path, mr_size_text(wanted->size).text);
-    else
-        unlink(partial);
-    mr_file_close(&file);
-    free(partial);
-    return status;
+static char *copy_path(const mr_mirror *mirror, const mr_code_file *file) {
+    char *name = mr_code_file_name(file), *path = mr_path_join(mirror->folder, name);
+    free(name);
+    return path;
 }
 
 /* A hard link, since interpreters look for a script's modules beside its real path. */
-static mr_status place(const mr_briefing *briefing, uint32_t index, mr_link *coordinator,
-                       const char *folder, const char *root, mr_error *err) {
-    const mr_cargo_file *wanted = briefing->cargo[index];
-    char *name = mr_cargo_name(wanted), *cached = mr_path_join(folder, name);
-    free(name);
-    char *path = mr_format("%s%s", root, wanted->path), *slash = strrchr(path, '/');
-    mr_status status = mr_exists(cached) ? MR_OK : fetch(briefing, index, coordinator, cached, err);
+static mr_status place(const mr_mirror *mirror, const mr_code_file *file, mr_error *err) {
+    char *copy = copy_path(mirror, file);
+    char *path = mr_format("%s%s", mirror->root, file->path), *slash = strrchr(path, '/');
     *slash = '\0';
-    if (status == MR_OK) status = mr_make_folder(path, err);
+    mr_status status = mr_make_folder(path, err);
     *slash = '/';
-    if (status == MR_OK && link(cached, path) != 0 && errno != EEXIST)
+    if (status == MR_OK && link(copy, path) != 0 && errno != EEXIST)
         status = mr_error_errno(err, "cannot make %s", path);
     free(path);
-    free(cached);
+    free(copy);
     return status;
 }
 
@@ -109,20 +67,15 @@ static mr_status link_the_rest(const char *root, const char *real, mr_error *err
 }
 
 /* A script that this machine has must still lie beside the modules that it lacks. */
-static bool must_come_along(const mr_cargo_file *file, const mr_strings *lacking) {
+static bool must_come_along(const mr_code_file *file, const mr_strings *lacking) {
     size_t folder_length = (size_t)(strrchr(file->path, '/') + 1 - file->path);
-    for (size_t i = 0; !file->yields && file->size <= MR_MAX_HASHED_CARGO && i < lacking->count;
-         i++)
+    for (size_t i = 0; !file->yields && file->size <= MR_MAX_HASHED_CODE && i < lacking->count; i++)
         if (strncmp(lacking->items[i], file->path, folder_length) == 0) return true;
     return false;
 }
 
-static bool is_mirrored(const mr_cargo_file *file, const mr_strings *lacking) {
-    return mr_strings_contain(lacking, file->path) || must_come_along(file, lacking);
-}
-
 /* A worker that ssh or a batch system started seldom has the user's PATH. */
-static bool is_off_path(const mr_cargo_file *file) {
+static bool is_off_path(const mr_code_file *file) {
     if (!file->on_path) return false;
     char *found = mr_find_program(strrchr(file->path, '/') + 1);
     bool off = !found || (!file->yields && strcmp(found, file->path) != 0);
@@ -130,35 +83,84 @@ static bool is_off_path(const mr_cargo_file *file) {
     return off;
 }
 
-static mr_status build(mr_briefing *briefing, const mr_strings *lacking, mr_link *coordinator,
-                       const char *folder, const char *root, mr_error *err) {
-    for (uint32_t i = 0; i < briefing->n_cargo; i++) {
-        const mr_cargo_file *file = briefing->cargo[i];
-        if (!is_mirrored(file, lacking)) continue;
-        MR_TRY(place(briefing, i, coordinator, folder, root, err));
-        MR_TRY(mr_redirect_file(briefing->job, file->path, file->on_path, root, err));
+void mr_mirror_choose(mr_mirror *mirror, const mr_stage_setup *setup, const char *folder) {
+    free(mirror->folder);
+    free(mirror->holds);
+    mirror->folder = mr_strdup(folder);
+    mirror->holds = mr_alloc(setup->n_code, sizeof *mirror->holds);
+    mr_strings lacking = {0};
+    for (size_t i = 0; i < setup->n_code; i++) {
+        mirror->holds[i] = !has_same(setup->code[i]);
+        if (mirror->holds[i]) MR_PUSH(lacking.items, lacking.count, setup->code[i]->path);
     }
-    mr_redirect_working_folder(briefing->job, root);
-    MR_TRY(mr_make_folder(briefing->job->working_folder, err));
-    return link_the_rest(root, "", err);
+    for (size_t i = 0; i < setup->n_code; i++)
+        if (!mirror->holds[i]) mirror->holds[i] = must_come_along(setup->code[i], &lacking);
+    free(lacking.items);
 }
 
-mr_status mr_mirror_code(mr_briefing *briefing, mr_link *coordinator, const char *folder,
-                         char **root, mr_error *err) {
-    mr_strings lacking = {0};
-    for (size_t i = 0; i < briefing->n_cargo; i++)
-        if (!has_same(briefing->cargo[i]))
-            MR_PUSH(lacking.items, lacking.count, briefing->cargo[i]->path);
-    mr_strings_sort(&lacking);
-    mr_status status = MR_OK;
-    if (lacking.count > 0 || !mr_exists(briefing->job->working_folder)) {
-        *root = mr_format("%s/mirror-%016" PRIx64, folder, mr_random());
-        status = build(briefing, &lacking, coordinator, folder, *root, err);
+char *mr_mirror_find_missing(const mr_mirror *mirror, const mr_stage_setup *setup,
+                             uint32_t *index) {
+    for (; *index < setup->n_code; ++*index) {
+        if (!mirror->holds[*index]) continue;
+        char *path = copy_path(mirror, setup->code[*index]);
+        if (!mr_exists(path)) return path;
+        free(path);
     }
-    for (size_t i = 0; i < briefing->n_cargo && status == MR_OK; i++)
-        if (!is_mirrored(briefing->cargo[i], &lacking) && is_off_path(briefing->cargo[i]))
-            status = mr_redirect_file(briefing->job, briefing->cargo[i]->path,
-                                      briefing->cargo[i]->on_path, "", err);
-    free(lacking.items);
-    return status;
+    return NULL;
+}
+
+static bool is_needed(const mr_mirror *mirror, const mr_stage_setup *setup) {
+    for (size_t i = 0; i < setup->n_code; i++)
+        if (mirror->holds[i]) return true;
+    return !mr_exists(setup->job->working_folder);
+}
+
+static void remove_root(mr_mirror *mirror) {
+    if (mirror->root) mr_remove_tree(mirror->root);
+    free(mirror->root);
+    mirror->root = NULL;
+}
+
+/* An earlier stage's root will do only for the same files: where it lacks one, it has a link. */
+static void choose_root(mr_mirror *mirror, const mr_stage_setup *setup) {
+    uint64_t contents = mr_hash_text(mr_hash_text(0, mirror->folder), setup->job->working_folder);
+    for (size_t i = 0; i < setup->n_code; i++)
+        if (mirror->holds[i]) contents = mr_hash_message(contents, setup->code[i]);
+    if (mirror->root && contents == mirror->contents) return;
+    remove_root(mirror);
+    mirror->root = mr_format("%s/mirror-%016" PRIx64, mirror->folder, mr_random());
+    mirror->contents = contents;
+}
+
+static mr_status fill_root(const mr_mirror *mirror, mr_stage_setup *setup, mr_error *err) {
+    for (size_t i = 0; i < setup->n_code; i++) {
+        const mr_code_file *file = setup->code[i];
+        if (!mirror->holds[i]) continue;
+        MR_TRY(place(mirror, file, err));
+        MR_TRY(mr_redirect_file(setup->job, file->path, file->on_path, mirror->root, err));
+    }
+    mr_redirect_working_folder(setup->job, mirror->root);
+    MR_TRY(mr_make_folder(setup->job->working_folder, err));
+    return link_the_rest(mirror->root, "", err);
+}
+
+mr_status mr_mirror_build(mr_mirror *mirror, mr_stage_setup *setup, mr_error *err) {
+    assert(mirror->folder);
+    if (is_needed(mirror, setup)) {
+        choose_root(mirror, setup);
+        MR_TRY(fill_root(mirror, setup, err));
+    }
+    for (size_t i = 0; i < setup->n_code; i++) {
+        const mr_code_file *file = setup->code[i];
+        if (!mirror->holds[i] && is_off_path(file))
+            MR_TRY(mr_redirect_file(setup->job, file->path, file->on_path, "", err));
+    }
+    return MR_OK;
+}
+
+void mr_mirror_remove(mr_mirror *mirror) {
+    remove_root(mirror);
+    free(mirror->folder);
+    free(mirror->holds);
+    *mirror = (mr_mirror){0};
 }

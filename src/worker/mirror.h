@@ -2,13 +2,26 @@
  *
  * A mirror is a folder that stands for the root. It holds the files that the coordinator sent, at
  * their paths, and beside them links to whatever else this machine has there. Tasks run in the
- * mirror's working folder, so relative paths lead where they did. */
+ * mirror's working folder, so relative paths lead where they did.
+ * Call order, for each stage: choose, find_missing until nothing is, build. Then remove. */
 #pragma once
 
-#include "rpc/cargo.h"
+#include "rpc/code_file.h"
 
-/* Leaves *root NULL if this machine already has it all. Otherwise fetches what `folder` does not
- * hold from before, makes a mirror there, and points the briefing's job at it. The caller removes
- * and frees *root, even on failure. */
-mr_status mr_mirror_code(mr_briefing *briefing, mr_link *coordinator, const char *folder,
-                         char **root, mr_error *err);
+/* A zeroed one is empty. */
+typedef struct {
+    char *folder;      /* Holds the mirror, and the copies of the files under mr_code_file_name. */
+    bool *holds;       /* By file of the setup: whether it goes in the mirror. */
+    char *root;        /* NULL while no stage has needed a mirror. */
+    uint64_t contents; /* A hash of what is under the root, so that a later stage can keep it. */
+} mr_mirror;
+
+/* Settles which of a stage's files cannot be used where this machine has them. */
+void mr_mirror_choose(mr_mirror *mirror, const mr_stage_setup *setup, const char *folder);
+/* Finds the first of those, from *index on, of which the folder has no copy. Returns the path that
+ * the copy is to have, which the caller frees; or NULL if none is missing. */
+char *mr_mirror_find_missing(const mr_mirror *mirror, const mr_stage_setup *setup, uint32_t *index);
+/* Makes a mirror if the stage needs one, and points the setup's job at it. */
+mr_status mr_mirror_build(mr_mirror *mirror, mr_stage_setup *setup, mr_error *err);
+/* Removes the mirror, but not the copies, and leaves it empty. */
+void mr_mirror_remove(mr_mirror *mirror);

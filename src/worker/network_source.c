@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/stopwatch.h"
 #include "worker/fetch.h"
-#include "worker/parcel.h"
+#include "worker/shuffle_frame.h"
 
 #include <stdlib.h>
 
@@ -97,7 +97,7 @@ static mr_status take(network_source *self, uint32_t holder, void *into, size_t 
 static mr_status read_fetched(network_source *self, uint32_t holder, mr_block_sink *sink,
                               mr_error *err) {
     mr_buffer *buffer = &self->source.buffer;
-    for (mr_entry entry;;) {
+    for (mr_shuffle_entry entry;;) {
         MR_TRY(take(self, holder, &entry, sizeof entry, err));
         if (entry.kind == MR_ENTRY_WHOLE && entry.size == 0) return MR_OK;
         if (entry.kind == MR_ENTRY_LOST)

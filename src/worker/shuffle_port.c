@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/process.h"
 #include "rpc/gate.h"
-#include "worker/parcel.h"
 #include "worker/sender.h"
+#include "worker/shuffle_frame.h"
 
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -37,7 +37,7 @@ static void serve(void *owner, mr_link link) {
         if (pid == 0) be_sender(link, port->folder);
         port->senders[port->count++] = pid;
     } else {
-        mr_parcel busy = {MR_PARCEL_BUSY};
+        mr_shuffle_frame busy = {MR_SHUFFLE_BUSY};
         mr_link_write(&link, &(mr_bytes){(const char *)&busy, sizeof busy}, &ignored);
     }
     mr_link_close(&link);

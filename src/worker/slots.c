@@ -5,7 +5,7 @@
 #include "base/orphans.h"
 #include "base/process.h"
 #include "worker/executor.h"
-#include "worker/tap.h"
+#include "worker/output_capture.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,23 +17,29 @@
 
 typedef struct {
     mr_slots *all;
+    uint32_t number;
     pid_t pid; /* 0 if there is no executor. */
     mr_connection *connection;
-    mr_tap *tap;           /* NULL if the job keeps no logs. */
+    mr_capture *capture;   /* NULL if the job keeps no logs. */
     mr_progress *progress; /* Shared with the executor. */
     bool has_job, has_map_outputs;
     bool busy, cancelled;
-    mr_report report; /* Names the attempt, while it is busy. */
+    mr_report report;  /* Names the latest attempt. */
+    char *output_path; /* What that attempt writes. */
+    /* Its order, if that came with a new job for an old executor, which may turn out spent. */
+    mr_reply *order;
 } slot;
 
 struct mr_slots {
     mr_loop *loop;
-    mr_budget budget;
+    uint64_t task_memory;
     const mr_secret *secret;
     mr_slots_owner owner;
     mr_job *job;
     mr_map_outputs *map_outputs;
-    slot items[];
+    bool is_offered;
+    slot **items;
+    uint32_t count;
 };
 
 static void tell(const mr_slots *all, const mr_request *request) {
@@ -42,8 +48,7 @@ static void tell(const mr_slots *all, const mr_request *request) {
 
 static void ask_for_task(slot *self) {
     self->busy = self->cancelled = false;
-    mr_slots *all = self->all;
-    tell(all, MR_REQUEST(GET_TASK, .get_task = (uint32_t)(self - all->items)));
+    if (self->all->is_offered) tell(self->all, MR_REQUEST(GET_TASK, .get_task = self->number));
 }
 
 static void report_failure(slot *self, mr_error *err) {
@@ -57,7 +62,7 @@ static void report_failure(slot *self, mr_error *err) {
 static void pass_report_on(void *owner, const void *request) {
     slot *self = owner;
     if (!self->busy || self->cancelled) return;
-    mr_tap_end(self->tap);
+    mr_capture_end(self->capture);
     tell(self->all, request);
     ask_for_task(self);
 }
@@ -74,20 +79,21 @@ static void notice_hangup(void *owner, const mr_error *why) {
 static const mr_connection_handler EXECUTOR_HANDLER = {&mr__request__descriptor, pass_report_on,
                                                        notice_hangup};
 
-/* The child's outputs are the tap's pipe, if the job calls for one. */
+/* The child's outputs are the capture's pipe, if the job calls for one. */
 static mr_status fork_executor(slot *self, int socket, pid_t *pid, mr_error *err) {
     int outputs = -1;
     *pid = -1;
-    if (*self->all->job->log_folder) MR_TRY(mr_tap_new(self->all->loop, &self->tap, &outputs, err));
+    if (*self->all->job->log_folder)
+        MR_TRY(mr_capture_new(self->all->loop, &self->capture, &outputs, err));
     mr_status status = mr_fork_into(outputs, socket, SIGHUP, pid, err);
     if (*pid != 0 && outputs >= 0) close(outputs);
     if (*pid == 0 && outputs >= 0) setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
     return status;
 }
 
-static void remove_tap(slot *self) {
-    mr_tap_free(self->tap);
-    self->tap = NULL;
+static void stop_capturing(slot *self) {
+    mr_capture_free(self->capture);
+    self->capture = NULL;
 }
 
 /* The signal for the worker's death is SIGHUP, because a stopped executor whose group is orphaned
@@ -107,14 +113,13 @@ static mr_status start_executor(slot *self, mr_error *err) {
     if (pid == 0) {
         mr_lead_user_code();
         prctl(PR_SET_NAME, "millrace-exec");
-        mr_executor_serve(
-            &(mr_executor){self->all->budget.task_memory, self->progress, self->all->secret},
-            ends[1]);
+        mr_executor_serve(&(mr_executor){self->all->task_memory, self->progress, self->all->secret},
+                          ends[1]);
     }
     close(ends[1]);
     if (status != MR_OK) {
         close(ends[0]);
-        remove_tap(self);
+        stop_capturing(self);
         return status;
     }
     self->pid = pid;
@@ -124,9 +129,20 @@ static mr_status start_executor(slot *self, mr_error *err) {
     return MR_OK;
 }
 
+static void note_output_path(slot *self) {
+    const mr_job *job = self->all->job;
+    char *relative = mr_job_output_path(job, self->report.phase, self->report.attempt);
+    free(self->output_path);
+    self->output_path = mr_path_from(job->working_folder, relative);
+    free(relative);
+}
+
 static void run(slot *self, const mr_reply *order) {
     const mr_slots *all = self->all;
     self->report = mr_report_on(order->run);
+    note_output_path(self);
+    mr_message_free(self->order);
+    self->order = self->pid && !self->has_job ? mr_message_copy(order) : NULL;
     mr_error err;
     if (!self->pid && start_executor(self, &err) != MR_OK) {
         report_failure(self, &err);
@@ -135,7 +151,7 @@ static void run(slot *self, const mr_reply *order) {
     }
     self->busy = true;
     *self->progress = (mr_progress){0};
-    mr_tap_begin(self->tap, all->job, &self->report);
+    mr_capture_begin(self->capture, all->job, &self->report);
     if (!self->has_job) mr_connection_send(self->connection, MR_REPLY(JOB, .job = all->job));
     self->has_job = true;
     if (self->report.phase == MR_REDUCE && !self->has_map_outputs) {
@@ -146,19 +162,10 @@ static void run(slot *self, const mr_reply *order) {
     mr_connection_send(self->connection, order);
 }
 
-static void remove_partial_output(const slot *self) {
-    const mr_job *job = self->all->job;
-    char *relative = mr_job_output_path(job, self->report.phase, self->report.attempt);
-    char *path = mr_path_from(job->working_folder, relative);
-    unlink(path);
-    free(path);
-    free(relative);
-}
-
 static bool is_ours(void *all, pid_t pid) {
     const mr_slots *slots = all;
-    for (uint32_t i = 0; i < slots->budget.slots; i++)
-        if (slots->items[i].pid == pid) return true;
+    for (uint32_t i = 0; i < slots->count; i++)
+        if (slots->items[i]->pid == pid) return true;
     return slots->owner.has_child(slots->owner.self, pid);
 }
 
@@ -168,10 +175,10 @@ static int bury(slot *self) {
     int wait_status = mr_wait(self->pid);
     self->pid = 0;
     mr_end_orphans(is_ours, self->all);
-    remove_tap(self);
+    stop_capturing(self);
     mr_connection_free(self->connection);
     self->connection = NULL;
-    if (self->busy) remove_partial_output(self);
+    if (self->busy) unlink(self->output_path);
     return wait_status;
 }
 
@@ -189,17 +196,30 @@ static void report_crash(slot *self, int wait_status) {
     report_failure(self, &err);
 }
 
+static void run_in_new_executor(slot *self) {
+    mr_reply *order = self->order;
+    self->order = NULL;
+    run(self, order);
+    mr_message_free(order);
+}
+
 void mr_slots_reap(mr_slots *slots) {
-    for (slot *self = slots->items; self < slots->items + slots->budget.slots; self++) {
+    for (uint32_t i = 0; i < slots->count; i++) {
+        slot *self = slots->items[i];
         if (!has_died(self)) continue;
         int wait_status = bury(self);
-        if (self->busy && !self->cancelled) report_crash(self, wait_status);
-        if (self->busy) ask_for_task(self);
+        if (!self->busy) continue;
+        if (!self->cancelled && self->order && self->progress->is_spent) {
+            run_in_new_executor(self);
+        } else {
+            if (!self->cancelled) report_crash(self, wait_status);
+            ask_for_task(self);
+        }
     }
 }
 
 static slot *find_slot(mr_slots *slots, uint32_t number) {
-    return number < slots->budget.slots ? &slots->items[number] : NULL;
+    return number < slots->count ? slots->items[number] : NULL;
 }
 
 static bool can_run(const mr_slots *slots, const mr_assignment *assignment) {
@@ -207,47 +227,55 @@ static bool can_run(const mr_slots *slots, const mr_assignment *assignment) {
            (assignment->phase == MR_MAP ? assignment->split != NULL : slots->map_outputs != NULL);
 }
 
+/* An attempt that has just been reported is not accepted either, and its stage may end before the
+ * coordinator hears of its output. */
+static void cancel(slot *self) {
+    if (self->busy) {
+        self->cancelled = true;
+        kill_executor(self);
+    } else {
+        unlink(self->output_path);
+    }
+}
+
 void mr_slots_take(mr_slots *slots, const mr_reply *order) {
     slot *self;
     switch (order->answer_case) {
-    case MR__REPLY__ANSWER_JOB:
-        mr_message_free(slots->job);
-        slots->job = mr_message_copy(order->job);
-        for (uint32_t i = 0; i < slots->budget.slots; i++) slots->items[i].has_job = false;
-        break;
-    case MR__REPLY__ANSWER_MAP_OUTPUTS:
+    case MR_ANSWER(MAP_OUTPUTS):
         mr_message_free(slots->map_outputs);
         slots->map_outputs = mr_message_copy(order->map_outputs);
-        for (uint32_t i = 0; i < slots->budget.slots; i++) slots->items[i].has_map_outputs = false;
+        for (uint32_t i = 0; i < slots->count; i++) slots->items[i]->has_map_outputs = false;
         break;
-    case MR__REPLY__ANSWER_RUN:
+    case MR_ANSWER(RUN):
         self = find_slot(slots, order->run->slot);
         if (self && !self->busy && can_run(slots, order->run->assignment)) run(self, order);
         break;
-    case MR__REPLY__ANSWER_WAIT:
+    case MR_ANSWER(WAIT):
         self = find_slot(slots, order->wait);
         if (self && !self->busy) ask_for_task(self);
         break;
-    case MR__REPLY__ANSWER_CANCEL:
+    case MR_ANSWER(CANCEL):
         self = find_slot(slots, order->cancel->slot);
-        if (!self || !self->busy || self->report.attempt != order->cancel->attempt) break;
-        self->cancelled = true;
-        kill_executor(self);
+        if (self && self->output_path && self->report.attempt == order->cancel->attempt)
+            cancel(self);
         break;
     default: break;
     }
 }
 
 void mr_slots_offer(mr_slots *slots) {
-    for (uint32_t i = 0; i < slots->budget.slots; i++) ask_for_task(&slots->items[i]);
+    slots->is_offered = true;
+    for (uint32_t i = 0; i < slots->count; i++)
+        if (!slots->items[i]->busy) ask_for_task(slots->items[i]);
 }
 
 void mr_slots_send_heartbeat(mr_slots *slots) {
-    Mr__Progress *items = mr_alloc(slots->budget.slots, sizeof *items);
-    Mr__Heartbeat heartbeat = MR__HEARTBEAT__INIT;
-    for (const slot *self = slots->items; self < slots->items + slots->budget.slots; self++) {
+    mr_progress_report *items = mr_alloc(slots->count, sizeof *items);
+    mr_heartbeat heartbeat = MR__HEARTBEAT__INIT;
+    for (uint32_t i = 0; i < slots->count; i++) {
+        const slot *self = slots->items[i];
         if (!self->busy) continue;
-        Mr__Progress *item = &items[heartbeat.n_running];
+        mr_progress_report *item = &items[heartbeat.n_running];
         mr__progress__init(item);
         item->slot = self->report.slot;
         item->attempt = self->report.attempt;
@@ -261,24 +289,61 @@ void mr_slots_send_heartbeat(mr_slots *slots) {
     free(items);
 }
 
-mr_slots *mr_slots_new(mr_loop *loop, const mr_budget *budget, const mr_secret *secret,
-                       mr_slots_owner owner) {
+mr_slots *mr_slots_new(mr_loop *loop, const mr_secret *secret, mr_slots_owner owner) {
     mr_adopt_orphans();
-    mr_slots *slots = mr_alloc(1, sizeof *slots + budget->slots * sizeof *slots->items);
-    *slots = (mr_slots){.loop = loop, .budget = *budget, .secret = secret, .owner = owner};
-    for (uint32_t i = 0; i < budget->slots; i++) slots->items[i].all = slots;
+    mr_slots *slots = MR_NEW(mr_slots);
+    *slots = (mr_slots){.loop = loop, .secret = secret, .owner = owner};
     return slots;
+}
+
+static void set_slot_count(mr_slots *slots, uint32_t count) {
+    for (uint32_t i = count; i < slots->count; i++) kill_executor(slots->items[i]); /* Together. */
+    for (; slots->count > count; slots->count--) {
+        slot *last = slots->items[slots->count - 1];
+        if (last->pid) bury(last);
+        if (last->progress) munmap(last->progress, sizeof *last->progress);
+        mr_message_free(last->order);
+        free(last->output_path);
+        free(last);
+    }
+    if (slots->count < count) slots->items = mr_resize(slots->items, count, sizeof(slot *));
+    for (; slots->count < count; slots->count++) {
+        slots->items[slots->count] = MR_NEW(slot);
+        *slots->items[slots->count] = (slot){.all = slots, .number = slots->count};
+    }
+}
+
+void mr_slots_begin_stage(mr_slots *slots, const mr_job *job, const mr_budget *budget) {
+    assert(!slots->job && budget->slots > 0);
+    slots->job = mr_message_copy(job);
+    set_slot_count(slots, budget->slots);
+    for (uint32_t i = 0; i < slots->count; i++) {
+        slot *self = slots->items[i];
+        self->has_job = self->has_map_outputs = false;
+        /* Its outputs were settled when it started. */
+        if (self->pid && !self->busy && !self->capture && *job->log_folder) bury(self);
+        /* At once, since one that gets no task must give up its memory too. */
+        if (self->pid && budget->task_memory != slots->task_memory)
+            mr_connection_send(self->connection,
+                               MR_REPLY(TASK_MEMORY, .task_memory = budget->task_memory));
+    }
+    slots->task_memory = budget->task_memory;
+}
+
+void mr_slots_end_stage(mr_slots *slots) {
+    slots->is_offered = false;
+    for (uint32_t i = 0; i < slots->count; i++)
+        if (slots->items[i]->busy) cancel(slots->items[i]);
+    mr_message_free(slots->job);
+    mr_message_free(slots->map_outputs);
+    slots->job = NULL;
+    slots->map_outputs = NULL;
 }
 
 void mr_slots_free(mr_slots *slots) {
     if (!slots) return;
-    slot *end = slots->items + slots->budget.slots;
-    for (slot *self = slots->items; self < end; self++) kill_executor(self); /* Side by side. */
-    for (slot *self = slots->items; self < end; self++) {
-        if (self->pid) bury(self);
-        if (self->progress) munmap(self->progress, sizeof *self->progress);
-    }
-    mr_message_free(slots->job);
-    mr_message_free(slots->map_outputs);
+    mr_slots_end_stage(slots);
+    set_slot_count(slots, 0);
+    free(slots->items);
     free(slots);
 }

@@ -1,7 +1,9 @@
 /* A worker's slots, and the executor process behind each.
  *
- * An executor starts with its slot's first task and lives until it crashes or its task is
- * cancelled. It leads a process group, so that whatever user code starts ends with it. */
+ * An executor starts with its slot's first task, and lives from stage to stage until it crashes,
+ * its task is cancelled, its slot is given up, or a stage's code leaves it spent. It leads a
+ * process group, so that whatever user code starts ends with it. Call order: new, then
+ * (begin_stage, offer, take any number, end_stage) any number, free. */
 #pragma once
 
 #include "plan/budget.h"
@@ -18,14 +20,19 @@ typedef struct {
     void *self;
 } mr_slots_owner;
 
-/* Borrows the secret, which may be NULL. */
-mr_slots *mr_slots_new(mr_loop *loop, const mr_budget *budget, const mr_secret *secret,
-                       mr_slots_owner owner);
+/* Borrows the secret, which may be NULL. There are no slots until a stage begins. */
+mr_slots *mr_slots_new(mr_loop *loop, const mr_secret *secret, mr_slots_owner owner);
 
-/* Takes a job, map outputs, run, wait or cancel. */
-void mr_slots_take(mr_slots *slots, const mr_reply *order);
-/* Asks for a task for every slot. */
+/* Copies the job, and fits the slots and their executors to the budget. */
+void mr_slots_begin_stage(mr_slots *slots, const mr_job *job, const mr_budget *budget);
+/* Asks for a task for every free slot, and from now on for each that comes free. */
 void mr_slots_offer(mr_slots *slots);
+/* Takes map outputs, a run, a wait or a cancel. */
+void mr_slots_take(mr_slots *slots, const mr_reply *order);
+/* Cancels whatever still runs, and asks for no more tasks. */
+void mr_slots_end_stage(mr_slots *slots);
+
+/* Reports how far each running attempt has got. */
 void mr_slots_send_heartbeat(mr_slots *slots);
 /* Collects the executors that have died, and reports their tasks as failed. */
 void mr_slots_reap(mr_slots *slots);

@@ -22,7 +22,7 @@ QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xverify:none"
 
 # After writing its output, an attempt does what cues/PHASE-TASK-ATTEMPT and cues/PHASE-TASK say.
 SCRIPT = """#!/bin/bash
-[[ $LD_LIBRARY_PATH != *cargo* ]] || exit 9
+[[ $LD_LIBRARY_PATH != *millrace-program* ]] || exit 9
 cat
 echo reporter:counter:runs,$MILLRACE_PHASE,1 >&2
 for cue in cues/$MILLRACE_PHASE-$MILLRACE_TASK{-$MILLRACE_ATTEMPT,}; do
@@ -110,7 +110,7 @@ def test_a_shipped_script_counts_once_through_a_retry_and_lost_output(
     gate.wait(job, "held")
     await_maps(millrace, 3)  # Though their Spark job is not over.
     Path("cues/map-1-1").unlink()
-    min(Path("out/.millrace/shuffle").glob("map-*.?")).unlink()
+    min(Path("out/.millrace/shuffle").glob("map-*")).unlink()
     gate.open()
 
     assert outcome(job.wait()) == expected

@@ -12,8 +12,9 @@ import pytest
 from support.build import BUILD
 from support.cluster import ADDRESS, Cluster, wait_for_message
 from support.files import parts, skipped, write
-from support.peer import REGISTER, field, frame
+from support.peer import HELLO, REGISTER, field, frame
 from support.runner import TIME_LIMIT_S
+from support.stored import frames
 
 CROWD = BUILD / "tests" / "unit" / "scheduler" / "crowd"
 NEEDS_CROWD = pytest.mark.skipif(not CROWD.exists(), reason="it is built with the unit tests")
@@ -55,8 +56,10 @@ def test_a_coordinator_that_was_paused_hears_every_worker_before_it_drops_any(mi
         workers = [stack.enter_context(socket.socket(socket.AF_UNIX)) for _ in range(300)]
         for worker in workers:
             worker.connect(ADDRESS.removeprefix("unix:"))
-            worker.sendall(frame(field(REGISTER, field(1, 1) + field(2, 1))))
-            worker.recv(64)
+            with worker.makefile("rb") as replies:
+                for request in (field(HELLO, 2), field(REGISTER, field(1, 2) + field(2, 1))):
+                    worker.sendall(frame(request))
+                    next(frames(replies))
         job.process.send_signal(signal.SIGSTOP)
         time.sleep(LEASE_S + 0.1)
         for worker in workers:

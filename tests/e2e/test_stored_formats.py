@@ -1,4 +1,4 @@
-"""What version 1 stored and sent still opens and is used, and its plugins still build and run.
+"""What version 1 stored still opens and is used, and its plugins still build and run.
 
 A checked-out file has a new inode and new times, which identify input files and parts. So these
 jobs read a pipe, which is known by its digest. Their maps are reused, and their reduces run again.
@@ -15,14 +15,13 @@ import pytest
 from support.build import ROOT
 from support.cluster import wait_for_message
 from support.files import parts, sorted_lines, visible, write
-from support.peer import field, frame
+from support.peer import REFUSED, frame
 from support.runner import TIME_LIMIT_S
 from support.stored import FOLDER, JOBS, TEXT, fields, frames
 
 V1 = ROOT / "tests" / "fixtures" / "v1"
 COUNTS = b"mill\t2\nrace\t2\nthe\t3\nweir\t1\n"
 NO_MAPS = {"NO_MAPS": "1"}  # A map that runs again then fails.
-COMPLETE_TASK, RUN, EXIT = 3, 5, 8  # Fields of a Request, and of a Reply.
 
 
 @pytest.fixture(autouse=True)
@@ -43,18 +42,6 @@ def in_place(workdir):
 def recorded(name):
     with (V1 / name).open("rb") as file:
         return list(frames(file))
-
-
-def first_with(number, messages):
-    return next(found[number] for found in map(fields, messages) if number in found)
-
-
-def attempt_in(run):
-    return fields(fields(run)[2])[1]
-
-
-def staged_part(attempt):
-    return Path(f"failed/.millrace/staging/reduce-{attempt >> 32}.{attempt % 2**32}")
 
 
 @pytest.mark.parametrize(
@@ -113,42 +100,18 @@ def test_the_parts_list_says_what_to_replace(millrace):
     assert visible("done") == {"part-00000": COUNTS, "_SUCCESS": b"", "notes": b"mine"}
 
 
-def test_a_coordinator_takes_a_recorded_workers_requests(millrace):
-    args = [*JOBS["failed"], "-o", "failed", "--resume", "--listen", "unix:job.sock"]
-    job = millrace.start(*args, verb="coordinator", stdin=subprocess.PIPE)
-    job.process.stdin.write(TEXT)
-    job.process.stdin.close()
-    job.process.stdin = None
+def test_a_worker_of_version_1_is_told_why_it_is_refused(millrace):
+    write("in", TEXT)
+    job = millrace.start("wc", "in", "--listen", "unix:job.sock", verb="coordinator")
     wait_for_message(job, "workers at")
     with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as replies:
         link.settimeout(TIME_LIMIT_S)
         link.connect("job.sock")
-        for request in recorded("requests"):
-            if report := fields(request).get(COMPLETE_TASK):
-                # An attempt's id is new in each run. A later field overrides an earlier one.
-                attempt = attempt_in(first_with(RUN, frames(replies)))
-                write(staged_part(attempt), COUNTS)
-                request = field(COMPLETE_TASK, report + field(2, attempt))
-            link.sendall(frame(request))
-        assert first_with(EXIT, frames(replies)) == 0
-    assert "runs reduce=1" in job.wait().stderr
-    assert parts("failed") == [COUNTS]
-
-
-def test_a_worker_obeys_a_recorded_coordinators_replies(millrace, in_place):
-    *orders, goodbye = recorded("replies")
-    part = staged_part(attempt_in(first_with(RUN, orders)))
-    part.parent.mkdir(exist_ok=True)
-    with socket.create_server("job.sock", family=socket.AF_UNIX) as server:
-        server.settimeout(TIME_LIMIT_S)
-        worker = millrace.start("unix:job.sock", "-j", 1, verb="worker", under=in_place)
-        with server.accept()[0] as link, link.makefile("rb") as requests:
-            link.settimeout(TIME_LIMIT_S)
-            link.sendall(b"".join(map(frame, orders)))
-            assert b"runs reduce" in first_with(COMPLETE_TASK, frames(requests))
-            link.sendall(frame(goodbye))
-            worker.wait()
-    assert part.read_bytes() == COUNTS
+        link.sendall(frame(recorded("requests")[0]))
+        why = b"it speaks protocol version 1, and the coordinator version 2"
+        assert [fields(reply) for reply in frames(replies)] == [{REFUSED: why}]
+    millrace.start("unix:job.sock", verb="worker").wait()
+    assert job.wait().stdout == COUNTS
 
 
 def test_the_fixtures_name_no_folder_of_a_real_machine():

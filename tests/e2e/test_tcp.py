@@ -44,7 +44,7 @@ def left_in(*folders):
 
 @pytest.mark.parametrize("shuffle", ["network", "shared"])
 def test_either_shuffle_gives_a_local_runs_bytes(cluster, cues, millrace, plugin, rng, shuffle):
-    # A line longer than a parcel, and a cue for each worker, so that both hold output.
+    # A line longer than a shuffle frame, and a cue for each worker, so that both hold output.
     lines = [b"%d" % rng.randrange(20_000) for _ in range(30_000)] + [b"x" * 300_000]
     write("in", join_lines([b"map-first", *lines, b"map-last"]))
     args = [plugin("cued"), "in", "--split-size", "40K", "-r", 3, "--no-backups"]

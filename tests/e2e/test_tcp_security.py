@@ -15,7 +15,7 @@ import pytest
 from support.cluster import wait_for_message, wait_until
 from support.cues import Cues
 from support.files import parts, write
-from support.peer import BRIEFING, HELLO, REFUSED, REGISTER, Peer, connect, field, frame
+from support.peer import HELLO, REFUSED, REGISTER, SETUP, Peer, connect, field, frame
 from support.runner import TIME_LIMIT_S
 from support.tcp import SpreadJob, TcpCluster, shuffle_address, write_secret
 
@@ -129,7 +129,7 @@ def test_a_worker_refuses_a_server_that_has_only_a_certificate(cluster):
 
 def test_callers_without_the_key_get_nothing(cluster, job):
     with connect(cluster.address) as plain:
-        plain.sendall(frame(field(HELLO, 1)))
+        plain.sendall(frame(field(HELLO, 2)))
         with suppress(ConnectionResetError):
             assert len(plain.recv(4096)) < 8  # At most an alert.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -141,8 +141,8 @@ def test_callers_without_the_key_get_nothing(cluster, job):
 
 def test_another_version_or_a_request_out_of_turn_is_refused(cluster, job):
     for request, said in [
-        (field(HELLO, 99), "it speaks protocol version 99, and the coordinator version 1"),
-        (field(REGISTER, field(1, 1) + field(2, 1)), "its request is malformed"),
+        (field(HELLO, 99), "it speaks protocol version 99, and the coordinator version 2"),
+        (field(REGISTER, field(1, 2) + field(2, 1)), "its request is malformed"),
         (field(9, field(1, 0)), "its request is malformed"),  # For code, before hello.
     ]:
         with Peer(cluster.address) as peer:
@@ -150,7 +150,7 @@ def test_another_version_or_a_request_out_of_turn_is_refused(cluster, job):
             assert (answer, said.encode() in reply, peer.is_dropped()) == (REFUSED, True, True)
         assert f"refused a worker: {said}" in job.stderr()
     with Peer(cluster.address) as peer:
-        assert peer.call(field(HELLO, 1))[0] == BRIEFING
+        assert peer.call(field(HELLO, 2))[0] == SETUP
         assert peer.call(field(9, field(1, 7)))[0] == REFUSED  # The job has no such file.
     finish(cluster, job)
 
@@ -166,7 +166,7 @@ def test_cut_oversized_and_malformed_frames_cost_only_their_connection(cluster, 
         assert f"dropped a connection: {said}" in job.stderr()
     for length in (2, 5):
         with Peer(cluster.address) as peer:
-            peer.send(frame(field(HELLO, 1))[:length])
+            peer.send(frame(field(HELLO, 2))[:length])
             peer.socket.shutdown(socket.SHUT_WR)
             assert peer.is_dropped()
     finish(cluster, job)

@@ -22,7 +22,7 @@
 
 #define BETWEEN "~~"
 
-enum { STORED = 1, MAP_ONLY = 2, NETWORK = 4, OVER_TCP = 8, SKIPS = 16, INCREMENTAL = 32 };
+enum { STORED = 1, MAP_ONLY = 2, NETWORK = 4, TWO_STAGES = 8, SKIPS = 16, INCREMENTAL = 32 };
 
 enum {
     WORKER_MASK = 3,
@@ -31,6 +31,7 @@ enum {
     PAUSE_SHIFT = 4, /* The rest is the seconds that pass first. */
 };
 
+enum { WORKERS = WORKER_MASK + 1 };
 enum { MAPS = 2, REDUCES = 2, EPOCH = 1, MAX_STEPS = 64, MAX_STEP_SIZE = 4 * MR_KIB };
 
 typedef struct {
@@ -119,8 +120,8 @@ static void check_outcome(const mr_dispatcher *dispatcher) {
     require(ledger->skipped <= dispatcher->settings->skip_bad_records);
 }
 
-static void play(mr_dispatcher *dispatcher, mr_bytes steps) {
-    worker workers[WORKER_MASK + 1] = {0};
+static void play(mr_dispatcher *dispatcher, worker *workers, mr_bytes *steps) {
+    for (size_t i = 0; i < WORKERS; i++) workers[i].dispatcher = dispatcher;
     mr_dispatcher_start(dispatcher, (mr_sched_options){.epoch = EPOCH,
                                                        .max_failures = 3,
                                                        .max_losses = 3,
@@ -130,13 +131,14 @@ static void play(mr_dispatcher *dispatcher, mr_bytes steps) {
                                                        .timeout_ms = 40000,
                                                        .set_aside_ms = 5000,
                                                        .backup_ms = 2000});
-    for (int i = 0; i < MAX_STEPS && steps.size > 0 && !dispatcher->over; i++)
-        take_step(dispatcher, workers, take_until(&steps, BETWEEN));
+    for (int i = 0; i < MAX_STEPS && steps->size > 0 && !dispatcher->over; i++)
+        take_step(dispatcher, workers, take_until(steps, BETWEEN));
     check_outcome(dispatcher);
-    for (size_t i = 0; i < MR_COUNT(workers); i++) drop(&workers[i].peer);
+    for (size_t i = 0; i < WORKERS; i++)
+        if (workers[i].connection) mr_dispatcher_release(dispatcher, &workers[i].peer);
 }
 
-static void run_job(unsigned flags, mr_bytes steps) {
+static void run_stage(unsigned flags, worker *workers, mr_bytes *steps) {
     mr_input_file file = MR__INPUT_FILE__INIT;
     mr_split_plan splits[MAPS] = {{0, 1, 0, 100}, {0, 1, 100, 100}};
     mr_plan plan = {MR__JOB__INIT, &(mr_app_info)MR__APP_INFO__INIT,
@@ -149,7 +151,8 @@ static void run_job(unsigned flags, mr_bytes steps) {
     job->digests_shares = flags & INCREMENTAL;
     file.name = temp_path("input");
     mr_settings settings = {.attempts = 3, .skip_bad_records = flags & SKIPS ? 2 : 0};
-    mr_briefing briefing = MR__BRIEFING__INIT;
+    mr_stage_setup setup = MR__STAGE_SETUP__INIT;
+    setup.job = job;
 
     mr_history history = {0};
     mr_tally tally;
@@ -157,9 +160,8 @@ static void run_job(unsigned flags, mr_bytes steps) {
     mr_history_start(&history, temp_folder());
     mr_tally_start(&tally, &plan, "job", &history, now_ms);
     mr_timeline_start(&tally.timeline, "job", 0);
-    mr_dispatcher dispatcher = {&ledger, &tally, &settings, .narrates = true,
-                                .briefing = flags & OVER_TCP ? &briefing : NULL};
-    play(&dispatcher, steps);
+    mr_dispatcher dispatcher = {&ledger, &tally, &settings, .narrates = true, .setup = &setup};
+    play(&dispatcher, workers, steps);
 
     mr_tally_sum_up(&tally, &ledger, EPOCH);
     unlink(temp_path("status")); /* Renaming over it would make ext4 write to disk. */
@@ -169,6 +171,14 @@ static void run_job(unsigned flags, mr_bytes steps) {
     mr_dispatcher_free(&dispatcher);
     mr_tally_free(&tally);
     mr_ledger_free(&ledger);
+}
+
+/* A second stage gets the same connections, and the steps that the first has left. */
+static void run_job(unsigned flags, mr_bytes steps) {
+    worker workers[WORKERS] = {0};
+    run_stage(flags, workers, &steps);
+    if (flags & TWO_STAGES) run_stage(flags, workers, &steps);
+    for (size_t i = 0; i < WORKERS; i++) drop(&workers[i].peer);
 }
 
 static void store(mr_bytes input) {

@@ -1,4 +1,4 @@
-/* The command that a launched worker is started with. worker/lifeline.h is the other side. */
+/* The command that a launched worker is started with. worker/launched.h is the other side. */
 #pragma once
 
 #include "job/settings.h"

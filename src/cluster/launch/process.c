@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/process.h"
-#include "worker/lifeline.h"
+#include "worker/launched.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -49,7 +49,7 @@ _Noreturn static void become(char *const *argv) {
     setpgid(0, 0);            /* Ctrl-C is for the coordinator, which then ends things in order. */
     signal(SIGTTIN, SIG_IGN); /* A prompt for a password fails, where it would stop the command. */
     signal(SIGTTOU, SIG_IGN);
-    mr_lifeline_forget_origin();
+    mr_forget_launch_origin();
     execvp(argv[0], argv);
     mr_log("cannot run %s: %s", argv[0], strerror(errno));
     _exit(EXIT_FAILURE);

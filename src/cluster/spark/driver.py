@@ -1,4 +1,4 @@
-"""The driver behind `millrace run --on spark`, which spark.h describes.
+"""The driver behind `millrace run --on spark`, which spark.c describes.
 
     spark-submit millrace_driver.py ADDRESS TASK_ARGUMENT...
 
@@ -8,6 +8,7 @@ only carries frames, and no record of the user's passes through it or through Sp
 
 from __future__ import annotations
 
+import hashlib
 import os
 import queue
 import re
@@ -24,12 +25,11 @@ from typing import Any
 
 from pyspark import AccumulatorParam, SparkContext, SparkFiles, TaskContext
 
-ARCHIVE = "millrace-cargo.tgz"  # Spark would unpack a plain .tar without its files' modes.
 HEADER_SIZE = 4
 TAIL_SIZE = 2000
 
 # The fields of Reply, in rpc.proto.
-MAP_OUTPUTS, RUN, WAIT, BRIEFING = 4, 5, 6, 9
+MAP_OUTPUTS, RUN, WAIT, SETUP, STAGE_OVER = 4, 5, 6, 9, 12
 
 
 def frames(link: socket.socket) -> Iterator[bytes]:
@@ -48,14 +48,16 @@ def field_of(frame: bytes) -> int:
     return frame[HEADER_SIZE] >> 3
 
 
-def run_task(arguments: list[str], max_retries: int, preamble: bytes, order: bytes) -> bytes:
+def run_task(
+    archives: list[str], arguments: list[str], max_retries: int, preamble: bytes, order: bytes
+) -> bytes:
     """On a node: returns the order's report, or raises for Spark to try again."""
     task = TaskContext.get()
     assert task
-    cargo = os.path.abspath(SparkFiles.get(ARCHIVE))
-    command = [f"{cargo}/millrace", "spark-task", cargo, *arguments]
+    program, code = (os.path.abspath(SparkFiles.get(name)) for name in archives)
+    command = [f"{program}/millrace", "spark-task", code, *arguments]
     command += map(str, [task.taskAttemptId(), task.attemptNumber(), max_retries])
-    libraries = filter(None, [f"{cargo}/lib", os.environ.get("LD_LIBRARY_PATH")])
+    libraries = filter(None, [f"{program}/lib", os.environ.get("LD_LIBRARY_PATH")])
     environment = {**os.environ, "LD_LIBRARY_PATH": ":".join(libraries)}
 
     ours, theirs = socket.socketpair()
@@ -128,51 +130,74 @@ def retries_allowed(spark: SparkContext) -> int:
     return int(spark.getConf().get("spark.task.maxFailures", "4")) - 1
 
 
-def ship_cargo(spark: SparkContext, kit: Path) -> None:
-    with tarfile.open(kit / ARCHIVE, "w:gz", compresslevel=1, dereference=True) as archive:
-        archive.add(kit / "cargo", ".")
-    spark.addArchive(str(kit / ARCHIVE))
+def ship(spark: SparkContext, part: str) -> str:
+    """Gives the nodes a folder of the bundle, unless they have it, and returns its name there."""
+    folder = Path(__file__).parent / part
+    # The name of a file of code is made from its content.
+    contents = hashlib.sha256(" ".join(sorted(os.listdir(folder))).encode()).hexdigest()[:16]
+    # Spark would unpack a plain .tar without its files' modes.
+    path = folder.with_name(f"millrace-{part}-{contents}.tgz")
+    if not path.exists():
+        with tarfile.open(path, "w:gz", compresslevel=1, dereference=True) as archive:
+            archive.add(folder, ".")
+        spark.addArchive(str(path))
+    return path.name
 
 
-def serve(spark: SparkContext, link: socket.socket, arguments: list[str]) -> Exception | None:
+def serve(
+    spark: SparkContext, link: socket.socket, program: str, arguments: list[str]
+) -> Exception | None:
     """Returns when the coordinator hangs up, or with the reason why Spark gave a batch up."""
     outcomes: queue.Queue[Exception | None] = queue.Queue()
     outbox = Outbox(link)
     max_retries = retries_allowed(spark)
 
-    def in_background(action: Callable[[], None]) -> None:
+    def in_background(action: Callable[[], None], is_moot: threading.Event) -> None:
         def watched() -> None:
             try:
                 action()
             except Exception as error:
-                outcomes.put(error)
+                if not is_moot.is_set():
+                    outcomes.put(error)
 
         threading.Thread(target=watched, daemon=True).start()
 
-    def take_orders() -> None:
-        preamble = {BRIEFING: b"", MAP_OUTPUTS: b""}
+    def run_stage(setup: bytes, rest: Iterator[bytes]) -> None:
+        archives = [program, ship(spark, "code")]
+        is_over = threading.Event()
+        map_outputs = b""
         orders: list[bytes] = []
-        for frame in frames(link):
+        for frame in rest:
             if field_of(frame) == RUN:
                 orders.append(frame)
             elif field_of(frame) == WAIT:
-                run = partial(run_task, arguments, max_retries, b"".join(preamble.values()))
-                in_background(partial(run_batch, spark, outbox, run, orders))
+                run = partial(run_task, archives, arguments, max_retries, setup + map_outputs)
+                in_background(partial(run_batch, spark, outbox, run, orders), is_over)
                 orders = []
-            else:
-                preamble[field_of(frame)] = frame
+            elif field_of(frame) == MAP_OUTPUTS:
+                map_outputs = frame
+            elif field_of(frame) == STAGE_OVER:
+                is_over.set()
+                spark.cancelAllJobs()
+                return
+
+    def run_stages() -> None:
+        incoming = frames(link)
+        for frame in incoming:
+            if field_of(frame) == SETUP:
+                run_stage(frame, incoming)
         outcomes.put(None)
 
-    in_background(take_orders)
+    in_background(run_stages, threading.Event())
     outcome = outcomes.get()
     return None if isinstance(outcome, ConnectionError) else outcome
 
 
 def main(address: str, *arguments: str) -> None:
     with SparkContext() as spark, socket.socket(socket.AF_UNIX) as link:
-        ship_cargo(spark, Path(__file__).parent)
+        program = ship(spark, "program")
         link.connect("\0" + address.partition("@")[2])
-        error = serve(spark, link, list(arguments))
+        error = serve(spark, link, program, list(arguments))
     if error:  # After Spark's own last words, since the coordinator shows the end of the log.
         sys.exit(str(error))
 

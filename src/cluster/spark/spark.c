@@ -2,98 +2,96 @@
  *
  *     coordinator <-> driver.py <-> a Spark task -> millrace spark-task -> executor
  *
- * Orders go to the driver as the frames that a worker would get, with a `wait` after each batch,
- * and reports come back likewise. Spark may run several copies of one order, so each copy writes
- * under an attempt id of its own. The first to report has its file renamed to the order's, and the
- * dispatcher never hears of the others. */
+ * One application serves the whole job. Orders go to its driver as the frames that a worker would
+ * get, with a `wait` after each batch, and reports come back likewise. Spark may run several copies
+ * of one order, so each copy writes under an attempt id of its own. The first to report is accepted
+ * under that id, and the dispatcher never hears of the others. */
 #include "cluster/cluster.h"
 
+#include "cluster/spark/bundle.h"
 #include "cluster/spark/submit.h"
-#include "coordinator/briefing.h"
 #include "rpc/connection.h"
 #include "rpc/socket.h"
 #include "task/task.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 /* Spark's containers leave little room beside the JVM: by default, 384 MiB. */
 enum { DEFAULT_TASK_MEMORY = 256 * MR_MIB };
 
+/* Spark as a worker in one stage. */
 typedef struct {
-    mr_peer peer;
-    mr_dispatcher *dispatcher;
-    mr_loop *loop;
-    mr_briefing *briefing;
-    mr_submission submission;
-    struct event *listener;
-    mr_connection *driver; /* NULL until Spark is up. */
-
+    mr_dispatcher *dispatcher;       /* NULL between stages. */
     uint64_t attempts[MR_MAX_SLOTS]; /* The order that each slot is out with, or 0. */
     uint32_t freed[MR_MAX_SLOTS];    /* The slots that have yet to ask for another. */
     uint32_t running, freed_count;
     bool batch_is_open;
-} mr_spark;
+} spark_stage;
 
 typedef struct {
     mr_cluster cluster;
-    mr_spark *spark;
+    mr_peer peer;
+    mr_loop *loop; /* NULL before the first stage. */
+    mr_submission submission;
+    struct event *listener;
+    mr_connection *driver; /* NULL until Spark is up. */
+    spark_stage stage;
 } spark_cluster;
 
-static void tell_dispatcher(mr_spark *spark, const mr_request *request) {
-    mr_dispatcher_receive(spark->dispatcher, &spark->peer, request);
+static spark_cluster *cluster_of(mr_peer *peer) {
+    return (spark_cluster *)((char *)peer - offsetof(spark_cluster, peer));
 }
 
-static void close_batch(mr_spark *spark) {
-    if (spark->batch_is_open) mr_connection_send(spark->driver, MR_REPLY(WAIT, .wait = 0));
-    spark->batch_is_open = false;
+static void tell_dispatcher(spark_cluster *self, const mr_request *request) {
+    mr_dispatcher_receive(self->stage.dispatcher, &self->peer, request);
 }
 
-/* An attempt that is cancelled runs on, and the dispatcher discards its result. */
+static void close_batch(spark_cluster *self) {
+    if (self->stage.batch_is_open) mr_connection_send(self->driver, MR_REPLY(WAIT, .wait = 0));
+    self->stage.batch_is_open = false;
+}
+
+/* An attempt that is cancelled runs on until its stage is over, and its result is discarded. */
 static void take_order(mr_peer *peer, const mr_reply *order) {
-    mr_spark *spark = (mr_spark *)peer;
-    if (order->answer_case == MR__REPLY__ANSWER_MAP_OUTPUTS) {
-        close_batch(spark);
-        mr_connection_send(spark->driver, order);
-    } else if (order->answer_case == MR__REPLY__ANSWER_RUN) {
-        spark->attempts[order->run->slot] = order->run->assignment->attempt;
-        spark->running++;
-        spark->batch_is_open = true;
-        mr_connection_send(spark->driver, order);
+    spark_cluster *self = cluster_of(peer);
+    switch (order->answer_case) {
+    case MR_ANSWER(RUN):
+        self->stage.attempts[order->run->slot] = order->run->assignment->attempt;
+        self->stage.running++;
+        self->stage.batch_is_open = true;
+        break;
+    case MR_ANSWER(MAP_OUTPUTS): close_batch(self); break;
+    case MR_ANSWER(SETUP):
+    case MR_ANSWER(STAGE_OVER): break;
+    default: return;
     }
+    mr_connection_send(self->driver, order);
 }
 
 /* Only a malformed report leads here, and the job would wait for ever. */
 static void drop(mr_peer *peer) {
-    pid_t pid = ((mr_spark *)peer)->submission.pid;
+    pid_t pid = cluster_of(peer)->submission.pid;
     if (pid) kill(pid, SIGTERM);
 }
 
-/* If this fails, the output is missing, which the dispatcher or a reducer will notice. */
-static void adopt_output(const mr_job *job, const mr_report *report) {
-    char *copy = mr_job_output_path(job, report->phase, report->copy);
-    char *adopted = mr_job_output_path(job, report->phase, report->attempt);
-    rename(copy, adopted);
-    free(adopted);
-    free(copy);
-}
-
 static void take_report(void *owner, const void *message) {
-    mr_spark *spark = owner;
+    spark_cluster *self = owner;
+    spark_stage *stage = &self->stage;
     const mr_request *request = message;
-    bool done = request->call_case == MR__REQUEST__CALL_COMPLETE_TASK;
-    if (!done && request->call_case != MR__REQUEST__CALL_FAIL_TASK) return;
+    bool done = request->call_case == MR_CALL(COMPLETE_TASK);
+    if (!done && request->call_case != MR_CALL(FAIL_TASK)) return;
     const mr_report *report = done ? request->complete_task : request->fail_task;
-    if (report->slot >= MR_MAX_SLOTS || spark->attempts[report->slot] != report->attempt) return;
-    spark->attempts[report->slot] = 0;
-    spark->running--;
-    spark->freed[spark->freed_count++] = report->slot;
+    bool is_awaited = report->attempt && report->slot < MR_MAX_SLOTS &&
+                      stage->attempts[report->slot] == report->attempt;
+    if (!is_awaited) return;
+    stage->attempts[report->slot] = 0;
+    stage->running--;
+    stage->freed[stage->freed_count++] = report->slot;
 
-    mr_phase_status *phase = &spark->dispatcher->tally->phases[report->phase != MR_MAP];
+    mr_phase_status *phase = &stage->dispatcher->tally->phases[report->phase != MR_MAP];
     phase->attempts += report->retries;
     phase->failed += report->retries;
-    if (done) adopt_output(&spark->dispatcher->ledger->plan->job, report);
-    tell_dispatcher(spark, request);
+    tell_dispatcher(self, request);
 }
 
 /* The end of spark-submit follows, and has more to say. */
@@ -103,27 +101,47 @@ static void ignore_hangup(void *owner, const mr_error *why) {
 static const mr_connection_handler DRIVER_HANDLER = {&mr__request__descriptor, take_report,
                                                      ignore_hangup};
 
-static void welcome_driver(int listener, short events, void *owner) {
-    mr_spark *spark = owner;
-    int fd = mr_socket_accept(listener);
-    if (fd < 0) return;
-    event_del(spark->listener);
-    spark->driver = mr_connection_new(spark->loop, (mr_link){fd}, &DRIVER_HANDLER, spark);
-    mr_connection_send(spark->driver, MR_REPLY(BRIEFING, .briefing = spark->briefing));
-
-    Mr__Register introduction =
-        mr_introduction(MR_MIN(mr_plan_task_count(spark->dispatcher->ledger->plan), MR_MAX_SLOTS));
-    introduction.pid = (uint32_t)spark->submission.pid;
-    tell_dispatcher(spark, MR_REQUEST(REGISTER_WORKER, .register_worker = &introduction));
-    while (introduction.slots > 0) spark->freed[spark->freed_count++] = --introduction.slots;
+static void join_stage(spark_cluster *self) {
+    spark_stage *stage = &self->stage;
+    uint32_t slots = MR_MIN(mr_plan_task_count(stage->dispatcher->ledger->plan), MR_MAX_SLOTS);
+    mr_registration introduction = mr_introduction(slots);
+    introduction.pid = (uint32_t)self->submission.pid;
+    tell_dispatcher(self, MR_REQUEST(HELLO, .hello = MR_PROTOCOL_VERSION));
+    tell_dispatcher(self, MR_REQUEST(REGISTER_WORKER, .register_worker = &introduction));
+    while (slots > 0) stage->freed[stage->freed_count++] = --slots;
 }
 
-static mr_status listen_for_driver(mr_spark *spark, const char *address, mr_error *err) {
+static void welcome_driver(int listener, short events, void *owner) {
+    spark_cluster *self = owner;
+    int fd = mr_socket_accept(listener);
+    if (fd < 0) return;
+    event_del(self->listener);
+    self->driver = mr_connection_new(self->loop, (mr_link){fd}, &DRIVER_HANDLER, self);
+    join_stage(self);
+}
+
+static mr_status listen_for_driver(spark_cluster *self, const char *address, mr_error *err) {
     int fd;
     MR_TRY(mr_socket_listen(address, &fd, err));
-    spark->listener = event_new(spark->loop->base, fd, EV_READ | EV_PERSIST, welcome_driver, spark);
-    event_add(spark->listener, NULL);
+    self->listener = event_new(self->loop->base, fd, EV_READ | EV_PERSIST, welcome_driver, self);
+    event_add(self->listener, NULL);
     return MR_OK;
+}
+
+static mr_status submit(spark_cluster *self, const mr_cluster_stage *stage, mr_error *err) {
+    const mr_settings *settings = self->cluster.settings;
+    self->loop = stage->loop;
+    char *address = mr_private_address();
+    mr_spark_job job = {.on = settings->on,
+                        .name = stage->work->name,
+                        .address = address,
+                        .state_folder = stage->work->folder->state,
+                        .working_folder = stage->setup->job->working_folder,
+                        .attempts = settings->attempts};
+    mr_status status = listen_for_driver(self, address, err);
+    if (status == MR_OK) status = mr_submission_start(&self->submission, &job, err);
+    free(address);
+    return status;
 }
 
 static mr_pool_traits traits(const mr_settings *settings) {
@@ -133,66 +151,75 @@ static mr_pool_traits traits(const mr_settings *settings) {
 
 /* An attempt may wait long in Spark's queue, so only Spark can tell a slow or a lost one. */
 static mr_status open_cluster(mr_cluster *cluster, mr_error *err) {
+    ((spark_cluster *)cluster)->peer = (mr_peer){.send = take_order, .drop = drop};
     cluster->scheduling = (mr_sched_options){.max_failures = cluster->scheduling.max_failures,
                                              .max_losses = cluster->scheduling.max_losses,
                                              .backoff_ms = cluster->scheduling.backoff_ms};
     return mr_submission_check(cluster->settings->on, err);
 }
 
-static mr_status begin_stage(mr_cluster *cluster, const mr_cluster_stage *stage, mr_error *err) {
-    const mr_pool_work *work = stage->work;
-    const mr_plan *plan = work->dispatcher->ledger->plan;
-    mr_spark *spark = ((spark_cluster *)cluster)->spark = MR_NEW(mr_spark);
-    spark->peer = (mr_peer){.send = take_order, .drop = drop};
-    spark->dispatcher = work->dispatcher;
-    spark->loop = stage->loop;
-    work->dispatcher->narrates = false; /* Of Spark's workers it knows nothing. */
-
-    const mr_settings *settings = work->dispatcher->settings;
-    uint64_t for_codecs = mr_codec_memory(&plan->job);
+static mr_status set_task_memory(const mr_settings *settings, mr_stage_setup *setup,
+                                 mr_error *err) {
+    uint64_t for_codecs = mr_codec_memory(setup->job);
     uint64_t memory = settings->memory ? settings->memory : DEFAULT_TASK_MEMORY + for_codecs;
     mr_budget budget;
     MR_TRY(mr_budget_plan(1, memory, 0, for_codecs, &budget, err));
-    MR_TRY(mr_briefing_make(plan, work->folder, settings, "", &spark->briefing, err));
-
-    char *address = mr_private_address();
-    mr_spark_job job = {.on = settings->on,
-                        .name = work->name,
-                        .address = address,
-                        .state_folder = work->folder->state,
-                        .briefing = spark->briefing,
-                        .task_memory = budget.task_memory,
-                        .attempts = settings->attempts};
-    mr_status status = listen_for_driver(spark, address, err);
-    if (status == MR_OK) status = mr_submission_start(&spark->submission, &job, err);
-    free(address);
-    return status;
+    setup->slots = budget.slots;
+    setup->task_memory = budget.task_memory;
+    return MR_OK;
 }
 
-static mr_status tend(mr_cluster *cluster, const mr_cluster_stage *stage, uint64_t *wake_at_ms,
+static mr_status begin_stage(mr_cluster *cluster, const mr_cluster_stage *stage, mr_error *err) {
+    spark_cluster *self = (spark_cluster *)cluster;
+    self->stage.dispatcher = stage->work->dispatcher;
+    self->stage.dispatcher->narrates = false; /* Of Spark's workers it knows nothing. */
+    MR_TRY(set_task_memory(cluster->settings, stage->setup, err));
+    if (!self->loop) MR_TRY(submit(self, stage, err));
+    MR_TRY(mr_spark_bundle_set_code(self->submission.bundle, stage->setup, err));
+    if (self->driver) join_stage(self);
+    return MR_OK;
+}
+
+/* Hands over the tasks that are ready, and fails if Spark has. */
+static mr_status tend(mr_cluster *cluster, const mr_cluster_stage *unused, uint64_t *wake_at_ms,
                       mr_error *err) {
-    mr_spark *spark = ((spark_cluster *)cluster)->spark;
+    spark_cluster *self = (spark_cluster *)cluster;
+    spark_stage *stage = &self->stage;
     /* Each batch is a Spark job, so a phase with more tasks than slots must not trickle out. */
-    if (spark->running <= MR_MAX_SLOTS / 2)
-        while (spark->freed_count > 0)
-            tell_dispatcher(spark,
-                            MR_REQUEST(GET_TASK, .get_task = spark->freed[--spark->freed_count]));
-    close_batch(spark);
-    return mr_submission_tend(&spark->submission, err);
+    if (stage->running <= MR_MAX_SLOTS / 2)
+        while (stage->freed_count > 0)
+            tell_dispatcher(self,
+                            MR_REQUEST(GET_TASK, .get_task = stage->freed[--stage->freed_count]));
+    close_batch(self);
+    return mr_submission_tend(&self->submission, err);
 }
 
 static void end_stage(mr_cluster *cluster, const mr_cluster_stage *stage) {
-    mr_spark *spark = ((spark_cluster *)cluster)->spark;
-    if (spark->listener) {
-        int fd = event_get_fd(spark->listener);
-        event_free(spark->listener);
+    spark_cluster *self = (spark_cluster *)cluster;
+    mr_dispatcher_release(self->stage.dispatcher, &self->peer);
+    if (self->driver) mr_connection_flush(self->driver);
+    memset(&self->stage, 0, sizeof self->stage);
+}
+
+static bool has_child(const mr_cluster *cluster, pid_t child) {
+    return ((const spark_cluster *)cluster)->submission.pid == child;
+}
+
+static void stop(mr_cluster *cluster) {
+    spark_cluster *self = (spark_cluster *)cluster;
+    if (!self->loop) return;
+    if (self->listener) {
+        int fd = event_get_fd(self->listener);
+        event_free(self->listener);
         mr_socket_close_listener(fd);
     }
-    bool was_told = spark->driver;
-    mr_connection_free(spark->driver);
-    mr_submission_end(&spark->submission, spark->loop, was_told);
-    mr_message_free(spark->briefing);
-    free(spark);
+    bool was_told = self->driver != NULL;
+    mr_connection_free(self->driver);
+    mr_submission_end(&self->submission, self->loop, was_told);
+}
+
+static void abandon(const mr_cluster *cluster) {
+    mr_submission_abandon(&((const spark_cluster *)cluster)->submission);
 }
 
 const mr_cluster_kind mr_spark_cluster = {
@@ -202,4 +229,7 @@ const mr_cluster_kind mr_spark_cluster = {
     .begin_stage = begin_stage,
     .tend = tend,
     .end_stage = end_stage,
+    .has_child = has_child,
+    .stop = stop,
+    .abandon = abandon,
 };

@@ -7,10 +7,11 @@
 #include "base/orphans.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "cluster/spark/kit.h"
+#include "cluster/spark/bundle.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -89,12 +90,11 @@ static mr_status spawn(mr_submission *submission, char **argv, mr_error *err) {
 
 mr_status mr_submission_start(mr_submission *submission, const mr_spark_job *job, mr_error *err) {
     submission->log = mr_path_join(job->state_folder, "spark.log");
-    MR_TRY(mr_spark_kit_make(job->briefing, &submission->kit, err));
+    MR_TRY(mr_spark_bundle_make(job->working_folder, &submission->bundle, err));
     mr_strings words = {0};
     mr_status status = add_submit_command(&words, job->on, job->name, err);
-    ADD(&words, "%s/" MR_SPARK_DRIVER, submission->kit);
+    ADD(&words, "%s/" MR_SPARK_DRIVER, submission->bundle);
     ADD(&words, "%s", job->address);
-    ADD(&words, "%" PRIu64, job->task_memory);
     ADD(&words, "%" PRIu64, job->attempts);
     MR_PUSH(words.items, words.count, NULL);
     if (status == MR_OK) status = spawn(submission, words.items, err);
@@ -154,8 +154,18 @@ void mr_submission_end(mr_submission *submission, mr_loop *loop, bool was_told) 
     if (submission->pid) kill(submission->pid, SIGTERM);
     await_end(submission, loop);
     mr_end_orphans(NULL, NULL);
-    if (submission->kit) mr_remove_tree(submission->kit);
-    free(submission->kit);
+    if (submission->bundle) mr_remove_tree(submission->bundle);
+    free(submission->bundle);
     free(submission->log);
     *submission = (mr_submission){0};
+}
+
+void mr_submission_abandon(const mr_submission *submission) {
+    enum { PAUSE_MS = 20 };
+    if (submission->pid) kill(submission->pid, SIGTERM);
+    for (int waited_ms = 0; submission->pid && waited_ms < PATIENCE_MS; waited_ms += PAUSE_MS) {
+        if (waitpid(submission->pid, NULL, WNOHANG) != 0) break;
+        poll(NULL, 0, PAUSE_MS);
+    }
+    if (submission->bundle) mr_remove_tree(submission->bundle);
 }

@@ -1,12 +1,11 @@
 #include "cluster/spark/task.h"
 
-#include "base/folder.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "scheduler/scheduler.h"
 #include "worker/executor.h"
-#include "worker/join.h"
 #include "worker/mirror.h"
+#include "worker/reach.h"
 #include "worker/slots.h"
 
 #include <stdlib.h>
@@ -16,16 +15,16 @@
 #define FIRST_COPY (UINT32_C(1) << 31)
 
 typedef struct {
-    const char *cargo; /* The folder that Spark has unpacked. */
-    uint64_t task_memory, attempts;
+    const char *code_folder; /* As Spark has unpacked it. */
+    uint64_t attempts;
     uint64_t spark_id;    /* Of this copy, among all of the application's. */
     uint64_t retries;     /* The copies of this order that Spark started before. */
     uint64_t max_retries; /* After which Spark would give the whole batch up. */
 
     mr_connection *driver;
     mr_slots *slots;
-    mr_briefing *briefing;
-    char *mirror;
+    mr_stage_setup *setup;
+    mr_mirror mirror;
     mr_report report; /* Names the order, and this copy of it. */
     uint64_t deadline_ms;
     bool may_retry, over;
@@ -65,32 +64,34 @@ static void blame_node(spark_task *self, mr_error *why) {
     report_error(self, why);
 }
 
-/* A worker checks its view once, as it joins. Here that would be for every task, so it waits until
- * one has failed. */
+/* A worker checks what it can reach as it joins a stage. Here that would be for every task, so it
+ * waits until one has failed. */
 static void take_report(void *owner, const mr_request *request) {
     spark_task *self = owner;
     mr_error err;
     self->deadline_ms = MR_NEVER;
-    if (request->call_case == MR__REQUEST__CALL_COMPLETE_TASK)
+    if (request->call_case == MR_CALL(COMPLETE_TASK))
         report_result(self, request->complete_task->result);
-    if (request->call_case != MR__REQUEST__CALL_FAIL_TASK) return;
-    if (mr_check_view(self->briefing, &err) == MR_OK)
+    if (request->call_case != MR_CALL(FAIL_TASK)) return;
+    if (mr_check_output_reach(self->setup->job, &err) == MR_OK &&
+        mr_check_input_reach(self->setup, &err) == MR_OK)
         report_failure(self, request->fail_task->failure);
     else
         blame_node(self, &err);
 }
 
-/* The cargo has all the code, so there is no coordinator to ask. It is on a disk of the node's
+/* The folder has all the code, so there is no coordinator to ask. It is on a disk of the node's
  * own, so it takes the spills too. */
 static mr_status settle_in(spark_task *self, mr_error *err) {
-    MR_TRY(mr_mirror_code(self->briefing, &(mr_link){.fd = -1}, self->cargo, &self->mirror, err));
-    mr_message_set_text(&self->briefing->job->local_folder, self->cargo);
+    mr_mirror_choose(&self->mirror, self->setup, self->code_folder);
+    MR_TRY(mr_mirror_build(&self->mirror, self->setup, err));
+    mr_message_set_text(&self->setup->job->local_folder, self->code_folder);
     return MR_OK;
 }
 
 /* The last try is left to the coordinator, which knows by then how to find the record at fault. So
  * is every retry of a task that may skip records, since each failure narrows them down. */
-static void start(spark_task *self, Mr__Run run) {
+static void start(spark_task *self, mr_run_order run) {
     mr_assignment assignment = *run.assignment;
     self->report = mr_report_on(&run);
     self->report.retries = (uint32_t)self->retries;
@@ -108,20 +109,21 @@ static void start(spark_task *self, Mr__Run run) {
         blame_node(self, &err);
         return;
     }
-    mr_job *job = self->briefing->job;
+    mr_job *job = self->setup->job;
     if (job->task_timeout_ms) self->deadline_ms = mr_now_ms() + job->task_timeout_ms;
-    mr_slots_take(self->slots, MR_REPLY(JOB, .job = job));
+    mr_budget budget = {.slots = 1, .task_memory = self->setup->task_memory};
+    mr_slots_begin_stage(self->slots, job, &budget);
     mr_slots_take(self->slots, MR_REPLY(RUN, .run = &run));
 }
 
 static void take_order(void *owner, const void *message) {
     spark_task *self = owner;
     const mr_reply *order = message;
-    if (order->answer_case == MR__REPLY__ANSWER_BRIEFING && !self->briefing)
-        self->briefing = mr_message_copy(order->briefing);
-    else if (order->answer_case == MR__REPLY__ANSWER_MAP_OUTPUTS)
+    if (order->answer_case == MR_ANSWER(SETUP) && !self->setup)
+        self->setup = mr_message_copy(order->setup);
+    else if (order->answer_case == MR_ANSWER(MAP_OUTPUTS))
         mr_slots_take(self->slots, order);
-    else if (order->answer_case == MR__REPLY__ANSWER_RUN && self->briefing)
+    else if (order->answer_case == MR_ANSWER(RUN) && self->setup)
         start(self, *order->run);
 }
 
@@ -139,7 +141,7 @@ static bool has_no_child(void *owner, pid_t child) {
 /* Only here is it known when the attempt began, since the coordinator cannot see Spark's queue. */
 static void time_out(spark_task *self) {
     self->deadline_ms = MR_NEVER;
-    Mr__Cancel cancel = MR__CANCEL__INIT;
+    mr_cancel_order cancel = MR__CANCEL__INIT;
     cancel.attempt = self->report.copy;
     mr_slots_take(self->slots, MR_REPLY(CANCEL, .cancel = &cancel));
     mr_error err;
@@ -148,10 +150,8 @@ static void time_out(spark_task *self) {
 }
 
 static void work(spark_task *self, mr_loop *loop) {
-    mr_budget budget = {.slots = 1, .task_memory = self->task_memory};
     self->driver = mr_connection_new(loop, (mr_link){STDIN_FILENO}, &DRIVER_HANDLER, self);
-    self->slots =
-        mr_slots_new(loop, &budget, NULL, (mr_slots_owner){take_report, has_no_child, self});
+    self->slots = mr_slots_new(loop, NULL, (mr_slots_owner){take_report, has_no_child, self});
     while (!self->over && !loop->stop_signal) {
         mr_loop_turn(loop, self->deadline_ms);
         mr_slots_reap(self->slots);
@@ -159,13 +159,12 @@ static void work(spark_task *self, mr_loop *loop) {
     }
     if (!self->over) mr_error_set(self->outcome, MR_STOPPED, "stopped by a signal");
     mr_slots_free(self->slots);
-    if (self->mirror) mr_remove_tree(self->mirror);
-    free(self->mirror);
-    mr_message_free(self->briefing);
+    mr_mirror_remove(&self->mirror);
+    mr_message_free(self->setup);
     mr_connection_free(self->driver);
 }
 
-/* The driver put the cargo's libraries first, for this program and not for the user's. The loader
+/* The driver put the bundle's libraries first, for this program and not for the user's. The loader
  * has already read the variable. */
 static void restore_library_path(void) {
     const char *path = getenv("LD_LIBRARY_PATH"), *rest = path ? strchr(path, ':') : NULL;
@@ -177,12 +176,11 @@ static void restore_library_path(void) {
 
 mr_status mr_spark_task_run(int argc, char **argv, mr_error *err) {
     spark_task self = {.deadline_ms = MR_NEVER, .outcome = err};
-    uint64_t *numbers[] = {&self.task_memory, &self.attempts, &self.spark_id, &self.retries,
-                           &self.max_retries};
+    uint64_t *numbers[] = {&self.attempts, &self.spark_id, &self.retries, &self.max_retries};
     if (argc != 1 + MR_COUNT(numbers))
         return mr_error_set(err, MR_USAGE,
                             "spark-task is for Spark to run; see --on in run --help");
-    self.cargo = argv[0];
+    self.code_folder = argv[0];
     for (size_t i = 0; i < MR_COUNT(numbers); i++)
         MR_TRY(mr_parse_count(argv[i + 1], 0, INT64_MAX, numbers[i], err));
     restore_library_path();

@@ -13,7 +13,7 @@ from pathlib import Path
 from .runner import TIME_LIMIT_S
 
 HELLO, REGISTER = 8, 1  # Fields of a Request.
-REFUSED, BRIEFING = 2, 9  # Fields of a Reply.
+REFUSED, SETUP = 2, 9  # Fields of a Reply.
 POINTER, UINT = ctypes.c_void_p, ctypes.c_uint
 KEY_CALLBACK = ctypes.CFUNCTYPE(UINT, POINTER, POINTER, POINTER, UINT, POINTER, UINT)
 

@@ -6,12 +6,13 @@
 #include "rpc/loop.h"
 #include "rpc/rpc.h"
 
-typedef struct mr_tap mr_tap;
+typedef struct mr_capture mr_capture;
 
 /* *input is for the executor to write to. The caller closes it. */
-mr_status mr_tap_new(mr_loop *loop, mr_tap **out, int *input, mr_error *err);
-void mr_tap_begin(mr_tap *tap, const mr_job *job, const mr_report *attempt);
+mr_status mr_capture_new(mr_loop *loop, mr_capture **out, int *input, mr_error *err);
+/* Sends what follows to this attempt's log too. */
+void mr_capture_begin(mr_capture *capture, const mr_job *job, const mr_report *attempt);
 /* Call it before the attempt is reported, so that its log is whole by then. */
-void mr_tap_end(mr_tap *tap);
+void mr_capture_end(mr_capture *capture);
 /* Accepts NULL, as the two above do. */
-void mr_tap_free(mr_tap *tap);
+void mr_capture_free(mr_capture *capture);

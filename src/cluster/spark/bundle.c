@@ -1,4 +1,4 @@
-#include "cluster/spark/kit.h"
+#include "cluster/spark/bundle.h"
 
 #include "base/file.h"
 #include "base/folder.h"
@@ -56,22 +56,30 @@ static mr_status add_libraries(const char *folder, const char *working_folder, m
     return status;
 }
 
-static mr_status add_cargo(const char *folder, const mr_briefing *briefing, mr_error *err) {
+static mr_status add_program(const char *folder, const char *working_folder, mr_error *err) {
     char *libraries = mr_path_join(folder, "lib");
     char *program = mr_format("/proc/%d/exe", getpid());
-    mr_status status = add_libraries(libraries, briefing->job->working_folder, err);
+    mr_status status = add_libraries(libraries, working_folder, err);
     if (status == MR_OK) status = add_link(folder, "millrace", program, err);
-    for (size_t i = 0; i < briefing->n_cargo && status == MR_OK; i++) {
-        char *name = mr_cargo_name(briefing->cargo[i]);
-        status = add_link(folder, name, briefing->cargo[i]->path, err);
-        free(name);
-    }
     free(program);
     free(libraries);
     return status;
 }
 
-mr_status mr_spark_kit_make(const mr_briefing *briefing, char **folder, mr_error *err) {
+mr_status mr_spark_bundle_set_code(const char *folder, const mr_stage_setup *setup, mr_error *err) {
+    char *code = mr_path_join(folder, "code");
+    mr_remove_tree(code);
+    mr_status status = mr_make_folder(code, err);
+    for (size_t i = 0; i < setup->n_code && status == MR_OK; i++) {
+        char *name = mr_code_file_name(setup->code[i]);
+        status = add_link(code, name, setup->code[i]->path, err);
+        free(name);
+    }
+    free(code);
+    return status;
+}
+
+mr_status mr_spark_bundle_make(const char *working_folder, char **folder, mr_error *err) {
     char *made = mr_path_join(mr_temporary_folder(), "millrace-spark-XXXXXX");
     if (!mkdtemp(made)) {
         mr_error_errno(err, "cannot make a temporary folder in %s", mr_temporary_folder());
@@ -79,10 +87,10 @@ mr_status mr_spark_kit_make(const mr_briefing *briefing, char **folder, mr_error
         return mr_error_append(err, "; set TMPDIR");
     }
     *folder = made;
-    char *driver = mr_path_join(made, MR_SPARK_DRIVER), *cargo = mr_path_join(made, "cargo");
+    char *driver = mr_path_join(made, MR_SPARK_DRIVER), *program = mr_path_join(made, "program");
     mr_status status = mr_replace_file(driver, mr_str(driver_text), false, err);
-    if (status == MR_OK) status = add_cargo(cargo, briefing, err);
-    free(cargo);
+    if (status == MR_OK) status = add_program(program, working_folder, err);
+    free(program);
     free(driver);
     return status;
 }

@@ -1,4 +1,4 @@
-#include "worker/lifeline.h"
+#include "worker/launched.h"
 
 #include "base/memory.h"
 #include "rpc/tcp.h"
@@ -11,7 +11,7 @@
 /* The first word of each is an address. */
 static const char *const ORIGINS[] = {"SLURM_LAUNCH_NODE_IPADDR", "SSH_CONNECTION"};
 
-void mr_lifeline_forget_origin(void) {
+void mr_forget_launch_origin(void) {
     for (size_t i = 0; i < MR_COUNT(ORIGINS); i++) unsetenv(ORIGINS[i]);
 }
 
@@ -39,8 +39,8 @@ static char *try_address(const char *address, const mr_secret *secret, mr_error 
     return NULL;
 }
 
-mr_status mr_lifeline_choose(const char *addresses, const mr_secret *secret, char **out,
-                             mr_error *err) {
+mr_status mr_choose_coordinator_address(const char *addresses, const mr_secret *secret, char **out,
+                                        mr_error *err) {
     mr_error_set(err, MR_FAILED, "found no way back to the coordinator");
     char *list = mr_strdup(addresses), *rest = list;
     for (*out = NULL; rest && !*out;) *out = try_address(strsep(&rest, ","), secret, err);
@@ -56,7 +56,7 @@ static void read_input(int fd, short events, void *loop) {
         ((mr_loop *)loop)->stop_signal = SIGHUP;
 }
 
-struct event *mr_lifeline_watch(mr_loop *loop) {
+struct event *mr_parent_watch_new(mr_loop *loop) {
     struct event *watch =
         event_new(loop->base, STDIN_FILENO, EV_READ | EV_PERSIST, read_input, loop);
     event_add(watch, NULL);

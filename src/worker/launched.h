@@ -7,10 +7,11 @@
 
 /* Finds the first of "HOST:PORT,..." that holds the secret. An empty HOST is where Slurm or sshd
  * says that this process was launched from. The caller frees *out. */
-mr_status mr_lifeline_choose(const char *addresses, const mr_secret *secret, char **out,
-                             mr_error *err);
+mr_status mr_choose_coordinator_address(const char *addresses, const mr_secret *secret, char **out,
+                                        mr_error *err);
 /* For a launcher's process, which must not pass on where the coordinator's user came from. */
-void mr_lifeline_forget_origin(void);
+void mr_forget_launch_origin(void);
 
-/* Makes the end of standard input stop the loop as SIGHUP would. The caller frees the event. */
-struct event *mr_lifeline_watch(mr_loop *loop);
+/* The parent watch: makes the end of standard input stop the loop as SIGHUP would. The caller frees
+ * the event. */
+struct event *mr_parent_watch_new(mr_loop *loop);
