@@ -121,3 +121,25 @@ def test_a_failing_callback_is_placed_by_line_or_key(
     assert place in result.message
     assert said in result.message
     assert result.stdout == b""
+
+
+EVERY_EMIT = pytest.mark.parametrize("call", ["emit", "emit_int", "emit_each"])
+
+
+@EVERY_EMIT
+@pytest.mark.parametrize("shrink", ["", "combine", "repeats", "repeats+combine", "first", "fold"])
+def test_every_emit_works_in_every_callback(millrace, plugin, call, shrink):
+    keys = [f"k{n:05}" for n in range(50000)]
+    write("in", "".join(f"{key}\n" for key in keys) * 10)  # More than a combiner holds at once.
+    options = ["-p", f"call={call}", "-p", f"shrink={shrink}", "--memory", "32M", "-j", 1, "-r", 1]
+    result = millrace.run(plugin("emits"), "in", *options, "--split-size", "1G")
+    expected = ["reduce setup", *keys, "map setup", "map teardown", "reduce teardown"]
+    assert result.stdout.decode().splitlines() == [f"{key}\t1" for key in expected]
+
+
+@EVERY_EMIT
+@pytest.mark.parametrize("shrink", ["", "repeats+combine", "fold"])
+def test_a_partitioner_cannot_emit(millrace, plugin, call, shrink):
+    options = ["-p", f"call={call}", "-p", f"shrink={shrink}", "-p", "partition=yes"]
+    result = millrace.run(plugin("emits"), write("in", "a\n"), *options, status=1)
+    assert "cannot emit" in result.stderr

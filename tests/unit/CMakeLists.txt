@@ -1,4 +1,4 @@
-add_library(unit_support STATIC support.c store_support.c)
+add_library(unit_support STATIC support.c job_support.c store_support.c)
 target_include_directories(unit_support PUBLIC .)
 target_link_libraries(unit_support PUBLIC engine PkgConfig::CMOCKA)
 target_compile_definitions(unit_support PUBLIC FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")

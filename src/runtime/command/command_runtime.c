@@ -146,7 +146,8 @@ static mr_status end_range(mr_runtime *runtime) {
 static mr_status end_input(mr_runtime *runtime) {
     command_runtime *self = self_of(runtime);
     mr_mapper *mapper = mapper_of(self);
-    return mapper ? mr_mapper_finish(mapper) : self->app->ops->end_input(self->app);
+    if (!mapper) return self->app->ops->end_input(self->app);
+    return after_mapping(mapper, mr_mapper_finish(mapper));
 }
 
 static void find_bad_record(mr_runtime *runtime) {
