@@ -1,5 +1,6 @@
 #include "runtime/code.h"
 
+#include "base/file.h"
 #include "base/folder.h"
 #include "base/log.h"
 #include "base/nearest.h"
@@ -78,6 +79,16 @@ mr_status mr_code_prepare(const mr_code_options *options, mr_job *job, mr_code *
     MR_TRY(mr_code_digest(job, options->side_files, out, err));
     if (out->commands) out->commands->mapper_wants_path = out->mapper_wants_path;
     mr_code_expect_files(out, job, 0);
+    return MR_OK;
+}
+
+mr_status mr_code_refresh(mr_job *job, const char *source, const char *folder, mr_code *out,
+                          mr_error *err) {
+    *out = (mr_code){0};
+    job->plugin_digest = 0;
+    if (!*source) return MR_OK;
+    MR_TRY(mr_compile_job(source, folder, &out->compiled, err));
+    job->plugin = out->compiled;
     return MR_OK;
 }
 

@@ -49,6 +49,11 @@ mr_status mr_code_check_app(const char *app, mr_error *err);
  * even on failure. */
 mr_status mr_code_prepare(const mr_code_options *options, mr_job *job, mr_code *out, mr_error *err);
 
+/* Has a stored job run its code as that is now, since it may have been mended. `source` is what the
+ * job compiled, or empty; it is compiled again in `folder`. Free *out even on failure. */
+mr_status mr_code_refresh(mr_job *job, const char *source, const char *folder, mr_code *out,
+                          mr_error *err);
+
 /* Gives the job its named outputs: those that --named-output `declared`, or else the app's own. It
  * refuses bad names, and code that mentions others. The job borrows the names. */
 mr_status mr_code_declare_outputs(mr_job *job, const mr_app_info *app, const mr_strings *declared,

@@ -11,7 +11,7 @@
 #include "output/part_writer.h"
 #include "plan/budget.h"
 #include "plan/plan_file.h"
-#include "runtime/compile.h"
+#include "runtime/code.h"
 #include "session/interrupt.h"
 #include "session/program.h"
 #include "shuffle/sorter.h"
@@ -26,6 +26,7 @@ typedef struct {
     mr_stored_plan *stored;
     mr_plan plan;
     mr_job_folder scratch;
+    mr_code code;
     mr_runtime *runtime;
     mr_arena memory;
     mr_map_outputs outputs;
@@ -210,13 +211,7 @@ static mr_status get_ready(replayer *self, mr_error *err) {
     job->log_folder = "";
     job->part_codec = MR__CODEC__PLAIN;
     job->keyed_parts = job->sync = false;
-    job->plugin_digest = 0; /* It may well have been mended. */
-    if (*self->stored->source) {
-        mr_status status =
-            mr_compile_job(self->stored->source, self->scratch.code, &job->plugin, err);
-        own(self, job->plugin);
-        MR_TRY(status);
-    }
+    MR_TRY(mr_code_refresh(job, self->stored->source, self->scratch.code, &self->code, err));
     self->outputs.n_attempts = self->outputs.n_checksums = mr_plan_maps(&self->plan);
     self->outputs.attempts = mr_alloc(self->outputs.n_attempts, sizeof(uint64_t));
     self->outputs.checksums = mr_alloc(self->outputs.n_checksums, sizeof(uint64_t));
@@ -290,6 +285,7 @@ mr_status mr_replay_task(const mr_replay *asked, mr_error *err) {
     mr_status status = replay(&self, err);
     if (status == MR_CLOSED) mr_interrupt_exit(SIGPIPE);
     mr_runtime_close(self.runtime);
+    mr_code_free(&self.code);
     mr_interrupt_set_folder(NULL);
     mr_job_folder_abandon(&self.scratch);
     mr_job_folder_close(&self.scratch);

@@ -94,9 +94,10 @@ int mr_call_cut_row(mr_task *task, mr_bytes record, const char *name, mr_row *ro
     mr_context *context = mr_context_of(task);
     if (failure(context)) return failure(context);
     mr_field_finder *finder = &context->input.fields;
-    if (finder->count == 0 && context->input.format.header)
-        MR_TRY(mr_check_titles(
-            finder, mr_job_header(context->account->job, context->account->input), context->err));
+    const mr_account *account = context->account;
+    if (finder->count == 0 && context->input.format.header &&
+        mr_check_titles(finder, mr_job_header(account->job, account->input), context->err) != MR_OK)
+        return failure(context);
     return (int)mr_find_row(finder, or_empty(record), name, row, context->err);
 }
 

@@ -111,8 +111,7 @@ static bool pipes_input(const mr_commands *commands) {
     return commands->map || commands->combine || commands->reduce;
 }
 
-/* An earlier step's records may hold any bytes, but a command can only cut text at its line ends.
- */
+/* An earlier step's records may hold any bytes, but a command cuts its text at line ends. */
 static mr_status check_line_ends(attempt_state *attempt, mr_chunk chunk) {
     mr_reader *reader = attempt->reader;
     mr_chunk record;

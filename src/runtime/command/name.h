@@ -3,6 +3,5 @@
 
 #include "job/job.h"
 
-/* Their programs, as in "map.py+sort"; or "commands", if none can be made out. The caller frees it.
- */
+/* Their programs, as in "map.py+sort", or else "commands". The caller frees it. */
 char *mr_commands_name(const mr_commands *commands);
