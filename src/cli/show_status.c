@@ -41,7 +41,7 @@ static void print_workers(const mr_job_view *view) {
                "failures", "calls", "process");
     for (size_t i = 0; i < job->n_workers; i++) {
         const mr_worker_status *worker = job->workers[i];
-        printf("%-7zu %-10s %5u %7" PRIu64 " %9" PRIu64 " %8" PRIu64 "  %u on %s\n", i + 1,
+        printf("%-7u %-10s %5u %7" PRIu64 " %9" PRIu64 " %8" PRIu64 "  %u on %s\n", worker->id,
                mr_view_worker_state(view, worker), worker->slots, worker->tasks, worker->failures,
                worker->calls, worker->pid, mr_shown(worker->host, "").text);
     }

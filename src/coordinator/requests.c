@@ -41,11 +41,15 @@ static void register_worker(mr_dispatcher *dispatcher, mr_peer *peer,
     free(near);
 }
 
-static void refuse(mr_dispatcher *dispatcher, mr_peer *peer, mr_error *why) {
-    if (dispatcher->narrates) mr_log("refused a worker: %s", why->message);
-    peer->send(peer, MR_REPLY(REFUSED, .refused = why->message));
+static void turn_away(mr_dispatcher *dispatcher, mr_peer *peer, char *why) {
+    peer->send(peer, MR_REPLY(REFUSED, .refused = why));
     mr_dispatcher_disconnect(dispatcher, peer);
     peer->drop(peer);
+}
+
+static void refuse(mr_dispatcher *dispatcher, mr_peer *peer, mr_error *why) {
+    if (dispatcher->narrates) mr_log("refused a worker: %s", why->message);
+    turn_away(dispatcher, peer, why->message);
 }
 
 static void send_setup(const mr_dispatcher *dispatcher, mr_peer *peer) {
@@ -233,6 +237,12 @@ static bool is_stale(const mr_peer *peer, const mr_request *request) {
            request->call_case != MR_CALL(LEAVE);
 }
 
+/* Whether it is about setting up for a stage that has ended. */
+static bool is_late(const mr_peer *peer, const mr_request *request) {
+    return peer->state == MR_PEER_LATE && request->call_case != MR_CALL(LEAVE) &&
+           request->call_case != MR_CALL(SHUTDOWN);
+}
+
 void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_request *request) {
     assert(dispatcher->setup);
     if (is_stale(peer, request)) return;
@@ -241,22 +251,21 @@ void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_re
         refuse(dispatcher, peer, &err);
         return;
     }
+    if (is_late(peer, request)) {
+        send_setup(dispatcher, peer);
+        return;
+    }
     if (peer->worker) dispatcher->tally->status.workers[peer->worker - 1]->calls++;
     switch (request->call_case) {
     case MR_CALL(HELLO): send_setup(dispatcher, peer); break;
-    case MR_CALL(GET_CODE):
-        if (peer->state == MR_PEER_LATE)
-            send_setup(dispatcher, peer);
-        else
-            send_code(dispatcher, peer, request->get_code);
-        break;
+    case MR_CALL(GET_CODE): send_code(dispatcher, peer, request->get_code); break;
     case MR_CALL(REGISTER_WORKER):
-        if (peer->state == MR_PEER_LATE)
-            send_setup(dispatcher, peer);
-        else
-            register_worker(dispatcher, peer, request->register_worker);
+        register_worker(dispatcher, peer, request->register_worker);
         break;
-    case MR_CALL(UNFIT): mr_log("a worker cannot join, %s", request->unfit); break;
+    case MR_CALL(UNFIT):
+        mr_log("a worker cannot join, %s", request->unfit);
+        turn_away(dispatcher, peer, request->unfit);
+        break;
     case MR_CALL(GET_TASK):
         mr_dispatcher_step(dispatcher,
                            (mr_event){MR_EVENT_GET_TASK, peer->worker, .slot = request->get_task},

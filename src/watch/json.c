@@ -86,7 +86,7 @@ static json_t *phase_json(const mr_job_view *view, const mr_phase_status *phase)
 
 static json_t *worker_json(const mr_job_view *view, size_t index) {
     const mr_worker_status *worker = view->status->workers[index];
-    return json_pack("{sI ss sI sI ss sI sI sI}", "id", (json_int_t)index + 1, "host",
+    return json_pack("{sI ss sI sI ss sI sI sI}", "id", (json_int_t)worker->id, "host",
                      mr_shown(worker->host, "").text, "pid", (json_int_t)worker->pid, "slots",
                      (json_int_t)worker->slots, "state", mr_view_worker_state(view, worker),
                      "tasks", (json_int_t)worker->tasks, "failures", (json_int_t)worker->failures,

@@ -24,6 +24,7 @@ typedef struct {
     mr_stage_setup *setup;
     mr_budget budget;
     uint32_t missing_file;
+    bool is_unfit; /* The outcome says why, in case the coordinator refuses it. */
 
     /* Over TCP: */
     bool is_remote, is_resumable;
@@ -98,6 +99,7 @@ static mr_status take_code(member *self, const mr_reply *reply, mr_error *err) {
 /* It may come in answer to a request about an earlier stage. */
 static mr_status take_setup(member *self, const mr_reply *reply, mr_error *err) {
     if (!reply->setup->job) return mr_explain_dismissal(reply, err);
+    self->is_unfit = false;
     mr_slots_end_stage(self->slots);
     mr_message_free(self->setup);
     mr_stage_setup *setup = self->setup = mr_message_copy(reply->setup);
@@ -117,12 +119,14 @@ static mr_status take_setup(member *self, const mr_reply *reply, mr_error *err) 
     return fetch_code(self, err);
 }
 
-static void give_up_setting_up(member *self, const mr_error *why) {
+/* The answer may be another setup: a stage's files are removed when it has ended. */
+static void report_unfit(member *self, const mr_error *why) {
     char *text = mr_format("on %s: %s", mr_introduction(0).host, why->message);
     send_request(self, MR_REQUEST(UNFIT, .unfit = text));
     free(text);
+    mr_download_cancel(&self->download);
     *self->outcome = *why;
-    self->over = true;
+    self->is_unfit = true;
 }
 
 static void take_map_outputs(member *self, const mr_reply *lent) {
@@ -154,10 +158,10 @@ static void take_reply(void *owner, const void *message) {
     if (self->over) return;
     switch (reply->answer_case) {
     case MR_ANSWER(SETUP):
-        if (take_setup(self, reply, &err) != MR_OK) give_up_setting_up(self, &err);
+        if (take_setup(self, reply, &err) != MR_OK) report_unfit(self, &err);
         break;
     case MR_ANSWER(CODE):
-        if (take_code(self, reply, &err) != MR_OK) give_up_setting_up(self, &err);
+        if (take_code(self, reply, &err) != MR_OK) report_unfit(self, &err);
         break;
     case MR_ANSWER(REGISTERED):
         self->heartbeat_at_ms = mr_now_ms() + MR_HEARTBEAT_MS;
@@ -172,6 +176,9 @@ static void take_reply(void *owner, const void *message) {
     case MR_ANSWER(MAP_OUTPUTS): take_map_outputs(self, reply); break;
     case MR_ANSWER(DISCARD): discard(self, reply->discard); break;
     case MR_ANSWER(REFUSED):
+        if (!self->is_unfit) mr_explain_dismissal(reply, self->outcome);
+        self->over = true;
+        break;
     case MR_ANSWER(EXIT):
         mr_explain_dismissal(reply, self->outcome);
         self->over = true;

@@ -21,7 +21,7 @@ static mr_status open_scratch(mr_site *site, const mr_stage_setup *setup, mr_err
     mr_scratch *scratch = site->scratch;
     const char *given = site->options->scratch ? site->options->scratch : setup->scratch;
     if (scratch->folder.path && !mr_has_suffix(scratch->folder.path, setup->folder_name)) {
-        mr_site_close(site);
+        mr_site_close(site); /* The port serves that folder. */
         mr_scratch_close(scratch, false);
     }
     if (!scratch->folder.path && mr_scratch_open(scratch, *given ? given : mr_temporary_folder(),
