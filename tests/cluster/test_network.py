@@ -1,5 +1,6 @@
 """Network shuffle on three hosts that crash, fill up and lose touch."""
 
+import os
 import re
 import signal
 import time
@@ -271,3 +272,12 @@ def test_silent_callers_are_dropped_in_time_and_a_busy_worker_is_not(millrace, c
         assert time.monotonic() - started > 9
     result, _ = spread.finish(job, held)
     assert result.ran("worker") == 1
+
+
+def test_a_worker_that_waits_for_the_next_stage_notices_that_it_is_cut_off(network, hosts):
+    os.mkfifo("late")
+    job = network.coordinator("wc", write("in", "a\n"), "--then", "wc", "late")
+    worker = network.add_on(job, hosts.n1, "--patience", 1)
+    with open("late", "wb"):  # The second step is being planned.
+        hosts.isolate(hosts.n1)
+        assert "lost the coordinator" in worker.wait(None).stderr

@@ -7,6 +7,7 @@ import signal
 import pytest
 from support.build import ROOT
 from support.cluster import wait_for_message
+from support.conformance import AnyCluster
 from support.cues import Cues
 from support.files import parts, write
 from support.launched import check_cued_job, cued_job, joined, wait_until_gone, write_words
@@ -21,6 +22,13 @@ def slurm(hosts, tmp_path_factory):
 @pytest.fixture
 def cues(millrace):
     return millrace.enter_context(Cues())
+
+
+class TestSlurm(AnyCluster):
+    @pytest.fixture
+    def start(self, millrace, hosts, slurm):
+        under = [*hosts.hub.under, "salloc", "--nodes=2"]
+        return lambda *args: millrace.start(*args, "--on", "slurm", env=slurm.env, under=under)
 
 
 def finish_two_of_three_maps(job, cues):

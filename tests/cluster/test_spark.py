@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from support.build import PROGRAM, ROOT
+from support.conformance import AnyCluster, step
 from support.files import parts, write
 from support.recovery import ONE_MAP_PER_FILE, outcome, write_inputs
 
@@ -87,6 +88,26 @@ def await_maps(millrace, count):
     while phases(millrace)["map"]["done"] < count:
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+class TestSpark(AnyCluster):
+    @pytest.fixture
+    def start(self, millrace, bare_nodes):
+        return lambda *args: millrace.start(*args, "--on", "spark", env=bare_nodes)
+
+
+def test_one_application_serves_every_step_and_ends_with_a_signal_between_two(millrace, spark):
+    os.mkfifo("late")
+    steps = [*step("one"), write("in", "a\n"), "--repeat", 2, "--then", "--map", "cat", "late"]
+    job = millrace.start(*steps, "-o", "out", "--on", "spark", env=spark)
+    with open("late", "wb"):  # The last step is being planned.
+        job.process.send_signal(signal.SIGTERM)
+        job.wait(75)
+    assert Path("runs").read_text() == "one\none\n"
+    log = Path("out/.millrace/spark.log").read_text()
+    assert log.count("Submitted application") == 1
+    assert "Successfully stopped SparkContext" in log
+    assert not list(millrace.tmpdir.glob("millrace-*"))
 
 
 def test_a_built_in_gives_the_bytes_of_a_local_run(millrace, bare_nodes):

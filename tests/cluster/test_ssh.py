@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support.build import PROGRAM
 from support.cluster import wait_for_message, wait_until
+from support.conformance import AnyCluster
 from support.cues import Cues
 from support.files import parts, write
 from support.launched import (
@@ -30,6 +31,12 @@ def start(millrace, hosts, tmp_path):
 @pytest.fixture
 def cues(millrace):
     return millrace.enter_context(Cues())
+
+
+class TestSsh(AnyCluster):
+    @pytest.fixture
+    def start(self, start):
+        return lambda *args: start(*args, "--on", "ssh:n1,n2", "-j", 1)
 
 
 def test_a_job_over_ssh_gives_a_local_runs_bytes(millrace, hosts, start, rng):

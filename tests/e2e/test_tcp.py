@@ -219,6 +219,17 @@ class TestCodeTravels:
         output, fetched = self.run(cluster, without("home"), *args)
         assert (output, sorted(fetched)) == (b"600000\n" * 2, ["count", "empty", "two"])
 
+    def test_before_each_step_and_once_for_all_its_rounds(self, cluster, without):
+        script("home/up", "tr a-z A-Z")
+        script("home/twice", "sed p")
+        steps = ["--map", "home/up", write("in", "a\n"), "--repeat", 3]
+        steps += ["--then", "--map", "home/twice", "--then", "--map", "home/up | home/twice"]
+        job = cluster.coordinator(*steps)
+        said = cluster.worker(under=without("home")).wait().stderr
+        job.wait()
+        assert b"".join(parts("out")) == b"A\n" * 4
+        assert [Path(line.split()[2]).name for line in said.splitlines()] == ["up", "twice"]
+
     def test_not_again_to_a_worker_that_outlives_its_coordinator(self, cluster, without):
         script("home/up", "tr a-z A-Z; test -e go || exec sleep 60")
         args = ["--map", "home/up", write("in", "a\n")]
