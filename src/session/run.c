@@ -164,6 +164,7 @@ static mr_status run_tasks_and_publish(mr_job_run *run, mr_error *err) {
     mr_pool *pool = run->session->pool;
     mr_job_folder folder = run->folder; /* Workers know every round by the whole job's name. */
     folder.output = mr_run_whole_folder(run)->output;
+    folder.state = mr_run_whole_folder(run)->state;
     folder.temporary = mr_run_whole_folder(run)->temporary;
     mr_pool_work work = {.dispatcher = &run->dispatcher,
                          .folder = &folder,

@@ -15,9 +15,11 @@ from .recovery import write_inputs
 
 STOPPED = 75
 
-# Passes lines on and counts them. Then it does what cues/STEP says, if there is such a file.
+# Passes lines on and counts them. Then it does what cues/STEP says, if there is such a file. It is
+# told the test's folder, since a machine that lacks the script runs it in a mirror of that.
 STEP = """#!/bin/bash
 awk -v step=$1 '{ print } END { print "reporter:counter:" step ",lines," NR >"/dev/stderr" }'
+cd "$2"
 echo $1 >>runs
 [[ ! -e cues/$1 ]] || source cues/$1
 """
@@ -26,7 +28,7 @@ echo $1 >>runs
 def step(name):
     """The arguments of a step that passes its input on. Each has a script of its own."""
     write(Path("code", name), f"{STEP}# {name}\n").chmod(0o755)
-    return ["--map", f"code/{name} {name}"]
+    return ["--map", f"code/{name} {name} {Path.cwd()}"]
 
 
 def runs():
