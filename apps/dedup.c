@@ -63,39 +63,17 @@ static mr_bytes take_position(mr_bytes *text) {
     return position;
 }
 
-/* Between the stages, a record is a line position<TAB>record. In one that holds a newline, that is
- * written as \n and a backslash as \\, and a tab before the position says so. */
-static int emit_escaped(mr_task *task, mr_bytes position, mr_bytes record) {
-    char *line = room(task, 2 + position.size + 2 * record.size), *to = line;
-    if (!line) return 1;
-    *to++ = '\t';
-    memcpy(to, position.data, position.size);
-    to += position.size;
-    *to++ = '\t';
-    for (const char *at = record.data; at < record.data + record.size; at++) {
-        if (*at == '\n' || *at == '\\') *to++ = '\\';
-        *to++ = (char)(*at == '\n' ? 'n' : *at);
-    }
-    return mr_emit(task, (mr_bytes){line, (size_t)(to - line)}, MR_NO_VALUE);
-}
-
 static int pass_first_on(mr_task *task, mr_bytes key, mr_values *values) {
     mr_bytes first;
     if (!mr_values_next(values, &first)) return 0;
-    mr_bytes position = take_position(&first), record = field ? first : key;
-    if (memchr(record.data, '\n', record.size)) return emit_escaped(task, position, record);
-    return mr_emit(task, position, record);
+    mr_bytes position = take_position(&first);
+    return mr_emit(task, position, field ? first : key);
 }
 
+/* Between the stages, a record is position<TAB>record. */
 static int map_line(mr_task *task, mr_bytes line) {
     mr_bytes position = take_position(&line);
-    if (position.size > 0) return mr_emit(task, position, line);
-    position = take_position(&line);
-    char *record = room(task, line.size), *to = record;
-    if (!record) return 1;
-    for (const char *at = line.data; at < line.data + line.size; at++)
-        *to++ = (char)(*at == '\\' && *++at == 'n' ? '\n' : *at);
-    return mr_emit(task, position, (mr_bytes){record, (size_t)(to - record)});
+    return mr_emit(task, position, line);
 }
 
 static int print(mr_task *task, mr_bytes position, mr_values *records) {

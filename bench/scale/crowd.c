@@ -8,10 +8,10 @@
  * that were registered, of those that were given tasks, and of tasks; and then the seconds from the
  * first request to the last report. It is built with the scheduler's tests. */
 #include "base/file.h"
-#include "base/folder.h"
 #include "base/machine.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "output/attempt_output.h"
 #include "rpc/loop.h"
 #include "rpc/rpc.h"
 #include "rpc/socket.h"
@@ -64,20 +64,15 @@ static void beat_if_due(void) {
     crowd.heartbeat_at_ms = mr_now_ms() + MR_HEARTBEAT_MS;
 }
 
-static void write_empty_part(const mr_assignment *assignment) {
-    char *relative = mr_job_output_path(crowd.job, assignment->phase, assignment->attempt);
-    char *path = mr_path_from(crowd.job->working_folder, relative);
-    mr_file part;
-    mr_error err;
-    check(mr_file_open(&part, path, MR_CREATE, &err), &err);
-    mr_file_close(&part);
-    free(path);
-    free(relative);
-}
-
 static void finish_task(worker *self, const mr_assignment *assignment) {
-    if (mr_job_writes_parts(crowd.job, assignment->phase)) write_empty_part(assignment);
     mr_task_result result = MR__TASK_RESULT__INIT;
+    mr_attempt_output empty = {0};
+    if (mr_job_writes_parts(crowd.job, assignment->phase)) {
+        mr_error err;
+        check(chdir(crowd.job->working_folder) == 0 ? MR_OK : mr_error_errno(&err, "chdir"), &err);
+        check(mr_attempt_output_open(&empty, crowd.job, assignment, &err), &err);
+        check(mr_attempt_output_finish(&empty, &result, &(uint64_t){0}, &err), &err);
+    }
     result.checksum = assignment->attempt;
     mr_report report = MR__REPORT__INIT;
     report.attempt = assignment->attempt;
@@ -86,6 +81,7 @@ static void finish_task(worker *self, const mr_assignment *assignment) {
     report.result = &result;
     tell(self, MR_REQUEST(COMPLETE_TASK, .complete_task = &report),
          MR_REQUEST(GET_TASK, .get_task = 0));
+    mr_attempt_output_free(&empty);
     crowd.busy += self->tasks++ == 0;
     crowd.tasks++;
     crowd.finished_ms = mr_now_ms();

@@ -16,6 +16,7 @@ typedef enum {
     MR_CLOSED = 7,      /* The other end of a pipe or socket is gone. */
     MR_BAD_FILE = 8,    /* An input file cannot be decoded, or ends in the middle of a record. */
     MR_FINISHED = 9,    /* The job is done, so there is nothing to go on with. */
+    MR_TIMED_OUT = 10,  /* It was ended for taking too long. */
 } mr_status;
 
 typedef struct {

@@ -74,6 +74,18 @@ void mr_remove_tree(const char *path) {
     remove_tree_at(AT_FDCWD, path);
 }
 
+mr_strings mr_folder_children(const char *folder) {
+    mr_strings paths = {0};
+    mr_error ignored;
+    mr_list_folder(folder, &paths.items, &paths.count, &ignored);
+    for (size_t i = 0; i < paths.count; i++) {
+        char *name = paths.items[i];
+        paths.items[i] = mr_path_join(folder, name);
+        free(name);
+    }
+    return paths;
+}
+
 bool mr_exists(const char *path) {
     struct stat info;
     return lstat(path, &info) == 0;

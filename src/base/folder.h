@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 
 /* Makes the folder and its missing parents, as `mkdir -p` does. */
 mr_status mr_make_folder(const char *path, mr_error *err);
@@ -9,6 +10,8 @@ mr_status mr_make_folder(const char *path, mr_error *err);
 mr_status mr_sync_folder(const char *path, mr_error *err);
 /* The names in a folder, in byte order. Free them with mr_strings_free. */
 mr_status mr_list_folder(const char *path, char ***names, size_t *count, mr_error *err);
+/* The paths of what a folder holds, likewise; none if it cannot be listed. */
+mr_strings mr_folder_children(const char *folder);
 /* Removes what it can, and follows no link. Safe in a signal handler. */
 void mr_remove_tree(const char *path);
 

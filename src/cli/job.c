@@ -5,14 +5,12 @@
 #include "cluster/pool.h"
 #include "rpc/tcp.h"
 #include "runtime/builtins.h"
-#include "session/job.h"
+#include "session/session.h"
 #include "tools/check/check.h"
 
 static const char *find_conflict(const mr_settings *settings) {
     if (settings->memory && settings->memory < MR_MIN_MEMORY)
         return "--memory must be at least 32M";
-    if (settings->fold && settings->combine)
-        return "--fold is the combiner, so it takes no --combine";
     if (settings->quiet && settings->verbose) return "give either --quiet or --verbose";
     if (settings->resume && settings->overwrite) return "give either --resume or --overwrite";
     if (settings->resume && !settings->output)
@@ -33,16 +31,15 @@ static const char *find_conflict(const mr_settings *settings) {
 
 /* Of several mappers, each takes the inputs that follow it; or, if the last has none after it, the
  * inputs that precede it. */
-static mr_status share_out_inputs(mr_arguments *arguments, mr_error *err) {
-    mr_mapper_setting *mappers = arguments->settings.mappers.items;
-    const size_t count = arguments->settings.mappers.count, inputs = arguments->operands.count;
+static mr_status share_out_inputs(mr_step_settings *step, mr_error *err) {
+    mr_mapper_setting *mappers = step->mappers.items;
+    const size_t count = step->mappers.count, inputs = step->inputs.count;
     if (count < 2) return MR_OK;
-    arguments->settings.mappers.inputs = inputs;
     if (mappers[count - 1].inputs_before == inputs)
         for (size_t i = count; i-- > 0;)
-            mappers[i].inputs_before = i ? mappers[i - 1].inputs_before : 0;
+            mappers[i].inputs_before = i > 0 ? mappers[i - 1].inputs_before : 0;
     bool is_clear = mappers[0].inputs_before == 0 && mappers[count - 1].inputs_before < inputs;
-    for (size_t i = arguments->step > 0 ? 2 : 1; i < count; i++)
+    for (size_t i = step->reads_previous ? 2 : 1; i < count; i++)
         is_clear = is_clear && mappers[i - 1].inputs_before < mappers[i].inputs_before;
     if (is_clear) return MR_OK;
     return mr_error_set(err, MR_USAGE,
@@ -50,38 +47,52 @@ static mr_status share_out_inputs(mr_arguments *arguments, mr_error *err) {
                         "to run one command after another, write --map 'A | B'");
 }
 
-/* Sorts a step's operands into its app and its inputs. */
-static mr_status settle_step(mr_arguments *arguments, mr_error *err) {
-    mr_settings *settings = &arguments->settings;
-    const mr_strings *operands = &arguments->operands;
-    size_t apps = !mr_settings_have_commands(settings);
-    if (arguments->step > 0 && operands->count < apps)
+static mr_status check_operands(const mr_settings *settings, const mr_step_settings *step,
+                                mr_error *err) {
+    const bool needs_app = !mr_step_has_commands(step);
+    const size_t count = step->inputs.count;
+    if (step != settings->steps && count < needs_app)
         return mr_error_set(err, MR_USAGE, "give an APP, or commands such as --map CMD");
-    if (arguments->step == 0 && operands->count <= apps)
-        return mr_error_set(err, MR_USAGE, "give %s: millrace run %s INPUT...%s (see --help)",
-                            operands->count || !apps ? "an INPUT, or - for standard input"
-                                                     : "an APP and an INPUT",
-                            apps ? "APP" : "--map CMD", arguments->next ? " --then STEP" : "");
-    const char *conflict = find_conflict(settings),
-               *first = operands->count ? operands->items[0] : "";
-    if (conflict) return mr_error_set(err, MR_USAGE, "%s", conflict);
-    MR_TRY(share_out_inputs(arguments, err));
-    if (!apps && mr_find_builtin(first) && !mr_exists(first))
+    if (step->reads_previous || count > needs_app) return MR_OK;
+    if (step != settings->steps)
+        return mr_error_set(err, MR_USAGE,
+                            "a step after --and reads only what it names, so give it an INPUT");
+    return mr_error_set(
+        err, MR_USAGE, "give %s: millrace run %s INPUT...%s (see --help)",
+        count > 0 || !needs_app ? "an INPUT, or - for standard input" : "an APP and an INPUT",
+        needs_app ? "APP" : "--map CMD", settings->step_count > 1 ? " --then STEP" : "");
+}
+
+/* Sorts a step's operands into its app and its inputs. */
+static mr_status settle_step(const mr_settings *settings, mr_step_settings *step, mr_error *err) {
+    mr_strings *operands = &step->inputs;
+    MR_TRY(check_operands(settings, step, err));
+    if (step->fold && step->combine)
+        return mr_error_set(err, MR_USAGE, "--fold is the combiner, so it takes no --combine");
+    const char *first = operands->count > 0 ? operands->items[0] : "";
+    if (!mr_step_has_commands(step)) {
+        step->app = first;
+        memmove(operands->items, operands->items + 1, --operands->count * sizeof(char *));
+    } else if (mr_find_builtin(first) && !mr_exists(first)) {
         return mr_error_set(err, MR_USAGE,
                             "give either the app %s or --map, --combine, --reduce, --fold, "
                             "--group-by and --sort-by",
                             first);
-    settings->app = apps ? first : NULL;
-    if (operands->count > apps)
-        settings->inputs = (mr_strings){operands->items + apps, operands->count - apps};
-    settings->resume |= settings->incremental && !settings->overwrite;
-    return MR_OK;
+    }
+    /* A step that names the steps that it reads reads no other. */
+    for (size_t i = 0; i < operands->count; i++)
+        if (mr_names_a_step(operands->items[i])) step->reads_previous = false;
+    return share_out_inputs(step, err);
 }
 
 static mr_status settle_steps(mr_arguments *arguments, mr_error *err) {
-    for (mr_arguments *each = arguments; each; each = each->next)
-        if (settle_step(each, err) != MR_OK)
-            return each->step > 0 ? mr_wrap(err, "step %zu", each->step + 1) : err->code;
+    mr_settings *settings = &arguments->settings;
+    for (size_t i = 0; i < settings->step_count; i++)
+        if (settle_step(settings, &settings->steps[i], err) != MR_OK)
+            return i > 0 ? mr_wrap(err, "step %zu", i + 1) : err->code;
+    const char *conflict = find_conflict(settings);
+    if (conflict) return mr_error_set(err, MR_USAGE, "%s", conflict);
+    settings->resume |= settings->incremental && !settings->overwrite;
     return MR_OK;
 }
 

@@ -12,6 +12,7 @@
 typedef enum {
     FLAG,
     NEXT_STEP,
+    NEW_STEP,
     TEXT,
     FILE_OR_DASH,
     COUNT,
@@ -28,6 +29,7 @@ typedef enum {
 } option_kind;
 
 #define SETTING(name) offsetof(mr_arguments, settings.name)
+#define OF_STEP(name) offsetof(mr_step_settings, name)
 #define ARGUMENT(name) offsetof(mr_arguments, name)
 
 enum {
@@ -44,50 +46,50 @@ enum {
 static const mr_option OPTIONS[] = {
     {"output", 'o', "DIR", JOB, TEXT, SETTING(output),
      .help = "write DIR/part-00000, ... (default: standard output)"},
-    {"param", 'p', "K=V", STEP, PARAMETER, SETTING(params),
+    {"param", 'p', "K=V", STEP, PARAMETER, OF_STEP(params),
      .help = "a parameter for the app; may be repeated"},
-    {"map", 0, "CMD", STEP, MAPPER, SETTING(map),
+    {"map", 0, "CMD", STEP, MAPPER, OF_STEP(mappers),
      .help = "prints lines of key<TAB>value; one, or one per INPUT"},
-    {"combine", 0, "CMD", STEP, TEXT, SETTING(combine),
+    {"combine", 0, "CMD", STEP, TEXT, OF_STEP(combine),
      .help = "shrinks a mapper's sorted lines before the shuffle"},
-    {"reduce", 0, "CMD", STEP, TEXT, SETTING(reduce),
+    {"reduce", 0, "CMD", STEP, TEXT, OF_STEP(reduce),
      .help = "reads those lines sorted by key"},
-    {"fold", 0, "FOLD,...", STEP, TEXT, SETTING(fold),
+    {"fold", 0, "FOLD,...", STEP, TEXT, OF_STEP(fold),
      .help = "sum, count, min or max, for each value column", .choices = "sum|count|min|max"},
-    {"group-by", 0, "N", STEP, COUNT, SETTING(group_by), 1, 1000,
+    {"group-by", 0, "N", STEP, COUNT, OF_STEP(group_by), 1, 1000,
      .help = "a line's key is its first N fields (default: 1)"},
-    {"sort-by", 0, "2n,3r,...", STEP, TEXT, SETTING(sort_by),
+    {"sort-by", 0, "2n,3r,...", STEP, TEXT, OF_STEP(sort_by),
      .help = "order each key's lines by these fields"},
-    {"ok-status", 0, "N", STEP, STATUS, SETTING(ok_statuses), 0, UINT8_MAX,
+    {"ok-status", 0, "N", STEP, STATUS, OF_STEP(ok_statuses), 0, UINT8_MAX,
      .help = "accept this exit status too; may be repeated"},
-    {"named-output", 0, "NAME", STEP, LIST, SETTING(named_outputs),
+    {"named-output", 0, "NAME", STEP, LIST, OF_STEP(named_outputs),
      .help = "publish DIR/NAME from $MILLRACE_OUTPUT_NAME"},
     {"file", 0, "PATH", JOB, LIST, SETTING(files),
      .help = "a file or folder that the code needs; may be repeated"},
-    {"format", 0, "FORMAT", STEP, FRAMING, SETTING(format),
+    {"format", 0, "FORMAT", STEP, FRAMING, OF_STEP(format),
      .help = "what a record is: lines, csv and others",
      .choices = "lines|raw|files|paths|csv|fixed:|lines:|delimiter:"},
-    {"separator", 0, "CHAR", STEP, SEPARATOR, SETTING(format),
+    {"separator", 0, "CHAR", STEP, SEPARATOR, OF_STEP(format),
      .help = "between fields (default: comma in CSV, else tab)"},
-    {"header", 0, NULL, STEP, FLAG, SETTING(format.header),
+    {"header", 0, NULL, STEP, FLAG, OF_STEP(format.header),
      .help = "each file's first row names its columns"},
-    {"skip-rows", 0, "N", STEP, COUNT, SETTING(format.skip_rows), 0, UINT32_MAX,
+    {"skip-rows", 0, "N", STEP, COUNT, OF_STEP(format.skip_rows), 0, UINT32_MAX,
      .help = "pass over a title or the like in each file"},
-    {"decode", 0, "CMD", STEP, TEXT, SETTING(format.decode),
+    {"decode", 0, "CMD", STEP, TEXT, OF_STEP(format.decode),
      .help = "pipe each file through this first"},
-    {"encoding", 0, "NAME", STEP, TEXT, SETTING(format.encoding),
+    {"encoding", 0, "NAME", STEP, TEXT, OF_STEP(format.encoding),
      .help = "convert the input from this to UTF-8"},
     {"compress", 0, "CODEC", JOB, CODEC, SETTING(compress),
      .help = "write the result as gz, zst, bz2 or xz", .choices = "gz|zst|bz2|xz"},
     {"slots", 'j', "N", JOB | WORKER, COUNT, SETTING(slots), 1, MR_MAX_SLOTS,
      .help = "tasks at once (default: the CPUs allowed)"},
-    {"reducers", 'r', "N", STEP, OPTIONAL_COUNT, SETTING(reducers), 0, MR_MAX_PARTITIONS,
+    {"reducers", 'r', "N", STEP, OPTIONAL_COUNT, OF_STEP(reducers), 0, MR_MAX_PARTITIONS,
      .help = "partitions; 0 is map-only (default: by input size)"},
     {"memory", 0, "SIZE", JOB | WORKER, SIZE, SETTING(memory),
      .help = "for all of millrace on this machine (default: half)"},
-    {"split-size", 0, "SIZE", STEP, SIZE, SETTING(split_size),
+    {"split-size", 0, "SIZE", STEP, SIZE, OF_STEP(split_size),
      .help = "input for each map task (default: by size and slots)"},
-    {"sorted", 0, NULL, STEP, FLAG, SETTING(sorted),
+    {"sorted", 0, NULL, STEP, FLAG, OF_STEP(sorted),
      .help = "make the parts, joined in order, sorted by key"},
     {"overwrite", 0, NULL, JOB, FLAG, SETTING(overwrite),
      .help = "start afresh, and replace the result in DIR"},
@@ -99,11 +101,15 @@ static const mr_option OPTIONS[] = {
      .help = "say what would run and why, and run nothing"},
     {"then", 0, NULL, JOB, NEXT_STEP,
      .help = "begin a step, an APP or commands, that reads the last"},
-    {"repeat", 0, "N", STEP, COUNT, SETTING(repeat), 1, MR_MAX_ROUNDS,
+    {"and", 0, NULL, JOB, NEW_STEP,
+     .help = "begin a step that reads only its own INPUTs"},
+    {"as", 0, "NAME", STEP, TEXT, OF_STEP(name),
+     .help = "let later steps read this one as step:NAME"},
+    {"repeat", 0, "N", STEP, COUNT, OF_STEP(repeat), 1, MR_MAX_ROUNDS,
      .help = "run this step N times, each on its last output"},
-    {"until", 0, "COUNTER", STEP, TEXT, SETTING(until),
+    {"until", 0, "COUNTER", STEP, TEXT, OF_STEP(until),
      .help = "repeat this step until that counter is zero"},
-    {"pass", 0, "COUNTER", STEP, LIST, SETTING(passed),
+    {"pass", 0, "COUNTER", STEP, LIST, OF_STEP(passed),
      .help = "make an earlier step's counter a parameter"},
     {"no-sync", 0, NULL, JOB, FLAG, SETTING(no_sync),
      .help = "do not wait for the result to reach the disk"},
@@ -189,22 +195,36 @@ static mr_status parse_codec(const char *text, mr_codec *out, mr_error *err) {
     return mr_error_set(err, MR_USAGE, "%s is not gz, zst, bz2 or xz", mr_quote(mr_str(text)).text);
 }
 
+static mr_step_settings *current_step(const mr_arguments *arguments) {
+    return &arguments->settings.steps[arguments->settings.step_count - 1];
+}
+
+static mr_status begin_step(mr_arguments *out, bool reads_previous, mr_error *err) {
+    mr_settings *settings = &out->settings;
+    if (settings->step_count == MR_MAX_STEPS)
+        return mr_error_set(err, MR_USAGE, "a chain has at most %d steps", MR_MAX_STEPS);
+    MR_PUSH(settings->steps, settings->step_count,
+            (mr_step_settings){.reads_previous = reads_previous});
+    return MR_OK;
+}
+
 static mr_status store(const mr_option *spec, char *value, mr_arguments *out, mr_error *err) {
-    void *field = (char *)out + spec->field;
+    mr_step_settings *step = current_step(out);
+    void *field = (spec->commands & OWN_STEP_ONLY ? (char *)step : (char *)out) + spec->field;
     mr_optional *optional = field;
     mr_strings *list = field;
     uint64_t number;
     if (spec->value_name && (!value || !*value))
         return mr_error_set(err, MR_USAGE, "it needs a value: %s", spec->value_name);
     switch ((option_kind)spec->kind) {
-    case NEXT_STEP: break;
+    case NEXT_STEP: return begin_step(out, true, err);
+    case NEW_STEP: return begin_step(out, false, err);
     case FLAG: *(bool *)field = true; break;
     case TEXT:
     case FILE_OR_DASH: *(const char **)field = value; break;
     case MAPPER:
-        if (!out->settings.map) out->settings.map = value;
-        MR_PUSH(out->settings.mappers.items, out->settings.mappers.count,
-                (mr_mapper_setting){value, out->operands.count});
+        MR_PUSH(step->mappers.items, step->mappers.count,
+                (mr_mapper_setting){value, step->inputs.count});
         break;
     case COUNT: return mr_parse_count(value, spec->min, spec->max, field, err);
     case OPTIONAL_COUNT:
@@ -244,7 +264,7 @@ const mr_option *mr_find_option(mr_command_id command, char *word, char **attach
     return NULL;
 }
 
-static mr_status take_option(mr_command_id command, char ***words, size_t *step, mr_arguments *out,
+static mr_status take_option(mr_command_id command, char ***words, mr_arguments *out,
                              mr_error *err) {
     char *word = **words, *value;
     const mr_option *spec = mr_find_option(command, word, &value);
@@ -255,9 +275,7 @@ static mr_status take_option(mr_command_id command, char ***words, size_t *step,
     bool takes_dashes = spec->kind != TEXT && spec->kind != MAPPER && spec->kind != CODEC;
     bool next_is_value = next && (takes_dashes || *next != '-');
     if (spec->value_name && !value && next_is_value) value = *++*words;
-    *step += spec->kind == NEXT_STEP;
-    bool is_another_steps = spec->commands & OWN_STEP_ONLY && *step != out->step;
-    if (is_another_steps || store(spec, value, out, err) == MR_OK) return MR_OK;
+    if (store(spec, value, out, err) == MR_OK) return MR_OK;
     return word[1] == '-' ? mr_wrap(err, "--%s", spec->name) : mr_wrap(err, "-%c", spec->letter);
 }
 
@@ -278,34 +296,24 @@ static void compose_resume_command(int argc, char **argv, mr_buffer *out) {
     if (!options_ended) mr_buffer_printf(out, " --resume");
 }
 
-/* Each step reads the whole line, for its own words and for the options of the whole job. */
-static mr_status parse_step(mr_command_id command, int argc, char **argv, size_t wanted,
-                            mr_arguments *out, mr_error *err) {
-    *out = (mr_arguments){.settings.attempts = MR_DEFAULT_ATTEMPTS, .step = wanted};
+mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_arguments *out,
+                             mr_error *err) {
+    *out = (mr_arguments){.settings.attempts = MR_DEFAULT_ATTEMPTS};
     compose_resume_command(argc, argv, &out->resume_command);
     out->settings.resume_command = out->resume_command.data;
+    MR_TRY(begin_step(out, false, err));
     bool options_ended = false;
-    size_t step = 0;
     for (char **words = argv + 2; *words; words++) {
         if (options_ended || **words != '-' || strcmp(*words, "-") == 0) {
-            if (step == wanted) MR_PUSH(out->operands.items, out->operands.count, *words);
+            mr_strings *operands = command & JOB ? &current_step(out)->inputs : &out->operands;
+            MR_PUSH(operands->items, operands->count, *words);
         } else if (strcmp(*words, "--") == 0) {
             options_ended = true;
         } else {
-            MR_TRY(take_option(command, &words, &step, out, err));
+            MR_TRY(take_option(command, &words, out, err));
         }
     }
-    if (step == wanted) return MR_OK;
-    if (step >= MR_MAX_STEPS)
-        return mr_error_set(err, MR_USAGE, "a chain has at most %d steps", MR_MAX_STEPS);
-    out->next = MR_NEW(mr_arguments);
-    out->settings.next = &out->next->settings;
-    return parse_step(command, argc, argv, wanted + 1, out->next, err);
-}
-
-mr_status mr_arguments_parse(mr_command_id command, int argc, char **argv, mr_arguments *out,
-                             mr_error *err) {
-    return parse_step(command, argc, argv, 0, out, err);
+    return MR_OK;
 }
 
 mr_status mr_one_operand(const mr_arguments *arguments, const char *what, mr_error *err) {
@@ -314,14 +322,17 @@ mr_status mr_one_operand(const mr_arguments *arguments, const char *what, mr_err
 }
 
 void mr_arguments_free(mr_arguments *arguments) {
-    if (arguments->next) mr_arguments_free(arguments->next);
-    free(arguments->next);
-    free(arguments->settings.passed.items);
-    free(arguments->settings.named_outputs.items);
-    free(arguments->settings.mappers.items);
+    for (size_t i = 0; i < arguments->settings.step_count; i++) {
+        const mr_step_settings *step = &arguments->settings.steps[i];
+        free(step->inputs.items);
+        free(step->passed.items);
+        free(step->named_outputs.items);
+        free(step->mappers.items);
+        free(step->params.items);
+    }
+    free(arguments->settings.steps);
+    free(arguments->settings.files.items);
     mr_buffer_free(&arguments->resume_command);
     free(arguments->operands.items);
     free(arguments->near.items);
-    free(arguments->settings.params.items);
-    free(arguments->settings.files.items);
 }

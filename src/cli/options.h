@@ -20,11 +20,9 @@ typedef enum {
 } mr_command_id;
 
 /* Everything that a command line can say. Its strings are borrowed from argv. */
-typedef struct mr_arguments {
-    size_t step;               /* From 0. */
-    struct mr_arguments *next; /* The step after a --then, or NULL. */
+typedef struct {
     mr_settings settings;
-    mr_strings operands;
+    mr_strings operands; /* A job's go to its steps instead, as their `inputs`. */
     mr_buffer resume_command;
     uint64_t patience_ms;
     const char *debugger, *advertise, *file;
@@ -45,7 +43,7 @@ typedef struct {
     const char *value_name; /* NULL for a flag. */
     unsigned commands;
     int kind;     /* How the parser reads its value, */
-    size_t field; /* and at what offset in mr_arguments it stores it. */
+    size_t field; /* and at what offset it stores it, in mr_arguments or in a step. */
     uint64_t min, max;
     const char *help;    /* NULL for one that only millrace itself passes. */
     const char *choices; /* The values for a shell to offer, as "a|b|prefix:", or NULL. */

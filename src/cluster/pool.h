@@ -16,8 +16,8 @@ typedef struct {
     bool is_remote; /* The coordinator has no worker on its own machine. */
     /* Tasks elsewhere must see the job's folder, so a temporary one goes where they can. */
     bool needs_shared_folder;
-    /* Workers come over TCP and have scratch space of their own. With DIR on S3, they need not see
-     * the job's folder unless they shuffle through it. */
+    /* Workers come over TCP and have scratch space of their own. With a remote DIR, they need not
+     * see the job's folder unless they shuffle through it. */
     bool uses_tcp;
     bool shuffles_by_network; /* Settled from --shuffle, --scratch and the cluster's default. */
     bool runs_in_process;     /* Tasks run in this process, one at a time. */

@@ -133,6 +133,7 @@ static void end_stage(mr_cluster *cluster, const mr_cluster_stage *stage) {
     mr_dispatcher_release(stage->work->dispatcher, &worker->peer);
     mr_message_free(worker->run);
     worker->run = NULL;
+    mr_executor_end_job(&worker->executor); /* Planning loads the next code in this process too. */
 }
 
 static void stop(mr_cluster *cluster) {

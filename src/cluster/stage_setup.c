@@ -2,6 +2,7 @@
 
 #include "base/folder.h"
 #include "base/process.h"
+#include "coordinator/scratch.h"
 #include "format/pin.h"
 
 #include <inttypes.h>
@@ -22,7 +23,9 @@ static bool is_native_program(const char *path) {
 /* Such as /usr/bin/python3 or /etc/hostname, which a command names but does not bring. */
 static bool belongs_to_machine(const char *given, const mr_settings *settings) {
     static const char *const SYSTEM[] = {"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/sys"};
-    if (*given != '/' || (settings->app && strcmp(given, settings->app) == 0)) return false;
+    if (*given != '/') return false;
+    for (size_t i = 0; i < settings->step_count; i++)
+        if (settings->steps[i].app && strcmp(given, settings->steps[i].app) == 0) return false;
     for (size_t i = 0; i < settings->files.count; i++)
         if (strncmp(given, settings->files.items[i], strlen(settings->files.items[i])) == 0)
             return false;
@@ -50,13 +53,15 @@ static mr_status add_code(mr_stage_setup *setup, const char *given, const mr_set
     return status;
 }
 
-/* With DIR on S3, workers share a folder only to shuffle through it. */
+/* With DIR in a remote store, workers share a folder only for map output and earlier steps. */
 static mr_status leave_marker(mr_stage_setup *setup, const mr_job_folder *folder, uint64_t run_id,
                               mr_error *err) {
     const mr_job *job = setup->job;
-    if (folder->on_s3 && (job->network_shuffle || job->partitions == 0)) return MR_OK;
+    const bool shuffles_through = mr_job_reduces(job) > 0 && !job->network_shuffle;
+    const bool stages_there = !folder->is_remote || job->handover != MR_NOT_HANDED_OVER;
+    if (!shuffles_through && !stages_there) return MR_OK;
     setup->marker =
-        mr_format("%s/run-%016" PRIx64, folder->on_s3 ? folder->shuffle : folder->staging, run_id);
+        mr_format("%s/run-%016" PRIx64, stages_there ? folder->staging : folder->shuffle, run_id);
     mr_file file;
     MR_TRY(mr_file_open(&file, setup->marker, MR_CREATE, err));
     return mr_file_finish(&file, false, err);
@@ -83,7 +88,7 @@ mr_status mr_stage_setup_export(mr_stage_setup *setup, const mr_plan *plan,
                                 uint64_t run_id, mr_error *err) {
     assert(!*setup->folder_name);
     setup->resumable = !folder->temporary;
-    setup->folder_name = mr_job_folder_scratch_name(folder);
+    setup->folder_name = mr_scratch_name(folder->output);
     sample_inputs(setup, &plan->inputs);
     MR_TRY(leave_marker(setup, folder, run_id, err));
     if (*plan->job.plugin) MR_TRY(add_code(setup, plan->job.plugin, settings, err));

@@ -2,8 +2,8 @@
 
 #include "base/helper.h"
 #include "compat/partitioners.h"
-#include "session/job.h"
-#include "task/inspect.h"
+#include "runtime/inspect.h"
+#include "session/session.h"
 #include "worker/worker.h"
 
 #include <stdlib.h>
@@ -17,17 +17,30 @@ static char *socket_address(void) {
                          : mr_format("unix:/var/tmp/5840-mr-%u", getuid());
 }
 
-static mr_settings lab_settings(const char *program, char **files, int count, uint64_t partitions) {
-    return (mr_settings){.lab_program = program,
-                         .inputs = {files, (size_t)count},
+/* The lab has no _SUCCESS: its parts are final when its coordinator exits. */
+static char *name_part(uint32_t number) {
+    return mr_format("mr-out-%u", number);
+}
+
+static mr_step_settings lab_step(char **files, int count, uint64_t partitions) {
+    return (mr_step_settings){.inputs = {files, (size_t)count},
+                              .reducers = {.given = true, .value = partitions}};
+}
+
+/* Each program has a state folder of its own, so they can run side by side. */
+static mr_settings lab_settings(const char *state_folder, mr_step_settings *step) {
+    return (mr_settings){.steps = step,
+                         .step_count = 1,
                          .output = ".",
-                         .format = MR__FORMAT__INIT,
-                         .dialect = {.lone_files = true,
+                         .dialect = {.whole_files = true,
+                                     .lone_files = true,
                                      .keeps_any_bytes = true,
                                      .partitioning = MR_BY_FNV,
                                      .separator = " ",
-                                     .reissue_ms = LAB_REISSUE_MS},
-                         .reducers = {true, partitions}};
+                                     .state_folder = state_folder,
+                                     .unknown_app = state_folder + strlen("."),
+                                     .name_part = name_part,
+                                     .reissue_ms = LAB_REISSUE_MS}};
 }
 
 static bool asks_for_help(int argc, char **argv) {
@@ -37,7 +50,8 @@ static bool asks_for_help(int argc, char **argv) {
 mr_status mr_lab_coordinator(int argc, char **argv, mr_error *err) {
     if (argc < 2 || asks_for_help(argc, argv))
         return mr_error_set(err, MR_USAGE, "usage: mrcoordinator FILE...");
-    mr_settings settings = lab_settings("mrcoordinator", argv + 1, argc - 1, LAB_PARTITIONS);
+    mr_step_settings step = lab_step(argv + 1, argc - 1, LAB_PARTITIONS);
+    mr_settings settings = lab_settings(".mrcoordinator", &step);
     char *address = socket_address();
     settings.listen = address;
     mr_status status = mr_run_job(&settings, err);
@@ -47,8 +61,9 @@ mr_status mr_lab_coordinator(int argc, char **argv, mr_error *err) {
 
 mr_status mr_lab_sequential(int argc, char **argv, mr_error *err) {
     if (argc < 3) return mr_error_set(err, MR_USAGE, "usage: mrsequential APP.so FILE...");
-    mr_settings settings = lab_settings("mrsequential", argv + 2, argc - 2, 1);
-    settings.app = argv[1];
+    mr_step_settings step = lab_step(argv + 2, argc - 2, 1);
+    step.app = argv[1];
+    mr_settings settings = lab_settings(".mrsequential", &step);
     settings.sequential = true;
     settings.attempts = 1;
     return mr_run_job(&settings, err);

@@ -10,7 +10,7 @@
 #include "compat/streaming_keys.h"
 #include "compat/streaming_paths.h"
 #include "compat/streaming_rules.h"
-#include "session/job.h"
+#include "session/session.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +49,7 @@ const char mr_streaming_help[] =
 typedef struct {
     mr_streaming_options options;
     mr_settings settings;
+    mr_step_settings step;
     mr_commands commands;
     mr_command map, combine, reduce;
     mr_shipment shipment;
@@ -91,12 +92,12 @@ static mr_status plan_combine(translation *job, mr_error *err) {
 static mr_status plan_reduce(translation *job, mr_error *err) {
     const mr_streaming_options *options = &job->options;
     mr_settings *settings = &job->settings;
-    settings->reducers = (mr_optional){true, 1};
+    job->step.reducers = (mr_optional){true, 1};
     MR_TRY(mr_property_count(&options->properties, MR_REDUCES, 0, MR_MAX_PARTITIONS,
-                             &settings->reducers.value, err));
+                             &job->step.reducers.value, err));
     bool reduces = is_command(options->reducer, "IdentityReducer");
     bool combines = is_command(options->combiner, "IdentityReducer");
-    if (settings->reducers.value == 0) {
+    if (job->step.reducers.value == 0) {
         if (reduces || combines)
             mr_log("warning: with no reduce tasks, the %s is never run",
                    reduces ? "reducer" : "combiner");
@@ -110,7 +111,7 @@ static mr_status plan_reduce(translation *job, mr_error *err) {
         mr_streaming_check_key_fields(&options->properties, &settings->dialect, job->map.output);
     if (reduces && strcmp(options->reducer, "aggregate") == 0) {
         if (combines) mr_log("warning: ignoring -combiner, since aggregate has its own");
-        settings->app = "aggregate";
+        job->step.app = "aggregate";
         return MR_OK;
     }
     if (combines) MR_TRY(plan_combine(job, err));
@@ -163,6 +164,9 @@ static mr_status plan_output(translation *job, mr_error *err) {
 static mr_status translate(translation *job, mr_error *err) {
     mr_settings *settings = &job->settings;
     *settings = job->options.settings;
+    job->step = job->options.step;
+    settings->steps = &job->step;
+    settings->step_count = 1;
     settings->name = mr_property_text(&job->options.properties, MR_JOB_NAME, NULL);
     settings->resume_command = job->resume_command;
     settings->dialect = (mr_dialect){.inputs_are_files = true,
@@ -183,15 +187,15 @@ static mr_status translate(translation *job, mr_error *err) {
         MR_PUSH(settings->files.items, settings->files.count, job->shipment.items[i].path);
     MR_TRY(mr_streaming_list_inputs(&job->options, job->working_folder, settings, err));
     /* A map-only job has a part for each task, and the engine always runs one. */
-    if (settings->inputs.count == 0 && settings->reducers.value == 0)
+    if (job->step.inputs.count == 0 && job->step.reducers.value == 0)
         settings->dialect.omits_empty_parts = true;
     mr_properties_warn_unread(&job->options.properties);
     return MR_OK;
 }
 
 static void narrate(const translation *job) {
-    for (size_t i = 0; i < job->settings.inputs.count; i++)
-        mr_log("reading %s", job->settings.inputs.items[i]);
+    for (size_t i = 0; i < job->step.inputs.count; i++)
+        mr_log("reading %s", job->step.inputs.items[i]);
     for (size_t i = 0; i < job->shipment.count; i++)
         mr_log("shipping %s as %s", job->shipment.items[i].path, job->shipment.items[i].name);
 }
@@ -206,7 +210,7 @@ static void release(translation *job) {
     mr_streaming_rules_free(&job->commands);
     mr_key_fields_free(job->settings.dialect.partition_fields);
     mr_key_fields_free(job->settings.dialect.order);
-    mr_strings_free(job->settings.inputs.items, job->settings.inputs.count);
+    mr_strings_free(job->step.inputs.items, job->step.inputs.count);
     free(job->settings.files.items);
     mr_strings_free(job->environment.items, job->environment.count);
     mr_shipment_free(&job->shipment);

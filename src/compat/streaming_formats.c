@@ -39,11 +39,11 @@ static void choose_framing(const mr_properties *properties, bool by_lines, mr_fo
 
 /* As in Hadoop, and whatever the slots: a mapper that skips a header or counts its lines depends on
  * where its file is cut. */
-static mr_status choose_split_size(const mr_properties *properties, mr_settings *settings,
+static mr_status choose_split_size(const mr_properties *properties, mr_step_settings *step,
                                    mr_error *err) {
     uint64_t least = 0;
     MR_TRY(mr_property_count(properties, MR_MIN_SPLIT_SIZE, 0, INT64_MAX, &least, err));
-    if (!settings->split_size) settings->split_size = MR_CLAMP(least, LOCAL_BLOCK_SIZE, NEVER_CUT);
+    if (!step->split_size) step->split_size = MR_CLAMP(least, LOCAL_BLOCK_SIZE, NEVER_CUT);
     return MR_OK;
 }
 
@@ -57,8 +57,8 @@ mr_status mr_streaming_input_format(const mr_streaming_options *options, bool ha
     if (!is_text && !is_key_value && !is_n_line)
         return mr_refuse_class("-inputformat", chosen,
                                "TextInputFormat, KeyValueTextInputFormat or NLineInputFormat", err);
-    choose_framing(properties, is_n_line, &settings->format);
-    MR_TRY(choose_split_size(properties, settings, err));
+    choose_framing(properties, is_n_line, &settings->steps->format);
+    MR_TRY(choose_split_size(properties, settings->steps, err));
 
     bool drops_key =
         has_map_command && mr_property_flag(properties, "stream.map.input.ignoreKey", is_text);

@@ -99,7 +99,7 @@ mr_status mr_streaming_list_inputs(const mr_streaming_options *options, const ch
                                    mr_settings *settings, mr_error *err) {
     lister list = {working_folder, settings->output,
                    mr_property_flag(&options->properties, MR_RECURSIVE, false),
-                   settings->dialect.lines_per_split > 0, &settings->inputs};
+                   settings->dialect.lines_per_split > 0, &settings->steps->inputs};
     mr_strings uris = mr_split_path_lists(&options->inputs);
     mr_status status = MR_OK;
     for (size_t i = 0; i < uris.count && status == MR_OK; i++)

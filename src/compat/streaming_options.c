@@ -37,7 +37,7 @@ static const option OPTIONS[] = {
     {"j", COUNT, FIELD(settings.slots), 1, MR_MAX_SLOTS},
     {"slots", COUNT, FIELD(settings.slots), 1, MR_MAX_SLOTS},
     {"memory", SIZE, FIELD(settings.memory)},
-    {"split-size", SIZE, FIELD(settings.split_size)},
+    {"split-size", SIZE, FIELD(step.split_size)},
     {"attempts", COUNT, FIELD(settings.attempts), 1, MR_MAX_ATTEMPTS},
     {"skip-bad-records", COUNT, FIELD(settings.skip_bad_records), 0, MR_MAX_SKIPPED},
     {"h", FLAG, FIELD(help)},

@@ -6,7 +6,8 @@
 
 /* The strings are borrowed from argv. Any but `output` may be NULL. */
 typedef struct {
-    mr_settings settings; /* What millrace's own options set. */
+    mr_settings settings;  /* What millrace's own options set of the job. */
+    mr_step_settings step; /* What they set of its one step. */
     mr_properties properties;
     mr_strings inputs, files, archives; /* Each item is a list, with commas. */
     mr_strings lone_files;              /* From -file. */

@@ -51,7 +51,7 @@ static const char *describe_cause(mr_cause cause, const mr_task_failure *failure
 
 static void append_task(const mr_plan *plan, uint32_t task, mr_error *err) {
     mr_phase phase = mr_plan_phase(plan, task);
-    mr_error_append(err, "\n  %s %u", mr_phase_name(phase), mr_plan_index(plan, task));
+    mr_error_append(err, "\n  %s %u", mr_plan_task_name(plan, task), mr_plan_index(plan, task));
     if (phase != MR_MAP || plan->splits.items[task].file_count == 0) return;
     const mr_split_plan *split = &plan->splits.items[task];
     mr_error_append(err, " (of %s", plan->inputs.files[split->first_file].name);
@@ -82,6 +82,10 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
     mr_error_set(err, MR_FAILED, "%s", describe_cause(verdict->cause, failure));
     bool reported = verdict->cause == MR_CAUSE_FAILED;
     if (reported && failure->status == MR_BAD_INPUT) return err->code;
+    if (reported && failure->status == MR_BAD_FILE && verdict->count > 1) {
+        append_task(plan, verdict->task, err);
+        mr_error_append(err, " failed after %u attempts", verdict->count);
+    }
     if (reported && failure->status == MR_BAD_FILE)
         return mr_error_append(err, "\n  to leave out such files, give --skip-bad-files");
     const mr_place *place = reported ? failure->place : NULL;
@@ -98,7 +102,8 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
     mr_error_append(err, " failed after %u attempt%s", verdict->count, mr_plural(verdict->count));
     if (plan->app->keeps_logs && mr_exists(plan->job.log_folder))
         mr_error_append(err, "\n  standard error is kept in %s", plan->job.log_folder);
-    if ((place || verdict->cause == MR_CAUSE_TIMEOUT) && !settings->lab_program)
+    if ((place || verdict->cause == MR_CAUSE_TIMEOUT) && plan->job.work == MR_MAP_AND_REDUCE &&
+        !settings->dialect.name_part)
         say_how_to_replay(plan, verdict->task, folder, err);
     if (!place || (place->callback != MR_IN_MAP && place->callback != MR_IN_REDUCE))
         return err->code;

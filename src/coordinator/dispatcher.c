@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "coordinator/blame.h"
-#include "coordinator/named_parts.h"
 
 #include <stdlib.h>
 
@@ -39,7 +38,7 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
                       mr_dispatcher_may_skip(dispatcher, action->task), &assignment);
     mr_split split = {0};
     if (assignment.phase == MR_MAP) {
-        split = mr_split_expand(&plan->inputs, &plan->splits.items[action->task]);
+        split = mr_plan_split(plan, action->task);
         assignment.split = &split;
     }
     mr_run_order run = MR__RUN__INIT;
@@ -96,7 +95,7 @@ static void narrate(const mr_dispatcher *dispatcher, const mr_action *action,
         mr_log("worker %u %s set aside for a while", id, report ? "keeps failing, and is" : "is");
     if (action->kind != MR_ACTION_GIVE_UP || mr_log_verbosity == MR_VERBOSE) return;
     if (action->cause == MR_CAUSE_FAILED || action->cause == MR_CAUSE_TIMEOUT)
-        mr_log("%s %u failed on worker %u: %s", mr_phase_name(mr_plan_phase(plan, action->task)),
+        mr_log("%s %u failed on worker %u: %s", mr_plan_task_name(plan, action->task),
                mr_plan_index(plan, action->task), id,
                report ? report->failure->message : "it timed out");
 }
@@ -125,10 +124,7 @@ static void perform(mr_dispatcher *dispatcher, const mr_action *action, const mr
         dispatcher->accepted++;
         break;
     case MR_ACTION_DISCARD:
-    case MR_ACTION_GIVE_UP:
-        mr_ledger_delete_output(ledger, action->task, action->attempt);
-        mr_named_parts_discard(ledger->plan, action->task, action->attempt);
-        break;
+    case MR_ACTION_GIVE_UP: mr_ledger_discard(ledger, action->attempt); break;
     case MR_ACTION_REOPEN: mr_ledger_reopen(ledger, action->task); break;
     case MR_ACTION_DROP: drop(dispatcher, peer_of(dispatcher, action)); break;
     case MR_ACTION_SET_ASIDE: break;
@@ -189,7 +185,7 @@ void mr_dispatcher_start(mr_dispatcher *dispatcher, mr_sched_options options) {
     const mr_ledger *ledger = dispatcher->ledger;
     const mr_plan *plan = ledger->plan;
     options.maps = mr_plan_maps(plan);
-    options.reduces = plan->job.partitions;
+    options.reduces = mr_job_reduces(&plan->job);
     options.awaits_review = true;
     dispatcher->sched = mr_sched_new(&options);
     dispatcher->map_outputs_version = 1;

@@ -29,7 +29,7 @@ static void send_discard(mr_peer *peer, uint64_t *attempts, size_t count) {
 static bool claim(mr_dispatcher *dispatcher, const mr_peer *peer, uint32_t map) {
     mr_output_state *state = &dispatcher->ledger->outputs[map];
     if (*state == MR_OUTPUT_GONE) return false;
-    *state = MR_OUTPUT_STAGED;
+    *state = MR_OUTPUT_PRESENT;
     if (!find_peer(dispatcher, dispatcher->holders[map])) dispatcher->holders[map] = peer->worker;
     return true;
 }

@@ -1,14 +1,12 @@
 #include "coordinator/job_folder.h"
 
 #include "base/folder.h"
-#include "base/hash.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "store/s3.h"
+#include "coordinator/scratch.h"
+#include "store/store.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -57,34 +55,39 @@ static mr_status take_lock(mr_job_folder *folder, mr_error *err) {
     return MR_OK;
 }
 
-char *mr_state_folder(const char *output) {
-    if (!mr_is_s3(output)) return mr_path_join(output, MR_STATE_FOLDER);
+static bool is_remote(const char *output) {
+    return !mr_store_for(output)->is_local;
+}
+
+/* The caller frees it. */
+static char *user_state_folder(void) {
     const char *states = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
-    bool is_given = states && *states == '/';
-    char *url = mr_s3_folder(output);
-    mr_bytes bucket = mr_s3_bucket(url);
-    char *path = mr_format("%s%s/millrace/s3-%.*s-%016" PRIx64,
-                           is_given        ? states
-                           : home && *home ? home
-                                           : mr_temporary_folder(),
-                           is_given ? "" : "/.local/state", (int)bucket.size, bucket.data,
-                           mr_hash(0, mr_str(url)));
-    free(url);
+    if (states && *states == '/') return mr_strdup(states);
+    return mr_format("%s/.local/state", home && *home ? home : mr_temporary_folder());
+}
+
+char *mr_state_folder(const char *output) {
+    if (!is_remote(output)) return mr_path_join(output, MR_STATE_FOLDER);
+    char *parent = user_state_folder(), *name = mr_store_state_name(output);
+    char *path = mr_format("%s/millrace/%s", parent, name);
+    free(name);
+    free(parent);
     return path;
 }
 
 mr_status mr_job_folder_open(const char *output, const char *state_name, bool shared,
                              mr_job_folder *out, mr_error *err) {
-    *out = (mr_job_folder){.on_s3 = output && mr_is_s3(output)};
-    if (out->on_s3) {
-        out->output = mr_s3_folder(output);
+    *out = (mr_job_folder){.is_remote = output && is_remote(output)};
+    if (out->is_remote) {
+        out->output = mr_store_folder(output);
     } else if (output) {
         out->output = mr_strdup(output);
         out->made_output = !mr_exists(output);
     } else {
         MR_TRY(make_temporary(out, shared, err));
     }
-    out->state = out->on_s3 ? mr_state_folder(out->output) : mr_path_join(out->output, state_name);
+    out->state =
+        out->is_remote ? mr_state_folder(out->output) : mr_path_join(out->output, state_name);
     out->staging = mr_path_join(out->state, MR_STAGING_FOLDER);
     out->code = mr_path_join(out->state, MR_CODE_FOLDER);
     out->logs = mr_path_join(out->state, MR_LOGS_FOLDER);
@@ -93,24 +96,22 @@ mr_status mr_job_folder_open(const char *output, const char *state_name, bool sh
     return take_lock(out, err);
 }
 
-/* Named after DIR, so that jobs can share a scratch folder. */
-char *mr_job_folder_scratch_name(const mr_job_folder *folder) {
-    char resolved[PATH_MAX];
-    const char *output = realpath(folder->output, resolved) ? resolved : folder->output;
-    return mr_format(MR_SCRATCH_PREFIX "%016" PRIx64, mr_hash(0, mr_str(output)));
+void mr_job_folder_set_scratch(mr_job_folder *folder, const char *scratch) {
+    assert(!folder->shuffle);
+    folder->shuffle = *scratch ? mr_scratch_path(scratch, folder->output)
+                               : mr_path_join(folder->state, MR_SHUFFLE_FOLDER);
 }
 
-char *mr_job_folder_shuffle_in(const mr_job_folder *folder, const char *scratch) {
-    if (!*scratch) return mr_path_join(folder->state, MR_SHUFFLE_FOLDER);
-    char *name = mr_job_folder_scratch_name(folder), *path = mr_path_join(scratch, name);
-    free(name);
-    return path;
-}
-
-mr_status mr_job_folder_furnish(mr_job_folder *folder, const char *scratch, mr_error *err) {
-    folder->shuffle = mr_job_folder_shuffle_in(folder, scratch);
+mr_status mr_job_folder_make_work_folders(const mr_job_folder *folder, mr_error *err) {
+    assert(folder->shuffle);
     MR_TRY(mr_make_folder(folder->staging, err));
     return mr_make_folder(folder->shuffle, err);
+}
+
+void mr_list_work_folders(const char *state_folder, mr_strings *paths) {
+    static const char *const NAMES[] = {MR_SHUFFLE_FOLDER, MR_STAGING_FOLDER, MR_CODE_FOLDER};
+    for (size_t i = 0; i < MR_COUNT(NAMES); i++)
+        MR_PUSH(paths->items, paths->count, mr_path_join(state_folder, NAMES[i]));
 }
 
 void mr_job_folder_clean(const mr_job_folder *folder) {
@@ -129,7 +130,7 @@ void mr_job_folder_abandon(const mr_job_folder *folder) {
 
 /* The underscore keeps it out of the input of a job that reads this one's result. */
 char *mr_report_path(const char *output, bool as_trace) {
-    char *folder = mr_is_s3(output) ? mr_state_folder(output) : mr_strdup(output);
+    char *folder = is_remote(output) ? mr_state_folder(output) : mr_strdup(output);
     char *path = mr_path_join(folder, as_trace ? "_trace.json" : "_report.html");
     free(folder);
     return path;
@@ -145,7 +146,7 @@ void mr_job_folder_forget_runs(const mr_job_folder *folder) {
 }
 
 bool mr_job_folder_is_spent(const mr_job_folder *folder) {
-    return folder->on_s3 && !mr_exists(folder->staging);
+    return folder->is_remote && !mr_exists(folder->staging);
 }
 
 void mr_job_folder_close(mr_job_folder *folder) {

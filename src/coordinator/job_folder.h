@@ -1,15 +1,17 @@
 /* The folders of one job, and the lock that keeps a second job out of them:
  *
  *     DIR/                    the published parts and _SUCCESS
- *     DIR/.millrace/          the lock, the journal, the status, the history and the list of parts
+ *     DIR/.millrace/          the lock, the journal, the status, the history and other records
  *     DIR/.millrace/logs/     commands' standard error
- *     DIR/.millrace/staging/  finished parts, until they are published
+ *     DIR/.millrace/staging/  finished parts, until they are published or read by later steps
  *     DIR/.millrace/shuffle/  map output, spills and spooled input, unless --scratch moves it
  *
- * If DIR is on S3, a folder in the user's state folder takes the place of DIR/.millrace. */
+ * If DIR is in a remote store, a folder in the user's state folder takes the place of
+ * DIR/.millrace. */
 #pragma once
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "job/job.h"
 
 typedef struct {
@@ -17,7 +19,7 @@ typedef struct {
     char *code; /* A job.c, compiled; or the files that commands run among. */
     char *logs;
     bool temporary; /* The result goes to standard output. */
-    bool on_s3;     /* `output` is a URL. */
+    bool is_remote; /* `output` is a URL. */
     bool made_output, made_state;
     mr_file lock;
 } mr_job_folder;
@@ -28,10 +30,6 @@ typedef struct {
 #define MR_CODE_FOLDER "code"
 #define MR_LOGS_FOLDER "logs"
 #define MR_SKIPPED_FILE "skipped.tsv"
-#define MR_STEPS_FOLDER "steps" /* A job's folder for each step of a chain but the last. */
-#define MR_CHAIN_FILE "chain"   /* The list of finished steps. */
-/* Starts the name of a job's folder in a --scratch. The underscore keeps it out of any input. */
-#define MR_SCRATCH_PREFIX "_millrace-"
 
 /* DIR/.millrace, or what takes its place. The caller frees it. */
 char *mr_state_folder(const char *output);
@@ -43,21 +41,21 @@ char *mr_report_path(const char *output, bool as_trace);
  * folder. Close *out even on failure. */
 mr_status mr_job_folder_open(const char *output, const char *state_name, bool shared,
                              mr_job_folder *out, mr_error *err);
-/* What the job's folder in any --scratch is called. The caller frees it. */
-char *mr_job_folder_scratch_name(const mr_job_folder *folder);
-/* The shuffle folder that goes with a --scratch, which may be empty. The caller frees it. */
-char *mr_job_folder_shuffle_in(const mr_job_folder *folder, const char *scratch);
-/* Makes the folders for the work in progress. */
-mr_status mr_job_folder_furnish(mr_job_folder *folder, const char *scratch, mr_error *err);
-/* Removes those again. Safe in a signal handler. */
+/* Names the shuffle folder that goes with a --scratch, which may be empty. */
+void mr_job_folder_set_scratch(mr_job_folder *folder, const char *scratch);
+/* Makes the folders for the work in progress. The shuffle folder must have been named. */
+mr_status mr_job_folder_make_work_folders(const mr_job_folder *folder, mr_error *err);
+/* Adds the paths of the work folders that a state folder may hold. */
+void mr_list_work_folders(const char *state_folder, mr_strings *paths);
+/* Removes the work folders. Safe in a signal handler. */
 void mr_job_folder_clean(const mr_job_folder *folder);
 /* Removes the logs and reports of earlier runs. */
 void mr_job_folder_forget_runs(const mr_job_folder *folder);
 /* Removes the folders that open made, and what they hold unless it was published. Safe in a signal
  * handler. */
 void mr_job_folder_abandon(const mr_job_folder *folder);
-/* Whether the journal is that of a job which succeeded, with its result on S3. It outlives the
- * deleting of that result, and must not then stand in a new job's way. */
+/* Whether the journal is that of a job which succeeded, with its result in a remote store. It
+ * outlives the deleting of that result, and must not then stand in a new job's way. */
 bool mr_job_folder_is_spent(const mr_job_folder *folder);
 /* Accepts a zeroed folder. */
 void mr_job_folder_close(mr_job_folder *folder);

@@ -1,19 +1,23 @@
 #include "coordinator/ledger.h"
 
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "output/attempt_files.h"
+#include "output/part_name.h"
 #include "plan/identity.h"
 #include "scheduler/scheduler.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal) {
+mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal, uint64_t section,
+                        uint64_t skipped) {
     size_t tasks = mr_plan_task_count(plan);
     return (mr_ledger){.plan = plan,
                        .journal = journal,
+                       .section = section,
                        .unknown_maps = mr_plan_maps(plan),
+                       .skipped = skipped,
                        .identities = journal ? mr_task_identities(plan) : NULL,
                        .attempts = mr_alloc(tasks, sizeof(uint64_t)),
                        .digests = mr_alloc(tasks, sizeof(uint64_t)),
@@ -21,52 +25,87 @@ mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal) {
                        .outputs = mr_alloc(tasks, sizeof(mr_output_state))};
 }
 
+static bool has_its_parts(const mr_job *job, const mr_task_result *result) {
+    bool has_step_part = result->step_part && result->step_part->file;
+    return (!job->writes_result || mr_result_part(result)) &&
+           (job->handover == MR_NOT_HANDED_OVER || has_step_part);
+}
+
+mr_status mr_ledger_verify(const mr_ledger *ledger, uint32_t task, mr_task_result *result,
+                           mr_error *err) {
+    const mr_plan *plan = ledger->plan;
+    const mr_destination to = mr_job_destination(&plan->job);
+    if (mr_plan_writes_part(plan, task) && !has_its_parts(&plan->job, result))
+        return mr_error_set(err, MR_FAILED, "the worker did not write the task's part");
+    for (size_t i = 0; i < result->n_files; i++) {
+        if (!mr_is_part_path(result->files[i]->name))
+            return mr_error_set(err, MR_FAILED, "the worker reports a file that is no part");
+        MR_TRY(mr_staged_accept(&to, result->files[i], err));
+    }
+    if (!result->step_part || !result->step_part->file) return MR_OK;
+    return mr_staged_accept(&to, result->step_part->file, err);
+}
+
 void mr_ledger_record(const mr_ledger *ledger, uint32_t task) {
+    if (!ledger->journal) return;
     Mr__Accepted entry = MR__ACCEPTED__INIT;
     entry.attempt = ledger->attempts[task];
     entry.digest = ledger->digests[task];
     entry.result = ledger->results[task];
-    if (ledger->journal) mr_journal_put(ledger->journal, ledger->identities[task], &entry);
+    mr_journal_key key = {.section = ledger->section, .identity = ledger->identities[task]};
+    mr_journal_put(ledger->journal, key, &entry);
+}
+
+void mr_ledger_restore(mr_ledger *ledger, uint32_t task, const Mr__Accepted *entry,
+                       mr_output_state output) {
+    mr_task_result *earlier = ledger->results[task];
+    if (earlier)
+        ledger->skipped -= earlier->n_skipped;
+    else if (task < mr_plan_maps(ledger->plan))
+        ledger->unknown_maps--;
+    mr_message_free(earlier);
+    ledger->skipped += entry->result->n_skipped;
+    ledger->attempts[task] = entry->attempt;
+    ledger->digests[task] = entry->digest;
+    ledger->results[task] = mr_message_copy(entry->result);
+    ledger->outputs[task] = output;
 }
 
 void mr_ledger_accept(mr_ledger *ledger, uint32_t task, uint64_t attempt, uint64_t digest,
                       const mr_task_result *result) {
-    mr_task_result *earlier = ledger->results[task];
-    ledger->skipped += result->n_skipped - (earlier ? earlier->n_skipped : 0);
-    ledger->unknown_maps -= !earlier && task < mr_plan_maps(ledger->plan);
-    mr_message_free(earlier);
-    ledger->attempts[task] = attempt;
-    ledger->digests[task] = digest;
-    ledger->results[task] = mr_message_copy(result);
-    ledger->outputs[task] = MR_OUTPUT_STAGED;
+    if (ledger->results[task] && ledger->attempts[task] != attempt)
+        mr_ledger_discard(ledger, ledger->attempts[task]);
+    const Mr__Accepted entry = {
+        .attempt = attempt, .digest = digest, .result = (mr_task_result *)result};
+    mr_ledger_restore(ledger, task, &entry, MR_OUTPUT_PRESENT);
     mr_ledger_record(ledger, task);
 }
 
-char *mr_ledger_path(const mr_ledger *ledger, uint32_t task, uint64_t attempt) {
-    return mr_job_output_path(&ledger->plan->job, mr_plan_phase(ledger->plan, task), attempt);
+void mr_ledger_discard(const mr_ledger *ledger, uint64_t attempt) {
+    mr_attempt_remove_files(&ledger->plan->job, attempt);
 }
 
-void mr_ledger_delete_output(const mr_ledger *ledger, uint32_t task, uint64_t attempt) {
-    char *path = mr_ledger_path(ledger, task, attempt);
+char *mr_ledger_path(const mr_ledger *ledger, uint32_t map) {
+    return mr_job_output_path(&ledger->plan->job, ledger->attempts[map]);
+}
+
+bool mr_part_is_omitted(const mr_plan *plan, const mr_task_result *result) {
+    return plan->omits_empty_parts && result->records_out == 0;
+}
+
+/* The journal is left alone: it will not be believed without the files. */
+void mr_ledger_reopen(mr_ledger *ledger, uint32_t task) {
+    const mr_task_result *result = ledger->results[task];
+    const mr_destination to = mr_job_destination(&ledger->plan->job);
+    ledger->outputs[task] = MR_OUTPUT_GONE;
+    if (!result) return;
+    if (mr_result_part(result)) mr_staged_discard(&to, mr_result_part(result));
+    if (result->step_part && result->step_part->file)
+        mr_staged_discard(&to, result->step_part->file);
+    if (mr_plan_writes_part(ledger->plan, task)) return;
+    char *path = mr_ledger_path(ledger, task);
     unlink(path);
     free(path);
-}
-
-/* The time alone is not enough: parts that were written side by side often share it. */
-uint64_t mr_output_stamp(const struct stat *info) {
-    return mr_hash_number(mr_nanoseconds(info->st_mtim), info->st_ino) | 1;
-}
-
-bool mr_output_is_intact(const char *path, const mr_task_result *result) {
-    struct stat info; /* Map output has no stamp, and needs none: it is checked as it is read. */
-    return stat(path, &info) == 0 && (uint64_t)info.st_size == result->size &&
-           (!result->stamp || mr_output_stamp(&info) == result->stamp);
-}
-
-/* The journal is left alone: it will not be believed without the file. */
-void mr_ledger_reopen(mr_ledger *ledger, uint32_t task) {
-    mr_ledger_delete_output(ledger, task, ledger->attempts[task]);
-    ledger->outputs[task] = MR_OUTPUT_GONE;
 }
 
 /* Maps that give it nothing are left out, so adding or removing one of those changes nothing. */

@@ -18,8 +18,10 @@ enum {
 
 static bool may_free(const mr_dispatcher *dispatcher, bool is_resumable) {
     const mr_job *job = &dispatcher->ledger->plan->job;
-    /* A reduce command may be mended and the job resumed; and a failure drops the parts on S3. */
-    bool may_reduce_again = dispatcher->settings->incremental || *job->output_url ||
+    /* A reduce command may be mended and the job resumed; and a failure drops the parts in a remote
+     * store. */
+    bool may_reduce_again = dispatcher->settings->incremental ||
+                            !mr_store_for(job->output_folder)->is_local ||
                             (is_resumable && dispatcher->ledger->plan->app->reduce_is_separate);
     return !may_reduce_again && !job->network_shuffle && dispatcher->reviewed &&
            !dispatcher->over &&
@@ -42,7 +44,7 @@ static void sweep(const mr_ledger *ledger, uint32_t partitions) {
     for (uint32_t map = 0; map < mr_plan_maps(ledger->plan) && status == MR_OK; map++) {
         const uint64_t started_ms = mr_now_ms();
         const long blocked = times_blocked();
-        char *path = mr_ledger_path(ledger, map, ledger->attempts[map]);
+        char *path = mr_ledger_path(ledger, map);
         status = mr_map_output_free(path, partitions * ledger->plan->job.buckets_per_partition - 1,
                                     &err);
         free(path);

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "coordinator/named_parts.h"
 #include "runtime/progress.h"
 
 #include <inttypes.h>
@@ -116,8 +115,7 @@ static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report 
     mr_dispatcher_step(dispatcher, failed, report);
 }
 
-/* A part is believed only when this process can see it, and is known from then on by its stamp. */
-static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task, uint64_t attempt,
+static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task,
                               mr_task_result *result, mr_error *err) {
     if (result->n_skipped > mr_dispatcher_may_skip(dispatcher, task)) {
         const mr_skipped *last = result->skipped[result->n_skipped - 1];
@@ -126,19 +124,7 @@ static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task, ui
                             " allows",
                             last->where, last->reason, dispatcher->settings->skip_bad_records);
     }
-    MR_TRY(mr_named_parts_stamp(dispatcher->ledger->plan, task, attempt, result, err));
-    if (task < mr_plan_first_part(dispatcher->ledger->plan)) return MR_OK;
-    if (*dispatcher->ledger->plan->job.output_url)
-        return result->upload ? MR_OK : mr_error_set(err, MR_FAILED, "the part was not uploaded");
-    char *path = mr_ledger_path(dispatcher->ledger, task, attempt);
-    struct stat info;
-    mr_status status = MR_OK;
-    if (stat(path, &info) == 0 && (uint64_t)info.st_size == result->size)
-        result->stamp = mr_output_stamp(&info);
-    else
-        status = mr_error_set(err, MR_FAILED, "the part %s is missing or cut short", path);
-    free(path);
-    return status;
+    return mr_ledger_verify(dispatcher->ledger, task, result, err);
 }
 
 static void pass_warnings_on(mr_dispatcher *dispatcher, mr_task_result *result) {
@@ -165,8 +151,7 @@ static void complete_task(mr_dispatcher *dispatcher, mr_peer *peer, mr_report re
     done.checksum = result.checksum;
     done.bytes = result.bytes_in;
     mr_error err;
-    uint64_t written_as = report.copy ? report.copy : report.attempt;
-    if (check_result(dispatcher, done.task, written_as, &result, &err) == MR_OK) {
+    if (check_result(dispatcher, done.task, &result, &err) == MR_OK) {
         mr_dispatcher_step(dispatcher, done, &report);
         return;
     }

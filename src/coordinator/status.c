@@ -9,20 +9,27 @@
 
 enum { STATUS_VERSION = 1, RATE_MEMORY_MS = 30000 };
 
+mr_job_status mr_job_status_new(void) {
+    const Mr__Register self = mr_introduction(0);
+    mr_job_status status = MR__STATUS__INIT;
+    status.version = STATUS_VERSION;
+    status.host = self.host;
+    status.pid = self.pid;
+    return status;
+}
+
 void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, mr_history *history,
                     uint64_t started_ms) {
-    *tally = (mr_tally){MR__STATUS__INIT, .timeline = {history, plan, started_ms}, started_ms,
-                        mr_now_ms()};
-    Mr__Register self = mr_introduction(0);
-    tally->status.version = STATUS_VERSION;
+    *tally = (mr_tally){.status = mr_job_status_new(),
+                        .timeline = {.history = history, .plan = plan, .started_ms = started_ms},
+                        .started_ms = started_ms,
+                        .round_started_ms = mr_now_ms()};
     tally->status.name = (char *)name;
-    tally->status.host = self.host;
-    tally->status.pid = self.pid;
     tally->status.phases = tally->phase_list;
     tally->status.n_phases = MR_COUNT(tally->phases);
     for (size_t i = 0; i < MR_COUNT(tally->phases); i++) {
         mr__phase_status__init(tally->phase_list[i] = &tally->phases[i]);
-        tally->phases[i].tasks = i == MR_MAP ? mr_plan_maps(plan) : plan->job.partitions;
+        tally->phases[i].tasks = i == MR_MAP ? mr_plan_maps(plan) : mr_job_reduces(&plan->job);
         tally->phases[i].total = &tally->totals[i];
     }
 }

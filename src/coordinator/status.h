@@ -28,6 +28,9 @@ typedef struct {
     uint64_t started_ms, round_started_ms;
 } mr_tally;
 
+/* A status that says only who wrote it. It owns nothing. */
+mr_job_status mr_job_status_new(void);
+
 /* The owner goes on to start the timeline. */
 void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, mr_history *history,
                     uint64_t started_ms);
@@ -39,9 +42,6 @@ void mr_tally_count(mr_tally *tally, const mr_plan *plan, const mr_action *actio
                     const mr_report *report);
 /* Brings the totals, the counters and the time up to date. It visits every task. */
 void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch);
-static inline bool mr_phases_skipped(mr_phase_status *const *phases) {
-    return phases[MR_MAP]->skipped + phases[MR_MAP]->skipped_files + phases[MR_REDUCE]->skipped > 0;
-}
 /* Accepts a zeroed tally. */
 void mr_tally_free(mr_tally *tally);
 

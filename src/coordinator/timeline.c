@@ -18,7 +18,7 @@ void mr_timeline_start(mr_timeline *timeline, const char *name, uint32_t step) {
     round.name = (char *)name;
     round.step = step;
     round.maps = mr_plan_maps(timeline->plan);
-    round.reduces = timeline->plan->job.partitions;
+    round.reduces = mr_job_reduces(&timeline->plan->job);
     mr_history_add(timeline->history, MR_HISTORY_EVENT(ROUND, .round = &round));
     timeline->pasts = mr_alloc(mr_plan_task_count(timeline->plan), 1);
 }
@@ -55,8 +55,9 @@ static void end_attempt(mr_timeline *timeline, mr_attempt *attempt, Mr__Attempt_
     if (mr_attempt_went_wrong(attempt)) read_log_tail(timeline, attempt, &tail);
     attempt->log_tail = mr_to_binary(mr_buffer_bytes(&tail));
     mr_history_add(timeline->history, MR_HISTORY_EVENT(ATTEMPT, .attempt = attempt));
-    mr_detail("%s %u on worker %u: %s after %s, with %s read%s%s", mr_phase_name(attempt->phase),
-              attempt->task, attempt->worker, mr_outcome_name(attempt),
+    mr_detail("%s %u on worker %u: %s after %s, with %s read%s%s",
+              mr_task_name(timeline->plan->job.work, attempt->phase), attempt->task,
+              attempt->worker, mr_outcome_name(attempt),
               mr_duration_text(mr_attempt_ms(attempt)).text, mr_size_text(attempt->bytes_in).text,
               *attempt->message ? ": " : "", attempt->message);
     mr_buffer_free(&tail);

@@ -16,10 +16,10 @@ void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replaceme
     mr_message_free(replacement);
 }
 
-mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err) {
+mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, uint32_t step, mr_error *err) {
     mr_status status = MR_OK;
     for (size_t i = 0; i < inputs->stream_count && status == MR_OK; i++) {
-        char *path = mr_format("%s/input-%zu", folder, i);
+        char *path = mr_format("%s/" MR_SPOOL_PREFIX "%u-%zu", folder, step + 1, i);
         status = mr_input_spool(&inputs->files[inputs->streams[i]], path, err);
         free(path);
     }
@@ -40,14 +40,14 @@ uint64_t mr_inputs_size(const mr_inputs *inputs) {
     return size;
 }
 
-uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped) {
+uint64_t mr_inputs_identity(const mr_inputs *inputs) {
     uint64_t digest = 0;
     for (size_t i = 0; i < inputs->count; i++) {
         const mr_input_file *file = &inputs->files[i];
-        digest = mr_hash_number(mr_hash_text(digest + file->input, file->name + skipped),
-                                mr_input_identity(file));
+        digest =
+            mr_hash_number(mr_hash_text(digest + file->input, file->name), mr_input_identity(file));
     }
-    return inputs->stream_count > 0 ? 0 : digest | 1;
+    return digest | 1;
 }
 
 const mr_store *mr_inputs_store(const mr_inputs *inputs) {
@@ -56,10 +56,6 @@ const mr_store *mr_inputs_store(const mr_inputs *inputs) {
         if (!store->is_local) return store;
     }
     return &mr_local_store;
-}
-
-bool mr_inputs_include_objects(const mr_inputs *inputs) {
-    return !mr_inputs_store(inputs)->is_local;
 }
 
 uint64_t mr_inputs_footprint(const mr_inputs *inputs) {
@@ -101,6 +97,7 @@ void mr_inputs_free(mr_inputs *inputs) {
     for (size_t i = 0; i < inputs->count; i++) {
         free(inputs->files[i].name);
         free(inputs->files[i].cuts);
+        mr_message_free(inputs->files[i].shape);
         if (*inputs->files[i].copy) free(inputs->files[i].copy);
         if (*inputs->files[i].etag) free(inputs->files[i].etag);
     }

@@ -15,23 +15,24 @@ typedef struct {
 
 /* Takes over the strings and cuts of `replacement`, which came from mr_message_unpack. */
 void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replacement);
-/* Copies the streams into `folder`, after which every file is pinned. */
-mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, mr_error *err);
+/* What the name of a stream's copy starts with. */
+#define MR_SPOOL_PREFIX "input-"
+/* Copies the streams that a step reads into `folder`, after which every file is pinned. */
+mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, uint32_t step, mr_error *err);
+
+/* The size of a file's content as its ranges count it, as far as that has been estimated. */
 static inline uint64_t mr_input_weight(const mr_input_file *input) {
-    return MR_MAX(input->size, input->decoded_size);
+    return input->shape ? input->decoded_size : MR_MAX(input->size, input->decoded_size);
 }
 
 /* The files whose `input` is this, borrowed. Listing sets that to the number of their argument. */
 mr_inputs mr_inputs_numbered(const mr_inputs *inputs, uint32_t input);
 /* Decoded, as far as that has been estimated. */
 uint64_t mr_inputs_size(const mr_inputs *inputs);
-/* A digest of the files and their names, less the first `skipped` bytes of each. 0 if there is a
- * stream among them. */
-uint64_t mr_inputs_identity(const mr_inputs *inputs, size_t skipped);
+/* A digest of the files and their names. */
+uint64_t mr_inputs_identity(const mr_inputs *inputs);
 /* The store of the first remote file, or the local store if there is none. */
 const mr_store *mr_inputs_store(const mr_inputs *inputs);
-/* Whether any file is read from a remote store. */
-bool mr_inputs_include_objects(const mr_inputs *inputs);
 /* The heap memory that the listing itself takes, and how much of that parking gives back. */
 uint64_t mr_inputs_footprint(const mr_inputs *inputs);
 uint64_t mr_inputs_parkable(const mr_inputs *inputs);

@@ -50,11 +50,20 @@ mr_status mr_input_pin_copy(mr_input_file *input, mr_error *err) {
 
 /* The time of the last change, unlike that of the last modification, cannot be set back. */
 uint64_t mr_input_identity(const mr_input_file *input) {
-    if (*input->copy) return input->digest;
+    if (*input->copy && (input->decoded || !input->from_step)) return input->digest;
     if (*input->etag) return mr_hash_text(input->size, input->etag);
     const uint64_t facts[] = {input->size, input->inode, input->fingerprint, input->modified_ns,
                               input->from_step ? 0 : input->changed_ns};
     return mr_hash(0, (mr_bytes){(const char *)facts, sizeof facts});
+}
+
+/* The copy is known by its original, so that a resumed job recognises its splits. */
+void mr_input_set_decoded(mr_input_file *input, char *copy, uint64_t size) {
+    input->digest = mr_input_identity(input);
+    if (*input->copy) free(input->copy);
+    input->copy = copy;
+    input->decoded = true;
+    input->size = input->decoded_size = size;
 }
 
 mr_status mr_input_spool(mr_input_file *input, const char *path, mr_error *err) {

@@ -18,6 +18,10 @@ mr_status mr_input_pin(mr_input_file *input, bool *pinned, mr_error *err);
 /* Copies a stream, such as a pipe or "-", to `path` and pins the copy. */
 mr_status mr_input_spool(mr_input_file *input, const char *path, mr_error *err);
 
+/* Lets a copy of an input's decoded content, of this size, stand for it. The input must own any
+ * copy that it has, and takes over this one's path. The caller goes on to pin it. */
+void mr_input_set_decoded(mr_input_file *input, char *copy, uint64_t size);
+
 /* Pins the file at `input->copy`. */
 mr_status mr_input_pin_copy(mr_input_file *input, mr_error *err);
 

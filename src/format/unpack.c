@@ -16,8 +16,10 @@ static mr_status write_content(const mr_input_file *input, const mr_unpack_rules
     mr_status status = mr_reader_open(&reader, input, 0, 0, err);
     mr_chunk chunk;
     while (status == MR_OK && (status = mr_reader_next(&reader, &chunk, err)) == MR_OK &&
-           chunk.bytes.data)
+           chunk.bytes.data) {
         status = mr_file_write(copy, chunk.bytes, err);
+        if (rules->bytes_done) *rules->bytes_done += chunk.bytes.size;
+    }
     mr_reader_free(&reader);
     return status;
 }
@@ -54,27 +56,17 @@ static void cut_chunk(mr_input_file *input, const mr_unpack_rules *rules, mr_chu
     }
 }
 
-static mr_status find_cuts(mr_input_file *input, const mr_unpack_rules *rules, mr_error *err) {
+mr_status mr_input_find_cuts(mr_input_file *input, const mr_unpack_rules *rules, mr_error *err) {
+    if (mr_input_is_divisible(input, rules->format)) return MR_OK;
     mr_reader reader = {*rules->format};
     uint64_t records = 0;
     mr_status status = mr_reader_open(&reader, input, 0, input->size, err);
     mr_chunk chunk;
     while (status == MR_OK && input->n_cuts <= MR_MAX_SPLITS &&
-           (status = mr_reader_next(&reader, &chunk, err)) == MR_OK && chunk.bytes.data)
+           (status = mr_reader_next(&reader, &chunk, err)) == MR_OK && chunk.bytes.data) {
         cut_chunk(input, rules, chunk, &records);
+        if (rules->bytes_done) *rules->bytes_done += chunk.bytes.size;
+    }
     mr_reader_free(&reader);
-    return status;
-}
-
-mr_status mr_input_unpack(const mr_input_file *input, const mr_unpack_rules *rules,
-                          const char *copy_path, mr_buffer *out, mr_error *err) {
-    mr_input_file unpacked = *input;
-    const mr_format_spec format = mr_format_of_file(rules->format, input);
-    if (!mr_input_is_plain(input, &format))
-        MR_TRY(mr_input_decode(&unpacked, rules, copy_path, err));
-    mr_status status =
-        mr_input_is_divisible(&unpacked, rules->format) ? MR_OK : find_cuts(&unpacked, rules, err);
-    if (status == MR_OK) mr_message_pack(&unpacked, out);
-    free(unpacked.cuts);
     return status;
 }

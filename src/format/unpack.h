@@ -12,13 +12,14 @@ typedef struct {
     uint64_t split_size;
     uint64_t records_per_split; /* If not 0, this counts instead. */
     uint64_t decoder_memory;
-    const char *folder; /* As for a reader. */
+    const char *folder;            /* As for a reader. */
+    volatile uint64_t *bytes_done; /* If set, it counts what is decoded or scanned. */
 } mr_unpack_rules;
 
 /* Writes the content to `path`, which `input` then borrows and stands for. */
 mr_status mr_input_decode(mr_input_file *input, const mr_unpack_rules *rules, const char *path,
                           mr_error *err);
 
-/* Packs the InputFile that is to take this one's place. `copy_path` is used if need be. */
-mr_status mr_input_unpack(const mr_input_file *input, const mr_unpack_rules *rules,
-                          const char *copy_path, mr_buffer *out, mr_error *err);
+/* Scans a plain file for where its splits may start, unless it can be cut at any byte. The input
+ * must have no cuts, and the caller frees those that it gets. */
+mr_status mr_input_find_cuts(mr_input_file *input, const mr_unpack_rules *rules, mr_error *err);

@@ -6,9 +6,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-char *mr_output_path_in(const char *folder, mr_phase phase, uint64_t attempt) {
-    return mr_format("%s/%s-%" PRIu64 ".%" PRIu64, folder, mr_phase_name(phase), attempt >> 32,
+static char *attempt_path(const char *folder, const char *task, uint64_t attempt) {
+    return mr_format("%s/%s-%" PRIu64 ".%" PRIu64, folder, task, attempt >> 32,
                      attempt & UINT32_MAX);
+}
+
+char *mr_map_output_path(const char *folder, uint64_t attempt) {
+    return attempt_path(folder, "map", attempt);
 }
 
 uint64_t mr_map_output_named(const char *name) {
@@ -18,11 +22,10 @@ uint64_t mr_map_output_named(const char *name) {
     return *end == '.' ? epoch << 32 | strtoul(end + 1, NULL, 10) : 0;
 }
 
-char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt) {
-    return mr_output_path_in(mr_job_writes_parts(job, phase) ? job->staging_folder
-                             : job->network_shuffle          ? mr_job_spill_folder(job)
-                                                             : job->shuffle_folder,
-                             phase, attempt);
+char *mr_job_output_path(const mr_job *job, uint64_t attempt) {
+    if (job->work == MR_UNPACK) return attempt_path(job->shuffle_folder, "unpack", attempt);
+    return mr_map_output_path(job->network_shuffle ? mr_job_spill_folder(job) : job->shuffle_folder,
+                              attempt);
 }
 
 char *mr_log_path_in(const char *folder, mr_phase phase, uint32_t task, uint64_t attempt) {

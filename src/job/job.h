@@ -17,7 +17,11 @@ typedef Mr__Place mr_place;
 typedef Mr__BadRecord mr_bad_record;
 typedef Mr__Skipped mr_skipped;
 typedef Mr__TaskResult mr_task_result;
-typedef Mr__NamedPart mr_named_part;
+typedef Mr__StepPart mr_step_part;
+typedef Mr__Unpacked mr_unpacked;
+typedef Mr__KeySample mr_key_sample;
+typedef Mr__Work mr_work;
+typedef Mr__Handover mr_handover;
 typedef Mr__StagedFile mr_staged_file;
 typedef Mr__LostOutput mr_lost_output;
 typedef Mr__TaskFailure mr_task_failure;
@@ -33,6 +37,14 @@ typedef Mr__KeyRange mr_key_range;
 
 #define MR_MAP MR__PHASE__MAP
 #define MR_REDUCE MR__PHASE__REDUCE
+
+#define MR_MAP_AND_REDUCE MR__WORK__MAP_AND_REDUCE
+#define MR_UNPACK MR__WORK__UNPACK
+#define MR_SAMPLE MR__WORK__SAMPLE
+
+#define MR_NOT_HANDED_OVER MR__HANDOVER__NOT_HANDED_OVER
+#define MR_HANDED_AS_RECORDS MR__HANDOVER__AS_RECORDS
+#define MR_HANDED_AS_TEXT MR__HANDOVER__AS_TEXT
 
 #define MR_IN_ENGINE MR__CALLBACK__IN_ENGINE
 #define MR_IN_LOADER MR__CALLBACK__IN_LOADER
@@ -56,13 +68,24 @@ static inline const char *mr_phase_name(mr_phase phase) {
     return phase == MR_MAP ? "map" : "reduce";
 }
 
+/* What users call a task that does this work in this phase. */
+static inline const char *mr_task_name(mr_work work, mr_phase phase) {
+    if (work == MR_MAP_AND_REDUCE) return mr_phase_name(phase);
+    return work == MR_UNPACK ? "unpack" : "sample";
+}
+
+/* A stage that prepares for the maps has none, whatever its partitions. */
+static inline uint32_t mr_job_reduces(const mr_job *job) {
+    return job->work == MR_MAP_AND_REDUCE ? job->partitions : 0;
+}
+
 static inline uint32_t mr_job_buckets(const mr_job *job) {
     return job->partitions * job->buckets_per_partition;
 }
 
 /* Whether this phase's tasks write parts rather than map output. */
 static inline bool mr_job_writes_parts(const mr_job *job, mr_phase phase) {
-    return phase == MR_REDUCE || job->partitions == 0;
+    return job->work == MR_MAP_AND_REDUCE && (phase == MR_REDUCE || job->partitions == 0);
 }
 
 /* Where a task puts its temporary files. */
@@ -70,9 +93,10 @@ static inline const char *mr_job_spill_folder(const mr_job *job) {
     return *job->local_folder ? job->local_folder : job->shuffle_folder;
 }
 
-/* The one file that an attempt writes. The caller frees it. */
-char *mr_output_path_in(const char *folder, mr_phase phase, uint64_t attempt);
-char *mr_job_output_path(const mr_job *job, mr_phase phase, uint64_t attempt);
+/* The file in `folder` that holds an attempt's map output. The caller frees it. */
+char *mr_map_output_path(const char *folder, uint64_t attempt);
+/* Where an attempt of the job writes that, or the file that it unpacks. The caller frees it. */
+char *mr_job_output_path(const mr_job *job, uint64_t attempt);
 /* The attempt whose map output has this file name, or 0. */
 uint64_t mr_map_output_named(const char *name);
 /* What is kept of an attempt's standard error, besides its last lines, and what marks the gap. */

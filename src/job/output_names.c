@@ -60,10 +60,3 @@ mr_status mr_output_name_refuse(const mr_job *job, mr_bytes name, const char *de
     if (job->n_named_outputs == 0) mr_error_append(err, " none");
     return mr_nearest_suggest(&nearest, err);
 }
-
-char *mr_named_outputs_folder(const mr_job *job, mr_phase phase, uint64_t attempt) {
-    char *stem = mr_output_path_in(job->staging_folder, phase, attempt);
-    char *folder = mr_format("%s.named", stem);
-    free(stem);
-    return folder;
-}

@@ -19,6 +19,3 @@ mr_status mr_output_names_check(const mr_job *job, mr_error *err);
 /* Says that `name` is not one of the job's, and which ones `declarer` has declared. */
 mr_status mr_output_name_refuse(const mr_job *job, mr_bytes name, const char *declarer,
                                 mr_status code, mr_error *err);
-
-/* The folder in which an attempt leaves a file for each name. The caller frees it. */
-char *mr_named_outputs_folder(const mr_job *job, mr_phase phase, uint64_t attempt);

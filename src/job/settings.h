@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/folder.h"
 #include "base/memory.h"
 #include "job/job.h"
 
@@ -17,12 +18,14 @@ enum {
     MR_MAX_SKIPPED = 100000,
     MR_MIN_MEMORY = 32 * MR_MIB,
     MR_MAX_STEPS = 100,
-    MR_MAX_ROUNDS = 10000
+    MR_MAX_ROUNDS = 10000,
+    MR_DEFAULT_MAX_ROUNDS = 1000
 };
 
 /* How a job differs when it stands in for another system's. A zeroed one is millrace's own. */
 typedef struct {
     bool inputs_are_files; /* Each input is a path, taken literally. */
+    bool whole_files;      /* A map task never reads part of a file. */
     bool lone_files;       /* A map task never spans files. */
     uint64_t lines_per_split;
     bool keeps_any_bytes; /* Do not second-guess a file's name by its content. */
@@ -34,6 +37,13 @@ typedef struct {
     /* If set, is given an empty folder to fill, in which the commands then run. */
     mr_status (*unpack)(void *owner, const char *folder, mr_error *err);
     void *owner;
+
+    const char *state_folder; /* Within DIR, in place of .millrace. */
+    /* If set, each worker brings the app, so nothing is known of it but this name. */
+    const char *unknown_app;
+    /* If set, names the parts. They are then all that the job leaves in DIR: it cannot be watched,
+     * resumed or replayed. The caller frees the name. */
+    char *(*name_part)(uint32_t number);
     /* If set, an attempt that takes longer gets a rival, and nothing else ends or doubles one. */
     uint64_t reissue_ms;
 } mr_dialect;
@@ -46,33 +56,36 @@ typedef struct {
     size_t inputs_before;
 } mr_mapper_setting;
 
-/* For one step of a job. */
-typedef struct mr_settings {
-    /* A built-in's name, or the path of a .c or .so file. NULL for commands alone, and in the lab.
-     */
-    const char *app;
-    const char *map, *combine, *reduce, *fold;
+/* What the user asked of one step. */
+typedef struct {
+    const char *name;    /* By which later steps may read it. */
+    bool reads_previous; /* The output of the step before is its first input. */
+    mr_strings inputs;   /* The INPUT arguments. */
+    const char *app;     /* A built-in's name, or the path of a .c or .so file. */
+    const char *combine, *reduce, *fold;
     struct {
-        mr_mapper_setting *items; /* The first is `map`. */
+        mr_mapper_setting *items;
         size_t count;
-        size_t inputs; /* That they share out. */
     } mappers;
     uint64_t group_by;
     const char *sort_by;
     bool ok_statuses[256];
     mr_strings named_outputs;
     mr_format_spec format;
-    mr_strings inputs;
     mr_strings params;
     mr_optional reducers;
     uint64_t split_size;
     bool sorted;
     uint64_t repeat;
     const char *until;
-    mr_strings passed;              /* Counters that become parameters. */
-    const struct mr_settings *next; /* The step that reads this one, or NULL. */
+    mr_strings passed; /* Counters that become parameters. */
+} mr_step_settings;
 
-    /* From here on, they are the same in every step. */
+/* What the user asked of a whole job. */
+typedef struct {
+    mr_step_settings *steps; /* At least one. */
+    size_t step_count;
+
     mr_strings files; /* Side files: part of the code, as far as resuming goes. */
     mr_codec compress;
     mr_dialect dialect;
@@ -92,18 +105,23 @@ typedef struct mr_settings {
     uint64_t ui_port;
 
     const char *resume_command; /* What to type to go on with this job. */
-    /* The name of one of the MIT lab's programs, whose rules then apply: see docs/lab.md. */
-    const char *lab_program;
 } mr_settings;
 
-/* The settings of a step that was given nothing of its own. */
-static inline mr_settings mr_settings_of_whole_job(const mr_settings *step) {
-    mr_settings whole = *step;
-    memset(&whole, 0, offsetof(mr_settings, files));
-    return whole;
+/* Whether the step is made of commands, and so has no app. */
+static inline bool mr_step_has_commands(const mr_step_settings *step) {
+    return step->mappers.count > 0 || step->combine || step->reduce || step->fold ||
+           step->group_by || step->sort_by;
 }
 
-static inline bool mr_settings_have_commands(const mr_settings *settings) {
-    return settings->map || settings->combine || settings->reduce || settings->fold ||
-           settings->group_by || settings->sort_by;
+/* The most times that a step runs, each time on its own last output. */
+static inline uint32_t mr_step_most_turns(const mr_step_settings *step) {
+    if (step->repeat) return (uint32_t)step->repeat;
+    return step->until ? MR_DEFAULT_MAX_ROUNDS : 1;
+}
+
+/* An INPUT argument that starts so names an earlier step, unless it names a file. */
+#define MR_STEP_PREFIX "step:"
+
+static inline bool mr_names_a_step(const char *argument) {
+    return strncmp(argument, MR_STEP_PREFIX, strlen(MR_STEP_PREFIX)) == 0 && !mr_exists(argument);
 }

@@ -2,9 +2,10 @@
 
 #include "base/folder.h"
 #include "codec/codec.h"
-#include "job/output_names.h"
+#include "output/attempt_files.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { ALL_BUFFERS_SIZE = 256 * MR_KIB, BLOCK_SIZE = 64 * MR_KIB };
 
@@ -23,17 +24,35 @@ static mr_status open_file(const mr_named_outputs *named, size_t output, const c
     return status;
 }
 
+/* The caller frees it with mr_message_free. */
+static mr_staged_file *describe_file(const mr_named_outputs *named, size_t output) {
+    const mr_assignment *assignment = named->assignment;
+    const char *name = named->job->named_outputs[output];
+    char *suffix = mr_path_join(MR_NAMED_SUFFIX, name);
+    mr_staged_file file = MR__STAGED_FILE__INIT;
+    file.name = mr_published_name(named->job, assignment->phase, assignment->task, name);
+    file.file = mr_attempt_file(assignment->phase, assignment->attempt, suffix);
+    mr_staged_file *copy = mr_message_copy(&file);
+    free(file.file);
+    free(file.name);
+    free(suffix);
+    return copy;
+}
+
 mr_status mr_named_outputs_start(mr_named_outputs *named, const mr_job *job,
                                  const mr_assignment *assignment, mr_error *err) {
     if (job->n_named_outputs == 0) return MR_OK;
-    char *folder = mr_named_outputs_folder(job, assignment->phase, assignment->attempt);
-    *named = (mr_named_outputs){job, mr_path_from(job->working_folder, folder),
-                                mr_job_writes_parts(job, assignment->phase),
-                                mr_alloc(job->n_named_outputs, sizeof *named->pending),
-                                mr_alloc(job->n_named_outputs, sizeof *named->parts)};
-    free(folder);
-    for (size_t i = 0; i < job->n_named_outputs; i++)
-        mr__named_part__init(named->parts[i] = MR_NEW(mr_named_part));
+    *named = (mr_named_outputs){.job = job,
+                                .assignment = assignment,
+                                .pending = mr_alloc(job->n_named_outputs, sizeof(mr_buffer)),
+                                .has_file = mr_alloc(job->n_named_outputs, sizeof(bool))};
+    const mr_destination to = mr_job_destination(job);
+    mr_staged_file *first = describe_file(named, 0);
+    char *path = mr_staging_path(&to, first, mr_job_spill_folder(job));
+    *strrchr(path, '/') = '\0';
+    named->folder = mr_path_from(job->working_folder, path);
+    free(path);
+    mr_message_free(first);
     /* Not its parents: a job that is over has removed them. */
     if (mkdir(named->folder, 0777) == 0 || mr_exists(named->folder)) return MR_OK;
     return mr_error_errno(err, "cannot make the folder %s", named->folder);
@@ -46,7 +65,7 @@ static mr_status append(mr_named_outputs *named, size_t output, mr_bytes bytes, 
     mr_status status = mr_file_write(&file, bytes, err);
     if (status == MR_OK) status = mr_file_finish(&file, false, err);
     mr_file_close(&file);
-    named->parts[output]->exists = true;
+    named->has_file[output] = true;
     return status;
 }
 
@@ -129,34 +148,36 @@ mr_status mr_named_outputs_collect(mr_named_outputs *named, mr_error *err) {
     return MR_OK;
 }
 
-static mr_status finish_output(mr_named_outputs *named, size_t output, mr_error *err) {
-    if (named->keeps_empty || named->pending[output].size > 0) MR_TRY(flush(named, output, err));
-    if (!named->parts[output]->exists) return MR_OK;
-    if (named->job->part_codec) MR_TRY(consume(named, output, TO_COMPRESS, compress_lines, err));
-    mr_file file;
-    struct stat info = {0};
-    MR_TRY(open_file(named, output, FINISHED, O_WRONLY, &file, err));
-    mr_status status = mr_file_stat(&file, &info, err);
-    if (status == MR_OK) status = mr_file_finish(&file, named->job->sync, err);
-    mr_file_close(&file);
-    named->parts[output]->size = (uint64_t)info.st_size;
+static mr_status finish_output(mr_named_outputs *named, size_t output, mr_staged_files *staged,
+                               volatile uint64_t *pulse, mr_error *err) {
+    const mr_job *job = named->job;
+    if (mr_job_writes_parts(job, named->assignment->phase) || named->pending[output].size > 0)
+        MR_TRY(flush(named, output, err));
+    if (!named->has_file[output]) return MR_OK;
+    if (job->part_codec) MR_TRY(consume(named, output, TO_COMPRESS, compress_lines, err));
+    const mr_destination to = mr_job_destination(job);
+    mr_staged_file *file = describe_file(named, output);
+    MR_PUSH(staged->items, staged->count, file);
+    char *path = path_of(named, output, FINISHED);
+    mr_status status = mr_stage_file(&to, path, named->assignment->attempt, file, pulse, err);
+    free(path);
     return status;
 }
 
-mr_status mr_named_outputs_finish(mr_named_outputs *named, mr_task_result *result, mr_error *err) {
+mr_status mr_named_outputs_finish(mr_named_outputs *named, mr_staged_files *staged,
+                                  volatile uint64_t *pulse, mr_error *err) {
     if (!named->folder) return MR_OK;
-    for (size_t i = 0; i < named->job->n_named_outputs; i++) MR_TRY(finish_output(named, i, err));
-    result->named_parts = named->parts;
-    result->n_named_parts = named->job->n_named_outputs;
+    for (size_t i = 0; i < named->job->n_named_outputs; i++)
+        MR_TRY(finish_output(named, i, staged, pulse, err));
+    rmdir(named->folder); /* If it has no files, or they have gone to a remote store. */
     return MR_OK;
 }
 
-void mr_named_outputs_free(mr_named_outputs *named) {
-    for (size_t i = 0; named->folder && i < named->job->n_named_outputs; i++) {
-        mr_buffer_free(&named->pending[i]);
-        free(named->parts[i]);
-    }
-    free(named->parts);
+void mr_named_outputs_free(mr_named_outputs *named, bool keeps_files) {
+    if (!named->folder) return;
+    if (!keeps_files) mr_remove_tree(named->folder);
+    for (size_t i = 0; i < named->job->n_named_outputs; i++) mr_buffer_free(&named->pending[i]);
+    free(named->has_file);
     free(named->pending);
     free(named->folder);
 }

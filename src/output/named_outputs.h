@@ -9,17 +9,17 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "job/job.h"
+#include "output/staging.h"
 
 typedef struct {
     const mr_job *job;
-    char *folder;          /* Absolute. NULL if nothing is kept. */
-    bool keeps_empty;      /* Its task writes a part, which every output then matches. */
-    mr_buffer *pending;    /* By output, */
-    mr_named_part **parts; /* and likewise. */
+    const mr_assignment *assignment;
+    char *folder;       /* Absolute. NULL if nothing is kept. */
+    mr_buffer *pending; /* By output. */
+    bool *has_file;     /* By output. */
 } mr_named_outputs;
 
-/* Borrows the job. */
+/* Borrows the job and the assignment. */
 mr_status mr_named_outputs_start(mr_named_outputs *named, const mr_job *job,
                                  const mr_assignment *assignment, mr_error *err);
 /* Adds a line to Job.named_outputs[output]. */
@@ -31,6 +31,9 @@ char *mr_named_outputs_program_path(const mr_named_outputs *named, size_t output
 /* Takes what a program that has ended wrote, so that its next run cannot write over that. */
 mr_status mr_named_outputs_collect(mr_named_outputs *named, mr_error *err);
 
-/* Compresses and syncs the files as the job says. The result borrows their descriptions. */
-mr_status mr_named_outputs_finish(mr_named_outputs *named, mr_task_result *result, mr_error *err);
-void mr_named_outputs_free(mr_named_outputs *named);
+/* Compresses and stages the files, and adds them to `staged`, which owns them. A task that writes a
+ * part has a file for every output, and any other has no empty one. */
+mr_status mr_named_outputs_finish(mr_named_outputs *named, mr_staged_files *staged,
+                                  volatile uint64_t *pulse, mr_error *err);
+/* Also deletes the files, unless it `keeps_files`. */
+void mr_named_outputs_free(mr_named_outputs *named, bool keeps_files);

@@ -55,18 +55,3 @@ bool mr_is_part_path(const char *path) {
     take_text(&at, "m-");
     return is_number_and_suffix(path, at);
 }
-
-char *mr_part_name(const mr_job *job, uint32_t part) {
-    return mr_part_name_of(
-        (mr_part_id){.number = part, .last = job->last_part, .codec = job->part_codec});
-}
-
-char *mr_map_part_name(const mr_job *job, uint32_t map, uint32_t last_map) {
-    return mr_part_name_of(
-        (mr_part_id){.from_map = true, .number = map, .last = last_map, .codec = job->part_codec});
-}
-
-bool mr_is_map_part_name(const char *name) {
-    const char *at = name;
-    return take_text(&at, MR_PART_PREFIX "m-") && is_number_and_suffix(name, at);
-}

@@ -28,10 +28,3 @@ char *mr_part_name_of(mr_part_id id);
 bool mr_is_part_name(const char *name);
 /* Whether a path within DIR is that of a main part or of a named output's. */
 bool mr_is_part_path(const char *path);
-
-/* The name of a job's main part. The caller frees it. */
-char *mr_part_name(const mr_job *job, uint32_t part);
-/* The name of a map's part within a named output's folder. The caller frees it. */
-char *mr_map_part_name(const mr_job *job, uint32_t map, uint32_t last_map);
-/* Whether a name is one that mr_map_part_name gives. */
-bool mr_is_map_part_name(const char *name);

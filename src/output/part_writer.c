@@ -1,6 +1,7 @@
 #include "output/part_writer.h"
 
 #include "base/scan.h"
+#include "store/store.h"
 
 enum { BUFFER_SIZE = 256 * MR_KIB, SHORT_LINE = 4 * MR_KIB };
 
@@ -95,7 +96,8 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
     if (files->text) {
         writer->sink.put = job->keyed_parts ? put_keyed : put_plain;
         writer->text = start_file(files->text, job, memory);
-        if (job->part_codec)
+        if (!mr_store_for(job->output_folder)->is_local) writer->text.eager = false;
+        if (job->part_codec && !job->keyed_parts)
             writer->text.compressor = mr_compressor_new((mr_compression)job->part_codec);
         if (job->keyed_parts) writer->run = mr_run_writer_start(&writer->text, memory);
     }
@@ -107,11 +109,6 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
     }
 }
 
-void mr_part_writer_start(mr_part_writer *writer, const mr_job *job, mr_file *file,
-                          mr_arena *memory) {
-    mr_part_writer_open(writer, &(mr_part_files){.text = file}, job, memory);
-}
-
 mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, mr_error *err) {
     if (writer->run.out)
         MR_TRY(mr_run_writer_flush(&writer->run, err));
@@ -120,9 +117,6 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
     if (writer->framed.out) MR_TRY(mr_framed_writer_finish(&writer->framed, err));
     if (writer->copy.file) MR_TRY(mr_writer_finish(&writer->copy, err));
 
-    struct stat info;
-    MR_TRY(mr_file_stat(writer->text.file ? writer->text.file : writer->copy.file, &info, err));
-    result->size = (uint64_t)info.st_size;
     result->records_out = writer->lines;
     result->bytes_out = writer->text_size;
     return MR_OK;

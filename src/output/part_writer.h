@@ -31,15 +31,11 @@ typedef struct {
 /* Borrows the files and the job, and takes its buffers from `memory`. */
 void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, const mr_job *job,
                          mr_arena *memory);
-/* Opens a writer of text alone. */
-void mr_part_writer_start(mr_part_writer *writer, const mr_job *job, mr_file *file,
-                          mr_arena *memory);
 /* Writes text that a command printed, in pieces that are not empty. The copy must not be framed. */
 mr_status mr_part_writer_put_text(mr_part_writer *writer, mr_bytes text, mr_error *err);
 /* Gives the last line of that text any LF that it lacks. */
 mr_status mr_part_writer_end_text(mr_part_writer *writer, mr_error *err);
-/* Fills in what the result says of the output. Its `size` is the text file's if there is one, and
- * else the copy's. Its `bytes_out` is the copy's `decoded_size`. */
+/* Writes the last bytes, and fills in how many records and bytes of text the result has. */
 mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, mr_error *err);
 /* Leaves the files open. */
 void mr_part_writer_free(mr_part_writer *writer);

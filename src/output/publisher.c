@@ -136,7 +136,7 @@ static mr_status sync_folder(const change *self, const char *folder, mr_error *e
 static mr_status replace_result(const change *self, mr_error *err) {
     const mr_destination *to = self->to;
     MR_TRY(mr_own_parts_record(to, self->files, &self->stale, err));
-    if (self->has_success) MR_TRY(self->store->remove(self->success_path, err));
+    MR_TRY(self->store->remove(self->success_path, err));
     MR_TRY(sync_folder(self, to->folder, err));
     MR_TRY(commit_files(to, self->staged, err));
     MR_TRY(remove_stale(self, err));

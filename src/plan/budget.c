@@ -3,7 +3,7 @@
 #include "base/machine.h"
 #include "base/units.h"
 #include "rpc/rpc.h"
-#include "task/task.h"
+#include "runtime/task_memory.h"
 
 enum {
     WORKER_MEMORY = 4 * MR_MIB,   /* With the code that it shares with its executors. */

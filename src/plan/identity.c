@@ -6,8 +6,7 @@
 
 #include <stdlib.h>
 
-static uint64_t phase_digest(const mr_plan *plan, mr_phase phase) {
-    const mr_job *job = &plan->job;
+static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase phase) {
     mr_job relevant = MR__JOB__INIT;
     relevant.partitions = job->partitions;
     relevant.partitioning = job->partitioning;
@@ -20,12 +19,20 @@ static uint64_t phase_digest(const mr_plan *plan, mr_phase phase) {
     relevant.n_headers = job->n_headers;
     relevant.named_outputs = job->named_outputs;
     relevant.n_named_outputs = job->n_named_outputs;
+    relevant.cut_size = job->cut_size;
+    relevant.cut_records = job->cut_records;
+    relevant.window_size = job->window_size;
+    relevant.sampled_keys = job->sampled_keys;
     if (mr_job_writes_parts(job, phase) || job->n_named_outputs > 0) {
         relevant.separator = job->separator;
         relevant.line_end = job->line_end;
         relevant.part_codec = job->part_codec;
     }
-    return mr_hash_message(phase == MR_MAP ? 0 : plan->code.digests[phase], &relevant);
+    return mr_hash_message(phase == MR_MAP ? 0 : code->digests[phase], &relevant);
+}
+
+uint64_t mr_code_identity(const mr_job *job, const mr_code *code) {
+    return mr_hash_number(phase_digest(job, code, MR_REDUCE), code->digests[MR_MAP]);
 }
 
 static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_plan *split) {
@@ -39,6 +46,8 @@ static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_p
         digest = mr_hash_number(mr_hash_number(digest, file->input), file->index);
         digest = mr_hash_number(mr_hash_text(digest, file->from_step ? "" : file->name),
                                 mr_input_identity(file));
+        if (file->base_offset) digest = mr_hash_number(digest, file->base_offset);
+        if (plan->windows) digest = mr_hash_number(digest, plan->windows[split->first_file + i]);
     }
     return mr_hash_number(mr_hash_number(digest, split->offset), split->length);
 }
@@ -66,11 +75,13 @@ static void tell_twins_apart(uint64_t *identities, uint32_t count) {
 
 uint64_t *mr_task_identities(const mr_plan *plan) {
     uint64_t *identities = mr_alloc(mr_plan_task_count(plan), sizeof *identities);
-    uint64_t map = phase_digest(plan, MR_MAP), reduce = phase_digest(plan, MR_REDUCE);
+    const uint64_t map = phase_digest(&plan->job, &plan->code, MR_MAP);
+    const uint64_t reduce = phase_digest(&plan->job, &plan->code, MR_REDUCE);
     for (uint32_t task = 0; task < mr_plan_task_count(plan); task++)
         identities[task] = mr_plan_phase(plan, task) == MR_MAP
                                ? add_split(map, plan, &plan->splits.items[task])
                                : mr_hash_number(reduce, mr_plan_index(plan, task));
     tell_twins_apart(identities, mr_plan_maps(plan));
+    mr_inputs_shed(&plan->inputs);
     return identities;
 }

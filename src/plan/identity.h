@@ -4,8 +4,7 @@
 
 #include "plan/plan.h"
 
-/* The journal's entry for the job's Pins. */
-#define MR_PINS_IDENTITY 0
-
+/* A hash of a job's code and of the form of its output, whatever its input. */
+uint64_t mr_code_identity(const mr_job *job, const mr_code *code);
 /* One for each task, all different. The caller frees them. */
 uint64_t *mr_task_identities(const mr_plan *plan);

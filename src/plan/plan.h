@@ -1,37 +1,35 @@
-/* Everything that is decided before the first task runs. */
+/* One stage of tasks, with everything that is decided before the first of them runs. */
 #pragma once
 
 #include "job/settings.h"
 #include "job/stored.pb-c.h"
+#include "plan/budget.h"
 #include "plan/splits.h"
 #include "runtime/code.h"
 
-typedef Mr__Pins mr_pins;
+typedef Mr__Choices mr_choices;
 
+/* It borrows everything from its planner, and nothing changes it. */
 typedef struct {
-    mr_job job;       /* Borrows its strings and boundaries. */
-    mr_app_info *app; /* Owned, like the rest. */
+    mr_job job;
+    const mr_app_info *app;
     mr_code code;
+    mr_format_spec format; /* The job's, as the app reads it. */
     mr_inputs inputs;
-    mr_format_spec format;          /* The job's, as the app reads it. */
-    uint64_t input_size;            /* Decoded, as first estimated. */
-    uint64_t split_size, pack_size; /* As in mr_split_rules. */
-    uint64_t unpack_size;           /* A larger file would hold the job up if it were one task. */
     mr_splits splits;
+    uint64_t *windows; /* In a stage that samples, where to read each of the inputs. */
+    mr_choices choices;
+    mr_budget budget;
+    uint64_t memory; /* All that is allowed on this machine, the coordinator's share included. */
     bool omits_empty_parts;
 } mr_plan;
 
-/* Given the app and the inputs, these choose the sizes above, and then the splits, partitions and
- * buckets: as the settings say, or else as an earlier run's `pins` do, which may be all zero. The
- * plan then borrows from those. */
-void mr_plan_sizes(mr_plan *plan, const mr_settings *settings, const mr_pins *pins, uint32_t slots);
-mr_status mr_plan_tasks(mr_plan *plan, const mr_settings *settings, const mr_pins *pins,
-                        mr_error *err);
 /* Whether a phase's code is as it was in an earlier run. */
-bool mr_plan_has_same_code(const mr_plan *plan, const mr_pins *pins, mr_phase phase);
-/* Borrows from the plan. */
-mr_pins mr_plan_pins(const mr_plan *plan);
-void mr_plan_free(mr_plan *plan);
+static inline bool mr_plan_has_same_code(const mr_plan *plan, const mr_choices *earlier,
+                                         mr_phase phase) {
+    return earlier->n_code_digests > phase &&
+           earlier->code_digests[phase] == plan->code.digests[phase];
+}
 
 /* Tasks are numbered as the scheduler numbers them: the maps, then the reduces. */
 static inline uint32_t mr_plan_maps(const mr_plan *plan) {
@@ -39,7 +37,7 @@ static inline uint32_t mr_plan_maps(const mr_plan *plan) {
 }
 
 static inline uint32_t mr_plan_task_count(const mr_plan *plan) {
-    return mr_plan_maps(plan) + plan->job.partitions;
+    return mr_plan_maps(plan) + mr_job_reduces(&plan->job);
 }
 
 static inline mr_phase mr_plan_phase(const mr_plan *plan, uint32_t task) {
@@ -55,7 +53,23 @@ static inline uint32_t mr_plan_index(const mr_plan *plan, uint32_t task) {
     return task - mr_plan_first_task(plan, mr_plan_phase(plan, task));
 }
 
-/* The tasks from this one on write the parts, in order. */
-static inline uint32_t mr_plan_first_part(const mr_plan *plan) {
-    return mr_plan_first_task(plan, plan->job.partitions > 0 ? MR_REDUCE : MR_MAP);
+/* What users call a task of this kind, such as "map" or "unpack". */
+static inline const char *mr_plan_task_name(const mr_plan *plan, uint32_t task) {
+    return mr_task_name(plan->job.work, mr_plan_phase(plan, task));
+}
+
+/* Whether a task writes a part, and not a file for the shuffle. */
+static inline bool mr_plan_writes_part(const mr_plan *plan, uint32_t task) {
+    return mr_job_writes_parts(&plan->job, mr_plan_phase(plan, task));
+}
+
+/* A map's split as the task takes it. The caller frees its `files` array. */
+static inline mr_split mr_plan_split(const mr_plan *plan, uint32_t map) {
+    const mr_split_plan *planned = &plan->splits.items[map];
+    mr_split split = mr_split_expand(&plan->inputs, planned);
+    if (plan->windows) {
+        split.windows = plan->windows + planned->first_file;
+        split.n_windows = planned->file_count;
+    }
+    return split;
 }

@@ -2,11 +2,15 @@
 
 #include "base/file.h"
 #include "base/folder.h"
-#include "format/framing.h"
+#include "base/log.h"
+#include "format/format.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
-enum { PLAN_VERSION = 1, PIECE_SIZE = 256 * MR_KIB };
+/* Each version has only added fields. */
+enum { PLAN_VERSION = 2, PIECE_SIZE = 256 * MR_KIB };
 
 /* Messages that are joined are read as one, so a long listing never has to be in memory twice. */
 static mr_status add_piece(mr_file *file, const mr_stored_plan *piece, mr_buffer *packed, bool last,
@@ -45,7 +49,7 @@ mr_status mr_plan_save(const mr_plan *plan, const mr_settings *settings, const c
     mr_stored_plan rest = MR__PLAN__INIT;
     rest.version = PLAN_VERSION;
     rest.job = (mr_job *)&plan->job;
-    rest.app = plan->app;
+    rest.app = (mr_app_info *)plan->app;
     rest.source = (char *)source;
     rest.skip_bad_records = settings->skip_bad_records;
     rest.skip_bad_files = settings->skip_bad_files;
@@ -53,17 +57,34 @@ mr_status mr_plan_save(const mr_plan *plan, const mr_settings *settings, const c
     char *path = mr_path_join(state_folder, "plan");
     mr_buffer packed = {0};
     mr_file file;
+    unlink(path); /* A step may keep the old one under another name. */
     mr_status status = mr_file_open(&file, path, MR_CREATE, err);
     if (status == MR_OK) status = write_lists(plan, &file, &packed, err);
     if (status == MR_OK) status = add_piece(&file, &rest, &packed, true, err);
     mr_file_close(&file);
     mr_buffer_free(&packed);
+    mr_inputs_shed(&plan->inputs);
     free(path);
     return status;
 }
 
+static char *path_for_step(const char *state_folder, uint32_t step) {
+    return mr_format("%s/plan-%u", state_folder, step + 1);
+}
+
+void mr_plan_keep_for_step(const char *from_folder, const char *state_folder, uint32_t step) {
+    char *from = mr_path_join(from_folder, "plan"), *to = path_for_step(state_folder, step);
+    unlink(to);
+    /* Without it, a dry run only knows less of why a map would run. */
+    if (link(from, to) != 0) mr_detail("cannot keep %s: %s", to, strerror(errno));
+    free(to);
+    free(from);
+}
+
 static bool take_plan(const mr_stored_plan *stored, mr_plan *plan) {
-    if (!stored || stored->version != PLAN_VERSION || !stored->job || !stored->app) return false;
+    if (!stored || stored->version == 0 || stored->version > PLAN_VERSION || !stored->job ||
+        !stored->app)
+        return false;
     plan->job = *stored->job;
     plan->app = stored->app;
     plan->format = mr_format_for(plan->job.format, (mr_input)plan->app->input);
@@ -79,9 +100,8 @@ static bool take_plan(const mr_stored_plan *stored, mr_plan *plan) {
     return true;
 }
 
-mr_status mr_plan_load(const char *state_folder, mr_plan *plan, mr_stored_plan **stored,
-                       mr_error *err) {
-    char *path = mr_path_join(state_folder, "plan");
+/* Frees the path. */
+static mr_status load(char *path, mr_plan *plan, mr_stored_plan **stored, mr_error *err) {
     mr_buffer packed = {0};
     *plan = (mr_plan){0};
     mr_status status = mr_read_file(path, &packed, err);
@@ -91,6 +111,16 @@ mr_status mr_plan_load(const char *state_folder, mr_plan *plan, mr_stored_plan *
     mr_buffer_free(&packed);
     free(path);
     return status;
+}
+
+mr_status mr_plan_load(const char *state_folder, mr_plan *plan, mr_stored_plan **stored,
+                       mr_error *err) {
+    return load(mr_path_join(state_folder, "plan"), plan, stored, err);
+}
+
+mr_status mr_plan_load_of_step(const char *state_folder, uint32_t step, mr_plan *plan,
+                               mr_stored_plan **stored, mr_error *err) {
+    return load(path_for_step(state_folder, step), plan, stored, err);
 }
 
 void mr_plan_unload(mr_plan *plan, mr_stored_plan *stored) {

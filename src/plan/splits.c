@@ -24,11 +24,6 @@ uint64_t mr_default_split_size(const mr_inputs *inputs, uint32_t slots, bool slo
     return slow_mapper ? size / SLOW_MAPPER_FACTOR : size;
 }
 
-/* The ranges of a framed file count its text, which is smaller than the file. */
-static uint64_t weight_of(const mr_input_file *file) {
-    return file->shape ? file->decoded_size : mr_input_weight(file);
-}
-
 /* A task reads all of its files as one input, in one format. */
 static bool can_share_task(const mr_input_file *a, const mr_input_file *b) {
     if (a->input != b->input) return false;
@@ -39,14 +34,14 @@ static bool can_share_task(const mr_input_file *a, const mr_input_file *b) {
 /* Whether a pack ends after this file. It depends on the file alone, with a chance that follows
  * its size, so adding or removing a file regroups only its neighbours. */
 static bool ends_pack(const mr_input_file *file, uint64_t split_size) {
-    return mr_hash(0, mr_str(file->name)) % split_size < weight_of(file) + OPEN_COST_BYTES;
+    return mr_hash(0, mr_str(file->name)) % split_size < mr_input_weight(file) + OPEN_COST_BYTES;
 }
 
 static mr_split_plan pack_from(const mr_inputs *inputs, size_t first, uint64_t split_size) {
-    mr_split_plan pack = {(uint32_t)first, 1, 0, weight_of(&inputs->files[first])};
+    mr_split_plan pack = {(uint32_t)first, 1, 0, mr_input_weight(&inputs->files[first])};
     for (size_t next = first + 1; next < inputs->count && pack.file_count < MAX_PACKED_FILES;
          next++, pack.file_count++) {
-        uint64_t length = pack.length + weight_of(&inputs->files[next]);
+        uint64_t length = pack.length + mr_input_weight(&inputs->files[next]);
         if (ends_pack(&inputs->files[next - 1], split_size) ||
             !can_share_task(&inputs->files[first], &inputs->files[next]) ||
             length + (uint64_t)pack.file_count * OPEN_COST_BYTES > split_size)

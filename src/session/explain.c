@@ -1,5 +1,4 @@
-/* Compares a run with the last one in its folder, to say what will run and why. */
-#include "session/job_run.h"
+#include "session/explain.h"
 
 #include "base/log.h"
 #include "base/units.h"
@@ -40,9 +39,9 @@ static void add_name(mr_buffer *text, const char *before, const char *name) {
     mr_buffer_printf(text, "%s%s", before, shown);
 }
 
-static void add_gone_inputs(const mr_job_run *run, const mr_inputs *earlier, size_t limit,
+static void add_gone_inputs(const mr_plan *plan, const mr_inputs *earlier, size_t limit,
                             mr_buffer *text) {
-    file_index now = index_files(&run->plan.inputs);
+    file_index now = index_files(&plan->inputs);
     size_t gone = 0;
     for (size_t i = 0; i < earlier->count; i++) {
         const mr_input_file *file = &earlier->files[i];
@@ -54,13 +53,13 @@ static void add_gone_inputs(const mr_job_run *run, const mr_inputs *earlier, siz
     free(now.files);
 }
 
-static void add_reason(const mr_job_run *run, file_index earlier, uint32_t map, mr_buffer *text) {
-    const mr_split_plan *split = &run->plan.splits.items[map];
-    const char *reason = run->ledger.results[map] ? "was mapped, but that output is not kept"
-                                                  : "has not been mapped as this split";
+static void add_reason(const mr_ledger *ledger, file_index earlier, uint32_t map, mr_buffer *text) {
+    const mr_split_plan *split = &ledger->plan->splits.items[map];
+    const char *reason = ledger->results[map] ? "was mapped, but that output is not kept"
+                                              : "has not been mapped as this split";
     mr_buffer_printf(text, "\n  map %u", map);
     if (split->file_count == 0) return;
-    const mr_input_file *files = &run->plan.inputs.files[split->first_file], *named = files;
+    const mr_input_file *files = &ledger->plan->inputs.files[split->first_file], *named = files;
     for (const mr_input_file *file = files; file < files + split->file_count; file++) {
         const mr_input_file *namesake = find_namesake(earlier, file);
         if (namesake && mr_input_identity(namesake) == mr_input_identity(file)) continue;
@@ -85,24 +84,28 @@ static uint32_t count_reduces_to_run(const mr_ledger *ledger) {
     return count;
 }
 
-static void add_maps(const mr_job_run *run, const mr_inputs *earlier, bool output_is_needed,
-                     mr_buffer *text) {
-    const mr_plan *plan = &run->plan;
-    const char *common =
-        !run->settings->resume || !run->earlier ? "there is no earlier work to go on from"
-        : !mr_plan_has_same_code(plan, run->earlier, MR_MAP)
-            ? "the map code or the parameters have changed"
-        : run->earlier->partitions != plan->job.partitions ? "the number of partitions has changed"
-                                                           : NULL;
+/* Why every map would run, or NULL. */
+static const char *find_common_reason(const mr_plan *plan, const mr_choices *choices) {
+    if (!choices) return "there is no earlier work to go on from";
+    if (!mr_plan_has_same_code(plan, choices, MR_MAP))
+        return "the map code or the parameters have changed";
+    if (choices->partitions != plan->job.partitions) return "the number of partitions has changed";
+    return NULL;
+}
+
+static void add_maps(const mr_ledger *ledger, const mr_choices *choices, const mr_inputs *earlier,
+                     bool output_is_needed, mr_buffer *text) {
+    const mr_plan *plan = ledger->plan;
+    const char *common = find_common_reason(plan, choices);
     file_index index = index_files(earlier);
     mr_buffer reasons = {0};
     uint64_t bytes = 0;
     uint32_t count = 0;
     for (uint32_t map = 0; output_is_needed && map < mr_plan_maps(plan); map++) {
-        if (run->ledger.outputs[map] != MR_OUTPUT_GONE) continue;
+        if (ledger->outputs[map] != MR_OUTPUT_GONE) continue;
         count++;
         bytes += plan->splits.items[map].length;
-        if (!common) add_reason(run, index, map, &reasons);
+        if (!common) add_reason(ledger, index, map, &reasons);
     }
     mr_buffer_printf(text, "would run %u of %u maps, on %s of %s", count, mr_plan_maps(plan),
                      mr_size_text(bytes).text, mr_size_text(mr_inputs_size(&plan->inputs)).text);
@@ -112,33 +115,93 @@ static void add_maps(const mr_job_run *run, const mr_inputs *earlier, bool outpu
     free(index.files);
 }
 
-static void add_reduces(const mr_job_run *run, uint32_t count, mr_buffer *text) {
-    const mr_plan *plan = &run->plan;
+static void add_reduces(const mr_ledger *ledger, const mr_choices *choices, uint32_t count,
+                        mr_buffer *text) {
+    const mr_plan *plan = ledger->plan;
     bool some_may_stand = false;
     for (uint32_t task = mr_plan_maps(plan); task < mr_plan_task_count(plan); task++)
-        some_may_stand |= run->ledger.outputs[task] != MR_OUTPUT_GONE;
-    bool uncertain = some_may_stand && run->ledger.unknown_maps > 0;
+        some_may_stand |= ledger->outputs[task] != MR_OUTPUT_GONE;
+    bool uncertain = some_may_stand && ledger->unknown_maps > 0;
     mr_buffer_printf(text, "\nwould run %s%u of %u reduces", uncertain ? "up to " : "", count,
                      plan->job.partitions);
-    if (count == 0 || !run->settings->resume || !run->earlier) return;
-    mr_buffer_printf(text, "\n  %s",
-                     uncertain ? "those whose input those maps change"
-                     : !mr_plan_has_same_code(plan, run->earlier, MR_REDUCE)
-                         ? "the reduce code or the parameters have changed"
-                         : "their input has changed, or they have no part");
+    if (count == 0 || !choices) return;
+    if (uncertain)
+        mr_buffer_printf(text, "\n  those whose input those maps change");
+    else if (!mr_plan_has_same_code(plan, choices, MR_REDUCE))
+        mr_buffer_printf(text, "\n  the reduce code or the parameters have changed");
+    else
+        mr_buffer_printf(text, "\n  their input has changed, or they have no part");
 }
 
-void mr_run_explain(const mr_job_run *run, mr_buffer *text) {
+/* A plan that cannot be loaded has no inputs. Unload it in any case. */
+static void load_earlier_plan(const mr_stage *stage, mr_plan *plan, mr_stored_plan **stored) {
+    const char *state = stage->session->workspace.folder.state;
+    mr_error ignored;
+    if (mr_steps_are_a_chain(&stage->session->steps))
+        mr_plan_load_of_step(state, stage->round.step, plan, stored, &ignored);
+    else
+        mr_plan_load(state, plan, stored, &ignored);
+}
+
+/* Only a step's first round is sure to read the files that its kept plan lists. */
+static bool reads_listed_files(const mr_stage *stage) {
+    return stage->round.turn == 0 && stage->round.app_stage == 0;
+}
+
+void mr_list_gone_inputs(const mr_stage *stage, mr_buffer *text) {
+    if (!reads_listed_files(stage)) return;
     mr_plan earlier;
     mr_stored_plan *stored;
-    mr_error ignored;
-    mr_plan_load(run->folder.state, &earlier, &stored, &ignored);
-    if (run->settings->dry_run) {
-        uint32_t reduces = count_reduces_to_run(&run->ledger);
-        add_maps(run, &earlier.inputs, reduces > 0 || run->plan.job.partitions == 0, text);
-        if (run->plan.job.partitions > 0) add_reduces(run, reduces, text);
-    }
-    add_gone_inputs(run, &earlier.inputs, run->settings->dry_run ? SIZE_MAX : MAX_LOGGED_NAMES,
-                    text);
+    load_earlier_plan(stage, &earlier, &stored);
+    add_gone_inputs(stage->ledger.plan, &earlier.inputs, MAX_LOGGED_NAMES, text);
     mr_plan_unload(&earlier, stored);
+}
+
+void mr_explain_stage(const mr_stage *stage, const mr_choices *choices, mr_buffer *text) {
+    const mr_ledger *ledger = &stage->ledger;
+    const bool has_reduces = ledger->plan->job.partitions > 0;
+    mr_plan earlier;
+    mr_stored_plan *stored;
+    load_earlier_plan(stage, &earlier, &stored);
+    uint32_t reduces = count_reduces_to_run(ledger);
+    add_maps(ledger, choices, &earlier.inputs, reduces > 0 || !has_reduces, text);
+    if (has_reduces) add_reduces(ledger, choices, reduces, text);
+    if (reads_listed_files(stage)) add_gone_inputs(ledger->plan, &earlier.inputs, SIZE_MAX, text);
+    mr_buffer_printf(text, "\n");
+    mr_plan_unload(&earlier, stored);
+}
+
+static void add_heading(const mr_steps *steps, uint32_t step, mr_buffer *text) {
+    mr_buffer_printf(text, "step %u of %u, %s:\n", step + 1, steps->count,
+                     mr_step_name(&steps->items[step]));
+}
+
+static void add_finished_job(const mr_round *round, mr_buffer *text) {
+    const mr_phase_status *maps = round->phases[MR_MAP], *reduces = round->phases[MR_REDUCE];
+    mr_buffer_printf(text, "would run 0 of %u maps, on 0 B of %s\n", maps->tasks,
+                     mr_size_text(maps->bytes_expected).text);
+    if (reduces->tasks > 0) mr_buffer_printf(text, "would run 0 of %u reduces\n", reduces->tasks);
+}
+
+void mr_explain_finished_rounds(const mr_session *session, mr_buffer *text) {
+    const mr_steps *steps = &session->steps;
+    const mr_rounds *rounds = &session->rounds;
+    const mr_round_id next = mr_rounds_next(rounds, steps);
+    if (!mr_steps_are_a_chain(steps)) {
+        if (rounds->count > 0) add_finished_job(rounds->summaries[0], text);
+    } else if (next.step == steps->count) {
+        mr_buffer_printf(text, "would run nothing: every step is done\n");
+    } else {
+        if (rounds->count > 0) mr_buffer_printf(text, "earlier steps are done\n");
+        add_heading(steps, next.step, text);
+    }
+}
+
+void mr_explain_later_steps(const mr_session *session, uint32_t step, mr_buffer *text) {
+    for (uint32_t later = step + 1; later < session->steps.count; later++) {
+        add_heading(&session->steps, later, text);
+        mr_buffer_printf(text, "would run %s\n",
+                         session->settings->resume ? "where its input or code has changed"
+                                                   : "in full");
+    }
 }

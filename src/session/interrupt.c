@@ -8,17 +8,16 @@
 #include <string.h>
 #include <unistd.h>
 
-static const mr_job_folder *volatile job_folder, *volatile outer_folder;
+static const mr_job_folder *volatile job_folder;
 static const mr_pool *volatile worker_pool;
-static const char *volatile farewell;
+static const char *volatile message;
 
 void mr_interrupt_exit(int number) {
     mr_footer_erase();
     if (worker_pool) mr_pool_abandon(worker_pool);
     mr_end_orphans(NULL, NULL);
     if (job_folder) mr_job_folder_abandon(job_folder);
-    if (outer_folder) mr_job_folder_abandon(outer_folder);
-    while (farewell && write(STDERR_FILENO, farewell, strlen(farewell)) < 0 && errno == EINTR)
+    while (message && write(STDERR_FILENO, message, strlen(message)) < 0 && errno == EINTR)
         continue;
     if (number != SIGTERM) {
         sigset_t only;
@@ -41,16 +40,12 @@ void mr_interrupt_set_folder(const mr_job_folder *folder) {
     job_folder = folder;
 }
 
-void mr_interrupt_set_outer_folder(const mr_job_folder *folder) {
-    outer_folder = folder;
-}
-
 void mr_interrupt_set_pool(const mr_pool *pool) {
     worker_pool = pool;
 }
 
-void mr_interrupt_set_farewell(const char *line) {
-    farewell = line;
+void mr_interrupt_set_message(const char *line) {
+    message = line;
 }
 
 sigset_t mr_interrupt_defer(void) {

@@ -12,14 +12,12 @@ enum { MR_EXIT_STOPPED = 75 };
 
 /* From now on, a stop signal that no event loop takes calls mr_interrupt_exit. */
 void mr_interrupt_install(void);
-/* Names a folder to abandon, or NULL. It is borrowed, like the next. */
+/* Names a folder to abandon, or NULL. It is borrowed, like the rest. */
 void mr_interrupt_set_folder(const mr_job_folder *folder);
-/* And a second: a chain's, beside that of its current round. */
-void mr_interrupt_set_outer_folder(const mr_job_folder *folder);
 /* Names a pool to abandon, or NULL. */
 void mr_interrupt_set_pool(const mr_pool *pool);
 /* Names a line to print, or NULL. */
-void mr_interrupt_set_farewell(const char *line);
+void mr_interrupt_set_message(const char *line);
 
 /* Kills every process that the job started, abandons the folder and prints the line. Then ends as
  * the signal would have, except that SIGTERM exits with MR_EXIT_STOPPED. */

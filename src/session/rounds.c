@@ -1,68 +1,59 @@
 #include "session/rounds.h"
 
-#include "base/folder.h"
-#include "coordinator/job_folder.h"
-#include "format/pin.h"
-#include "plan/listing.h"
-#include "store/s3.h"
+#include "base/log.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-enum { CHAIN_VERSION = 1 };
-
-static bool is_whole(const mr_round *round) {
-    return mr_phases_are_whole(round->phases, round->n_phases);
+mr_round *mr_blank_round(void) {
+    mr_task_result nothing = MR__TASK_RESULT__INIT;
+    mr_phase_status phase = MR__PHASE_STATUS__INIT, *phases[] = {&phase, &phase};
+    phase.total = &nothing;
+    mr_round blank = MR__ROUND__INIT;
+    blank.phases = phases;
+    blank.n_phases = MR_COUNT(phases);
+    return mr_message_copy(&blank);
 }
 
-mr_status mr_rounds_load(const char *state_folder, mr_rounds *out, mr_error *err) {
-    char *path = mr_path_join(state_folder, MR_CHAIN_FILE);
-    mr_buffer packed = {0};
-    mr_status status = mr_exists(path) ? mr_read_file(path, &packed, err) : MR_OK;
-    Mr__Chain *chain = mr_message_unpack(&mr__chain__descriptor, mr_buffer_bytes(&packed));
-    if (chain && chain->version > CHAIN_VERSION)
-        status = mr_error_set(
-            err, MR_FAILED, "%s is from a newer millrace; give --overwrite to start afresh", path);
-    for (size_t i = 0;
-         status == MR_OK && chain && i < chain->n_rounds && is_whole(chain->rounds[i]); i++)
-        MR_PUSH(out->items, out->count, mr_message_copy(chain->rounds[i]));
-    mr_message_free(chain);
-    mr_buffer_free(&packed);
-    free(path);
-    return status;
+void mr_rounds_add(mr_rounds *self, mr_round_id id, mr_round_record *record) {
+    const mr_round *round = record->round;
+    assert(round && mr_phases_are_whole(round->phases, round->n_phases));
+    self->records = mr_grow(self->records, self->count, sizeof(mr_round_record *));
+    self->summaries = mr_grow(self->summaries, self->count, sizeof(mr_round *));
+    self->ids = mr_grow(self->ids, self->count, sizeof *self->ids);
+    self->records[self->count] = record;
+    self->summaries[self->count] = record->round;
+    self->ids[self->count] = id;
+    self->count++;
+
+    self->latest.of_step[id.step] = record;
+    for (size_t i = 0; i < round->n_counters; i++)
+        mr_counters_add(&self->counters, round->counters[i]->name, round->counters[i]->total);
+    self->skipped_records += round->phases[MR_MAP]->skipped + round->phases[MR_REDUCE]->skipped;
+    self->skipped_files += round->phases[MR_MAP]->skipped_files;
 }
 
-mr_status mr_rounds_save(const char *state_folder, const mr_rounds *rounds, bool sync,
-                         mr_error *err) {
-    Mr__Chain chain = MR__CHAIN__INIT;
-    chain.version = CHAIN_VERSION;
-    chain.rounds = rounds->items;
-    chain.n_rounds = rounds->count;
-    char *path = mr_path_join(state_folder, MR_CHAIN_FILE);
-    mr_buffer packed = {0};
-    mr_message_pack(&chain, &packed);
-    mr_status status = mr_replace_file(path, mr_buffer_bytes(&packed), sync, err);
-    if (status == MR_OK && sync) status = mr_sync_folder(state_folder, err);
-    mr_buffer_free(&packed);
-    free(path);
-    return status;
+void mr_rounds_truncate(mr_rounds *self, size_t count) {
+    mr_rounds kept = {0};
+    for (size_t i = 0; i < self->count; i++) {
+        if (i < count)
+            mr_rounds_add(&kept, self->ids[i], self->records[i]);
+        else
+            mr_message_free(self->records[i]);
+    }
+    free(self->records);
+    free(self->summaries);
+    free(self->ids);
+    mr_counters_free(&self->counters);
+    *self = kept;
 }
 
-uint64_t mr_digest_result(const char *folder) {
-    char *marker = mr_path_join(folder, "_SUCCESS");
-    mr_inputs parts = {0};
-    mr_error ignored;
-    char *paths[] = {marker, (char *)folder};
-    bool listed = mr_is_s3(folder) ? mr_inputs_list(paths, 2, NULL, &parts, &ignored) == MR_OK
-                                   : mr_exists(marker) && mr_inputs_list_paths(paths + 1, 1, &parts,
-                                                                               &ignored) == MR_OK;
-    uint64_t digest =
-        listed ? mr_inputs_identity(&parts, mr_is_s3(folder) ? 0 : strlen(folder)) : 0;
-    mr_inputs_free(&parts);
-    free(marker);
-    return digest;
+void mr_rounds_free(mr_rounds *self) {
+    mr_rounds_truncate(self, 0);
 }
 
-const mr_counter *mr_round_counter(const mr_round *round, const char *name) {
+/* A command's counter is called "GROUP NAME", and NAME will do for it. */
+static const mr_counter *find_counter(const mr_round *round, const char *name) {
     const mr_counter *in_group = NULL;
     for (size_t i = round->n_counters; i-- > 0;) {
         const char *whole = round->counters[i]->name, *space = strchr(whole, ' ');
@@ -72,19 +63,119 @@ const mr_counter *mr_round_counter(const mr_round *round, const char *name) {
     return in_group;
 }
 
-const mr_counter *mr_rounds_latest_counter(const mr_rounds *rounds, const char *name) {
+/* Searches the last `count` rounds, from the last one back. */
+static const mr_counter *find_latest_counter(const mr_rounds *self, size_t count,
+                                             const char *name) {
     const mr_counter *counter = NULL;
-    for (size_t i = rounds->count; !counter && i-- > 0;)
-        counter = mr_round_counter(rounds->items[i], name);
+    for (size_t i = 1; !counter && i <= count; i++)
+        counter = find_counter(self->summaries[self->count - i], name);
     return counter;
 }
 
-mr_counters mr_rounds_counters(const mr_rounds *rounds) {
-    mr_counters totals = {0};
-    for (size_t at = 0; at < rounds->count; at++) {
-        const mr_round *round = rounds->items[at];
-        for (size_t i = 0; i < round->n_counters; i++)
-            mr_counters_add(&totals, round->counters[i]->name, round->counters[i]->total);
+static mr_round_id last_id(const mr_rounds *self) {
+    return self->ids[self->count - 1];
+}
+
+static const mr_step *last_step(const mr_rounds *self, const mr_steps *steps) {
+    return &steps->items[last_id(self).step];
+}
+
+static bool ended_turn(const mr_rounds *self, const mr_step *step) {
+    return last_id(self).app_stage + 1 == step->stage_count;
+}
+
+static bool has_more_turns(const mr_rounds *self, const mr_step *step) {
+    return last_id(self).turn + 1 < mr_step_most_turns(step->settings);
+}
+
+/* The --until counter of the turn that has just ended, or NULL. */
+static const mr_counter *find_until(const mr_rounds *self, const mr_step *step) {
+    return find_latest_counter(self, step->stage_count, step->settings->until);
+}
+
+static int64_t left_to_do(const mr_rounds *self, const mr_step *step) {
+    const mr_counter *counter = find_until(self, step);
+    return counter ? counter->total : 0;
+}
+
+/* `before` rounds of the list came before the one with this id and summary. */
+static mr_round_id round_after(const mr_rounds *self, size_t before, const mr_step *step,
+                               mr_round_id id, const mr_round *summary) {
+    const char *until = step->settings->until;
+    if (id.app_stage + 1 < step->stage_count)
+        return (mr_round_id){.step = id.step, .turn = id.turn, .app_stage = id.app_stage + 1};
+    bool repeats = id.turn + 1 < mr_step_most_turns(step->settings);
+    if (repeats && until) {
+        const mr_counter *left = find_counter(summary, until);
+        for (size_t i = 1; !left && i <= id.app_stage; i++)
+            left = find_counter(self->summaries[before - i], until);
+        repeats = left && left->total != 0;
     }
-    return totals;
+    if (repeats) return (mr_round_id){.step = id.step, .turn = id.turn + 1};
+    return (mr_round_id){.step = id.step + 1};
+}
+
+mr_round_id mr_round_after(const mr_rounds *self, const mr_steps *steps, mr_round_id id,
+                           const mr_round *summary) {
+    return round_after(self, self->count, &steps->items[id.step], id, summary);
+}
+
+mr_round_id mr_rounds_next(const mr_rounds *self, const mr_steps *steps) {
+    if (self->count == 0) return (mr_round_id){0};
+    return round_after(self, self->count - 1, last_step(self, steps), last_id(self),
+                       mr_rounds_last(self)->round);
+}
+
+static bool stopped_short(const mr_rounds *self, const mr_step *step) {
+    return step->settings->until && ended_turn(self, step) && !has_more_turns(self, step) &&
+           left_to_do(self, step) != 0;
+}
+
+bool mr_rounds_ran_out(const mr_rounds *self, const mr_steps *steps) {
+    const mr_step *step = last_step(self, steps);
+    return stopped_short(self, step) && !step->settings->repeat;
+}
+
+static mr_status list_counters(const mr_round *round, mr_error *err) {
+    mr_error_append(err, "; %s counted", round->name);
+    for (size_t i = 0; i < round->n_counters; i++)
+        mr_error_append(err, "%s %s", i > 0 ? "," : "",
+                        mr_quote(mr_str(round->counters[i]->name)).text);
+    if (round->n_counters == 0) mr_error_append(err, " nothing");
+    return err->code;
+}
+
+mr_status mr_rounds_check_until(const mr_rounds *self, const mr_steps *steps, mr_error *err) {
+    const mr_step *step = last_step(self, steps);
+    const char *until = step->settings->until;
+    if (until && ended_turn(self, step) && last_id(self).turn == 0 && !find_until(self, step)) {
+        mr_error_set(err, MR_FAILED, "there is no counter %s, so the step ran only once",
+                     mr_quote(mr_str(until)).text);
+        list_counters(mr_rounds_last(self)->round, err);
+        mr_log("warning: --until: %s", err->message);
+    }
+    if (!stopped_short(self, step)) return MR_OK;
+    mr_error_set(err, MR_FAILED, "%s is still %" PRId64 " after %u rounds", until,
+                 left_to_do(self, step), last_id(self).turn + 1);
+    if (mr_rounds_ran_out(self, steps))
+        return mr_error_append(err, "; give --repeat N to stop after N rounds whatever it is");
+    mr_log("warning: %s", err->message);
+    return MR_OK;
+}
+
+mr_status mr_rounds_pass_counters(const mr_rounds *self, const mr_step_settings *step,
+                                  int64_t **out, mr_error *err) {
+    *out = mr_alloc(step->passed.count, sizeof **out);
+    for (size_t i = 0; i < step->passed.count; i++) {
+        const char *name = step->passed.items[i];
+        const mr_counter *counter = find_latest_counter(self, self->count, name);
+        const mr_round *last = mr_rounds_last(self)->round;
+        if (counter) (*out)[i] = counter->total;
+        /* Code that got no input has had no chance to name its counters. */
+        if (counter || last->phases[MR_MAP]->total->records_in == 0) continue;
+        mr_error_set(err, MR_FAILED, "--pass: no earlier step has the counter %s",
+                     mr_quote(mr_str(name)).text);
+        return list_counters(last, err);
+    }
+    return MR_OK;
 }

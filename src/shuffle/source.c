@@ -36,7 +36,7 @@ void mr_source_close(mr_source *source) {
 
 mr_status mr_source_read_in(mr_source *source, const char *folder, uint32_t map, uint32_t bucket,
                             mr_block_sink *sink, mr_error *err) {
-    char *path = mr_output_path_in(folder, MR_MAP, source->outputs->attempts[map]);
+    char *path = mr_map_output_path(folder, source->outputs->attempts[map]);
     mr_status status = mr_map_output_read(path, source->outputs->checksums[map], bucket,
                                           &source->buffer, sink, err);
     free(path);

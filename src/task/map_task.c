@@ -1,6 +1,6 @@
 /* split -> records -> map -> fold table -> combiner -> buckets -> one indexed file,
  * or in a map-only job straight from map to a part. */
-#include "task/task.h"
+#include "task/kinds.h"
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -64,11 +64,11 @@ static mr_status map_split(mr_task_attempt *attempt, mr_emit_target to, shrinker
     return status;
 }
 
-static mr_status map_to_part(mr_task_attempt *attempt, mr_file *output, mr_arena memory,
+static mr_status map_to_part(mr_task_attempt *attempt, const mr_part_files *files, mr_arena memory,
                              mr_task_result *result) {
     mr_account *account = &attempt->account;
     mr_part_target part;
-    mr_part_writer_start(&part.writer, account->job, output, &memory);
+    mr_part_writer_open(&part.writer, files, account->job, &memory);
     mr_status status = map_split(attempt, mr_part_target_of(&part), NULL);
     if (status == MR_OK) status = mr_part_writer_finish(&part.writer, result, &account->error);
     mr_part_writer_free(&part.writer);
@@ -88,13 +88,13 @@ static void report_shares(const mr_job *job, uint64_t *shares, mr_task_result *r
     }
 }
 
-static mr_status map_to_shuffle(mr_task_attempt *attempt, mr_file *output, mr_arena memory,
-                                mr_task_result *result) {
+static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *files,
+                                mr_arena memory, mr_task_result *result) {
     const mr_job *job = attempt->account.job;
     mr_error *err = &attempt->account.error;
     mr_router router;
     shrinker shrink = {0};
-    MR_TRY(mr_router_start(&router, job, attempt->runtime, output, &memory, err));
+    MR_TRY(mr_router_start(&router, job, attempt->runtime, files->text, &memory, err));
     if (job->digests_shares) {
         attempt->shares = mr_alloc(mr_job_buckets(job), sizeof *attempt->shares);
         router.writer.shares = attempt->shares;
@@ -112,8 +112,8 @@ static mr_status map_to_shuffle(mr_task_attempt *attempt, mr_file *output, mr_ar
     return status;
 }
 
-mr_status mr_map_task_run(mr_task_attempt *attempt, mr_file *output, mr_arena memory,
+mr_status mr_map_task_run(mr_task_attempt *attempt, const mr_part_files *files, mr_arena memory,
                           mr_task_result *result) {
-    if (attempt->account.job->partitions == 0) return map_to_part(attempt, output, memory, result);
-    return map_to_shuffle(attempt, output, memory, result);
+    if (attempt->account.job->partitions == 0) return map_to_part(attempt, files, memory, result);
+    return map_to_shuffle(attempt, files, memory, result);
 }

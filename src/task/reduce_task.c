@@ -1,5 +1,5 @@
 /* For each of the partition's buckets in turn: blocks -> fold table -> sorter -> reduce -> part. */
-#include "task/task.h"
+#include "task/kinds.h"
 
 #include "base/stopwatch.h"
 #include "base/units.h"
@@ -92,15 +92,15 @@ static void start_groups(reducer *reduce) {
     reduce->part.writer.reduce_key = &groups->sort_key;
 }
 
-mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source, mr_file *output,
-                             mr_arena memory, mr_task_result *result) {
+mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source,
+                             const mr_part_files *files, mr_arena memory, mr_task_result *result) {
     mr_runtime *runtime = attempt->runtime;
     mr_account *account = &attempt->account;
     const mr_job *job = account->job;
     const uint64_t started_ms = mr_now_ms();
     const mr_fold fold = runtime->traits.fold == MR_FOLD_COUNT ? MR_FOLD_SUM : runtime->traits.fold;
     reducer reduce = {.sink = {take_block}, .attempt = attempt};
-    mr_part_writer_start(&reduce.part.writer, job, output, &memory);
+    mr_part_writer_open(&reduce.part.writer, files, job, &memory);
     start_groups(&reduce);
     if (fold && !job->order)
         mr_fold_table_start(&reduce.table, fold, MR_REDUCE, &reduce.sorter.sink, &memory,

@@ -1,24 +1,12 @@
 #include "task/task.h"
 
-#include "base/folder.h"
 #include "base/units.h"
-#include "codec/codec.h"
-#include "output/part_name.h"
-#include "store/s3_upload.h"
+#include "store/store.h"
+#include "task/kinds.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
-static uint64_t library_memory(const mr_job *job) {
-    uint64_t for_s3 = job->uses_s3 ? MR_S3_CLIENT_MEMORY : 0;
-    return for_s3 + (job->part_codec ? MR_COMPRESSOR_MEMORY : 0);
-}
-
-uint64_t mr_codec_memory(const mr_job *job) {
-    return job->decoder_window + library_memory(job);
-}
-
-/* Codecs and libcurl use the heap, so as much of the arena stays untouched. A decoder is allowed
+/* Codecs and stores use the heap, so as much of the arena stays untouched. A decoder is allowed
  * more than was seen to be needed, since only some of the files were looked at. */
 static mr_status leave_room_for_codecs(mr_task_attempt *attempt, mr_arena *memory) {
     const mr_job *job = attempt->account.job;
@@ -26,27 +14,28 @@ static mr_status leave_room_for_codecs(mr_task_attempt *attempt, mr_arena *memor
         return mr_error_set(
             &attempt->account.error, MR_FAILED,
             "%s needs %s more for each slot; give the worker more --memory, or fewer slots",
-            job->decoder_window || job->part_codec ? "the job's compression" : "S3",
+            job->decoder_window || job->part_codec ? "the job's compression" : job->store_name,
             mr_size_text(MR_MIN_TASK_MEMORY + mr_codec_memory(job) - memory->size).text);
-    memory->size -= library_memory(job);
-    if (job->decoder_window)
+    memory->size -= mr_library_memory(job);
+    if (job->decoder_window) {
         attempt->decoder_memory =
             MR_MAX(job->decoder_window, (memory->size - MR_MIN_TASK_MEMORY) / 2);
-    if (job->decoder_window) memory->size -= attempt->decoder_memory;
+        memory->size -= attempt->decoder_memory;
+    }
     return MR_OK;
 }
 
 static mr_status put_named(mr_named_sink *sink, size_t output, mr_bytes key, mr_bytes value,
                            mr_error *err) {
-    return mr_named_outputs_put(&((mr_task_attempt *)sink)->named, output, key, value, err);
+    return mr_named_outputs_put(&((mr_task_attempt *)sink)->output.named, output, key, value, err);
 }
 
 static char *named_path(const mr_named_sink *sink, size_t output) {
-    return mr_named_outputs_program_path(&((const mr_task_attempt *)sink)->named, output);
+    return mr_named_outputs_program_path(&((const mr_task_attempt *)sink)->output.named, output);
 }
 
 static mr_status collect_named(mr_named_sink *sink, mr_error *err) {
-    return mr_named_outputs_collect(&((mr_task_attempt *)sink)->named, err);
+    return mr_named_outputs_collect(&((mr_task_attempt *)sink)->output.named, err);
 }
 
 void mr_task_open(mr_task_attempt *attempt, mr_runtime *runtime, const mr_job *job,
@@ -60,79 +49,41 @@ void mr_task_open(mr_task_attempt *attempt, mr_runtime *runtime, const mr_job *j
 
 void mr_task_close(mr_task_attempt *attempt) {
     mr_account_close(&attempt->account);
-    mr_named_outputs_free(&attempt->named);
-    mr_message_free(attempt->upload);
+    mr_attempt_output_free(&attempt->output);
     mr_message_free(attempt->load);
+    mr_message_free(attempt->unpacked);
+    mr_message_free(attempt->sample);
     free(attempt->shares);
+}
+
+static mr_status map_or_reduce(mr_task_attempt *attempt, mr_source *source, mr_arena memory,
+                               mr_part_files files, mr_task_result *result) {
+    MR_TRY(attempt->account.assignment->phase == MR_MAP
+               ? mr_map_task_run(attempt, &files, memory, result)
+               : mr_reduce_task_run(attempt, source, &files, memory, result));
+    mr_account_report(&attempt->account, result);
+    return MR_OK;
 }
 
 mr_status mr_task_write(mr_task_attempt *attempt, mr_source *source, mr_arena memory,
                         mr_file *output, mr_task_result *result) {
-    const mr_assignment *assignment = attempt->account.assignment;
     mr__task_result__init(result);
     MR_TRY(leave_room_for_codecs(attempt, &memory));
-    MR_TRY(assignment->phase == MR_MAP
-               ? mr_map_task_run(attempt, output, memory, result)
-               : mr_reduce_task_run(attempt, source, output, memory, result));
-    mr_account_report(&attempt->account, result);
-    MR_TRY(mr_named_outputs_finish(&attempt->named, result, &attempt->account.error));
-    bool sync =
-        attempt->account.job->sync && mr_job_writes_parts(attempt->account.job, assignment->phase);
-    return mr_file_finish(output, sync, &attempt->account.error);
-}
-
-static mr_status upload_part(mr_task_attempt *attempt, mr_file *part, mr_task_result *result) {
-    char *name = mr_part_name(attempt->account.job, attempt->account.assignment->task);
-    char *url = mr_path_join(attempt->account.job->output_url, name);
-    mr_s3_upload upload = {url, attempt->account.assignment->attempt};
-    mr_status status = mr_s3_upload_file(&upload, part, &attempt->account.progress->keys_done,
-                                         &attempt->account.error);
-    Mr__Upload staged = {PROTOBUF_C_MESSAGE_INIT(&mr__upload__descriptor),
-                         url,
-                         upload.id,
-                         upload.etags.count,
-                         upload.etags.items,
-                         upload.mark};
-    if (status == MR_OK) result->upload = attempt->upload = mr_message_copy(&staged);
-    mr_s3_upload_free(&upload);
-    free(url);
-    free(name);
-    return status;
-}
-
-/* The part goes by way of a file, from which any piece can be sent again and which takes no memory.
- */
-static mr_status run_to_s3(mr_task_attempt *attempt, mr_source *source, mr_arena memory,
-                           mr_task_result *result) {
-    mr_file part, output;
-    MR_TRY(mr_file_open_temporary(&part, mr_job_spill_folder(attempt->account.job),
-                                  &attempt->account.error));
-    mr_status status = mr_file_duplicate(&output, part.fd, part.path, &attempt->account.error);
-    if (status == MR_OK) status = mr_task_write(attempt, source, memory, &output, result);
-    if (status == MR_OK) status = upload_part(attempt, &part, result);
-    mr_file_close(&output);
-    mr_file_close(&part);
-    return status;
+    MR_TRY(map_or_reduce(attempt, source, memory, (mr_part_files){.text = output}, result));
+    return mr_file_finish(output, false, &attempt->account.error);
 }
 
 mr_status mr_task_run(mr_task_attempt *attempt, mr_source *source, mr_arena memory,
                       mr_task_result *result) {
-    const mr_assignment *assignment = attempt->account.assignment;
-    mr_s3_set_patience(MR_S3_PATIENCE_MS); /* The job has been planned, so the address is right. */
-    if (*attempt->account.job->output_url &&
-        mr_job_writes_parts(attempt->account.job, assignment->phase))
-        return run_to_s3(attempt, source, memory, result);
-    char *path = mr_job_output_path(attempt->account.job, assignment->phase, assignment->attempt);
-    mr_file output;
-    mr_status status = mr_file_open(&output, path, MR_CREATE, &attempt->account.error);
-    if (status == MR_OK)
-        status = mr_named_outputs_start(&attempt->named, attempt->account.job, assignment,
-                                        &attempt->account.error);
-    if (attempt->named.folder) attempt->account.named = &attempt->named_sink;
-    if (status == MR_OK) status = mr_task_write(attempt, source, memory, &output, result);
-    if (status != MR_OK) unlink(path);
-    if (status != MR_OK && attempt->named.folder) mr_remove_tree(attempt->named.folder);
-    mr_file_close(&output);
-    free(path);
-    return status;
+    mr_account *account = &attempt->account;
+    mr_attempt_output *output = &attempt->output;
+    mr__task_result__init(result);
+    mr_stores_set_patience(MR_STORE_PATIENCE_MS); /* Planning has shown the address to be right. */
+    MR_TRY(leave_room_for_codecs(attempt, &memory));
+    if (account->job->work == MR_UNPACK) return mr_unpack_task_run(attempt, result);
+    if (account->job->work == MR_SAMPLE) return mr_sample_task_run(attempt, memory, result);
+    MR_TRY(mr_attempt_output_open(output, account->job, account->assignment, &account->error));
+    if (account->job->n_named_outputs > 0) account->named = &attempt->named_sink;
+    MR_TRY(map_or_reduce(attempt, source, memory, mr_attempt_output_files(output), result));
+    return mr_attempt_output_finish(output, result, &account->progress->keys_done, &account->error);
 }

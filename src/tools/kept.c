@@ -5,57 +5,19 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "coordinator/job_folder.h"
-#include "coordinator/status.h"
+#include "coordinator/scratch.h"
+#include "session/migrate.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
 
-/* The paths of what a folder holds: none, if it cannot be listed. */
-static mr_strings children(const char *folder) {
-    mr_strings paths = {0};
-    mr_error ignored;
-    mr_list_folder(folder, &paths.items, &paths.count, &ignored);
-    for (size_t i = 0; i < paths.count; i++) {
-        char *name = paths.items[i];
-        paths.items[i] = mr_path_join(folder, name);
-        free(name);
-    }
-    return paths;
-}
-
-static void find_kept(const char *state_folder, mr_strings *out);
-
-/* A step's list of skipped records is not among them. */
-static void find_in_step(const char *step, mr_strings *out) {
-    mr_strings paths = children(step);
-    for (size_t i = 0; i < paths.count; i++) {
-        if (mr_has_suffix(paths.items[i], "/" MR_STATE_FOLDER))
-            find_kept(paths.items[i], out);
-        else
-            MR_PUSH(out->items, out->count, mr_strdup(paths.items[i]));
-    }
-    mr_strings_free(paths.items, paths.count);
-}
-
-static void find_in_steps(const char *state_folder, mr_strings *out) {
-    char *folder = mr_path_join(state_folder, MR_STEPS_FOLDER);
-    mr_strings steps = children(folder);
-    for (size_t i = 0; i < steps.count; i++) find_in_step(steps.items[i], out);
-    mr_strings_free(steps.items, steps.count);
-    free(folder);
-}
-
-static void find_kept(const char *state_folder, mr_strings *out) {
-    static const char *const WORK[] = {MR_SHUFFLE_FOLDER, MR_STAGING_FOLDER, MR_CODE_FOLDER};
-    for (size_t i = 0; i < MR_COUNT(WORK); i++)
-        MR_PUSH(out->items, out->count, mr_path_join(state_folder, WORK[i]));
-    mr_job_status *status;
-    mr_error ignored;
-    if (mr_job_status_read(state_folder, &status, &ignored) == MR_OK &&
-        strstr(status->scratch, "/" MR_SCRATCH_PREFIX))
-        MR_PUSH(out->items, out->count, mr_strdup(status->scratch));
-    mr_message_free(status);
-    find_in_steps(state_folder, out);
+static void find_kept(const char *output, const char *state_folder, mr_strings *out) {
+    mr_list_work_folders(state_folder, out);
+    mr_scratch_record *scratch = mr_scratch_read(state_folder);
+    if (scratch && mr_scratch_is_owned(scratch, state_folder))
+        MR_PUSH(out->items, out->count, mr_strdup(scratch->folder));
+    mr_message_free(scratch);
+    mr_list_outdated_space(output, state_folder, out);
 }
 
 static uint64_t size_of_trees(const mr_strings *paths) {
@@ -63,7 +25,8 @@ static uint64_t size_of_trees(const mr_strings *paths) {
     for (size_t i = 0; i < paths->count; i++) {
         struct stat info;
         if (lstat(paths->items[i], &info) != 0) continue;
-        mr_strings inner = S_ISDIR(info.st_mode) ? children(paths->items[i]) : (mr_strings){0};
+        mr_strings inner =
+            S_ISDIR(info.st_mode) ? mr_folder_children(paths->items[i]) : (mr_strings){0};
         size += S_ISDIR(info.st_mode) ? size_of_trees(&inner) : (uint64_t)info.st_size;
         mr_strings_free(inner.items, inner.count);
     }
@@ -74,30 +37,10 @@ static void remove_trees(const mr_strings *paths) {
     for (size_t i = 0; i < paths->count; i++) mr_remove_tree(paths->items[i]);
 }
 
-void mr_clean_step(const char *step, bool keeps_journal) {
-    mr_strings paths = {0};
-    find_in_step(step, &paths);
-    remove_trees(&paths);
-    mr_strings_free(paths.items, paths.count);
-
-    char *skipped = mr_path_join(step, MR_STATE_FOLDER "/" MR_SKIPPED_FILE);
-    if (!keeps_journal && !mr_exists(skipped)) mr_remove_tree(step);
-    free(skipped);
-}
-
-void mr_discard_steps(const char *state_folder) {
-    mr_strings paths = {0};
-    find_in_steps(state_folder, &paths);
-    MR_PUSH(paths.items, paths.count, mr_path_join(state_folder, MR_STEPS_FOLDER));
-    MR_PUSH(paths.items, paths.count, mr_path_join(state_folder, MR_CHAIN_FILE));
-    remove_trees(&paths);
-    mr_strings_free(paths.items, paths.count);
-}
-
 uint64_t mr_kept_size(const char *output) {
     char *state = mr_state_folder(output);
     mr_strings paths = {0};
-    find_kept(state, &paths);
+    find_kept(output, state, &paths);
     uint64_t size = size_of_trees(&paths);
     mr_strings_free(paths.items, paths.count);
     free(state);
@@ -106,7 +49,7 @@ uint64_t mr_kept_size(const char *output) {
 
 static mr_status free_kept(const char *output, const char *state_folder, mr_error *err) {
     mr_strings paths = {0};
-    find_kept(state_folder, &paths);
+    find_kept(output, state_folder, &paths);
     uint64_t before = size_of_trees(&paths);
     remove_trees(&paths);
     uint64_t left = size_of_trees(&paths);

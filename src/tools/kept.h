@@ -4,15 +4,8 @@
 
 #include "base/error.h"
 
-#include <stdbool.h>
-#include <stdint.h>
-
+/* How many bytes the job in `output` keeps. */
 uint64_t mr_kept_size(const char *output);
-/* Frees it, unless a job is running there. The journal stays, so an unchanged job still has nothing
- * to do. */
+/* Frees them, unless a job is running there. The journal stays, so an unchanged job still has
+ * nothing to do. */
 mr_status mr_clean_job(const char *output, mr_error *err);
-
-/* For a caller that holds the job's folder. The first frees what one step keeps, given that step's
- * folder. The second removes every trace of a chain. */
-void mr_clean_step(const char *step, bool keeps_journal);
-void mr_discard_steps(const char *state_folder);

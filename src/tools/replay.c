@@ -41,9 +41,18 @@ static char *own(replayer *self, char *text) {
     return text;
 }
 
+static uint64_t attempt_at(uint32_t task) {
+    return (uint64_t)task + 1;
+}
+
 /* A job that succeeds deletes its decoded copies. */
 static mr_status restore_copy(replayer *self, mr_input_file *file, mr_error *err) {
     if (!*file->copy || mr_exists(file->copy)) return MR_OK;
+    if (file->from_step)
+        return mr_error_set(err, MR_FAILED,
+                            "%s has been freed; run the job with --incremental to keep every "
+                            "step's output",
+                            file->name);
     if (!file->decoded)
         return mr_error_set(err, MR_FAILED, "%s was a pipe, and its copy went when the job ended",
                             file->name);
@@ -60,7 +69,8 @@ static mr_status restore_copy(replayer *self, mr_input_file *file, mr_error *err
 static mr_status run_task(replayer *self, const mr_job *job, mr_phase phase, uint32_t index,
                           mr_file *output, mr_error *err) {
     mr_assignment assignment = MR__ASSIGNMENT__INIT;
-    assignment.attempt = assignment.task = index;
+    assignment.task = index;
+    assignment.attempt = attempt_at(index);
     assignment.phase = phase;
     mr_split split = {0};
     if (phase == MR_MAP) {
@@ -106,7 +116,7 @@ static mr_status remake_map_output(replayer *self, uint32_t map, mr_error *err) 
     mr_suspects suspects = {0};
     mr_status status;
     self->suspects = &suspects;
-    self->outputs.attempts[map] = map;
+    self->outputs.attempts[map] = attempt_at(map);
     do {
         self->learned = false;
         status = run_task(self, &self->plan.job, MR_MAP, map, NULL, err);
@@ -119,7 +129,7 @@ static mr_status remake_map_output(replayer *self, uint32_t map, mr_error *err) 
 /* The file may be there, and this reduce's share of it freed. */
 static bool holds_share(replayer *self, uint64_t attempt, uint64_t checksum) {
     const mr_job *job = self->stored->job;
-    const char *path = own(self, mr_job_output_path(job, MR_MAP, attempt));
+    const char *path = own(self, mr_job_output_path(job, attempt));
     mr_buffer buffer = {0};
     mr_error err;
     mr_status status = MR_OK;
@@ -174,11 +184,12 @@ static mr_status print_shuffled(replayer *self, uint32_t map, mr_error *err) {
     mr_job job = self->plan.job;
     job.order = NULL;
     MR_TRY(run_task(self, &job, MR_MAP, map, NULL, err));
-    const char *path = own(self, mr_job_output_path(&job, MR_MAP, map));
+    const char *path = own(self, mr_job_output_path(&job, attempt_at(map)));
     block_printer printer = {{print_block}};
     mr_arena memory = self->memory;
     mr_buffer buffer = {0};
-    mr_part_writer_start(&printer.part, &job, &self->standard_output, &memory);
+    mr_part_writer_open(&printer.part, &(mr_part_files){.text = &self->standard_output}, &job,
+                        &memory);
     mr_status status = MR_OK;
     for (uint32_t bucket = 0; bucket < mr_job_buckets(&job) && status == MR_OK; bucket++)
         status = mr_map_output_read(path, self->outputs.checksums[map], bucket, &buffer,
@@ -206,7 +217,7 @@ static mr_status get_ready(replayer *self, mr_error *err) {
         return mr_error_errno(err, "cannot enter the job's working folder %s", job->working_folder);
     MR_TRY(mr_job_folder_open(NULL, MR_STATE_FOLDER, false, &self->scratch, err));
     mr_interrupt_set_folder(&self->scratch);
-    job->shuffle_folder = job->staging_folder = self->scratch.state;
+    job->shuffle_folder = job->staging_folder = job->output_folder = self->scratch.state;
     job->format = &self->plan.format;
     job->log_folder = "";
     job->part_codec = MR__CODEC__PLAIN;

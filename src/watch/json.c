@@ -106,6 +106,12 @@ static json_t *phases_json(const mr_job_view *view, mr_phase_status *const *phas
                      phase_json(view, phases[MR_REDUCE]));
 }
 
+static json_t *preparation_json(const Mr__Preparation *preparation) {
+    if (!preparation) return json_null();
+    return json_pack("{ss sI sI}", "work", mr_task_name(preparation->work, MR_MAP), "tasks",
+                     (json_int_t)preparation->tasks, "done", (json_int_t)preparation->done);
+}
+
 static json_t *chain_json(const mr_job_view *view) {
     const mr_job_status *job = view->status;
     if (job->steps == 0) return json_null();
@@ -137,15 +143,15 @@ json_t *mr_job_status_json(const mr_job_view *view) {
     uint64_t left_ms =
         mr_view_is_running(view) ? mr_phase_ms_left(job->phases[mr_current_phase(job)]) : MR_NEVER;
     json_t *left = left_ms == MR_NEVER ? json_null() : json_real((double)left_ms / 1000);
-    return json_pack("{si ss ss ss? sb ss sI sf so so so so so so sI}", "version", JSON_VERSION,
-                     "name", mr_shown(job->name, "").text, "state", mr_view_state_name(view),
-                     "error", *job->message ? mr_shown(job->message, "\n\t").text : NULL,
-                     "waiting_for_workers", mr_view_waits_for_workers(view), "host",
-                     mr_shown(job->host, "").text, "pid", (json_int_t)job->pid, "seconds",
-                     (double)job->elapsed_ms / 1000, "seconds_left", left, "running", running,
-                     "phases", phases_json(view, job->phases), "counters",
-                     counters_json(job->counters, job->n_counters), "workers", workers, "chain",
-                     chain_json(view), "kept_bytes", (json_int_t)view->kept_bytes);
+    return json_pack(
+        "{si ss ss ss? sb ss sI sf so so so so so so so sI}", "version", JSON_VERSION, "name",
+        mr_shown(job->name, "").text, "state", mr_view_state_name(view), "error",
+        *job->message ? mr_shown(job->message, "\n\t").text : NULL, "waiting_for_workers",
+        mr_view_waits_for_workers(view), "host", mr_shown(job->host, "").text, "pid",
+        (json_int_t)job->pid, "seconds", (double)job->elapsed_ms / 1000, "seconds_left", left,
+        "running", running, "preparing", preparation_json(job->preparation), "phases",
+        phases_json(view, job->phases), "counters", counters_json(job->counters, job->n_counters),
+        "workers", workers, "chain", chain_json(view), "kept_bytes", (json_int_t)view->kept_bytes);
 }
 
 /* In JSON, a '<' can only be within a string. */

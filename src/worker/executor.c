@@ -59,7 +59,7 @@ static bool has_leaked(const mr_executor *executor) {
 }
 
 /* The state is restored first, since handlers and variables may point into the code. */
-static void end_job(mr_executor *executor) {
+void mr_executor_end_job(mr_executor *executor) {
     const bool has_run = executor->before;
     if (has_run && !mr_process_state_restore(executor->before)) executor->is_spent = true;
     if (!mr_runtime_close(executor->runtime)) executor->is_spent = true;
@@ -150,7 +150,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
 
 mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order) {
     if (order->answer_case == MR__REPLY__ANSWER_JOB) {
-        end_job(executor);
+        mr_executor_end_job(executor);
         executor->job = mr_message_copy(order->job);
     } else if (order->answer_case == MR__REPLY__ANSWER_MAP_OUTPUTS) {
         mr_message_free(executor->map_outputs);
@@ -163,7 +163,7 @@ mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order) {
 }
 
 void mr_executor_free(mr_executor *executor) {
-    end_job(executor);
+    mr_executor_end_job(executor);
     mr_arena_unmap(executor->memory);
 }
 

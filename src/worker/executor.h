@@ -30,6 +30,8 @@ typedef struct {
 /* Takes a job, map outputs or a run. A job ends the one before it. For a run, returns complete_task
  * or fail_task, which the caller frees with mr_message_free; else NULL. */
 mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order);
+/* Closes the code of its job, if it has one. Taking the next job does so too. */
+void mr_executor_end_job(mr_executor *executor);
 /* Ends the job, and frees the memory. */
 void mr_executor_free(mr_executor *executor);
 

@@ -27,7 +27,7 @@ typedef struct {
 } network_source;
 
 static bool lies_in(const char *folder, uint64_t attempt) {
-    char *path = mr_output_path_in(folder, MR_MAP, attempt);
+    char *path = mr_map_output_path(folder, attempt);
     bool exists = mr_exists(path);
     free(path);
     return exists;

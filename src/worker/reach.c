@@ -10,9 +10,8 @@ static mr_status say_what_is_needed(const mr_store *store, mr_error *err) {
 }
 
 mr_status mr_check_output_reach(const mr_job *job, mr_error *err) {
-    if (!*job->output_url) return MR_OK;
-    const mr_store *store = mr_store_for(job->output_url);
-    if (store->check_writable(job->output_url, err) == MR_OK) return MR_OK;
+    const mr_store *store = mr_store_for(job->output_folder);
+    if (store->is_local || store->check_writable(job->output_folder, err) == MR_OK) return MR_OK;
     return say_what_is_needed(store, err);
 }
 

@@ -55,7 +55,7 @@ uint64_t *mr_scratch_outputs(const mr_scratch *scratch, size_t *count) {
 }
 
 void mr_scratch_discard(const mr_scratch *scratch, uint64_t attempt) {
-    char *path = mr_output_path_in(scratch->folder.path, MR_MAP, attempt);
+    char *path = mr_map_output_path(scratch->folder.path, attempt);
     unlink(path);
     free(path);
 }

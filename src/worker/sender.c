@@ -98,7 +98,7 @@ static mr_status put_block(mr_block_sink *sink, mr_block block, mr_error *err) {
 static mr_status put_bucket(sender *self, const char *folder, const mr_map_outputs *outputs,
                             uint32_t bucket, mr_buffer *buffer, mr_error *err) {
     for (size_t i = 0; i < outputs->n_attempts; i++) {
-        char *path = mr_output_path_in(folder, MR_MAP, outputs->attempts[i]);
+        char *path = mr_map_output_path(folder, outputs->attempts[i]);
         mr_status status =
             mr_map_output_read(path, outputs->checksums[i], bucket, buffer, &self->sink, err);
         free(path);

@@ -3,7 +3,6 @@
 #include "base/bytes.h"
 #include "base/folder.h"
 #include "base/memory.h"
-#include "store/s3.h"
 #include "task/task.h"
 #include "worker/reach.h"
 
@@ -65,15 +64,15 @@ mr_status mr_site_prepare(mr_site *site, mr_stage_setup *setup, mr_budget *budge
     const mr_job *job = setup->job;
     const mr_budget *whole = &site->options->budget;
     if (!site->reaches_output) MR_TRY(mr_check_output_reach(job, err));
-    if (*job->output_url) site->reaches_output = true;
+    site->reaches_output = true;
     MR_TRY(mr_check_input_reach(setup, err));
 
     uint64_t senders = 0;
     if (job->network_shuffle)
         senders = MR_MIN(MIN_SENDERS + whole->memory / MEMORY_FOR_ONE_MORE_SENDER, MAX_SENDERS);
-    uint64_t for_s3 = job->uses_s3 ? MR_S3_LIBRARY_MEMORY + MR_S3_CLIENT_MEMORY : 0;
+    uint64_t for_store = job->store_library_memory + job->store_memory;
     MR_TRY(mr_budget_plan(whole->slots, whole->memory,
-                          TLS_MEMORY + for_s3 + senders * SENDER_MEMORY, mr_codec_memory(job),
+                          TLS_MEMORY + for_store + senders * SENDER_MEMORY, mr_codec_memory(job),
                           budget, err));
     MR_TRY(open_scratch(site, setup, err));
     if (site->port || !job->network_shuffle) return MR_OK;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/orphans.h"
 #include "base/process.h"
+#include "output/attempt_files.h"
 #include "worker/executor.h"
 #include "worker/output_capture.h"
 
@@ -24,8 +25,8 @@ typedef struct {
     mr_progress *progress; /* Shared with the executor. */
     bool has_job, has_map_outputs;
     bool busy, cancelled;
-    mr_report report;  /* Names the latest attempt. */
-    char *output_path; /* What that attempt writes. */
+    mr_report report; /* Names the latest attempt. */
+    char *folders[3]; /* Where that attempt writes. They outlast its job. */
     /* Its order, if that came with a new job for an old executor, which may turn out spent. */
     mr_reply *order;
 } slot;
@@ -129,18 +130,27 @@ static mr_status start_executor(slot *self, mr_error *err) {
     return MR_OK;
 }
 
-static void note_output_path(slot *self) {
+static void forget_folders(slot *self) {
+    for (size_t i = 0; i < MR_COUNT(self->folders); i++) free(self->folders[i]);
+}
+
+static void note_folders(slot *self) {
     const mr_job *job = self->all->job;
-    char *relative = mr_job_output_path(job, self->report.phase, self->report.attempt);
-    free(self->output_path);
-    self->output_path = mr_path_from(job->working_folder, relative);
-    free(relative);
+    const char *relative[] = {job->shuffle_folder, job->staging_folder, mr_job_spill_folder(job)};
+    forget_folders(self);
+    for (size_t i = 0; i < MR_COUNT(self->folders); i++)
+        self->folders[i] = mr_path_from(job->working_folder, relative[i]);
+}
+
+static void remove_attempt_files(const slot *self) {
+    for (size_t i = 0; i < MR_COUNT(self->folders); i++)
+        mr_attempt_remove_files_in(self->folders[i], self->report.attempt);
 }
 
 static void run(slot *self, const mr_reply *order) {
     const mr_slots *all = self->all;
     self->report = mr_report_on(order->run);
-    note_output_path(self);
+    note_folders(self);
     mr_message_free(self->order);
     self->order = self->pid && !self->has_job ? mr_message_copy(order) : NULL;
     mr_error err;
@@ -178,7 +188,7 @@ static int bury(slot *self) {
     stop_capturing(self);
     mr_connection_free(self->connection);
     self->connection = NULL;
-    if (self->busy) unlink(self->output_path);
+    if (self->busy) remove_attempt_files(self);
     return wait_status;
 }
 
@@ -234,7 +244,7 @@ static void cancel(slot *self) {
         self->cancelled = true;
         kill_executor(self);
     } else {
-        unlink(self->output_path);
+        remove_attempt_files(self);
     }
 }
 
@@ -256,7 +266,7 @@ void mr_slots_take(mr_slots *slots, const mr_reply *order) {
         break;
     case MR_ANSWER(CANCEL):
         self = find_slot(slots, order->cancel->slot);
-        if (self && self->output_path && self->report.attempt == order->cancel->attempt)
+        if (self && self->folders[0] && self->report.attempt == order->cancel->attempt)
             cancel(self);
         break;
     default: break;
@@ -303,7 +313,7 @@ static void set_slot_count(mr_slots *slots, uint32_t count) {
         if (last->pid) bury(last);
         if (last->progress) munmap(last->progress, sizeof *last->progress);
         mr_message_free(last->order);
-        free(last->output_path);
+        forget_folders(last);
         free(last);
     }
     if (slots->count < count) slots->items = mr_resize(slots->items, count, sizeof(slot *));

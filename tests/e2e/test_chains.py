@@ -51,7 +51,7 @@ def status(millrace):
 
 
 def kept_parts():
-    return sorted(path.parent.name for path in Path("out/.millrace/steps").glob("*/part-*"))
+    return [path.read_bytes() for path in Path("out/.millrace/staging").glob("*.step")]
 
 
 @pytest.mark.parametrize("how", [[], ["--sequential"]])
@@ -117,7 +117,7 @@ def test_a_bad_later_step_is_refused_before_any_work(millrace, step, code, words
 def test_resume_goes_on_in_the_step_that_was_cut_short(millrace, how):
     args = ["wc", "books", *noted("two"), *noted("three"), *THEN_TOP, *OUT]
     job = hold(millrace, "three", *args)
-    assert kept_parts() == ["2"]
+    assert [part for part in kept_parts() if part] == [COUNTS]
     assert not list(Path("out").glob("part-*"))
     running = Cluster(millrace).status_when(job, lambda now: now["chain"]["step"] == 3)
     assert running["state"] == "running"
@@ -138,7 +138,7 @@ def test_resume_goes_on_in_the_step_that_was_cut_short(millrace, how):
 
 def test_a_stop_is_heard_among_short_rounds(millrace):
     job = millrace.start("wc", "books", "--then", "sum", "--repeat", 10000, *OUT)
-    wait_until(job, Path("out/.millrace/chain").exists)
+    wait_until(job, Path("out/.millrace/plan-2").exists)
     millrace.run("out", verb="stop")
     job.wait(75)
     assert status(millrace)["state"] == "stopped"

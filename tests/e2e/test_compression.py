@@ -190,8 +190,16 @@ class TestLargeFile:
         assert Path("decoded").read_text() == "\n"
         assert not list(Path("out").rglob("unpacked-*"))
 
-    def test_resuming_decodes_it_again_and_keeps_its_finished_maps(self, recovery):
+    def test_resuming_keeps_its_copy_and_its_finished_maps(self, recovery):
         recovery.kill(*self.JOB, before=("map", 6))
+        outcome, attempts = recovery.resume(*self.JOB, "-j", 2)
+        assert Path("decoded").read_text() == "\n"
+        assert (outcome, attempts) == (recovery.clean_run(*self.JOB), (3, 2))
+
+    def test_a_damaged_copy_is_made_again_and_its_finished_maps_are_kept(self, recovery):
+        recovery.kill(*self.JOB, before=("map", 6))
+        (copy,) = Path("out/.millrace/shuffle").glob("unpack-*")
+        copy.write_bytes(bytes(copy.stat().st_size))
         outcome, attempts = recovery.resume(*self.JOB, "-j", 2)
         assert Path("decoded").read_text() == "\n\n"
         assert (outcome, attempts) == (recovery.clean_run(*self.JOB), (3, 2))

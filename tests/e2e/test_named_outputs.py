@@ -187,9 +187,6 @@ def test_misuse_fails_the_job_and_skips_no_record(millrace, plugin, param, words
     ("options", "words"),
     [
         ([], "-o DIR"),
-        (["-o", "out", "--then", "sort"], "--then"),
-        (["-o", "out", "--repeat", "2"], "--repeat"),
-        (["-o", "out", "--until", "left"], "--until"),
         (["-o", "out", "--named-output", "../bad-rows"], 'did you mean "bad_rows"'),
         (["-o", "out", "--named-output", "Rejects"], "twice"),
         (["-o", "out", "--reduce", "cat >$MILLRACE_OUTPUT_reject"], 'did you mean "rejects"'),

@@ -75,9 +75,9 @@ def test_the_listing_of_many_files_leaves_room_for_a_slot(millrace):
 
 
 def test_a_listing_that_cannot_fit_is_refused(millrace):
-    write("list", f"{write('a', 'word ')}\n" * 100_000)
+    write("list", f"{write('a', 'word ')}\n" * 150_000)
     result = millrace.run("sort", "@list", "--memory", "32M", status=2)
-    assert "100000 files needs a --memory of at least" in result.message
+    assert "150000 files needs a --memory of at least" in result.message
 
 
 @pytest.mark.parametrize(

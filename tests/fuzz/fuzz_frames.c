@@ -116,7 +116,7 @@ static void check_outcome(const mr_dispatcher *dispatcher) {
     if (!dispatcher->over || mr_dispatcher_outcome(dispatcher, "out", &fuzz_error) != MR_OK) return;
     for (uint32_t task = mr_plan_first_part(ledger->plan); task < mr_plan_task_count(ledger->plan);
          task++)
-        require(ledger->results[task] && ledger->outputs[task] == MR_OUTPUT_STAGED);
+        require(ledger->results[task] && ledger->outputs[task] == MR_OUTPUT_PRESENT);
     require(ledger->skipped <= dispatcher->settings->skip_bad_records);
 }
 

@@ -8,7 +8,7 @@
 #include "base/folder.h"
 #include "base/hash.h"
 #include "compat/streaming.h"
-#include "session/job.h"
+#include "session/session.h"
 
 #include <errno.h>
 #include <glob.h>

@@ -1,5 +1,8 @@
 #include "job_support.h"
 
+#include "base/folder.h"
+#include "output/attempt_files.h"
+
 static uint64_t last_attempt;
 
 test_job *job_new(mr_code_options options, const char *param) {
@@ -7,6 +10,8 @@ test_job *job_new(mr_code_options options, const char *param) {
     *made = (test_job){.job = MR__JOB__INIT, .format = MR__FORMAT__INIT};
     mr_job *job = &made->job;
     job->working_folder = job->shuffle_folder = job->staging_folder = (char *)temp_folder();
+    job->output_folder = job->staging_folder;
+    job->writes_result = true;
     job->log_folder = temp_path("logs");
     job->format = &made->format;
     job->partitions = job->buckets_per_partition = 1;
@@ -57,7 +62,9 @@ mr_assignment *job_map_assignment(const mr_input_file *file) {
 }
 
 const char *job_part(const test_job *job, const mr_assignment *assignment) {
-    char *path = mr_job_output_path(&job->job, assignment->phase, assignment->attempt);
+    char *name = mr_attempt_file(assignment->phase, assignment->attempt, "");
+    char *path = mr_path_join(job->job.staging_folder, name);
+    free(name);
     mr_buffer content = {0};
     assert_ok(mr_read_file(path, &content, &test_error));
     const char *text = temp_text("%.*s", (int)content.size, mr_buffer_bytes(&content).data);

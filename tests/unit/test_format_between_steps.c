@@ -214,7 +214,6 @@ static part write_part(const mr_job *job, const record_list *records, bool has_t
     assert_ok(mr_part_writer_finish(&writer, &result, &test_error));
     mr_part_writer_free(&writer);
     const part written = {.text = content_of(text.path), .copy = content_of(copy.path)};
-    assert_int_equal(result.size, has_text ? written.text.size : written.copy.size);
     assert_int_equal(result.records_out, records ? records->count : 2);
     mr_file_close(&text);
     mr_file_close(&copy);

@@ -138,18 +138,17 @@ static void check_chunk(const sample *self, const mr_format_spec *format, mr_chu
 /* Unpacks and splits the file as the planner would. The caller frees the items. */
 static mr_splits plan_splits(const sample *self, uint64_t size) {
     const mr_unpack_rules rules = {.format = &self->format, .split_size = size};
-    mr_buffer packed = {0};
-    if (mr_input_division(&self->file, &self->format) == MR_DIVIDE_BY_SCAN)
-        assert_ok(mr_input_unpack(&self->file, &rules, temp_path("copy"), &packed, &test_error));
-    else
-        mr_message_pack(&self->file, &packed);
-    mr_input_file *file = mr_message_unpack(self->file.base.descriptor, mr_buffer_bytes(&packed));
+    mr_input_file file = self->file;
+    if (mr_input_division(&file, &self->format) == MR_DIVIDE_BY_SCAN) {
+        if (!mr_input_is_plain(&file, &self->format))
+            assert_ok(mr_input_decode(&file, &rules, temp_path("copy"), &test_error));
+        assert_ok(mr_input_find_cuts(&file, &rules, &test_error));
+    }
     mr_splits splits;
-    assert_ok(mr_splits_plan(&(mr_inputs){.files = file, .count = 1},
+    assert_ok(mr_splits_plan(&(mr_inputs){.files = &file, .count = 1},
                              (mr_split_rules){.size = size, .format = &self->format}, &splits,
                              &test_error));
-    mr_message_free(file);
-    mr_buffer_free(&packed);
+    free(file.cuts);
     return splits;
 }
 

@@ -2,7 +2,6 @@
 #include "support.h"
 
 #include "plan/plan_file.h"
-#include "session/rounds.h"
 #include "shuffle/map_reader.h"
 #include "shuffle/sorter.h"
 
@@ -26,8 +25,7 @@ static void map_output_gives_its_records_in_order(void **state) {
     collector found = {{collect}, records_new()};
     mr_buffer buffer = {0};
     for (size_t i = 0; i < stored->map_outputs->n_attempts; i++) {
-        char *path =
-            mr_output_path_in(FAILED_JOB "/shuffle", MR_MAP, stored->map_outputs->attempts[i]);
+        char *path = mr_map_output_path(FAILED_JOB "/shuffle", stored->map_outputs->attempts[i]);
         assert_ok(mr_map_output_read(path, stored->map_outputs->checksums[i], 0, &buffer,
                                      &found.sink, &test_error));
         free(path);
@@ -41,20 +39,9 @@ static void map_output_gives_its_records_in_order(void **state) {
     mr_plan_unload(&plan, stored);
 }
 
-static void a_chain_file_gives_its_rounds(void **state) {
-    mr_rounds rounds = {0};
-    assert_ok(mr_rounds_load(FIXTURES "/v1/chain/.millrace", &rounds, &test_error));
-    assert_int_equal(rounds.count, 2);
-    assert_int_equal(mr_round_counter(rounds.items[0], "runs map")->total, 2);
-    assert_string_equal(rounds.items[1]->name, "uniq");
-    assert_int_equal(rounds.items[1]->step, 1);
-    mr_messages_free(rounds.items, rounds.count);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(map_output_gives_its_records_in_order),
-        TEST(a_chain_file_gives_its_rounds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -141,7 +141,9 @@ mr_status mr_app_load(const mr_job *job, mr_loaded_app *out, mr_error *err) {
 static bool close_library(const mr_loaded_app *loaded) {
     if (count_threads() > loaded->threads) return false;
     dlclose(loaded->library);
-    return dlopen(loaded->path, RTLD_LAZY | RTLD_NOLOAD) == NULL;
+    void *remaining = dlopen(loaded->path, RTLD_LAZY | RTLD_NOLOAD);
+    if (remaining) dlclose(remaining);
+    return !remaining;
 }
 
 bool mr_app_unload(mr_loaded_app *loaded) {

@@ -1,6 +1,7 @@
 #include "runtime/command/environment.h"
 
 #include "base/folder.h"
+#include "format/pin.h"
 #include "job/output_names.h"
 
 #include <ctype.h>
@@ -84,7 +85,11 @@ mr_strings mr_command_environment(const mr_commands *commands, const mr_account 
     SET(&variables, "MILLRACE_PHASE=%s", mr_role_name(role));
     SET(&variables, "MILLRACE_TASK=%u", account->assignment->task);
     SET(&variables, "MILLRACE_ATTEMPT=%u", account->assignment->tries + 1);
-    SET(&variables, "MILLRACE_INPUT%s%s", input ? "=" : "", input ? input->name : "");
+    if (input) /* An earlier step's part has a name that is no path. */
+        SET(&variables, "MILLRACE_INPUT=%s",
+            input->from_step ? mr_input_path_on_disk(input) : input->name);
+    else
+        SET(&variables, "MILLRACE_INPUT");
     for (size_t i = 0; i < job->n_params; i++) set_parameter(&variables, job->params[i]);
     for (size_t i = 0; i < commands->n_environment; i++)
         SET(&variables, "%s", commands->environment[i]);

@@ -4,11 +4,11 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "format/framing.h"
-#include "plan/listing.h"
-#include "session/chain.h"
+#include "plan/planner.h"
 #include "session/interrupt.h"
 #include "session/program.h"
-#include "task/task.h"
+#include "session/resume.h"
+#include "session/workspace.h"
 #include "tools/check/trial.h"
 
 #include <inttypes.h>
@@ -20,11 +20,11 @@
 enum { SHOWN_RECORDS = 3, SHOWN_SIZE = 100, GLIMPSE_SIZE = 2 * MR_KIB };
 
 typedef struct {
-    mr_job_run whole; /* It holds the temporary folder. */
-    mr_chain_plan plan;
-    mr_rounds rounds; /* Only their counters are set. */
-    char *handed;     /* The latest trial's result, which the next one reads. */
-    uint64_t handed_size;
+    mr_file standard_output;
+    mr_steps steps;
+    mr_workspace workspace;
+    mr_rounds rounds; /* Each has its trial's counters, and that trial's result as its one part. */
+    double unsampled[MR_MAX_STEPS]; /* How much more each step would really have written. */
     mr_check_report report;
 } checker;
 
@@ -62,7 +62,7 @@ static void glimpse(mr_trial *trial, mr_split_plan piece, mr_pass *out) {
     mr_error ignored;
     if (mr_trial_map(trial, MR_WITHOUT_SHUFFLE, piece, &map, &ignored) == MR_OK)
         mr_trial_reduce(trial, MR_WITHOUT_SHUFFLE, &map, 1, out, &ignored);
-    if (!mr_format_is_per_file(&trial->run.plan.format)) trial->start_seconds = map.seconds;
+    if (!mr_format_is_per_file(&trial->plan.format)) trial->start_seconds = map.seconds;
     mr_pass_free(&map);
 }
 
@@ -96,7 +96,28 @@ static void count_pass(mr_counters *counters, const mr_pass *pass) {
     }
 }
 
-static void add_round(checker *self, const mr_trial *trial) {
+/* The caller frees it with mr_message_free. */
+static mr_round_record *record_trial(const mr_trial *trial, mr_round_id id,
+                                     const mr_counters *counters) {
+    mr_staged_file file = MR__STAGED_FILE__INIT;
+    file.file = strrchr(trial->result.path, '/') + 1;
+    mr_step_part part = MR__STEP_PART__INIT, *parts = &part;
+    part.file = &file;
+    part.name = mr_format(MR_STEP_PREFIX "%u", id.step + 1);
+    mr_round *blank = mr_blank_round(), round = *blank;
+    round.counters = counters->items;
+    round.n_counters = counters->count;
+    mr_round_record record = MR__ROUND_RECORD__INIT;
+    record.round = &round;
+    record.step_parts = &parts;
+    record.n_step_parts = 1;
+    mr_round_record *copy = mr_message_copy(&record);
+    mr_message_free(blank);
+    free(part.name);
+    return copy;
+}
+
+static void add_round(checker *self, const mr_trial *trial, mr_round_id id) {
     mr_counters counters = {0};
     count_pass(&counters, &trial->maps);
     count_pass(&counters, &trial->result);
@@ -106,19 +127,23 @@ static void add_round(checker *self, const mr_trial *trial) {
         mr_buffer_printf(&self->report.text, "  counter     %s=%" PRId64 "\n", name,
                          counters.items[i]->total);
     }
-    mr_round round = MR__ROUND__INIT;
-    round.counters = counters.items;
-    round.n_counters = counters.count;
-    MR_PUSH(self->rounds.items, self->rounds.count, mr_message_copy(&round));
+    mr_rounds_add(&self->rounds, id, record_trial(trial, id, &counters));
     mr_counters_free(&counters);
 }
 
-static mr_status run_trial(checker *self, mr_trial *trial, mr_error *err) {
+/* An earlier step's sample output stands for all that it would write. */
+static void add_unsampled_input(const checker *self, mr_trial *trial, mr_round_id id) {
+    mr_step_inputs inputs = mr_round_inputs(&self->steps.items[id.step], id);
+    for (size_t i = 0; i < inputs.count; i++)
+        if (!inputs.items[i].argument)
+            trial->full_size += (uint64_t)MR_CLAMP(self->unsampled[inputs.items[i].step], 0, 1e17);
+    free(inputs.items);
+}
+
+static mr_status run_trial(checker *self, mr_trial *trial, mr_round_id id, mr_error *err) {
     mr_check_report *report = &self->report;
     MR_TRY(mr_trial_map_sample(trial, err));
-    /* An earlier stage's sample output stands for all that it would write. */
-    if (self->handed)
-        trial->full_size += (uint64_t)MR_CLAMP(report->output - (double)self->handed_size, 0, 1e18);
+    add_unsampled_input(self, trial, id);
     MR_TRY(mr_trial_reduce(trial, MR_WITHOUT_REDUCER, &trial->maps, 1, &trial->shuffled, err));
     show_map(trial);
     if (trial->job.partitions > 0)
@@ -135,60 +160,54 @@ static mr_status run_trial(checker *self, mr_trial *trial, mr_error *err) {
     if (skipped > 0)
         mr_buffer_printf(&report->text, "  skipped     %" PRIu64 " bad record%s\n", skipped,
                          mr_plural(skipped));
-    add_round(self, trial);
+    add_round(self, trial, id);
     mr_trial_estimate(trial);
     mr_trial_examine_shuffle(trial);
     mr_trial_experiment(trial);
-    free(self->handed);
-    self->handed = mr_strdup(trial->result.path);
-    self->handed_size = trial->result.bytes_out;
+    self->unsampled[id.step] = report->output - (double)trial->result.bytes_out;
     return MR_OK;
 }
 
-/* As mr_run_begin and mr_run_plan, but with no journal, and nothing is unpacked. */
-static mr_status plan_trial(mr_trial *trial, mr_error *err) {
-    static const mr_pins none = MR__PINS__INIT;
-    mr_job_run *run = &trial->run;
-    const mr_settings *settings = run->settings;
-    mr_plan *plan = &run->plan;
-    MR_TRY(mr_inputs_list(settings->inputs.items, settings->inputs.count, settings->output,
-                          &plan->inputs, err));
-    MR_TRY(mr_run_meet_app(run, err));
-    plan->job.shuffle_folder = run->folder.shuffle;
-    MR_TRY(mr_run_examine_inputs(run, err));
-    MR_TRY(mr_budget_plan(settings->slots, settings->memory, 0, mr_codec_memory(&plan->job),
-                          &run->budget, err));
-    mr_plan_sizes(plan, settings, &none, run->budget.slots);
-    MR_TRY(mr_plan_tasks(plan, settings, &none, err));
-    if (plan->job.stage > 0 && plan->app->flags & MR_KEEPS_FORMAT)
-        plan->job.line_end = mr_to_binary(run->place->line_end);
-    for (size_t i = 0; i < plan->inputs.count && !mr_format_is_per_file(&plan->format); i++)
-        if (plan->inputs.files[i].decoded_size > plan->unpack_size)
-            trial->unpacked_size += (double)plan->inputs.files[i].decoded_size;
+/* As for a real round, but nothing is unpacked or sampled. Free *planner even on failure. */
+static mr_status plan_round(checker *self, mr_round_id id, mr_planner **planner, mr_plan *out,
+                            mr_error *err) {
+    MR_TRY(mr_refresh_code(&self->steps, &self->rounds, id, false, err));
+    mr_inputs inputs;
+    const mr_plan *plan;
+    mr_status status = mr_round_take_files(&self->steps, id, &inputs, err);
+    if (status == MR_OK)
+        status = mr_round_list_inputs(&self->steps, id, &self->rounds.latest, &inputs, err);
+    if (status == MR_OK) status = mr_planner_new(&self->steps, id, &inputs, NULL, planner, err);
+    if (status == MR_OK) status = mr_plan_tasks(*planner, &plan, err);
+    if (status == MR_OK) *out = *plan;
+    mr_inputs_free(&inputs);
+    return status;
+}
 
+static void set_up_trial(mr_trial *trial) {
+    const mr_plan *plan = &trial->plan;
+    for (size_t i = 0; i < plan->inputs.count && !mr_format_is_per_file(&plan->format); i++)
+        if (plan->inputs.files[i].decoded_size > plan->choices.unpack_size)
+            trial->unpacked_size += (double)plan->inputs.files[i].decoded_size;
     mr_job *job = &trial->job;
     *job = plan->job;
     job->partitions = MR_MIN(job->partitions, 1);
     job->buckets_per_partition = 1;
-    job->keyed_parts = job->sync = job->digests_shares = false;
+    job->writes_result = true;
+    job->handover = MR_NOT_HANDED_OVER;
+    job->keyed_parts = job->digests_shares = false;
     job->part_codec = MR__CODEC__PLAIN;
-    return MR_OK;
 }
 
-/* A task that fails is a finding, and leaves the later stages nothing to read: MR_FINISHED. */
-static mr_status check_stage(checker *self, const mr_stage_plan *stage, mr_error *err) {
-    mr_settings settings = mr_stage_settings(stage, self->handed, &self->rounds);
-    mr_chain_place place = {.settings = self->whole.settings,
-                            .folder = &self->whole.folder,
-                            .rounds = &self->rounds,
-                            .stage = stage->stage,
-                            .compiled = stage->compiled,
-                            .line_end = stage->line_end};
-    mr_trial trial = {{&settings, self->whole.session, &place, .folder = self->whole.folder,
-                       .working_folder = mr_strdup(self->whole.working_folder)},
-                      &self->report};
-    mr_status status = plan_trial(&trial, err);
-    if (status == MR_OK && run_trial(self, &trial, err) != MR_OK) {
+/* A task that fails is a finding, and leaves the later rounds nothing to read: MR_FINISHED. */
+static mr_status check_round(checker *self, mr_round_id id, mr_error *err) {
+    mr_trial trial = {.site = &self->workspace.site,
+                      .step = self->steps.items[id.step].settings,
+                      .report = &self->report};
+    mr_planner *planner = NULL;
+    mr_status status = plan_round(self, id, &planner, &trial.plan, err);
+    if (status == MR_OK) set_up_trial(&trial);
+    if (status == MR_OK && run_trial(self, &trial, id, err) != MR_OK) {
         mr_check_warn(&self->report, "the job fails on the sample\n%s", err->message);
         status = MR_FINISHED;
     }
@@ -196,39 +215,44 @@ static mr_status check_stage(checker *self, const mr_stage_plan *stage, mr_error
     mr_pass_free(&trial.shuffled);
     mr_pass_free(&trial.result);
     free(trial.pieces.items);
-    trial.run.folder = (mr_job_folder){0};
-    mr_run_free(&trial.run);
-    mr_stage_settings_free(&settings);
+    mr_planner_free(planner);
     return status;
 }
 
 static mr_status print_report(checker *self, mr_error *err) {
     mr_buffer *text = &self->report.text;
-    mr_status status =
-        mr_file_write(&self->whole.session->standard_output, mr_buffer_bytes(text), err);
+    mr_status status = mr_file_write(&self->standard_output, mr_buffer_bytes(text), err);
     if (status == MR_CLOSED) mr_interrupt_exit(SIGPIPE);
     text->size = 0;
     return status;
 }
 
-static mr_status check_stages(checker *self, mr_error *err) {
-    mr_check_report *report = &self->report;
-    MR_TRY(mr_chain_plan_make(&self->whole, &self->plan, err));
-    mr_status status = MR_OK;
-    for (size_t i = 0; i < self->plan.count && status == MR_OK; i++) {
-        const mr_stage_plan *stage = &self->plan.items[i];
-        if (i > 0 && stage->stage == 0 && stage->step == stage[-1].step) break; /* A mere copy. */
-        if (self->plan.steps > 1) mr_buffer_printf(&report->text, "step %u, ", stage->step + 1);
-        mr_buffer_printf(&report->text, "%s", stage->name);
-        if (stage->stage > 0) mr_buffer_printf(&report->text, ", stage %u", stage->stage + 1);
-        mr_buffer_printf(&report->text, "\n");
-        status = check_stage(self, stage, err);
+/* A step that repeats is tried for one turn. */
+static mr_status check_step(checker *self, const mr_step *step, mr_error *err) {
+    mr_buffer *text = &self->report.text;
+    for (mr_round_id id = {.step = step->number}; id.app_stage < step->stage_count;
+         id.app_stage++) {
+        if (self->steps.count > 1) mr_buffer_printf(text, "step %u, ", id.step + 1);
+        mr_buffer_printf(text, "%s", step->stages[id.app_stage]->app->name);
+        if (id.app_stage > 0) mr_buffer_printf(text, ", stage %u", id.app_stage + 1);
+        mr_buffer_printf(text, "\n");
+        const mr_status status = check_round(self, id, err);
         if (status != MR_OK && status != MR_FINISHED)
-            return self->plan.steps > 1 ? mr_wrap(err, "step %u", stage->step + 1) : status;
-        mr_buffer_printf(&report->text, "\n");
+            return mr_steps_blame(&self->steps, id.step, err);
+        mr_buffer_printf(text, "\n");
         MR_TRY(print_report(self, err));
+        MR_TRY(status);
     }
-    if (status == MR_OK) mr_check_estimate_job(report, self->whole.settings);
+    return MR_OK;
+}
+
+static mr_status check_steps(checker *self, mr_error *err) {
+    mr_check_report *report = &self->report;
+    mr_status status = MR_OK;
+    for (uint32_t i = 0; i < self->steps.count && status == MR_OK; i++)
+        status = check_step(self, &self->steps.items[i], err);
+    if (status != MR_OK && status != MR_FINISHED) return status;
+    if (status == MR_OK) mr_check_estimate_job(report, self->workspace.site.settings);
     if (report->findings == 0) mr_buffer_printf(&report->text, "no mistakes found\n");
     MR_TRY(print_report(self, err));
     if (report->findings == 0) return MR_OK;
@@ -236,30 +260,24 @@ static mr_status check_stages(checker *self, mr_error *err) {
                         mr_plural(report->findings));
 }
 
-static mr_status set_up(mr_job_run *whole, mr_error *err) {
-    MR_TRY(mr_reserve_standard_output(&whole->session->standard_output, err));
-    if (!(whole->working_folder = getcwd(NULL, 0)))
-        return mr_error_errno(err, "find the current folder");
-    sigset_t deferred = mr_interrupt_defer();
-    mr_status status = mr_job_folder_open(NULL, MR_STATE_FOLDER, false, &whole->folder, err);
-    if (status == MR_OK) mr_interrupt_set_folder(&whole->folder);
-    mr_interrupt_resume(&deferred);
-    return status == MR_OK ? mr_job_folder_furnish(&whole->folder, "", err) : status;
+static mr_status check(checker *self, const mr_settings *settings, mr_error *err) {
+    /* Trials run here, each in a process of its own, wherever the job would. */
+    const mr_pool_traits traits = {.is_remote = mr_pool_traits_for(settings).is_remote};
+    MR_TRY(mr_reserve_standard_output(&self->standard_output, err));
+    MR_TRY(mr_steps_link(settings, &self->steps, err));
+    MR_TRY(mr_workspace_open(&self->workspace, settings, &traits, true, err));
+    MR_TRY(mr_steps_check(&self->steps, &self->workspace.site, err));
+    return check_steps(self, err);
 }
 
 mr_status mr_check_job(const mr_settings *settings, mr_error *err) {
-    mr_session session = {settings->name, mr_now_ms(), .traits = mr_pool_traits_for(settings),
-                          .is_check = true};
-    session.traits.runs_in_process = false;
-    checker self = {{settings, &session}};
+    checker self = {0};
     mr_interrupt_install();
-    mr_status status = set_up(&self.whole, err);
-    if (status == MR_OK) status = check_stages(&self, err);
-    mr_run_end(&self.whole);
-    mr_chain_plan_free(&self.plan);
-    mr_messages_free(self.rounds.items, self.rounds.count);
+    mr_status status = check(&self, settings, err);
+    mr_rounds_free(&self.rounds);
+    mr_steps_free(&self.steps);
+    mr_workspace_close(&self.workspace);
     mr_buffer_free(&self.report.text);
-    free(self.handed);
-    mr_file_close(&session.standard_output);
+    mr_file_close(&self.standard_output);
     return status;
 }

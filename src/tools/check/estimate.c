@@ -3,7 +3,7 @@
 
 #include "base/folder.h"
 #include "base/units.h"
-#include "store/s3.h"
+#include "store/store.h"
 
 #include <libgen.h>
 #include <stdlib.h>
@@ -53,17 +53,17 @@ static double phase_seconds(const mr_trial *trial, const mr_pass *pass, double s
                             double tasks) {
     double work =
         MR_MAX(pass->seconds - trial->start_seconds * (double)pass->count, pass->seconds / 10);
-    return (work * scale + trial->start_seconds * tasks) / MR_MIN(tasks, trial->run.budget.slots);
+    return (work * scale + trial->start_seconds * tasks) / MR_MIN(tasks, trial->plan.budget.slots);
 }
 
 void mr_trial_estimate(mr_trial *trial) {
-    const mr_plan *plan = &trial->run.plan;
-    const mr_settings *settings = trial->run.settings;
+    const mr_plan *plan = &trial->plan;
+    const mr_settings *settings = trial->site->settings;
     mr_check_report *report = trial->report;
     double scale = (double)MR_MAX(trial->full_size, 1) / (double)MR_MAX(trial->sample_size, 1);
     double growth = scale > 1 ? measure_growth(trial) : 2;
-    double maps =
-        MR_MAX((double)plan->splits.count, (double)trial->full_size / (double)plan->split_size);
+    double maps = MR_MAX((double)plan->splits.count,
+                         (double)trial->full_size / (double)plan->choices.split_size);
     double seconds = phase_seconds(trial, &trial->maps, scale, maps),
            scratch = trial->unpacked_size;
     if (trial->job.partitions > 0) {
@@ -79,10 +79,10 @@ void mr_trial_estimate(mr_trial *trial) {
     mr_buffer_printf(&report->text, "  estimate    ");
     add_time(&report->text, seconds);
     mr_buffer_printf(&report->text, " on %u slot%s, %s of scratch, %s of output%s\n",
-                     trial->run.budget.slots, mr_plural(trial->run.budget.slots),
+                     trial->plan.budget.slots, mr_plural(trial->plan.budget.slots),
                      size_text(scratch).text, size_text(output).text,
-                     settings->repeat > 1 || settings->until ? ", for each round" : "");
-    double rounds = settings->until ? 1 : (double)MR_MAX(settings->repeat, 1);
+                     trial->step->repeat > 1 || trial->step->until ? ", for each round" : "");
+    double rounds = trial->step->until ? 1 : (double)MR_MAX(trial->step->repeat, 1);
     report->seconds += seconds * rounds;
     report->scratch = settings->incremental ? report->scratch + scratch * rounds
                                             : MR_MAX(report->scratch, scratch);
@@ -123,9 +123,9 @@ static void judge_disk(mr_check_report *report, disk at, bool is_all_here) {
 
 void mr_check_estimate_job(mr_check_report *report, const mr_settings *settings) {
     enum { USUAL_COMPRESSION = 4 };
-    bool on_s3 = settings->output && mr_is_s3(settings->output);
-    const char *home = settings->output && !on_s3 ? settings->output : mr_temporary_folder();
-    double output = on_s3 ? 0 : report->output / (settings->compress ? USUAL_COMPRESSION : 1);
+    bool is_remote = settings->output && !mr_store_for(settings->output)->is_local;
+    const char *home = settings->output && !is_remote ? settings->output : mr_temporary_folder();
+    double output = is_remote ? 0 : report->output / (settings->compress ? USUAL_COMPRESSION : 1);
     disk result = find_disk(home, output + report->between);
     disk scratch = find_disk(settings->scratch ? settings->scratch : home, report->scratch);
     mr_buffer_printf(&report->text, "time: ");

@@ -42,7 +42,7 @@ static bool map_repeats(mr_trial *trial) {
     mr_error err;
     mr_quoted lines[2];
     uint32_t findings = trial->report->findings;
-    const char *culprit = trial->run.plan.app->has_combiner ? "mapper or the combiner" : "mapper";
+    const char *culprit = trial->plan.app->has_combiner ? "mapper or the combiner" : "mapper";
     if (run_again(trial, MR_AS_GIVEN, MR_WITHOUT_REDUCER, &again, &err) != MR_OK)
         mr_check_warn(trial->report, "the %s is not deterministic: a second run failed\n%s",
                       culprit, err.message);
@@ -91,7 +91,7 @@ static void try_without_combiner(mr_trial *trial) {
 }
 
 static mr_bytes key_ahead(const mr_trial *trial, mr_bytes text) {
-    return mr_key_group(mr_take_raw_line(&text), MR_MAX(trial->run.plan.app->group_fields, 1));
+    return mr_key_group(mr_take_raw_line(&text), MR_MAX(trial->plan.app->group_fields, 1));
 }
 
 /* Takes all of one key's lines off the front. */
@@ -189,7 +189,7 @@ static bool reducer_takes_whole_lines(const mr_job *job) {
 /* A line with no tab is a key with no value, which is often meant. It is suspect only if nearly
  * all have something else where the tab would be, and the reducer is likely to want a value. */
 static void look_for_tabs(mr_trial *trial) {
-    const mr_app_info *app = trial->run.plan.app;
+    const mr_app_info *app = trial->plan.app;
     mr_bytes text = trial->shuffled.text;
     if (!app->map_prints_text || !app->reduce_prints_text ||
         reducer_takes_whole_lines(&trial->job) || text.size == 0 ||
@@ -210,10 +210,9 @@ static void look_for_tabs(mr_trial *trial) {
 
 static void look_for_hot_key(mr_trial *trial) {
     const Mr__Load *load = trial->shuffled.results[0]->load;
-    const mr_settings *settings = trial->run.settings;
     uint64_t all = trial->shuffled.records_in;
-    bool wants_one_task = trial->run.plan.app->flags & MR_ONE_PARTITION ||
-                          (settings->reducers.given && settings->reducers.value == 1);
+    bool wants_one_task = trial->plan.app->flags & MR_ONE_PARTITION ||
+                          (trial->step->reducers.given && trial->step->reducers.value == 1);
     if (wants_one_task || load->n_hot_keys == 0) return;
     const Mr__HotKey *hot = load->hot_keys[0];
     if (hot->records < MIN_HOT_RECORDS || hot->records <= all / 2) return;
@@ -232,7 +231,7 @@ void mr_trial_examine_shuffle(mr_trial *trial) {
 
 void mr_trial_experiment(mr_trial *trial) {
     const mr_job *job = &trial->job;
-    const mr_app_info *app = trial->run.plan.app;
+    const mr_app_info *app = trial->plan.app;
     if (app->is_builtin) return;
     bool repeats = map_repeats(trial);
     if (job->partitions == 0) return;

@@ -110,22 +110,24 @@ static mr_status copy_head(void *argument, mr_buffer *out, mr_error *err) {
     order->file.decoded = true;
     MR_TRY(mr_input_pin_copy(&order->file, err));
     order->file.decoded_size = order->file.size;
-    return mr_input_unpack(&order->file, &order->rules, NULL, out, err);
+    status = mr_input_find_cuts(&order->file, &order->rules, err);
+    if (status == MR_OK) mr_message_pack(&order->file, out);
+    return status;
 }
 
 static mr_status replace_by_head(sampler *self, uint32_t index, uint64_t size, mr_error *err) {
-    mr_job_run *run = &self->trial->run;
-    head_order order = {
-        run->plan.inputs.files[index],
-        {&run->plan.format, self->small_size, 0, run->budget.task_memory, run->folder.shuffle},
-        size,
-        mr_format("%s/head-%u", run->folder.shuffle, index)};
+    mr_trial *trial = self->trial;
+    head_order order = {trial->plan.inputs.files[index],
+                        {&trial->plan.format, self->small_size, 0, trial->plan.budget.task_memory,
+                         trial->site->shuffle_folder},
+                        size,
+                        mr_format("%s/head-%u", trial->site->shuffle_folder, index)};
     mr_buffer answer = {0};
     void *head;
     mr_status status = mr_trial_ask(self->trial, copy_head, &order, &answer, err);
     if (status == MR_OK)
         status = mr_frame_unpack(&mr__input_file__descriptor, mr_buffer_bytes(&answer), &head, err);
-    if (status == MR_OK) mr_inputs_replace(&run->plan.inputs, index, head);
+    if (status == MR_OK) mr_inputs_replace(&trial->plan.inputs, index, head);
     mr_buffer_free(&answer);
     free(order.path);
     return status;
@@ -133,10 +135,10 @@ static mr_status replace_by_head(sampler *self, uint32_t index, uint64_t size, m
 
 /* A file that can be read only from its start gives all of its `pieces` from there. */
 static mr_status map_head(sampler *self, uint32_t index, uint64_t pieces, mr_error *err) {
-    mr_plan *plan = &self->trial->run.plan;
+    mr_plan *plan = &self->trial->plan;
     uint64_t size = pieces * FIRST_PIECE_SIZE;
     if (replace_by_head(self, index, size, err) != MR_OK) {
-        if (err->code != MR_BAD_FILE || !self->trial->run.settings->skip_bad_files)
+        if (err->code != MR_BAD_FILE || !self->trial->site->settings->skip_bad_files)
             return err->code;
         return map_piece(self, (mr_split_plan){index}, err); /* A piece of no file. */
     }
@@ -163,7 +165,7 @@ static mr_split_plan first_files(const mr_inputs *inputs, mr_split_plan pack, ui
 }
 
 static mr_status map_start_of(sampler *self, mr_split_plan split, size_t splits, mr_error *err) {
-    const mr_plan *plan = &self->trial->run.plan;
+    const mr_plan *plan = &self->trial->plan;
     mr_split_plan piece =
         split.file_count > 1 ? first_files(&plan->inputs, split, self->piece_size) : split;
     self->is_partial |= piece.file_count < split.file_count;
@@ -185,8 +187,8 @@ static size_t spread(uint32_t turn, size_t count) {
 }
 
 static mr_status sample_input(sampler *self, mr_inputs files, mr_error *err) {
-    const mr_job_run *run = &self->trial->run;
-    const mr_plan *plan = &run->plan;
+    const mr_trial *trial = self->trial;
+    const mr_plan *plan = &trial->plan;
     uint64_t size = mr_inputs_size(&files);
     self->small_size = MR_MIN(size / FEWEST_PIECES + 1, FIRST_PIECE_SIZE);
     self->piece_size = FIRST_PIECE_SIZE;
@@ -212,12 +214,13 @@ static mr_status sample_input(sampler *self, mr_inputs files, mr_error *err) {
 }
 
 mr_status mr_trial_map_sample(mr_trial *trial, mr_error *err) {
-    const mr_plan *plan = &trial->run.plan;
+    const mr_plan *plan = &trial->plan;
+    const uint64_t input_size = mr_inputs_size(&plan->inputs);
     sampler self = {trial};
     for (uint32_t input = 0; input < MR_MAX(plan->app->inputs, 1); input++)
         MR_TRY(sample_input(&self, mr_inputs_numbered(&plan->inputs, input), err));
     trial->full_size =
-        self.is_partial ? MR_MAX(plan->input_size, trial->sample_size) : trial->sample_size;
+        self.is_partial ? MR_MAX(input_size, trial->sample_size) : trial->sample_size;
     return MR_OK;
 }
 
@@ -230,14 +233,14 @@ typedef struct {
 static mr_status read_first_records(void *argument, mr_buffer *out, mr_error *err) {
     enum { SHOWN_SIZE = 256 };
     const records_order *order = argument;
-    const mr_job_run *run = &order->trial->run;
+    const mr_trial *trial = order->trial;
     const mr_split_plan *piece = &order->piece;
     if (piece->file_count == 0) return MR_OK;
-    mr_reader reader = {run->plan.format, run->budget.task_memory, .in_pieces = true,
-                        run->folder.shuffle};
+    mr_reader reader = {trial->plan.format, trial->plan.budget.task_memory, .in_pieces = true,
+                        trial->site->shuffle_folder};
     mr_chunk chunk = {0}, record;
     mr_buffer room = {0};
-    mr_status status = mr_reader_open(&reader, &run->plan.inputs.files[piece->first_file],
+    mr_status status = mr_reader_open(&reader, &trial->plan.inputs.files[piece->first_file],
                                       piece->offset, piece->length, err);
     if (status == MR_OK) status = mr_reader_next(&reader, &chunk, err);
     for (size_t i = 0; i < order->count && mr_chunk_take(&chunk, &reader.format, &room, &record);

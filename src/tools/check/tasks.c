@@ -1,8 +1,10 @@
 /* Runs a trial's tasks, each in a helper of its own. */
 #include "tools/check/trial.h"
 
+#include "base/folder.h"
 #include "base/orphans.h"
 #include "coordinator/blame.h"
+#include "output/attempt_files.h"
 #include "runtime/program.h"
 #include "task/task.h"
 
@@ -24,35 +26,26 @@ static double now_seconds(void) {
 typedef struct {
     mr_helper_fn *function;
     void *argument;
-    uint64_t limit_ms;
 } question;
 
-/* A helper that is hung up on ends, with all that it has started. */
-static void hang_up(int number) {
-    raise(SIGHUP);
-}
-
-static mr_status answer_in_time(void *argument, mr_buffer *out, mr_error *err) {
+/* A join of one hot key can fill a disk from a small sample. */
+static mr_status answer_in_bounds(void *argument, mr_buffer *out, mr_error *err) {
     const question *asked = argument;
-    struct timeval limit = {(time_t)(asked->limit_ms / 1000),
-                            (suseconds_t)(asked->limit_ms % 1000 * 1000)};
-    /* A join of one hot key can fill a disk from a small sample. */
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){MR_GIB, MR_GIB});
-    signal(SIGALRM, hang_up);
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = limit}, NULL);
     return asked->function(asked->argument, out, err);
 }
 
 mr_status mr_trial_ask(const mr_trial *trial, mr_helper_fn *function, void *argument,
                        mr_buffer *out, mr_error *err) {
-    uint64_t given_ms = trial->run.settings->task_timeout_ms;
-    question asked = {function, argument, given_ms ? given_ms : TIME_LIMIT_MS};
-    double limit = (double)asked.limit_ms / 1000, started = now_seconds();
-    mr_status status = mr_helper_run(answer_in_time, &asked, out, err);
+    const uint64_t given_ms = trial->site->settings->task_timeout_ms;
+    const uint64_t limit_ms = given_ms ? given_ms : TIME_LIMIT_MS;
+    question asked = {function, argument};
+    mr_status status = mr_helper_run_within(limit_ms, answer_in_bounds, &asked, out, err);
     mr_end_orphans(NULL, NULL);
-    if (status == MR_OK || now_seconds() - started < limit) return status;
+    if (status != MR_TIMED_OUT) return status;
     return mr_error_set(err, MR_FAILED,
-                        "a task was ended after %g s; to allow longer, give --task-timeout", limit);
+                        "a task was ended after %g s; to allow longer, give --task-timeout",
+                        (double)limit_ms / 1000);
 }
 
 typedef struct {
@@ -94,7 +87,7 @@ static mr_status run_in_helper(void *argument, mr_buffer *out, mr_error *err) {
 }
 
 static mr_status say_where(const task_order *order, mr_split_plan piece, mr_error *err) {
-    mr_plan plan = order->trial->run.plan;
+    mr_plan plan = order->trial->plan;
     plan.splits = (mr_splits){&piece, 1};
     mr_place place = mr_progress_place(order->progress);
     char *where = mr_describe_place(&plan, order->assignment.phase == MR_REDUCE, &place);
@@ -134,7 +127,7 @@ static mr_status attempt_task(task_order *order, mr_pass *pass, mr_error *err) {
 
 /* Has the next attempt leave out what this one failed on, if the user allows that. */
 static bool skip_culprit(task_order *order, const mr_pass *pass, mr_error *failure) {
-    const mr_settings *settings = order->trial->run.settings;
+    const mr_settings *settings = order->trial->site->settings;
     mr_assignment *task = &order->assignment;
     mr_place place = mr_progress_place(order->progress);
     mr_bad_record bad = {PROTOBUF_C_MESSAGE_INIT(&mr__bad_record__descriptor), &place,
@@ -172,7 +165,7 @@ static mr_status run_task(task_order *order, mr_split_plan piece, mr_pass *pass,
 
 mr_status mr_trial_map(mr_trial *trial, mr_variant variant, mr_split_plan piece, mr_pass *pass,
                        mr_error *err) {
-    mr_split split = mr_split_expand(&trial->run.plan.inputs, &piece);
+    mr_split split = mr_split_expand(&trial->plan.inputs, &piece);
     task_order order = {trial, variant, MR__ASSIGNMENT__INIT, MR__MAP_OUTPUTS__INIT};
     order.assignment.task = (uint32_t)pass->count;
     order.assignment.split = &split;
@@ -181,19 +174,27 @@ mr_status mr_trial_map(mr_trial *trial, mr_variant variant, mr_split_plan piece,
     return status;
 }
 
+/* The caller frees it. */
+static char *part_path(const mr_trial *trial, mr_phase phase, uint64_t attempt) {
+    char *name = mr_attempt_file(phase, attempt, "");
+    char *path = mr_path_join(trial->job.staging_folder, name);
+    free(name);
+    return path;
+}
+
 static mr_status reduce_maps(mr_trial *trial, mr_variant variant, const mr_pass *maps,
                              size_t stride, mr_pass *pass, mr_error *err) {
     task_order order = {trial, variant, MR__ASSIGNMENT__INIT, MR__MAP_OUTPUTS__INIT};
     mr_map_outputs *inputs = &order.inputs;
     order.assignment.phase = MR_REDUCE;
     order.assignment.may_skip =
-        trial->run.settings->skip_bad_records > 0; /* So it notes its key. */
+        trial->site->settings->skip_bad_records > 0; /* So it notes its key. */
     for (size_t i = 0; i < maps->count; i += stride) {
         MR_PUSH(inputs->attempts, inputs->n_attempts, maps->attempts[i]);
         MR_PUSH(inputs->checksums, inputs->n_checksums, maps->results[i]->checksum);
     }
     mr_status status = run_task(&order, (mr_split_plan){0}, pass, err);
-    pass->path = mr_job_output_path(&trial->job, MR_REDUCE, order.assignment.attempt);
+    pass->path = part_path(trial, MR_REDUCE, order.assignment.attempt);
     free(inputs->attempts);
     free(inputs->checksums);
     return status;
@@ -201,11 +202,11 @@ static mr_status reduce_maps(mr_trial *trial, mr_variant variant, const mr_pass 
 
 static mr_status join_parts(mr_trial *trial, const mr_pass *maps, size_t stride, mr_pass *pass,
                             mr_error *err) {
-    pass->path = mr_job_output_path(&trial->job, MR_REDUCE, ++trial->report->attempts);
+    pass->path = part_path(trial, MR_REDUCE, ++trial->report->attempts);
     mr_file joined, part = {0};
     mr_status status = mr_file_open(&joined, pass->path, MR_CREATE, err);
     for (size_t i = 0; i < maps->count && status == MR_OK; i += stride) {
-        char *path = mr_output_path_in(trial->job.staging_folder, MR_MAP, maps->attempts[i]);
+        char *path = part_path(trial, MR_MAP, maps->attempts[i]);
         status = mr_file_open(&part, path, O_RDONLY, err);
         if (status == MR_OK) status = mr_file_copy(&part, &joined, err);
         pass->records_out += maps->results[i]->records_out;

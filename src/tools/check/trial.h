@@ -5,7 +5,9 @@
 #pragma once
 
 #include "base/helper.h"
-#include "session/job_run.h"
+#include "cluster/pool.h"
+#include "plan/job_site.h"
+#include "plan/plan.h"
 
 /* What a whole check has found so far. */
 typedef struct {
@@ -37,7 +39,9 @@ typedef struct {
 } mr_pass;
 
 typedef struct {
-    mr_job_run run; /* Its plan is the real job's. */
+    const mr_job_site *site;
+    const mr_step_settings *step;
+    mr_plan plan; /* The real job's. Sampling puts small files in the place of large ones. */
     mr_check_report *report;
     mr_job job;           /* As the trial runs it. */
     mr_splits pieces;     /* The sample, in input order. */

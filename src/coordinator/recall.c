@@ -1,0 +1,122 @@
+#include "coordinator/recall.h"
+
+#include "base/file.h"
+#include "output/attempt_files.h"
+
+#include <stdlib.h>
+
+mr_status mr_find_step_part(mr_staged_finder *finder, const mr_step_part *part, mr_handover form,
+                            bool *found, mr_error *err) {
+    *found = false;
+    if (!part || !part->file || (part->form != MR_NOT_HANDED_OVER && part->form != form))
+        return MR_OK;
+    return mr_staged_find(finder, part->file, found, err);
+}
+
+static mr_status find_named_files(mr_staged_finder *finder, const mr_task_result *result,
+                                  bool *found, mr_error *err) {
+    *found = true;
+    for (size_t i = 0; i < result->n_files && *found; i++)
+        if (mr_staged_is_named(result->files[i]))
+            MR_TRY(mr_staged_find(finder, result->files[i], found, err));
+    return MR_OK;
+}
+
+static mr_status find_parts(const mr_plan *plan, mr_staged_finder *finder,
+                            const mr_task_result *result, bool *found, mr_error *err) {
+    const mr_staged_file *part = mr_result_part(result);
+    *found = true;
+    if (plan->job.writes_result && !mr_part_is_omitted(plan, result)) {
+        *found = false;
+        if (part) MR_TRY(mr_staged_find(finder, part, found, err));
+    }
+    if (!*found || plan->job.handover == MR_NOT_HANDED_OVER) return MR_OK;
+    return mr_find_step_part(finder, result->step_part, plan->job.handover, found, err);
+}
+
+/* Nothing in the shuffle folder is synced. Map output is checked as it is read, and an unpacked
+ * file has to be checked here. */
+static bool has_shuffle_file(const mr_job *job, const Mr__Accepted *entry) {
+    const mr_task_result *result = entry->result;
+    bool is_copy = result->unpacked && result->unpacked->is_copied;
+    if (job->work != MR_MAP_AND_REDUCE && !is_copy) return result->unpacked || result->sample;
+    char *path = mr_job_output_path(job, entry->attempt);
+    struct stat info;
+    uint64_t digest;
+    mr_error ignored;
+    bool found = stat(path, &info) == 0 && (uint64_t)info.st_size == result->size;
+    if (found && is_copy)
+        found = mr_digest_file(path, &digest, &ignored) == MR_OK && digest == result->checksum;
+    free(path);
+    return found;
+}
+
+static mr_status recall_task(mr_ledger *ledger, mr_staged_finder *finder, uint32_t task,
+                             const Mr__Accepted *entry, mr_error *err) {
+    const mr_plan *plan = ledger->plan;
+    const mr_task_result *result = entry->result;
+    for (size_t i = 0; i < result->n_files; i++)
+        mr_staged_rename(result->files[i], &plan->job, mr_plan_phase(plan, task),
+                         mr_plan_index(plan, task));
+    bool found;
+    MR_TRY(find_named_files(finder, result, &found, err));
+    if (!found) return MR_OK; /* With its result, the job could finish without the task. */
+
+    mr_output_state if_not_found = MR_OUTPUT_GONE;
+    if (mr_plan_writes_part(plan, task)) {
+        MR_TRY(find_parts(plan, finder, result, &found, err));
+    } else {
+        found = has_shuffle_file(&plan->job, entry);
+        if (plan->job.network_shuffle) if_not_found = MR_OUTPUT_AWAY;
+    }
+    mr_ledger_restore(ledger, task, entry, found ? MR_OUTPUT_PRESENT : if_not_found);
+    return MR_OK;
+}
+
+mr_status mr_recall_tasks(mr_ledger *ledger, mr_staged_finder *finder, mr_error *err) {
+    assert(ledger->journal);
+    mr_status status = MR_OK;
+    for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan) && status == MR_OK; task++) {
+        void *message;
+        mr_journal_key key = {.section = ledger->section, .identity = ledger->identities[task]};
+        status = mr_journal_get(ledger->journal, key, &mr__accepted__descriptor, &message, err);
+        const Mr__Accepted *entry = message;
+        if (entry && entry->result) status = recall_task(ledger, finder, task, entry, err);
+        mr_message_free(message);
+    }
+    return status;
+}
+
+typedef struct {
+    const mr_ledger *ledger;
+    uint64_t *kept; /* The ledger's attempts, in order. */
+} sweep;
+
+static void discard_unless_kept(void *owner, mr_journal_key key, mr_bytes message) {
+    const sweep *self = owner;
+    if (!mr_journal_is_task(key)) return;
+    Mr__Accepted *entry = mr_message_unpack(&mr__accepted__descriptor, message);
+    if (entry && !bsearch(&entry->attempt, self->kept, mr_plan_task_count(self->ledger->plan),
+                          sizeof *self->kept, mr_numbers_compare))
+        mr_ledger_discard(self->ledger, entry->attempt);
+    mr_message_free(entry);
+}
+
+mr_status mr_forget_other_tasks(const mr_ledger *ledger, mr_error *err) {
+    if (!ledger->journal) return MR_OK;
+    const uint32_t tasks = mr_plan_task_count(ledger->plan);
+    const mr_journal_range section = {.first = ledger->section, .last = ledger->section};
+    sweep self = {.ledger = ledger, .kept = mr_alloc(tasks, sizeof(uint64_t))};
+    memcpy(self.kept, ledger->attempts, tasks * sizeof(uint64_t));
+    qsort(self.kept, tasks, sizeof(uint64_t), mr_numbers_compare);
+    mr_status status = mr_journal_visit(ledger->journal, section, discard_unless_kept, &self, err);
+    free(self.kept);
+    MR_TRY(status);
+
+    mr_journal_clear(ledger->journal, section);
+    mr_journal_put(ledger->journal, (mr_journal_key){ledger->section, MR_CHOICES_ENTRY},
+                   &ledger->plan->choices);
+    for (uint32_t task = 0; task < tasks; task++)
+        if (ledger->results[task]) mr_ledger_record(ledger, task);
+    return mr_journal_commit(ledger->journal, err);
+}

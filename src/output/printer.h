@@ -1,0 +1,18 @@
+/* Prints staged parts as one stream, for a job that has no DIR. */
+#pragma once
+
+#include "base/file.h"
+#include "output/staging.h"
+
+typedef struct {
+    const char *staging;
+    mr_staged_files parts;
+
+    /* Keyed parts are merged by key, and then compressed. Any others are printed as they are. */
+    bool are_keyed;
+    mr_codec codec;
+    uint64_t memory;
+    const char *spill_folder;
+} mr_printing;
+
+mr_status mr_print_parts(const mr_printing *printing, mr_file *out, mr_error *err);

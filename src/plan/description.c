@@ -1,0 +1,186 @@
+#include "plan/description.h"
+
+#include "base/helper.h"
+#include "codec/convert.h"
+#include "format/format.h"
+#include "plan/partitions.h"
+#include "runtime/inspect.h"
+
+#include <stdlib.h>
+
+static void describe_site(const mr_job_site *site, mr_job *job) {
+    const mr_settings *settings = site->settings;
+    job->working_folder = (char *)site->working_folder;
+    job->output_folder = (char *)site->destination.folder;
+    job->staging_folder = (char *)site->destination.staging;
+    job->sync = site->destination.sync;
+    job->shuffle_folder = (char *)site->shuffle_folder;
+    job->log_folder = (char *)site->log_folder;
+    job->task_timeout_ms = settings->task_timeout_ms;
+    job->partition_fields = settings->dialect.partition_fields;
+    job->order = settings->dialect.order;
+}
+
+/* A later stage of an app reads the one before it, so the step's options are not for it. */
+static mr_status describe_format(const mr_job_site *site, const mr_description_request *request,
+                                 mr_format_spec *format, mr_error *err) {
+    if (request->app_stage == 0) *format = request->step->format;
+    format->base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&mr__format__descriptor);
+    if (!format->decode) format->decode = "";
+    if (!format->encoding) format->encoding = "";
+    format->exact_cuts = site->settings->dialect.lines_per_split > 0;
+    const mr_record_format *kind = mr_record_format_of(format);
+    if (!kind->has_rows && (format->header || format->skip_rows))
+        return mr_error_set(err, MR_USAGE,
+                            "--header and --skip-rows need a --format that has rows");
+    if (kind->ignores_content && (*format->decode || *format->encoding))
+        return mr_error_set(err, MR_USAGE,
+                            "with --format %s millrace reads no file, so it cannot --decode one "
+                            "or change its --encoding",
+                            kind->name);
+    return *format->encoding ? mr_check_encoding(format->encoding, err) : MR_OK;
+}
+
+static mr_status prepare_code(const mr_job_site *site, const mr_description_request *request,
+                              mr_description *self, mr_error *err) {
+    const mr_step_settings *step = request->step;
+    const mr_dialect *dialect = &site->settings->dialect;
+    const char **mappers = mr_alloc(step->mappers.count, sizeof *mappers);
+    for (size_t i = 0; i < step->mappers.count; i++) mappers[i] = step->mappers.items[i].command;
+    const mr_code_options options = {.app = step->app,
+                                     .compiled = request->compiled,
+                                     .commands = {.mappers = mappers,
+                                                  .mapper_count = step->mappers.count,
+                                                  .combine = step->combine,
+                                                  .reduce = step->reduce,
+                                                  .fold = step->fold,
+                                                  .sort_by = step->sort_by,
+                                                  .group_by = (uint32_t)step->group_by,
+                                                  .ok_statuses = step->ok_statuses},
+                                     .is_workers_own = dialect->unknown_app && !step->app,
+                                     .given_commands = dialect->commands,
+                                     .unpack = dialect->unpack,
+                                     .owner = dialect->owner,
+                                     .folder = request->code_folder,
+                                     .side_files = &site->settings->files,
+                                     .runs_elsewhere = site->has_remote_workers};
+    mr_status status = mr_code_prepare(&options, &self->job, &self->code, err);
+    free(mappers);
+    return status;
+}
+
+/* What is asked of the code. */
+typedef struct {
+    mr_helper_fn *function;
+    const ProtobufCMessageDescriptor *answer_type;
+    bool runs_user_code;
+    const mr_job *job;
+    const mr_inputs *inputs;
+} question;
+
+static mr_status inspect_app(void *argument, mr_buffer *out, mr_error *err) {
+    return mr_inspect_app(((const question *)argument)->job, out, err);
+}
+
+static mr_status preview_inputs(void *argument, mr_buffer *out, mr_error *err) {
+    const question *asked = argument;
+    return mr_preview_inputs(asked->job, asked->inputs, out, err);
+}
+
+/* Leaves *answer NULL on failure. */
+static mr_status ask(const mr_job_site *site, question asked, void **answer, mr_error *err) {
+    mr_buffer packed = {0};
+    mr_status status = site->runs_in_process || !asked.runs_user_code
+                           ? asked.function(&asked, &packed, err)
+                           : mr_helper_run_within(site->settings->task_timeout_ms, asked.function,
+                                                  &asked, &packed, err);
+    *answer = NULL;
+    if (status == MR_OK) *answer = mr_message_unpack(asked.answer_type, mr_buffer_bytes(&packed));
+    mr_buffer_free(&packed);
+    if (status == MR_TIMED_OUT)
+        return mr_error_append(err, "; give a longer --task-timeout, or none");
+    if (status == MR_OK && !*answer)
+        return mr_error_set(err, MR_APP_FAILED, "its answer is damaged");
+    return status;
+}
+
+/* An app that workers bring is planned for alike, whatever it is. */
+static mr_app_info *describe_unknown_app(const char *name, mr_app_info *known) {
+    mr_app_info any = MR__APP_INFO__INIT;
+    any.name = (char *)name;
+    any.input = known ? known->input : MR_INPUT_FILES;
+    mr_message_free(known);
+    return mr_message_copy(&any);
+}
+
+static mr_status learn_app(const mr_job_site *site, const char *app, mr_description *self,
+                           mr_error *err) {
+    const char *unknown_app = site->settings->dialect.unknown_app;
+    const question asked = {.function = inspect_app,
+                            .answer_type = &mr__app_info__descriptor,
+                            .runs_user_code = self->code.runs_when_opened,
+                            .job = &self->job};
+    void *info = NULL;
+    if ((app || !unknown_app) && ask(site, asked, &info, err) != MR_OK) {
+        bool has_run = err->code == MR_APP_FAILED || err->code == MR_TIMED_OUT;
+        return mr_wrap(err, "%s%s", has_run ? "loading and setting up " : "",
+                       app ? app : "the commands");
+    }
+    self->app = unknown_app ? describe_unknown_app(unknown_app, info) : info;
+    assert(self->app);
+    if (self->app->order) self->job.order = self->app->order;
+    self->format = mr_format_for(&self->given_format, (mr_input)self->app->input);
+    return MR_OK;
+}
+
+static mr_status describe(const mr_job_site *site, const mr_description_request *request,
+                          mr_description *self, mr_error *err) {
+    const mr_step_settings *step = request->step;
+    mr_job *job = &self->job;
+    describe_site(site, job);
+    job->stage = request->app_stage;
+    job->params = self->params.items;
+    job->n_params = self->params.count;
+    job->format = &self->given_format;
+    MR_TRY(describe_format(site, request, job->format, err));
+    MR_TRY(prepare_code(site, request, self, err));
+    MR_TRY(learn_app(site, step->app, self, err));
+    MR_TRY(mr_code_declare_outputs(job, self->app, &step->named_outputs, err));
+    return mr_check_partitions(self->app, step, err);
+}
+
+mr_status mr_describe(const mr_job_site *site, const mr_description_request *request,
+                      mr_description **out, mr_error *err) {
+    mr_description *self = MR_NEW(mr_description);
+    *self = (mr_description){.job = MR__JOB__INIT, .params = request->params};
+    mr_status status = describe(site, request, self, err);
+    if (status == MR_OK)
+        *out = self;
+    else
+        mr_description_free(self);
+    return status;
+}
+
+mr_status mr_preview(const mr_job_site *site, const mr_description *description,
+                     const mr_inputs *inputs, mr_job **out, mr_error *err) {
+    *out = NULL;
+    if (!description->app->wants_preview) return MR_OK;
+    const question asked = {.function = preview_inputs,
+                            .answer_type = &mr__job__descriptor,
+                            .runs_user_code = true,
+                            .job = &description->job,
+                            .inputs = inputs};
+    void *answer;
+    if (ask(site, asked, &answer, err) == MR_TIMED_OUT)
+        return mr_wrap(err, "reading the start of the input");
+    *out = answer;
+    return answer ? MR_OK : err->code;
+}
+
+void mr_description_free(mr_description *description) {
+    if (!description) return;
+    mr_message_free(description->app);
+    mr_code_free(&description->code);
+    mr_strings_free(description->params.items, description->params.count);
+    free(description);
+}

@@ -1,0 +1,79 @@
+#include "plan/partitions.h"
+
+#include "base/log.h"
+
+enum {
+    MAX_DEFAULT_PARTITIONS = 8192,
+    MIN_PARTITION_INPUT = 2 * MR_MIB,
+    MAX_PARTITION_INPUT = 256 * MR_MIB,
+    BUCKET_INPUT = 4 * MR_MIB, /* What sorts within the cache. */
+    MAX_INNER_BUCKETS = 1024,  /* In all. More would make a map's blocks too small. */
+    MIN_BLOCK_INPUT = 16 * MR_KIB,
+};
+
+static bool is_sorted(const mr_app_info *app, const mr_step_settings *step) {
+    return step->sorted || app->flags & MR_SORTED;
+}
+
+mr_status mr_check_partitions(const mr_app_info *app, const mr_step_settings *step, mr_error *err) {
+    if (app->flags & MR_MAP_ONLY) return MR_OK;
+    bool has_none = step->reducers.given && step->reducers.value == 0;
+    if (has_none && *app->needs_reducers)
+        return mr_error_set(err, MR_USAGE, "%s", app->needs_reducers);
+    if (!is_sorted(app, step)) return MR_OK;
+    if (has_none)
+        return mr_error_set(err, MR_USAGE, MR_NEEDS_REDUCERS,
+                            step->sorted ? "--sorted" : app->name);
+    if (app->has_partitioner)
+        return mr_error_set(err, MR_USAGE, "%s has its own partitioner, so it cannot be --sorted",
+                            app->name);
+    return MR_OK;
+}
+
+void mr_warn_of_unused_partitions(const mr_app_info *app, const mr_step_settings *step) {
+    if (app->flags & MR_MAP_ONLY && (step->sorted || step->reducers.value > 0))
+        mr_log("%s is map-only, so %s has no effect", app->name, step->sorted ? "--sorted" : "-r");
+}
+
+/* About four times the square root of the size in MiB: a partition of a gigabyte's keys still folds
+ * within the cache, and a terabyte does not make too many parts. It does not follow the slots, or
+ * the parts would differ between machines. */
+static uint32_t default_partitions(uint64_t input_size) {
+    uint64_t partitions = 1;
+    for (; partitions < MAX_DEFAULT_PARTITIONS; partitions *= 2) {
+        uint64_t share =
+            MR_CLAMP(partitions * MR_MIB / 16, MIN_PARTITION_INPUT, MAX_PARTITION_INPUT);
+        if (partitions * share >= input_size) break;
+    }
+    return (uint32_t)partitions;
+}
+
+static uint32_t count_partitions(const mr_app_info *app, const mr_step_settings *step,
+                                 const mr_choices *earlier, uint64_t input_size) {
+    if (app->flags & MR_ONE_PARTITION) return 1;
+    if (step->reducers.given) return (uint32_t)step->reducers.value;
+    return earlier->partitions ? earlier->partitions : default_partitions(input_size);
+}
+
+static uint32_t inner_buckets(const mr_plan *plan, uint64_t input_size) {
+    uint64_t all = MR_MIN(input_size / BUCKET_INPUT, MAX_INNER_BUCKETS);
+    all = MR_MIN(all, input_size / plan->splits.count / MIN_BLOCK_INPUT);
+    return (uint32_t)MR_MAX(all / plan->job.partitions, 1);
+}
+
+void mr_choose_partitions(mr_plan *plan, const mr_step_settings *step, const mr_choices *earlier,
+                          uint64_t input_size) {
+    mr_job *job = &plan->job;
+    if (plan->app->flags & MR_MAP_ONLY) return;
+    job->partitions = count_partitions(plan->app, step, earlier, input_size);
+    job->buckets_per_partition = 1;
+    if (!is_sorted(plan->app, step)) return;
+    job->partitioning = MR__PARTITIONING__BY_RANGE;
+    job->buckets_per_partition = inner_buckets(plan, input_size);
+    if (earlier->n_boundaries > 0 && earlier->partitions == job->partitions &&
+        mr_plan_has_same_code(plan, earlier, MR_MAP)) {
+        job->buckets_per_partition = earlier->buckets_per_partition;
+        job->boundaries = earlier->boundaries;
+        job->n_boundaries = earlier->n_boundaries;
+    }
+}

@@ -1,0 +1,14 @@
+/* Chooses how many partitions a round has, and how keys are shared out among them. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Refuses a -r or a --sorted that the app cannot have. */
+mr_status mr_check_partitions(const mr_app_info *app, const mr_step_settings *step, mr_error *err);
+/* Warns of a -r or a --sorted that makes no difference. */
+void mr_warn_of_unused_partitions(const mr_app_info *app, const mr_step_settings *step);
+
+/* Sets the partitions and buckets of a plan that has its splits: as the step says, or else as the
+ * `earlier` run chose. It takes that run's boundaries if they still fit, and borrows them. */
+void mr_choose_partitions(mr_plan *plan, const mr_step_settings *step, const mr_choices *earlier,
+                          uint64_t input_size);

@@ -1,0 +1,31 @@
+#include "plan/parts.h"
+
+#include "format/format.h"
+#include "plan/step_graph.h"
+
+mr_bytes mr_part_line_end(const mr_job *job, const mr_app_info *app, const mr_format_spec *format) {
+    bool keeps_format =
+        app->flags & MR_KEEPS_FORMAT || (job->partitions == 0 && app->map_keeps_format);
+    return keeps_format ? mr_record_ending(format) : mr_str("\n");
+}
+
+void mr_describe_parts(const mr_steps *steps, mr_round_id id, uint32_t maps, mr_job *job) {
+    const mr_job_site *site = steps->site;
+    const mr_step *step = &steps->items[id.step];
+    const mr_app_info *app = step->stages[id.app_stage]->app;
+    job->writes_result = mr_round_may_be_last(steps, id);
+    job->handover = mr_round_handover(steps, id);
+    job->turn = mr_step_most_turns(step->settings) > 1 ? id.turn + 1 : 0;
+    job->last_map = MR_MAX(maps, 1) - 1;
+    job->last_part = job->partitions > 0 ? job->partitions - 1 : job->last_map;
+
+    const char *separator = site->settings->dialect.separator;
+    job->separator = separator ? (char *)separator : "\t";
+    /* A later stage of an app keeps the format that the step was given. */
+    job->line_end = mr_to_binary(mr_part_line_end(job, app, &step->stages[0]->format));
+    job->keyed_parts = job->writes_result && !site->publishes && job->partitions > 1 &&
+                       job->partitioning != MR__PARTITIONING__BY_RANGE && !app->reduce_prints_text;
+    bool has_files_to_compress =
+        (job->writes_result && !job->keyed_parts) || job->n_named_outputs > 0;
+    job->part_codec = has_files_to_compress ? site->settings->compress : MR__CODEC__PLAIN;
+}

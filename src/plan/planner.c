@@ -1,0 +1,299 @@
+#include "plan/planner.h"
+
+#include "base/units.h"
+#include "format/content.h"
+#include "format/format.h"
+#include "format/pin.h"
+#include "plan/estimate.h"
+#include "plan/oddities.h"
+#include "plan/partitions.h"
+#include "plan/parts.h"
+#include "plan/sampling.h"
+#include "runtime/task_memory.h"
+
+#include <stdlib.h>
+
+enum {
+    COORDINATOR_MEMORY = 6 * MR_MIB,
+    MEMORY_PER_TASK = 512,
+    INCREMENTAL_PACKS = 128,
+    MAX_SHARES = 512 * 1024, /* Maps times partitions. The coordinator holds 8 bytes for each. */
+};
+
+struct mr_planner {
+    const mr_steps *steps;
+    mr_round_id id;
+    const mr_choices *earlier;
+    uint64_t input_size; /* Decoded, as first estimated. */
+    bool warned_of_encoding;
+
+    mr_plan main;       /* It owns the inputs and its splits. */
+    mr_plan before;     /* Of a stage before that. */
+    mr_splits unpacked; /* One for each file to unpack. */
+    mr_sampling sampling;
+    mr_job *preview;
+};
+
+static const mr_job_site *site_of(const mr_planner *self) {
+    return self->steps->site;
+}
+
+static const mr_step_settings *step_of(const mr_planner *self) {
+    return self->steps->items[self->id.step].settings;
+}
+
+static const mr_store *remote_store(const mr_job_site *site, const mr_inputs *inputs) {
+    const mr_store *store = mr_store_for(site->destination.folder);
+    return store->is_local ? mr_inputs_store(inputs) : store;
+}
+
+/* `listing` is the memory that lists of files take in the coordinator meanwhile. */
+static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *plan,
+                             mr_error *err) {
+    const mr_job_site *site = site_of(self);
+    uint64_t reserved = COORDINATOR_MEMORY + listing + plan->job.store_library_memory +
+                        plan->job.store_memory +
+                        (uint64_t)mr_plan_task_count(plan) * MEMORY_PER_TASK;
+    if (plan->job.digests_shares)
+        reserved += plan->splits.count * plan->job.partitions * sizeof(uint64_t);
+    plan->memory = site->settings->memory ? site->settings->memory : mr_default_memory();
+    uint64_t for_codecs = mr_codec_memory(&plan->job);
+    if (mr_budget_plan(site->runs_in_process ? 1 : site->settings->slots, plan->memory, reserved,
+                       for_codecs, &plan->budget, err) == MR_OK)
+        return MR_OK;
+    for_codecs -= plan->job.store_memory;
+    if (for_codecs == 0) return err->code;
+    return mr_error_append(err, ", of which %s is for its compression's window",
+                           mr_size_text(for_codecs).text);
+}
+
+static uint64_t parked_listing(const mr_inputs *inputs) {
+    return mr_inputs_footprint(inputs) - mr_inputs_parkable(inputs);
+}
+
+/* Until it is parked, the whole listing is in memory. */
+static mr_status check_room_to_list(const mr_plan *plan, mr_error *err) {
+    uint64_t least = COORDINATOR_MEMORY + mr_inputs_footprint(&plan->inputs);
+    if (least <= plan->memory) return MR_OK;
+    return mr_error_set(err, MR_USAGE, "listing %zu files needs a --memory of at least %s",
+                        plan->inputs.count, mr_size_text(least + MR_MIB).text);
+}
+
+static mr_status examine_inputs(mr_planner *self, const mr_description *code, mr_error *err) {
+    const mr_job_site *site = site_of(self);
+    mr_plan *plan = &self->main;
+    const mr_store *store = remote_store(site, &plan->inputs);
+    if (!store->is_local) plan->job.store_name = (char *)store->name;
+    plan->job.store_memory = store->client_memory;
+    plan->job.store_library_memory = store->library_memory;
+    mr_code_expect_files(&plan->code, &plan->job, plan->inputs.count);
+    plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
+    if (!site->settings->dialect.keeps_any_bytes)
+        MR_TRY(mr_inputs_check(&plan->inputs, code->job.format, &plan->format,
+                               &self->warned_of_encoding, err));
+    MR_TRY(mr_preview(site, code, &plan->inputs, &self->preview, err));
+    if (!self->preview) return MR_OK;
+    plan->job.headers = self->preview->headers;
+    plan->job.n_headers = self->preview->n_headers;
+    return MR_OK;
+}
+
+static void choose_sizes(mr_planner *self, uint32_t slots) {
+    const mr_plan *plan = &self->main;
+    const mr_choices *earlier = self->earlier;
+    mr_choices *choices = &self->main.choices;
+    self->input_size = mr_inputs_size(&plan->inputs);
+    choices->split_size = step_of(self)->split_size;
+    if (!choices->split_size) choices->split_size = earlier->split_size;
+    if (!choices->split_size)
+        choices->split_size = mr_default_split_size(&plan->inputs, slots, plan->app->map_is_slow);
+    if (choices->split_size == earlier->split_size) {
+        choices->pack_size = earlier->pack_size;
+        choices->unpack_size = earlier->unpack_size;
+    }
+    /* A file that changes takes its whole pack with it, and now and then the next. */
+    if (!choices->pack_size && site_of(self)->settings->incremental)
+        choices->pack_size =
+            MR_CLAMP(mr_inputs_work(&plan->inputs) / INCREMENTAL_PACKS, 1, choices->split_size);
+    /* A larger file would hold the job up if it were one task. */
+    if (!choices->unpack_size)
+        choices->unpack_size = MR_MAX(choices->split_size, self->input_size / slots / 2);
+}
+
+mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *inputs,
+                         const mr_choices *earlier, mr_planner **out, mr_error *err) {
+    static const mr_choices none = MR__CHOICES__INIT;
+    const mr_description *code = mr_round_description(steps, id);
+    const mr_job_site *site = steps->site;
+    mr_planner *self = *out = MR_NEW(mr_planner);
+    *self = (mr_planner){.steps = steps, .id = id, .earlier = earlier ? earlier : &none};
+    mr_plan *plan = &self->main;
+    *plan = (mr_plan){.job = code->job,
+                      .app = code->app,
+                      .code = code->code,
+                      .format = code->format,
+                      .inputs = *inputs,
+                      .choices = MR__CHOICES__INIT,
+                      .omits_empty_parts = site->settings->dialect.omits_empty_parts};
+    *inputs = (mr_inputs){0};
+    MR_TRY(examine_inputs(self, code, err));
+    /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
+    MR_TRY(plan_budget(self, parked_listing(&plan->inputs), plan, err));
+    MR_TRY(check_room_to_list(plan, err));
+    choose_sizes(self, site->slots ? site->slots : plan->budget.slots);
+    return MR_OK;
+}
+
+bool mr_planner_warned_of_encoding(const mr_planner *planner) {
+    return planner->warned_of_encoding;
+}
+
+/* Starts the plan of a stage that has only maps, and leaves nothing in DIR. */
+static mr_plan *begin_stage_before(mr_planner *self, mr_work work) {
+    mr_plan *plan = &self->before;
+    *plan = self->main;
+    plan->job.work = work;
+    plan->job.network_shuffle = plan->job.digests_shares = false;
+    plan->job.writes_result = false;
+    plan->job.handover = MR_NOT_HANDED_OVER;
+    plan->job.part_codec = MR__CODEC__PLAIN;
+    return plan;
+}
+
+static bool needs_unpacking(const mr_planner *self, const mr_input_file *file) {
+    const mr_plan *plan = &self->main;
+    const mr_dialect *dialect = &site_of(self)->settings->dialect;
+    if (site_of(self)->hides_shuffle_folder && !file->shape &&
+        !mr_input_is_plain(file, &plan->format))
+        return false;
+    if (dialect->lines_per_split) return true;
+    return mr_input_weight(file) > plan->choices.unpack_size && !dialect->whole_files &&
+           mr_input_division(file, &plan->format) == MR_DIVIDE_BY_SCAN;
+}
+
+mr_status mr_plan_unpacking(mr_planner *self, const mr_plan **out, mr_error *err) {
+    const mr_inputs *inputs = &self->main.inputs;
+    *out = NULL;
+    for (uint32_t i = 0; i < inputs->count; i++)
+        if (needs_unpacking(self, &inputs->files[i]))
+            MR_PUSH(self->unpacked.items, self->unpacked.count,
+                    (mr_split_plan){.first_file = i,
+                                    .file_count = 1,
+                                    .length = mr_input_weight(&inputs->files[i])});
+    if (self->unpacked.count == 0) return MR_OK;
+    mr_plan *plan = begin_stage_before(self, MR_UNPACK);
+    plan->splits = self->unpacked;
+    plan->job.cut_size = plan->choices.split_size;
+    plan->job.cut_records = site_of(self)->settings->dialect.lines_per_split;
+    *out = plan;
+    return plan_budget(self, mr_inputs_footprint(inputs), plan, err);
+}
+
+static mr_input_file *unpacked_file(const mr_planner *self, uint32_t task) {
+    assert(task < self->unpacked.count);
+    return &self->main.inputs.files[self->unpacked.items[task].first_file];
+}
+
+static void take_cuts(mr_input_file *file, const mr_unpacked *unpacked) {
+    for (size_t i = 0; i < unpacked->n_cuts; i++)
+        MR_PUSH(file->cuts, file->n_cuts, unpacked->cuts[i]);
+}
+
+mr_status mr_planner_take_unpacked(mr_planner *self, uint32_t task, uint64_t attempt,
+                                   const mr_task_result *result, mr_error *err) {
+    if (!result->unpacked) return MR_OK;
+    mr_input_file *file = unpacked_file(self, task);
+    take_cuts(file, result->unpacked);
+    if (!result->unpacked->is_copied) return MR_OK;
+    mr_input_set_decoded(file, mr_job_output_path(&self->before.job, attempt), result->size);
+    return mr_input_pin_copy(file, err);
+}
+
+void mr_planner_assume_unpacked(mr_planner *self, uint32_t task, const mr_task_result *result) {
+    mr_input_file *file = unpacked_file(self, task);
+    if (result && result->unpacked) {
+        take_cuts(file, result->unpacked);
+        if (result->unpacked->is_copied)
+            mr_input_set_decoded(file, mr_strdup(file->name), result->size);
+    } else if (!result) {
+        const uint64_t size = self->main.choices.split_size;
+        for (uint64_t cut = size; cut < mr_input_weight(file) && file->n_cuts < MR_MAX_SPLITS;
+             cut += size)
+            MR_PUSH(file->cuts, file->n_cuts, cut);
+    }
+}
+
+/* Decides all but the boundaries. It does nothing the second time. */
+static mr_status divide_work(mr_planner *self, mr_error *err) {
+    mr_plan *plan = &self->main;
+    if (plan->splits.count > 0) return MR_OK;
+    const mr_job_site *site = site_of(self);
+    const mr_dialect *dialect = &site->settings->dialect;
+    mr_split_rules rules = {.size = plan->choices.split_size,
+                            .whole_files = dialect->whole_files || dialect->lines_per_split ||
+                                           mr_format_is_per_file(&plan->format),
+                            .pack_size = dialect->lone_files ? 1 : plan->choices.pack_size,
+                            .format = &plan->format};
+    MR_TRY(mr_splits_plan(&plan->inputs, rules, &plan->splits, err));
+    mr_job *job = &plan->job;
+    job->partitioning = dialect->partitioning;
+    mr_choose_partitions(plan, step_of(self), self->earlier, self->input_size);
+    job->network_shuffle = site->shuffles_by_network && job->partitions > 0;
+    job->digests_shares =
+        site->settings->incremental && plan->splits.count * job->partitions <= MAX_SHARES;
+    mr_describe_parts(self->steps, self->id, mr_plan_maps(plan), job);
+    MR_TRY(plan_budget(self, parked_listing(&plan->inputs), plan, err));
+    if (site->is_trial) return MR_OK; /* It puts small files in the place of large ones. */
+    return mr_inputs_park(&plan->inputs, site->destination.state, err);
+}
+
+mr_status mr_plan_sampling(mr_planner *self, const mr_plan **out, mr_error *err) {
+    const mr_plan *main = &self->main;
+    *out = NULL;
+    MR_TRY(divide_work(self, err));
+    if (main->job.partitioning != MR__PARTITIONING__BY_RANGE || mr_job_buckets(&main->job) == 1 ||
+        main->job.n_boundaries > 0)
+        return MR_OK;
+    mr_sampling *sampling = &self->sampling;
+    mr_sampling_plan(sampling, &main->inputs, &main->format, mr_job_buckets(&main->job));
+    if (sampling->splits.count == 0) return MR_OK;
+    mr_plan *plan = begin_stage_before(self, MR_SAMPLE);
+    plan->inputs = sampling->files;
+    plan->splits = sampling->splits;
+    plan->windows = sampling->windows;
+    plan->job.window_size = sampling->window_size;
+    plan->job.sampled_keys = sampling->keys_per_task;
+    *out = plan;
+    uint64_t listing =
+        parked_listing(&main->inputs) + sampling->files.count * sizeof(mr_input_file);
+    return plan_budget(self, listing, plan, err);
+}
+
+void mr_planner_take_samples(mr_planner *self, mr_task_result *const *results) {
+    mr_sampling_merge(&self->sampling, results);
+    self->main.job.boundaries = self->sampling.boundaries;
+    self->main.job.n_boundaries = self->sampling.boundary_count;
+}
+
+mr_status mr_plan_tasks(mr_planner *self, const mr_plan **out, mr_error *err) {
+    mr_plan *plan = &self->main;
+    MR_TRY(divide_work(self, err));
+    plan->choices.partitions = plan->job.partitions;
+    plan->choices.buckets_per_partition = plan->job.buckets_per_partition;
+    plan->choices.boundaries = plan->job.boundaries;
+    plan->choices.n_boundaries = plan->job.n_boundaries;
+    plan->choices.code_digests = plan->code.digests;
+    plan->choices.n_code_digests = MR_COUNT(plan->code.digests);
+    *out = plan;
+    return MR_OK;
+}
+
+void mr_planner_free(mr_planner *self) {
+    if (!self) return;
+    mr_inputs_free(&self->main.inputs);
+    free(self->main.splits.items);
+    free(self->unpacked.items);
+    mr_sampling_free(&self->sampling);
+    mr_message_free(self->preview);
+    free(self);
+}

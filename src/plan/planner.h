@@ -1,0 +1,43 @@
+/* Plans the stages of one round, each from the results of those before it:
+ *
+ *     unpack          makes large files fit to be split, if there are any
+ *     sample          finds the keys that divide the input evenly, if the round is sorted
+ *     map and reduce
+ *
+ * Call order: new; plan_unpacking; plan_sampling; plan_tasks; free. After each of the first two
+ * plans, give the planner that stage's results. Either may be left out. Plans belong to the
+ * planner, and each lasts until the next is made. */
+#pragma once
+
+#include "plan/plan.h"
+#include "plan/steps.h"
+
+typedef struct mr_planner mr_planner;
+
+/* Takes over `inputs`, which it checks against the format and the app. Sizes, partitions and
+ * boundaries that the step leaves open follow the `earlier` run's choices, which may be NULL.
+ * Borrows those and the steps. Free *out even on failure. */
+mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *inputs,
+                         const mr_choices *earlier, mr_planner **out, mr_error *err);
+/* Whether it has warned that an input is not UTF-8. */
+bool mr_planner_warned_of_encoding(const mr_planner *planner);
+
+/* Leaves *out NULL if no file needs unpacking. */
+mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *err);
+/* Takes the result of one of that plan's tasks, whose copy then stands for its file. */
+mr_status mr_planner_take_unpacked(mr_planner *planner, uint32_t task, uint64_t attempt,
+                                   const mr_task_result *result, mr_error *err);
+/* For a dry run, in place of that: plans as if the task had given this result, or if that is NULL,
+ * a likely one. */
+void mr_planner_assume_unpacked(mr_planner *planner, uint32_t task, const mr_task_result *result);
+
+/* Leaves *out NULL if the round needs no sample. */
+mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *err);
+/* Takes the results of that plan's tasks, of which any may be NULL. */
+void mr_planner_take_samples(mr_planner *planner, mr_task_result *const *results);
+
+/* Plans the maps and reduces. */
+mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err);
+
+/* Accepts NULL. */
+void mr_planner_free(mr_planner *planner);

@@ -1,0 +1,30 @@
+/* Finds the keys that divide a sorted round's input into even buckets. Tasks map short windows of
+ * the input and give back evenly spaced keys, which are merged here. Any boundaries give the right
+ * result, so nothing here can fail.
+ * Call order: plan, merge, free. */
+#pragma once
+
+#include "plan/splits.h"
+
+typedef struct {
+    uint32_t buckets;
+
+    /* The tasks. */
+    mr_inputs files;   /* One for each window. Their strings are borrowed. */
+    uint64_t *windows; /* Where each starts. */
+    mr_splits splits;
+    uint64_t window_size;
+    uint32_t keys_per_task;
+
+    /* What merge finds: none, or the least key of each bucket but the first. */
+    ProtobufCBinaryData *boundaries;
+    size_t boundary_count;
+} mr_sampling;
+
+/* The windows do not depend on the slots or the memory. An empty input gets no task. */
+void mr_sampling_plan(mr_sampling *sampling, const mr_inputs *inputs, const mr_format_spec *format,
+                      uint32_t buckets);
+/* Takes a result, or NULL, for each split. */
+void mr_sampling_merge(mr_sampling *sampling, mr_task_result *const *results);
+/* Accepts a zeroed one. */
+void mr_sampling_free(mr_sampling *sampling);

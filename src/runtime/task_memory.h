@@ -1,0 +1,18 @@
+/* The memory that one task needs. */
+#pragma once
+
+#include "codec/codec.h"
+#include "job/job.h"
+
+/* The least that it can work in. */
+enum { MR_MIN_TASK_MEMORY = 12 * MR_MIB };
+
+/* What the job's compressor and store take from the heap. */
+static inline uint64_t mr_library_memory(const mr_job *job) {
+    return job->store_memory + (job->part_codec ? MR_COMPRESSOR_MEMORY : 0);
+}
+
+/* What those and the job's decoders need of a slot's memory, on top of the least. */
+static inline uint64_t mr_codec_memory(const mr_job *job) {
+    return job->decoder_window + mr_library_memory(job);
+}

@@ -1,0 +1,86 @@
+#include "session/garbage.h"
+
+#include "base/folder.h"
+#include "format/inputs.h"
+#include "job/stored.pb-c.h"
+#include "output/attempt_files.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    uint64_t *items;
+    size_t count;
+} attempts;
+
+static void add_file(attempts *kept, const mr_staged_file *file) {
+    if (file) MR_PUSH(kept->items, kept->count, mr_attempt_of_file(file->file));
+}
+
+static void add_round(attempts *kept, mr_bytes message) {
+    Mr__RoundRecord *record = mr_message_unpack(&mr__round_record__descriptor, message);
+    if (!record) return;
+    for (size_t i = 0; i < record->n_step_parts; i++) add_file(kept, record->step_parts[i]->file);
+    for (size_t i = 0; i < record->n_result_parts; i++) add_file(kept, record->result_parts[i]);
+    for (size_t i = 0; i < record->n_named_files; i++) add_file(kept, record->named_files[i]);
+    mr_message_free(record);
+}
+
+static void add_entry(void *owner, mr_journal_key key, mr_bytes message) {
+    attempts *kept = owner;
+    if (key.identity == MR_ROUND_ENTRY) add_round(kept, message);
+    if (!mr_journal_is_task(key)) return;
+    Mr__Accepted *entry = mr_message_unpack(&mr__accepted__descriptor, message);
+    if (entry) MR_PUSH(kept->items, kept->count, entry->attempt);
+    mr_message_free(entry);
+}
+
+static bool is_spooled_input(const char *name) {
+    return mr_bytes_start_with(mr_str(name), mr_str(MR_SPOOL_PREFIX));
+}
+
+static bool is_kept(const attempts *kept, const char *name) {
+    const uint64_t attempt = mr_attempt_of_file(name);
+    return attempt && kept->count > 0 &&
+           bsearch(&attempt, kept->items, kept->count, sizeof attempt, mr_numbers_compare);
+}
+
+static mr_status sweep(const char *folder, const attempts *kept, bool keeps_pipes, mr_error *err) {
+    mr_strings names;
+    mr_status status = mr_list_folder(folder, &names.items, &names.count, err);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        char *path = mr_path_join(folder, name);
+        if (!is_kept(kept, name) && !(keeps_pipes && is_spooled_input(name)))
+            mr_remove_tree(path);
+        else if (mr_has_suffix(name, MR_NAMED_SUFFIX))
+            rmdir(path); /* It is empty once its files have been published. */
+        free(path);
+    }
+    mr_strings_free(names.items, names.count);
+    return status;
+}
+
+mr_status mr_collect_garbage(const mr_job_folder *folder, mr_journal *journal, bool keeps_pipes,
+                             mr_error *err) {
+    attempts kept = {0};
+    mr_status status = MR_OK;
+    if (journal) status = mr_journal_visit(journal, MR_WHOLE_JOURNAL, add_entry, &kept, err);
+    if (kept.count > 0) qsort(kept.items, kept.count, sizeof *kept.items, mr_numbers_compare);
+    if (status == MR_OK) status = sweep(folder->staging, &kept, false, err);
+    if (status == MR_OK) status = sweep(folder->shuffle, &kept, keeps_pipes, err);
+    free(kept.items);
+    return status;
+}
+
+void mr_remove_spooled_inputs(const mr_job_folder *folder) {
+    mr_strings names = {0};
+    mr_error ignored;
+    mr_list_folder(folder->shuffle, &names.items, &names.count, &ignored);
+    for (size_t i = 0; i < names.count; i++) {
+        char *path = mr_path_join(folder->shuffle, names.items[i]);
+        if (is_spooled_input(names.items[i])) unlink(path);
+        free(path);
+    }
+    mr_strings_free(names.items, names.count);
+}

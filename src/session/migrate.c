@@ -1,0 +1,491 @@
+/* Tasks are known by the same identities as in release 1, so each old journal becomes a section of
+ * the new one. Their entries stay mere claims, and one that lands in the wrong section is never
+ * found. A finished round gets a record only if release 1 would have passed over it too. */
+#include "session/migrate.h"
+
+#include "base/folder.h"
+#include "base/hash.h"
+#include "codec/codec.h"
+#include "coordinator/scratch.h"
+#include "coordinator/status.h"
+#include "output/attempt_files.h"
+#include "output/own_parts.h"
+#include "output/part_name.h"
+#include "plan/plan_file.h"
+#include "plan/step_graph.h"
+#include "session/old_layout.h"
+#include "session/resume.h"
+#include "session/sections.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* The paths of what a folder holds: none, if it cannot be listed. */
+static mr_strings children(const char *parent, const char *name) {
+    char *folder = mr_path_join(parent, name);
+    mr_strings paths = mr_folder_children(folder);
+    free(folder);
+    return paths;
+}
+
+static bool has_tasks(const char *state_folder) {
+    mr_old_journal journal = mr_old_journal_read(state_folder);
+    mr_old_journal_free(&journal);
+    return journal.count > 1;
+}
+
+bool mr_outdated_folder_has_work(const char *state_folder) {
+    bool has_work = has_tasks(state_folder);
+    mr_strings rounds = children(state_folder, MR_OLD_STEPS_FOLDER);
+    for (size_t i = 0; i < rounds.count && !has_work; i++) {
+        char *state = mr_path_join(rounds.items[i], MR_STATE_FOLDER);
+        has_work = has_tasks(state);
+        free(state);
+    }
+    mr_strings_free(rounds.items, rounds.count);
+    return has_work;
+}
+
+/* The --scratch that a folder's status names, or NULL. The caller frees it. */
+static char *scratch_root(const char *state_folder) {
+    mr_job_status *status;
+    mr_error ignored;
+    char *root = NULL;
+    if (mr_job_status_read(state_folder, &status, &ignored) == MR_OK &&
+        strchr(status->scratch, '/'))
+        root =
+            mr_strndup(status->scratch, (size_t)(strrchr(status->scratch, '/') - status->scratch));
+    mr_message_free(status);
+    return root;
+}
+
+mr_status mr_migrate_scratch(const mr_job_folder *folder, mr_error *err) {
+    char *root = scratch_root(folder->state);
+    if (!root) return MR_OK;
+    char *path = mr_scratch_path(root, folder->output);
+    mr_status status = mr_scratch_write(folder->state, root, path, err);
+    free(path);
+    free(root);
+    return status;
+}
+
+static void add_scratch(const char *output, const char *state_folder, mr_strings *paths) {
+    char *root = scratch_root(state_folder);
+    if (root) MR_PUSH(paths->items, paths->count, mr_scratch_path(root, output));
+    free(root);
+}
+
+/* Their journals are not among it. */
+static void add_space_of_rounds(const char *state_folder, mr_strings *paths) {
+    mr_strings rounds = children(state_folder, MR_OLD_STEPS_FOLDER);
+    for (size_t i = 0; i < rounds.count; i++) {
+        char *state = mr_path_join(rounds.items[i], MR_STATE_FOLDER);
+        mr_strings files = mr_folder_children(rounds.items[i]);
+        for (size_t file = 0; file < files.count; file++)
+            if (strcmp(files.items[file], state) != 0)
+                MR_PUSH(paths->items, paths->count, mr_strdup(files.items[file]));
+        mr_list_work_folders(state, paths);
+        add_scratch(rounds.items[i], state, paths);
+        mr_strings_free(files.items, files.count);
+        free(state);
+    }
+    mr_strings_free(rounds.items, rounds.count);
+}
+
+void mr_list_outdated_space(const char *output, const char *state_folder, mr_strings *paths) {
+    mr_scratch_record *current = mr_scratch_read(state_folder);
+    if (!current) add_scratch(output, state_folder, paths);
+    mr_message_free(current);
+    add_space_of_rounds(state_folder, paths);
+}
+
+void mr_remove_outdated_files(const char *state_folder) {
+    mr_strings paths = {0};
+    add_space_of_rounds(state_folder, &paths);
+    MR_PUSH(paths.items, paths.count, mr_path_join(state_folder, MR_OLD_STEPS_FOLDER));
+    MR_PUSH(paths.items, paths.count, mr_path_join(state_folder, MR_OLD_CHAIN_FILE));
+    for (size_t i = 0; i < paths.count; i++) mr_remove_tree(paths.items[i]);
+    mr_strings_free(paths.items, paths.count);
+}
+
+typedef struct {
+    const mr_job_folder *folder;
+    mr_steps *steps;
+    mr_journal *journal;
+    mr_old_journal last_journal; /* The one that is being replaced. */
+    Mr__OldChain *chain;
+    uint64_t *stage_identities[MR_MAX_STEPS];
+    uint64_t identity; /* The latest round's old one, or 0 once a round has had none that fits. */
+    mr_rounds rounds;
+    uint64_t piped_size;
+} migration;
+
+/* One round's old folder. */
+typedef struct {
+    mr_round_id id;
+    bool is_last; /* Its folder is DIR. */
+    char *folder, *state, *shuffle;
+    uint32_t partitions;
+    mr_entries parts;        /* In its folder, unless it is the last. */
+    mr_round_record *record; /* It gathers the parts that are found. */
+} old_round;
+
+static bool link_again(const char *from, const char *to) {
+    unlink(to);
+    return link(from, to) == 0;
+}
+
+static mr_staged_file *new_file(const char *name, char *file, uint64_t size, uint64_t stamp) {
+    mr_staged_file described = MR__STAGED_FILE__INIT;
+    described.name = (char *)name;
+    described.file = file;
+    described.size = size;
+    described.stamp = stamp;
+    mr_staged_file *copy = mr_message_copy(&described);
+    free(file);
+    return copy;
+}
+
+/* Names are corrected when a task is recalled. */
+static void convert_published_files(const migration *self, const old_round *round, mr_phase phase,
+                                    const Mr__OldResult *old, Mr__Accepted *entry) {
+    const mr_job *job = &mr_round_description(self->steps, round->id)->job;
+    mr_task_result *result = entry->result;
+    if (old->stamp || old->upload.len > 0) {
+        mr_staged_file *part = new_file(MR_PART_PREFIX, mr_attempt_file(phase, entry->attempt, ""),
+                                        result->size, old->stamp ? old->stamp : entry->attempt);
+        mr_buffer ticket = {0};
+        mr_buffer_append(&ticket, mr_from_binary(old->upload));
+        part->ticket = (ProtobufCBinaryData){.len = ticket.size, .data = (uint8_t *)ticket.data};
+        MR_PUSH(result->files, result->n_files, part);
+    }
+    for (size_t i = 0; i < MR_MIN(old->n_named_parts, job->n_named_outputs); i++) {
+        const Mr__OldNamedPart *part = old->named_parts[i];
+        if (!part->exists) continue;
+        char *name = mr_path_join(job->named_outputs[i], MR_PART_PREFIX);
+        char *suffix = mr_path_join(MR_NAMED_SUFFIX, job->named_outputs[i]);
+        MR_PUSH(result->files, result->n_files,
+                new_file(name, mr_attempt_file(phase, entry->attempt, suffix), part->size,
+                         part->stamp));
+        free(suffix);
+        free(name);
+    }
+}
+
+static const mr_entry *find_by_stamp(const mr_entries *parts, uint64_t stamp) {
+    for (size_t i = 0; i < parts->count; i++)
+        if (parts->items[i].stamp == stamp) return &parts->items[i];
+    return NULL;
+}
+
+/* Leaves the part without a file if its old one is gone. */
+static mr_status move_step_part(const migration *self, const old_round *round, const char *from,
+                                mr_step_part *part, mr_error *err) {
+    const mr_destination *to = &self->steps->site->destination;
+    const mr_job *job = &mr_round_description(self->steps, round->id)->job;
+    char *path = mr_path_join(to->staging, part->file->file);
+    unlink(path);
+    mr_status status = MR_OK;
+    if (strcmp(job->builtin, "dedup") == 0 && self->steps->items[round->id.step].stage_count > 1 &&
+        round->id.app_stage == 0 && mr_exists(from))
+        status = mr_old_dedup_convert(from, path, &part->text_size, err);
+    if (status == MR_OK && part->text_size > 0) {
+        Mr__Shape shape = MR__SHAPE__INIT;
+        shape.line_end = mr_to_binary(mr_str("\n"));
+        part->shape = mr_message_copy(&shape);
+        status = mr_stage_file(to, path, 1, part->file, &(uint64_t){0}, err);
+    } else if (status == MR_OK) {
+        link_again(from, path);
+    }
+    free(path);
+    return status;
+}
+
+/* A round that may end the job now writes the result's parts too. As text, those are the same. */
+static void link_result_part(const migration *self, old_round *round, const mr_entry *published,
+                             char *file, mr_task_result *result) {
+    const mr_staged_file *text = result->step_part->file;
+    char *from = mr_path_join(self->folder->staging, text->file);
+    char *to = mr_path_join(self->folder->staging, file);
+    mr_staged_file *part =
+        new_file(published ? published->name : MR_PART_PREFIX, file, text->size, text->stamp);
+    MR_PUSH(result->files, result->n_files, part);
+    if (link_again(from, to) && published)
+        MR_PUSH(round->record->result_parts, round->record->n_result_parts, mr_message_copy(part));
+    free(to);
+    free(from);
+}
+
+/* Its form is left open, so that it will do as text for any reader. It keeps its old name, by which
+ * the next round packed it into a split. */
+static mr_status convert_step_part(const migration *self, old_round *round, mr_phase phase,
+                                   uint64_t stamp, Mr__Accepted *entry, mr_error *err) {
+    const mr_entry *published = find_by_stamp(&round->parts, stamp);
+    char *file = mr_attempt_file(phase, entry->attempt, "");
+    char *from = published ? mr_path_join(round->folder, published->name)
+                           : mr_format("%s/" MR_STAGING_FOLDER "/%s", round->state, file);
+    mr_step_part *part = entry->result->step_part =
+        mr_message_copy(&(mr_step_part)MR__STEP_PART__INIT);
+    part->file = new_file("", mr_attempt_file(phase, entry->attempt, MR_STEP_PART_SUFFIX),
+                          entry->result->size, stamp);
+    if (published) mr_message_set_text(&part->name, from);
+    mr_status status = move_step_part(self, round, from, part, err);
+    if (published)
+        MR_PUSH(round->record->step_parts, round->record->n_step_parts, mr_message_copy(part));
+    if (mr_round_may_be_last(self->steps, round->id) && !self->folder->is_remote &&
+        !self->steps->site->settings->compress)
+        link_result_part(self, round, published, mr_strdup(file), entry->result);
+    free(from);
+    free(file);
+    return status;
+}
+
+static void link_map_output(const migration *self, const old_round *round, uint64_t attempt) {
+    char *from = mr_map_output_path(round->shuffle, attempt);
+    char *to = mr_map_output_path(self->folder->shuffle, attempt);
+    link_again(from, to);
+    free(to);
+    free(from);
+}
+
+static mr_status migrate_task(const migration *self, old_round *round,
+                              const mr_old_entry *old_entry, mr_error *err) {
+    const mr_bytes message = mr_buffer_bytes(&old_entry->message);
+    Mr__Accepted *entry = mr_message_unpack(&mr__accepted__descriptor, message);
+    Mr__OldAccepted *old = mr_message_unpack(&mr__old_accepted__descriptor, message);
+    mr_status status = MR_OK;
+    if (entry && entry->result && old && old->result) {
+        bool has_part = old->result->stamp || old->result->upload.len > 0;
+        mr_phase phase = has_part && round->partitions > 0 ? MR_REDUCE : MR_MAP;
+        if (round->is_last)
+            convert_published_files(self, round, phase, old->result, entry);
+        else if (has_part)
+            status = convert_step_part(self, round, phase, old->result->stamp, entry, err);
+        else
+            link_map_output(self, round, entry->attempt);
+        mr_journal_put(self->journal, mr_round_key(round->id, old_entry->identity), entry);
+    }
+    mr_message_free(old);
+    mr_message_free(entry);
+    return status;
+}
+
+static void migrate_choices(migration *self, old_round *round, mr_bytes message) {
+    mr_choices *choices = mr_message_unpack(&mr__choices__descriptor, message);
+    Mr__OldChoices *old = mr_message_unpack(&mr__old_choices__descriptor, message);
+    if (choices && old) {
+        round->partitions = choices->partitions;
+        round->shuffle = *old->scratch ? mr_scratch_path(old->scratch, round->folder)
+                                       : mr_path_join(round->state, MR_SHUFFLE_FOLDER);
+        self->piped_size += old->piped_size;
+        mr_journal_put(self->journal, mr_round_key(round->id, MR_CHOICES_ENTRY), choices);
+    }
+    mr_message_free(old);
+    mr_message_free(choices);
+}
+
+static mr_status migrate_journal(migration *self, old_round *round, const mr_old_journal *journal,
+                                 mr_error *err) {
+    for (size_t i = 0; i < journal->count; i++)
+        if (journal->items[i].identity == MR_CHOICES_ENTRY)
+            migrate_choices(self, round, mr_buffer_bytes(&journal->items[i].message));
+    for (size_t i = 0; round->shuffle && i < journal->count; i++)
+        if (journal->items[i].identity != MR_CHOICES_ENTRY)
+            MR_TRY(migrate_task(self, round, &journal->items[i], err));
+    return MR_OK;
+}
+
+/* A link changes what the digest covers, so a match is noted for a migration that is done again. */
+static bool has_its_parts(const old_round *round, uint64_t digest) {
+    char *note = mr_format("%s/checked-%016" PRIx64, round->state, digest);
+    mr_error ignored;
+    bool matches = digest && (mr_exists(note) || mr_old_result_digest(round->folder) == digest);
+    if (matches) mr_local_store.put_empty(note, false, &ignored);
+    free(note);
+    return matches;
+}
+
+/* The old list's entry for a round, or NULL. */
+static void *listed_round(const migration *self, size_t index,
+                          const ProtobufCMessageDescriptor *type) {
+    if (index >= self->chain->n_rounds) return NULL;
+    return mr_message_unpack(type, mr_from_binary(self->chain->rounds[index]));
+}
+
+static uint64_t listed_digest(const migration *self, size_t index) {
+    Mr__OldRound *old = listed_round(self, index, &mr__old_round__descriptor);
+    uint64_t digest = old ? old->parts : 0;
+    mr_message_free(old);
+    return digest;
+}
+
+static void drop_result_parts(mr_round_record *record) {
+    mr_messages_free(record->result_parts, record->n_result_parts);
+    record->result_parts = NULL;
+    record->n_result_parts = 0;
+}
+
+/* Takes DIR's files as the round's result, if the list's entry at `index` vouches for them. */
+static mr_status adopt_result(const migration *self, mr_round_record *record, size_t index,
+                              mr_error *err) {
+    const mr_job_site *site = self->steps->site;
+    const uint64_t digest = listed_digest(self, index);
+    if (!digest || digest != mr_old_result_digest(site->settings->output)) return MR_OK;
+    mr_entries parts;
+    mr_status status = mr_own_parts_find(&site->destination, &parts, err);
+    drop_result_parts(record);
+    record->has_result = true;
+    for (size_t i = 0; i < parts.count; i++) {
+        const mr_entry *part = &parts.items[i];
+        mr_staged_file *file = new_file(part->name, mr_strdup(""), part->size, part->stamp);
+        if (mr_staged_is_named(file))
+            MR_PUSH(record->named_files, record->n_named_files, file);
+        else
+            MR_PUSH(record->result_parts, record->n_result_parts, file);
+        if ((mr_codec)mr_compression_by_suffix(part->name) != site->settings->compress)
+            record->has_result = false;
+    }
+    mr_entries_free(&parts);
+    return status;
+}
+
+static int compare_step_parts(const void *a, const void *b) {
+    return strcmp((*(mr_step_part *const *)a)->name, (*(mr_step_part *const *)b)->name);
+}
+
+static void settle_step_parts(const old_round *round, bool has_parts, uint64_t old_digest) {
+    mr_round_record *record = round->record;
+    if (has_parts && record->n_step_parts == round->parts.count && record->n_step_parts > 0) {
+        qsort(record->step_parts, record->n_step_parts, sizeof(mr_step_part *), compare_step_parts);
+        record->digest = mr_step_parts_digest(record->step_parts, record->n_step_parts);
+        record->has_result = record->n_result_parts == record->n_step_parts;
+        return;
+    }
+    while (record->n_step_parts > 0) mr_message_free(record->step_parts[--record->n_step_parts]);
+    drop_result_parts(record);
+    record->digest = old_digest;
+}
+
+static void follow_old_identity(migration *self, const old_round *round, size_t index) {
+    Mr__OldRound *old = listed_round(self, index, &mr__old_round__descriptor);
+    uint64_t expected = 0;
+    if (old && (index == 0 || self->identity)) {
+        const uint64_t own = self->stage_identities[round->id.step][round->id.app_stage];
+        expected = mr_hash_number(mr_hash_number(self->identity, own), round->is_last) | 1;
+    }
+    self->identity = old && old->identity == expected ? expected : 0;
+    mr_message_free(old);
+}
+
+static void read_skipped(const old_round *round) {
+    char *path = mr_path_join(round->state, MR_SKIPPED_FILE);
+    mr_buffer lines = {0};
+    mr_error ignored;
+    mr_read_file(path, &lines, &ignored);
+    round->record->skipped =
+        (ProtobufCBinaryData){.len = lines.size, .data = (uint8_t *)lines.data};
+    free(path);
+}
+
+/* A round that was not finished gets one with no tasks, so that the next can be told. */
+static mr_round *summary_of(const migration *self, size_t index) {
+    mr_round *listed = listed_round(self, index, &mr__round__descriptor);
+    if (listed && mr_phases_are_whole(listed->phases, listed->n_phases)) return listed;
+    mr_message_free(listed);
+    return mr_blank_round();
+}
+
+/* The round that ends a job with --until was followed by one that copied its parts to DIR. */
+static mr_status record_round(migration *self, old_round *round, size_t index, mr_error *err) {
+    mr_steps *steps = self->steps;
+    mr_round_record *record = round->record;
+    follow_old_identity(self, round, index);
+    if (self->identity && mr_refresh_code(steps, &self->rounds, round->id, false, err) != MR_OK)
+        self->identity = 0;
+    if (self->identity)
+        record->identity = mr_round_identity(
+            steps, round->id, steps->items[round->id.step].files_digest, &self->rounds.latest);
+    mr_rounds_add(&self->rounds, round->id, record);
+    if (!self->identity) return MR_OK;
+    read_skipped(round);
+    if (mr_rounds_next(&self->rounds, steps).step == steps->count)
+        MR_TRY(adopt_result(self, record, round->is_last ? index : index + 1, err));
+    mr_journal_put(self->journal, mr_round_key(round->id, MR_ROUND_ENTRY), record);
+    return MR_OK;
+}
+
+static mr_status migrate_earlier_round(migration *self, old_round *round, size_t index,
+                                       mr_error *err) {
+    const uint64_t digest = listed_digest(self, index);
+    const bool has_parts = has_its_parts(round, digest);
+    MR_TRY(mr_local_store.list(round->folder, MR_PART_PREFIX, &round->parts, err));
+    mr_old_journal journal = mr_old_journal_read(round->state);
+    mr_status status = migrate_journal(self, round, &journal, err);
+    mr_old_journal_free(&journal);
+    settle_step_parts(round, has_parts, digest);
+    return status;
+}
+
+static mr_status migrate_round(migration *self, mr_round_id id, mr_error *err) {
+    const mr_job_folder *job = self->folder;
+    const size_t index = self->rounds.count;
+    old_round round = {.id = id,
+                       .is_last = mr_round_handover(self->steps, id) == MR_NOT_HANDED_OVER,
+                       .record = mr_message_copy(&(mr_round_record)MR__ROUND_RECORD__INIT)};
+    round.record->round = summary_of(self, index);
+    round.folder = round.is_last
+                       ? mr_strdup(job->output)
+                       : mr_format("%s/" MR_OLD_STEPS_FOLDER "/%zu", job->state, index + 1);
+    round.state =
+        round.is_last ? mr_strdup(job->state) : mr_path_join(round.folder, MR_STATE_FOLDER);
+    if (id.turn == 0 && id.app_stage == 0) mr_plan_keep_for_step(round.state, job->state, id.step);
+    mr_status status = round.is_last ? migrate_journal(self, &round, &self->last_journal, err)
+                                     : migrate_earlier_round(self, &round, index, err);
+    if (status == MR_OK)
+        status = record_round(self, &round, index, err);
+    else
+        mr_message_free(round.record);
+    mr_entries_free(&round.parts);
+    free(round.shuffle);
+    free(round.state);
+    free(round.folder);
+    return status;
+}
+
+static mr_status find_stage_identities(migration *self, mr_error *err) {
+    for (uint32_t step = 0; self->chain->n_rounds > 0 && step < self->steps->count; step++) {
+        const size_t stages = self->steps->items[step].stage_count;
+        uint64_t *identities = self->stage_identities[step] = mr_alloc(stages, sizeof(uint64_t));
+        for (mr_round_id id = {.step = step}; id.app_stage < stages; id.app_stage++)
+            MR_TRY(mr_old_stage_identity(self->steps, id, &identities[id.app_stage], err));
+    }
+    return MR_OK;
+}
+
+static mr_status migrate(migration *self, mr_error *err) {
+    MR_TRY(find_stage_identities(self, err));
+    MR_TRY(mr_journal_upgrade(self->journal, err));
+    for (mr_round_id id = {0}; id.step < self->steps->count;
+         id = mr_rounds_next(&self->rounds, self->steps))
+        MR_TRY(migrate_round(self, id, err));
+    Mr__JobRecord record = MR__JOB_RECORD__INIT;
+    record.piped_size = self->piped_size;
+    mr_journal_put(self->journal, MR_JOB_ENTRY, &record);
+    return mr_journal_commit(self->journal, err);
+}
+
+mr_status mr_migrate_folder(const mr_job_folder *folder, mr_steps *steps, mr_journal *journal,
+                            mr_error *err) {
+    migration self = {.folder = folder,
+                      .steps = steps,
+                      .journal = journal,
+                      .last_journal = mr_old_journal_read(folder->state),
+                      .chain = mr_old_chain_read(folder->state)};
+    mr_status status = migrate(&self, err);
+    mr_rounds_free(&self.rounds);
+    for (size_t i = 0; i < MR_COUNT(self.stage_identities); i++) free(self.stage_identities[i]);
+    mr_message_free(self.chain);
+    mr_old_journal_free(&self.last_journal);
+    return status == MR_OK ? MR_OK : mr_wrap(err, "upgrade %s", folder->output);
+}

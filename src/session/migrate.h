@@ -1,0 +1,22 @@
+/* Brings a folder that release 1 left up to date, once, so that the rest of the engine knows only
+ * the current layout. Release 1 ran each round of a chain as a job of its own, in steps/N/, and
+ * listed the finished ones in the file `chain`. */
+#pragma once
+
+#include "coordinator/job_folder.h"
+#include "coordinator/journal.h"
+#include "plan/steps.h"
+
+/* Whether an outdated folder holds any finished task. */
+bool mr_outdated_folder_has_work(const char *state_folder);
+/* Records the --scratch of an outdated folder as a current one would. */
+mr_status mr_migrate_scratch(const mr_job_folder *folder, mr_error *err);
+/* Upgrades an outdated journal, and links the files of its rounds into the job's own folders. The
+ * steps say which round is which. It either happens whole, or can be done again. */
+mr_status mr_migrate_folder(const mr_job_folder *folder, mr_steps *steps, mr_journal *journal,
+                            mr_error *err);
+
+/* Adds the paths of the space that an outdated folder keeps outside the usual places. */
+void mr_list_outdated_space(const char *output, const char *state_folder, mr_strings *paths);
+/* Removes what is left of the old layout, once the journal has been upgraded. */
+void mr_remove_outdated_files(const char *state_folder);

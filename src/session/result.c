@@ -1,0 +1,100 @@
+#include "session/result.h"
+
+#include "base/folder.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "output/attempt_files.h"
+#include "output/printer.h"
+#include "output/publisher.h"
+
+#include <stdlib.h>
+
+char *mr_skipped_path(const mr_workspace *workspace) {
+    return mr_path_join(workspace->folder.state, MR_SKIPPED_FILE);
+}
+
+static mr_status save_skipped(const mr_workspace *workspace, const mr_rounds *rounds,
+                              mr_error *err) {
+    mr_buffer text = {0};
+    for (size_t i = 0; i < rounds->count; i++)
+        mr_buffer_append(&text, mr_from_binary(rounds->records[i]->skipped));
+    char *path = mr_skipped_path(workspace);
+    const bool sync = workspace->site.destination.sync;
+    mr_status status = text.size > 0 ? mr_replace_file(path, mr_buffer_bytes(&text), sync, err)
+                                     : mr_remove_file(path, err);
+    free(path);
+    mr_buffer_free(&text);
+    return status;
+}
+
+static void add_files(mr_staged_files *to, mr_staged_file *const *files, size_t count) {
+    for (size_t i = 0; i < count; i++) MR_PUSH(to->items, to->count, files[i]);
+}
+
+/* The caller frees just the array. */
+static mr_staged_files files_of(const mr_rounds *rounds) {
+    mr_staged_files files = {0};
+    for (size_t i = 0; i < rounds->count; i++) {
+        const mr_round_record *record = rounds->records[i];
+        add_files(&files, record->named_files, record->n_named_files);
+        if (i + 1 == rounds->count) add_files(&files, record->result_parts, record->n_result_parts);
+    }
+    return files;
+}
+
+static mr_status commit_under_own_names(const mr_job_site *site, const mr_round_record *last,
+                                        mr_error *err) {
+    mr_status status = MR_OK;
+    for (uint32_t i = 0; i < last->n_result_parts && status == MR_OK; i++) {
+        mr_staged_file part = *last->result_parts[i], *list = &part;
+        part.name = site->settings->dialect.name_part(i);
+        status = mr_publisher_commit_bare(&site->destination, (mr_staged_files){&list, 1}, err);
+        free(part.name);
+    }
+    return status;
+}
+
+mr_status mr_publish_result(const mr_workspace *workspace, const mr_rounds *rounds, mr_error *err) {
+    const mr_job_site *site = &workspace->site;
+    assert(mr_rounds_last(rounds)->has_result);
+    MR_TRY(save_skipped(workspace, rounds, err));
+    if (!site->publishes) return MR_OK;
+    if (site->settings->dialect.name_part)
+        return commit_under_own_names(site, mr_rounds_last(rounds), err);
+    mr_staged_files files = files_of(rounds);
+    mr_status status = mr_publisher_commit(&site->destination, files, err);
+    free(files.items);
+    return status;
+}
+
+mr_status mr_print_result(const mr_workspace *workspace, const mr_round_record *last, mr_file *out,
+                          mr_error *err) {
+    const mr_printing printing = {.staging = workspace->folder.staging,
+                                  .parts = {last->result_parts, last->n_result_parts},
+                                  .are_keyed = last->keyed_parts,
+                                  .codec = workspace->site.settings->compress,
+                                  .memory = last->task_memory,
+                                  .spill_folder = workspace->folder.shuffle};
+    MR_TRY(mr_print_parts(&printing, out, err));
+    return mr_file_finish(out, false, err);
+}
+
+/* A job that was stopped, or that failed only to publish, is likely to be resumed. Any other may
+ * never be, so its parts must not be left to be paid for. Named outputs stay, since making them
+ * again could take every round. */
+void mr_settle_result(const mr_workspace *workspace, const mr_rounds *rounds,
+                      mr_staged_files unfinished, mr_status outcome) {
+    mr_staged_files kept = outcome == MR_OK ? (mr_staged_files){0} : files_of(rounds);
+    size_t dropped = 0;
+    for (size_t i = 0; i < unfinished.count; i++) {
+        if (outcome == MR_STOPPED || mr_staged_is_named(unfinished.items[i]))
+            MR_PUSH(kept.items, kept.count, unfinished.items[i]);
+        else
+            dropped++;
+    }
+    const mr_destination *to = &workspace->site.destination;
+    if (mr_staging_settle(to, kept) && dropped > 0)
+        mr_log("dropped %zu finished part%s from %s, which --resume will make again", dropped,
+               mr_plural(dropped), mr_store_for(to->folder)->name);
+    free(kept.items);
+}

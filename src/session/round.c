@@ -1,0 +1,234 @@
+#include "session/round.h"
+
+#include "base/units.h"
+#include "output/attempt_files.h"
+#include "plan/plan_file.h"
+#include "plan/planner.h"
+#include "session/explain.h"
+#include "session/record.h"
+#include "session/resume.h"
+#include "session/sections.h"
+#include "session/summary.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+typedef struct {
+    mr_session *session;
+    mr_round_id id;
+    uint64_t begun_ms;
+    mr_inputs inputs; /* Until the planner takes them. */
+    uint64_t identity;
+    mr_choices *earlier; /* NULL unless an earlier run planned this round. */
+    mr_planner *planner;
+    mr_stage stage; /* Of its maps and reduces. */
+} round;
+
+/* What was learned when the job was checked is fresh until tasks have run. */
+static mr_status find_identity(round *self, mr_error *err) {
+    mr_session *session = self->session;
+    MR_TRY(mr_refresh_code(&session->steps, &session->rounds, self->id,
+                           session->workspace.is_taken_over, err));
+    MR_TRY(mr_round_take_files(&session->steps, self->id, &self->inputs, err));
+    self->identity = mr_round_identity(&session->steps, self->id, mr_inputs_identity(&self->inputs),
+                                       &session->rounds.latest);
+    return MR_OK;
+}
+
+static mr_status start_planning(round *self, mr_error *err) {
+    const mr_session *session = self->session;
+    void *earlier = NULL;
+    if (session->workspace.finder)
+        MR_TRY(mr_journal_get(session->workspace.journal, mr_round_key(self->id, MR_CHOICES_ENTRY),
+                              &mr__choices__descriptor, &earlier, err));
+    self->earlier = earlier;
+    MR_TRY(mr_round_list_inputs(&session->steps, self->id, &session->rounds.latest, &self->inputs,
+                                err));
+    return mr_planner_new(&session->steps, self->id, &self->inputs, self->earlier, &self->planner,
+                          err);
+}
+
+/* Close the stage even on failure. */
+static mr_status run_stage_before(const round *self, const mr_plan *plan, mr_stage *stage,
+                                  mr_error *err) {
+    MR_TRY(mr_stage_open(stage, self->session, self->id, plan, err));
+    MR_TRY(mr_stage_start(stage, UINT32_MAX, err));
+    return mr_stage_run(stage, err);
+}
+
+static mr_status unpack(round *self, mr_error *err) {
+    const mr_plan *plan;
+    MR_TRY(mr_plan_unpacking(self->planner, &plan, err));
+    if (!plan) return MR_OK;
+    mr_stage stage;
+    mr_status status = run_stage_before(self, plan, &stage, err);
+    if (status == MR_OK) status = mr_stage_outcome(&stage, err);
+    for (uint32_t task = 0; task < mr_plan_maps(plan) && status == MR_OK; task++)
+        status = mr_planner_take_unpacked(self->planner, task, stage.ledger.attempts[task],
+                                          stage.ledger.results[task], err);
+    mr_stage_close(&stage);
+    return status;
+}
+
+/* Any boundaries give the right result, so a round goes on without a sample that has failed. The
+ * map that meets the same record can say far more about it. */
+static mr_status sample(round *self, mr_error *err) {
+    const mr_plan *plan;
+    MR_TRY(mr_plan_sampling(self->planner, &plan, err));
+    if (!plan) return MR_OK;
+    mr_stage stage;
+    mr_status status = run_stage_before(self, plan, &stage, err);
+    if (status == MR_OK) mr_planner_take_samples(self->planner, stage.ledger.results);
+    mr_stage_close(&stage);
+    return status;
+}
+
+static void add_names(const mr_plan *plan, uint32_t task, mr_strings *names) {
+    const mr_job *job = &plan->job;
+    const mr_phase phase = mr_plan_phase(plan, task);
+    const uint32_t index = mr_plan_index(plan, task);
+    if (job->writes_result && mr_plan_writes_part(plan, task))
+        MR_PUSH(names->items, names->count, mr_published_name(job, phase, index, NULL));
+    for (size_t i = 0; i < job->n_named_outputs; i++)
+        MR_PUSH(names->items, names->count,
+                mr_published_name(job, phase, index, job->named_outputs[i]));
+}
+
+static mr_status expect_files(const mr_workspace *workspace, const mr_plan *plan, mr_error *err) {
+    if (!workspace->folder.is_remote) return MR_OK;
+    mr_strings names = {0};
+    for (uint32_t task = 0; task < mr_plan_task_count(plan); task++) add_names(plan, task, &names);
+    mr_status status = mr_staging_expect(&workspace->site.destination, &names, err);
+    mr_strings_free(names.items, names.count);
+    return status;
+}
+
+/* For `millrace task`. Like the status, this is nothing that a job should fail for. */
+static void save_plan(const round *self) {
+    const mr_ledger *ledger = &self->stage.ledger;
+    const mr_plan *plan = ledger->plan;
+    const mr_session *session = self->session;
+    bool all_mapped = plan->job.partitions > 0;
+    for (uint32_t map = 0; map < mr_plan_maps(plan); map++)
+        all_mapped = all_mapped && ledger->outputs[map] != MR_OUTPUT_GONE;
+    const mr_map_outputs outputs = mr_ledger_map_outputs(ledger);
+    const char *source = plan->code.compiled ? session->settings->steps[self->id.step].app : "";
+    mr_error ignored;
+    mr_plan_save(plan, session->settings, source, all_mapped ? &outputs : NULL,
+                 session->workspace.folder.state, &ignored);
+    const char *state = session->workspace.folder.state;
+    if (mr_steps_are_a_chain(&session->steps) && self->id.turn == 0 && self->id.app_stage == 0)
+        mr_plan_keep_for_step(state, state, self->id.step);
+}
+
+static unsigned muted_warnings(const round *self) {
+    unsigned muted = 0;
+    if (mr_planner_warned_of_encoding(self->planner)) muted |= 1u << MR__WARNING__KIND__NOT_UTF8;
+    /* Where the logs are kept, the summary points to them instead. */
+    if (self->session->workspace.site.publishes) muted |= 1u << MR__WARNING__KIND__COMMAND_LOG;
+    return muted;
+}
+
+static mr_status map_and_reduce(round *self, mr_error *err) {
+    mr_session *session = self->session;
+    mr_stage *stage = &self->stage;
+    const mr_plan *plan;
+    MR_TRY(mr_plan_tasks(self->planner, &plan, err));
+    MR_TRY(mr_stage_open(stage, session, self->id, plan, err));
+    MR_TRY(mr_stage_start(stage, muted_warnings(self), err));
+    MR_TRY(expect_files(&session->workspace, plan, err));
+    mr_print_plan(plan);
+    if (self->earlier) mr_print_resumption(stage, self->earlier);
+    if (session->workspace.journal) save_plan(self);
+    mr_status status = mr_stage_run(stage, err);
+    if (status == MR_OK) status = mr_stage_outcome(stage, err);
+    if (status != MR_OK && status != MR_STOPPED) save_plan(self);
+    return status;
+}
+
+/* Copies of the input are made again by every run that needs them. */
+static void free_shuffle(round *self) {
+    mr_ledger *ledger = &self->stage.ledger;
+    const mr_plan *plan = ledger->plan;
+    for (size_t i = 0; i < plan->inputs.count; i++) {
+        const mr_input_file *file = &plan->inputs.files[i];
+        if (*file->copy && (file->decoded || !file->from_step)) unlink(file->copy);
+    }
+    if (self->session->settings->incremental || plan->job.partitions == 0) return;
+    for (uint32_t map = 0; map < mr_plan_maps(plan); map++) mr_ledger_reopen(ledger, map);
+}
+
+/* The last round's shuffle is kept until the result is safe. */
+static mr_status finish(round *self, mr_error *err) {
+    mr_session *session = self->session;
+    mr_journal *journal = session->workspace.journal;
+    mr_round_record *record =
+        mr_record_round(&self->stage, self->identity, mr_now_ms() - self->begun_ms);
+    mr_rounds_add(&session->rounds, self->id, record);
+    if (journal) {
+        mr_journal_put(journal, mr_round_key(self->id, MR_ROUND_ENTRY), record);
+        MR_TRY(mr_journal_commit(journal, err));
+    }
+    if (mr_rounds_next(&session->rounds, &session->steps).step < session->steps.count)
+        free_shuffle(self);
+    if (mr_steps_are_a_chain(&session->steps)) mr_print_round(session, record->round);
+    return MR_OK;
+}
+
+static mr_status run(round *self, mr_error *err) {
+    bool resumed;
+    MR_TRY(find_identity(self, err));
+    MR_TRY(mr_resume_round(self->session, self->id, self->identity, &resumed, err));
+    if (resumed) return MR_OK;
+    MR_TRY(start_planning(self, err));
+    MR_TRY(unpack(self, err));
+    MR_TRY(sample(self, err));
+    if (map_and_reduce(self, err) == MR_OK) return finish(self, err);
+    if (self->stage.ledger.plan)
+        mr_copy_staged_files(&self->stage.ledger, &self->session->unfinished);
+    return err->code;
+}
+
+static void close_round(round *self) {
+    mr_stage_close(&self->stage);
+    mr_planner_free(self->planner);
+    mr_message_free(self->earlier);
+    mr_inputs_free(&self->inputs);
+}
+
+mr_status mr_run_round(mr_session *session, mr_round_id id, mr_error *err) {
+    round self = {.session = session, .id = id, .begun_ms = mr_now_ms()};
+    mr_status status = run(&self, err);
+    close_round(&self);
+    return status;
+}
+
+static mr_status assume_unpacked(round *self, mr_error *err) {
+    const mr_plan *plan;
+    MR_TRY(mr_plan_unpacking(self->planner, &plan, err));
+    if (!plan) return MR_OK;
+    mr_stage stage;
+    mr_status status = mr_stage_open(&stage, self->session, self->id, plan, err);
+    for (uint32_t task = 0; task < mr_plan_maps(plan); task++)
+        mr_planner_assume_unpacked(self->planner, task, stage.ledger.results[task]);
+    mr_stage_close(&stage);
+    return status;
+}
+
+static mr_status explain(round *self, mr_buffer *text, mr_error *err) {
+    const mr_plan *plan;
+    MR_TRY(find_identity(self, err));
+    MR_TRY(start_planning(self, err));
+    MR_TRY(assume_unpacked(self, err));
+    MR_TRY(mr_plan_tasks(self->planner, &plan, err));
+    MR_TRY(mr_stage_open(&self->stage, self->session, self->id, plan, err));
+    mr_explain_stage(&self->stage, self->earlier, text);
+    return MR_OK;
+}
+
+mr_status mr_explain_round(mr_session *session, mr_round_id id, mr_buffer *text, mr_error *err) {
+    round self = {.session = session, .id = id};
+    mr_status status = explain(&self, text, err);
+    close_round(&self);
+    return status;
+}

@@ -1,0 +1,126 @@
+#include "session/stage.h"
+
+#include "base/process.h"
+#include "base/units.h"
+#include "coordinator/recall.h"
+#include "session/sections.h"
+
+enum { SETTLING_MS = 250 };
+
+mr_status mr_stage_open(mr_stage *self, mr_session *session, mr_round_id round, const mr_plan *plan,
+                        mr_error *err) {
+    const mr_workspace *workspace = &session->workspace;
+    *self = (mr_stage){.session = session, .round = round};
+    self->ledger = mr_ledger_new(plan, workspace->journal, mr_section_of(round, plan->job.work),
+                                 session->rounds.skipped_records);
+    return workspace->finder ? mr_recall_tasks(&self->ledger, workspace->finder, err) : MR_OK;
+}
+
+static const char *round_name(const mr_stage *self) {
+    return self->ledger.plan->app->name;
+}
+
+static bool prepares(const mr_stage *self) {
+    return self->ledger.plan->job.work != MR_MAP_AND_REDUCE;
+}
+
+/* The first is random, so that it is new even if the journal was lost while an old executor lived
+ * on. The rest count up from there, so that none repeats. */
+static uint32_t next_epoch(mr_session *session) {
+    if (session->epoch == 0) session->epoch = (uint32_t)(mr_random() % INT32_MAX);
+    return ++session->epoch;
+}
+
+mr_status mr_stage_start(mr_stage *self, unsigned muted_warnings, mr_error *err) {
+    static mr_history no_history; /* Only maps and reduces go in the job's. */
+    mr_session *session = self->session;
+    mr_monitor *monitor = &session->monitor;
+    MR_TRY(mr_workspace_take_over(&session->workspace, session->steps.piped_size, err));
+    MR_TRY(mr_forget_other_tasks(&self->ledger, err));
+
+    mr_tally_start(&self->tally, self->ledger.plan, mr_monitor_job_name(monitor),
+                   prepares(self) ? &no_history : &monitor->history, monitor->started_ms);
+    self->tally.status.step = self->round.step;
+    self->tally.status.step_name = (char *)round_name(self);
+    self->dispatcher = (mr_dispatcher){.ledger = &self->ledger,
+                                       .tally = &self->tally,
+                                       .settings = session->settings,
+                                       .muted_warnings = muted_warnings};
+    mr_sched_options scheduling = mr_pool_scheduling(session->pool);
+    scheduling.epoch = next_epoch(session);
+    mr_dispatcher_start(&self->dispatcher, scheduling);
+    /* A run that finds nothing to do leaves the history of the one that did it. */
+    if (!self->dispatcher.over) mr_monitor_begin_history(monitor);
+    const bool is_chain = mr_steps_are_a_chain(&session->steps);
+    mr_timeline_start(&self->tally.timeline,
+                      is_chain ? round_name(self) : mr_monitor_job_name(monitor), self->round.step);
+    mr_tally_sum_up(&self->tally, &self->ledger, session->epoch);
+    return MR_OK;
+}
+
+/* Lends the monitor the stage's status. One that prepares for the maps shows as a round that has no
+ * tasks yet. */
+static void tell_monitor(mr_stage *self, void (*tell)(mr_monitor *, const mr_job_status *)) {
+    mr_tally_sum_up(&self->tally, &self->ledger, self->session->epoch);
+    mr_job_status status = self->tally.status;
+    mr_task_result nothing = MR__TASK_RESULT__INIT;
+    mr_phase_status empty = MR__PHASE_STATUS__INIT, *phases[] = {&empty, &empty};
+    Mr__Preparation preparation = MR__PREPARATION__INIT;
+    if (prepares(self)) {
+        empty.total = &nothing;
+        preparation.work = self->ledger.plan->job.work;
+        preparation.tasks = status.phases[MR_MAP]->tasks;
+        preparation.done = status.phases[MR_MAP]->done;
+        status.preparation = &preparation;
+        status.phases = phases;
+        status.n_running = 0;
+    }
+    tell(&self->session->monitor, &status);
+}
+
+/* Workers take a moment to turn to a new stage, and should not seem to be missing meanwhile. */
+static bool is_settling(const mr_stage *self) {
+    return self->session->monitor.due_ms > 0 && self->dispatcher.live_workers == 0 &&
+           mr_now_ms() < self->tally.round_started_ms + SETTLING_MS;
+}
+
+/* In this order, so that the status never claims more than a resume would keep. */
+static mr_status checkpoint(void *owner, uint64_t *wake_at_ms, mr_error *err) {
+    mr_stage *self = owner;
+    const mr_monitor *monitor = &self->session->monitor;
+    if (self->ledger.journal) MR_TRY(mr_journal_commit(self->ledger.journal, err));
+    const bool waits = is_settling(self);
+    if (mr_now_ms() >= monitor->due_ms && !waits) tell_monitor(self, mr_monitor_show);
+    mr_reclaim(&self->reclaimer, &self->dispatcher, self->ledger.journal != NULL);
+    *wake_at_ms =
+        MR_MIN(*wake_at_ms, waits ? self->tally.round_started_ms + SETTLING_MS : monitor->due_ms);
+    return MR_OK;
+}
+
+mr_status mr_stage_run(mr_stage *self, mr_error *err) {
+    mr_session *session = self->session;
+    const mr_pool_work work = {.dispatcher = &self->dispatcher,
+                               .folder = &session->workspace.folder,
+                               .name = mr_monitor_job_name(&session->monitor),
+                               .budget = self->ledger.plan->budget,
+                               .checkpoint = checkpoint,
+                               .owner = self};
+    mr_status status = mr_pool_serve(session->pool, &work, err);
+    session->accepted += self->dispatcher.accepted;
+    mr_reclaimer_stop(&self->reclaimer);
+    mr_timeline_end(&self->tally.timeline);
+    if (self->dispatcher.over && self->dispatcher.verdict.kind == MR_ACTION_FINISH)
+        self->tally.status.state = MR__JOB_STATE__DONE;
+    tell_monitor(self, mr_monitor_hold);
+    return status;
+}
+
+mr_status mr_stage_outcome(const mr_stage *self, mr_error *err) {
+    return mr_dispatcher_outcome(&self->dispatcher, self->session->workspace.folder.output, err);
+}
+
+void mr_stage_close(mr_stage *self) {
+    mr_dispatcher_free(&self->dispatcher);
+    mr_tally_free(&self->tally);
+    mr_ledger_free(&self->ledger);
+}

@@ -1,0 +1,223 @@
+#include "session/workspace.h"
+
+#include "base/folder.h"
+#include "base/log.h"
+#include "output/publisher.h"
+#include "session/garbage.h"
+#include "session/interrupt.h"
+#include "session/migrate.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* A dialect that names its own parts leaves nothing else in DIR. */
+static bool leaves_only_parts(const mr_settings *settings) {
+    return settings->dialect.name_part != NULL;
+}
+
+static mr_status open_folder(mr_workspace *self, const char *output, bool is_shared,
+                             mr_error *err) {
+    const char *state_name = self->site.settings->dialect.state_folder;
+    sigset_t deferred = mr_interrupt_defer();
+    mr_status status = mr_job_folder_open(output, state_name ? state_name : MR_STATE_FOLDER,
+                                          is_shared, &self->folder, err);
+    if (status == MR_OK) mr_interrupt_set_folder(&self->folder);
+    mr_interrupt_resume(&deferred);
+    return status;
+}
+
+static bool holds_work(const mr_workspace *self) {
+    if (mr_job_folder_is_spent(&self->folder)) return false;
+    if (mr_journal_is_outdated(self->journal))
+        return mr_outdated_folder_has_work(self->folder.state);
+    return mr_journal_had_tasks(self->journal);
+}
+
+static mr_status open_journal(mr_workspace *self, mr_error *err) {
+    const mr_settings *settings = self->site.settings;
+    const bool may_replace = settings->overwrite || settings->resume;
+    MR_TRY(mr_publisher_check(&self->site.destination, may_replace, err));
+    MR_TRY(mr_journal_open(self->folder.state, !settings->no_sync, settings->overwrite,
+                           &self->journal, err));
+    if (!may_replace && holds_work(self))
+        return mr_error_set(err, MR_FAILED,
+                            "%s holds the finished tasks of an earlier run; give --resume to go on "
+                            "from there, or --overwrite to start afresh",
+                            settings->output);
+    if (mr_journal_is_outdated(self->journal)) MR_TRY(mr_migrate_scratch(&self->folder, err));
+    if (self->folder.is_remote)
+        mr_note("the journal of %s is kept in %s", self->folder.output, self->folder.state);
+    if (settings->resume)
+        self->finder = mr_staged_finder_new(&self->site.destination, settings->dry_run);
+    return MR_OK;
+}
+
+/* After DIR has been moved, its folder in the same --scratch is renamed to match. */
+static void follow_move(mr_workspace *self) {
+    const mr_scratch_record *earlier = self->earlier_scratch;
+    if (!earlier || strcmp(earlier->root, self->scratch) != 0 ||
+        strcmp(earlier->folder, self->folder.shuffle) == 0)
+        return;
+    mr_error ignored;
+    if (self->site.settings->dry_run) {
+        free(self->folder.shuffle);
+        self->folder.shuffle = mr_strdup(earlier->folder);
+    } else if (mr_rename(earlier->folder, self->folder.shuffle, &ignored) == MR_OK) {
+        mr_scratch_write(self->folder.state, self->scratch, self->folder.shuffle, &ignored);
+    }
+}
+
+/* A resumed job takes the earlier run's --scratch if it is given no other. */
+static mr_status choose_scratch(mr_workspace *self, mr_error *err) {
+    const mr_job_site *site = &self->site;
+    mr_scratch_record *earlier = mr_scratch_read(self->folder.state);
+    /* Under network shuffle --scratch is for the workers, and is no place for what all must see. */
+    if (site->settings->scratch && !site->shuffles_by_network && !site->is_trial)
+        self->scratch = mr_path_from(self->working_folder, site->settings->scratch);
+    else
+        self->scratch = mr_strdup(earlier && site->settings->resume ? earlier->root : "");
+    if (earlier && mr_scratch_is_owned(earlier, self->folder.state))
+        self->earlier_scratch = earlier;
+    else
+        mr_message_free(earlier);
+    mr_job_folder_set_scratch(&self->folder, self->scratch);
+    follow_move(self);
+    return mr_job_folder_make_work_folders(&self->folder, err);
+}
+
+mr_status mr_workspace_open(mr_workspace *self, const mr_settings *settings,
+                            const mr_pool_traits *traits, bool is_trial, mr_error *err) {
+    mr_job_site *site = &self->site;
+    *self = (mr_workspace){.site = {.settings = settings,
+                                    .publishes = settings->output && !is_trial,
+                                    .is_trial = is_trial,
+                                    .runs_in_process = traits->runs_in_process,
+                                    .has_remote_workers = traits->is_remote,
+                                    .shuffles_by_network = traits->shuffles_by_network,
+                                    .slots = traits->slots}};
+    site->working_folder = self->working_folder = getcwd(NULL, 0);
+    if (!self->working_folder) return mr_error_errno(err, "find the current folder");
+    MR_TRY(open_folder(self, site->publishes ? settings->output : NULL, traits->needs_shared_folder,
+                       err));
+    const mr_job_folder *folder = &self->folder;
+    site->destination = (mr_destination){.folder = folder->output,
+                                         .state = folder->state,
+                                         .staging = folder->staging,
+                                         .sync = site->publishes && !settings->no_sync};
+    site->code_folder = folder->code;
+    site->log_folder = folder->logs;
+    site->hides_shuffle_folder = folder->is_remote && traits->uses_tcp;
+    if (site->publishes && !leaves_only_parts(settings)) MR_TRY(open_journal(self, err));
+    MR_TRY(choose_scratch(self, err));
+    site->shuffle_folder = folder->shuffle;
+    return MR_OK;
+}
+
+mr_status mr_workspace_check_pipe(const mr_workspace *self, uint64_t piped_size, mr_error *err) {
+    if (!self->finder || piped_size > 0) return MR_OK;
+    void *message;
+    MR_TRY(mr_journal_get(self->journal, MR_JOB_ENTRY, &mr__job_record__descriptor, &message, err));
+    bool was_piped = message && ((Mr__JobRecord *)message)->piped_size > 0;
+    mr_message_free(message);
+    if (!was_piped) return MR_OK;
+    return mr_error_set(err, MR_FAILED,
+                        "standard input is empty, but the earlier run read from it; pipe the same "
+                        "data in again, or give --overwrite to start afresh");
+}
+
+static bool is_same_folder(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static mr_status replace_scratch(const mr_workspace *self, mr_error *err) {
+    const mr_job_folder *folder = &self->folder;
+    if (self->earlier_scratch && !is_same_folder(self->earlier_scratch->folder, folder->shuffle))
+        mr_remove_tree(self->earlier_scratch->folder);
+    if (*self->scratch) {
+        char *unused = mr_path_join(folder->state, MR_SHUFFLE_FOLDER);
+        mr_remove_tree(unused);
+        free(unused);
+    }
+    return mr_scratch_write(folder->state, self->scratch, folder->shuffle, err);
+}
+
+static mr_status restart_journal(mr_workspace *self, uint64_t piped_size, mr_error *err) {
+    if (mr_journal_is_outdated(self->journal))
+        MR_TRY(mr_journal_upgrade(self->journal, err));
+    else if (!self->site.settings->resume)
+        mr_journal_clear(self->journal, MR_WHOLE_JOURNAL);
+    Mr__JobRecord record = MR__JOB_RECORD__INIT;
+    record.piped_size = piped_size;
+    mr_journal_put(self->journal, MR_JOB_ENTRY, &record);
+    return mr_journal_commit(self->journal, err);
+}
+
+mr_status mr_workspace_take_over(mr_workspace *self, uint64_t piped_size, mr_error *err) {
+    const mr_settings *settings = self->site.settings;
+    if (self->is_taken_over) return MR_OK;
+    assert(!settings->dry_run);
+    if (!settings->resume) mr_job_folder_forget_runs(&self->folder);
+    if (self->journal) MR_TRY(restart_journal(self, piped_size, err));
+    mr_remove_outdated_files(self->folder.state);
+    MR_TRY(replace_scratch(self, err));
+    MR_TRY(mr_collect_garbage(&self->folder, self->journal, true, err));
+    self->is_taken_over = true;
+    if (!self->journal) return MR_OK;
+    self->stop_message =
+        mr_format("millrace: stopped, and finished tasks are kept; to go on:\n  %s\n",
+                  settings->resume_command);
+    mr_interrupt_set_folder(NULL);
+    mr_interrupt_set_message(self->stop_message);
+    return MR_OK;
+}
+
+/* They are left only if they hold something. */
+static void prune_work_folders(const mr_job_folder *folder) {
+    if (folder->staging) rmdir(folder->staging);
+    if (folder->shuffle) rmdir(folder->shuffle);
+}
+
+void mr_workspace_finish(mr_workspace *self, bool has_skips) {
+    mr_error ignored;
+    if (self->site.settings->incremental) {
+        mr_collect_garbage(&self->folder, self->journal, false, &ignored);
+        rmdir(self->folder.staging);
+        return;
+    }
+    mr_job_folder_clean(&self->folder);
+    if (self->folder.temporary && !has_skips) mr_job_folder_abandon(&self->folder);
+}
+
+void mr_workspace_say_what_is_kept(const mr_workspace *self, bool has_work, mr_error *failure) {
+    if (!self->is_taken_over) return;
+    if (self->folder.temporary) {
+        mr_error_append(failure, "\n  the job's folder is kept: %s", self->folder.output);
+    } else if (self->journal && has_work) {
+        const char *command = self->site.settings->resume_command;
+        mr_error_append(failure, "\n  finished tasks are kept; to go on: ");
+        /* A command that was cut short would run on only some of the inputs. */
+        bool fits = strlen(failure->message) + strlen(command) < sizeof failure->message;
+        mr_error_append(failure, "%s", fits ? command : "give the same command, with --resume");
+    }
+}
+
+void mr_workspace_close(mr_workspace *self) {
+    mr_staged_finder_free(self->finder);
+    mr_journal_close(self->journal);
+    if (!self->is_taken_over) {
+        if (self->site.shuffle_folder) mr_remove_spooled_inputs(&self->folder);
+        if (self->site.shuffle_folder) prune_work_folders(&self->folder);
+        mr_job_folder_abandon(&self->folder);
+    } else if (leaves_only_parts(self->site.settings)) {
+        mr_remove_tree(self->folder.state);
+    }
+    mr_interrupt_set_folder(NULL);
+    mr_interrupt_set_message(NULL);
+    mr_job_folder_close(&self->folder);
+    mr_message_free(self->earlier_scratch);
+    free(self->stop_message);
+    free(self->scratch);
+    free(self->working_folder);
+}

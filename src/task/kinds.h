@@ -1,0 +1,36 @@
+/* The work of each kind of task, and the state that it works with. Only task.c calls these. Each
+ * fills in what the result says of its output, and leaves a failure in the account. */
+#pragma once
+
+#include "output/attempt_output.h"
+#include "runtime/runtime.h"
+#include "runtime/task_memory.h"
+#include "shuffle/source.h"
+
+typedef struct {
+    mr_named_sink named_sink; /* The runtime's way to the named outputs. */
+    mr_runtime *runtime;
+    mr_account account;      /* A failure is in its error. */
+    uint64_t decoder_memory; /* What a decoder may use, beside the arena. */
+    /* How many keys the last bucket that a reduce folded had. A job's buckets are much alike, so
+     * the owner may carry this from one attempt to the next, which saves a table's growing. */
+    size_t keys_per_bucket;
+
+    /* The result borrows these. */
+    mr_attempt_output output;
+    Mr__Load *load;
+    uint64_t *shares;
+    mr_unpacked *unpacked;
+    mr_key_sample *sample;
+} mr_task_attempt;
+
+/* Maps the split into a part, or into the file `files->text` for the shuffle. */
+mr_status mr_map_task_run(mr_task_attempt *attempt, const mr_part_files *files, mr_arena memory,
+                          mr_task_result *result);
+/* Reduces one partition of `source` into a part. */
+mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source,
+                             const mr_part_files *files, mr_arena memory, mr_task_result *result);
+/* Makes the split's one file fit to be split. */
+mr_status mr_unpack_task_run(mr_task_attempt *attempt, mr_task_result *result);
+/* Maps the split's windows, and keeps some of the keys. */
+mr_status mr_sample_task_run(mr_task_attempt *attempt, mr_arena memory, mr_task_result *result);

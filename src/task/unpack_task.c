@@ -1,0 +1,47 @@
+/* file -> a decoded copy in the shuffle folder, if it needs one -> the cuts that a scan finds. */
+#include "task/kinds.h"
+
+#include "format/content.h"
+#include "format/unpack.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+static mr_status unpack(mr_task_attempt *attempt, mr_input_file *file, const char *copy_path,
+                        mr_task_result *result) {
+    mr_account *account = &attempt->account;
+    const mr_job *job = account->job;
+    const mr_format_spec format = mr_format_for(job->format, attempt->runtime->traits.input);
+    const mr_unpack_rules rules = {.format = &format,
+                                   .split_size = job->cut_size,
+                                   .records_per_split = job->cut_records,
+                                   .decoder_memory = attempt->decoder_memory,
+                                   .folder = mr_job_spill_folder(job),
+                                   .bytes_done = &account->progress->bytes_read};
+    mr_unpacked unpacked = MR__UNPACKED__INIT;
+    unpacked.is_copied = !mr_input_is_plain(file, &format);
+    if (unpacked.is_copied) {
+        MR_TRY(mr_input_decode(file, &rules, copy_path, &account->error));
+        MR_TRY(mr_digest_file(copy_path, &result->checksum, &account->error));
+        result->size = file->size;
+    }
+    MR_TRY(mr_input_find_cuts(file, &rules, &account->error));
+    unpacked.cuts = file->cuts;
+    unpacked.n_cuts = file->n_cuts;
+    result->unpacked = attempt->unpacked = mr_message_copy(&unpacked);
+    result->bytes_in = file->size;
+    return MR_OK;
+}
+
+mr_status mr_unpack_task_run(mr_task_attempt *attempt, mr_task_result *result) {
+    const mr_assignment *assignment = attempt->account.assignment;
+    assert(assignment->split && assignment->split->n_files == 1);
+    mr_input_file file = *assignment->split->files[0];
+    char *copy_path = mr_job_output_path(attempt->account.job, assignment->attempt);
+    mr_status status = unpack(attempt, &file, copy_path, result);
+    if (status != MR_OK) unlink(copy_path);
+    free(file.cuts);
+    free(copy_path);
+    /* A bad file stays as it is, for its map to skip. */
+    return status == MR_BAD_FILE && assignment->skips_bad_files ? MR_OK : status;
+}
