@@ -14,6 +14,8 @@
 #                 run the tests of the status page, in a browser
 #   make test-packages
 #                 run jobs from an install, the Debian package and the tarball; needs root
+#   make test-release
+#                 build the last release from git, and go on from the folders that it leaves
 #   make fuzz     fuzz the parsers briefly, or for FUZZ_SECONDS each; ARGS names the targets
 #   make bench    time millrace against its peers; see ARGS=--help
 #   make lint     check style, types and layers; ARGS names the checks
@@ -29,8 +31,8 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 export MILLRACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: build demo install deb dist test test-large test-cluster test-page test-packages fuzz \
-        bench lint format clean
+.PHONY: build demo install deb dist test test-large test-cluster test-page test-packages \
+        test-release fuzz bench lint format clean
 .NOTPARALLEL:
 
 build: packages-build
@@ -70,6 +72,11 @@ test-page: packages-test packages-browser build
 # A file's tests stay together, so that each package is built once.
 test-packages: packages-test packages-package packages-test-packages build
 	$(PYTHON) -m pytest -n 2 --dist loadfile tests/packages $(ARGS)
+
+# The release is built first, so that no test waits for it.
+test-release: packages-test build
+	test -n "$$MILLRACE_RELEASE_BIN" || scripts/build-release.sh $(BUILD)
+	$(PYTHON) -m pytest -n 3 tests/release $(ARGS)
 
 fuzz: packages-build packages-fuzz
 	cmake -S . -B $(BUILD)/fuzz -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_C_COMPILER=clang \

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from bench import bounds, faults, network, plugin, reruns, scale, speed, watching
+from bench import bounds, faults, network, plugin, reruns, scale, speed, steps, watching
 from bench.faults.figure import Repeats
 from bench.paths import WORK
 from bench.programs import PROGRAMS
@@ -14,6 +14,7 @@ from bench.workloads import WORKLOADS
 EXPERIMENTS = {
     **network.EXPERIMENTS,
     **reruns.EXPERIMENTS,
+    **steps.EXPERIMENTS,
     **plugin.EXPERIMENTS,
     **watching.EXPERIMENTS,
     **faults.EXPERIMENTS,
@@ -43,7 +44,7 @@ def parse_arguments() -> argparse.Namespace:
         "--samples",
         type=int,
         default=20,
-        help="the same for step, plugin, watching, dead-executor and journal (%(default)s)",
+        help="the same for step, steps, plugin, watching, dead-executor and journal (%(default)s)",
     )
     add(
         "--programs",
