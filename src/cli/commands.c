@@ -73,7 +73,8 @@ static mr_status stop_job(mr_arguments *arguments, mr_error *err) {
 const mr_cli_command mr_cli_commands[] = {
     {"run", MR_COMMAND_RUN, "run a job, on this machine or on a cluster",
      "APP INPUT... [-o DIR] [OPTIONS]\n"
-     "       millrace run --map CMD [--reduce CMD] INPUT... [-o DIR] [OPTIONS]",
+     "       millrace run --map CMD [--reduce CMD] INPUT... [-o DIR] [OPTIONS]\n"
+     "       millrace run STEP INPUT... --then STEP [INPUT...] [-o DIR] [OPTIONS]",
      "APP is a job.c, a job.so, or a built-in:\n"
      "  wc      count words          index   list the files that hold each word\n"
      "  sort    sort lines           uniq    count distinct lines\n"
@@ -87,13 +88,17 @@ const mr_cli_command mr_cli_commands[] = {
      "inputs named in a file. An INPUT or DIR may be s3://BUCKET/PREFIX.\n"
      "A SIZE is bytes, or like 256M or 1.5G.\n"
      "Files that end in .gz, .zst, .bz2 or .xz are decompressed. A FORMAT is lines,\n"
-     "raw, files, paths, csv, fixed:N, lines:N or delimiter:TEXT. A CMD runs in bash.\n",
+     "raw, files, paths, csv, fixed:N, lines:N or delimiter:TEXT. A CMD runs in bash.\n"
+     "A STEP is an APP or commands. After --then it reads the step before and then its\n"
+     "own INPUTs; after --and, only those. An INPUT step:N or step:NAME is the output\n"
+     "of an earlier step, and a step that names any step reads no other.\n",
      "  millrace run wc books/ | sort -k2 -nr | head\n"
      "  millrace run sort 'logs/*.txt' -o sorted --memory 2G\n"
      "  millrace run grep -p pattern='time(d )?out' logs/\n"
      "  millrace run --map 'python3 words.py' --fold sum crawl/ -o counts\n"
      "  millrace run sum sales.csv --format csv --header -p key=region -p value=amount\n"
      "  millrace run wc books/ --then top -p n=3\n"
+     "  millrace run wc old/ --as before --and wc new/ --then join step:before step:2\n"
      "  millrace run job.c @files.txt -o result --incremental\n"
      "  millrace run wc /shared/books -o /shared/counts --on ssh:n1,n2,n3\n",
      mr_cli_run},
@@ -121,7 +126,8 @@ const mr_cli_command mr_cli_commands[] = {
      make_secret},
     {"task", MR_COMMAND_TASK, "run one task of a job again, in the foreground",
      "DIR map|reduce N [OPTIONS]",
-     "The task prints its output and its standard error, and changes nothing in DIR.\n",
+     "The task prints its output and its standard error, and changes nothing in DIR.\n"
+     "In a chain, it is a task of the latest round.\n",
      "  millrace task out map 3 --input > sample.txt\n"
      "  millrace task out reduce 0 --debugger valgrind\n",
      replay_task},

@@ -16,7 +16,24 @@ typedef struct {
     const mr_app *app;
     size_t operands; /* In this step, where commands count as its APP. */
     bool options_ended;
+    bool has_earlier_step;
 } context;
+
+static bool is_among(const char *word, const char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(word, words[i]) == 0) return true;
+    return false;
+}
+
+static bool begins_step(const mr_option *spec) {
+    static const char *const NAMES[] = {"then", "and"};
+    return is_among(spec->name, NAMES, MR_COUNT(NAMES));
+}
+
+static bool replaces_app(const mr_option *spec) {
+    static const char *const NAMES[] = {"map", "combine", "reduce", "fold", "group-by", "sort-by"};
+    return is_among(spec->name, NAMES, MR_COUNT(NAMES));
+}
 
 static context read_words(mr_command_id command, char **words, size_t count) {
     context seen = {0};
@@ -32,9 +49,8 @@ static context read_words(mr_command_id command, char **words, size_t count) {
             const mr_option *spec = mr_find_option(command, word, &attached);
             if (!spec) continue;
             if (spec->value_name && !attached) seen.awaited = spec;
-            if (strcmp(spec->name, "then") == 0) seen = (context){0};
-            if (strcmp(spec->name, "map") == 0 || strcmp(spec->name, "reduce") == 0)
-                seen.operands++;
+            if (begins_step(spec)) seen = (context){.has_earlier_step = true};
+            if (replaces_app(spec)) seen.operands++;
         }
     }
     return seen;
@@ -79,9 +95,7 @@ static const char *offer_for(const char *name) {
         for (const mr_app *const *app = mr_builtin_apps; *app; app++)
             printf("%s\tbuilt-in app\n", (*app)->name);
     static const char *const PATHS[] = {"APP", "CMD", "FILE", "INPUT...", "PATH"};
-    for (size_t i = 0; i < MR_COUNT(PATHS); i++)
-        if (strcmp(name, PATHS[i]) == 0) return FILES;
-    return NOTHING;
+    return is_among(name, PATHS, MR_COUNT(PATHS)) ? FILES : NOTHING;
 }
 
 static const char *offer_value(const mr_option *spec, const mr_app *app) {
@@ -113,7 +127,10 @@ static const char *offer(char **words, size_t count) {
 
     context seen = read_words(command->id, words + 1, count - 2);
     if (seen.awaited) return offer_value(seen.awaited, seen.app);
-    if (seen.options_ended || *last != '-') return offer_operand(command->usage, seen.operands);
+    if (seen.options_ended || *last != '-') {
+        if (seen.has_earlier_step && seen.operands > 0) puts(MR_STEP_PREFIX);
+        return offer_operand(command->usage, seen.operands);
+    }
     if (last[1] != '-' || !strchr(last, '=')) return offer_options(command->id);
     const mr_option *spec = mr_find_option(command->id, last, &attached);
     return spec ? offer_value(spec, seen.app) : NOTHING;
