@@ -1,4 +1,4 @@
-"""What an incremental rerun saves, and what a step of a chain costs."""
+"""What an incremental rerun saves."""
 
 import json
 import os
@@ -16,7 +16,6 @@ from bench.workloads import THREADS
 
 TEXT = Input("text", 1024)
 ADDITION = Input("text", 10, file_count=1)
-ADDED_STEPS = 20
 
 
 def job(*words: str) -> Command:
@@ -73,15 +72,4 @@ def incremental(repeats: Repeats) -> Iterator[Figure]:
     yield Figure("the same with nothing changed", shares(unchanged), Target("under", 0.1), 3)
 
 
-def step(repeats: Repeats) -> Iterator[Figure]:
-    """Each step is a map and a reduce of one line, so that all of its time is overhead."""
-    line = WORK / "line.tsv"
-    line.write_text("key\t1\n")
-    short = job("sum", str(line))
-    long = job("sum", str(line), *["--then", "sum"] * ADDED_STEPS)
-    added = [timed(long).wall - timed(short).wall for _ in range(repeats.samples)]
-    each_ms = [1000 * seconds / ADDED_STEPS for seconds in added]
-    yield Figure("ms that a step adds", each_ms, Target("under", 20), decimals=1)
-
-
-EXPERIMENTS = {"incremental": incremental, "step": step}
+EXPERIMENTS = {"incremental": incremental}

@@ -53,8 +53,11 @@ static mr_status replay_task(mr_arguments *arguments, mr_error *err) {
                             "give a folder and a task, as in: millrace task out map 3");
     if (arguments->prints_input && arguments->debugger)
         return mr_error_set(err, MR_USAGE, "give either --input or --debugger");
-    mr_replay replay = {words[0], *words[1] == 'm' ? MR_MAP : MR_REDUCE,
-                        .prints_input = arguments->prints_input, .debugger = arguments->debugger,
+    mr_replay replay = {words[0],
+                        *words[1] == 'm' ? MR_MAP : MR_REDUCE,
+                        .step = (uint32_t)arguments->step,
+                        .prints_input = arguments->prints_input,
+                        .debugger = arguments->debugger,
                         .upgrade = mr_streaming_rules_upgrade};
     MR_TRY(mr_parse_count(words[2], 0, UINT32_MAX, &replay.task, err));
     return mr_replay_task(&replay, err);

@@ -79,9 +79,12 @@ static mr_status settle_step(const mr_settings *settings, mr_step_settings *step
                             "--group-by and --sort-by",
                             first);
     }
-    /* A step that names the steps that it reads reads no other. */
-    for (size_t i = 0; i < operands->count; i++)
-        if (mr_names_a_step(operands->items[i])) step->reads_previous = false;
+    /* A step that names the one before it reads it there, and not first. */
+    for (size_t i = 0; i < operands->count && step->reads_previous; i++)
+        step->reads_previous =
+            !mr_names_a_step(operands->items[i]) ||
+            &settings->steps[mr_find_step(settings, operands->items[i] + strlen(MR_STEP_PREFIX))] !=
+                step - 1;
     return share_out_inputs(step, err);
 }
 

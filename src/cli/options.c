@@ -169,6 +169,8 @@ static const mr_option OPTIONS[] = {
      .help = "write Trace Event JSON (default: DIR/_trace.json)"},
     {"input", 0, NULL, MR_COMMAND_TASK, FLAG, ARGUMENT(prints_input),
      .help = "print the task's input, and do not run it"},
+    {"step", 0, "N", MR_COMMAND_TASK, COUNT, ARGUMENT(step), 1, MR_MAX_STEPS,
+     .help = "in a chain, of that step's first round (default: the latest)"},
     {"debugger", 0, "CMD", MR_COMMAND_TASK, TEXT, ARGUMENT(debugger),
      .help = "run it under this, such as 'gdb --args'"},
     {"sequential", 0, NULL, RUN, FLAG, SETTING(sequential),

@@ -24,7 +24,7 @@ typedef struct {
     mr_settings settings;
     mr_strings operands; /* A job's go to its steps instead, as their `inputs`. */
     mr_buffer resume_command;
-    uint64_t patience_ms;
+    uint64_t patience_ms, step;
     const char *debugger, *advertise, *file;
     mr_strings near;
     bool help, attached, json, prints_input, watch, trace, only_failed;

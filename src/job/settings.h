@@ -122,6 +122,9 @@ static inline uint32_t mr_step_most_turns(const mr_step_settings *step) {
 /* An INPUT argument that starts so names an earlier step, unless it names a file. */
 #define MR_STEP_PREFIX "step:"
 
-static inline bool mr_names_a_step(const char *argument) {
-    return strncmp(argument, MR_STEP_PREFIX, strlen(MR_STEP_PREFIX)) == 0 && !mr_exists(argument);
-}
+/* Whether an INPUT argument names a step, by what follows that prefix. */
+bool mr_names_a_step(const char *argument);
+/* Whether a step's name would be taken for its number. */
+bool mr_is_step_number(const char *name);
+/* The index of the step with this name or number, or the count of steps if there is none. */
+size_t mr_find_step(const mr_settings *settings, const char *name);

@@ -37,28 +37,30 @@ static void plan_parts(mr_attempt_output *self) {
     shape.line_end = job->line_end;
     mr_step_part part = MR__STEP_PART__INIT;
     part.form = job->handover;
-    if (job->handover == MR_HANDED_AS_RECORDS) part.shape = &shape;
+    if (job->handover != MR_HANDED_AS_TEXT) part.shape = &shape;
     self->step_part = mr_message_copy(&part);
     self->step_part->file = describe_file(assignment, NULL, MR_STEP_PART_SUFFIX);
     self->copy_path = path_of(job, self->step_part->file);
 }
 
-mr_status mr_attempt_output_open(mr_attempt_output *self, const mr_job *job,
+mr_status mr_attempt_output_open(mr_attempt_output *output, const mr_job *job,
                                  const mr_assignment *assignment, mr_error *err) {
-    *self = (mr_attempt_output){.job = job, .assignment = assignment};
+    *output = (mr_attempt_output){.job = job, .assignment = assignment};
     if (mr_job_writes_parts(job, assignment->phase))
-        plan_parts(self);
+        plan_parts(output);
     else
-        self->main_path = mr_job_output_path(job, assignment->attempt);
-    if (self->main_path) MR_TRY(mr_file_open(&self->main, self->main_path, MR_CREATE, err));
-    if (self->copy_path) MR_TRY(mr_file_open(&self->copy, self->copy_path, MR_CREATE, err));
-    return mr_named_outputs_start(&self->named, job, assignment, err);
+        output->main_path = mr_job_output_path(job, assignment->attempt);
+    if (output->main_path) MR_TRY(mr_file_open(&output->main, output->main_path, MR_CREATE, err));
+    if (output->copy_path) MR_TRY(mr_file_open(&output->copy, output->copy_path, MR_CREATE, err));
+    return mr_named_outputs_start(&output->named, job, assignment, err);
 }
 
-mr_part_files mr_attempt_output_files(mr_attempt_output *self) {
-    return (mr_part_files){.text = self->main_path ? &self->main : NULL,
-                           .copy = self->copy_path ? &self->copy : NULL,
-                           .copy_is_framed = self->job->handover == MR_HANDED_AS_RECORDS};
+mr_part_files mr_attempt_output_files(mr_attempt_output *output) {
+    return (mr_part_files){.text = output->main_path ? &output->main : NULL,
+                           .copy = output->copy_path ? &output->copy : NULL,
+                           .copy_text_size =
+                               output->step_part ? &output->step_part->text_size : NULL,
+                           .copy_is_framed = output->job->handover != MR_HANDED_AS_TEXT};
 }
 
 /* A file that stays on this disk is synced while it is open, so that no failed write goes unseen.
@@ -71,32 +73,33 @@ static mr_status stage(const mr_attempt_output *self, mr_file *open, const char 
     return mr_stage_file(&to, path, self->assignment->attempt, file, pulse, err);
 }
 
-mr_status mr_attempt_output_finish(mr_attempt_output *self, mr_task_result *result,
+mr_status mr_attempt_output_finish(mr_attempt_output *output, mr_task_result *result,
                                    volatile uint64_t *pulse, mr_error *err) {
-    if (self->staged.count > 0)
-        MR_TRY(stage(self, &self->main, self->main_path, self->staged.items[0], pulse, err));
-    else if (self->main_path)
-        MR_TRY(mr_file_finish(&self->main, false, err));
-    if (self->step_part) {
-        MR_TRY(stage(self, &self->copy, self->copy_path, self->step_part->file, pulse, err));
-        self->step_part->text_size = result->bytes_out;
+    if (output->staged.count > 0)
+        MR_TRY(
+            stage(output, &output->main, output->main_path, output->staged.items[0], pulse, err));
+    else if (output->main_path)
+        MR_TRY(mr_file_finish(&output->main, false, err));
+    if (output->step_part) {
+        MR_TRY(
+            stage(output, &output->copy, output->copy_path, output->step_part->file, pulse, err));
     }
-    MR_TRY(mr_named_outputs_finish(&self->named, &self->staged, pulse, err));
-    result->files = self->staged.items;
-    result->n_files = self->staged.count;
-    result->step_part = self->step_part;
-    self->is_finished = true;
+    MR_TRY(mr_named_outputs_finish(&output->named, &output->staged, pulse, err));
+    result->files = output->staged.items;
+    result->n_files = output->staged.count;
+    result->step_part = output->step_part;
+    output->is_finished = true;
     return MR_OK;
 }
 
-void mr_attempt_output_free(mr_attempt_output *self) {
-    mr_file_close(&self->main);
-    mr_file_close(&self->copy);
-    if (!self->is_finished && self->main_path) unlink(self->main_path);
-    if (!self->is_finished && self->copy_path) unlink(self->copy_path);
-    mr_named_outputs_free(&self->named, self->is_finished);
-    mr_messages_free(self->staged.items, self->staged.count);
-    mr_message_free(self->step_part);
-    free(self->main_path);
-    free(self->copy_path);
+void mr_attempt_output_free(mr_attempt_output *output) {
+    mr_file_close(&output->main);
+    mr_file_close(&output->copy);
+    if (!output->is_finished && output->main_path) unlink(output->main_path);
+    if (!output->is_finished && output->copy_path) unlink(output->copy_path);
+    mr_named_outputs_free(&output->named, output->is_finished);
+    mr_messages_free(output->staged.items, output->staged.count);
+    mr_message_free(output->step_part);
+    free(output->main_path);
+    free(output->copy_path);
 }

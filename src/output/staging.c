@@ -62,3 +62,13 @@ void mr_staged_discard(const mr_destination *to, const mr_staged_file *file) {
     free(folder);
     free(path);
 }
+
+void mr_staged_abort(const mr_destination *to, const mr_staged_file *file) {
+    const mr_store *store = mr_staged_store(to, file);
+    mr_staged_discard(to, file);
+    if (!store->abort) return;
+    mr_draft draft = mr_draft_of(to, file);
+    mr_error ignored;
+    store->abort(draft.path, NULL, &ignored);
+    mr_draft_free(&draft);
+}

@@ -47,6 +47,10 @@ mr_status mr_staged_accept(const mr_destination *to, mr_staged_file *file, mr_er
  * mr_staging_settle. */
 void mr_staged_discard(const mr_destination *to, const mr_staged_file *file);
 
+/* Deletes a file that will not be published, with all else that is staged under its name in a
+ * remote store. What that fails to drop is left for mr_staging_settle. */
+void mr_staged_abort(const mr_destination *to, const mr_staged_file *file);
+
 /* Looks for the files that an earlier run accepted. Call order: new, find (any number), free. */
 typedef struct mr_staged_finder mr_staged_finder;
 /* Copies `to`, and borrows its strings. With `dry_run`, finding changes nothing on any store. */

@@ -102,6 +102,7 @@ static void choose_sizes(mr_planner *self, uint32_t slots) {
     const mr_plan *plan = &self->main;
     const mr_choices *earlier = self->earlier;
     mr_choices *choices = &self->main.choices;
+    assert(slots > 0);
     self->input_size = mr_inputs_size(&plan->inputs);
     choices->split_size = step_of(self)->split_size;
     if (!choices->split_size) choices->split_size = earlier->split_size;
@@ -171,22 +172,22 @@ static bool needs_unpacking(const mr_planner *self, const mr_input_file *file) {
            mr_input_division(file, &plan->format) == MR_DIVIDE_BY_SCAN;
 }
 
-mr_status mr_plan_unpacking(mr_planner *self, const mr_plan **out, mr_error *err) {
-    const mr_inputs *inputs = &self->main.inputs;
+mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *err) {
+    const mr_inputs *inputs = &planner->main.inputs;
     *out = NULL;
     for (uint32_t i = 0; i < inputs->count; i++)
-        if (needs_unpacking(self, &inputs->files[i]))
-            MR_PUSH(self->unpacked.items, self->unpacked.count,
+        if (needs_unpacking(planner, &inputs->files[i]))
+            MR_PUSH(planner->unpacked.items, planner->unpacked.count,
                     (mr_split_plan){.first_file = i,
                                     .file_count = 1,
                                     .length = mr_input_weight(&inputs->files[i])});
-    if (self->unpacked.count == 0) return MR_OK;
-    mr_plan *plan = begin_stage_before(self, MR_UNPACK);
-    plan->splits = self->unpacked;
+    if (planner->unpacked.count == 0) return MR_OK;
+    mr_plan *plan = begin_stage_before(planner, MR_UNPACK);
+    plan->splits = planner->unpacked;
     plan->job.cut_size = plan->choices.split_size;
-    plan->job.cut_records = site_of(self)->settings->dialect.lines_per_split;
+    plan->job.cut_records = site_of(planner)->settings->dialect.lines_per_split;
     *out = plan;
-    return plan_budget(self, mr_inputs_footprint(inputs), plan, err);
+    return plan_budget(planner, mr_inputs_footprint(inputs), plan, err);
 }
 
 static mr_input_file *unpacked_file(const mr_planner *self, uint32_t task) {
@@ -199,24 +200,24 @@ static void take_cuts(mr_input_file *file, const mr_unpacked *unpacked) {
         MR_PUSH(file->cuts, file->n_cuts, unpacked->cuts[i]);
 }
 
-mr_status mr_planner_take_unpacked(mr_planner *self, uint32_t task, uint64_t attempt,
+mr_status mr_planner_take_unpacked(mr_planner *planner, uint32_t task, uint64_t attempt,
                                    const mr_task_result *result, mr_error *err) {
     if (!result->unpacked) return MR_OK;
-    mr_input_file *file = unpacked_file(self, task);
+    mr_input_file *file = unpacked_file(planner, task);
     take_cuts(file, result->unpacked);
     if (!result->unpacked->is_copied) return MR_OK;
-    mr_input_set_decoded(file, mr_job_output_path(&self->before.job, attempt), result->size);
+    mr_input_set_decoded(file, mr_job_output_path(&planner->before.job, attempt), result->size);
     return mr_input_pin_copy(file, err);
 }
 
-void mr_planner_assume_unpacked(mr_planner *self, uint32_t task, const mr_task_result *result) {
-    mr_input_file *file = unpacked_file(self, task);
+void mr_planner_assume_unpacked(mr_planner *planner, uint32_t task, const mr_task_result *result) {
+    mr_input_file *file = unpacked_file(planner, task);
     if (result && result->unpacked) {
         take_cuts(file, result->unpacked);
         if (result->unpacked->is_copied)
             mr_input_set_decoded(file, mr_strdup(file->name), result->size);
     } else if (!result) {
-        const uint64_t size = self->main.choices.split_size;
+        const uint64_t size = planner->main.choices.split_size;
         for (uint64_t cut = size; cut < mr_input_weight(file) && file->n_cuts < MR_MAX_SPLITS;
              cut += size)
             MR_PUSH(file->cuts, file->n_cuts, cut);
@@ -247,17 +248,17 @@ static mr_status divide_work(mr_planner *self, mr_error *err) {
     return mr_inputs_park(&plan->inputs, site->destination.state, err);
 }
 
-mr_status mr_plan_sampling(mr_planner *self, const mr_plan **out, mr_error *err) {
-    const mr_plan *main = &self->main;
+mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *err) {
+    const mr_plan *main = &planner->main;
     *out = NULL;
-    MR_TRY(divide_work(self, err));
+    MR_TRY(divide_work(planner, err));
     if (main->job.partitioning != MR__PARTITIONING__BY_RANGE || mr_job_buckets(&main->job) == 1 ||
         main->job.n_boundaries > 0)
         return MR_OK;
-    mr_sampling *sampling = &self->sampling;
+    mr_sampling *sampling = &planner->sampling;
     mr_sampling_plan(sampling, &main->inputs, &main->format, mr_job_buckets(&main->job));
     if (sampling->splits.count == 0) return MR_OK;
-    mr_plan *plan = begin_stage_before(self, MR_SAMPLE);
+    mr_plan *plan = begin_stage_before(planner, MR_SAMPLE);
     plan->inputs = sampling->files;
     plan->splits = sampling->splits;
     plan->windows = sampling->windows;
@@ -266,18 +267,18 @@ mr_status mr_plan_sampling(mr_planner *self, const mr_plan **out, mr_error *err)
     *out = plan;
     uint64_t listing =
         parked_listing(&main->inputs) + sampling->files.count * sizeof(mr_input_file);
-    return plan_budget(self, listing, plan, err);
+    return plan_budget(planner, listing, plan, err);
 }
 
-void mr_planner_take_samples(mr_planner *self, mr_task_result *const *results) {
-    mr_sampling_merge(&self->sampling, results);
-    self->main.job.boundaries = self->sampling.boundaries;
-    self->main.job.n_boundaries = self->sampling.boundary_count;
+void mr_planner_take_samples(mr_planner *planner, mr_task_result *const *results) {
+    mr_sampling_merge(&planner->sampling, results);
+    planner->main.job.boundaries = planner->sampling.boundaries;
+    planner->main.job.n_boundaries = planner->sampling.boundary_count;
 }
 
-mr_status mr_plan_tasks(mr_planner *self, const mr_plan **out, mr_error *err) {
-    mr_plan *plan = &self->main;
-    MR_TRY(divide_work(self, err));
+mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err) {
+    mr_plan *plan = &planner->main;
+    MR_TRY(divide_work(planner, err));
     plan->choices.partitions = plan->job.partitions;
     plan->choices.buckets_per_partition = plan->job.buckets_per_partition;
     plan->choices.boundaries = plan->job.boundaries;
@@ -288,12 +289,12 @@ mr_status mr_plan_tasks(mr_planner *self, const mr_plan **out, mr_error *err) {
     return MR_OK;
 }
 
-void mr_planner_free(mr_planner *self) {
-    if (!self) return;
-    mr_inputs_free(&self->main.inputs);
-    free(self->main.splits.items);
-    free(self->unpacked.items);
-    mr_sampling_free(&self->sampling);
-    mr_message_free(self->preview);
-    free(self);
+void mr_planner_free(mr_planner *planner) {
+    if (!planner) return;
+    mr_inputs_free(&planner->main.inputs);
+    free(planner->main.splits.items);
+    free(planner->unpacked.items);
+    mr_sampling_free(&planner->sampling);
+    mr_message_free(planner->preview);
+    free(planner);
 }

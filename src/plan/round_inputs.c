@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-bool mr_round_reads_files(const mr_steps *steps, mr_round_id id) {
+static bool reads_files(const mr_steps *steps, mr_round_id id) {
     mr_step_inputs inputs = mr_round_inputs(&steps->items[id.step], id);
     bool reads = mr_step_inputs_name_files(inputs);
     free(inputs.items);
@@ -17,7 +17,7 @@ bool mr_round_reads_files(const mr_steps *steps, mr_round_id id) {
 mr_status mr_round_take_files(mr_steps *steps, mr_round_id id, mr_inputs *out, mr_error *err) {
     mr_step *step = &steps->items[id.step];
     *out = (mr_inputs){0};
-    if (!mr_round_reads_files(steps, id)) return MR_OK;
+    if (!reads_files(steps, id)) return MR_OK;
     if (step->keeps_files) {
         *out = step->files;
         step->files = (mr_inputs){0};
@@ -26,6 +26,16 @@ mr_status mr_round_take_files(mr_steps *steps, mr_round_id id, mr_inputs *out, m
     }
     MR_TRY(mr_step_list_files(step, steps->site->settings, out, err));
     return mr_inputs_spool(out, steps->site->shuffle_folder, id.step, err);
+}
+
+/* Which of the app's inputs an argument belongs to. */
+static uint32_t input_of(const mr_step_settings *step, const mr_app_info *app, uint32_t argument) {
+    if (!app->mapper_per_input) return app->inputs > 0 ? argument : 0;
+    uint32_t input = 0;
+    while (input + 1 < step->mappers.count &&
+           argument >= step->reads_previous + step->mappers.items[input + 1].inputs_before)
+        input++;
+    return input;
 }
 
 static uint64_t add_settings(uint64_t digest, const mr_settings *settings,
@@ -39,10 +49,7 @@ static uint64_t add_settings(uint64_t digest, const mr_settings *settings,
                                 dialect->partitioning,
                                 dialect->lines_per_split,
                                 dialect->omits_empty_parts};
-    digest = mr_hash(digest, (mr_bytes){(const char *)numbers, sizeof numbers});
-    for (size_t i = 1; i < step->mappers.count; i++)
-        digest = mr_hash_number(digest, step->mappers.items[i].inputs_before);
-    return digest;
+    return mr_hash(digest, (mr_bytes){(const char *)numbers, sizeof numbers});
 }
 
 uint64_t mr_round_identity(const mr_steps *steps, mr_round_id id, uint64_t files_digest,
@@ -56,6 +63,7 @@ uint64_t mr_round_identity(const mr_steps *steps, mr_round_id id, uint64_t files
     mr_step_inputs inputs = mr_round_inputs(step, id);
     for (size_t i = 0; i < inputs.count; i++) {
         const mr_step_input *input = &inputs.items[i];
+        digest = mr_hash_number(digest, input_of(step->settings, code->app, (uint32_t)i));
         digest = mr_hash_number(digest, input->argument ? files_digest
                                                         : latest->of_step[input->step]->digest);
     }
@@ -80,6 +88,7 @@ static mr_status add_parts(const mr_job_site *site, const mr_round_record *recor
         file->name = mr_strdup(part->name);
         file->copy = mr_path_join(site->destination.staging, part->file->file);
         file->from_step = true;
+        file->step = record->round->step + 1;
         file->input = argument;
         if (part->shape) {
             file->shape = mr_message_copy(part->shape);
@@ -123,16 +132,6 @@ static void give_positions(mr_inputs *inputs) {
         file->index = continues ? before->index : before->index + 1;
         if (continues) file->base_offset = before->base_offset + mr_input_weight(before);
     }
-}
-
-/* Which of the app's inputs an argument belongs to. */
-static uint32_t input_of(const mr_step_settings *step, const mr_app_info *app, uint32_t argument) {
-    if (!app->mapper_per_input) return app->inputs > 0 ? argument : 0;
-    uint32_t input = 0;
-    while (input + 1 < step->mappers.count &&
-           argument >= step->reads_previous + step->mappers.items[input + 1].inputs_before)
-        input++;
-    return input;
 }
 
 mr_status mr_round_list_inputs(const mr_steps *steps, mr_round_id id,

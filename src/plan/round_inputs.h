@@ -11,9 +11,8 @@ typedef struct {
     const mr_round_record *of_step[MR_MAX_STEPS];
 } mr_latest_rounds;
 
-/* Whether the round reads its step's own files. */
-bool mr_round_reads_files(const mr_steps *steps, mr_round_id id);
-/* Gives those files as they are now, or none if the round reads none. Free *out even on failure. */
+/* Gives the step's own files as they are now, or none if the round reads none. Free *out even on
+ * failure. */
 mr_status mr_round_take_files(mr_steps *steps, mr_round_id id, mr_inputs *out, mr_error *err);
 
 /* A hash of all that the round's output depends on: its code, its settings and what it reads.

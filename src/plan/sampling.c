@@ -87,21 +87,21 @@ static void add_input(mr_sampling *self, mr_inputs files, const mr_format_spec *
     free(input.ends);
 }
 
-void mr_sampling_plan(mr_sampling *self, const mr_inputs *inputs, const mr_format_spec *format,
+void mr_sampling_plan(mr_sampling *sampling, const mr_inputs *inputs, const mr_format_spec *format,
                       uint32_t buckets) {
     const uint64_t total = mr_inputs_size(inputs);
     uint64_t windows = MR_CLAMP((uint64_t)WINDOWS_PER_BUCKET * buckets, MIN_WINDOWS, MAX_WINDOWS);
     /* In a remote store each window takes a request, so they are fewer and wider. */
     uint64_t widening = mr_inputs_store(inputs)->is_local ? 1 : windows / MIN_WINDOWS;
     windows /= widening;
-    *self = (mr_sampling){.buckets = buckets,
-                          .window_size = widening * WINDOW_SIZE,
-                          .keys_per_task =
-                              buckets * (uint32_t)mr_divide_up(MIN_KEYS_PER_TASK, buckets)};
+    *sampling = (mr_sampling){.buckets = buckets,
+                              .window_size = widening * WINDOW_SIZE,
+                              .keys_per_task =
+                                  buckets * (uint32_t)mr_divide_up(MIN_KEYS_PER_TASK, buckets)};
     for (size_t first = 0; total > 0 && first < inputs->count;) {
         mr_inputs files = mr_inputs_numbered(inputs, inputs->files[first].input);
         double share = (double)mr_inputs_size(&files) / (double)total;
-        add_input(self, files, format, MR_MAX((uint64_t)(share * (double)windows), 1));
+        add_input(sampling, files, format, MR_MAX((uint64_t)(share * (double)windows), 1));
         first += files.count;
     }
     mr_inputs_shed(inputs);
@@ -123,11 +123,11 @@ static void add_boundary(mr_sampling *self, mr_bytes key) {
     MR_PUSH(self->boundaries, self->boundary_count, mr_to_binary((mr_bytes){copy, key.size}));
 }
 
-void mr_sampling_merge(mr_sampling *self, mr_task_result *const *results) {
+void mr_sampling_merge(mr_sampling *sampling, mr_task_result *const *results) {
     weighted_key *keys = NULL;
     size_t count = 0;
     uint64_t total = 0;
-    for (size_t task = 0; task < self->splits.count; task++) {
+    for (size_t task = 0; task < sampling->splits.count; task++) {
         const mr_key_sample *sample = results[task] ? results[task]->sample : NULL;
         for (size_t i = 0; sample && i < sample->n_keys; i++) {
             MR_PUSH(keys, count, (weighted_key){mr_from_binary(sample->keys[i]), sample->out_of});
@@ -138,18 +138,18 @@ void mr_sampling_merge(mr_sampling *self, mr_task_result *const *results) {
     qsort(keys, count, sizeof *keys, compare_keys);
     size_t at = 0;
     uint64_t below = 0;
-    for (uint64_t bucket = 1; bucket < self->buckets; bucket++) {
-        while (at + 1 < count && (below + keys[at].weight) * self->buckets <= bucket * total)
+    for (uint64_t bucket = 1; bucket < sampling->buckets; bucket++) {
+        while (at + 1 < count && (below + keys[at].weight) * sampling->buckets <= bucket * total)
             below += keys[at++].weight;
-        add_boundary(self, keys[at].key);
+        add_boundary(sampling, keys[at].key);
     }
     free(keys);
 }
 
-void mr_sampling_free(mr_sampling *self) {
-    for (size_t i = 0; i < self->boundary_count; i++) free(self->boundaries[i].data);
-    free(self->boundaries);
-    free(self->splits.items);
-    free(self->windows);
-    free(self->files.files);
+void mr_sampling_free(mr_sampling *sampling) {
+    for (size_t i = 0; i < sampling->boundary_count; i++) free(sampling->boundaries[i].data);
+    free(sampling->boundaries);
+    free(sampling->splits.items);
+    free(sampling->windows);
+    free(sampling->files.files);
 }

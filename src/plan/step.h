@@ -31,6 +31,7 @@ typedef struct {
     char *compiled;          /* Its job.c, which is compiled only once; or NULL. */
     mr_description **stages; /* By stage of its app. */
     size_t stage_count;
+    uint32_t raw_stages; /* A bit for each that gets lines of text with their CRs still on. */
 
     /* Its own files, as they were when the job was checked. */
     uint64_t files_digest;

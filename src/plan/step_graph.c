@@ -6,24 +6,10 @@
 
 #include <stdlib.h>
 
-static bool is_number(const char *text) {
-    return *text && text[strspn(text, "0123456789")] == '\0';
-}
-
-/* Returns the count of steps if none has this name or number. */
-static size_t find_step(const mr_settings *settings, const char *name) {
-    if (is_number(name)) return MR_MIN(strtoul(name, NULL, 10) - 1, settings->step_count);
-    size_t i = 0;
-    while (i < settings->step_count &&
-           !(settings->steps[i].name && strcmp(settings->steps[i].name, name) == 0))
-        i++;
-    return i;
-}
-
 static mr_status find_earlier_step(const mr_settings *settings, uint32_t reader,
                                    const char *argument, uint32_t *out, mr_error *err) {
     const char *name = argument + strlen(MR_STEP_PREFIX);
-    *out = (uint32_t)find_step(settings, name);
+    *out = (uint32_t)mr_find_step(settings, name);
     if (*out < reader) return MR_OK;
     if (*out < settings->step_count)
         return mr_error_set(err, MR_USAGE, "%s is not an earlier step, so this one cannot read it",
@@ -41,10 +27,10 @@ static mr_status find_earlier_step(const mr_settings *settings, uint32_t reader,
 static mr_status check_name(const mr_settings *settings, uint32_t number, mr_error *err) {
     const char *name = settings->steps[number].name;
     if (!name) return MR_OK;
-    if (is_number(name))
+    if (mr_is_step_number(name))
         return mr_error_set(err, MR_USAGE, "--as %s would read as a step's number; give a word",
                             name);
-    size_t first = find_step(settings, name);
+    size_t first = mr_find_step(settings, name);
     if (first == number) return MR_OK;
     return mr_error_set(err, MR_USAGE, "--as: step %zu is already called %s", first + 1, name);
 }
@@ -115,36 +101,77 @@ static bool cuts_text(const mr_format_spec *format) {
            !(kind->is_lines || mr_format_quotes_fields(format));
 }
 
+/* Whether programs do the work, which read and print text. */
+static bool runs_programs(const mr_description *code) {
+    return code->app->map_prints_text || code->app->reduce_prints_text;
+}
+
+static bool reads_raw_lines(const mr_description *code) {
+    const mr_record_format *kind = mr_record_format_of(&code->format);
+    return kind->is_lines && !kind->drops_cr;
+}
+
+static bool writes_raw_lines(const mr_step *step, size_t app_stage) {
+    return step->raw_stages >> app_stage & 1;
+}
+
+static bool reads_text(const mr_steps *steps, const mr_step *step) {
+    for (size_t i = 0; i < step->inputs.count; i++) {
+        if (step->inputs.items[i].argument) return true;
+        const mr_step *writer = &steps->items[step->inputs.items[i].step];
+        const size_t last = writer->stage_count - 1;
+        if (runs_programs(writer->stages[last]) || writes_raw_lines(writer, last)) return true;
+    }
+    return false;
+}
+
+void mr_steps_trace_raw_lines(mr_steps *steps) {
+    for (mr_step *step = steps->items; step < steps->items + steps->count; step++) {
+        if (!reads_text(steps, step)) continue;
+        for (size_t i = 0; i < step->stage_count && reads_raw_lines(step->stages[i]); i++)
+            step->raw_stages |= 1u << i;
+    }
+}
+
 /* Reading options are meant for a step's own files. If it has none, they can only be meant for the
- * earlier step's output, which must then be the text that they describe. */
+ * earlier step's output, which must then be the text that they describe. A program gets records
+ * that are not lines as the result would have them. */
 static bool needs_text(const mr_step *writer, const mr_step *reader, uint32_t app_stage) {
     const mr_description *code = reader->stages[app_stage];
-    bool has_files = app_stage == 0 && mr_step_inputs_name_files(reader->inputs);
+    const bool has_files = app_stage == 0 && mr_step_inputs_name_files(reader->inputs);
+    const bool keeps_format = writer->stages[writer->stage_count - 1]->app->flags & MR_KEEPS_FORMAT;
     if (mr_format_is_per_file(&code->format) || code->app->map_needs_path) return true;
     if (code->format.header && (!has_files || writer->settings->format.header)) return true;
+    if (runs_programs(code) && keeps_format && !mr_format_is_lines(&writer->stages[0]->format))
+        return true;
     return !has_files && cuts_text(&code->format);
 }
 
-static bool later_step_needs_text(const mr_steps *steps, const mr_step *writer) {
-    for (uint32_t i = writer->number + 1; i < steps->count; i++) {
-        const mr_step *reader = &steps->items[i];
-        if (mr_step_inputs_include(reader->inputs, writer->number) && needs_text(writer, reader, 0))
-            return true;
-    }
-    return false;
+/* What the readers of a round's output ask of it. */
+typedef struct {
+    bool text, trimmed_lines;
+} demands;
+
+static void add_reader(demands *all, const mr_step *writer, const mr_step *reader,
+                       uint32_t app_stage) {
+    all->text |= needs_text(writer, reader, app_stage);
+    all->trimmed_lines |= !reads_raw_lines(reader->stages[app_stage]);
 }
 
 mr_handover mr_round_handover(const mr_steps *steps, mr_round_id id) {
     const mr_step *step = &steps->items[id.step];
     if (mr_round_may_be_last(steps, id) && is_last_turn(step, id)) return MR_NOT_HANDED_OVER;
-    const mr_app_info *app = step->stages[id.app_stage]->app;
-    bool as_text = app->map_prints_text || app->reduce_prints_text;
+    demands asked = {0};
     if (!ends_turn(step, id))
-        as_text |= needs_text(step, step, id.app_stage + 1);
+        add_reader(&asked, step, step, id.app_stage + 1);
     else if (!is_last_turn(step, id))
-        as_text |= needs_text(step, step, 0);
-    if (may_end_step(step, id)) as_text |= later_step_needs_text(steps, step);
-    return as_text ? MR_HANDED_AS_TEXT : MR_HANDED_AS_RECORDS;
+        add_reader(&asked, step, step, 0);
+    for (uint32_t i = id.step + 1; may_end_step(step, id) && i < steps->count; i++)
+        if (mr_step_inputs_include(steps->items[i].inputs, id.step))
+            add_reader(&asked, step, &steps->items[i], 0);
+    if (asked.text || runs_programs(step->stages[id.app_stage])) return MR_HANDED_AS_TEXT;
+    if (asked.trimmed_lines && writes_raw_lines(step, id.app_stage)) return MR_HANDED_AS_LINES;
+    return MR_HANDED_AS_RECORDS;
 }
 
 static bool round_reads(const mr_steps *steps, mr_round_id id, uint32_t step) {
@@ -154,12 +181,15 @@ static bool round_reads(const mr_steps *steps, mr_round_id id, uint32_t step) {
     return reads;
 }
 
+bool mr_step_will_read(const mr_steps *steps, mr_round_id next, uint32_t step) {
+    assert(step < next.step);
+    const mr_round_id next_turn = {.step = next.step, .turn = next.turn + 1};
+    return round_reads(steps, next, step) ||
+           (!is_last_turn(&steps->items[next.step], next) && round_reads(steps, next_turn, step));
+}
+
 bool mr_output_is_needed(const mr_steps *steps, uint32_t step, mr_round_id next) {
     assert(step <= next.step && next.step < steps->count);
-    if (round_reads(steps, next, step)) return true;
-    if (step == next.step) return false;
-    const mr_round_id next_turn = {.step = next.step, .turn = next.turn + 1};
-    if (!is_last_turn(&steps->items[next.step], next) && round_reads(steps, next_turn, step))
-        return true;
-    return is_read_after(steps, step, next.step);
+    if (step == next.step) return round_reads(steps, next, step);
+    return mr_step_will_read(steps, next, step) || is_read_after(steps, step, next.step);
 }

@@ -130,9 +130,18 @@ static mr_status check_code(mr_steps *steps, mr_step *step, mr_error *err) {
     return mr_error_set(err, MR_BAD_INPUT, "an app has at most %d stages", MAX_APP_STAGES);
 }
 
-static mr_status check_files(const mr_steps *steps, mr_step *step, mr_error *err) {
+static bool reads_standard_input(const mr_step *step) {
+    for (size_t i = 0; i < step->files.stream_count; i++)
+        if (strcmp(step->files.files[step->files.streams[i]].name, "-") == 0) return true;
+    return false;
+}
+
+static mr_status check_files(mr_steps *steps, mr_step *step, mr_error *err) {
     const mr_job_site *site = steps->site;
     if (step->number > 0) MR_TRY(list_files(step, site->settings, err));
+    if (reads_standard_input(step) && steps->reads_standard_input)
+        return mr_error_set(err, MR_USAGE, "an earlier step uses up standard input");
+    steps->reads_standard_input |= reads_standard_input(step);
     bool may_replace = site->settings->resume || site->settings->overwrite;
     if (site->publishes && may_replace)
         MR_TRY(mr_publisher_check_inputs(&site->destination, &step->files, err));
@@ -147,9 +156,7 @@ static mr_status spool_pipes(mr_steps *steps, mr_step *step, mr_error *err) {
     MR_TRY(mr_inputs_spool(files, steps->site->shuffle_folder, step->number, err));
     for (size_t i = 0; i < files->stream_count; i++) {
         const mr_input_file *stream = &files->files[files->streams[i]];
-        if (strcmp(stream->name, "-") != 0) continue;
-        steps->reads_standard_input = true;
-        steps->piped_size += stream->size;
+        if (strcmp(stream->name, "-") == 0) steps->piped_size += stream->size;
     }
     step->files_digest = mr_inputs_identity(files);
     return MR_OK;
@@ -170,6 +177,7 @@ mr_status mr_steps_check(mr_steps *steps, const mr_job_site *site, mr_error *err
             return mr_steps_blame(steps, i, err);
     }
     MR_TRY(mr_steps_check_all_are_used(steps, err));
+    mr_steps_trace_raw_lines(steps);
     /* Last, so that no mistake above uses up a pipe. */
     for (uint32_t i = 0; i < steps->count; i++)
         if (spool_pipes(steps, &steps->items[i], err) != MR_OK)

@@ -6,8 +6,8 @@
 
 /* Says which rounds a dry run found finished, and names the step that comes next. */
 void mr_explain_finished_rounds(const mr_session *session, mr_buffer *text);
-/* Says which of an opened stage's tasks would run. `earlier` may be NULL. */
-void mr_explain_stage(const mr_stage *stage, const mr_choices *earlier, mr_buffer *text);
+/* Says which of an opened stage's tasks would run. `choices` are the earlier run's, or NULL. */
+void mr_explain_stage(const mr_stage *stage, const mr_choices *choices, mr_buffer *text);
 /* Says what would become of the steps after this one. */
 void mr_explain_later_steps(const mr_session *session, uint32_t step, mr_buffer *text);
 

@@ -4,6 +4,7 @@
 #include "format/inputs.h"
 #include "job/stored.pb-c.h"
 #include "output/attempt_files.h"
+#include "session/sections.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 typedef struct {
     uint64_t *items;
     size_t count;
+    bool keeps_copies;
 } attempts;
 
 static void add_file(attempts *kept, const mr_staged_file *file) {
@@ -29,7 +31,8 @@ static void add_round(attempts *kept, mr_bytes message) {
 static void add_entry(void *owner, mr_journal_key key, mr_bytes message) {
     attempts *kept = owner;
     if (key.identity == MR_ROUND_ENTRY) add_round(kept, message);
-    if (!mr_journal_is_task(key)) return;
+    if (!mr_journal_is_task(key) || (!kept->keeps_copies && mr_work_of(key.section) == MR_UNPACK))
+        return;
     Mr__Accepted *entry = mr_message_unpack(&mr__accepted__descriptor, message);
     if (entry) MR_PUSH(kept->items, kept->count, entry->attempt);
     mr_message_free(entry);
@@ -45,13 +48,13 @@ static bool is_kept(const attempts *kept, const char *name) {
            bsearch(&attempt, kept->items, kept->count, sizeof attempt, mr_numbers_compare);
 }
 
-static mr_status sweep(const char *folder, const attempts *kept, bool keeps_pipes, mr_error *err) {
+static mr_status sweep(const char *folder, const attempts *kept, bool keeps_copies, mr_error *err) {
     mr_strings names;
     mr_status status = mr_list_folder(folder, &names.items, &names.count, err);
     for (size_t i = 0; i < names.count; i++) {
         const char *name = names.items[i];
         char *path = mr_path_join(folder, name);
-        if (!is_kept(kept, name) && !(keeps_pipes && is_spooled_input(name)))
+        if (!is_kept(kept, name) && !(keeps_copies && is_spooled_input(name)))
             mr_remove_tree(path);
         else if (mr_has_suffix(name, MR_NAMED_SUFFIX))
             rmdir(path); /* It is empty once its files have been published. */
@@ -61,14 +64,14 @@ static mr_status sweep(const char *folder, const attempts *kept, bool keeps_pipe
     return status;
 }
 
-mr_status mr_collect_garbage(const mr_job_folder *folder, mr_journal *journal, bool keeps_pipes,
+mr_status mr_collect_garbage(const mr_job_folder *folder, mr_journal *journal, bool keeps_copies,
                              mr_error *err) {
-    attempts kept = {0};
+    attempts kept = {.keeps_copies = keeps_copies};
     mr_status status = MR_OK;
     if (journal) status = mr_journal_visit(journal, MR_WHOLE_JOURNAL, add_entry, &kept, err);
     if (kept.count > 0) qsort(kept.items, kept.count, sizeof *kept.items, mr_numbers_compare);
     if (status == MR_OK) status = sweep(folder->staging, &kept, false, err);
-    if (status == MR_OK) status = sweep(folder->shuffle, &kept, keeps_pipes, err);
+    if (status == MR_OK) status = sweep(folder->shuffle, &kept, keeps_copies, err);
     free(kept.items);
     return status;
 }

@@ -131,7 +131,12 @@ typedef struct {
     mr_round_record *record; /* It gathers the parts that are found. */
 } old_round;
 
-static bool link_again(const char *from, const char *to) {
+static bool is_dry_run(const migration *self) {
+    return self->steps->site->settings->dry_run;
+}
+
+static bool link_again(const migration *self, const char *from, const char *to) {
+    if (is_dry_run(self)) return false;
     unlink(to);
     return link(from, to) == 0;
 }
@@ -184,6 +189,12 @@ static mr_status move_step_part(const migration *self, const old_round *round, c
                                 mr_step_part *part, mr_error *err) {
     const mr_destination *to = &self->steps->site->destination;
     const mr_job *job = &mr_round_description(self->steps, round->id)->job;
+    if (is_dry_run(self)) { /* It looks at the part where it is. */
+        char *beside = mr_format("..%s", from + strlen(self->folder->state));
+        mr_message_set_text(&part->file->file, beside);
+        free(beside);
+        return MR_OK;
+    }
     char *path = mr_path_join(to->staging, part->file->file);
     unlink(path);
     mr_status status = MR_OK;
@@ -196,7 +207,7 @@ static mr_status move_step_part(const migration *self, const old_round *round, c
         part->shape = mr_message_copy(&shape);
         status = mr_stage_file(to, path, 1, part->file, &(uint64_t){0}, err);
     } else if (status == MR_OK) {
-        link_again(from, path);
+        link_again(self, from, path);
     }
     free(path);
     return status;
@@ -211,7 +222,7 @@ static void link_result_part(const migration *self, old_round *round, const mr_e
     mr_staged_file *part =
         new_file(published ? published->name : MR_PART_PREFIX, file, text->size, text->stamp);
     MR_PUSH(result->files, result->n_files, part);
-    if (link_again(from, to) && published)
+    if (link_again(self, from, to) && published)
         MR_PUSH(round->record->result_parts, round->record->n_result_parts, mr_message_copy(part));
     free(to);
     free(from);
@@ -244,7 +255,7 @@ static mr_status convert_step_part(const migration *self, old_round *round, mr_p
 static void link_map_output(const migration *self, const old_round *round, uint64_t attempt) {
     char *from = mr_map_output_path(round->shuffle, attempt);
     char *to = mr_map_output_path(self->folder->shuffle, attempt);
-    link_again(from, to);
+    link_again(self, from, to);
     free(to);
     free(from);
 }
@@ -297,11 +308,11 @@ static mr_status migrate_journal(migration *self, old_round *round, const mr_old
 }
 
 /* A link changes what the digest covers, so a match is noted for a migration that is done again. */
-static bool has_its_parts(const old_round *round, uint64_t digest) {
+static bool has_its_parts(const migration *self, const old_round *round, uint64_t digest) {
     char *note = mr_format("%s/checked-%016" PRIx64, round->state, digest);
     mr_error ignored;
     bool matches = digest && (mr_exists(note) || mr_old_result_digest(round->folder) == digest);
-    if (matches) mr_local_store.put_empty(note, false, &ignored);
+    if (matches && !is_dry_run(self)) mr_local_store.put_empty(note, false, &ignored);
     free(note);
     return matches;
 }
@@ -418,7 +429,7 @@ static mr_status record_round(migration *self, old_round *round, size_t index, m
 static mr_status migrate_earlier_round(migration *self, old_round *round, size_t index,
                                        mr_error *err) {
     const uint64_t digest = listed_digest(self, index);
-    const bool has_parts = has_its_parts(round, digest);
+    const bool has_parts = has_its_parts(self, round, digest);
     MR_TRY(mr_local_store.list(round->folder, MR_PART_PREFIX, &round->parts, err));
     mr_old_journal journal = mr_old_journal_read(round->state);
     mr_status status = migrate_journal(self, round, &journal, err);
@@ -439,7 +450,8 @@ static mr_status migrate_round(migration *self, mr_round_id id, mr_error *err) {
                        : mr_format("%s/" MR_OLD_STEPS_FOLDER "/%zu", job->state, index + 1);
     round.state =
         round.is_last ? mr_strdup(job->state) : mr_path_join(round.folder, MR_STATE_FOLDER);
-    if (id.turn == 0 && id.app_stage == 0) mr_plan_keep_for_step(round.state, job->state, id.step);
+    if (id.turn == 0 && id.app_stage == 0 && !is_dry_run(self))
+        mr_plan_keep_for_step(round.state, job->state, id.step);
     mr_status status = round.is_last ? migrate_journal(self, &round, &self->last_journal, err)
                                      : migrate_earlier_round(self, &round, index, err);
     if (status == MR_OK)
@@ -472,7 +484,7 @@ static mr_status migrate(migration *self, mr_error *err) {
     Mr__JobRecord record = MR__JOB_RECORD__INIT;
     record.piped_size = self->piped_size;
     mr_journal_put(self->journal, MR_JOB_ENTRY, &record);
-    return mr_journal_commit(self->journal, err);
+    return MR_OK;
 }
 
 mr_status mr_migrate_folder(const mr_job_folder *folder, mr_steps *steps, mr_journal *journal,

@@ -11,8 +11,9 @@
 bool mr_outdated_folder_has_work(const char *state_folder);
 /* Records the --scratch of an outdated folder as a current one would. */
 mr_status mr_migrate_scratch(const mr_job_folder *folder, mr_error *err);
-/* Upgrades an outdated journal, and links the files of its rounds into the job's own folders. The
- * steps say which round is which. It either happens whole, or can be done again. */
+/* Upgrades an outdated journal as of its next commit, and links the files of its rounds into the
+ * job's own folders, unless this is a dry run. The steps say which round is which. Until that
+ * commit, it can be done again. */
 mr_status mr_migrate_folder(const mr_job_folder *folder, mr_steps *steps, mr_journal *journal,
                             mr_error *err);
 

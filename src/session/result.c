@@ -32,12 +32,13 @@ static void add_files(mr_staged_files *to, mr_staged_file *const *files, size_t 
 }
 
 /* The caller frees just the array. */
-static mr_staged_files files_of(const mr_rounds *rounds) {
+static mr_staged_files files_of(const mr_rounds *rounds, bool are_all_done) {
     mr_staged_files files = {0};
     for (size_t i = 0; i < rounds->count; i++) {
         const mr_round_record *record = rounds->records[i];
         add_files(&files, record->named_files, record->n_named_files);
-        if (i + 1 == rounds->count) add_files(&files, record->result_parts, record->n_result_parts);
+        if (are_all_done && i + 1 == rounds->count)
+            add_files(&files, record->result_parts, record->n_result_parts);
     }
     return files;
 }
@@ -61,7 +62,7 @@ mr_status mr_publish_result(const mr_workspace *workspace, const mr_rounds *roun
     if (!site->publishes) return MR_OK;
     if (site->settings->dialect.name_part)
         return commit_under_own_names(site, mr_rounds_last(rounds), err);
-    mr_staged_files files = files_of(rounds);
+    mr_staged_files files = files_of(rounds, true);
     mr_status status = mr_publisher_commit(&site->destination, files, err);
     free(files.items);
     return status;
@@ -82,9 +83,9 @@ mr_status mr_print_result(const mr_workspace *workspace, const mr_round_record *
 /* A job that was stopped, or that failed only to publish, is likely to be resumed. Any other may
  * never be, so its parts must not be left to be paid for. Named outputs stay, since making them
  * again could take every round. */
-void mr_settle_result(const mr_workspace *workspace, const mr_rounds *rounds,
+void mr_settle_result(const mr_workspace *workspace, const mr_rounds *rounds, bool are_all_done,
                       mr_staged_files unfinished, mr_status outcome) {
-    mr_staged_files kept = outcome == MR_OK ? (mr_staged_files){0} : files_of(rounds);
+    mr_staged_files kept = outcome == MR_OK ? (mr_staged_files){0} : files_of(rounds, are_all_done);
     size_t dropped = 0;
     for (size_t i = 0; i < unfinished.count; i++) {
         if (outcome == MR_STOPPED || mr_staged_is_named(unfinished.items[i]))

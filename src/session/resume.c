@@ -75,61 +75,134 @@ static mr_status load_record(const mr_session *session, mr_round_id id, uint64_t
     return MR_OK;
 }
 
-static bool is_over(const mr_session *session, mr_round_id next) {
-    return next.step == session->steps.count;
+/* What is known of one step's rounds. */
+typedef struct {
+    size_t first;     /* Where they start in the list. */
+    size_t count;     /* How many are kept. */
+    bool is_whole;    /* Those are all of its rounds. */
+    mr_round_id next; /* The first that is not kept, unless it is whole. */
+    bool has_output;  /* The output of the last that is kept has been found. */
+} kept_step;
+
+typedef struct {
+    mr_session *session;
+    mr_rounds rounds; /* Every unchanged one. */
+    kept_step steps[MR_MAX_STEPS];
+} search;
+
+/* A step's identity rests on the steps that it reads, and with --pass on any earlier one. */
+static bool follows_whole_steps(const search *self, const mr_step *step) {
+    for (uint32_t earlier = 0; earlier < step->number; earlier++)
+        if (!self->steps[earlier].is_whole &&
+            (step->settings->passed.count > 0 || mr_step_inputs_include(step->inputs, earlier)))
+            return false;
+    return true;
 }
 
 /* A round whose code cannot be described is left for the job to fail at. */
-static mr_status add_unchanged_rounds(mr_session *session, mr_error *err) {
-    mr_steps *steps = &session->steps;
-    mr_rounds *rounds = &session->rounds;
-    for (mr_round_id id = {0}; !is_over(session, id); id = mr_rounds_next(rounds, steps)) {
-        if (mr_refresh_code(steps, rounds, id, false, err) != MR_OK) return MR_OK;
+static mr_status add_unchanged_rounds(search *self, const mr_step *step, mr_error *err) {
+    mr_steps *steps = &self->session->steps;
+    mr_rounds *rounds = &self->rounds;
+    kept_step *kept = &self->steps[step->number];
+    *kept = (kept_step){.first = rounds->count, .next = {.step = step->number}};
+    if (!follows_whole_steps(self, step)) return MR_OK;
+    while (!kept->is_whole && mr_refresh_code(steps, rounds, kept->next, false, err) == MR_OK) {
         uint64_t identity =
-            mr_round_identity(steps, id, steps->items[id.step].files_digest, &rounds->latest);
+            mr_round_identity(steps, kept->next, step->files_digest, &rounds->latest);
         mr_round_record *record;
-        MR_TRY(load_record(session, id, identity, &record, err));
-        if (!record) return MR_OK;
-        mr_rounds_add(rounds, id, record);
-        if (mr_rounds_ran_out(rounds, steps)) {
-            mr_rounds_truncate(rounds, rounds->count - 1);
-            return MR_OK;
+        MR_TRY(load_record(self->session, kept->next, identity, &record, err));
+        if (!record) break;
+        mr_rounds_add(rounds, kept->next, record);
+        if (mr_rounds_ran_out(rounds, steps)) break;
+        kept->count++;
+        kept->next = mr_rounds_next(rounds, steps);
+        kept->is_whole = kept->next.step > step->number;
+    }
+    return MR_OK;
+}
+
+static void keep_only(search *self, uint32_t step, size_t count) {
+    kept_step *kept = &self->steps[step];
+    assert(count < kept->count);
+    *kept = (kept_step){
+        .first = kept->first, .count = count, .next = self->rounds.ids[kept->first + count]};
+}
+
+static bool is_output_needed(const search *self, uint32_t step) {
+    const mr_steps *steps = &self->session->steps;
+    if (!self->steps[step].is_whole || step + 1 == steps->count) return true;
+    for (uint32_t reader = step + 1; reader < steps->count; reader++)
+        if (!self->steps[reader].is_whole &&
+            mr_step_will_read(steps, self->steps[reader].next, step))
+            return true;
+    return false;
+}
+
+/* Gives up the step's last rounds until the job can go on from what is left. */
+static mr_status find_needed_output(search *self, uint32_t step, mr_error *err) {
+    const mr_session *session = self->session;
+    kept_step *kept = &self->steps[step];
+    while (kept->count > 0 && !kept->has_output && is_output_needed(self, step)) {
+        const size_t last = kept->first + kept->count - 1;
+        const mr_round_record *record = self->rounds.records[last];
+        if (kept->is_whole && step + 1 == session->steps.count)
+            MR_TRY(find_result(session, record, &kept->has_output, err));
+        else
+            MR_TRY(
+                find_step_parts(session, self->rounds.ids[last], record, &kept->has_output, err));
+        if (!kept->has_output) keep_only(self, step, kept->count - 1);
+    }
+    return MR_OK;
+}
+
+/* A step that must run needs the output of those before it, and changes the input of those after
+ * it. So the two are worked out in turn, until nothing more is given up. */
+static mr_status give_up_unusable_rounds(search *self, mr_error *err) {
+    const mr_steps *steps = &self->session->steps;
+    for (bool has_changed = true; has_changed;) {
+        has_changed = false;
+        for (uint32_t step = steps->count; step-- > 0;) MR_TRY(find_needed_output(self, step, err));
+        for (uint32_t step = 0; step < steps->count; step++) {
+            if (self->steps[step].count == 0 || follows_whole_steps(self, &steps->items[step]))
+                continue;
+            keep_only(self, step, 0);
+            has_changed = true;
         }
     }
     return MR_OK;
 }
 
-/* Sets *found if the job could go on after its first `count` rounds. `ends` has, for each step, the
- * number of rounds up to its last. */
-static mr_status find_needed_output(const mr_session *session, const size_t *ends, size_t count,
-                                    bool *found, mr_error *err) {
-    const mr_rounds *rounds = &session->rounds;
-    const mr_round_id next =
-        count < rounds->count ? rounds->ids[count] : mr_rounds_next(rounds, &session->steps);
-    if (is_over(session, next)) return find_result(session, mr_rounds_last(rounds), found, err);
-    *found = true;
-    for (uint32_t step = rounds->ids[count - 1].step + 1; step-- > 0 && *found;) {
-        const size_t latest = MR_MIN(ends[step], count) - 1;
-        if (mr_output_is_needed(&session->steps, step, next))
-            MR_TRY(
-                find_step_parts(session, rounds->ids[latest], rounds->records[latest], found, err));
+static void hand_over(const search *self, mr_kept_rounds *out) {
+    for (uint32_t step = 0; step < self->session->steps.count; step++) {
+        const kept_step *kept = &self->steps[step];
+        for (size_t i = kept->first; i < kept->first + kept->count; i++) {
+            MR_PUSH(out->items, out->count,
+                    (mr_kept_round){self->rounds.ids[i], self->rounds.records[i]});
+            self->rounds.records[i] = NULL;
+        }
     }
-    return MR_OK;
 }
 
-mr_status mr_resume_rounds(mr_session *session, mr_error *err) {
-    mr_rounds *rounds = &session->rounds;
-    assert(rounds->count == 0);
+mr_status mr_find_kept_rounds(mr_session *session, mr_error *err) {
     if (!session->workspace.finder) return MR_OK;
-    MR_TRY(add_unchanged_rounds(session, err));
-    size_t ends[MR_MAX_STEPS] = {0}, count = rounds->count;
-    for (size_t i = 0; i < count; i++) ends[rounds->ids[i].step] = i + 1;
-    for (bool found = false; count > 0; count--) {
-        MR_TRY(find_needed_output(session, ends, count, &found, err));
-        if (found) break;
-    }
-    mr_rounds_truncate(rounds, count);
-    return MR_OK;
+    search self = {.session = session};
+    mr_status status = MR_OK;
+    for (uint32_t step = 0; step < session->steps.count && status == MR_OK; step++)
+        status = add_unchanged_rounds(&self, &session->steps.items[step], err);
+    if (status == MR_OK) status = give_up_unusable_rounds(&self, err);
+    if (status == MR_OK) hand_over(&self, &session->kept);
+    mr_rounds_free(&self.rounds);
+    return status;
+}
+
+bool mr_take_kept_round(mr_session *session, mr_round_id id) {
+    mr_kept_rounds *kept = &session->kept;
+    if (kept->taken == kept->count || kept->items[kept->taken].id.step != id.step) return false;
+    mr_kept_round *next = &kept->items[kept->taken++];
+    assert(next->id.turn == id.turn && next->id.app_stage == id.app_stage);
+    mr_rounds_add(&session->rounds, id, next->record);
+    next->record = NULL;
+    return true;
 }
 
 mr_status mr_resume_round(mr_session *session, mr_round_id id, uint64_t identity, bool *resumed,
@@ -141,8 +214,9 @@ mr_status mr_resume_round(mr_session *session, mr_round_id id, uint64_t identity
     MR_TRY(load_record(session, id, identity, &record, err));
     if (!record) return MR_OK;
     const mr_round_id next = mr_round_after(rounds, &session->steps, id, record->round);
-    mr_status status = is_over(session, next) ? find_result(session, record, resumed, err)
-                                              : find_step_parts(session, id, record, resumed, err);
+    mr_status status = next.step == session->steps.count
+                           ? find_result(session, record, resumed, err)
+                           : find_step_parts(session, id, record, resumed, err);
     if (status == MR_OK && *resumed)
         mr_rounds_add(rounds, id, record);
     else

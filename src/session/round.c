@@ -169,8 +169,7 @@ static mr_status finish(round *self, mr_error *err) {
         mr_journal_put(journal, mr_round_key(self->id, MR_ROUND_ENTRY), record);
         MR_TRY(mr_journal_commit(journal, err));
     }
-    if (mr_rounds_next(&session->rounds, &session->steps).step < session->steps.count)
-        free_shuffle(self);
+    if (!mr_session_is_over(session)) free_shuffle(self);
     if (mr_steps_are_a_chain(&session->steps)) mr_print_round(session, record->round);
     return MR_OK;
 }

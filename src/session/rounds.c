@@ -15,41 +15,30 @@ mr_round *mr_blank_round(void) {
     return mr_message_copy(&blank);
 }
 
-void mr_rounds_add(mr_rounds *self, mr_round_id id, mr_round_record *record) {
+void mr_rounds_add(mr_rounds *rounds, mr_round_id id, mr_round_record *record) {
     const mr_round *round = record->round;
     assert(round && mr_phases_are_whole(round->phases, round->n_phases));
-    self->records = mr_grow(self->records, self->count, sizeof(mr_round_record *));
-    self->summaries = mr_grow(self->summaries, self->count, sizeof(mr_round *));
-    self->ids = mr_grow(self->ids, self->count, sizeof *self->ids);
-    self->records[self->count] = record;
-    self->summaries[self->count] = record->round;
-    self->ids[self->count] = id;
-    self->count++;
+    rounds->records = mr_grow(rounds->records, rounds->count, sizeof(mr_round_record *));
+    rounds->summaries = mr_grow(rounds->summaries, rounds->count, sizeof(mr_round *));
+    rounds->ids = mr_grow(rounds->ids, rounds->count, sizeof *rounds->ids);
+    rounds->records[rounds->count] = record;
+    rounds->summaries[rounds->count] = record->round;
+    rounds->ids[rounds->count] = id;
+    rounds->count++;
 
-    self->latest.of_step[id.step] = record;
+    rounds->latest.of_step[id.step] = record;
     for (size_t i = 0; i < round->n_counters; i++)
-        mr_counters_add(&self->counters, round->counters[i]->name, round->counters[i]->total);
-    self->skipped_records += round->phases[MR_MAP]->skipped + round->phases[MR_REDUCE]->skipped;
-    self->skipped_files += round->phases[MR_MAP]->skipped_files;
+        mr_counters_add(&rounds->counters, round->counters[i]->name, round->counters[i]->total);
+    rounds->skipped_records += round->phases[MR_MAP]->skipped + round->phases[MR_REDUCE]->skipped;
+    rounds->skipped_files += round->phases[MR_MAP]->skipped_files;
 }
 
-void mr_rounds_truncate(mr_rounds *self, size_t count) {
-    mr_rounds kept = {0};
-    for (size_t i = 0; i < self->count; i++) {
-        if (i < count)
-            mr_rounds_add(&kept, self->ids[i], self->records[i]);
-        else
-            mr_message_free(self->records[i]);
-    }
-    free(self->records);
-    free(self->summaries);
-    free(self->ids);
-    mr_counters_free(&self->counters);
-    *self = kept;
-}
-
-void mr_rounds_free(mr_rounds *self) {
-    mr_rounds_truncate(self, 0);
+void mr_rounds_free(mr_rounds *rounds) {
+    mr_messages_free(rounds->records, rounds->count);
+    free(rounds->summaries);
+    free(rounds->ids);
+    mr_counters_free(&rounds->counters);
+    *rounds = (mr_rounds){0};
 }
 
 /* A command's counter is called "GROUP NAME", and NAME will do for it. */
@@ -115,15 +104,15 @@ static mr_round_id round_after(const mr_rounds *self, size_t before, const mr_st
     return (mr_round_id){.step = id.step + 1};
 }
 
-mr_round_id mr_round_after(const mr_rounds *self, const mr_steps *steps, mr_round_id id,
+mr_round_id mr_round_after(const mr_rounds *rounds, const mr_steps *steps, mr_round_id id,
                            const mr_round *summary) {
-    return round_after(self, self->count, &steps->items[id.step], id, summary);
+    return round_after(rounds, rounds->count, &steps->items[id.step], id, summary);
 }
 
-mr_round_id mr_rounds_next(const mr_rounds *self, const mr_steps *steps) {
-    if (self->count == 0) return (mr_round_id){0};
-    return round_after(self, self->count - 1, last_step(self, steps), last_id(self),
-                       mr_rounds_last(self)->round);
+mr_round_id mr_rounds_next(const mr_rounds *rounds, const mr_steps *steps) {
+    if (rounds->count == 0) return (mr_round_id){0};
+    return round_after(rounds, rounds->count - 1, last_step(rounds, steps), last_id(rounds),
+                       mr_rounds_last(rounds)->round);
 }
 
 static bool stopped_short(const mr_rounds *self, const mr_step *step) {
@@ -131,9 +120,9 @@ static bool stopped_short(const mr_rounds *self, const mr_step *step) {
            left_to_do(self, step) != 0;
 }
 
-bool mr_rounds_ran_out(const mr_rounds *self, const mr_steps *steps) {
-    const mr_step *step = last_step(self, steps);
-    return stopped_short(self, step) && !step->settings->repeat;
+bool mr_rounds_ran_out(const mr_rounds *rounds, const mr_steps *steps) {
+    const mr_step *step = last_step(rounds, steps);
+    return stopped_short(rounds, step) && !step->settings->repeat;
 }
 
 static mr_status list_counters(const mr_round *round, mr_error *err) {
@@ -145,31 +134,32 @@ static mr_status list_counters(const mr_round *round, mr_error *err) {
     return err->code;
 }
 
-mr_status mr_rounds_check_until(const mr_rounds *self, const mr_steps *steps, mr_error *err) {
-    const mr_step *step = last_step(self, steps);
+mr_status mr_rounds_check_until(const mr_rounds *rounds, const mr_steps *steps, mr_error *err) {
+    const mr_step *step = last_step(rounds, steps);
     const char *until = step->settings->until;
-    if (until && ended_turn(self, step) && last_id(self).turn == 0 && !find_until(self, step)) {
+    if (until && ended_turn(rounds, step) && last_id(rounds).turn == 0 &&
+        !find_until(rounds, step)) {
         mr_error_set(err, MR_FAILED, "there is no counter %s, so the step ran only once",
                      mr_quote(mr_str(until)).text);
-        list_counters(mr_rounds_last(self)->round, err);
+        list_counters(mr_rounds_last(rounds)->round, err);
         mr_log("warning: --until: %s", err->message);
     }
-    if (!stopped_short(self, step)) return MR_OK;
+    if (!stopped_short(rounds, step)) return MR_OK;
     mr_error_set(err, MR_FAILED, "%s is still %" PRId64 " after %u rounds", until,
-                 left_to_do(self, step), last_id(self).turn + 1);
-    if (mr_rounds_ran_out(self, steps))
+                 left_to_do(rounds, step), last_id(rounds).turn + 1);
+    if (mr_rounds_ran_out(rounds, steps))
         return mr_error_append(err, "; give --repeat N to stop after N rounds whatever it is");
     mr_log("warning: %s", err->message);
     return MR_OK;
 }
 
-mr_status mr_rounds_pass_counters(const mr_rounds *self, const mr_step_settings *step,
+mr_status mr_rounds_pass_counters(const mr_rounds *rounds, const mr_step_settings *step,
                                   int64_t **out, mr_error *err) {
     *out = mr_alloc(step->passed.count, sizeof **out);
     for (size_t i = 0; i < step->passed.count; i++) {
         const char *name = step->passed.items[i];
-        const mr_counter *counter = find_latest_counter(self, self->count, name);
-        const mr_round *last = mr_rounds_last(self)->round;
+        const mr_counter *counter = find_latest_counter(rounds, rounds->count, name);
+        const mr_round *last = mr_rounds_last(rounds)->round;
         if (counter) (*out)[i] = counter->total;
         /* Code that got no input has had no chance to name its counters. */
         if (counter || last->phases[MR_MAP]->total->records_in == 0) continue;

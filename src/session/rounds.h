@@ -23,8 +23,6 @@ mr_round *mr_blank_round(void);
 
 /* Takes over the record, which came from mr_message_unpack. */
 void mr_rounds_add(mr_rounds *rounds, mr_round_id id, mr_round_record *record);
-/* Forgets all but the first `count`. */
-void mr_rounds_truncate(mr_rounds *rounds, size_t count);
 /* Frees them all, and leaves the list empty. */
 void mr_rounds_free(mr_rounds *rounds);
 

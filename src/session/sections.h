@@ -5,8 +5,14 @@
 #include "coordinator/journal.h"
 #include "plan/step.h"
 
+/* The section of one stage of a round. */
 static inline uint64_t mr_section_of(mr_round_id id, mr_work work) {
     return (uint64_t)id.step << 48 | (uint64_t)id.turn << 16 | id.app_stage << 8 | work;
+}
+
+/* What the tasks in a section do. */
+static inline mr_work mr_work_of(uint64_t section) {
+    return (mr_work)(section & UINT8_MAX);
 }
 
 /* All the sections of one round. */

@@ -15,12 +15,10 @@
 #include "session/sections.h"
 #include "session/summary.h"
 
+#include <stdlib.h>
+
 static mr_round_id next_round(const mr_session *self) {
     return mr_rounds_next(&self->rounds, &self->steps);
-}
-
-static bool is_over(const mr_session *self) {
-    return next_round(self).step == self->steps.count;
 }
 
 /* A failure here has done no work, and has changed nothing that an earlier run left. */
@@ -38,7 +36,8 @@ static mr_status open_session(mr_session *self, mr_error *err) {
         MR_TRY(mr_migrate_folder(&workspace->folder, &self->steps, workspace->journal, err));
     if (self->steps.reads_standard_input)
         MR_TRY(mr_workspace_check_pipe(workspace, self->steps.piped_size, err));
-    MR_TRY(mr_resume_rounds(self, err));
+    MR_TRY(mr_find_kept_rounds(self, err));
+    while (mr_take_kept_round(self, next_round(self))) continue;
     if (!settings->dry_run) MR_TRY(mr_pool_listen(self->pool, err));
     mr_monitor_start(&self->monitor, workspace, &self->steps, &self->rounds,
                      mr_pool_control_address(self->pool));
@@ -50,7 +49,7 @@ static mr_status print_dry_run(mr_session *self, mr_error *err) {
     mr_buffer text = {0};
     mr_status status = MR_OK;
     mr_explain_finished_rounds(self, &text);
-    if (!is_over(self)) {
+    if (!mr_session_is_over(self)) {
         if (mr_explain_round(self, next, &text, err) != MR_OK)
             status = mr_steps_blame(&self->steps, next.step, err);
         mr_explain_later_steps(self, next.step, &text);
@@ -69,10 +68,10 @@ static void discard_step_parts(const mr_session *self, const mr_round_record *re
 /* Frees what was needed until the round `done`, and is not needed after it. `before` is the round
  * of the same step that it has replaced, or NULL. */
 static void free_output(const mr_session *self, mr_round_id done, const mr_round_record *before) {
+    if (self->settings->incremental) return;
     const mr_round_record *last = mr_rounds_last(&self->rounds);
     for (size_t i = 0; i < last->n_result_parts; i++) /* It has turned out not to be the result. */
-        mr_staged_discard(&self->workspace.site.destination, last->result_parts[i]);
-    if (self->settings->incremental) return;
+        mr_staged_abort(&self->workspace.site.destination, last->result_parts[i]);
     if (before) discard_step_parts(self, before);
     const mr_round_id next = next_round(self);
     for (uint32_t step = 0; step <= done.step; step++)
@@ -82,12 +81,13 @@ static void free_output(const mr_session *self, mr_round_id done, const mr_round
 }
 
 static mr_status run_rounds(mr_session *self, mr_error *err) {
-    while (!is_over(self)) {
+    while (!mr_session_is_over(self)) {
         const mr_round_id id = next_round(self);
         const mr_round_record *before = self->rounds.latest.of_step[id.step];
-        if (mr_run_round(self, id, err) != MR_OK) return mr_steps_blame(&self->steps, id.step, err);
+        if (!mr_take_kept_round(self, id) && mr_run_round(self, id, err) != MR_OK)
+            return mr_steps_blame(&self->steps, id.step, err);
         MR_TRY(mr_rounds_check_until(&self->rounds, &self->steps, err));
-        if (!is_over(self)) free_output(self, id, before);
+        if (!mr_session_is_over(self)) free_output(self, id, before);
     }
     return MR_OK;
 }
@@ -133,7 +133,7 @@ static mr_status run(mr_session *self, mr_error *err) {
     const mr_status outcome = run_to_result(self, err);
     if (!workspace->is_taken_over) return outcome;
     err->code = outcome;
-    mr_settle_result(workspace, &self->rounds, self->unfinished, outcome);
+    mr_settle_result(workspace, &self->rounds, mr_session_is_over(self), self->unfinished, outcome);
     mr_monitor_conclude(&self->monitor, err);
     if (outcome == MR_STOPPED) mr_interrupt_exit(mr_pool_stop_signal(self->pool));
     if (outcome != MR_OK) {
@@ -150,6 +150,8 @@ static void close_session(mr_session *self) {
     mr_pool_free(self->pool);
     mr_monitor_close(&self->monitor);
     mr_messages_free(self->unfinished.items, self->unfinished.count);
+    for (size_t i = 0; i < self->kept.count; i++) mr_message_free(self->kept.items[i].record);
+    free(self->kept.items);
     mr_rounds_free(&self->rounds);
     mr_steps_free(&self->steps);
     mr_workspace_close(&self->workspace);

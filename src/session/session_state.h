@@ -5,15 +5,32 @@
 #include "session/monitor.h"
 
 typedef struct {
+    mr_round_id id;
+    mr_round_record *record; /* NULL once it has been taken. */
+} mr_kept_round;
+
+/* An earlier run's rounds that this one passes over, in order. */
+typedef struct {
+    mr_kept_round *items;
+    size_t count, taken;
+} mr_kept_rounds;
+
+typedef struct {
     const mr_settings *settings;
     mr_file standard_output;
     mr_pool *pool;
     mr_monitor monitor;
     mr_steps steps;
     mr_workspace workspace;
+    mr_kept_rounds kept;
     mr_rounds rounds;
 
     uint32_t epoch;             /* Of the latest stage: the upper half of its attempts' ids. */
     uint64_t accepted;          /* Tasks, in this run. */
     mr_staged_files unfinished; /* What a round that was cut short has staged. They are owned. */
 } mr_session;
+
+/* Whether the job has no round left to run. */
+static inline bool mr_session_is_over(const mr_session *session) {
+    return mr_rounds_next(&session->rounds, &session->steps).step == session->steps.count;
+}

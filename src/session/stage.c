@@ -7,13 +7,13 @@
 
 enum { SETTLING_MS = 250 };
 
-mr_status mr_stage_open(mr_stage *self, mr_session *session, mr_round_id round, const mr_plan *plan,
-                        mr_error *err) {
+mr_status mr_stage_open(mr_stage *stage, mr_session *session, mr_round_id round,
+                        const mr_plan *plan, mr_error *err) {
     const mr_workspace *workspace = &session->workspace;
-    *self = (mr_stage){.session = session, .round = round};
-    self->ledger = mr_ledger_new(plan, workspace->journal, mr_section_of(round, plan->job.work),
-                                 session->rounds.skipped_records);
-    return workspace->finder ? mr_recall_tasks(&self->ledger, workspace->finder, err) : MR_OK;
+    *stage = (mr_stage){.session = session, .round = round};
+    stage->ledger = mr_ledger_new(plan, workspace->journal, mr_section_of(round, plan->job.work),
+                                  session->rounds.skipped_records);
+    return workspace->finder ? mr_recall_tasks(&stage->ledger, workspace->finder, err) : MR_OK;
 }
 
 static const char *round_name(const mr_stage *self) {
@@ -31,30 +31,31 @@ static uint32_t next_epoch(mr_session *session) {
     return ++session->epoch;
 }
 
-mr_status mr_stage_start(mr_stage *self, unsigned muted_warnings, mr_error *err) {
+mr_status mr_stage_start(mr_stage *stage, unsigned muted_warnings, mr_error *err) {
     static mr_history no_history; /* Only maps and reduces go in the job's. */
-    mr_session *session = self->session;
+    mr_session *session = stage->session;
     mr_monitor *monitor = &session->monitor;
     MR_TRY(mr_workspace_take_over(&session->workspace, session->steps.piped_size, err));
-    MR_TRY(mr_forget_other_tasks(&self->ledger, err));
+    MR_TRY(mr_forget_other_tasks(&stage->ledger, err));
 
-    mr_tally_start(&self->tally, self->ledger.plan, mr_monitor_job_name(monitor),
-                   prepares(self) ? &no_history : &monitor->history, monitor->started_ms);
-    self->tally.status.step = self->round.step;
-    self->tally.status.step_name = (char *)round_name(self);
-    self->dispatcher = (mr_dispatcher){.ledger = &self->ledger,
-                                       .tally = &self->tally,
-                                       .settings = session->settings,
-                                       .muted_warnings = muted_warnings};
+    mr_tally_start(&stage->tally, stage->ledger.plan, mr_monitor_job_name(monitor),
+                   prepares(stage) ? &no_history : &monitor->history, monitor->started_ms);
+    stage->tally.status.step = stage->round.step;
+    stage->tally.status.step_name = (char *)round_name(stage);
+    stage->dispatcher = (mr_dispatcher){.ledger = &stage->ledger,
+                                        .tally = &stage->tally,
+                                        .settings = session->settings,
+                                        .muted_warnings = muted_warnings};
     mr_sched_options scheduling = mr_pool_scheduling(session->pool);
     scheduling.epoch = next_epoch(session);
-    mr_dispatcher_start(&self->dispatcher, scheduling);
+    mr_dispatcher_start(&stage->dispatcher, scheduling);
     /* A run that finds nothing to do leaves the history of the one that did it. */
-    if (!self->dispatcher.over) mr_monitor_begin_history(monitor);
+    if (!stage->dispatcher.over) mr_monitor_begin_history(monitor);
     const bool is_chain = mr_steps_are_a_chain(&session->steps);
-    mr_timeline_start(&self->tally.timeline,
-                      is_chain ? round_name(self) : mr_monitor_job_name(monitor), self->round.step);
-    mr_tally_sum_up(&self->tally, &self->ledger, session->epoch);
+    mr_timeline_start(&stage->tally.timeline,
+                      is_chain ? round_name(stage) : mr_monitor_job_name(monitor),
+                      stage->round.step);
+    mr_tally_sum_up(&stage->tally, &stage->ledger, session->epoch);
     return MR_OK;
 }
 
@@ -97,30 +98,30 @@ static mr_status checkpoint(void *owner, uint64_t *wake_at_ms, mr_error *err) {
     return MR_OK;
 }
 
-mr_status mr_stage_run(mr_stage *self, mr_error *err) {
-    mr_session *session = self->session;
-    const mr_pool_work work = {.dispatcher = &self->dispatcher,
+mr_status mr_stage_run(mr_stage *stage, mr_error *err) {
+    mr_session *session = stage->session;
+    const mr_pool_work work = {.dispatcher = &stage->dispatcher,
                                .folder = &session->workspace.folder,
                                .name = mr_monitor_job_name(&session->monitor),
-                               .budget = self->ledger.plan->budget,
+                               .budget = stage->ledger.plan->budget,
                                .checkpoint = checkpoint,
-                               .owner = self};
+                               .owner = stage};
     mr_status status = mr_pool_serve(session->pool, &work, err);
-    session->accepted += self->dispatcher.accepted;
-    mr_reclaimer_stop(&self->reclaimer);
-    mr_timeline_end(&self->tally.timeline);
-    if (self->dispatcher.over && self->dispatcher.verdict.kind == MR_ACTION_FINISH)
-        self->tally.status.state = MR__JOB_STATE__DONE;
-    tell_monitor(self, mr_monitor_hold);
+    session->accepted += stage->dispatcher.accepted;
+    mr_reclaimer_stop(&stage->reclaimer);
+    mr_timeline_end(&stage->tally.timeline);
+    if (stage->dispatcher.over && stage->dispatcher.verdict.kind == MR_ACTION_FINISH)
+        stage->tally.status.state = MR__JOB_STATE__DONE;
+    tell_monitor(stage, mr_monitor_hold);
     return status;
 }
 
-mr_status mr_stage_outcome(const mr_stage *self, mr_error *err) {
-    return mr_dispatcher_outcome(&self->dispatcher, self->session->workspace.folder.output, err);
+mr_status mr_stage_outcome(const mr_stage *stage, mr_error *err) {
+    return mr_dispatcher_outcome(&stage->dispatcher, stage->session->workspace.folder.output, err);
 }
 
-void mr_stage_close(mr_stage *self) {
-    mr_dispatcher_free(&self->dispatcher);
-    mr_tally_free(&self->tally);
-    mr_ledger_free(&self->ledger);
+void mr_stage_close(mr_stage *stage) {
+    mr_dispatcher_free(&stage->dispatcher);
+    mr_tally_free(&stage->tally);
+    mr_ledger_free(&stage->ledger);
 }

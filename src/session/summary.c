@@ -84,9 +84,11 @@ void mr_print_resumption(const mr_stage *stage, const mr_choices *earlier) {
     const mr_plan *plan = stage->ledger.plan;
     mr_buffer text = {0};
     if (mr_steps_are_a_chain(&stage->session->steps))
-        mr_buffer_printf(&text, "resuming step %u, %s: ", stage->round.step + 1, plan->app->name);
+        mr_buffer_printf(&text, "resuming step %u, %s", stage->round.step + 1, plan->app->name);
     else
-        mr_buffer_printf(&text, "resuming %s: ", stage->session->workspace.folder.output);
+        mr_buffer_printf(&text, "resuming %s", stage->session->workspace.folder.output);
+    if (plan->job.turn > 0) mr_buffer_printf(&text, ", round %u", plan->job.turn);
+    mr_buffer_printf(&text, ": ");
     add_kept_tasks(stage, &text);
     add_comparison(&text, plan->inputs.count, mr_inputs_store(&plan->inputs), &plan->code,
                    &plan->job);

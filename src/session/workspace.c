@@ -37,8 +37,8 @@ static mr_status open_journal(mr_workspace *self, mr_error *err) {
     const mr_settings *settings = self->site.settings;
     const bool may_replace = settings->overwrite || settings->resume;
     MR_TRY(mr_publisher_check(&self->site.destination, may_replace, err));
-    MR_TRY(mr_journal_open(self->folder.state, !settings->no_sync, settings->overwrite,
-                           &self->journal, err));
+    MR_TRY(mr_journal_open(self->folder.state, !settings->no_sync,
+                           settings->overwrite && !settings->dry_run, &self->journal, err));
     if (!may_replace && holds_work(self))
         return mr_error_set(err, MR_FAILED,
                             "%s holds the finished tasks of an earlier run; give --resume to go on "
@@ -85,21 +85,21 @@ static mr_status choose_scratch(mr_workspace *self, mr_error *err) {
     return mr_job_folder_make_work_folders(&self->folder, err);
 }
 
-mr_status mr_workspace_open(mr_workspace *self, const mr_settings *settings,
+mr_status mr_workspace_open(mr_workspace *workspace, const mr_settings *settings,
                             const mr_pool_traits *traits, bool is_trial, mr_error *err) {
-    mr_job_site *site = &self->site;
-    *self = (mr_workspace){.site = {.settings = settings,
-                                    .publishes = settings->output && !is_trial,
-                                    .is_trial = is_trial,
-                                    .runs_in_process = traits->runs_in_process,
-                                    .has_remote_workers = traits->is_remote,
-                                    .shuffles_by_network = traits->shuffles_by_network,
-                                    .slots = traits->slots}};
-    site->working_folder = self->working_folder = getcwd(NULL, 0);
-    if (!self->working_folder) return mr_error_errno(err, "find the current folder");
-    MR_TRY(open_folder(self, site->publishes ? settings->output : NULL, traits->needs_shared_folder,
-                       err));
-    const mr_job_folder *folder = &self->folder;
+    mr_job_site *site = &workspace->site;
+    *workspace = (mr_workspace){.site = {.settings = settings,
+                                         .publishes = settings->output && !is_trial,
+                                         .is_trial = is_trial,
+                                         .runs_in_process = traits->runs_in_process,
+                                         .has_remote_workers = traits->is_remote,
+                                         .shuffles_by_network = traits->shuffles_by_network,
+                                         .slots = traits->slots}};
+    site->working_folder = workspace->working_folder = getcwd(NULL, 0);
+    if (!workspace->working_folder) return mr_error_errno(err, "find the current folder");
+    MR_TRY(open_folder(workspace, site->publishes ? settings->output : NULL,
+                       traits->needs_shared_folder, err));
+    const mr_job_folder *folder = &workspace->folder;
     site->destination = (mr_destination){.folder = folder->output,
                                          .state = folder->state,
                                          .staging = folder->staging,
@@ -107,16 +107,18 @@ mr_status mr_workspace_open(mr_workspace *self, const mr_settings *settings,
     site->code_folder = folder->code;
     site->log_folder = folder->logs;
     site->hides_shuffle_folder = folder->is_remote && traits->uses_tcp;
-    if (site->publishes && !leaves_only_parts(settings)) MR_TRY(open_journal(self, err));
-    MR_TRY(choose_scratch(self, err));
+    if (site->publishes && !leaves_only_parts(settings)) MR_TRY(open_journal(workspace, err));
+    MR_TRY(choose_scratch(workspace, err));
     site->shuffle_folder = folder->shuffle;
     return MR_OK;
 }
 
-mr_status mr_workspace_check_pipe(const mr_workspace *self, uint64_t piped_size, mr_error *err) {
-    if (!self->finder || piped_size > 0) return MR_OK;
+mr_status mr_workspace_check_pipe(const mr_workspace *workspace, uint64_t piped_size,
+                                  mr_error *err) {
+    if (!workspace->finder || piped_size > 0) return MR_OK;
     void *message;
-    MR_TRY(mr_journal_get(self->journal, MR_JOB_ENTRY, &mr__job_record__descriptor, &message, err));
+    MR_TRY(mr_journal_get(workspace->journal, MR_JOB_ENTRY, &mr__job_record__descriptor, &message,
+                          err));
     bool was_piped = message && ((Mr__JobRecord *)message)->piped_size > 0;
     mr_message_free(message);
     if (!was_piped) return MR_OK;
@@ -154,22 +156,22 @@ static mr_status restart_journal(mr_workspace *self, uint64_t piped_size, mr_err
     return mr_journal_commit(self->journal, err);
 }
 
-mr_status mr_workspace_take_over(mr_workspace *self, uint64_t piped_size, mr_error *err) {
-    const mr_settings *settings = self->site.settings;
-    if (self->is_taken_over) return MR_OK;
+mr_status mr_workspace_take_over(mr_workspace *workspace, uint64_t piped_size, mr_error *err) {
+    const mr_settings *settings = workspace->site.settings;
+    if (workspace->is_taken_over) return MR_OK;
     assert(!settings->dry_run);
-    if (!settings->resume) mr_job_folder_forget_runs(&self->folder);
-    if (self->journal) MR_TRY(restart_journal(self, piped_size, err));
-    mr_remove_outdated_files(self->folder.state);
-    MR_TRY(replace_scratch(self, err));
-    MR_TRY(mr_collect_garbage(&self->folder, self->journal, true, err));
-    self->is_taken_over = true;
-    if (!self->journal) return MR_OK;
-    self->stop_message =
+    if (!settings->resume) mr_job_folder_forget_runs(&workspace->folder);
+    if (workspace->journal) MR_TRY(restart_journal(workspace, piped_size, err));
+    mr_remove_outdated_files(workspace->folder.state);
+    MR_TRY(replace_scratch(workspace, err));
+    MR_TRY(mr_collect_garbage(&workspace->folder, workspace->journal, true, err));
+    workspace->is_taken_over = true;
+    if (!workspace->journal) return MR_OK;
+    workspace->stop_message =
         mr_format("millrace: stopped, and finished tasks are kept; to go on:\n  %s\n",
                   settings->resume_command);
     mr_interrupt_set_folder(NULL);
-    mr_interrupt_set_message(self->stop_message);
+    mr_interrupt_set_message(workspace->stop_message);
     return MR_OK;
 }
 
@@ -179,23 +181,24 @@ static void prune_work_folders(const mr_job_folder *folder) {
     if (folder->shuffle) rmdir(folder->shuffle);
 }
 
-void mr_workspace_finish(mr_workspace *self, bool has_skips) {
+void mr_workspace_finish(mr_workspace *workspace, bool has_skips) {
     mr_error ignored;
-    if (self->site.settings->incremental) {
-        mr_collect_garbage(&self->folder, self->journal, false, &ignored);
-        rmdir(self->folder.staging);
+    if (workspace->site.settings->incremental) {
+        mr_collect_garbage(&workspace->folder, workspace->journal, false, &ignored);
+        rmdir(workspace->folder.staging);
         return;
     }
-    mr_job_folder_clean(&self->folder);
-    if (self->folder.temporary && !has_skips) mr_job_folder_abandon(&self->folder);
+    mr_job_folder_clean(&workspace->folder);
+    if (workspace->folder.temporary && !has_skips) mr_job_folder_abandon(&workspace->folder);
 }
 
-void mr_workspace_say_what_is_kept(const mr_workspace *self, bool has_work, mr_error *failure) {
-    if (!self->is_taken_over) return;
-    if (self->folder.temporary) {
-        mr_error_append(failure, "\n  the job's folder is kept: %s", self->folder.output);
-    } else if (self->journal && has_work) {
-        const char *command = self->site.settings->resume_command;
+void mr_workspace_say_what_is_kept(const mr_workspace *workspace, bool has_work,
+                                   mr_error *failure) {
+    if (!workspace->is_taken_over) return;
+    if (workspace->folder.temporary) {
+        mr_error_append(failure, "\n  the job's folder is kept: %s", workspace->folder.output);
+    } else if (workspace->journal && has_work) {
+        const char *command = workspace->site.settings->resume_command;
         mr_error_append(failure, "\n  finished tasks are kept; to go on: ");
         /* A command that was cut short would run on only some of the inputs. */
         bool fits = strlen(failure->message) + strlen(command) < sizeof failure->message;
@@ -203,21 +206,21 @@ void mr_workspace_say_what_is_kept(const mr_workspace *self, bool has_work, mr_e
     }
 }
 
-void mr_workspace_close(mr_workspace *self) {
-    mr_staged_finder_free(self->finder);
-    mr_journal_close(self->journal);
-    if (!self->is_taken_over) {
-        if (self->site.shuffle_folder) mr_remove_spooled_inputs(&self->folder);
-        if (self->site.shuffle_folder) prune_work_folders(&self->folder);
-        mr_job_folder_abandon(&self->folder);
-    } else if (leaves_only_parts(self->site.settings)) {
-        mr_remove_tree(self->folder.state);
+void mr_workspace_close(mr_workspace *workspace) {
+    mr_staged_finder_free(workspace->finder);
+    mr_journal_close(workspace->journal);
+    if (!workspace->is_taken_over) {
+        if (workspace->site.shuffle_folder) mr_remove_spooled_inputs(&workspace->folder);
+        if (workspace->site.shuffle_folder) prune_work_folders(&workspace->folder);
+        mr_job_folder_abandon(&workspace->folder);
+    } else if (leaves_only_parts(workspace->site.settings)) {
+        mr_remove_tree(workspace->folder.state);
     }
     mr_interrupt_set_folder(NULL);
     mr_interrupt_set_message(NULL);
-    mr_job_folder_close(&self->folder);
-    mr_message_free(self->earlier_scratch);
-    free(self->stop_message);
-    free(self->scratch);
-    free(self->working_folder);
+    mr_job_folder_close(&workspace->folder);
+    mr_message_free(workspace->earlier_scratch);
+    free(workspace->stop_message);
+    free(workspace->scratch);
+    free(workspace->working_folder);
 }

@@ -276,7 +276,10 @@ static mr_status replay(replayer *self, mr_error *err) {
     const char *state = own(self, mr_state_folder(asked->folder));
     if (!mr_exists(state))
         return mr_error_set(err, MR_FAILED, "no job has run in %s", asked->folder);
-    MR_TRY(mr_plan_load(state, &self->plan, &self->stored, err));
+    if (asked->step == 0)
+        MR_TRY(mr_plan_load(state, &self->plan, &self->stored, err));
+    else if (mr_plan_load_of_step(state, asked->step - 1, &self->plan, &self->stored, err) != MR_OK)
+        return mr_wrap(err, "no step %u of a chain has started in %s", asked->step, asked->folder);
     if (asked->upgrade) asked->upgrade(&self->plan.job);
     const mr_job *job = &self->plan.job;
     uint32_t count = asked->phase == MR_MAP ? mr_plan_maps(&self->plan) : job->partitions;

@@ -8,6 +8,7 @@ typedef struct {
     const char *folder;
     mr_phase phase;
     uint64_t task;
+    uint32_t step;        /* From 1, for its first round; or 0 for the latest round of the job. */
     bool prints_input;    /* Rather than what the task makes of it. */
     const char *debugger; /* Shell words to put before the program; or NULL. */
     /* If set, brings what only a higher layer knows of the stored job up to date. */

@@ -61,6 +61,7 @@ def hex_job(tmp_path_factory):
             ["wc", "old", "--then", "join", "kinds.tsv", "step:1"],
             b"mill\tnoun\t1\nthe\tarticle\t2\n",
         ),
+        ([*TWO_COUNTS, "--then", "join", "step:before"], b"race\t2\t1\nthe\t1\t2\n"),
         (["wc", "old", "--then", "sum", "step:1"], b"mill\t1\nrace\t1\nthe\t2\n"),
         (["wc", "old", "--then", "sum", "step:1", "step:1"], b"mill\t2\nrace\t2\nthe\t4\n"),
         (
@@ -68,7 +69,7 @@ def hex_job(tmp_path_factory):
             b"the\t2\t2\n",
         ),
     ],
-    ids=["join", "and", "swapped", "left", "right", "once", "twice", "two readers"],
+    ids=["join", "and", "swapped", "left", "right", "then", "once", "twice", "two readers"],
 )
 @pytest.mark.parametrize("how", [[], ["--sequential"]], ids=["parallel", "sequential"])
 def test_a_step_reads_files_and_earlier_steps(millrace, args, expected, how):
@@ -102,7 +103,7 @@ def test_a_file_with_the_name_of_a_step_is_a_file(millrace):
         (["--then", "sum", "step:1", "step:last", "--then", "sum", "--as", "last"], "last"),
         (["--as", "twin", "--then", "sum", "--as", "twin"], "twin"),
         (["--and", "wc", "new"], "step 1"),
-        (["--then", "sum", "--then", "sum", "step:1"], "step 2"),
+        (["--then", "sum", "--and", "sum", "step:1"], "step 2"),
         (["--and", "sum", "--then", "sum", "step:1", "step:2"], "INPUT"),
         (["--named-output", "twin", "--then", *copying_to("twin")], "twin"),
     ],
@@ -190,6 +191,40 @@ def test_a_record_with_a_newline_is_not_given_to_a_command(millrace, hex_job):
     result = millrace.run(hex_job, "in", "-p", "undo=yes", "--then", "--map", "cat", *OUT, status=1)
     assert re.search("newline|line (end|break)", result.stderr)
     assert not published()
+
+
+@pytest.mark.parametrize(
+    "first", [["sort"], ["grep", "-p", "pattern=."], ["sort", "--then", "grep", "-p", "pattern=."]]
+)
+def test_a_cr_and_a_byte_order_mark_are_no_part_of_a_later_steps_fields(millrace, first):
+    write("in", b"\xef\xbb\xbfann\t1\r\nbo\t5\r\nann\t2\r\n")
+    job = [first[0], "in", *first[1:], "--then"]
+    assert millrace.run(*job, "sum").stdout == b"ann\t3\nbo\t5\n"
+    assert millrace.run(*job, "--map", "grep -c '[0-9]$'").stdout == b"3\n"
+    assert millrace.run(*job, "sort").stdout.count(b"\r\n") == 3
+
+
+@pytest.mark.parametrize("form", ["csv", "lines:2"])
+def test_a_command_gets_records_of_several_lines_in_their_format(millrace, form):
+    write("in", 'b,"one\ntwo"\na,"three\nfour"\n')
+    result = millrace.run("sort", "in", "--format", form, "--then", "--map", "cat", "-r", 0)
+    assert result.stdout == b'a,"three\nfour"\nb,"one\ntwo"\n'
+
+
+def test_check_hands_records_over_as_a_run_does(millrace, hex_job):
+    job = [hex_job, write("in", b"two\nlines".hex()), "-p", "undo=yes", "--then", "--map", "cat"]
+    assert b"fails on the sample" in millrace.run(*job, verb="check", status=1).stdout
+
+
+def test_only_one_step_may_read_standard_input(millrace):
+    result = millrace.run("sort", "-", "--then", "join", "-", input=b"a\n", status=2)
+    assert "standard input" in result.message
+
+
+def test_a_task_of_an_earlier_step_is_replayed(millrace):
+    millrace.run("wc", "old", "--then", "top", "-p", "n=1", *OUT, "--incremental")
+    result = millrace.run("out", "reduce", 0, "--step", 1, verb="task")
+    assert result.stdout == b"mill\t1\nrace\t1\nthe\t2\n"
 
 
 def test_a_newline_in_a_key_is_no_new_record(millrace):
@@ -469,6 +504,52 @@ def test_a_change_to_one_branch_leaves_the_other(millrace):
     millrace.run(*args)
     assert notes() == ["left"]
     assert parts("out") == [b"k\t7\t2\n"]
+
+
+def test_a_finished_branch_is_kept_though_its_first_step_was_freed(millrace):
+    left = ["--map", noted("left"), write("a", "k\t1\n")]
+    right = ["--and", "--map", noted("one"), write("b", "k\t2\n"), "--then", "--map", noted("two")]
+    args = [*left, *right, "--and", "--map", noted("last"), "step:1", "step:3", *OUT, *ONCE]
+    write("fail-last", "")
+    millrace.run(*args, status=1)
+    os.remove("fail-last")
+    take_notes()
+    write("a", "k\t7\n")
+    millrace.run(*args, "--resume")
+    assert set(notes()) == {"left", "last"}
+    assert parts("out") == [b"k\t7\nk\t2\n"]
+
+
+def test_a_step_is_known_by_which_mapper_reads_each_input(millrace):
+    first = ["--map", "cat", "-r", 0, write("a", "a\n"), *OUT, "--resume"]
+    upper, lower = ["--map", "sed s/^/A/"], ["--map", "sed s/^/B/"]
+    one, two = write("one", "1\n"), write("two", "2\n")
+    millrace.run(*first, "--then", "-r", 0, *upper, one, *lower, two)
+    millrace.run(*first, "--and", "-r", 0, *upper, "step:1", *lower, one, two)
+    assert joined(published()) == b"Aa\nB1\nB2\n"
+
+
+def test_an_incremental_until_maps_only_what_changed_in_each_round(millrace):
+    for number in range(4):
+        write(f"in/{number}", f"k{number}\t3\n")
+    args = ["--map", COUNT_DOWN, "in", "-r", 0, "--split-size", 5, "--until", "left", *OUT]
+    millrace.run(*args, "--incremental")
+    write("in/1", "kx\t3\n")
+    millrace.run(*args, "--incremental")
+    assert tasks_run(status(millrace), "map") == [1, 1, 1]
+
+
+def test_an_incremental_job_keeps_no_decoded_copy(millrace):
+    millrace.run(*unpacking("cat"), "--incremental")
+    assert not list(Path("out/.millrace/shuffle").glob("unpack-*"))
+
+
+@pytest.mark.parametrize("split_size", [4, "1M"])
+def test_an_app_knows_all_parts_of_a_step_by_one_name(millrace, split_size):
+    first = ["grep", "-p", "pattern=e", "old", "--split-size", split_size]
+    assert set(re.findall(rb"step\S*", millrace.run(*first, "--then", "index").stdout)) == {
+        b"step:1"
+    }
 
 
 def test_the_lock_lasts_the_whole_job(millrace, fault, gate):

@@ -145,6 +145,16 @@ def test_dedup_keeps_a_first_stage_that_holds_escaped_records(millrace, release)
     assert published() == published("expected")
 
 
+@pytest.mark.parametrize("name", ["commands", "chain, middle step"])
+def test_a_dry_run_leaves_the_folder_to_the_release(millrace, release, name):
+    args = [*ONE_SLOT, *CASES[name].args, *OUT]
+    before = release.cut_short(*args, before=CASES[name].before)
+    plan = millrace.run(*args, "--resume", "--dry-run").stdout
+    assert (b"earlier steps are done" if "--then" in args else b"would run 2 of 4 maps") in plan
+    release.run(*args, "--resume")
+    check_finished_maps_were_kept(before, status(release))
+
+
 def test_records_that_the_release_skipped_stay_skipped(millrace, release):
     args = ["sum", "bad", "--split-size", 20, "--skip-bad-records", 4, *ONE_SLOT]
     release.run(*args, "-o", "expected")

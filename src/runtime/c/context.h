@@ -7,11 +7,12 @@
 /* What an app's calls can ask about its input. */
 typedef struct {
     mr_format_spec format; /* Of the current file; before the first, the job's. */
-    bool wants_chunks; /* The app asks for many lines at a time, and the job's format has them. */
-    bool gets_chunks;  /* What mr_maps_chunks says now. */
-    mr_reader *reader; /* NULL before the first range. */
-    const char *path;  /* Of the file that map is reading; "" outside map. */
-    mr_bytes preview;  /* Before the job: the first records, to check parameters by. */
+    bool wants_chunks;  /* The app asks for many lines at a time, and the job's format has them. */
+    bool gets_chunks;   /* What mr_maps_chunks says now. */
+    mr_reader *reader;  /* NULL before the first range. */
+    char step_name[16]; /* What `path` points to, if the file is a part of an earlier step. */
+    const char *path;   /* Of the file that map is reading; "" outside map. */
+    mr_bytes preview;   /* Before the job: the first records, to check parameters by. */
     mr_field_finder fields, titles;
     mr_buffer cleaned; /* Room for a record that had to be copied. */
 } mr_app_input;

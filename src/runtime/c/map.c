@@ -3,6 +3,8 @@
 #include "base/scan.h"
 #include "base/text.h"
 
+#include <stdio.h>
+
 enum { LINE_BATCH = 512 };
 _Static_assert((int)MR_CHUNK_PADDING >= MR_ENTRY_PADDING, "keys are loaded from chunks");
 
@@ -106,7 +108,12 @@ static mr_status map_chunk(mr_context *context, mr_chunk chunk) {
 mr_status mr_app_map(mr_context *context, mr_chunk chunk) {
     mr_fold_table *table = context->to.table;
     if (table) table->padded_input = chunk.bytes;
-    context->input.path = context->input.reader->input->name;
+    const mr_input_file *file = context->input.reader->input;
+    context->input.path = file->name;
+    if (file->step > 0) { /* A step's parts go by one name, however many there are. */
+        snprintf(context->input.step_name, sizeof context->input.step_name, "step:%u", file->step);
+        context->input.path = context->input.step_name;
+    }
     context->progress->callback = MR_IN_MAP;
     context->progress->in_chunk = false;
     MR_TRY(map_chunk(context, chunk));

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "format/framing.h"
 #include "plan/planner.h"
+#include "plan/step_graph.h"
 #include "session/interrupt.h"
 #include "session/program.h"
 #include "session/resume.h"
@@ -23,7 +24,7 @@ typedef struct {
     mr_file standard_output;
     mr_steps steps;
     mr_workspace workspace;
-    mr_rounds rounds; /* Each has its trial's counters, and that trial's result as its one part. */
+    mr_rounds rounds; /* Each has its trial's counters, and the parts that it handed over. */
     double unsampled[MR_MAX_STEPS]; /* How much more each step would really have written. */
     mr_check_report report;
 } checker;
@@ -99,21 +100,21 @@ static void count_pass(mr_counters *counters, const mr_pass *pass) {
 /* The caller frees it with mr_message_free. */
 static mr_round_record *record_trial(const mr_trial *trial, mr_round_id id,
                                      const mr_counters *counters) {
-    mr_staged_file file = MR__STAGED_FILE__INIT;
-    file.file = strrchr(trial->result.path, '/') + 1;
-    mr_step_part part = MR__STEP_PART__INIT, *parts = &part;
-    part.file = &file;
-    part.name = mr_format(MR_STEP_PREFIX "%u", id.step + 1);
+    const mr_pass *writers = trial->job.partitions > 0 ? &trial->result : &trial->maps;
+    mr_round_record record = MR__ROUND_RECORD__INIT;
+    for (size_t i = 0; i < writers->count && writers->results[i]->step_part; i++) {
+        mr_step_part *part = writers->results[i]->step_part;
+        part->name = mr_format(MR_STEP_PREFIX "%u", id.step + 1);
+        MR_PUSH(record.step_parts, record.n_step_parts, part);
+    }
     mr_round *blank = mr_blank_round(), round = *blank;
+    round.step = id.step;
     round.counters = counters->items;
     round.n_counters = counters->count;
-    mr_round_record record = MR__ROUND_RECORD__INIT;
     record.round = &round;
-    record.step_parts = &parts;
-    record.n_step_parts = 1;
     mr_round_record *copy = mr_message_copy(&record);
     mr_message_free(blank);
-    free(part.name);
+    free(record.step_parts);
     return copy;
 }
 
@@ -184,7 +185,7 @@ static mr_status plan_round(checker *self, mr_round_id id, mr_planner **planner,
     return status;
 }
 
-static void set_up_trial(mr_trial *trial) {
+static void set_up_trial(const mr_steps *steps, mr_round_id id, mr_trial *trial) {
     const mr_plan *plan = &trial->plan;
     for (size_t i = 0; i < plan->inputs.count && !mr_format_is_per_file(&plan->format); i++)
         if (plan->inputs.files[i].decoded_size > plan->choices.unpack_size)
@@ -194,7 +195,8 @@ static void set_up_trial(mr_trial *trial) {
     job->partitions = MR_MIN(job->partitions, 1);
     job->buckets_per_partition = 1;
     job->writes_result = true;
-    job->handover = MR_NOT_HANDED_OVER;
+    id.turn = mr_step_most_turns(trial->step) - 1;
+    job->handover = mr_round_handover(steps, id);
     job->keyed_parts = job->digests_shares = false;
     job->part_codec = MR__CODEC__PLAIN;
 }
@@ -206,7 +208,7 @@ static mr_status check_round(checker *self, mr_round_id id, mr_error *err) {
                       .report = &self->report};
     mr_planner *planner = NULL;
     mr_status status = plan_round(self, id, &planner, &trial.plan, err);
-    if (status == MR_OK) set_up_trial(&trial);
+    if (status == MR_OK) set_up_trial(&self->steps, id, &trial);
     if (status == MR_OK && run_trial(self, &trial, id, err) != MR_OK) {
         mr_check_warn(&self->report, "the job fails on the sample\n%s", err->message);
         status = MR_FINISHED;
