@@ -211,8 +211,7 @@ __attribute__((format(printf, 2, 3))) static inline int mr_fail(mr_task *task, c
     return result;
 }
 
-/* The path of the file that map is reading, as the user gave it; "step:N" for the output of the
- * Nth step; "" outside map. */
+/* The path of the file that map is reading, as the user gave it, or "step:N"; "" outside map. */
 static inline const char *mr_input_path(mr_task *task) {
     return task->calls->input_path(task);
 }

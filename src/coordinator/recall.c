@@ -5,11 +5,15 @@
 
 #include <stdlib.h>
 
+static bool will_do(const mr_step_part *part, mr_handover form) {
+    if (part->form == form || part->form == MR_NOT_HANDED_OVER) return true;
+    return part->shape && form != MR_HANDED_AS_TEXT && !part->has_raw_lines;
+}
+
 mr_status mr_find_step_part(mr_staged_finder *finder, const mr_step_part *part, mr_handover form,
                             bool *found, mr_error *err) {
     *found = false;
-    if (!part || !part->file || (part->form != MR_NOT_HANDED_OVER && part->form != form))
-        return MR_OK;
+    if (!part || !part->file || !will_do(part, form)) return MR_OK;
     return mr_staged_find(finder, part->file, found, err);
 }
 

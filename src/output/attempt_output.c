@@ -58,8 +58,7 @@ mr_status mr_attempt_output_open(mr_attempt_output *output, const mr_job *job,
 mr_part_files mr_attempt_output_files(mr_attempt_output *output) {
     return (mr_part_files){.text = output->main_path ? &output->main : NULL,
                            .copy = output->copy_path ? &output->copy : NULL,
-                           .copy_text_size =
-                               output->step_part ? &output->step_part->text_size : NULL,
+                           .step_part = output->step_part,
                            .copy_is_framed = output->job->handover != MR_HANDED_AS_TEXT};
 }
 

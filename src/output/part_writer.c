@@ -50,18 +50,24 @@ static mr_status put_keyed(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error
     return write_text(writer, &writer->text, (mr_bytes){line, size}, err);
 }
 
-static mr_status write_trimmed(mr_part_writer *writer, mr_bytes key, mr_bytes value,
-                               mr_error *err) {
-    key = mr_without_bom(key);
+static bool ends_with_cr(mr_bytes text) {
+    return text.size > 0 && text.data[text.size - 1] == '\r';
+}
+
+MR_HOT_INLINE mr_status write_framed(mr_part_writer *writer, mr_bytes key, mr_bytes value,
+                                     mr_error *err) {
     mr_bytes *last = value.data ? &value : &key;
-    if (last->size > 0 && last->data[last->size - 1] == '\r') last->size--;
+    if (MR_UNLIKELY(ends_with_cr(*last) || mr_without_bom(key).size < key.size)) {
+        writer->has_raw_lines = true;
+        if (writer->trims_copy) key = mr_without_bom(key);
+        if (writer->trims_copy && ends_with_cr(*last)) last->size--;
+    }
     return mr_framed_writer_put(&writer->framed, key, value, err);
 }
 
 MR_HOT_INLINE mr_status write_copy(mr_part_writer *writer, mr_bytes key, mr_bytes value,
                                    mr_error *err) {
-    if (writer->trims_copy) return write_trimmed(writer, key, value, err);
-    if (writer->framed.out) return mr_framed_writer_put(&writer->framed, key, value, err);
+    if (writer->framed.out) return write_framed(writer, key, value, err);
     size_t size = mr_line_size(&writer->style, key, value);
     return write_line(writer, &writer->copy, size, key, value, err);
 }
@@ -114,7 +120,7 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
     if (files->copy) {
         writer->sink.put = files->text ? put_both : put_copy;
         writer->copy = start_file(files->copy, job, memory);
-        writer->copy_text_size = files->copy_text_size;
+        writer->step_part = files->step_part;
         writer->trims_copy = files->copy_is_framed && job->handover == MR_HANDED_AS_LINES;
         if (files->copy_is_framed)
             writer->framed = mr_framed_writer_start(&writer->copy, writer->style, memory);
@@ -127,7 +133,10 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
     else if (writer->text.file)
         MR_TRY(mr_writer_finish(&writer->text, err));
     if (writer->framed.out) MR_TRY(mr_framed_writer_finish(&writer->framed, err));
-    if (writer->copy_text_size) *writer->copy_text_size = writer->framed.text_size;
+    if (writer->step_part) {
+        writer->step_part->text_size = writer->framed.text_size;
+        writer->step_part->has_raw_lines = writer->has_raw_lines;
+    }
     if (writer->copy.file) MR_TRY(mr_writer_finish(&writer->copy, err));
 
     result->records_out = writer->lines;

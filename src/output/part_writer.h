@@ -11,7 +11,7 @@ typedef struct {
     mr_file *text; /* Gets `key<TAB>value` or the key alone; compressed or keyed by the job. */
     mr_file *copy; /* Gets the same records for later steps, never compressed or keyed. */
     bool copy_is_framed; /* Otherwise the copy is text, as it must be for what a command prints. */
-    uint64_t *copy_text_size; /* If set, finish puts the size of a framed copy's text here. */
+    mr_step_part *step_part; /* If set, finish says here what a framed copy holds. */
 } mr_part_files;
 
 typedef struct {
@@ -23,7 +23,8 @@ typedef struct {
 
     mr_writer text, copy; /* One that is not wanted has no file. */
     mr_framed_writer framed;
-    uint64_t *copy_text_size;
+    mr_step_part *step_part;
+    bool has_raw_lines;
 
     /* A keyed part is a run of (reduce key, text), so that parts can be merged by key whatever
      * their lines hold. This points to the key being reduced. */

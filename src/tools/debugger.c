@@ -73,6 +73,7 @@ mr_status mr_debug_app(const mr_replay *asked, const mr_file *output, mr_error *
     mr_buffer_printf(&call.line, " task ");
     mr_buffer_append_word(&call.line, asked->folder);
     mr_buffer_printf(&call.line, " %s %" PRIu64, mr_phase_name(asked->phase), asked->task);
+    if (asked->step > 0) mr_buffer_printf(&call.line, " --step %u", asked->step);
     free(program);
     return run_in_foreground(&call, output, err);
 }
