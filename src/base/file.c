@@ -25,7 +25,7 @@ mr_status mr_file_open(mr_file *file, const char *path, int flags, mr_error *err
 }
 
 mr_status mr_file_open_temporary(mr_file *file, const char *folder, mr_error *err) {
-    char *path = mr_format("%s/spill-XXXXXX", folder);
+    char *path = mr_sprintf("%s/spill-XXXXXX", folder);
     mr_status status = adopt(file, mkostemp(path, O_CLOEXEC), path, err);
     if (status == MR_OK) unlink(path);
     free(path);
@@ -154,7 +154,7 @@ mr_status mr_digest_file(const char *path, uint64_t *out, mr_error *err) {
 }
 
 mr_status mr_replace_file(const char *path, mr_bytes bytes, bool sync, mr_error *err) {
-    char *draft = mr_format("%s.new", path);
+    char *draft = mr_sprintf("%s.new", path);
     mr_file file;
     mr_status status = mr_file_open(&file, draft, MR_CREATE, err);
     if (status == MR_OK) status = mr_file_write(&file, bytes, err);

@@ -15,7 +15,7 @@ static bool is_dot_entry(const char *name) {
 }
 
 mr_status mr_make_folder(const char *path, mr_error *err) {
-    char *prefix = mr_format("%s/", path);
+    char *prefix = mr_sprintf("%s/", path);
     mr_status status = MR_OK;
     for (char *slash = prefix; status == MR_OK && (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
@@ -93,7 +93,7 @@ bool mr_exists(const char *path) {
 
 char *mr_path_join(const char *folder, const char *name) {
     size_t length = strlen(folder);
-    return mr_format("%s%s%s", folder, length > 0 && folder[length - 1] == '/' ? "" : "/", name);
+    return mr_sprintf("%s%s%s", folder, length > 0 && folder[length - 1] == '/' ? "" : "/", name);
 }
 
 char *mr_path_from(const char *working_folder, const char *path) {
@@ -103,7 +103,7 @@ char *mr_path_from(const char *working_folder, const char *path) {
 char *mr_find_program(const char *name) {
     for (const char *at = getenv("PATH"); at; at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL) {
         int length = (int)strcspn(at, ":");
-        char *path = mr_format("%.*s%s%s", length, at, length ? "/" : "", name);
+        char *path = mr_sprintf("%.*s%s%s", length, at, length ? "/" : "", name);
         struct stat info;
         if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0) return path;
         free(path);

@@ -29,7 +29,7 @@ static void limit_cpus(mr_machine *machine, uint64_t cpus) {
 
 /* The first or second number in a cgroup's file. */
 static uint64_t read_setting(const char *folder, const char *name, bool second) {
-    char *path = mr_format("%s/%s", folder, name), line[64] = "";
+    char *path = mr_sprintf("%s/%s", folder, name), line[64] = "";
     FILE *file = fopen(path, "re");
     free(path);
     if (!file) return 0;
@@ -61,7 +61,7 @@ void mr_machine_apply_cgroups(mr_machine *machine, const char *membership, const
         if (!path || (*controllers && !strstr(controllers, "cpu") && !strstr(controllers, "mem")))
             continue;
         /* Every ancestor's limit binds too, and in a container only the top one is visible. */
-        char *folder = mr_format("%s/%s%s", root, controllers, path);
+        char *folder = mr_sprintf("%s/%s%s", root, controllers, path);
         char *below_mount = folder + strlen(folder) - strlen(path);
         for (char *cut = strchr(below_mount, '\0'); cut; cut = strrchr(below_mount, '/')) {
             *cut = '\0';

@@ -30,7 +30,7 @@ char *mr_strndup(const char *text, size_t length) {
     return mr_allocated(strndup(text, length));
 }
 
-char *mr_format(const char *format, ...) {
+char *mr_sprintf(const char *format, ...) {
     char *text;
     va_list arguments;
     va_start(arguments, format);

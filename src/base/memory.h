@@ -17,7 +17,7 @@ __attribute__((returns_nonnull)) void *mr_alloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *mr_resize(void *items, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *mr_strdup(const char *text);
 __attribute__((returns_nonnull)) char *mr_strndup(const char *text, size_t length);
-__attribute__((returns_nonnull)) MR_PRINTF(1, 2) char *mr_format(const char *format, ...);
+__attribute__((returns_nonnull)) MR_PRINTF(1, 2) char *mr_sprintf(const char *format, ...);
 
 #define MR_NEW(type) ((type *)mr_alloc(1, sizeof(type)))
 

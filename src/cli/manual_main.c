@@ -101,7 +101,7 @@ static void put_streaming_sections(void) {
 }
 
 static void write_command_page(const mr_cli_command *command, const char *date) {
-    char *path = mr_format("millrace-%s.1", command->name);
+    char *path = mr_sprintf("millrace-%s.1", command->name);
     begin_page(path);
     free(path);
     fputs(".TH MILLRACE\\-", stdout);

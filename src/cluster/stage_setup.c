@@ -61,7 +61,7 @@ static mr_status leave_marker(mr_stage_setup *setup, const mr_job_folder *folder
     const bool stages_there = !folder->is_remote || job->handover != MR_NOT_HANDED_OVER;
     if (!shuffles_through && !stages_there) return MR_OK;
     setup->marker =
-        mr_format("%s/run-%016" PRIx64, stages_there ? folder->staging : folder->shuffle, run_id);
+        mr_sprintf("%s/run-%016" PRIx64, stages_there ? folder->staging : folder->shuffle, run_id);
     mr_file file;
     MR_TRY(mr_file_open(&file, setup->marker, MR_CREATE, err));
     return mr_file_finish(&file, false, err);

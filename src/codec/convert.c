@@ -99,7 +99,7 @@ typedef struct {
 } decoder;
 
 static mr_status start_decoder(decoder *self, mr_error *err) {
-    char *variable = mr_format("MILLRACE_INPUT=%s", self->path);
+    char *variable = mr_sprintf("MILLRACE_INPUT=%s", self->path);
     self->words = mr_shell(self->command, self->path);
     mr_child_options options = {self->words.argv, &(mr_strings){&variable, 1}, ""};
     mr_status status = mr_child_start(&self->child, &options, err);

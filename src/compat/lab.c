@@ -13,13 +13,13 @@ enum { LAB_PARTITIONS = 10, LAB_REISSUE_MS = 10000 };
 
 static char *socket_address(void) {
     const char *path = getenv("MR_SOCKET");
-    return path && *path ? mr_format("unix:%s", path)
-                         : mr_format("unix:/var/tmp/5840-mr-%u", getuid());
+    return path && *path ? mr_sprintf("unix:%s", path)
+                         : mr_sprintf("unix:/var/tmp/5840-mr-%u", getuid());
 }
 
 /* The lab has no _SUCCESS: its parts are final when its coordinator exits. */
 static char *name_part(uint32_t number) {
-    return mr_format("mr-out-%u", number);
+    return mr_sprintf("mr-out-%u", number);
 }
 
 static mr_step_settings lab_step(char **files, int count, uint64_t partitions) {

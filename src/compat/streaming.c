@@ -126,7 +126,8 @@ static void plan_environment(translation *job) {
     if (!getenv("TMPDIR")) MR_PUSH(variables->items, variables->count, mr_strdup("TMPDIR=/tmp"));
     /* Among the variables, the names count when a resumed job compares its code. */
     char *shipped = mr_shipment_describe(&job->shipment);
-    MR_PUSH(variables->items, variables->count, mr_format("mapreduce_job_cache_files=%s", shipped));
+    MR_PUSH(variables->items, variables->count,
+            mr_sprintf("mapreduce_job_cache_files=%s", shipped));
     free(shipped);
     mr_properties_export(&options->properties, variables);
     for (size_t i = 0; i < options->variables.count; i++)

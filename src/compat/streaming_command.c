@@ -64,12 +64,12 @@ static char *locate_program(const char *program, const mr_strings *lone_files,
                             mr_shipment *shipment) {
     char *tidy = mr_tidy_path(shipment->working_folder, program), *located;
     if (is_lone_file(tidy, lone_files, shipment)) {
-        located = mr_format("./%s", basename(tidy));
+        located = mr_sprintf("./%s", basename(tidy));
     } else if (*tidy == '/' && strchr(program, '/')) {
         located = mr_path_from(shipment->working_folder, program);
     } else {
         mr_shipment_add_mentioned(shipment, program);
-        located = mr_format("%s%s", is_shipped_file(program, shipment) ? "./" : "", program);
+        located = mr_sprintf("%s%s", is_shipped_file(program, shipment) ? "./" : "", program);
     }
     free(tidy);
     return located;

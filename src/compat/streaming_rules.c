@@ -7,7 +7,7 @@
 
 enum { RETIRED_JOB_ID_FIELD = 11 };
 
-#define SET(variables, ...) MR_PUSH((variables)->items, (variables)->count, mr_format(__VA_ARGS__))
+#define SET(variables, ...) MR_PUSH((variables)->items, (variables)->count, mr_sprintf(__VA_ARGS__))
 
 static void set_twice(mr_strings *variables, const char *name, const char *older_name,
                       const char *value) {
@@ -18,7 +18,7 @@ static void set_twice(mr_strings *variables, const char *name, const char *older
 static mr_strings task_variables(const char *job_id, mr_phase phase) {
     const bool is_map = phase == MR_MAP;
     mr_strings variables = {0};
-    char *attempt = mr_format("attempt_%s_%c_{task6}_{tries}", job_id, is_map ? 'm' : 'r');
+    char *attempt = mr_sprintf("attempt_%s_%c_{task6}_{tries}", job_id, is_map ? 'm' : 'r');
     SET(&variables, "mapreduce_job_id=job_%s", job_id);
     SET(&variables, "mapreduce_job_reduces={partitions}");
     set_twice(&variables, "mapreduce_task_partition", "mapred_task_partition", "{task}");

@@ -19,7 +19,7 @@ static char *locate_record(const mr_plan *plan, uint32_t task, const mr_place *p
                  : needs_user_code
                      ? mr_strdup(file->name)
                      : mr_input_locate(&(mr_line_counter){0}, file, &plan->format, place->offset);
-    char *where = mr_format("%s%s", line, place->in_chunk ? " or a later line" : "");
+    char *where = mr_sprintf("%s%s", line, place->in_chunk ? " or a later line" : "");
     free(line);
     return where;
 }
@@ -27,12 +27,12 @@ static char *locate_record(const mr_plan *plan, uint32_t task, const mr_place *p
 char *mr_describe_place(const mr_plan *plan, uint32_t task, const mr_place *place) {
     mr_quoted key = mr_quote(mr_from_binary(place->key));
     switch (place->callback) {
-    case MR_IN_LOADER: return mr_format("loading %s", plan->job.plugin);
+    case MR_IN_LOADER: return mr_sprintf("loading %s", plan->job.plugin);
     case MR_IN_SETUP: return mr_strdup("setup");
     case MR_IN_MAP: return locate_record(plan, task, place);
     case MR_IN_PARTITION: return mr_strdup("partitioning");
-    case MR_IN_COMBINE: return mr_format("combining the key %s", key.text);
-    case MR_IN_REDUCE: return mr_format("reducing the key %s", key.text);
+    case MR_IN_COMBINE: return mr_sprintf("combining the key %s", key.text);
+    case MR_IN_REDUCE: return mr_sprintf("reducing the key %s", key.text);
     case MR_IN_TEARDOWN: return mr_strdup("teardown");
     default: return mr_strdup(mr_phase_name(mr_plan_phase(plan, task)));
     }

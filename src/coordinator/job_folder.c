@@ -63,13 +63,13 @@ static bool is_remote(const char *output) {
 static char *user_state_folder(void) {
     const char *states = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
     if (states && *states == '/') return mr_strdup(states);
-    return mr_format("%s/.local/state", home && *home ? home : mr_temporary_folder());
+    return mr_sprintf("%s/.local/state", home && *home ? home : mr_temporary_folder());
 }
 
 char *mr_state_folder(const char *output) {
     if (!is_remote(output)) return mr_path_join(output, MR_STATE_FOLDER);
     char *parent = user_state_folder(), *name = mr_store_state_name(output);
-    char *path = mr_format("%s/millrace/%s", parent, name);
+    char *path = mr_sprintf("%s/millrace/%s", parent, name);
     free(name);
     free(parent);
     return path;

@@ -141,7 +141,7 @@ static void disconnect(mr_journal *journal) {
 
 static mr_status start_afresh(mr_journal *journal) {
     disconnect(journal);
-    char *log = mr_format("%s-wal", journal->path);
+    char *log = mr_sprintf("%s-wal", journal->path);
     mr_status status = mr_remove_file(log, &journal->failure);
     free(log);
     if (status == MR_OK) status = mr_remove_file(journal->path, &journal->failure);
@@ -257,7 +257,7 @@ mr_status mr_journal_commit(mr_journal *journal, mr_error *err) {
 }
 
 mr_status mr_journal_sync(const mr_journal *journal, mr_error *err) {
-    char *path = mr_format("%s-wal", journal->path);
+    char *path = mr_sprintf("%s-wal", journal->path);
     mr_file log;
     mr_status status = mr_file_open(&log, path, O_RDWR, err);
     free(path);

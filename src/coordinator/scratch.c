@@ -19,7 +19,7 @@ static char *real_path(const char *path) {
 
 char *mr_scratch_name(const char *output) {
     char *real = real_path(output);
-    char *name = mr_format(MR_SCRATCH_PREFIX "%016" PRIx64, mr_hash(0, mr_str(real)));
+    char *name = mr_sprintf(MR_SCRATCH_PREFIX "%016" PRIx64, mr_hash(0, mr_str(real)));
     free(real);
     return name;
 }

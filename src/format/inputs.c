@@ -19,7 +19,7 @@ void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replaceme
 mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, uint32_t step, mr_error *err) {
     mr_status status = MR_OK;
     for (size_t i = 0; i < inputs->stream_count && status == MR_OK; i++) {
-        char *path = mr_format("%s/" MR_SPOOL_PREFIX "%u-%zu", folder, step + 1, i);
+        char *path = mr_sprintf("%s/" MR_SPOOL_PREFIX "%u-%zu", folder, step + 1, i);
         status = mr_input_spool(&inputs->files[inputs->streams[i]], path, err);
         free(path);
     }

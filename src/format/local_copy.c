@@ -43,7 +43,7 @@ static const char *last_name(const char *url) {
 
 mr_status mr_local_copy_make(const mr_input_file *input, const char *folder, mr_input_file *out,
                              mr_error *err) {
-    char *own_folder = mr_format("%s/copy-%016" PRIx64, folder, mr_random());
+    char *own_folder = mr_sprintf("%s/copy-%016" PRIx64, folder, mr_random());
     *out = *input;
     out->copy = mr_path_join(own_folder, last_name(input->name));
     mr_file file = {0};

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 char *mr_place_name(const mr_input_file *input, uint64_t number) {
-    return number ? mr_format("%s:%" PRIu64, input->name, number) : mr_strdup(input->name);
+    return number ? mr_sprintf("%s:%" PRIu64, input->name, number) : mr_strdup(input->name);
 }
 
 char *mr_input_locate(mr_line_counter *counter, const mr_input_file *input,

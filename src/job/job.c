@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 static char *attempt_path(const char *folder, const char *task, uint64_t attempt) {
-    return mr_format("%s/%s-%" PRIu64 ".%" PRIu64, folder, task, attempt >> 32,
-                     attempt & UINT32_MAX);
+    return mr_sprintf("%s/%s-%" PRIu64 ".%" PRIu64, folder, task, attempt >> 32,
+                      attempt & UINT32_MAX);
 }
 
 char *mr_map_output_path(const char *folder, uint64_t attempt) {
@@ -29,8 +29,8 @@ char *mr_job_output_path(const mr_job *job, uint64_t attempt) {
 }
 
 char *mr_log_path_in(const char *folder, mr_phase phase, uint32_t task, uint64_t attempt) {
-    return mr_format("%s/%s-%05u-%" PRIu64 ".%" PRIu64 ".log", folder, mr_phase_name(phase), task,
-                     attempt >> 32, attempt & UINT32_MAX);
+    return mr_sprintf("%s/%s-%05u-%" PRIu64 ".%" PRIu64 ".log", folder, mr_phase_name(phase), task,
+                      attempt >> 32, attempt & UINT32_MAX);
 }
 
 const char *mr_job_param(const mr_job *job, const char *name) {

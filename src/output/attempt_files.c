@@ -12,8 +12,8 @@ mr_destination mr_job_destination(const mr_job *job) {
 }
 
 static char *file_name(const char *task, uint64_t attempt, const char *suffix) {
-    return mr_format("%s-%" PRIu64 ".%" PRIu64 "%s", task, attempt >> 32, attempt & UINT32_MAX,
-                     suffix);
+    return mr_sprintf("%s-%" PRIu64 ".%" PRIu64 "%s", task, attempt >> 32, attempt & UINT32_MAX,
+                      suffix);
 }
 
 char *mr_attempt_file(mr_phase phase, uint64_t attempt, const char *suffix) {

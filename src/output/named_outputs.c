@@ -13,7 +13,7 @@ enum { ALL_BUFFERS_SIZE = 256 * MR_KIB, BLOCK_SIZE = 64 * MR_KIB };
 static const char FROM_COMMAND[] = ".new", TO_COMPRESS[] = ".plain", FINISHED[] = "";
 
 static char *path_of(const mr_named_outputs *named, size_t output, const char *suffix) {
-    return mr_format("%s/%s%s", named->folder, named->job->named_outputs[output], suffix);
+    return mr_sprintf("%s/%s%s", named->folder, named->job->named_outputs[output], suffix);
 }
 
 static mr_status open_file(const mr_named_outputs *named, size_t output, const char *suffix,

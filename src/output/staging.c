@@ -11,7 +11,7 @@
 /* The folder that `file` has in it, under `root`; or NULL. The caller frees it. */
 static char *inner_folder(const char *root, const mr_staged_file *file) {
     const char *slash = strchr(file->file, '/');
-    return slash ? mr_format("%s/%.*s", root, (int)(slash - file->file), file->file) : NULL;
+    return slash ? mr_sprintf("%s/%.*s", root, (int)(slash - file->file), file->file) : NULL;
 }
 
 char *mr_staging_path(const mr_destination *to, const mr_staged_file *file,

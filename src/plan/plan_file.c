@@ -69,7 +69,7 @@ mr_status mr_plan_save(const mr_plan *plan, const mr_settings *settings, const c
 }
 
 static char *path_for_step(const char *state_folder, uint32_t step) {
-    return mr_format("%s/plan-%u", state_folder, step + 1);
+    return mr_sprintf("%s/plan-%u", state_folder, step + 1);
 }
 
 void mr_plan_keep_for_step(const char *from_folder, const char *state_folder, uint32_t step) {

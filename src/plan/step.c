@@ -65,7 +65,7 @@ static mr_strings list_params(const mr_step_settings *settings, const int64_t *p
     for (size_t i = 0; i < settings->passed.count; i++) {
         int64_t value = passed ? passed[i] : 1; /* Any number will do for a check. */
         MR_PUSH(params.items, params.count,
-                mr_format("%s=%" PRId64, settings->passed.items[i], value));
+                mr_sprintf("%s=%" PRId64, settings->passed.items[i], value));
     }
     return params;
 }

@@ -117,7 +117,7 @@ static mr_status check_fields(const mr_steps *steps, mr_round_id id, mr_error *e
 static mr_status check_code(mr_steps *steps, mr_step *step, mr_error *err) {
     const char *folder = steps->site->code_folder;
     step->code_folder =
-        steps->count > 1 ? mr_format("%s/%u", folder, step->number + 1) : mr_strdup(folder);
+        steps->count > 1 ? mr_sprintf("%s/%u", folder, step->number + 1) : mr_strdup(folder);
     for (mr_round_id id = {.step = step->number}; id.app_stage < MAX_APP_STAGES; id.app_stage++) {
         MR_TRY(mr_step_describe(step, steps->site, id.app_stage, NULL, err));
         const mr_app_info *app = step->stages[id.app_stage]->app;

@@ -9,7 +9,7 @@
 enum { PIECE_SIZE = 256 * MR_KIB };
 
 char *mr_code_file_name(const mr_code_file *file) {
-    return mr_format("code-%016" PRIx64 "%s", file->digest, file->runnable ? "x" : "");
+    return mr_sprintf("code-%016" PRIx64 "%s", file->digest, file->runnable ? "x" : "");
 }
 
 mr_status mr_code_file_inspect(const char *path, mr_code_file *out, mr_error *err) {

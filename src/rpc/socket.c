@@ -19,7 +19,7 @@ typedef struct {
 } endpoint;
 
 char *mr_private_address(void) {
-    return mr_format("%s@millrace-%d-%016" PRIx64, SCHEME, getpid(), mr_random());
+    return mr_sprintf("%s@millrace-%d-%016" PRIx64, SCHEME, getpid(), mr_random());
 }
 
 static mr_status parse(const char *address, endpoint *out, mr_error *err) {

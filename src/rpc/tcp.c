@@ -34,8 +34,8 @@ mr_status mr_endpoint_parse(const char *address, mr_endpoint *out, mr_error *err
 }
 
 char *mr_endpoint_text(const mr_endpoint *endpoint) {
-    return mr_format(strchr(endpoint->host, ':') ? "[%s]:%s" : "%s:%s", endpoint->host,
-                     endpoint->port);
+    return mr_sprintf(strchr(endpoint->host, ':') ? "[%s]:%s" : "%s:%s", endpoint->host,
+                      endpoint->port);
 }
 
 static mr_endpoint describe_end(int fd, bool is_far) {

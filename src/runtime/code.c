@@ -62,8 +62,8 @@ static mr_status make_commands(const mr_code_options *options, mr_job *job, mr_c
 
 static char *summarize(const char *app, const mr_job *job) {
     if (!app) return mr_strdup(job->commands ? "the text of the commands" : "no code");
-    return mr_format("%s %s%s", *job->builtin ? "the built-in" : "the code of", app,
-                     job->commands ? "; the text of the commands" : "");
+    return mr_sprintf("%s %s%s", *job->builtin ? "the built-in" : "the code of", app,
+                      job->commands ? "; the text of the commands" : "");
 }
 
 mr_status mr_code_prepare(const mr_code_options *options, mr_job *job, mr_code *out,

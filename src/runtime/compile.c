@@ -40,7 +40,7 @@ static mr_status run_compiler(void *arguments, mr_buffer *out, mr_error *err) {
 
 mr_status mr_compile_job(const char *source, const char *folder, char **plugin, mr_error *err) {
     char *header = mr_path_join(folder, "millrace.h");
-    char *not_an_option = mr_format("%s%s", *source == '-' ? "./" : "", source);
+    char *not_an_option = mr_sprintf("%s%s", *source == '-' ? "./" : "", source);
     *plugin = mr_path_join(folder, "app.so");
     const char *arguments[] = {"sh",   "-c",          COMPILE_SCRIPT, "sh",
                                folder, not_an_option, *plugin,        NULL};

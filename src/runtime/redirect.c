@@ -37,7 +37,7 @@ static bool prefix_program(char **text, const char *path, const char *root) {
         is_run |= words.items[i].role == MR_WORD_PROGRAM && strcmp(words.items[i].text, name) == 0;
     mr_words_free(&words);
     if (!is_run) return false;
-    char *longer = mr_format("PATH=%s%.*s:$PATH; %s", root, (int)(name - path), path, *text);
+    char *longer = mr_sprintf("PATH=%s%.*s:$PATH; %s", root, (int)(name - path), path, *text);
     mr_message_set_text(text, longer);
     free(longer);
     return true;
@@ -82,7 +82,7 @@ mr_status mr_redirect_file(mr_job *job, const char *path, bool on_path, const ch
 }
 
 void mr_redirect_working_folder(mr_job *job, const char *root) {
-    char *mirrored = mr_format("%s%s", root, job->working_folder);
+    char *mirrored = mr_sprintf("%s%s", root, job->working_folder);
     mr_message_set_text(&job->working_folder, mirrored);
     free(mirrored);
 }

@@ -190,7 +190,7 @@ static mr_status move_step_part(const migration *self, const old_round *round, c
     const mr_destination *to = &self->steps->site->destination;
     const mr_job *job = &mr_round_description(self->steps, round->id)->job;
     if (is_dry_run(self)) { /* It looks at the part where it is. */
-        char *beside = mr_format("..%s", from + strlen(self->folder->state));
+        char *beside = mr_sprintf("..%s", from + strlen(self->folder->state));
         mr_message_set_text(&part->file->file, beside);
         free(beside);
         return MR_OK;
@@ -235,7 +235,7 @@ static mr_status convert_step_part(const migration *self, old_round *round, mr_p
     const mr_entry *published = find_by_stamp(&round->parts, stamp);
     char *file = mr_attempt_file(phase, entry->attempt, "");
     char *from = published ? mr_path_join(round->folder, published->name)
-                           : mr_format("%s/" MR_STAGING_FOLDER "/%s", round->state, file);
+                           : mr_sprintf("%s/" MR_STAGING_FOLDER "/%s", round->state, file);
     mr_step_part *part = entry->result->step_part =
         mr_message_copy(&(mr_step_part)MR__STEP_PART__INIT);
     part->file = new_file("", mr_attempt_file(phase, entry->attempt, MR_STEP_PART_SUFFIX),
@@ -309,7 +309,7 @@ static mr_status migrate_journal(migration *self, old_round *round, const mr_old
 
 /* A link changes what the digest covers, so a match is noted for a migration that is done again. */
 static bool has_its_parts(const migration *self, const old_round *round, uint64_t digest) {
-    char *note = mr_format("%s/checked-%016" PRIx64, round->state, digest);
+    char *note = mr_sprintf("%s/checked-%016" PRIx64, round->state, digest);
     mr_error ignored;
     bool matches = digest && (mr_exists(note) || mr_old_result_digest(round->folder) == digest);
     if (matches && !is_dry_run(self)) mr_local_store.put_empty(note, false, &ignored);
@@ -447,7 +447,7 @@ static mr_status migrate_round(migration *self, mr_round_id id, mr_error *err) {
     round.record->round = summary_of(self, index);
     round.folder = round.is_last
                        ? mr_strdup(job->output)
-                       : mr_format("%s/" MR_OLD_STEPS_FOLDER "/%zu", job->state, index + 1);
+                       : mr_sprintf("%s/" MR_OLD_STEPS_FOLDER "/%zu", job->state, index + 1);
     round.state =
         round.is_last ? mr_strdup(job->state) : mr_path_join(round.folder, MR_STATE_FOLDER);
     if (id.turn == 0 && id.app_stage == 0 && !is_dry_run(self))

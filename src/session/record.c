@@ -40,7 +40,7 @@ static mr_step_part *name_step_part(const mr_step_part *part, const mr_stage *st
     if (*named->name) return named;
     char *last =
         mr_part_name_of((mr_part_id){.number = number, .last = stage->ledger.plan->job.last_part});
-    char *name = mr_format(MR_STEP_PREFIX "%u/%s", stage->round.step + 1, last);
+    char *name = mr_sprintf(MR_STEP_PREFIX "%u/%s", stage->round.step + 1, last);
     mr_message_set_text(&named->name, name);
     free(name);
     free(last);

@@ -168,8 +168,8 @@ mr_status mr_workspace_take_over(mr_workspace *workspace, uint64_t piped_size, m
     workspace->is_taken_over = true;
     if (!workspace->journal) return MR_OK;
     workspace->stop_message =
-        mr_format("millrace: stopped, and finished tasks are kept; to go on:\n  %s\n",
-                  settings->resume_command);
+        mr_sprintf("millrace: stopped, and finished tasks are kept; to go on:\n  %s\n",
+                   settings->resume_command);
     mr_interrupt_set_folder(NULL);
     mr_interrupt_set_message(workspace->stop_message);
     return MR_OK;

@@ -30,8 +30,8 @@ char *mr_store_state_name(const char *folder) {
     assert(!store->is_local);
     char *url = mr_store_folder(folder);
     const char *host = url + strlen(store->scheme);
-    char *name = mr_format("%.*s-%.*s-%016" PRIx64, (int)strcspn(url, ":"), url,
-                           (int)strcspn(host, "/"), host, mr_hash(0, mr_str(url)));
+    char *name = mr_sprintf("%.*s-%.*s-%016" PRIx64, (int)strcspn(url, ":"), url,
+                            (int)strcspn(host, "/"), host, mr_hash(0, mr_str(url)));
     free(url);
     return name;
 }

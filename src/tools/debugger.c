@@ -57,7 +57,8 @@ mr_status mr_debug_program(const mr_replay *asked, const mr_task_program *progra
     invocation call = {.argument = program->argument, .folder = program->folder};
     for (size_t i = 0; i < program->variables.count; i++)
         MR_PUSH(call.variables.items, call.variables.count, mr_strdup(program->variables.items[i]));
-    MR_PUSH(call.variables.items, call.variables.count, mr_format("MILLRACE_TASK_INPUT=%s", input));
+    MR_PUSH(call.variables.items, call.variables.count,
+            mr_sprintf("MILLRACE_TASK_INPUT=%s", input));
     append_debugger(&call.line, asked->debugger);
     if (!strstr(call.line.data, "MILLRACE_TASK_INPUT")) call.input = input;
     mr_buffer_printf(&call.line, "%s", program->line);

@@ -60,7 +60,7 @@ static mr_status restore_copy(replayer *self, mr_input_file *file, mr_error *err
     file->decoded = false;
     file->copy = "";
     MR_TRY(mr_input_pin(file, &pinned, err));
-    char *path = own(self, mr_format("%s/unpacked-%zu", self->scratch.state, self->owned.count));
+    char *path = own(self, mr_sprintf("%s/unpacked-%zu", self->scratch.state, self->owned.count));
     return mr_input_decode(
         file, &(mr_unpack_rules){&self->plan.format, .decoder_memory = UINT64_MAX}, path, err);
 }

@@ -46,7 +46,7 @@ static mr_status report_on(const char *state_folder, const mr_job_view *view, co
 
 static bool would_pass_for_a_part(const char *output, const char *path) {
     const char *name = basename(path);
-    char *folder = mr_format("%.*s.", (int)(name - path), path);
+    char *folder = mr_sprintf("%.*s.", (int)(name - path), path);
     struct stat here, results;
     bool is_beside_parts = stat(folder, &here) == 0 && stat(output, &results) == 0 &&
                            here.st_dev == results.st_dev && here.st_ino == results.st_ino;

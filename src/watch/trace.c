@@ -28,7 +28,7 @@ static uint32_t thread_of(const json_t *process, uint32_t slot) {
 }
 
 static void add_worker(tracer *trace, const mr_worker_status *worker) {
-    char *name = mr_format("worker %u on %s", worker->pid, mr_shown(worker->host, "").text);
+    char *name = mr_sprintf("worker %u on %s", worker->pid, mr_shown(worker->host, "").text);
     json_t *process = json_object_get(trace->numbers, name);
     if (!process) {
         process = json_integer((json_int_t)json_object_size(trace->numbers) + 1);

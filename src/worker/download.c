@@ -16,7 +16,7 @@ mr_status mr_download_start(mr_download *download, const mr_code_file *file, con
     mr_download_cancel(download);
     download->path = mr_strdup(path);
     /* Workers that share the folder may be fetching the same file. */
-    download->partial_path = mr_format("%s.%016" PRIx64, path, mr_random());
+    download->partial_path = mr_sprintf("%s.%016" PRIx64, path, mr_random());
     MR_TRY(mr_file_open(&download->partial, download->partial_path, MR_CREATE, err));
     fchmod(download->partial.fd, S_IRUSR | (file->runnable ? S_IXUSR : 0));
     return MR_OK;

@@ -121,7 +121,7 @@ static mr_status take_setup(member *self, const mr_reply *reply, mr_error *err) 
 
 /* The answer may be another setup: a stage's files are removed when it has ended. */
 static void report_unfit(member *self, const mr_error *why) {
-    char *text = mr_format("on %s: %s", mr_introduction(0).host, why->message);
+    char *text = mr_sprintf("on %s: %s", mr_introduction(0).host, why->message);
     send_request(self, MR_REQUEST(UNFIT, .unfit = text));
     free(text);
     mr_download_cancel(&self->download);

@@ -29,7 +29,7 @@ static char *copy_path(const mr_mirror *mirror, const mr_code_file *file) {
 /* A hard link, since interpreters look for a script's modules beside its real path. */
 static mr_status place(const mr_mirror *mirror, const mr_code_file *file, mr_error *err) {
     char *copy = copy_path(mirror, file);
-    char *path = mr_format("%s%s", mirror->root, file->path), *slash = strrchr(path, '/');
+    char *path = mr_sprintf("%s%s", mirror->root, file->path), *slash = strrchr(path, '/');
     *slash = '\0';
     mr_status status = mr_make_folder(path, err);
     *slash = '/';
@@ -42,19 +42,19 @@ static mr_status place(const mr_mirror *mirror, const mr_code_file *file, mr_err
 
 /* `real` is empty for the root. */
 static mr_status link_the_rest(const char *root, const char *real, mr_error *err) {
-    char *mirrored = mr_format("%s%s", root, real);
+    char *mirrored = mr_sprintf("%s%s", root, real);
     mr_strings made = {0}, others = {0};
     mr_error ignored;
     mr_status status = mr_list_folder(mirrored, &made.items, &made.count, err);
     mr_list_folder(*real ? real : "/", &others.items, &others.count, &ignored);
     for (size_t i = 0; i < others.count && status == MR_OK; i++) {
-        char *path = mr_format("%s/%s", mirrored, others.items[i]);
+        char *path = mr_sprintf("%s/%s", mirrored, others.items[i]);
         if (symlink(path + strlen(root), path) != 0 && errno != EEXIST)
             status = mr_error_errno(err, "cannot make %s", path);
         free(path);
     }
     for (size_t i = 0; i < made.count && status == MR_OK; i++) {
-        char *path = mr_format("%s/%s", mirrored, made.items[i]);
+        char *path = mr_sprintf("%s/%s", mirrored, made.items[i]);
         struct stat info;
         if (lstat(path, &info) == 0 && S_ISDIR(info.st_mode))
             status = link_the_rest(root, path + strlen(root), err);
@@ -128,7 +128,7 @@ static void choose_root(mr_mirror *mirror, const mr_stage_setup *setup) {
         if (mirror->holds[i]) contents = mr_hash_message(contents, setup->code[i]);
     if (mirror->root && contents == mirror->contents) return;
     remove_root(mirror);
-    mirror->root = mr_format("%s/mirror-%016" PRIx64, mirror->folder, mr_random());
+    mirror->root = mr_sprintf("%s/mirror-%016" PRIx64, mirror->folder, mr_random());
     mirror->contents = contents;
 }
 

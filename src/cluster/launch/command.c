@@ -51,8 +51,8 @@ mr_status mr_launch_command(const mr_settings *settings, const mr_endpoint *boun
     MR_PUSH(out->items, out->count, mr_strdup("--secret-file=-"));
     MR_PUSH(out->items, out->count, mr_strdup("--attached"));
     if (settings->slots)
-        MR_PUSH(out->items, out->count, mr_format("--slots=%" PRIu64, settings->slots));
+        MR_PUSH(out->items, out->count, mr_sprintf("--slots=%" PRIu64, settings->slots));
     if (settings->memory)
-        MR_PUSH(out->items, out->count, mr_format("--memory=%" PRIu64, settings->memory));
+        MR_PUSH(out->items, out->count, mr_sprintf("--memory=%" PRIu64, settings->memory));
     return MR_OK;
 }

@@ -66,6 +66,6 @@ mr_status mr_hosts_parse_or_count(const char *list, mr_strings *out, mr_error *e
     uint64_t count;
     MR_TRY(mr_parse_count(list, 1, MAX_COUNTED_HOSTS, &count, err));
     for (uint64_t number = 1; number <= count; number++)
-        MR_PUSH(out->items, out->count, mr_format("%" PRIu64, number));
+        MR_PUSH(out->items, out->count, mr_sprintf("%" PRIu64, number));
     return MR_OK;
 }

@@ -58,7 +58,7 @@ static mr_status add_libraries(const char *folder, const char *working_folder, m
 
 static mr_status add_program(const char *folder, const char *working_folder, mr_error *err) {
     char *libraries = mr_path_join(folder, "lib");
-    char *program = mr_format("/proc/%d/exe", getpid());
+    char *program = mr_sprintf("/proc/%d/exe", getpid());
     mr_status status = add_libraries(libraries, working_folder, err);
     if (status == MR_OK) status = add_link(folder, "millrace", program, err);
     free(program);

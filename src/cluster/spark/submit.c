@@ -19,7 +19,7 @@
 
 enum { TAIL_LINES = 15, TAIL_SIZE = 2500, PATIENCE_MS = 20000 };
 
-#define ADD(words, ...) MR_PUSH((words)->items, (words)->count, mr_format(__VA_ARGS__))
+#define ADD(words, ...) MR_PUSH((words)->items, (words)->count, mr_sprintf(__VA_ARGS__))
 
 static mr_status add_program(mr_strings *words, mr_error *err) {
     const char *home = getenv("SPARK_HOME");

@@ -213,7 +213,7 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     mr_strings outputs = mr_output_names_split(app->outputs);
     info.outputs = outputs.items;
     info.n_outputs = outputs.count;
-    char *refusal = mr_format(MR_NEEDS_REDUCERS, app->name);
+    char *refusal = mr_sprintf(MR_NEEDS_REDUCERS, app->name);
     if (info.order || app->inputs || app->then || app->flags & MR_ONE_PARTITION)
         info.needs_reducers = refusal;
     *out = mr_message_copy(&info);

@@ -24,7 +24,7 @@ static size_t count_threads(void) {
 static mr_status open_plugin(const char *path, mr_loaded_app *loaded, const mr_app **out,
                              mr_error *err) {
     /* Without a slash, dlopen would search the system's libraries. */
-    loaded->path = mr_format("%s%s", strchr(path, '/') ? "" : "./", path);
+    loaded->path = mr_sprintf("%s%s", strchr(path, '/') ? "" : "./", path);
     loaded->threads = count_threads();
     loaded->library = dlopen(loaded->path, RTLD_NOW | RTLD_LOCAL);
     if (!loaded->library)

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define SET(variables, ...) MR_PUSH((variables)->items, (variables)->count, mr_format(__VA_ARGS__))
+#define SET(variables, ...) MR_PUSH((variables)->items, (variables)->count, mr_sprintf(__VA_ARGS__))
 
 static void set_parameter(mr_strings *variables, const char *param) {
     SET(variables, "MILLRACE_PARAM_%s", param);

@@ -76,11 +76,11 @@ static mr_status match_in(const char *folder, const char *pattern, mr_s3_objects
     size_t length = strcspn(pattern, "/");
     const char *rest = pattern + length + strspn(pattern + length, "/");
     char *wanted = mr_strndup(pattern, length);
-    char *prefix = mr_format("%s%.*s", folder, (int)strcspn(wanted, "*?[\\"), wanted);
+    char *prefix = mr_sprintf("%s%.*s", folder, (int)strcspn(wanted, "*?[\\"), wanted);
     mr_s3_objects level = {0};
     mr_status status = MR_OK;
     if (*rest && !strpbrk(wanted, "*?[\\")) /* The right to list may start further down. */
-        move_to(&level, &(mr_s3_object){mr_format("%s/", prefix)});
+        move_to(&level, &(mr_s3_object){mr_sprintf("%s/", prefix)});
     else
         status = mr_s3_list(prefix, MR_S3_ONE_LEVEL, &level, err);
     for (size_t i = 0; i < level.count && status == MR_OK; i++) {
@@ -124,8 +124,8 @@ static mr_status add_alternatives(finder *self, const char *pattern, mr_error *e
     mr_status status = MR_OK;
     for (const char *start = open + 1, *end; start <= close && status == MR_OK; start = end + 1) {
         end = mr_pattern_find(start, ",}");
-        char *chosen = mr_format("%.*s%.*s%s", (int)(open - pattern), pattern, (int)(end - start),
-                                 start, close + 1);
+        char *chosen = mr_sprintf("%.*s%.*s%s", (int)(open - pattern), pattern, (int)(end - start),
+                                  start, close + 1);
         status = add_alternatives(self, chosen, err);
         free(chosen);
     }
@@ -141,7 +141,7 @@ static mr_status add_as_named(finder *self, const char *url, const char *name, m
         return MR_OK;
     }
     if (self->output && strcmp(name, self->output) == 0) return mr_input_is_output(url, err);
-    char *folder = mr_format("%s/", name);
+    char *folder = mr_sprintf("%s/", name);
     mr_status status = add_folder(self, folder, err);
     free(folder);
     return status;

@@ -45,7 +45,7 @@ static void take_page(const char *bucket, const char *prefix, mr_s3_reply *page,
         mr_s3_entry *entry = &page->entries[i];
         if (strncmp(entry->key, prefix, strlen(prefix)) != 0) continue;
         MR_PUSH(out->items, out->count,
-                (mr_s3_object){mr_format("%s/%s", bucket, entry->key), entry->etag, entry->size});
+                (mr_s3_object){mr_sprintf("%s/%s", bucket, entry->key), entry->etag, entry->size});
         entry->etag = NULL;
     }
 }
@@ -76,7 +76,7 @@ static mr_status list_page(const char *bucket, const char *prefix, mr_s3_depth d
 mr_status mr_s3_list(const char *prefix, mr_s3_depth depth, mr_s3_objects *out, mr_error *err) {
     *out = (mr_s3_objects){0};
     mr_bytes name = mr_s3_bucket(prefix);
-    char *bucket = mr_format(MR_S3_SCHEME "%.*s", (int)name.size, name.data), *token = NULL;
+    char *bucket = mr_sprintf(MR_S3_SCHEME "%.*s", (int)name.size, name.data), *token = NULL;
     mr_status status;
     do status = list_page(bucket, mr_s3_key(prefix), depth, &token, out, err);
     while (token);

@@ -86,7 +86,7 @@ static mr_status read_source(const char *path_variable, const char *usual_path, 
                              mr_error *err) {
     char *path = copy(either(variable(path_variable), mr_str(usual_path)));
     if (strncmp(path, "~/", 2) == 0) {
-        char *expanded = mr_format("%s%s", variable("HOME").data, path + 1);
+        char *expanded = mr_sprintf("%s%s", variable("HOME").data, path + 1);
         free(path);
         path = expanded;
     }

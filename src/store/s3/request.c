@@ -11,7 +11,7 @@
 #define LETTERS_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 #define UNRESERVED LETTERS_AND_DIGITS "-._~"
 #define ADD_HEADER(to, ...)                                                                        \
-    MR_PUSH((to)->headers.items, (to)->headers.count, mr_format(__VA_ARGS__))
+    MR_PUSH((to)->headers.items, (to)->headers.count, mr_sprintf(__VA_ARGS__))
 
 enum { HASHED_AT_ONCE = 64 * MR_KIB, DATE_LENGTH = 8 };
 
@@ -109,10 +109,10 @@ static void add_signature(mr_http_request *out, const char *path, const char *qu
     mr_buffer_printf(&canonical, "\n%s\n%s", names.data, body_hash);
 
     char *date = mr_strndup(stamp, DATE_LENGTH);
-    char *scope = mr_format("%s/%s/s3/aws4_request", date, region);
+    char *scope = mr_sprintf("%s/%s/s3/aws4_request", date, region);
     char *text =
-        mr_format("AWS4-HMAC-SHA256\n%s\n%s\n%s", stamp, scope, in_hex(hash(canonical.data)).text);
-    char *secret = mr_format("AWS4%s", profile->secret);
+        mr_sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%s", stamp, scope, in_hex(hash(canonical.data)).text);
+    char *secret = mr_sprintf("AWS4%s", profile->secret);
     digest key = hmac(secret, strlen(secret), date);
     const char *const chain[] = {region, "s3", "aws4_request", text};
     for (size_t i = 0; i < MR_COUNT(chain); i++) key = hmac(key.bytes, sizeof key.bytes, chain[i]);

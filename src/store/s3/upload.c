@@ -137,7 +137,7 @@ mr_status mr_s3_abort_uploads(const char *url, const char *kept_id, mr_error *er
 }
 
 mr_status mr_s3_check_writable(const char *folder, mr_error *err) {
-    char *url = mr_format("%s/" MR_S3_TRIAL_NAME, folder);
+    char *url = mr_sprintf("%s/" MR_S3_TRIAL_NAME, folder);
     mr_s3_upload trial = {url};
     mr_status status = begin(&trial, err);
     if (status == MR_OK) status = abort_upload(&trial, err);

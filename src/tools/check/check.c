@@ -104,7 +104,7 @@ static mr_round_record *record_trial(const mr_trial *trial, mr_round_id id,
     mr_round_record record = MR__ROUND_RECORD__INIT;
     for (size_t i = 0; i < writers->count && writers->results[i]->step_part; i++) {
         mr_step_part *part = writers->results[i]->step_part;
-        part->name = mr_format(MR_STEP_PREFIX "%u", id.step + 1);
+        part->name = mr_sprintf(MR_STEP_PREFIX "%u", id.step + 1);
         MR_PUSH(record.step_parts, record.n_step_parts, part);
     }
     mr_round *blank = mr_blank_round(), round = *blank;

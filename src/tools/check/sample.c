@@ -121,7 +121,7 @@ static mr_status replace_by_head(sampler *self, uint32_t index, uint64_t size, m
                         {&trial->plan.format, self->small_size, 0, trial->plan.budget.task_memory,
                          trial->site->shuffle_folder},
                         size,
-                        mr_format("%s/head-%u", trial->site->shuffle_folder, index)};
+                        mr_sprintf("%s/head-%u", trial->site->shuffle_folder, index)};
     mr_buffer answer = {0};
     void *head;
     mr_status status = mr_trial_ask(self->trial, copy_head, &order, &answer, err);
