@@ -67,7 +67,7 @@ mr_part_files mr_attempt_output_files(mr_attempt_output *output) {
 static mr_status stage(const mr_attempt_output *self, mr_file *open, const char *path,
                        mr_staged_file *file, volatile uint64_t *pulse, mr_error *err) {
     mr_destination to = mr_job_destination(self->job);
-    MR_TRY(mr_file_finish(open, to.sync && mr_staged_store(&to, file)->is_local, err));
+    MR_TRY(mr_file_finish(open, to.sync && mr_staged_store(&to, file)->stages_in_place, err));
     to.sync = false;
     return mr_stage_file(&to, path, self->assignment->attempt, file, pulse, err);
 }

@@ -20,8 +20,12 @@ static const char LIST_NAME[] = "uploads";
 /* The job may be ending because the store is out of reach. */
 enum { PATIENCE_MS = 10000 };
 
+bool mr_staging_has_leftovers(const mr_destination *to) {
+    return mr_store_for(to->folder)->needs_abort;
+}
+
 mr_status mr_staging_expect(const mr_destination *to, const mr_strings *names, mr_error *err) {
-    if (!mr_store_for(to->folder)->abort) return MR_OK;
+    if (!mr_staging_has_leftovers(to)) return MR_OK;
     mr_buffer lines = {0};
     mr_buffer_printf(&lines, "\n"); /* In case the last append was cut short. */
     for (size_t i = 0; i < names->count; i++) mr_buffer_printf(&lines, "%s\n", names->items[i]);
@@ -85,8 +89,8 @@ static mr_status abort_listed(const mr_destination *to, const char *path, mr_sta
     return status;
 }
 
-bool mr_staging_settle(const mr_destination *to, mr_staged_files kept) {
-    if (!mr_store_for(to->folder)->abort) return false;
+void mr_staging_settle(const mr_destination *to, mr_staged_files kept) {
+    if (!mr_staging_has_leftovers(to)) return;
     char *path = mr_path_join(to->state, LIST_NAME);
     mr_staged_files sorted = mr_staged_files_by_name(kept);
     mr_error err;
@@ -97,5 +101,4 @@ bool mr_staging_settle(const mr_destination *to, mr_staged_files kept) {
     mr_stores_set_patience(MR_STORE_PATIENCE_MS);
     free(sorted.items);
     free(path);
-    return true;
 }

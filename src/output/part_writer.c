@@ -112,7 +112,7 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
     if (files->text) {
         writer->sink.put = job->keyed_parts ? put_keyed : put_plain;
         writer->text = start_file(files->text, job, memory);
-        if (!mr_store_for(job->output_folder)->is_local) writer->text.eager = false;
+        if (!mr_store_for(job->output_folder)->stages_in_place) writer->text.eager = false;
         if (job->part_codec && !job->keyed_parts)
             writer->text.compressor = mr_compressor_new((mr_compression)job->part_codec);
         if (job->keyed_parts) writer->run = mr_run_writer_start(&writer->text, memory);

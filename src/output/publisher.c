@@ -68,12 +68,7 @@ static mr_status check_staged(const change *self, const mr_staged_file *file, mr
     mr_draft draft = mr_draft_of(self->to, file);
     bool found;
     mr_status status = self->store->find_staged(&draft, &found, err);
-    if (status == MR_OK && !found && self->store->is_local)
-        status = mr_error_set(err, MR_FAILED, "the finished part %s was removed or changed",
-                              draft.local_path);
-    else if (status == MR_OK && !found)
-        status = mr_error_set(err, MR_FAILED, "the upload of the finished part %s was aborted",
-                              draft.path);
+    if (status == MR_OK && !found) status = self->store->report_lost(&draft, err);
     mr_draft_free(&draft);
     return status;
 }
@@ -96,7 +91,7 @@ static mr_status check_names_free(const change *self, const char *folder, const 
 
 static mr_status check_can_finish(const change *self, mr_error *err) {
     /* A request for each file is worth making only if there is an earlier result to lose. */
-    bool checks_files = self->store->is_local || self->has_success;
+    bool checks_files = !self->store->makes_requests || self->has_success;
     for (size_t i = 0; checks_files && i < self->staged.count; i++)
         MR_TRY(check_staged(self, self->staged.items[i], err));
     MR_TRY(check_names_free(self, self->to->folder, NULL, err));

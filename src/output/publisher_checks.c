@@ -2,11 +2,11 @@
 #include "output/publisher.h"
 
 #include "base/folder.h"
+#include "format/pin.h"
 #include "output/own_parts.h"
 #include "output/part_name.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 static mr_status check_entries(const mr_destination *to, const mr_entries *entries,
                                const mr_entries *ours, bool may_replace, mr_error *err) {
@@ -43,71 +43,58 @@ static mr_status refuse_input(const mr_input_file *input, mr_error *err) {
 }
 
 typedef struct {
-    uint64_t inode, device;
-} file_id;
+    uint64_t key; /* As the store's `file_key` gives it. */
+    char *path;
+} keyed_part;
 
-static int compare_inodes(const void *left, const void *right) {
-    return mr_numbers_compare(&((const file_id *)left)->inode, &((const file_id *)right)->inode);
+static int compare_keys(const void *left, const void *right) {
+    return mr_numbers_compare(&((const keyed_part *)left)->key, &((const keyed_part *)right)->key);
 }
 
-static int compare_ids(const void *left, const void *right) {
-    int order = compare_inodes(left, right);
-    if (order != 0) return order;
-    return mr_numbers_compare(&((const file_id *)left)->device, &((const file_id *)right)->device);
+/* `parts` are in the order of their keys. */
+static bool is_among(const mr_store *store, const mr_input_file *input, const keyed_part *parts,
+                     size_t count) {
+    const mr_pin pin = mr_input_get_pin(input);
+    const keyed_part wanted = {.key = store->file_key(input->name, &pin)};
+    const keyed_part *part = bsearch(&wanted, parts, count, sizeof *parts, compare_keys);
+    if (!part) return false;
+    while (part > parts && part[-1].key == wanted.key) part--;
+    for (; part < parts + count && part->key == wanted.key; part++)
+        if (store->is_same_file(part->path, input->name)) return true;
+    return false;
 }
 
-/* Leaves the id zeroed if there is no such file. */
-static file_id identify(const char *path) {
-    struct stat info;
-    if (stat(path, &info) != 0) return (file_id){0};
-    return (file_id){.inode = info.st_ino, .device = info.st_dev};
-}
-
-/* A local file may have many names, so it is known by its inode. */
-static mr_status check_local_inputs(const mr_destination *to, const mr_entries *ours,
-                                    const mr_inputs *inputs, mr_error *err) {
-    file_id *parts = mr_alloc(ours->count, sizeof *parts);
-    size_t count = 0;
+static mr_status check_inputs(const mr_destination *to, const mr_entries *ours,
+                              const mr_inputs *inputs, mr_error *err) {
+    const mr_store *store = mr_store_for(to->folder);
+    keyed_part *parts = mr_alloc(ours->count, sizeof *parts);
     for (size_t i = 0; i < ours->count; i++) {
-        char *path = mr_path_join(to->folder, ours->items[i].name);
-        parts[count] = identify(path);
-        if (parts[count].inode) count++;
-        free(path);
+        parts[i].path = mr_path_join(to->folder, ours->items[i].name);
+        parts[i].key = store->file_key(parts[i].path, NULL);
     }
-    qsort(parts, count, sizeof *parts, compare_ids);
+    qsort(parts, ours->count, sizeof *parts, compare_keys);
     mr_status status = MR_OK;
-    for (size_t i = 0; i < inputs->count && status == MR_OK; i++) {
-        file_id id = {.inode = inputs->files[i].inode};
-        if (!bsearch(&id, parts, count, sizeof *parts, compare_inodes)) continue;
-        id = identify(inputs->files[i].name);
-        if (bsearch(&id, parts, count, sizeof *parts, compare_ids))
+    for (size_t i = 0; i < inputs->count && status == MR_OK; i++)
+        if (is_among(store, &inputs->files[i], parts, ours->count))
             status = refuse_input(&inputs->files[i], err);
-    }
+    for (size_t i = 0; i < ours->count; i++) free(parts[i].path);
     free(parts);
     return status;
 }
 
-/* The input's path within DIR if that has the form of a part's, and else NULL. */
-static const char *part_path_of(const mr_destination *to, const mr_input_file *input) {
-    if (!mr_path_is_under(input->name, to->folder)) return NULL;
-    const char *rest = input->name + strlen(to->folder);
-    return *rest && mr_is_part_path(rest + 1) ? rest + 1 : NULL;
+static bool may_hold_any(const char *folder, const mr_inputs *inputs) {
+    const mr_store *store = mr_store_for(folder);
+    for (size_t i = 0; i < inputs->count; i++)
+        if (store->may_hold(folder, inputs->files[i].name)) return true;
+    return false;
 }
 
 mr_status mr_publisher_check_inputs(const mr_destination *to, const mr_inputs *inputs,
                                     mr_error *err) {
-    bool is_local = mr_store_for(to->folder)->is_local;
-    size_t first = 0; /* Most jobs have no input in a remote DIR, and need ask it nothing. */
-    while (!is_local && first < inputs->count && !part_path_of(to, &inputs->files[first])) first++;
-    if (first == inputs->count) return MR_OK;
-
+    if (!may_hold_any(to->folder, inputs)) return MR_OK;
     mr_entries ours;
     mr_status status = mr_own_parts_find(to, &ours, err);
-    if (status == MR_OK && is_local) status = check_local_inputs(to, &ours, inputs, err);
-    for (size_t i = first; !is_local && i < inputs->count && status == MR_OK; i++) {
-        const char *name = part_path_of(to, &inputs->files[i]);
-        if (name && mr_entries_get(&ours, name)) status = refuse_input(&inputs->files[i], err);
-    }
+    if (status == MR_OK) status = check_inputs(to, &ours, inputs, err);
     mr_entries_free(&ours);
     return status;
 }

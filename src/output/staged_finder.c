@@ -46,9 +46,9 @@ static const mr_entries *parts_by_stamp(mr_staged_finder *finder, const char *fo
 
 /* The earlier run may have had --no-sync. */
 static bool make_durable(const mr_staged_finder *finder, const mr_store *store, const char *path) {
-    if (!store->is_local || !finder->to.sync || finder->dry_run) return true;
+    if (!finder->to.sync || finder->dry_run) return true;
     mr_error ignored;
-    return mr_sync_file(path, &ignored) == MR_OK;
+    return store->sync_file(path, &ignored) == MR_OK;
 }
 
 /* A map-only job numbers its parts by their place in the input, so one new file renumbers the rest.

@@ -16,7 +16,7 @@ static char *inner_folder(const char *root, const mr_staged_file *file) {
 
 char *mr_staging_path(const mr_destination *to, const mr_staged_file *file,
                       const char *spill_folder) {
-    const char *root = mr_staged_store(to, file)->is_local ? to->staging : spill_folder;
+    const char *root = mr_staged_store(to, file)->stages_in_place ? to->staging : spill_folder;
     char *folder = inner_folder(root, file);
     if (folder) mkdir(folder, 0777); /* If this fails, opening the file will. */
     free(folder);
@@ -35,7 +35,6 @@ mr_status mr_stage_file(const mr_destination *to, const char *path, uint64_t att
     file->size = draft.size;
     file->stamp = draft.stamp;
     file->ticket = (ProtobufCBinaryData){.len = ticket.size, .data = (uint8_t *)ticket.data};
-    if (!store->is_local) unlink(path);
     mr_draft_free(&planned);
     return status;
 }
@@ -55,7 +54,7 @@ mr_status mr_staged_accept(const mr_destination *to, mr_staged_file *file, mr_er
 }
 
 void mr_staged_discard(const mr_destination *to, const mr_staged_file *file) {
-    if (!mr_staged_store(to, file)->is_local || !stays_inside(file->file)) return;
+    if (!stays_inside(file->file)) return;
     char *path = mr_path_join(to->staging, file->file), *folder = inner_folder(to->staging, file);
     unlink(path);
     if (folder) rmdir(folder);
@@ -66,9 +65,8 @@ void mr_staged_discard(const mr_destination *to, const mr_staged_file *file) {
 void mr_staged_abort(const mr_destination *to, const mr_staged_file *file) {
     const mr_store *store = mr_staged_store(to, file);
     mr_staged_discard(to, file);
-    if (!store->abort) return;
     mr_draft draft = mr_draft_of(to, file);
     mr_error ignored;
-    store->abort(draft.path, NULL, &ignored);
+    if (draft.path) store->abort(draft.path, NULL, &ignored);
     mr_draft_free(&draft);
 }

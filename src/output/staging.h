@@ -37,8 +37,11 @@ mr_status mr_stage_file(const mr_destination *to, const char *path, uint64_t att
 
 /* In the coordinator. */
 
+/* Whether DIR's store keeps staged files that nobody commits, at a cost, until they are aborted. If
+ * not, there is no need to expect files or to abort leftovers. */
+bool mr_staging_has_leftovers(const mr_destination *to);
 /* Notes that attempts may stage files under these names, so that mr_staging_settle can find those
- * of an attempt that was killed. Call it before they start, and again after settling. */
+ * of an attempt that was killed. Call it before they start, and again after aborting leftovers. */
 mr_status mr_staging_expect(const mr_destination *to, const mr_strings *names, mr_error *err);
 /* Believes a file that a worker reports only if it can be committed from here, and stamps it. */
 mr_status mr_staged_accept(const mr_destination *to, mr_staged_file *file, mr_error *err);
@@ -64,6 +67,5 @@ mr_status mr_staged_find(mr_staged_finder *finder, const mr_staged_file *file, b
 void mr_staged_finder_free(mr_staged_finder *finder);
 
 /* Aborts whatever was expected and lies staged in a remote store, except for the `kept` files.
- * Call it when no task runs. It can only warn. Returns whether the store holds staged files at a
- * cost, so that the caller can tell the user what was dropped. */
-bool mr_staging_settle(const mr_destination *to, mr_staged_files kept);
+ * Call it when no task runs. It can only warn. */
+void mr_staging_settle(const mr_destination *to, mr_staged_files kept);

@@ -92,7 +92,7 @@ void mr_sampling_plan(mr_sampling *sampling, const mr_inputs *inputs, const mr_f
     const uint64_t total = mr_inputs_size(inputs);
     uint64_t windows = MR_CLAMP((uint64_t)WINDOWS_PER_BUCKET * buckets, MIN_WINDOWS, MAX_WINDOWS);
     /* In a remote store each window takes a request, so they are fewer and wider. */
-    uint64_t widening = mr_inputs_store(inputs)->is_local ? 1 : windows / MIN_WINDOWS;
+    uint64_t widening = mr_inputs_store(inputs)->makes_requests ? windows / MIN_WINDOWS : 1;
     windows /= widening;
     *sampling = (mr_sampling){.buckets = buckets,
                               .window_size = widening * WINDOW_SIZE,

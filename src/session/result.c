@@ -94,7 +94,8 @@ void mr_settle_result(const mr_workspace *workspace, const mr_rounds *rounds, bo
             dropped++;
     }
     const mr_destination *to = &workspace->site.destination;
-    if (mr_staging_settle(to, kept) && dropped > 0)
+    mr_staging_settle(to, kept);
+    if (mr_staging_has_leftovers(to) && dropped > 0)
         mr_log("dropped %zu finished part%s from %s, which --resume will make again", dropped,
                mr_plural(dropped), mr_store_for(to->folder)->name);
     free(kept.items);

@@ -95,7 +95,7 @@ static void add_names(const mr_plan *plan, uint32_t task, mr_strings *names) {
 }
 
 static mr_status expect_files(const mr_workspace *workspace, const mr_plan *plan, mr_error *err) {
-    if (!workspace->folder.is_remote) return MR_OK;
+    if (!mr_staging_has_leftovers(&workspace->site.destination)) return MR_OK;
     mr_strings names = {0};
     for (uint32_t task = 0; task < mr_plan_task_count(plan); task++) add_names(plan, task, &names);
     mr_status status = mr_staging_expect(&workspace->site.destination, &names, err);

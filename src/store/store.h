@@ -76,7 +76,7 @@ struct mr_range {
 /* A finished file on its way to `path`. The strings and the ticket are borrowed. */
 typedef struct {
     const char *path;
-    const char *local_path; /* Where it was written. A local store commits it from there. */
+    const char *local_path; /* Where it was written. See `stages_in_place`. */
     bool is_nested;         /* It goes in a subfolder of the result that it belongs to. */
     uint64_t size;
     uint64_t stamp;  /* Tells it from any other file at `path`, and survives the commit. */
@@ -86,9 +86,14 @@ typedef struct {
 typedef struct {
     const char *name;   /* For messages. */
     const char *scheme; /* What its paths start with. */
-    /* Its paths can be opened by any program, it commits files from where they were written, and
-     * a call costs no more than a system call. */
+    /* Its paths are this machine's own, which any program can open. */
     bool is_local;
+    /* A call is a request to a server, and is worth saving. */
+    bool makes_requests;
+    /* A staged file stays where it was written, and is committed from there. */
+    bool stages_in_place;
+    /* It keeps what was staged and never committed, unlisted and at a cost, until `abort`. */
+    bool needs_abort;
     /* Only the files that were committed have a stamp, so the stamp tells who wrote a file. */
     bool marks_files;
     uint64_t library_memory;  /* What using it takes once on each machine. */
@@ -113,13 +118,23 @@ typedef struct {
     /* Borrows the request's strings. The caller closes (*out)->stream. */
     mr_status (*open)(const mr_range_request *request, mr_range **out, mr_error *err);
 
+    /* Telling whether two paths name one file. None of these makes a request. */
+
+    /* Whether `path` could be a name of some file under `folder`. */
+    bool (*may_hold)(const char *folder, const char *path);
+    /* A number that all the names of one file share, and that few other files have. `known` is the
+     * file's pin, which may save looking at it, or NULL. */
+    uint64_t (*file_key)(const char *path, const mr_pin *known);
+    /* Whether both paths name the same file. The second may be another store's. */
+    bool (*is_same_file)(const char *path, const char *other);
+
     /* Writing. */
 
     /* Fails if files cannot be committed to `folder`, as far as that can be told beforehand. */
     mr_status (*check_writable)(const char *folder, mr_error *err);
     /* Stages the file at `local_path`, sets its size and stamp, and appends to `ticket`. A store
-     * that marks files uses the stamp that it is given, which is not 0. One that is not local has
-     * no more use for the local file. `pulse` goes up meanwhile. */
+     * that marks files uses the stamp that it is given, which is not 0. One that does not stage in
+     * place removes the local file. `pulse` goes up meanwhile. */
     mr_status (*stage)(mr_draft *draft, bool sync, mr_buffer *ticket, volatile uint64_t *pulse,
                        mr_error *err);
     /* Checks, with no request, that this process could commit what another has staged, and sets
@@ -127,13 +142,15 @@ typedef struct {
     mr_status (*accept)(mr_draft *draft, mr_error *err);
     /* Sets *found if the draft is still staged for its path, and unchanged. */
     mr_status (*find_staged)(const mr_draft *draft, bool *found, mr_error *err);
+    /* Fails with an error that says what must have become of a draft that was not found. */
+    mr_status (*report_lost)(const mr_draft *draft, mr_error *err);
     /* Stages a committed file again as `draft`, and leaves it where it is. NULL if the store
      * cannot; if it can, `list` gives stamps. */
     mr_status (*restage)(const char *committed, const mr_draft *draft, mr_error *err);
     /* Puts the staged file at its path, in place of any that is there. */
     mr_status (*commit)(const mr_draft *draft, mr_error *err);
-    /* Drops all that is staged for `path`, except `kept`, which may be NULL. NULL in a local
-     * store, where a staged file is dropped by removing it. */
+    /* Drops all that the store keeps staged for `path`, except `kept`, which may be NULL. A file
+     * that is staged in place is its owner's to remove. */
     mr_status (*abort)(const char *path, const mr_draft *kept, mr_error *err);
     /* Makes an empty file. */
     mr_status (*put_empty)(const char *path, bool sync, mr_error *err);
@@ -141,6 +158,8 @@ typedef struct {
     mr_status (*remove)(const char *path, mr_error *err);
     /* Removes a folder if it is empty. Returns whether a folder may remain. */
     bool (*prune_folder)(const char *folder);
+    /* Makes a file durable, given its `path` if it is committed and its `local_path` if staged. */
+    mr_status (*sync_file)(const char *path, mr_error *err);
     /* Makes the commits and removals in a folder durable. */
     mr_status (*sync_folder)(const char *folder, mr_error *err);
 

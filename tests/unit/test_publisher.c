@@ -41,7 +41,7 @@ static mr_staged_file *stage(const mr_destination *to, const char *name, const c
     uint64_t pulse = 0;
     assert_ok(mr_replace_file(path, mr_str(text), false, &test_error));
     assert_ok(mr_stage_file(to, path, attempt, file, &pulse, &test_error));
-    assert_true(mr_exists(path) == (test_store()->is_local || !*name));
+    assert_true(mr_exists(path) == (test_store()->stages_in_place || !*name));
     free(path);
     void *ticket = file->ticket.data;
     file->ticket = mr_to_binary(temp_copy(mr_from_binary(file->ticket)));
@@ -177,7 +177,7 @@ static void only_our_own_parts_are_refused_as_inputs(void **state) {
 
 static void drop(const mr_destination *to, const mr_staged_file *file, mr_staged_files kept) {
     mr_staged_discard(to, file);
-    assert_true(mr_staging_settle(to, kept) == !test_store()->is_local);
+    mr_staging_settle(to, kept);
 }
 
 static void a_lost_file_leaves_the_earlier_result_whole(void **state) {

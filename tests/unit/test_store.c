@@ -2,6 +2,9 @@
 #include "store_support.h"
 
 #include "base/file.h"
+#include "base/folder.h"
+
+#include <unistd.h>
 
 static void put_all(const char *names) {
     char *rest = temp_text("%s", names);
@@ -133,12 +136,36 @@ static void a_file_that_has_changed_since_its_pin_is_not_read(void **state) {
     assert_non_null(strstr(test_error.message, "file was removed"));
 }
 
+static void assert_names_one_file(const char *folder, const char *path, const char *other) {
+    const mr_store *store = test_store();
+    const mr_range_request known = pin_file(other);
+    assert_true(store->may_hold(folder, other));
+    assert_int_equal(store->file_key(path, NULL), store->file_key(other, &known.pin));
+    assert_true(store->is_same_file(path, other));
+}
+
+static void a_file_is_known_under_each_of_its_names(void **state) {
+    const mr_store *store = test_store();
+    const char *folder = store_path("d"), *path = store_path("d/a"), *twin = store_path("d/b");
+    store_put(path, "same");
+    store_put(twin, "same");
+    assert_names_one_file(folder, path, path);
+    assert_int_not_equal(store->file_key(path, NULL), store->file_key(twin, NULL));
+    assert_false(store->is_same_file(path, twin));
+    assert_false(store->is_same_file(path, "s3://elsewhere/d/a"));
+    assert_true(mr_exists(path) == store->is_local);
+    if (!store->is_local) return;
+    assert_int_equal(link(path, store_path("link")), 0);
+    assert_names_one_file(folder, path, store_path("link"));
+}
+
 static mr_draft stage(const char *path, const char *text, uint64_t stamp) {
     mr_draft draft = {.path = path, .local_path = temp_file(text, mr_str(text)), .stamp = stamp};
     mr_buffer ticket = {0};
     uint64_t pulse = 0;
     assert_ok(test_store()->stage(&draft, true, &ticket, &pulse, &test_error));
     assert_true(pulse > 0);
+    assert_true(mr_exists(draft.local_path) == test_store()->stages_in_place);
     assert_int_equal(draft.size, strlen(text));
     draft.ticket = temp_copy(mr_buffer_bytes(&ticket));
     mr_buffer_free(&ticket);
@@ -160,7 +187,9 @@ static void a_staged_file_shows_only_once_committed_and_keeps_its_stamp(void **s
     assert_true(is_staged(&winner));
     assert_string_equal(store_get(path), "old");
 
+    assert_ok(test_store()->sync_file(winner.local_path, &test_error));
     assert_ok(test_store()->commit(&winner, &test_error));
+    assert_ok(test_store()->sync_file(path, &test_error));
     assert_string_equal(store_get(path), "winner");
     assert_false(is_staged(&winner));
     assert_true(is_staged(&loser));
@@ -179,14 +208,17 @@ static void what_was_never_staged_is_not_accepted_found_or_committed(void **stat
     assert_false(is_staged(&draft));
     assert_int_not_equal(test_store()->commit(&draft, &test_error), MR_OK);
     assert_null(store_get(draft.path));
+    assert_int_equal(test_store()->report_lost(&draft, &test_error), MR_FAILED);
+    assert_non_null(
+        strstr(test_error.message, test_store()->stages_in_place ? draft.local_path : draft.path));
 }
 
 static void aborting_spares_the_kept_file_and_other_paths(void **state) {
     mr_draft kept = stage(store_path("file"), "kept", 1), lost = stage(kept.path, "lost", 2);
     mr_draft other = stage(store_path("file2"), "other", 3);
-    assert_true(test_store()->is_local == !test_store()->abort);
-    assert_ok(test_store()->abort ? test_store()->abort(kept.path, &kept, &test_error)
-                                  : mr_remove_file(lost.local_path, &test_error));
+    assert_ok(test_store()->abort(kept.path, &kept, &test_error));
+    assert_true(is_staged(&lost) == !test_store()->needs_abort);
+    if (test_store()->stages_in_place) assert_ok(mr_remove_file(lost.local_path, &test_error));
     assert_true(is_staged(&kept));
     assert_true(is_staged(&other));
     assert_false(is_staged(&lost));
@@ -223,6 +255,7 @@ int main(int argc, char **argv) {
         TEST(inputs_are_found_in_input_order),
         TEST(a_range_goes_from_any_offset_to_the_end_whatever_the_hint),
         TEST(a_file_that_has_changed_since_its_pin_is_not_read),
+        TEST(a_file_is_known_under_each_of_its_names),
         TEST(a_staged_file_shows_only_once_committed_and_keeps_its_stamp),
         TEST(what_was_never_staged_is_not_accepted_found_or_committed),
         TEST(aborting_spares_the_kept_file_and_other_paths),

@@ -57,6 +57,23 @@ static mr_status check_readable(const char *path, mr_error *err) {
     return access(path, R_OK) == 0 ? MR_OK : mr_error_errno(err, "%s", path);
 }
 
+/* A link can give a file a name anywhere. */
+static bool may_hold(const char *folder, const char *path) {
+    return true;
+}
+
+static uint64_t file_key(const char *path, const mr_pin *known) {
+    if (known) return known->inode;
+    struct stat info;
+    return stat(path, &info) == 0 ? info.st_ino : 0;
+}
+
+static bool is_same_file(const char *path, const char *other) {
+    struct stat first, second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 /* An absent folder may yet be made. */
 static mr_status check_writable(const char *folder, mr_error *err) {
     if (access(folder, W_OK) == 0 || errno == ENOENT) return MR_OK;
@@ -90,6 +107,11 @@ static mr_status find_staged(const mr_draft *draft, bool *found, mr_error *err) 
     return MR_OK;
 }
 
+static mr_status report_lost(const mr_draft *draft, mr_error *err) {
+    return mr_error_set(err, MR_FAILED, "the finished part %s was removed or changed",
+                        draft->local_path);
+}
+
 static mr_status make_parent(const char *path, mr_error *err) {
     const char *slash = strrchr(path, '/');
     if (!slash || slash == path) return MR_OK;
@@ -110,6 +132,10 @@ static mr_status commit(const mr_draft *draft, mr_error *err) {
     return mr_rename(draft->local_path, draft->path, err);
 }
 
+static mr_status abort_nothing(const char *path, const mr_draft *kept, mr_error *err) {
+    return MR_OK;
+}
+
 static mr_status put_empty(const char *path, bool sync, mr_error *err) {
     mr_file file;
     MR_TRY(make_parent(path, err));
@@ -125,6 +151,7 @@ const mr_store mr_local_store = {
     .name = "the file system",
     .scheme = "",
     .is_local = true,
+    .stages_in_place = true,
     .pinned_facts = "name, size, times, inode, first and last bytes",
     .requirement = "the inputs and DIR at the same paths, on a shared file system",
     .list = list,
@@ -133,14 +160,20 @@ const mr_store mr_local_store = {
     .find_inputs = mr_local_find_inputs,
     .pin = mr_local_pin,
     .open = mr_local_open,
+    .may_hold = may_hold,
+    .file_key = file_key,
+    .is_same_file = is_same_file,
     .check_writable = check_writable,
     .stage = stage,
     .accept = accept_draft,
     .find_staged = find_staged,
+    .report_lost = report_lost,
     .restage = restage,
     .commit = commit,
+    .abort = abort_nothing,
     .put_empty = put_empty,
     .remove = mr_remove_file,
     .prune_folder = prune_folder,
+    .sync_file = mr_sync_file,
     .sync_folder = mr_sync_folder,
 };

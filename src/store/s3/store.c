@@ -1,6 +1,7 @@
 #include "store/s3/store.h"
 
 #include "base/folder.h"
+#include "base/hash.h"
 #include "store/input_errors.h"
 #include "store/s3/inputs.h"
 #include "store/s3/upload.h"
@@ -8,6 +9,7 @@
 #include "store/s3/ticket.pb-c.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef Mr__S3Ticket s3_ticket;
 
@@ -61,6 +63,19 @@ static mr_status pin(const char *url, mr_pin *out, mr_head *head, bool *is_strea
     return MR_OK;
 }
 
+/* An object has just one name. */
+static bool may_hold(const char *folder, const char *url) {
+    return mr_path_is_under(url, folder);
+}
+
+static uint64_t file_key(const char *url, const mr_pin *known) {
+    return mr_hash_text(0, url);
+}
+
+static bool is_same_file(const char *url, const char *other) {
+    return strcmp(url, other) == 0;
+}
+
 static void write_ticket(const mr_s3_upload *upload, mr_buffer *out) {
     s3_ticket ticket = MR__S3_TICKET__INIT;
     ticket.url = (char *)upload->url;
@@ -109,6 +124,7 @@ static mr_status stage(mr_draft *draft, bool sync, mr_buffer *ticket, volatile u
     if (status == MR_OK) write_ticket(&upload, ticket);
     mr_s3_upload_free(&upload);
     mr_file_close(&file);
+    unlink(draft->local_path);
     return status;
 }
 
@@ -128,6 +144,11 @@ static mr_status find_staged(const mr_draft *draft, bool *found, mr_error *err) 
     mr_status status = mr_s3_upload_exists(&upload, found, err);
     free_ticket(ticket);
     return status;
+}
+
+static mr_status report_lost(const mr_draft *draft, mr_error *err) {
+    return mr_error_set(err, MR_FAILED, "the upload of the finished part %s was aborted",
+                        draft->path);
 }
 
 static mr_status commit(const mr_draft *draft, mr_error *err) {
@@ -150,18 +171,21 @@ static mr_status put_empty(const char *url, bool sync, mr_error *err) {
     return mr_s3_put_empty(url, err);
 }
 
-/* A folder exists only through its objects, and whatever S3 has answered is durable. */
+/* A folder exists only through its objects. */
 static bool prune_folder(const char *folder) {
     return true;
 }
 
-static mr_status sync_folder(const char *folder, mr_error *err) {
+/* Whatever S3 has answered is durable. */
+static mr_status sync_nothing(const char *url, mr_error *err) {
     return MR_OK;
 }
 
 const mr_store mr_s3_store = {
     .name = "S3",
     .scheme = MR_S3_SCHEME,
+    .makes_requests = true,
+    .needs_abort = true,
     .marks_files = true,
     .library_memory = MR_S3_LIBRARY_MEMORY,
     .client_memory = MR_S3_CLIENT_MEMORY,
@@ -173,15 +197,20 @@ const mr_store mr_s3_store = {
     .find_inputs = mr_s3_find_inputs,
     .pin = pin,
     .open = mr_s3_open,
+    .may_hold = may_hold,
+    .file_key = file_key,
+    .is_same_file = is_same_file,
     .check_writable = mr_s3_check_writable,
     .stage = stage,
     .accept = accept_draft,
     .find_staged = find_staged,
+    .report_lost = report_lost,
     .commit = commit,
     .abort = abort_uploads,
     .put_empty = put_empty,
     .remove = mr_s3_remove,
     .prune_folder = prune_folder,
-    .sync_folder = sync_folder,
+    .sync_file = sync_nothing,
+    .sync_folder = sync_nothing,
     .set_patience = mr_s3_set_patience,
 };
