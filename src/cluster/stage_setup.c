@@ -92,7 +92,6 @@ mr_status mr_stage_setup_export(mr_stage_setup *setup, const mr_plan *plan,
     setup->folder_name = mr_scratch_name(folder->output);
     sample_inputs(setup, &plan->inputs);
     MR_TRY(leave_marker(setup, folder, run_id, err));
-    if (*plan->job.plugin) MR_TRY(add_code(setup, plan->job.plugin, settings, err));
     for (size_t i = 0; i < plan->code.contents.count; i++)
         MR_TRY(add_code(setup, plan->code.contents.items[i], settings, err));
     return MR_OK;

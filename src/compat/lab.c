@@ -2,6 +2,8 @@
 
 #include "base/helper.h"
 #include "compat/partitioners.h"
+#include "output/publisher.h"
+#include "runtime/code.h"
 #include "runtime/inspect.h"
 #include "session/session.h"
 #include "worker/worker.h"
@@ -18,8 +20,16 @@ static char *socket_address(void) {
 }
 
 /* The lab has no _SUCCESS: its parts are final when its coordinator exits. */
-static char *name_part(uint32_t number) {
-    return mr_sprintf("mr-out-%u", number);
+static mr_status commit_result(const mr_destination *to, mr_staged_file *const *parts, size_t count,
+                               mr_error *err) {
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < count && status == MR_OK; i++) {
+        mr_staged_file part = *parts[i], *list = &part;
+        part.name = mr_sprintf("mr-out-%zu", i);
+        status = mr_publisher_commit_bare(to, (mr_staged_files){.items = &list, .count = 1}, err);
+        free(part.name);
+    }
+    return status;
 }
 
 static mr_step_settings lab_step(char **files, int count, uint64_t partitions) {
@@ -38,8 +48,11 @@ static mr_settings lab_settings(const char *state_folder, mr_step_settings *step
                                      .partitioning = MR_BY_FNV,
                                      .separator = " ",
                                      .state_folder = state_folder,
-                                     .unknown_app = state_folder + strlen("."),
-                                     .name_part = name_part,
+                                     .keeps_no_state = true,
+                                     .hides_progress = true,
+                                     .workers_bring_app = !step->app,
+                                     .plain_app_name = state_folder + strlen("."),
+                                     .commit_result = commit_result,
                                      .reissue_ms = LAB_REISSUE_MS}};
 }
 
@@ -71,7 +84,7 @@ mr_status mr_lab_sequential(int argc, char **argv, mr_error *err) {
 
 static mr_status inspect_plugin(void *path, mr_buffer *out, mr_error *err) {
     mr_job job = MR__JOB__INIT;
-    job.plugin = path;
+    mr_code_supply_app(&job, path);
     return mr_inspect_app(&job, out, err);
 }
 

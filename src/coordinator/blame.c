@@ -27,7 +27,7 @@ static char *locate_record(const mr_plan *plan, uint32_t task, const mr_place *p
 char *mr_describe_place(const mr_plan *plan, uint32_t task, const mr_place *place) {
     mr_quoted key = mr_quote(mr_from_binary(place->key));
     switch (place->callback) {
-    case MR_IN_LOADER: return mr_sprintf("loading %s", plan->job.plugin);
+    case MR_IN_LOADER: return mr_sprintf("loading %s", mr_code_app_name(&plan->job));
     case MR_IN_SETUP: return mr_strdup("setup");
     case MR_IN_MAP: return locate_record(plan, task, place);
     case MR_IN_PARTITION: return mr_strdup("partitioning");
@@ -103,7 +103,7 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
     if (plan->app->keeps_logs && mr_exists(plan->job.log_folder))
         mr_error_append(err, "\n  standard error is kept in %s", plan->job.log_folder);
     if ((place || verdict->cause == MR_CAUSE_TIMEOUT) && plan->job.work == MR_MAP_AND_REDUCE &&
-        !settings->dialect.name_part)
+        !settings->dialect.keeps_no_state)
         say_how_to_replay(plan, verdict->task, folder, err);
     if (!place || (place->callback != MR_IN_MAP && place->callback != MR_IN_REDUCE))
         return err->code;

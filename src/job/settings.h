@@ -22,6 +22,8 @@ enum {
     MR_DEFAULT_MAX_ROUNDS = 1000
 };
 
+struct mr_destination;
+
 /* How a job differs when it stands in for another system's. A zeroed one is millrace's own. */
 typedef struct {
     bool inputs_are_files; /* Each input is a path, taken literally. */
@@ -39,11 +41,16 @@ typedef struct {
     void *owner;
 
     const char *state_folder; /* Within DIR, in place of .millrace. */
-    /* If set, each worker brings the app, so nothing is known of it but this name. */
-    const char *unknown_app;
-    /* If set, names the parts. They are then all that the job leaves in DIR: it cannot be watched,
-     * resumed or replayed. The caller frees the name. */
-    char *(*name_part)(uint32_t number);
+    /* Nothing but the result is left in DIR, so the job cannot be resumed or replayed. */
+    bool keeps_no_state;
+    bool hides_progress;    /* No bars are drawn on a terminal. */
+    bool workers_bring_app; /* The job names no code, and each worker runs its own. */
+    /* If set, the job is planned as for an app of this name that has only a map and a reduce. */
+    const char *plain_app_name;
+    /* If set, commits the result's parts, which are staged and in order, in place of the publisher.
+     */
+    mr_status (*commit_result)(const struct mr_destination *to, mr_staged_file *const *parts,
+                               size_t count, mr_error *err);
     /* If set, an attempt that takes longer gets a rival, and nothing else ends or doubles one. */
     uint64_t reissue_ms;
 } mr_dialect;

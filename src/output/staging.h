@@ -10,7 +10,7 @@
 #include "job/job.h"
 
 /* Where a job's files go. The strings are borrowed. */
-typedef struct {
+typedef struct mr_destination {
     const char *folder;  /* DIR: a path, or a URL as mr_store_folder gives it. */
     const char *state;   /* A local folder for the publisher's own records. Tasks need none. */
     const char *staging; /* A local folder, which every worker sees unless DIR is remote. */

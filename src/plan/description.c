@@ -57,7 +57,7 @@ static mr_status prepare_code(const mr_job_site *site, const mr_description_requ
                                                   .sort_by = step->sort_by,
                                                   .group_by = (uint32_t)step->group_by,
                                                   .ok_statuses = step->ok_statuses},
-                                     .is_workers_own = dialect->unknown_app && !step->app,
+                                     .is_workers_own = dialect->workers_bring_app,
                                      .given_commands = dialect->commands,
                                      .unpack = dialect->unpack,
                                      .owner = dialect->owner,
@@ -104,8 +104,8 @@ static mr_status ask(const mr_job_site *site, question asked, void **answer, mr_
     return status;
 }
 
-/* An app that workers bring is planned for alike, whatever it is. */
-static mr_app_info *describe_unknown_app(const char *name, mr_app_info *known) {
+/* Keeps nothing of `known`, which it frees and which may be NULL, but the kind of input. */
+static mr_app_info *describe_plain_app(const char *name, mr_app_info *known) {
     mr_app_info any = MR__APP_INFO__INIT;
     any.name = (char *)name;
     any.input = known ? known->input : MR_INPUT_FILES;
@@ -115,18 +115,19 @@ static mr_app_info *describe_unknown_app(const char *name, mr_app_info *known) {
 
 static mr_status learn_app(const mr_job_site *site, const char *app, mr_description *self,
                            mr_error *err) {
-    const char *unknown_app = site->settings->dialect.unknown_app;
+    const mr_dialect *dialect = &site->settings->dialect;
+    assert(dialect->plain_app_name || !dialect->workers_bring_app);
     const question asked = {.function = inspect_app,
                             .answer_type = &mr__app_info__descriptor,
                             .runs_user_code = self->code.runs_when_opened,
                             .job = &self->job};
     void *info = NULL;
-    if ((app || !unknown_app) && ask(site, asked, &info, err) != MR_OK) {
+    if (!dialect->workers_bring_app && ask(site, asked, &info, err) != MR_OK) {
         bool has_run = err->code == MR_APP_FAILED || err->code == MR_TIMED_OUT;
         return mr_wrap(err, "%s%s", has_run ? "loading and setting up " : "",
                        app ? app : "the commands");
     }
-    self->app = unknown_app ? describe_unknown_app(unknown_app, info) : info;
+    self->app = dialect->plain_app_name ? describe_plain_app(dialect->plain_app_name, info) : info;
     assert(self->app);
     if (self->app->order) self->job.order = self->app->order;
     self->format = mr_format_for(&self->given_format, (mr_input)self->app->input);

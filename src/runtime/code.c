@@ -39,6 +39,7 @@ static mr_status prepare_app(const mr_code_options *options, mr_job *job, mr_cod
         MR_TRY(mr_compile_job(app, options->folder, &code->compiled, err));
     job->plugin = code->compiled ? code->compiled : (char *)app;
     code->runs_when_opened = true;
+    MR_PUSH(code->contents.items, code->contents.count, mr_strdup(job->plugin));
     return mr_digest_file(job->plugin, &job->plugin_digest, err);
 }
 
@@ -105,6 +106,18 @@ mr_status mr_code_declare_outputs(mr_job *job, const mr_app_info *app, const mr_
 
 void mr_code_expect_files(mr_code *code, const mr_job *job, size_t count) {
     if (code->commands) mr_commands_decide_sharing(code->commands, job->format, count);
+}
+
+void mr_code_supply_app(mr_job *job, const char *path) {
+    if (!*job->builtin && !*job->plugin) job->plugin = (char *)path;
+}
+
+const char *mr_code_app_name(const mr_job *job) {
+    return *job->builtin ? job->builtin : job->plugin;
+}
+
+bool mr_code_prints_in_process(const mr_job *job) {
+    return *job->plugin != '\0';
 }
 
 void mr_code_free(mr_code *code) {

@@ -32,7 +32,7 @@ typedef struct {
     uint64_t digests[2];      /* By phase. */
     uint64_t *mapper_digests; /* If there are several: the map's digest, were each the only one. */
     mr_strings files;         /* The paths that were looked at, as the user gave them. */
-    mr_strings contents;      /* The regular files among those, and in those that are folders. */
+    mr_strings contents;      /* What a worker needs: the app, and the regular files in those. */
     bool mapper_wants_path;   /* It may depend on which file it is reading. */
 
     char *compiled;        /* The path of what was compiled from the app's source, or NULL. */
@@ -61,6 +61,13 @@ mr_status mr_code_declare_outputs(mr_job *job, const mr_app_info *app, const mr_
 
 /* Says how many input files the job has, which may decide how its mapper is started. */
 void mr_code_expect_files(mr_code *code, const mr_job *job, size_t count);
+
+/* Has a job that names no app run the plugin at `path`, which the job borrows. */
+void mr_code_supply_app(mr_job *job, const char *path);
+/* What messages call the job's app while it is being loaded. */
+const char *mr_code_app_name(const mr_job *job);
+/* Whether the user's code may print to the standard streams of the process that runs the task. */
+bool mr_code_prints_in_process(const mr_job *job);
 
 /* Accepts a zeroed one. */
 void mr_code_free(mr_code *code);

@@ -55,7 +55,7 @@ static void write_status(mr_monitor *self, mr_job_status status, size_t earlier_
     mr_history_flush(&self->history);
     mr_job_status_write(folder->state, &status, &ignored);
     mr_job_folder_claim_status(folder);
-    bool is_watched = !self->settings->quiet && !self->settings->dialect.name_part;
+    bool is_watched = !self->settings->quiet && !self->settings->dialect.hides_progress;
     if (status.state == MR__JOB_STATE__RUNNING && is_watched)
         mr_display_show(&self->display, &status);
     mr_counters_free(&totals);

@@ -43,25 +43,16 @@ static mr_staged_files files_of(const mr_rounds *rounds, bool are_all_done) {
     return files;
 }
 
-static mr_status commit_under_own_names(const mr_job_site *site, const mr_round_record *last,
-                                        mr_error *err) {
-    mr_status status = MR_OK;
-    for (uint32_t i = 0; i < last->n_result_parts && status == MR_OK; i++) {
-        mr_staged_file part = *last->result_parts[i], *list = &part;
-        part.name = site->settings->dialect.name_part(i);
-        status = mr_publisher_commit_bare(&site->destination, (mr_staged_files){&list, 1}, err);
-        free(part.name);
-    }
-    return status;
-}
-
 mr_status mr_publish_result(const mr_workspace *workspace, const mr_rounds *rounds, mr_error *err) {
     const mr_job_site *site = &workspace->site;
-    assert(mr_rounds_last(rounds)->has_result);
+    const mr_dialect *dialect = &site->settings->dialect;
+    const mr_round_record *last = mr_rounds_last(rounds);
+    assert(last->has_result);
     MR_TRY(save_skipped(workspace, rounds, err));
     if (!site->publishes) return MR_OK;
-    if (site->settings->dialect.name_part)
-        return commit_under_own_names(site, mr_rounds_last(rounds), err);
+    if (dialect->commit_result)
+        return dialect->commit_result(&site->destination, last->result_parts, last->n_result_parts,
+                                      err);
     mr_staged_files files = files_of(rounds, true);
     mr_status status = mr_publisher_commit(&site->destination, files, err);
     free(files.items);

@@ -10,11 +10,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A dialect that names its own parts leaves nothing else in DIR. */
-static bool leaves_only_parts(const mr_settings *settings) {
-    return settings->dialect.name_part != NULL;
-}
-
 static mr_status open_folder(mr_workspace *self, const char *output, bool is_shared,
                              mr_error *err) {
     const char *state_name = self->site.settings->dialect.state_folder;
@@ -107,7 +102,7 @@ mr_status mr_workspace_open(mr_workspace *workspace, const mr_settings *settings
     site->code_folder = folder->code;
     site->log_folder = folder->logs;
     site->hides_shuffle_folder = folder->is_remote && traits->uses_tcp;
-    if (site->publishes && !leaves_only_parts(settings)) MR_TRY(open_journal(workspace, err));
+    if (site->publishes && !settings->dialect.keeps_no_state) MR_TRY(open_journal(workspace, err));
     MR_TRY(choose_scratch(workspace, err));
     site->shuffle_folder = folder->shuffle;
     return MR_OK;
@@ -213,7 +208,7 @@ void mr_workspace_close(mr_workspace *workspace) {
         if (workspace->site.shuffle_folder) mr_remove_spooled_inputs(&workspace->folder);
         if (workspace->site.shuffle_folder) prune_work_folders(&workspace->folder);
         mr_job_folder_abandon(&workspace->folder);
-    } else if (leaves_only_parts(workspace->site.settings)) {
+    } else if (workspace->site.settings->dialect.keeps_no_state) {
         mr_remove_tree(workspace->folder.state);
     }
     mr_interrupt_set_folder(NULL);

@@ -1,6 +1,7 @@
 #include "worker/membership.h"
 
 #include "base/units.h"
+#include "runtime/code.h"
 #include "worker/download.h"
 #include "worker/mirror.h"
 #include "worker/site.h"
@@ -52,7 +53,7 @@ static void beat_if_due(member *self) {
 static void register_for_stage(member *self) {
     const mr_worker_options *options = self->options;
     mr_job job = *self->setup->job;
-    if (!*job.builtin && !*job.plugin && options->plugin) job.plugin = (char *)options->plugin;
+    if (options->plugin) mr_code_supply_app(&job, options->plugin);
     if (options->scratch && !*job.local_folder) job.local_folder = options->scratch;
     mr_slots_begin_stage(self->slots, &job, &self->budget);
     mr_message_free(self->setup);

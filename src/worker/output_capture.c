@@ -5,6 +5,7 @@
 #include "base/footer.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "runtime/code.h"
 
 #include <limits.h>
 #include <poll.h>
@@ -96,7 +97,7 @@ mr_status mr_capture_new(mr_loop *loop, mr_capture **out, int *input, mr_error *
 }
 
 void mr_capture_begin(mr_capture *capture, const mr_job *job, const mr_report *attempt) {
-    if (!capture || !*job->plugin || !*job->log_folder) return;
+    if (!capture || !mr_code_prints_in_process(job) || !*job->log_folder) return;
     capture->log_folder = mr_path_from(job->working_folder, job->log_folder);
     capture->log_path =
         mr_log_path_in(capture->log_folder, attempt->phase, attempt->task, attempt->attempt);
