@@ -1,7 +1,6 @@
 #include "base/memory.h"
 
-#include "base/log.h"
-
+#include <errno.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -10,7 +9,8 @@
 #include <unistd.h>
 
 void mr_out_of_memory(void) {
-    mr_log("out of memory");
+    static const char LINE[] = "millrace: out of memory\n";
+    while (write(STDERR_FILENO, LINE, sizeof LINE - 1) < 0 && errno == EINTR) continue;
     _exit(EXIT_FAILURE);
 }
 
@@ -56,11 +56,6 @@ int mr_strings_compare(const void *a, const void *b) {
 void mr_strings_sort(mr_strings *strings) {
     if (strings->count > 0)
         qsort(strings->items, strings->count, sizeof(char *), mr_strings_compare);
-}
-
-bool mr_strings_contain(const mr_strings *sorted, const char *string) {
-    return sorted->count > 0 &&
-           bsearch(&string, sorted->items, sorted->count, sizeof(char *), mr_strings_compare);
 }
 
 int mr_numbers_compare(const void *a, const void *b) {

@@ -45,4 +45,3 @@ typedef struct {
 } mr_strings;
 
 void mr_strings_sort(mr_strings *strings);
-bool mr_strings_contain(const mr_strings *sorted, const char *string);

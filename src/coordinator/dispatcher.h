@@ -86,16 +86,22 @@ uint64_t mr_dispatcher_may_skip(const mr_dispatcher *dispatcher, uint32_t task);
 /* Strikes off a peer that has left or been lost. The scheduler is not told. */
 void mr_dispatcher_forget(mr_dispatcher *dispatcher, mr_peer *peer, bool has_left);
 
+/* The peer that has this number in the stage, or NULL if there is none or it has gone. */
+static inline mr_peer *mr_dispatcher_peer(const mr_dispatcher *dispatcher, uint32_t worker) {
+    if (worker == 0 || worker > dispatcher->worker_count) return NULL;
+    return dispatcher->workers[worker - 1];
+}
+
 /* holders.c */
-/* Takes the map output that the stage needs of what a worker offers, and has it drop old output. */
-void mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const mr_registration *worker);
+/* Takes the map output that the stage needs of what a worker offers, and has it drop old output.
+ * Returns whether it is time to decide again how long the reduces wait. */
+bool mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const mr_registration *worker);
+/* How long the reduces should wait for other workers to bring output; 0 if none is away. */
+uint64_t mr_holders_patience_ms(const mr_dispatcher *dispatcher);
 /* Notes that a worker's output can no longer be fetched. */
 void mr_holders_forget(mr_dispatcher *dispatcher, uint32_t worker);
 /* Notes where an accepted map's output is, or has a reopened one's dropped. */
 void mr_holders_follow(mr_dispatcher *dispatcher, const mr_action *action);
-/* Whether the output that a reducer could not get should be made again. */
-bool mr_holders_believe(mr_dispatcher *dispatcher, mr_peer *reporter,
-                        const mr_task_failure *failure);
 /* Whether another worker than `sought_at`, if that is not 0, has since brought the map's output. */
 bool mr_holders_has_moved(const mr_dispatcher *dispatcher, uint32_t map, uint32_t sought_at);
 /* The maps whose input is on a worker's own disks. The caller frees them. */

@@ -6,17 +6,11 @@
 #include "coordinator/dispatcher.h"
 
 #include "base/folder.h"
-#include "base/log.h"
 
 #include <stdlib.h>
 
 /* A resumed job's workers seldom arrive in the same instant. */
 enum { HOLDER_PATIENCE_MS = 5000 };
-
-static mr_peer *find_peer(const mr_dispatcher *dispatcher, uint32_t worker) {
-    return worker > 0 && worker <= dispatcher->worker_count ? dispatcher->workers[worker - 1]
-                                                            : NULL;
-}
 
 static void send_discard(mr_peer *peer, uint64_t *attempts, size_t count) {
     mr_attempt_list unneeded = MR__ATTEMPTS__INIT;
@@ -30,7 +24,8 @@ static bool claim(mr_dispatcher *dispatcher, const mr_peer *peer, uint32_t map) 
     mr_output_state *state = &dispatcher->ledger->outputs[map];
     if (*state == MR_OUTPUT_GONE) return false;
     *state = MR_OUTPUT_PRESENT;
-    if (!find_peer(dispatcher, dispatcher->holders[map])) dispatcher->holders[map] = peer->worker;
+    if (!mr_dispatcher_peer(dispatcher, dispatcher->holders[map]))
+        dispatcher->holders[map] = peer->worker;
     return true;
 }
 
@@ -67,25 +62,23 @@ static void discard_old(const mr_dispatcher *dispatcher, mr_peer *peer,
     free(old);
 }
 
-/* Keeps the reduces waiting for a while, if other workers may yet bring output. */
-static void hold_reduces(mr_dispatcher *dispatcher) {
+uint64_t mr_holders_patience_ms(const mr_dispatcher *dispatcher) {
     const mr_ledger *ledger = dispatcher->ledger;
-    mr_event hold = {MR_EVENT_HOLD};
     for (uint32_t map = 0; map < mr_plan_maps(ledger->plan); map++)
-        if (ledger->outputs[map] == MR_OUTPUT_AWAY) hold.hold_ms = HOLDER_PATIENCE_MS;
-    mr_dispatcher_step(dispatcher, hold, NULL);
+        if (ledger->outputs[map] == MR_OUTPUT_AWAY) return HOLDER_PATIENCE_MS;
+    return 0;
 }
 
-void mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const mr_registration *worker) {
+bool mr_holders_welcome(mr_dispatcher *dispatcher, mr_peer *peer, const mr_registration *worker) {
     bool *needed = mr_alloc(worker->n_outputs, sizeof *needed);
     bool claimed = dispatcher->holders && claim_offered(dispatcher, peer, worker, needed);
     discard_old(dispatcher, peer, worker, needed);
     free(needed);
-    if (!dispatcher->holders) return;
+    if (!dispatcher->holders) return false;
     MR_PUSH(dispatcher->addresses.items, dispatcher->addresses.count,
             mr_strdup(worker->shuffle_address));
     if (claimed) dispatcher->map_outputs_version++;
-    if (claimed || peer->worker == 1) hold_reduces(dispatcher);
+    return claimed || peer->worker == 1;
 }
 
 void mr_holders_forget(mr_dispatcher *dispatcher, uint32_t worker) {
@@ -99,34 +92,7 @@ void mr_holders_follow(mr_dispatcher *dispatcher, const mr_action *action) {
     uint32_t *holder = &dispatcher->holders[action->task];
     if (action->kind == MR_ACTION_ACCEPT) *holder = action->worker;
     if (action->kind == MR_ACTION_REOPEN)
-        send_discard(find_peer(dispatcher, *holder), &(uint64_t){action->attempt}, 1);
-}
-
-/* Returns whether it is now set aside, which the last usable worker never is. */
-static bool blame(mr_dispatcher *dispatcher, mr_peer *peer) {
-    mr_dispatcher_step(dispatcher, (mr_event){MR_EVENT_UNREACHABLE, peer->worker}, NULL);
-    return dispatcher->tally->status.workers[peer->worker - 1]->state ==
-           MR__WORKER_STATE__SET_ASIDE;
-}
-
-/* A failed fetch does not say which end is at fault. Each worker is believed once against a holder
- * that nobody has blamed, and not at all if it has been blamed itself. Otherwise one that cannot
- * call out would condemn all the others' output, and two that are cut off from each other would
- * condemn each other's for ever. */
-bool mr_holders_believe(mr_dispatcher *dispatcher, mr_peer *reporter,
-                        const mr_task_failure *failure) {
-    mr_peer *holder = find_peer(dispatcher, failure->unreachable);
-    if (!holder) return true;
-    if (!holder->blamed) {
-        mr_log("worker %u cannot reach worker %u: %s\n  if that lasts, open the port, or give "
-               "worker %u another --advertise",
-               reporter->id, holder->id, failure->message, holder->id);
-        if ((reporter->blamed || reporter->has_accused) && blame(dispatcher, reporter))
-            return false;
-        reporter->has_accused = holder->blamed = true;
-    }
-    blame(dispatcher, holder);
-    return true;
+        send_discard(mr_dispatcher_peer(dispatcher, *holder), &(uint64_t){action->attempt}, 1);
 }
 
 bool mr_holders_has_moved(const mr_dispatcher *dispatcher, uint32_t map, uint32_t sought_at) {

@@ -36,7 +36,10 @@ static void register_worker(mr_dispatcher *dispatcher, mr_peer *peer,
     uint32_t *near = mr_maps_near(dispatcher->ledger->plan, worker, &join.near_count);
     join.near = near;
     mr_dispatcher_step(dispatcher, join, NULL);
-    mr_holders_welcome(dispatcher, peer, worker);
+    if (mr_holders_welcome(dispatcher, peer, worker)) {
+        mr_event hold = {MR_EVENT_HOLD, .hold_ms = mr_holders_patience_ms(dispatcher)};
+        mr_dispatcher_step(dispatcher, hold, NULL);
+    }
     free(near);
 }
 
@@ -91,11 +94,40 @@ static void remake_lost_outputs(mr_dispatcher *dispatcher, const mr_report *repo
                report->task, failure->message);
 }
 
+/* Returns whether it is now set aside, which the last usable worker never is. */
+static bool blame_worker(mr_dispatcher *dispatcher, mr_peer *peer) {
+    mr_dispatcher_step(dispatcher, (mr_event){MR_EVENT_UNREACHABLE, peer->worker}, NULL);
+    return dispatcher->tally->status.workers[peer->worker - 1]->state ==
+           MR__WORKER_STATE__SET_ASIDE;
+}
+
+/* Whether the output that a reducer could not get should be made again.
+ *
+ * A failed fetch does not say which end is at fault. Each worker is believed once against a holder
+ * that nobody has blamed, and not at all if it has been blamed itself. Otherwise one that cannot
+ * call out would condemn all the others' output, and two that are cut off from each other would
+ * condemn each other's for ever. */
+static bool believes_loss(mr_dispatcher *dispatcher, mr_peer *reporter,
+                          const mr_task_failure *failure) {
+    mr_peer *holder = mr_dispatcher_peer(dispatcher, failure->unreachable);
+    if (!holder) return true;
+    if (!holder->blamed) {
+        mr_log("worker %u cannot reach worker %u: %s\n  if that lasts, open the port, or give "
+               "worker %u another --advertise",
+               reporter->id, holder->id, failure->message, holder->id);
+        if ((reporter->blamed || reporter->has_accused) && blame_worker(dispatcher, reporter))
+            return false;
+        reporter->has_accused = holder->blamed = true;
+    }
+    blame_worker(dispatcher, holder);
+    return true;
+}
+
 static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report *report) {
     const mr_task_failure *failure = report->failure;
     /* A twin that has been overtaken may find its input freed. */
     bool is_moot = dispatcher->ledger->outputs[task_of(dispatcher, report)] != MR_OUTPUT_GONE;
-    if (!is_moot && mr_holders_believe(dispatcher, peer, failure))
+    if (!is_moot && believes_loss(dispatcher, peer, failure))
         remake_lost_outputs(dispatcher, report);
     mr_event failed = event_for(dispatcher, MR_EVENT_FAILED, peer, report);
     if (failure->n_lost > 0) failed.cause = MR_CAUSE_OUTPUT_LOST;

@@ -13,7 +13,6 @@
 #include "tools/check/trial.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,20 +27,6 @@ typedef struct {
     double unsampled[MR_MAX_STEPS]; /* How much more each step would really have written. */
     mr_check_report report;
 } checker;
-
-void mr_check_warn(mr_check_report *report, const char *format, ...) {
-    char message[2 * sizeof((mr_error *)0)->message], shown[sizeof message];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    const char *before = "warning: ";
-    for (mr_bytes rest = mr_str(message); rest.size > 0; before = "    ") {
-        mr_escape(mr_take_raw_line(&rest), "\t", shown, sizeof shown);
-        mr_buffer_printf(&report->text, "%s%s\n", before, shown);
-    }
-    report->findings++;
-}
 
 static void show_records(mr_trial *trial, const char *label, uint64_t count, uint64_t size,
                          mr_bytes text) {

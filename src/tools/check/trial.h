@@ -81,7 +81,7 @@ void mr_trial_experiment(mr_trial *trial);
 void mr_trial_estimate(mr_trial *trial);
 void mr_check_estimate_job(mr_check_report *report, const mr_settings *settings);
 
-/* check.c. A finding's later lines are indented under its first. */
+/* findings.c. Adds a warning to the report. Its later lines are indented under its first. */
 MR_PRINTF(2, 3) void mr_check_warn(mr_check_report *report, const char *format, ...);
 
 /* Takes a line off the front, less its LF. Unlike mr_take_line, it keeps a CR. */
