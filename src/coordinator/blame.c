@@ -4,16 +4,23 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "format/format.h"
 #include "format/locate.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
+/* The file that a map was reading, or NULL if the place does not say. */
+static const mr_input_file *file_at(const mr_plan *plan, uint32_t task, const mr_place *place) {
+    if (mr_plan_phase(plan, task) != MR_MAP) return NULL;
+    const mr_split_plan *split = &plan->splits.items[task];
+    if (place->file >= split->file_count) return NULL;
+    return &plan->inputs.files[split->first_file + place->file];
+}
+
 static char *locate_record(const mr_plan *plan, uint32_t task, const mr_place *place) {
-    if (mr_plan_phase(plan, task) != MR_MAP || place->file >= plan->splits.items[task].file_count)
-        return mr_strdup("map");
-    const mr_input_file *file =
-        &plan->inputs.files[plan->splits.items[task].first_file + place->file];
+    const mr_input_file *file = file_at(plan, task, place);
+    if (!file) return mr_strdup("map");
     bool needs_user_code = *plan->format.decode && !file->decoded;
     char *line = *place->where ? mr_strdup(place->where)
                  : needs_user_code
@@ -69,10 +76,12 @@ static void say_how_to_replay(const mr_plan *plan, uint32_t task, const char *fo
 }
 
 /* Whether an app failed on a file's first row. */
-static bool may_be_a_header(const mr_plan *plan, const mr_place *place, const char *where) {
-    Mr__Framing framing = plan->format.framing;
-    return place->callback == MR_IN_MAP && mr_has_suffix(where, ":1") &&
-           (framing == MR__FRAMING__LINES || framing == MR__FRAMING__CSV) && !plan->format.header &&
+static bool may_be_a_header(const mr_plan *plan, uint32_t task, const mr_place *place,
+                            const char *where) {
+    const mr_input_file *file = file_at(plan, task, place);
+    if (!file || place->callback != MR_IN_MAP || !mr_has_suffix(where, ":1")) return false;
+    const mr_format_spec format = mr_format_of_file(&plan->format, file);
+    return mr_record_format_of(&format)->often_has_header && !format.header &&
            !plan->app->map_prints_text;
 }
 
@@ -92,7 +101,7 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
     if (place && place->callback != MR_IN_COMMAND) {
         char *where = mr_describe_place(plan, verdict->task, place);
         mr_wrap(err, "%s", where);
-        if (may_be_a_header(plan, place, where))
+        if (may_be_a_header(plan, verdict->task, place, where))
             mr_error_append(
                 err, "\n  if that row is a header or a title, give --header or --skip-rows N");
         free(where);

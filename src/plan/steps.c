@@ -59,9 +59,10 @@ static mr_status check_input_count(const mr_step *step, mr_round_id id, mr_error
     const size_t count = id.app_stage > 0 ? 1 : step->inputs.count;
     if (app->inputs > 1 && id.app_stage == 0 && repeats(step) &&
         !mr_step_inputs_follow(step->inputs))
-        return mr_error_set(err, MR_USAGE,
-                            "a first step with several inputs cannot repeat, since its next round "
-                            "would have only one");
+        return mr_error_set(
+            err, MR_USAGE,
+            "a step with several inputs cannot repeat unless one of them is an earlier "
+            "step, since its next round would have only one");
     if (app->mapper_per_input || app->inputs == 0 || app->inputs == count) return MR_OK;
     mr_error_set(err, MR_USAGE, "%s takes %u INPUT argument%s, not %zu", app->name, app->inputs,
                  mr_plural(app->inputs), count);

@@ -84,6 +84,15 @@ def test_any_step_may_read_a_pipe(millrace, args, piped, expected):
     assert millrace.run(*args, input=piped).stdout == expected
 
 
+def test_a_bad_first_record_is_taken_for_a_header_only_in_a_file(millrace):
+    write("table", "the\t1\n")
+    bad_sum = ["sum", "-p", "key=2", "-p", "value=1"]
+    assert "--header" in millrace.run(*bad_sum, "table", status=1).stderr
+    handed_over = millrace.run("wc", "books", "--then", *bad_sum, status=1).stderr
+    assert ":1: " in handed_over
+    assert "--header" not in handed_over
+
+
 def test_resuming_without_the_pipe_leaves_the_result(millrace):
     args = ["wc", "-", *THEN_TOP, *OUT, "--resume"]
     millrace.run(*args, input=b"a\n")
