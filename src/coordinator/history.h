@@ -20,8 +20,11 @@ typedef struct {
 
 /* Replaces an earlier run's. */
 void mr_history_start(mr_history *history, const char *state_folder);
+/* Appends an event, which may stay in memory until the next flush. */
 void mr_history_add(mr_history *history, const mr_history_event *event);
+/* Writes the events that are still in memory. */
 void mr_history_flush(mr_history *history);
+/* Flushes and closes it. Accepts a closed one. */
 void mr_history_close(mr_history *history);
 
 /* The event is lent. */
@@ -31,11 +34,14 @@ typedef void mr_history_visitor(void *owner, const mr_history_event *event);
 mr_status mr_history_read(const char *state_folder, uint64_t *offset, uint64_t until,
                           mr_history_visitor *visit, void *owner, mr_error *err);
 
+/* What users call the way that an attempt ended. */
 const char *mr_outcome_name(const mr_attempt *attempt);
+/* Whether it failed, timed out or was lost. */
 static inline bool mr_attempt_went_wrong(const mr_attempt *attempt) {
     return attempt->outcome >= MR__ATTEMPT__OUTCOME__FAILED &&
            attempt->outcome <= MR__ATTEMPT__OUTCOME__LOST;
 }
+/* How long it ran. */
 static inline uint64_t mr_attempt_ms(const mr_attempt *attempt) {
     return attempt->end_ms - attempt->start_ms;
 }

@@ -15,4 +15,5 @@ typedef struct {
 
 /* Starts a sweep if one is due. Call it when the journal has just been committed. */
 void mr_reclaim(mr_reclaimer *self, const mr_dispatcher *dispatcher, bool is_resumable);
+/* Kills the sweeper, if one is running, and waits for it. */
 void mr_reclaimer_stop(mr_reclaimer *self);

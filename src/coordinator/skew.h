@@ -11,6 +11,7 @@ mr_skew *mr_skew_find(const mr_ledger *ledger, uint32_t epoch, uint64_t elapsed_
 
 /* Appends lines that are safe to show, each after `before`. Accepts NULL. */
 void mr_skew_describe(const mr_skew *skew, const char *before, mr_buffer *text);
+/* What the user can do about it. */
 const char *mr_skew_advice(const mr_skew *skew);
 
 #define MR_HOT_KEY_ADVICE                                                                          \

@@ -47,6 +47,7 @@ void mr_tally_free(mr_tally *tally);
 
 /* For phases that were read from a file. */
 bool mr_phases_are_whole(mr_phase_status *const *phases, size_t count);
+/* Replaces the status file in a state folder. */
 mr_status mr_job_status_write(const char *state_folder, const mr_job_status *status, mr_error *err);
 /* The caller frees *out with mr_message_free. */
 mr_status mr_job_status_read(const char *state_folder, mr_job_status **out, mr_error *err);

@@ -15,6 +15,7 @@ typedef struct {
 /* `may_skip` is how many records the task may leave out in all. Returns whether the failure was a
  * step towards skipping one, in which case it should not count against the task. */
 bool mr_suspects_learn(mr_suspects *suspects, const mr_task_failure *failure, uint64_t may_skip);
-/* The assignment then borrows from `suspects`. */
+/* Tells an assignment what to skip and how to read. It then borrows from `suspects`. */
 void mr_suspects_brief(const mr_suspects *suspects, uint64_t may_skip, mr_assignment *assignment);
+/* Frees what the history holds. */
 void mr_suspects_free(mr_suspects *suspects);

@@ -23,10 +23,13 @@ typedef struct {
     uint8_t *pasts; /* By task. */
 } mr_timeline;
 
+/* Notes in the history that a round of this step has begun. */
 void mr_timeline_start(mr_timeline *timeline, const char *name, uint32_t step);
+/* Notes the next worker, in the scheduler's order, with all its slots idle. */
 void mr_timeline_add_worker(mr_timeline *timeline, const Mr__WorkerStatus *worker);
 /* `report` is what led to the action, if anything. */
 void mr_timeline_follow(mr_timeline *timeline, const mr_action *action, const mr_report *report);
+/* Notes how much of its input a running attempt has read. */
 void mr_timeline_advance(mr_timeline *timeline, uint32_t worker, const Mr__Progress *progress);
 /* The caller frees the array, whose attempts are lent. */
 mr_attempt **mr_timeline_running(mr_timeline *timeline, size_t *count);

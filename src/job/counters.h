@@ -12,4 +12,5 @@ typedef struct {
 
 /* Copies the name. Totals wrap at 64 bits. */
 void mr_counters_add(mr_counters *counters, const char *name, int64_t amount);
+/* Frees the counters and their names. */
 void mr_counters_free(mr_counters *counters);

@@ -65,6 +65,7 @@ typedef Mr__KeyRange mr_key_range;
 
 enum { MR_MAX_PARTITIONS = 100000, MR_MAX_SPLITS = 1000000 };
 
+/* What users call a phase. */
 static inline const char *mr_phase_name(mr_phase phase) {
     return phase == MR_MAP ? "map" : "reduce";
 }
@@ -80,6 +81,7 @@ static inline uint32_t mr_job_reduces(const mr_job *job) {
     return job->work == MR_MAP_AND_REDUCE ? job->partitions : 0;
 }
 
+/* How many buckets all the partitions have together. */
 static inline uint32_t mr_job_buckets(const mr_job *job) {
     return job->partitions * job->buckets_per_partition;
 }
@@ -109,6 +111,7 @@ char *mr_log_path_in(const char *folder, mr_phase phase, uint32_t task, uint64_t
 /* The last value given for a parameter, or NULL. */
 const char *mr_job_param(const mr_job *job, const char *name);
 
+/* Borrows a message's bytes. An unset field gives empty ones. */
 static inline mr_bytes mr_from_binary(ProtobufCBinaryData binary) {
     return (mr_bytes){binary.data ? (const char *)binary.data : "", binary.len};
 }
@@ -127,6 +130,7 @@ static inline ProtobufCBinaryData mr_to_binary(mr_bytes bytes) {
 void mr_message_pack(const void *message, mr_buffer *out);
 /* NULL if the bytes are not such a message. */
 void *mr_message_unpack(const ProtobufCMessageDescriptor *type, mr_bytes bytes);
+/* Copies a message and all that it points to. */
 void *mr_message_copy(const void *message);
 /* Replaces a string in what unpack or copy returned, with a copy of `text`. */
 void mr_message_set_text(char **field, const char *text);

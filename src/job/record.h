@@ -41,6 +41,7 @@ static inline void mr_iter_close(mr_iter *iter) {
     if (iter) iter->close(iter);
 }
 
+/* Puts all of an iterator's remaining records into a sink. */
 static inline mr_status mr_iter_drain(mr_iter *iter, mr_sink *sink, mr_error *err) {
     for (mr_batch batch;;) {
         MR_TRY(iter->next(iter, &batch, err));
@@ -59,6 +60,7 @@ typedef struct {
 
 enum { MR_VARINT_SIZE = 5 };
 
+/* Writes a number, and returns the byte after it. */
 MR_HOT_INLINE char *mr_put_varint(char *to, size_t number) {
     for (; MR_UNLIKELY(number >= 0x80); number >>= 7) *to++ = (char)(number | 0x80);
     *to++ = (char)number;
@@ -79,20 +81,23 @@ MR_HOT_INLINE const char *mr_get_varint(const char *from, const char *end, size_
     return NULL;
 }
 
+/* The most bytes that a record can take when it is stored. */
 static inline size_t mr_record_size_bound(mr_bytes key, mr_bytes value) {
     return key.size + value.size + (size_t)2 * MR_VARINT_SIZE;
 }
 
+/* The number that is stored before a value: its size plus 1, or 0 if there is no value. */
 static inline size_t mr_value_tag(mr_bytes value) {
     return value.data ? value.size + 1 : 0;
 }
 
+/* Writes a record's stored form, and returns the byte after it. */
 MR_HOT_INLINE char *mr_record_encode(char *to, mr_bytes key, mr_bytes value) {
     to = mr_put_bytes(mr_put_varint(to, key.size), key);
     return mr_put_bytes(mr_put_varint(to, mr_value_tag(value)), value);
 }
 
-/* These return the byte after what they read, or NULL if it would be beyond `end`. */
+/* Reads a stored value. Returns the byte after it, or NULL if it would be beyond `end`. */
 MR_HOT_INLINE const char *mr_value_decode(const char *from, const char *end, mr_bytes *value) {
     size_t tag;
     if (!(from = mr_get_varint(from, end, &tag)) || tag > (size_t)(end - from) + 1) return NULL;
@@ -100,6 +105,7 @@ MR_HOT_INLINE const char *mr_value_decode(const char *from, const char *end, mr_
     return from + value->size;
 }
 
+/* Reads a stored record. Returns the byte after it, or NULL if it would be beyond `end`. */
 MR_HOT_INLINE const char *mr_record_decode(const char *from, const char *end, mr_record *record) {
     size_t size;
     if (!(from = mr_get_varint(from, end, &size)) || size > (size_t)(end - from)) return NULL;
@@ -113,6 +119,7 @@ typedef struct {
     char key_size[MR_VARINT_SIZE], value_tag[MR_VARINT_SIZE];
 } mr_record_pieces;
 
+/* Fills in the pieces, which borrow the key and the value. */
 static inline void mr_record_split(mr_bytes key, mr_bytes value, mr_record_pieces *out) {
     out->pieces[0] = mr_bytes_between(out->key_size, mr_put_varint(out->key_size, key.size));
     out->pieces[1] = key;
@@ -121,6 +128,7 @@ static inline void mr_record_split(mr_bytes key, mr_bytes value, mr_record_piece
     out->pieces[3] = value;
 }
 
+/* Fails with the error for a block that cannot be decoded. */
 static inline mr_status mr_malformed_block(mr_error *err) {
     return mr_error_set(err, MR_FAILED, "a block of records is malformed");
 }

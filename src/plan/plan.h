@@ -36,14 +36,17 @@ static inline uint32_t mr_plan_maps(const mr_plan *plan) {
     return (uint32_t)plan->splits.count;
 }
 
+/* How many maps and reduces there are together. */
 static inline uint32_t mr_plan_task_count(const mr_plan *plan) {
     return mr_plan_maps(plan) + mr_job_reduces(&plan->job);
 }
 
+/* Whether a task is a map or a reduce. */
 static inline mr_phase mr_plan_phase(const mr_plan *plan, uint32_t task) {
     return task < mr_plan_maps(plan) ? MR_MAP : MR_REDUCE;
 }
 
+/* The number of a phase's first task. */
 static inline uint32_t mr_plan_first_task(const mr_plan *plan, mr_phase phase) {
     return phase == MR_MAP ? 0 : mr_plan_maps(plan);
 }

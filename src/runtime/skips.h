@@ -27,9 +27,11 @@ const char *mr_skips_find(mr_skips *skips, const mr_progress *progress);
 bool mr_skips_has_room(const mr_skips *skips);
 /* Owns `where`, and copies the rest. */
 void mr_skips_add(mr_skips *skips, char *where, const char *reason, mr_bytes record);
+/* Notes a file that is left out whole. Copies its arguments. */
 void mr_skips_add_file(mr_skips *skips, const char *name, const char *reason);
 /* Copies its arguments. */
 void mr_skips_prove(mr_skips *skips, mr_place place, const char *reason);
+/* Frees all that has been noted. */
 void mr_skips_free(mr_skips *skips);
 
 /* Why one of a split's files is to be left out; NULL if it is not. */

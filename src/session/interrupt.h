@@ -25,4 +25,5 @@ _Noreturn void mr_interrupt_exit(int number);
 
 /* Holds stop signals back, across steps that must not be parted. */
 sigset_t mr_interrupt_defer(void);
+/* Lets them through again, given what mr_interrupt_defer returned. */
 void mr_interrupt_resume(const sigset_t *deferred);

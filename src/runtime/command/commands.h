@@ -25,6 +25,7 @@ typedef struct {
     mr_command **items; /* The caller frees the array. */
     size_t count;
 } mr_command_list;
+/* Lists them. The commands are borrowed. */
 mr_command_list mr_commands_list(const mr_commands *commands);
 
 /* Decides whether one run of the mapper reads all of a task's files, in a job of so many. */
