@@ -19,7 +19,7 @@ typedef struct {
     /* Workers come over TCP and have scratch space of their own. With a remote DIR, they need not
      * see the job's folder unless they shuffle through it. */
     bool uses_tcp;
-    bool shuffles_by_network; /* Settled from --shuffle, --scratch and the cluster's default. */
+    bool shuffles_by_network; /* Decided from --shuffle, --scratch and the cluster's default. */
     bool runs_in_process;     /* Tasks run in this process, one at a time. */
     uint32_t slots;           /* How many to plan for, or 0 to take -j or this machine's. */
 } mr_pool_traits;

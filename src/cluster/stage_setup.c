@@ -3,7 +3,7 @@
 #include "base/folder.h"
 #include "base/process.h"
 #include "coordinator/scratch.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

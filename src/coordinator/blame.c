@@ -80,9 +80,8 @@ static bool may_be_a_header(const mr_plan *plan, uint32_t task, const mr_place *
                             const char *where) {
     const mr_input_file *file = file_at(plan, task, place);
     if (!file || place->callback != MR_IN_MAP || !mr_has_suffix(where, ":1")) return false;
-    const mr_format_spec format = mr_format_of_file(&plan->format, file);
-    return mr_record_format_of(&format)->often_has_header && !format.header &&
-           !plan->app->map_prints_text;
+    const mr_format_spec format = mr_format_spec_of_file(&plan->format, file);
+    return mr_format_of(&format)->often_has_header && !format.header && !plan->app->map_prints_text;
 }
 
 mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,

@@ -34,8 +34,8 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     assignment.tries = action->count;
     assignment.last_try = action->count + 1 == dispatcher->settings->attempts;
     assignment.skips_bad_files = dispatcher->settings->skip_bad_files;
-    mr_suspects_brief(&dispatcher->suspects[action->task],
-                      mr_dispatcher_may_skip(dispatcher, action->task), &assignment);
+    mr_suspects_fill_assignment(&dispatcher->suspects[action->task],
+                                mr_dispatcher_may_skip(dispatcher, action->task), &assignment);
     mr_split split = {0};
     if (assignment.phase == MR_MAP) {
         split = mr_plan_split(plan, action->task);

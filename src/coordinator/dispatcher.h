@@ -50,7 +50,7 @@ typedef struct {
     uint32_t live_workers;
 
     mr_sched *sched;
-    bool reviewed;     /* It is settled which of an earlier run's reduces stand. */
+    bool reviewed;     /* It is decided which of an earlier run's reduces stand. */
     mr_peer **workers; /* By number - 1; NULL once gone. */
     size_t worker_count;
     uint64_t first_attempt; /* Of this stage, or 0 before there is one. */

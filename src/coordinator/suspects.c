@@ -67,7 +67,8 @@ bool mr_suspects_learn(mr_suspects *suspects, const mr_task_failure *failure, ui
     return !earlier || suspects->bad_count > known;
 }
 
-void mr_suspects_brief(const mr_suspects *suspects, uint64_t may_skip, mr_assignment *assignment) {
+void mr_suspects_fill_assignment(const mr_suspects *suspects, uint64_t may_skip,
+                                 mr_assignment *assignment) {
     assignment->line_by_line = suspects->line_by_line;
     assignment->may_skip = (uint32_t)may_skip;
     assignment->bad_records = suspects->bad;

@@ -16,6 +16,7 @@ typedef struct {
  * step towards skipping one, in which case it should not count against the task. */
 bool mr_suspects_learn(mr_suspects *suspects, const mr_task_failure *failure, uint64_t may_skip);
 /* Tells an assignment what to skip and how to read. It then borrows from `suspects`. */
-void mr_suspects_brief(const mr_suspects *suspects, uint64_t may_skip, mr_assignment *assignment);
+void mr_suspects_fill_assignment(const mr_suspects *suspects, uint64_t may_skip,
+                                 mr_assignment *assignment);
 /* Frees what the history holds. */
 void mr_suspects_free(mr_suspects *suspects);

@@ -4,11 +4,11 @@
 #include "base/text.h"
 
 size_t mr_record_extent(const mr_format_spec *format, mr_bytes text, bool is_last) {
-    return mr_record_format_of(format)->extent(format, text, is_last);
+    return mr_format_of(format)->extent(format, text, is_last);
 }
 
 size_t mr_whole_records(const mr_format_spec *format, mr_bytes text, bool is_last) {
-    const mr_record_format *kind = mr_record_format_of(format);
+    const mr_format *kind = mr_format_of(format);
     size_t size = 0;
     if (kind->is_lines) {
         const char *newline = memrchr(text.data, '\n', text.size);
@@ -20,14 +20,14 @@ size_t mr_whole_records(const mr_format_spec *format, mr_bytes text, bool is_las
 }
 
 mr_bytes mr_take_record(const mr_format_spec *format, mr_bytes *records) {
-    const mr_record_format *kind = mr_record_format_of(format);
+    const mr_format *kind = mr_format_of(format);
     mr_bytes whole = {records->data, kind->extent(format, *records, true)};
     *records = mr_bytes_after(*records, whole.size);
     return kind->trim(format, whole);
 }
 
 mr_bytes mr_clean_record(const mr_format_spec *format, mr_bytes record, mr_buffer *room) {
-    const mr_record_format *kind = mr_record_format_of(format);
+    const mr_format *kind = mr_format_of(format);
     if (!kind->drops_cr || kind->is_lines || !memchr(record.data, '\r', record.size)) return record;
     room->size = 0;
     while (memchr(record.data, '\n', record.size)) {
@@ -39,12 +39,12 @@ mr_bytes mr_clean_record(const mr_format_spec *format, mr_bytes record, mr_buffe
 }
 
 bool mr_chunk_is_verbatim(const mr_format_spec *format, mr_bytes chunk) {
-    const mr_record_format *kind = mr_record_format_of(format);
+    const mr_format *kind = mr_format_of(format);
     return kind->is_verbatim && kind->is_verbatim(chunk);
 }
 
 uint64_t mr_chunk_count(const mr_format_spec *format, const mr_chunk *chunk) {
-    const mr_record_format *kind = mr_record_format_of(format);
+    const mr_format *kind = mr_format_of(format);
     assert(kind->count);
     return kind->count(format, chunk);
 }

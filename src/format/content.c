@@ -1,7 +1,7 @@
 #include "format/content.h"
 
 #include "codec/convert.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 
 _Static_assert((int)MR_XZ == (int)MR__CODEC__XZ, "a job's codecs are those of codec.h");
 
@@ -9,7 +9,7 @@ mr_status mr_stored_open(const mr_input_file *input, uint64_t offset, uint64_t l
                          mr_stream **out, mr_error *err) {
     mr_range_request request = {.path = mr_input_path_on_disk(input),
                                 .name = input->name,
-                                .pin = mr_input_get_pin(input),
+                                .snapshot = mr_input_get_snapshot(input),
                                 .offset = offset,
                                 .likely_end = likely_end};
     mr_range *range;

@@ -1,4 +1,5 @@
-/* An input file's content: its pinned bytes, decompressed, decoded and converted as need be. */
+/* An input file's content: the bytes of its snapshot, decompressed, decoded and converted as need
+ * be. */
 #pragma once
 
 #include "codec/codec.h"

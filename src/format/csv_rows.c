@@ -20,7 +20,7 @@ static const char *row_fault(mr_bytes leftover) {
     return "a quote in this row is never closed";
 }
 
-const mr_record_format mr_csv_format = {
+const mr_format mr_csv_format = {
     .name = "csv",
     .is_text = true,
     .has_rows = true,

@@ -29,7 +29,7 @@ static size_t extent(const mr_format_spec *format, mr_bytes text, bool is_last) 
     return mr_extent_to(text, mr_delimiter_ending(format), is_last);
 }
 
-const mr_record_format mr_delimited_format = {
+const mr_format mr_delimited_format = {
     .name = "delimiter:",
     .is_text = true,
     .has_rows = true,

@@ -33,7 +33,7 @@ static uint64_t count(const mr_format_spec *format, const mr_chunk *chunk) {
     return chunk->bytes.size / format->size;
 }
 
-const mr_record_format mr_fixed_format = {
+const mr_format mr_fixed_format = {
     .name = "fixed:",
     .has_fixed_size = true,
     .parse = parse_size,

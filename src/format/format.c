@@ -3,7 +3,7 @@
 #include "format/content.h"
 #include "format/implementations.h"
 
-static const mr_record_format *const FORMATS[] = {
+static const mr_format *const FORMATS[] = {
     [MR__FRAMING__LINES] = &mr_lines_format,
     [MR__FRAMING__RAW] = &mr_raw_format,
     [MR__FRAMING__FILES] = &mr_files_format,
@@ -15,10 +15,10 @@ static const mr_record_format *const FORMATS[] = {
     [MR__FRAMING__FRAMED] = &mr_framed_format,
 };
 
-/* Options are checked before the app has settled the format, and are then judged as for lines. */
-const mr_record_format *mr_record_format_of(const mr_format_spec *format) {
-    bool is_settled = format->framing != MR__FRAMING__AS_APP && format->framing < MR_COUNT(FORMATS);
-    return is_settled ? FORMATS[format->framing] : &mr_lines_format;
+/* Options are checked before the app has chosen the format, and are then judged as for lines. */
+const mr_format *mr_format_of(const mr_format_spec *format) {
+    bool is_chosen = format->framing != MR__FRAMING__AS_APP && format->framing < MR_COUNT(FORMATS);
+    return is_chosen ? FORMATS[format->framing] : &mr_lines_format;
 }
 
 static Mr__Framing framing_for(mr_input input) {
@@ -26,13 +26,13 @@ static Mr__Framing framing_for(mr_input input) {
     return input == MR_INPUT_FILES ? MR__FRAMING__FILES : MR__FRAMING__RAW;
 }
 
-mr_format_spec mr_format_for(const mr_format_spec *given, mr_input input) {
+mr_format_spec mr_format_spec_for(const mr_format_spec *given, mr_input input) {
     mr_format_spec format = given ? *given : (mr_format_spec)MR__FORMAT__INIT;
     if (format.framing == MR__FRAMING__AS_APP) format.framing = framing_for(input);
     return format;
 }
 
-mr_format_spec mr_format_of_file(const mr_format_spec *format, const mr_input_file *file) {
+mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_input_file *file) {
     if (!file->shape) return *format;
     mr_format_spec framed = MR__FORMAT__INIT;
     framed.framing = MR__FRAMING__FRAMED;
@@ -43,8 +43,8 @@ mr_format_spec mr_format_of_file(const mr_format_spec *format, const mr_input_fi
 }
 
 mr_division mr_input_division(const mr_input_file *input, const mr_format_spec *format) {
-    const mr_format_spec own = mr_format_of_file(format, input);
-    mr_division division = mr_record_format_of(&own)->division(&own, input->size);
+    const mr_format_spec own = mr_format_spec_of_file(format, input);
+    mr_division division = mr_format_of(&own)->division(&own, input->size);
     if (division == MR_DIVIDE_NEVER || mr_input_is_plain(input, &own)) return division;
     return MR_DIVIDE_BY_SCAN;
 }

@@ -1,7 +1,7 @@
 /* The interface of a record format: how a file is divided into splits, how a split is read as
  * chunks of whole records, and what a writer puts after a record.
  *
- * An mr_format_spec holds the user's options, and mr_record_format_of gives the implementation that
+ * An mr_format_spec holds the user's options, and mr_format_of gives the implementation that
  * they choose. Code outside this folder asks about its properties, never which one it is. */
 #pragma once
 
@@ -82,27 +82,28 @@ typedef struct {
     bool (*is_verbatim)(mr_bytes chunk);
     /* Counts the records that start in such a chunk. */
     uint64_t (*count)(const mr_format_spec *format, const mr_chunk *chunk);
-} mr_record_format;
+} mr_format;
 
 /* The implementation that a spec chooses. */
-const mr_record_format *mr_record_format_of(const mr_format_spec *format);
+const mr_format *mr_format_of(const mr_format_spec *format);
 
-/* The job's format, with MR__FRAMING__AS_APP settled. It borrows from `given`, which may be NULL.
+/* The job's format, with the app's choice in place of MR__FRAMING__AS_APP. It borrows from `given`,
+ * which may be NULL.
  */
-mr_format_spec mr_format_for(const mr_format_spec *given, mr_input input);
+mr_format_spec mr_format_spec_for(const mr_format_spec *given, mr_input input);
 
 /* How one of a step's files is read, given the step's format. A framed file is read as it was
  * written, and takes from `format` only the way to cut fields. It borrows from both arguments. */
-mr_format_spec mr_format_of_file(const mr_format_spec *format, const mr_input_file *file);
+mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_input_file *file);
 
 /* Whether each file is one record. */
 static inline bool mr_format_is_per_file(const mr_format_spec *format) {
-    return mr_record_format_of(format)->is_per_file;
+    return mr_format_of(format)->is_per_file;
 }
 
 /* Whether each line is one record. */
 static inline bool mr_format_is_lines(const mr_format_spec *format) {
-    return mr_record_format_of(format)->is_lines;
+    return mr_format_of(format)->is_lines;
 }
 
 /* Whether a field may be in quotes, as in CSV. */
@@ -118,7 +119,7 @@ static inline char mr_format_separator(const mr_format_spec *format) {
 
 /* What to write after a record, for it to be read again in this format. */
 static inline mr_bytes mr_record_ending(const mr_format_spec *format) {
-    return mr_record_format_of(format)->ending(format);
+    return mr_format_of(format)->ending(format);
 }
 
 /* Where a file of a step with this format can be cut as it is stored. */

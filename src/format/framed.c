@@ -218,7 +218,7 @@ static uint64_t count(const mr_format_spec *format, const mr_chunk *chunk) {
     return chunk->sizes.count;
 }
 
-const mr_record_format mr_framed_format = {
+const mr_format mr_framed_format = {
     .division = divide,
     .ending = mr_delimiter_ending,
     .open = open_range,

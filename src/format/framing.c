@@ -6,7 +6,7 @@
 mr_status mr_framing_parse(char *text, mr_format_spec *format, mr_error *err) {
     for (unsigned i = 0; i < mr__framing__descriptor.n_values; i++) {
         format->framing = (Mr__Framing)mr__framing__descriptor.values[i].value;
-        const mr_record_format *kind = mr_record_format_of(format);
+        const mr_format *kind = mr_format_of(format);
         if (format->framing == MR__FRAMING__AS_APP || !kind->name) continue;
         if (!kind->parse && strcmp(text, kind->name) == 0) return MR_OK;
         if (kind->parse && mr_bytes_start_with(mr_str(text), mr_str(kind->name)))

@@ -1,15 +1,15 @@
-/* The implementations of mr_record_format, and the operations that several of them share. */
+/* The implementations of mr_format, and the operations that several of them share. */
 #pragma once
 
 #include "format/format.h"
 
 /* Each is in the file of its family. */
-extern const mr_record_format mr_lines_format, mr_raw_format, mr_line_groups_format;
-extern const mr_record_format mr_csv_format;
-extern const mr_record_format mr_delimited_format;
-extern const mr_record_format mr_fixed_format;
-extern const mr_record_format mr_files_format, mr_paths_format;
-extern const mr_record_format mr_framed_format;
+extern const mr_format mr_lines_format, mr_raw_format, mr_line_groups_format;
+extern const mr_format mr_csv_format;
+extern const mr_format mr_delimited_format;
+extern const mr_format mr_fixed_format;
+extern const mr_format mr_files_format, mr_paths_format;
+extern const mr_format mr_framed_format;
 
 /* The `ending` of records that are written as lines. */
 static inline mr_bytes mr_newline_ending(const mr_format_spec *format) {

@@ -2,12 +2,12 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { MIN_PARKED_FILES = 16384 };
+enum { MIN_FILES_ON_DISK = 16384 };
 
 void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replacement) {
     mr_input_file old = inputs->files[index];
@@ -68,12 +68,12 @@ uint64_t mr_inputs_footprint(const mr_inputs *inputs) {
     return size;
 }
 
-uint64_t mr_inputs_parkable(const mr_inputs *inputs) {
-    return inputs->count >= MIN_PARKED_FILES ? inputs->count * sizeof *inputs->files : 0;
+uint64_t mr_inputs_movable_size(const mr_inputs *inputs) {
+    return inputs->count >= MIN_FILES_ON_DISK ? inputs->count * sizeof *inputs->files : 0;
 }
 
-mr_status mr_inputs_park(mr_inputs *inputs, const char *folder, mr_error *err) {
-    mr_bytes array = {(const char *)inputs->files, mr_inputs_parkable(inputs)};
+mr_status mr_inputs_move_to_disk(mr_inputs *inputs, const char *folder, mr_error *err) {
+    mr_bytes array = {(const char *)inputs->files, mr_inputs_movable_size(inputs)};
     if (array.size == 0) return MR_OK;
     mr_file file;
     MR_TRY(mr_file_open_temporary(&file, folder, err));
@@ -85,12 +85,12 @@ mr_status mr_inputs_park(mr_inputs *inputs, const char *folder, mr_error *err) {
     if (mapping == MAP_FAILED) return mr_wrap(err, "set the list of inputs aside");
     free(inputs->files);
     inputs->files = mapping;
-    inputs->parked = true;
+    inputs->is_on_disk = true;
     return MR_OK;
 }
 
-void mr_inputs_shed(const mr_inputs *inputs) {
-    if (inputs->parked) madvise(inputs->files, mr_inputs_parkable(inputs), MADV_DONTNEED);
+void mr_inputs_release_pages(const mr_inputs *inputs) {
+    if (inputs->is_on_disk) madvise(inputs->files, mr_inputs_movable_size(inputs), MADV_DONTNEED);
 }
 
 void mr_inputs_free(mr_inputs *inputs) {
@@ -101,8 +101,8 @@ void mr_inputs_free(mr_inputs *inputs) {
         if (*inputs->files[i].copy) free(inputs->files[i].copy);
         if (*inputs->files[i].etag) free(inputs->files[i].etag);
     }
-    if (inputs->parked)
-        munmap(inputs->files, mr_inputs_parkable(inputs));
+    if (inputs->is_on_disk)
+        munmap(inputs->files, mr_inputs_movable_size(inputs));
     else
         free(inputs->files);
     free(inputs->streams);

@@ -8,16 +8,16 @@
 typedef struct {
     mr_input_file *files;
     size_t count;
-    size_t *streams; /* The files that are not pinned yet, because they must be spooled. */
+    size_t *streams; /* The files that have no snapshot yet, because they must be spooled. */
     size_t stream_count;
-    bool parked;
+    bool is_on_disk;
 } mr_inputs;
 
 /* Takes over the strings and cuts of `replacement`, which came from mr_message_unpack. */
 void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replacement);
 /* What the name of a stream's copy starts with. */
 #define MR_SPOOL_PREFIX "input-"
-/* Copies the streams that a step reads into `folder`, after which every file is pinned. */
+/* Copies the streams that a step reads into `folder`, after which every file has a snapshot. */
 mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, uint32_t step, mr_error *err);
 
 /* The size of a file's content as its ranges count it, as far as that has been estimated. */
@@ -33,11 +33,14 @@ uint64_t mr_inputs_size(const mr_inputs *inputs);
 uint64_t mr_inputs_identity(const mr_inputs *inputs);
 /* The store of the first remote file, or the local store if there is none. */
 const mr_store *mr_inputs_store(const mr_inputs *inputs);
-/* The heap memory that the listing itself takes, and how much of that parking gives back. */
+/* The heap memory that the listing itself takes. */
 uint64_t mr_inputs_footprint(const mr_inputs *inputs);
-uint64_t mr_inputs_parkable(const mr_inputs *inputs);
+/* How much of that mr_inputs_move_to_disk gives back. */
+uint64_t mr_inputs_movable_size(const mr_inputs *inputs);
 /* Moves a long array of files to a mapping of a nameless file in `folder`, to make room for tasks.
- * It is read as before, and must not be changed. What is read stays in memory until it is shed. */
-mr_status mr_inputs_park(mr_inputs *inputs, const char *folder, mr_error *err);
-void mr_inputs_shed(const mr_inputs *inputs);
+ * It is read as before, and must not be changed. What is read comes back into memory. */
+mr_status mr_inputs_move_to_disk(mr_inputs *inputs, const char *folder, mr_error *err);
+/* Gives back the memory that reading an array on disk has taken. */
+void mr_inputs_release_pages(const mr_inputs *inputs);
+/* Frees the files and leaves the list empty. */
 void mr_inputs_free(mr_inputs *inputs);

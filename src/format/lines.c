@@ -39,7 +39,7 @@ static uint64_t count_lines(const mr_format_spec *format, const mr_chunk *chunk)
     return mr_count_byte(chunk->bytes, '\n');
 }
 
-const mr_record_format mr_lines_format = {
+const mr_format mr_lines_format = {
     .name = "lines",
     .is_text = true,
     .is_lines = true,
@@ -58,7 +58,7 @@ const mr_record_format mr_lines_format = {
     .count = count_lines,
 };
 
-const mr_record_format mr_raw_format = {
+const mr_format mr_raw_format = {
     .name = "raw",
     .is_lines = true,
     .is_made_of_lines = true,
@@ -98,7 +98,7 @@ static uint64_t count_groups(const mr_format_spec *format, const mr_chunk *chunk
     return count_lines(format, chunk) / format->size;
 }
 
-const mr_record_format mr_line_groups_format = {
+const mr_format mr_line_groups_format = {
     .name = "lines:",
     .is_text = true,
     .is_made_of_lines = true,

@@ -5,7 +5,7 @@
 #include "base/process.h"
 #include "base/words.h"
 #include "format/content.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -50,7 +50,7 @@ mr_status mr_local_copy_make(const mr_input_file *input, const char *folder, mr_
     mr_status status = mr_make_folder(own_folder, err);
     if (status == MR_OK) status = mr_file_open(&file, out->copy, MR_CREATE, err);
     if (status == MR_OK) status = download(input, &file, err);
-    if (status == MR_OK) status = mr_input_pin_copy(out, err);
+    if (status == MR_OK) status = mr_input_take_snapshot_of_copy(out, err);
     mr_file_close(&file);
     free(own_folder);
     return status;

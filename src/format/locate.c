@@ -10,6 +10,6 @@ char *mr_place_name(const mr_input_file *input, uint64_t number) {
 
 char *mr_input_locate(mr_line_counter *counter, const mr_input_file *input,
                       const mr_format_spec *format, uint64_t offset) {
-    const mr_format_spec own = mr_format_of_file(format, input);
-    return mr_place_name(input, mr_record_format_of(&own)->number(counter, input, &own, offset));
+    const mr_format_spec own = mr_format_spec_of_file(format, input);
+    return mr_place_name(input, mr_format_of(&own)->number(counter, input, &own, offset));
 }

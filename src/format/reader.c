@@ -13,8 +13,8 @@ static void leave_input(mr_reader *reader) {
 static mr_status take_input(mr_reader *reader, const mr_input_file *input, mr_error *err) {
     leave_input(reader);
     reader->input = input;
-    reader->file_format = mr_format_of_file(&reader->format, input);
-    reader->kind = mr_record_format_of(&reader->file_format);
+    reader->file_format = mr_format_spec_of_file(&reader->format, input);
+    reader->kind = mr_format_of(&reader->file_format);
     if (!mr_input_needs_local_copy(input, &reader->file_format)) return MR_OK;
     MR_TRY(mr_local_copy_make(input, reader->folder ? reader->folder : mr_temporary_folder(),
                               &reader->local_copy, err));

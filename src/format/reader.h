@@ -22,10 +22,10 @@ struct mr_reader {
 
     /* These describe the open file. */
     const mr_input_file *input;
-    mr_format_spec file_format;   /* From mr_format_of_file. */
-    const mr_record_format *kind; /* Its implementation. */
-    size_t bom_size;  /* Of a byte order mark that was dropped from the range's start. */
-    mr_buffer header; /* The file's, if the format has one. */
+    mr_format_spec file_format; /* From mr_format_spec_of_file. */
+    const mr_format *kind;      /* Its implementation. */
+    size_t bom_size;            /* Of a byte order mark that was dropped from the range's start. */
+    mr_buffer header;           /* The file's, if the format has one. */
 
     /* The rest is for the implementations. */
     mr_input_file local_copy;

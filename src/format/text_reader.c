@@ -8,7 +8,7 @@ enum { BOM_SIZE = 3 };
 /* Bytes that end a record wherever they occur, so that a reader can start anywhere. Empty if there
  * are none: a newline in CSV or FASTQ may be in the middle of a record. */
 static mr_bytes landmark_of(const mr_format_spec *format) {
-    const mr_record_format *kind = mr_record_format_of(format);
+    const mr_format *kind = mr_format_of(format);
     return kind->division(format, 0) == MR_DIVIDE_BY_LANDMARK ? kind->ending(format) : mr_str("");
 }
 

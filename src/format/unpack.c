@@ -1,8 +1,8 @@
 #include "format/unpack.h"
 
 #include "base/memory.h"
-#include "format/pin.h"
 #include "format/reader.h"
+#include "format/snapshot.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -35,7 +35,7 @@ mr_status mr_input_decode(mr_input_file *input, const mr_unpack_rules *rules, co
     input->digest = mr_input_identity(input);
     input->copy = (char *)path;
     input->decoded = true;
-    if (status == MR_OK) status = mr_input_pin_copy(input, err);
+    if (status == MR_OK) status = mr_input_take_snapshot_of_copy(input, err);
     input->decoded_size = input->size;
     if (status != MR_OK) unlink(path);
     return status;

@@ -1,7 +1,7 @@
 /* The formats files and paths, in which each file is one record. */
 #include "format/buffered.h"
 #include "format/implementations.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 
 static mr_division divide(const mr_format_spec *format, uint64_t size) {
     return MR_DIVIDE_NEVER;
@@ -49,7 +49,7 @@ static uint64_t count_first_piece(const mr_format_spec *format, const mr_chunk *
     return chunk->offset == 0 && chunk->bytes.size > 0;
 }
 
-const mr_record_format mr_files_format = {
+const mr_format mr_files_format = {
     .name = "files",
     .is_per_file = true,
     .allows_chunks = true,
@@ -73,7 +73,7 @@ static mr_status next_path(mr_reader *reader, mr_chunk *out, mr_error *err) {
     return MR_OK;
 }
 
-const mr_record_format mr_paths_format = {
+const mr_format mr_paths_format = {
     .name = "paths",
     .is_per_file = true,
     .ignores_content = true,

@@ -89,7 +89,7 @@ static mr_status abort_listed(const mr_destination *to, const char *path, mr_sta
     return status;
 }
 
-void mr_staging_settle(const mr_destination *to, mr_staged_files kept) {
+void mr_staging_abort_leftovers(const mr_destination *to, mr_staged_files kept) {
     if (!mr_staging_has_leftovers(to)) return;
     char *path = mr_path_join(to->state, LIST_NAME);
     mr_staged_files sorted = mr_staged_files_by_name(kept);

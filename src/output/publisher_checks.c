@@ -2,7 +2,7 @@
 #include "output/publisher.h"
 
 #include "base/folder.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 #include "output/own_parts.h"
 #include "output/part_name.h"
 
@@ -54,8 +54,8 @@ static int compare_keys(const void *left, const void *right) {
 /* `parts` are in the order of their keys. */
 static bool is_among(const mr_store *store, const mr_input_file *input, const keyed_part *parts,
                      size_t count) {
-    const mr_pin pin = mr_input_get_pin(input);
-    const keyed_part wanted = {.key = store->file_key(input->name, &pin)};
+    const mr_snapshot snapshot = mr_input_get_snapshot(input);
+    const keyed_part wanted = {.key = store->file_key(input->name, &snapshot)};
     const keyed_part *part = bsearch(&wanted, parts, count, sizeof *parts, compare_keys);
     if (!part) return false;
     while (part > parts && part[-1].key == wanted.key) part--;

@@ -40,18 +40,19 @@ mr_status mr_stage_file(const mr_destination *to, const char *path, uint64_t att
 /* Whether DIR's store keeps staged files that nobody commits, at a cost, until they are aborted. If
  * not, there is no need to expect files or to abort leftovers. */
 bool mr_staging_has_leftovers(const mr_destination *to);
-/* Notes that attempts may stage files under these names, so that mr_staging_settle can find those
- * of an attempt that was killed. Call it before they start, and again after aborting leftovers. */
+/* Notes that attempts may stage files under these names, so that mr_staging_abort_leftovers can
+ * find those of an attempt that was killed. Call it before they start, and again after aborting
+ * leftovers. */
 mr_status mr_staging_expect(const mr_destination *to, const mr_strings *names, mr_error *err);
 /* Believes a file that a worker reports only if it can be committed from here, and stamps it. */
 mr_status mr_staged_accept(const mr_destination *to, mr_staged_file *file, mr_error *err);
 
 /* Deletes a file that will not be published. What lies in a remote store is left for
- * mr_staging_settle. */
+ * mr_staging_abort_leftovers. */
 void mr_staged_discard(const mr_destination *to, const mr_staged_file *file);
 
 /* Deletes a file that will not be published, with all else that is staged under its name in a
- * remote store. What that fails to drop is left for mr_staging_settle. */
+ * remote store. What that fails to drop is left for mr_staging_abort_leftovers. */
 void mr_staged_abort(const mr_destination *to, const mr_staged_file *file);
 
 /* Looks for the files that an earlier run accepted. Call order: new, find (any number), free. */
@@ -68,4 +69,4 @@ void mr_staged_finder_free(mr_staged_finder *finder);
 
 /* Aborts whatever was expected and lies staged in a remote store, except for the `kept` files.
  * Call it when no task runs. It can only warn. */
-void mr_staging_settle(const mr_destination *to, mr_staged_files kept);
+void mr_staging_abort_leftovers(const mr_destination *to, mr_staged_files kept);

@@ -29,7 +29,7 @@ static mr_status describe_format(const mr_job_site *site, const mr_description_r
     if (!format->decode) format->decode = "";
     if (!format->encoding) format->encoding = "";
     format->exact_cuts = site->settings->dialect.lines_per_split > 0;
-    const mr_record_format *kind = mr_record_format_of(format);
+    const mr_format *kind = mr_format_of(format);
     if (!kind->has_rows && (format->header || format->skip_rows))
         return mr_error_set(err, MR_USAGE,
                             "--header and --skip-rows need a --format that has rows");
@@ -130,7 +130,7 @@ static mr_status learn_app(const mr_job_site *site, const char *app, mr_descript
     self->app = dialect->plain_app_name ? describe_plain_app(dialect->plain_app_name, info) : info;
     assert(self->app);
     if (self->app->order) self->job.order = self->app->order;
-    self->format = mr_format_for(&self->given_format, (mr_input)self->app->input);
+    self->format = mr_format_spec_for(&self->given_format, (mr_input)self->app->input);
     return MR_OK;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 
 #include <stdlib.h>
 
@@ -82,6 +82,6 @@ uint64_t *mr_task_identities(const mr_plan *plan) {
                                ? add_split(map, plan, &plan->splits.items[task])
                                : mr_hash_number(reduce, mr_plan_index(plan, task));
     tell_twins_apart(identities, mr_plan_maps(plan));
-    mr_inputs_shed(&plan->inputs);
+    mr_inputs_release_pages(&plan->inputs);
     return identities;
 }

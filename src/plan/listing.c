@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "codec/codec.h"
 #include "format/content.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 #include "format/sniff.h"
 
 #include <malloc.h>
@@ -31,19 +31,19 @@ static mr_status fetch_head(mr_input_file *file, mr_error *err) {
     return status;
 }
 
-static mr_status add_file(void *context, const char *path, const mr_pin *pin, const mr_head *head,
-                          mr_error *err) {
+static mr_status add_file(void *context, const char *path, const mr_snapshot *snapshot,
+                          const mr_head *head, mr_error *err) {
     lister *list = context;
     mr_inputs *inputs = list->inputs;
     MR_PUSH(inputs->files, inputs->count, (mr_input_file)MR__INPUT_FILE__INIT);
     mr_input_file *file = &inputs->files[inputs->count - 1];
     file->name = mr_strdup(path);
     file->codec = (mr_codec)mr_compression_by_suffix(path);
-    if (!pin) {
+    if (!snapshot) {
         MR_PUSH(inputs->streams, inputs->stream_count, inputs->count - 1);
         return MR_OK;
     }
-    mr_input_set_pin(file, pin, head);
+    mr_input_set_snapshot(file, snapshot, head);
     if (head->is_known || file->codec || list->fetched_heads == MAX_FETCHED_HEADS) return MR_OK;
     list->fetched_heads++;
     return fetch_head(file, err);
@@ -111,7 +111,7 @@ mr_status mr_inputs_list(char *const *arguments, size_t count, const char *outpu
                        : add_argument(&list, arguments[i], err));
         while (first < out->count) out->files[first++].input = (uint32_t)i;
     }
-    if (mr_inputs_parkable(out) > 0) malloc_trim(0); /* A large folder's names leave a hole. */
+    if (mr_inputs_movable_size(out) > 0) malloc_trim(0); /* A large folder's names leave a hole. */
     return MR_OK;
 }
 

@@ -33,7 +33,7 @@ static bool is_missed_by(const mr_format_spec *format, Mr__Content content) {
     bool looks_for_cr = memchr(delimiter.data, '\r', delimiter.size);
     switch (content) {
     case MR__CONTENT__WIDE_TEXT: return !*format->encoding;
-    case MR__CONTENT__CR_LINES: return mr_record_format_of(format)->is_made_of_lines;
+    case MR__CONTENT__CR_LINES: return mr_format_of(format)->is_made_of_lines;
     case MR__CONTENT__CRLF_LINES:
         return !looks_for_cr && delimiter.size > 1 &&
                memchr(delimiter.data + 1, '\n', delimiter.size - 1);
@@ -59,7 +59,7 @@ static const char *const ADVICE[] = {
 
 mr_status mr_inputs_check(const mr_inputs *inputs, const mr_format_spec *given,
                           const mr_format_spec *format, bool *not_utf8, mr_error *err) {
-    if (*format->decode || !mr_record_format_of(given)->is_text || mr_format_is_per_file(format))
+    if (*format->decode || !mr_format_of(given)->is_text || mr_format_is_per_file(format))
         return MR_OK;
     bool warned[MR_COUNT(ADVICE)] = {false};
     for (size_t i = 0; i < inputs->count; i++) {

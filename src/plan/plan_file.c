@@ -63,7 +63,7 @@ mr_status mr_plan_save(const mr_plan *plan, const mr_settings *settings, const c
     if (status == MR_OK) status = add_piece(&file, &rest, &packed, true, err);
     mr_file_close(&file);
     mr_buffer_free(&packed);
-    mr_inputs_shed(&plan->inputs);
+    mr_inputs_release_pages(&plan->inputs);
     free(path);
     return status;
 }
@@ -87,7 +87,7 @@ static bool take_plan(const mr_stored_plan *stored, mr_plan *plan) {
         return false;
     plan->job = *stored->job;
     plan->app = stored->app;
-    plan->format = mr_format_for(plan->job.format, (mr_input)plan->app->input);
+    plan->format = mr_format_spec_for(plan->job.format, (mr_input)plan->app->input);
     for (size_t i = 0; i < stored->n_files; i++)
         MR_PUSH(plan->inputs.files, plan->inputs.count, *stored->files[i]);
     for (size_t i = 0; i < stored->n_splits; i++) {

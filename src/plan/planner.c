@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "format/content.h"
 #include "format/format.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 #include "plan/estimate.h"
 #include "plan/oddities.h"
 #include "plan/partitions.h"
@@ -67,11 +67,11 @@ static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *
                            mr_size_text(for_codecs).text);
 }
 
-static uint64_t parked_listing(const mr_inputs *inputs) {
-    return mr_inputs_footprint(inputs) - mr_inputs_parkable(inputs);
+static uint64_t resident_listing(const mr_inputs *inputs) {
+    return mr_inputs_footprint(inputs) - mr_inputs_movable_size(inputs);
 }
 
-/* Until it is parked, the whole listing is in memory. */
+/* Until it is moved to disk, the whole listing is in memory. */
 static mr_status check_room_to_list(const mr_plan *plan, mr_error *err) {
     uint64_t least = COORDINATOR_MEMORY + mr_inputs_footprint(&plan->inputs);
     if (least <= plan->memory) return MR_OK;
@@ -139,7 +139,7 @@ mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *input
     *inputs = (mr_inputs){0};
     MR_TRY(examine_inputs(self, code, err));
     /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
-    MR_TRY(plan_budget(self, parked_listing(&plan->inputs), plan, err));
+    MR_TRY(plan_budget(self, resident_listing(&plan->inputs), plan, err));
     MR_TRY(check_room_to_list(plan, err));
     choose_sizes(self, site->slots ? site->slots : plan->budget.slots);
     return MR_OK;
@@ -207,7 +207,7 @@ mr_status mr_planner_take_unpacked(mr_planner *planner, uint32_t task, uint64_t 
     take_cuts(file, result->unpacked);
     if (!result->unpacked->is_copied) return MR_OK;
     mr_input_set_decoded(file, mr_job_output_path(&planner->before.job, attempt), result->size);
-    return mr_input_pin_copy(file, err);
+    return mr_input_take_snapshot_of_copy(file, err);
 }
 
 void mr_planner_assume_unpacked(mr_planner *planner, uint32_t task, const mr_task_result *result) {
@@ -243,9 +243,9 @@ static mr_status divide_work(mr_planner *self, mr_error *err) {
     job->digests_shares =
         site->settings->incremental && plan->splits.count * job->partitions <= MAX_SHARES;
     mr_describe_parts(self->steps, self->id, mr_plan_maps(plan), job);
-    MR_TRY(plan_budget(self, parked_listing(&plan->inputs), plan, err));
+    MR_TRY(plan_budget(self, resident_listing(&plan->inputs), plan, err));
     if (site->is_trial) return MR_OK; /* It puts small files in the place of large ones. */
-    return mr_inputs_park(&plan->inputs, site->destination.state, err);
+    return mr_inputs_move_to_disk(&plan->inputs, site->destination.state, err);
 }
 
 mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *err) {
@@ -266,7 +266,7 @@ mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *e
     plan->job.sampled_keys = sampling->keys_per_task;
     *out = plan;
     uint64_t listing =
-        parked_listing(&main->inputs) + sampling->files.count * sizeof(mr_input_file);
+        resident_listing(&main->inputs) + sampling->files.count * sizeof(mr_input_file);
     return plan_budget(planner, listing, plan, err);
 }
 

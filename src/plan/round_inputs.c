@@ -1,7 +1,7 @@
 #include "plan/round_inputs.h"
 
 #include "base/hash.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 #include "plan/identity.h"
 #include "plan/parts.h"
 
@@ -94,7 +94,7 @@ static mr_status add_parts(const mr_job_site *site, const mr_round_record *recor
             file->shape = mr_message_copy(part->shape);
             file->decoded_size = part->text_size;
         }
-        MR_TRY(mr_input_pin_copy(file, err));
+        MR_TRY(mr_input_take_snapshot_of_copy(file, err));
     }
     return MR_OK;
 }

@@ -104,7 +104,7 @@ void mr_sampling_plan(mr_sampling *sampling, const mr_inputs *inputs, const mr_f
         add_input(sampling, files, format, MR_MAX((uint64_t)(share * (double)windows), 1));
         first += files.count;
     }
-    mr_inputs_shed(inputs);
+    mr_inputs_release_pages(inputs);
 }
 
 /* A key, and how many sampled keys it stands for, times keys_per_task. */

@@ -93,7 +93,7 @@ mr_split mr_split_expand(const mr_inputs *inputs, const mr_split_plan *plan) {
         copies[i].n_cuts = 0;
         split.files[i] = &copies[i];
     }
-    mr_inputs_shed(inputs);
+    mr_inputs_release_pages(inputs);
     split.offset = plan->offset;
     split.length = plan->length;
     return split;

@@ -96,7 +96,7 @@ bool mr_round_may_be_last(const mr_steps *steps, mr_round_id id) {
 
 /* Whether the options say how to cut text into records, rather than what a record holds. */
 static bool cuts_text(const mr_format_spec *format) {
-    const mr_record_format *kind = mr_record_format_of(format);
+    const mr_format *kind = mr_format_of(format);
     return format->skip_rows > 0 || *format->decode || *format->encoding ||
            !(kind->is_lines || mr_format_quotes_fields(format));
 }
@@ -107,7 +107,7 @@ static bool runs_programs(const mr_description *code) {
 }
 
 static bool reads_raw_lines(const mr_description *code) {
-    const mr_record_format *kind = mr_record_format_of(&code->format);
+    const mr_format *kind = mr_format_of(&code->format);
     return kind->is_lines && !kind->drops_cr;
 }
 

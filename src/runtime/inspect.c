@@ -58,7 +58,7 @@ static ProtobufCBinaryData copy_header(const mr_reader *reader, mr_bytes records
 static mr_status preview_input(mr_runtime *runtime, const mr_job *job, const mr_inputs *inputs,
                                uint32_t input, mr_job *answer, mr_error *err) {
     const mr_inputs files = mr_inputs_numbered(inputs, input);
-    mr_reader reader = {.format = mr_format_for(job->format, runtime->traits.input),
+    mr_reader reader = {.format = mr_format_spec_for(job->format, runtime->traits.input),
                         .decoder_memory = UINT64_MAX};
     mr_bytes records;
     const mr_reader *found = glance(&reader, &files, &records) ? &reader : NULL;

@@ -1,6 +1,6 @@
 #include "runtime/program.h"
 
-#include "format/pin.h"
+#include "format/snapshot.h"
 #include "runtime/command/commands.h"
 #include "runtime/command/filter.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 #include "plan/plan_file.h"
 
 #include <stdlib.h>

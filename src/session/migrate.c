@@ -365,7 +365,7 @@ static int compare_step_parts(const void *a, const void *b) {
     return strcmp((*(mr_step_part *const *)a)->name, (*(mr_step_part *const *)b)->name);
 }
 
-static void settle_step_parts(const old_round *round, bool has_parts, uint64_t old_digest) {
+static void keep_or_drop_step_parts(const old_round *round, bool has_parts, uint64_t old_digest) {
     mr_round_record *record = round->record;
     if (has_parts && record->n_step_parts == round->parts.count && record->n_step_parts > 0) {
         qsort(record->step_parts, record->n_step_parts, sizeof(mr_step_part *), compare_step_parts);
@@ -434,7 +434,7 @@ static mr_status migrate_earlier_round(migration *self, old_round *round, size_t
     mr_old_journal journal = mr_old_journal_read(round->state);
     mr_status status = migrate_journal(self, round, &journal, err);
     mr_old_journal_free(&journal);
-    settle_step_parts(round, has_parts, digest);
+    keep_or_drop_step_parts(round, has_parts, digest);
     return status;
 }
 

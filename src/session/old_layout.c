@@ -2,7 +2,7 @@
 
 #include "base/folder.h"
 #include "base/hash.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 #include "output/part_name.h"
 #include "output/part_writer.h"
 #include "plan/identity.h"

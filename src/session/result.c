@@ -74,8 +74,8 @@ mr_status mr_print_result(const mr_workspace *workspace, const mr_round_record *
 /* A job that was stopped, or that failed only to publish, is likely to be resumed. Any other may
  * never be, so its parts must not be left to be paid for. Named outputs stay, since making them
  * again could take every round. */
-void mr_settle_result(const mr_workspace *workspace, const mr_rounds *rounds, bool are_all_done,
-                      mr_staged_files unfinished, mr_status outcome) {
+void mr_drop_unused_files(const mr_workspace *workspace, const mr_rounds *rounds, bool are_all_done,
+                          mr_staged_files unfinished, mr_status outcome) {
     mr_staged_files kept = outcome == MR_OK ? (mr_staged_files){0} : files_of(rounds, are_all_done);
     size_t dropped = 0;
     for (size_t i = 0; i < unfinished.count; i++) {
@@ -85,7 +85,7 @@ void mr_settle_result(const mr_workspace *workspace, const mr_rounds *rounds, bo
             dropped++;
     }
     const mr_destination *to = &workspace->site.destination;
-    mr_staging_settle(to, kept);
+    mr_staging_abort_leftovers(to, kept);
     if (mr_staging_has_leftovers(to) && dropped > 0)
         mr_log("dropped %zu finished part%s from %s, which --resume will make again", dropped,
                mr_plural(dropped), mr_store_for(to->folder)->name);

@@ -13,7 +13,7 @@ mr_status mr_print_result(const mr_workspace *workspace, const mr_round_record *
                           mr_error *err);
 /* Drops what a job with this outcome has staged in a remote store and has no more use for.
  * `unfinished` are the files of a round that was cut short. Call it when no task runs. */
-void mr_settle_result(const mr_workspace *workspace, const mr_rounds *rounds, bool are_all_done,
-                      mr_staged_files unfinished, mr_status outcome);
+void mr_drop_unused_files(const mr_workspace *workspace, const mr_rounds *rounds, bool are_all_done,
+                          mr_staged_files unfinished, mr_status outcome);
 /* The file that lists the skipped records. The caller frees it. */
 char *mr_skipped_path(const mr_workspace *workspace);

@@ -133,7 +133,8 @@ static mr_status run(mr_session *self, mr_error *err) {
     const mr_status outcome = run_to_result(self, err);
     if (!workspace->is_taken_over) return outcome;
     err->code = outcome;
-    mr_settle_result(workspace, &self->rounds, mr_session_is_over(self), self->unfinished, outcome);
+    mr_drop_unused_files(workspace, &self->rounds, mr_session_is_over(self), self->unfinished,
+                         outcome);
     mr_monitor_conclude(&self->monitor, err);
     if (outcome == MR_STOPPED) mr_interrupt_exit(mr_pool_stop_signal(self->pool));
     if (outcome != MR_OK) {

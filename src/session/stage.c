@@ -5,7 +5,7 @@
 #include "coordinator/recall.h"
 #include "session/sections.h"
 
-enum { SETTLING_MS = 250 };
+enum { WORKER_WAIT_MS = 250 };
 
 mr_status mr_stage_open(mr_stage *stage, mr_session *session, mr_round_id round,
                         const mr_plan *plan, mr_error *err) {
@@ -80,9 +80,9 @@ static void tell_monitor(mr_stage *self, void (*tell)(mr_monitor *, const mr_job
 }
 
 /* Workers take a moment to turn to a new stage, and should not seem to be missing meanwhile. */
-static bool is_settling(const mr_stage *self) {
+static bool awaits_workers(const mr_stage *self) {
     return self->session->monitor.due_ms > 0 && self->dispatcher.live_workers == 0 &&
-           mr_now_ms() < self->tally.round_started_ms + SETTLING_MS;
+           mr_now_ms() < self->tally.round_started_ms + WORKER_WAIT_MS;
 }
 
 /* In this order, so that the status never claims more than a resume would keep. */
@@ -90,11 +90,11 @@ static mr_status checkpoint(void *owner, uint64_t *wake_at_ms, mr_error *err) {
     mr_stage *self = owner;
     const mr_monitor *monitor = &self->session->monitor;
     if (self->ledger.journal) MR_TRY(mr_journal_commit(self->ledger.journal, err));
-    const bool waits = is_settling(self);
+    const bool waits = awaits_workers(self);
     if (mr_now_ms() >= monitor->due_ms && !waits) tell_monitor(self, mr_monitor_show);
     mr_reclaim(&self->reclaimer, &self->dispatcher, self->ledger.journal != NULL);
-    *wake_at_ms =
-        MR_MIN(*wake_at_ms, waits ? self->tally.round_started_ms + SETTLING_MS : monitor->due_ms);
+    *wake_at_ms = MR_MIN(*wake_at_ms,
+                         waits ? self->tally.round_started_ms + WORKER_WAIT_MS : monitor->due_ms);
     return MR_OK;
 }
 

@@ -35,7 +35,7 @@ void mr_print_plan(const mr_plan *plan) {
 static void add_comparison(mr_buffer *text, size_t file_count, const mr_store *store,
                            const mr_code *code, const mr_job *job) {
     add_count(text, "\n  compared: ", file_count, "input file");
-    mr_buffer_printf(text, " (%s); %s", store->pinned_facts, code->summary);
+    mr_buffer_printf(text, " (%s); %s", store->snapshot_facts, code->summary);
     for (size_t i = 0; i < code->files.count; i++)
         mr_buffer_printf(text, "; %s", code->files.items[i]);
     for (size_t i = 0; i < job->n_params; i++) mr_buffer_printf(text, "; -p %s", job->params[i]);
@@ -97,7 +97,7 @@ void mr_print_resumption(const mr_stage *stage, const mr_choices *earlier) {
     else if (!mr_plan_has_same_code(plan, earlier, MR_REDUCE))
         mr_buffer_printf(&text, "\n  the reducer has changed");
     mr_list_gone_inputs(stage, &text);
-    mr_inputs_shed(&plan->inputs);
+    mr_inputs_release_pages(&plan->inputs);
     log_text(&text);
 }
 

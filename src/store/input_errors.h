@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* Says that a pinned file has changed. `how` is a word such as "removed". */
+/* Says that a file has changed since its snapshot. `how` is a word such as "removed". */
 static inline mr_status mr_input_changed(const char *name, const char *how, mr_error *err) {
     return mr_error_set(err, MR_BAD_INPUT,
                         "%s was %s during the job; run it again once the input has settled", name,

@@ -1,8 +1,8 @@
 /* A place where files are kept: the local file system, or S3. A path's scheme picks its store.
  *
- * A file is read through a pin, so that every task sees the same bytes. It is written on a local
- * disk, then staged, and at last committed, which makes all of it appear at once. Any process can
- * commit what another has staged. Every error names the path. */
+ * A file is read through a snapshot of its facts, so that every task sees the same bytes. It is
+ * written on a local disk, then staged, and at last committed, which makes all of it appear at
+ * once. Any process can commit what another has staged. Every error names the path. */
 #pragma once
 
 #include "base/buffer.h"
@@ -35,7 +35,7 @@ typedef struct {
     uint64_t size, inode, modified_ns, changed_ns;
     uint64_t fingerprint; /* Of its first and last bytes. */
     char *etag;
-} mr_pin;
+} mr_snapshot;
 
 /* A file's first bytes, if the store came by them at no cost. */
 typedef struct {
@@ -49,26 +49,27 @@ typedef struct {
     const char *argument;      /* A file, a folder or a glob. */
     bool is_literal;           /* It is no glob, whatever characters it holds. */
     const char *output_folder; /* Never entered. It may be NULL, absent, or on another store. */
-    /* Is lent each file, in input order. `pin` is NULL for a stream, such as a pipe. */
-    mr_status (*found)(void *context, const char *path, const mr_pin *pin, const mr_head *head,
-                       mr_error *err);
+    /* Is lent each file, in input order. `snapshot` is NULL for a stream, such as a pipe. */
+    mr_status (*found)(void *context, const char *path, const mr_snapshot *snapshot,
+                       const mr_head *head, mr_error *err);
     void *context;
 } mr_input_search;
 
-/* Which bytes of a pinned file to read. */
+/* Which bytes of a file to read. */
 typedef struct {
     const char *path;
     const char *name; /* What errors call it. */
-    mr_pin pin;
+    mr_snapshot snapshot;
     uint64_t offset;
-    uint64_t likely_end; /* A hint. Reading may go on as far as the pinned size. */
+    uint64_t likely_end; /* A hint. Reading may go on as far as the snapshot's size. */
 } mr_range_request;
 
-/* A pinned file's bytes. If the file has changed, `read` or `verify` fails with MR_BAD_INPUT. */
+/* A file's bytes. If it has changed since its snapshot, `read` or `verify` fails with MR_BAD_INPUT.
+ */
 typedef struct mr_range mr_range;
 struct mr_range {
     mr_stream stream;
-    /* Fails if what has been read may not be the bytes that were pinned. */
+    /* Fails if what has been read may not be the bytes of the snapshot. */
     mr_status (*verify)(mr_range *range, mr_error *err);
     uint64_t position; /* Of the next byte, in the file. */
 };
@@ -96,10 +97,10 @@ typedef struct {
     bool needs_abort;
     /* Only the files that were committed have a stamp, so the stamp tells who wrote a file. */
     bool marks_files;
-    uint64_t library_memory;  /* What using it takes once on each machine. */
-    uint64_t client_memory;   /* What it takes in each process besides. */
-    const char *pinned_facts; /* What a pin compares, in words. */
-    const char *requirement;  /* What every machine needs in order to reach it, in words. */
+    uint64_t library_memory;    /* What using it takes once on each machine. */
+    uint64_t client_memory;     /* What it takes in each process besides. */
+    const char *snapshot_facts; /* What a snapshot compares, in words. */
+    const char *requirement;    /* What every machine needs in order to reach it, in words. */
 
     /* Reading. */
 
@@ -110,11 +111,13 @@ typedef struct {
     mr_status (*stat)(const char *path, mr_entry *out, bool *exists, mr_error *err);
     /* Fails if this machine cannot read the file. */
     mr_status (*check_readable)(const char *path, mr_error *err);
-    /* Finds and pins inputs. Within a folder, names that start with . or _ are passed over. */
+    /* Finds inputs and takes their snapshots. Within a folder, names that start with . or _ are
+     * passed over. */
     mr_status (*find_inputs)(const mr_input_search *search, mr_error *err);
-    /* Pins one file. The caller frees out->etag. If `is_stream` is not NULL, a file whose size
-     * cannot be trusted, as under /proc, sets it and is no error. */
-    mr_status (*pin)(const char *path, mr_pin *out, mr_head *head, bool *is_stream, mr_error *err);
+    /* Takes a snapshot of one file. The caller frees out->etag. If `is_stream` is not NULL, a file
+     * whose size cannot be trusted, as under /proc, sets it and is no error. */
+    mr_status (*take_snapshot)(const char *path, mr_snapshot *out, mr_head *head, bool *is_stream,
+                               mr_error *err);
     /* Borrows the request's strings. The caller closes (*out)->stream. */
     mr_status (*open)(const mr_range_request *request, mr_range **out, mr_error *err);
 
@@ -123,8 +126,8 @@ typedef struct {
     /* Whether `path` could be a name of some file under `folder`. */
     bool (*may_hold)(const char *folder, const char *path);
     /* A number that all the names of one file share, and that few other files have. `known` is the
-     * file's pin, which may save looking at it, or NULL. */
-    uint64_t (*file_key)(const char *path, const mr_pin *known);
+     * file's snapshot, which may save looking at it, or NULL. */
+    uint64_t (*file_key)(const char *path, const mr_snapshot *known);
     /* Whether both paths name the same file. The second may be another store's. */
     bool (*is_same_file)(const char *path, const char *other);
 

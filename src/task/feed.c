@@ -1,9 +1,8 @@
 #include "task/feed.h"
 
 mr_feed mr_feed_new(mr_runtime *runtime, mr_account *account, uint64_t decoder_memory) {
-    const mr_format_spec format = mr_format_for(account->job->format, runtime->traits.input);
-    const bool in_pieces =
-        runtime->traits.maps_pieces && mr_record_format_of(&format)->allows_pieces;
+    const mr_format_spec format = mr_format_spec_for(account->job->format, runtime->traits.input);
+    const bool in_pieces = runtime->traits.maps_pieces && mr_format_of(&format)->allows_pieces;
     return (mr_feed){.runtime = runtime,
                      .account = account,
                      .reader = {.format = format,

@@ -11,7 +11,7 @@ static mr_status unpack(mr_task_attempt *attempt, mr_input_file *file, const cha
                         mr_task_result *result) {
     mr_account *account = &attempt->account;
     const mr_job *job = account->job;
-    const mr_format_spec format = mr_format_for(job->format, attempt->runtime->traits.input);
+    const mr_format_spec format = mr_format_spec_for(job->format, attempt->runtime->traits.input);
     const mr_unpack_rules rules = {.format = &format,
                                    .split_size = job->cut_size,
                                    .records_per_split = job->cut_records,

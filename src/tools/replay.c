@@ -6,7 +6,7 @@
 #include "coordinator/blame.h"
 #include "coordinator/job_folder.h"
 #include "coordinator/suspects.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 #include "format/unpack.h"
 #include "output/part_writer.h"
 #include "plan/budget.h"
@@ -56,10 +56,10 @@ static mr_status restore_copy(replayer *self, mr_input_file *file, mr_error *err
     if (!file->decoded)
         return mr_error_set(err, MR_FAILED, "%s was a pipe, and its copy went when the job ended",
                             file->name);
-    bool pinned;
+    bool is_regular;
     file->decoded = false;
     file->copy = "";
-    MR_TRY(mr_input_pin(file, &pinned, err));
+    MR_TRY(mr_input_take_snapshot(file, &is_regular, err));
     char *path = own(self, mr_sprintf("%s/unpacked-%zu", self->scratch.state, self->owned.count));
     return mr_input_decode(
         file, &(mr_unpack_rules){&self->plan.format, .decoder_memory = UINT64_MAX}, path, err);
@@ -81,7 +81,7 @@ static mr_status run_task(replayer *self, const mr_job *job, mr_phase phase, uin
         assignment.split = &split;
     }
     if (self->suspects) {
-        mr_suspects_brief(self->suspects, self->stored->skip_bad_records, &assignment);
+        mr_suspects_fill_assignment(self->suspects, self->stored->skip_bad_records, &assignment);
         assignment.skips_bad_files = self->stored->skip_bad_files;
     }
     mr_progress progress;

@@ -82,7 +82,7 @@ static char *locate_failure(const mr_task_attempt *attempt) {
         progress->file >= assignment->split->n_files)
         return NULL;
     const mr_format_spec format =
-        mr_format_for(attempt->account.job->format, attempt->runtime->traits.input);
+        mr_format_spec_for(attempt->account.job->format, attempt->runtime->traits.input);
     return mr_input_locate(&(mr_line_counter){0}, assignment->split->files[progress->file], &format,
                            progress->offset);
 }

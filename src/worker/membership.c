@@ -14,7 +14,7 @@
 
 typedef struct {
     const mr_worker_options *options;
-    mr_scratch *scratch;
+    mr_local_folder *local;
     mr_connection *coordinator;
     mr_slots *slots;
     uint64_t heartbeat_at_ms; /* NO_HEARTBEAT unless it is registered for a stage. */
@@ -64,7 +64,7 @@ static void register_for_stage(member *self) {
     introduction.n_near = options->near.count;
     if (self->site.port) {
         introduction.shuffle_address = self->site.shuffle_address;
-        introduction.outputs = mr_scratch_outputs(self->scratch, &introduction.n_outputs);
+        introduction.outputs = mr_local_folder_outputs(self->local, &introduction.n_outputs);
     }
     send_request(self, MR_REQUEST(REGISTER_WORKER, .register_worker = &introduction));
     free(introduction.outputs);
@@ -115,7 +115,7 @@ static mr_status take_setup(member *self, const mr_reply *reply, mr_error *err) 
     }
     self->is_resumable = setup->resumable;
     MR_TRY(mr_site_prepare(&self->site, setup, &self->budget, err));
-    mr_mirror_choose(&self->mirror, setup, self->scratch->folder.path);
+    mr_mirror_choose(&self->mirror, setup, self->local->folder.path);
     self->missing_file = 0;
     return fetch_code(self, err);
 }
@@ -147,7 +147,7 @@ static void take_map_outputs(member *self, const mr_reply *lent) {
 /* Deleting a whole stage's output can take longer than a lease. */
 static void discard(member *self, const mr_attempt_list *attempts) {
     for (size_t i = 0; self->site.port && i < attempts->n_ids; i++) {
-        mr_scratch_discard(self->scratch, attempts->ids[i]);
+        mr_local_folder_discard(self->local, attempts->ids[i]);
         beat_if_due(self);
     }
 }
@@ -221,9 +221,9 @@ static bool is_sender(void *owner, pid_t child) {
 }
 
 mr_status mr_work_for_coordinator(const mr_worker_options *options, mr_loop *loop, mr_link link,
-                                  mr_scratch *scratch, mr_error *err) {
+                                  mr_local_folder *local, mr_error *err) {
     member self = {.options = options,
-                   .scratch = scratch,
+                   .local = local,
                    .heartbeat_at_ms = NO_HEARTBEAT,
                    .outcome = err,
                    .is_remote = link.tls != NULL,
@@ -231,10 +231,8 @@ mr_status mr_work_for_coordinator(const mr_worker_options *options, mr_loop *loo
     if (self.is_remote) {
         mr_tcp_limit_silence(link.fd, MR_LEASE_MS);
         self.coordinator_end = mr_tcp_far_end(link.fd);
-        self.site = (mr_site){.options = options,
-                              .loop = loop,
-                              .scratch = scratch,
-                              .own_end = mr_tcp_near_end(link.fd)};
+        self.site = (mr_site){
+            .options = options, .loop = loop, .local = local, .own_end = mr_tcp_near_end(link.fd)};
     }
     self.coordinator = mr_connection_new(loop, link, &COORDINATOR_HANDLER, &self);
     self.slots =
@@ -248,7 +246,7 @@ mr_status mr_work_for_coordinator(const mr_worker_options *options, mr_loop *loo
     mr_site_close(&self.site);
     /* Before hanging up, which is what the coordinator waits for. */
     if (err->code != MR_CLOSED || !self.is_resumable)
-        mr_scratch_close(scratch, self.is_resumable && err->code != MR_FINISHED);
+        mr_local_folder_close(local, self.is_resumable && err->code != MR_FINISHED);
     mr_connection_free(self.coordinator);
     return err->code;
 }

@@ -16,7 +16,7 @@ typedef struct {
     uint64_t contents; /* A hash of what is under the root, so that a later stage can keep it. */
 } mr_mirror;
 
-/* Settles which of a stage's files cannot be used where this machine has them. */
+/* Decides which of a stage's files cannot be used where this machine has them. */
 void mr_mirror_choose(mr_mirror *mirror, const mr_stage_setup *setup, const char *folder);
 /* Finds the first of those, from *index on, of which the folder has no copy. Returns the path that
  * the copy is to have, which the caller frees; or NULL if none is missing. */

@@ -16,18 +16,18 @@ enum {
     MAX_SENDERS = 64,
 };
 
-static mr_status open_scratch(mr_site *site, const mr_stage_setup *setup, mr_error *err) {
-    mr_scratch *scratch = site->scratch;
+static mr_status open_local_folder(mr_site *site, const mr_stage_setup *setup, mr_error *err) {
+    mr_local_folder *local = site->local;
     const char *given = site->options->scratch ? site->options->scratch : setup->scratch;
-    if (scratch->folder.path && !mr_has_suffix(scratch->folder.path, setup->folder_name)) {
+    if (local->folder.path && !mr_has_suffix(local->folder.path, setup->folder_name)) {
         mr_site_close(site); /* The port serves that folder. */
-        mr_scratch_close(scratch, false);
+        mr_local_folder_close(local, false);
     }
-    if (!scratch->folder.path && mr_scratch_open(scratch, *given ? given : mr_temporary_folder(),
-                                                 setup->folder_name, err) != MR_OK)
+    if (!local->folder.path && mr_local_folder_open(local, *given ? given : mr_temporary_folder(),
+                                                    setup->folder_name, err) != MR_OK)
         return mr_error_append(err, "; give the worker another --scratch");
     if (*given || setup->job->network_shuffle || !*setup->marker)
-        mr_message_set_text(&setup->job->local_folder, scratch->folder.path);
+        mr_message_set_text(&setup->job->local_folder, local->folder.path);
     return MR_OK;
 }
 
@@ -56,7 +56,7 @@ static mr_status open_port(mr_site *site, const mr_stage_setup *setup, uint32_t 
     memcpy(announced.port, mr_tcp_near_end(listener).port, sizeof announced.port);
     site->shuffle_address = mr_endpoint_text(&announced);
     site->port = mr_shuffle_port_new(site->loop, listener, options->secret,
-                                     site->scratch->folder.path, senders);
+                                     site->local->folder.path, senders);
     return MR_OK;
 }
 
@@ -74,7 +74,7 @@ mr_status mr_site_prepare(mr_site *site, mr_stage_setup *setup, mr_budget *budge
     MR_TRY(mr_budget_plan(whole->slots, whole->memory,
                           TLS_MEMORY + for_store + senders * SENDER_MEMORY, mr_codec_memory(job),
                           budget, err));
-    MR_TRY(open_scratch(site, setup, err));
+    MR_TRY(open_local_folder(site, setup, err));
     if (site->port || !job->network_shuffle) return MR_OK;
     return open_port(site, setup, (uint32_t)senders, err);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "rpc/rpc.h"
-#include "worker/scratch.h"
+#include "worker/local_folder.h"
 #include "worker/shuffle_port.h"
 #include "worker/worker.h"
 
@@ -11,8 +11,8 @@
 typedef struct {
     const mr_worker_options *options;
     mr_loop *loop;
-    mr_scratch *scratch; /* It may be open from an earlier coordinator's job. */
-    mr_endpoint own_end; /* Of the connection to the coordinator. */
+    mr_local_folder *local; /* It may be open from an earlier coordinator's job. */
+    mr_endpoint own_end;    /* Of the connection to the coordinator. */
 
     mr_shuffle_port *port; /* NULL until a stage shuffles by network. */
     char *shuffle_address; /* The port's, as others are to be told it. */

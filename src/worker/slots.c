@@ -330,7 +330,7 @@ void mr_slots_begin_stage(mr_slots *slots, const mr_job *job, const mr_budget *b
     for (uint32_t i = 0; i < slots->count; i++) {
         slot *self = slots->items[i];
         self->has_job = self->has_map_outputs = false;
-        /* Its outputs were settled when it started. */
+        /* Its outputs were fixed when it started. */
         if (self->pid && !self->busy && !self->capture && *job->log_folder) bury(self);
         /* At once, since one that gets no task must give up its memory too. */
         if (self->pid && budget->task_memory != slots->task_memory)

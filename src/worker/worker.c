@@ -37,13 +37,12 @@ static mr_status find_coordinator(const mr_worker_options *options, uint64_t pat
 }
 
 static mr_status serve_coordinators(const mr_worker_options *options, mr_loop *loop,
-                                    mr_scratch *scratch, mr_error *err) {
+                                    mr_local_folder *local, mr_error *err) {
     for (uint64_t patience_ms = options->join_patience_ms;;
          patience_ms = options->rejoin_patience_ms) {
         mr_link link;
         MR_TRY(find_coordinator(options, patience_ms, loop, &link, err));
-        if (mr_work_for_coordinator(options, loop, link, scratch, err) != MR_CLOSED)
-            return err->code;
+        if (mr_work_for_coordinator(options, loop, link, local, err) != MR_CLOSED) return err->code;
         if (options->secret && !options->attached)
             mr_log("lost the coordinator (%s); looking for it for %g s", err->message,
                    (double)options->rejoin_patience_ms / 1000);
@@ -54,13 +53,13 @@ static mr_status serve_coordinators(const mr_worker_options *options, mr_loop *l
 
 mr_status mr_worker_run(const mr_worker_options *options, mr_error *err) {
     mr_loop loop;
-    mr_scratch scratch = {0};
+    mr_local_folder local = {0};
     mr_status status = mr_loop_open(&loop, err);
     bool is_launched = options->attached && options->secret;
     struct event *parent_watch = status == MR_OK && is_launched ? mr_parent_watch_new(&loop) : NULL;
-    if (status == MR_OK) status = serve_coordinators(options, &loop, &scratch, err);
+    if (status == MR_OK) status = serve_coordinators(options, &loop, &local, err);
     if (parent_watch) event_free(parent_watch);
-    mr_scratch_close(&scratch, options->attached || status != MR_CLOSED);
+    mr_local_folder_close(&local, options->attached || status != MR_CLOSED);
     mr_loop_close(&loop);
     return status == MR_FINISHED ? MR_OK : status;
 }

@@ -13,8 +13,8 @@
 #include "support.h"
 
 #include "format/framed_writer.h"
-#include "format/pin.h"
 #include "format/reader.h"
+#include "format/snapshot.h"
 
 enum { MAX_RANGES = 12, MEMORY_SIZE = 128 * MR_KIB, BUFFER_SIZE = 4 * MR_KIB };
 
@@ -103,7 +103,7 @@ static void check_chunk(reading *self, mr_chunk chunk) {
 }
 
 static mr_status read_in_ranges(reading *self, const mr_input_file *file, uint64_t size) {
-    mr_reader reader = {.format = mr_format_for(NULL, MR_INPUT_LINES)};
+    mr_reader reader = {.format = mr_format_spec_for(NULL, MR_INPUT_LINES)};
     mr_status status = MR_OK;
     for (uint64_t offset = 0; offset <= file->decoded_size && status == MR_OK; offset += size) {
         mr_chunk chunk;
@@ -139,8 +139,8 @@ void fuzz_one(mr_bytes input) {
     shape.line_end = mr_to_binary(written.style.ending);
     mr_input_file file = MR__INPUT_FILE__INIT;
     file.name = temp_file("framed", mr_buffer_bytes(&content));
-    bool pinned;
-    require_ok(mr_input_pin(&file, &pinned, &fuzz_error));
+    bool is_regular;
+    require_ok(mr_input_take_snapshot(&file, &is_regular, &fuzz_error));
     file.shape = &shape;
     file.decoded_size = written.text_size;
 

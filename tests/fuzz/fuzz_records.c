@@ -15,8 +15,8 @@
 #include "base/decimal.h"
 #include "format/csv.h"
 #include "format/fields.h"
-#include "format/pin.h"
 #include "format/reader.h"
+#include "format/snapshot.h"
 #include "format/unpack.h"
 #include "plan/splits.h"
 #include "shuffle/total.h"
@@ -224,8 +224,8 @@ void fuzz_one(mr_bytes input) {
     char *names = take_line(&input);
     mr_input_file file = MR__INPUT_FILE__INIT;
     file.name = temp_file("input", input);
-    bool pinned;
-    require_ok(mr_input_pin(&file, &pinned, &fuzz_error));
+    bool is_regular;
+    require_ok(mr_input_take_snapshot(&file, &is_regular, &fuzz_error));
 
     reading whole = {0};
     mr_status status = read_range(&format, &file, 0, file.size, &whole);

@@ -40,7 +40,7 @@ char *store_get(const char *path) {
     mr_range_request request = {.path = path, .name = path, .likely_end = entry.size};
     mr_head head;
     mr_range *range;
-    assert_ok(test_store()->pin(path, &request.pin, &head, NULL, &test_error));
+    assert_ok(test_store()->take_snapshot(path, &request.snapshot, &head, NULL, &test_error));
     assert_ok(test_store()->open(&request, &range, &test_error));
     enum { READ_SIZE = 4096 };
     char *text = temp_memory(entry.size + READ_SIZE);
@@ -49,7 +49,7 @@ char *store_get(const char *path) {
         assert_ok(range->stream.read(&range->stream, text + size, READ_SIZE, &got, &test_error));
     text[size] = '\0';
     mr_stream_close(&range->stream);
-    free(request.pin.etag);
+    free(request.snapshot.etag);
     return text;
 }
 

@@ -4,8 +4,8 @@
 #include "base/folder.h"
 #include "base/memory.h"
 #include "format/framed_writer.h"
-#include "format/pin.h"
 #include "format/reader.h"
+#include "format/snapshot.h"
 
 #include <inttypes.h>
 #include <sys/resource.h>
@@ -203,17 +203,17 @@ bool records_equal(const record_list *a, const record_list *b) {
     return a->count == b->count && records_start_with(a, b);
 }
 
-static mr_input_file pin(char *path) {
+static mr_input_file input_at(char *path) {
     mr_input_file input = MR__INPUT_FILE__INIT;
     input.name = path;
-    bool pinned;
-    assert_ok(mr_input_pin(&input, &pinned, &test_error));
-    assert_true(pinned);
+    bool is_regular;
+    assert_ok(mr_input_take_snapshot(&input, &is_regular, &test_error));
+    assert_true(is_regular);
     return input;
 }
 
-mr_input_file pinned_file(mr_bytes content) {
-    return pin(temp_file("input", content));
+mr_input_file input_with(mr_bytes content) {
+    return input_at(temp_file("input", content));
 }
 
 mr_input_file framed_file(const record_list *list, mr_bytes ending) {
@@ -230,7 +230,7 @@ mr_input_file framed_file(const record_list *list, mr_bytes ending) {
     assert_ok(mr_writer_finish(&out, &test_error));
     mr_file_close(&file);
 
-    mr_input_file input = pin(temp_path("framed"));
+    mr_input_file input = input_at(temp_path("framed"));
     input.from_step = true;
     input.decoded_size = writer.text_size;
     input.shape = temp_memory(sizeof *input.shape);

@@ -69,9 +69,10 @@ void records_sort(record_list *list);
 bool records_start_with(const record_list *list, const record_list *prefix);
 bool records_equal(const record_list *a, const record_list *b);
 
-/* Writes the file "input", and pins it. */
-mr_input_file pinned_file(mr_bytes content);
-/* Writes the records to the framed file "framed" with tabs before their values, and pins it. */
+/* Writes the file "input", and takes its snapshot. */
+mr_input_file input_with(mr_bytes content);
+/* Writes the records to the framed file "framed" with tabs before their values, and takes its
+ * snapshot. */
 mr_input_file framed_file(const record_list *list, mr_bytes ending);
 /* Adds the records of a range to `out`: pairs from a framed file, and else keys alone. */
 mr_status read_records(const mr_format_spec *format, const mr_input_file *file, uint64_t offset,

@@ -27,7 +27,7 @@ static void give(test_job *job) {
 
 /* Runs a map of the job that was given last. */
 static const char *map(const test_job *job, const char *text) {
-    const mr_input_file file = pinned_file(mr_str(text));
+    const mr_input_file file = input_with(mr_str(text));
     Mr__Run run = MR__RUN__INIT;
     run.assignment = job_map_assignment(&file);
     mr_request *report = mr_executor_take(&executor, MR_REPLY(RUN, .run = &run));

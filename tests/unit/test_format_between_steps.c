@@ -50,7 +50,7 @@ static void any_bytes_come_back_whatever_the_reading_options(void **state) {
 }
 
 static void empty_records_with_no_ending_are_each_read_once(void **state) {
-    const mr_format_spec format = mr_format_for(NULL, MR_INPUT_LINES);
+    const mr_format_spec format = mr_format_spec_for(NULL, MR_INPUT_LINES);
     static const size_t texts[] = {0, 1, 6};
     for (size_t i = 0; i < MR_COUNT(texts); i++) {
         record_list *written = records_new();
@@ -66,7 +66,7 @@ static void empty_records_with_no_ending_are_each_read_once(void **state) {
 }
 
 static void records_may_be_longer_than_a_block(void **state) {
-    const mr_format_spec format = mr_format_for(NULL, MR_INPUT_LINES);
+    const mr_format_spec format = mr_format_spec_for(NULL, MR_INPUT_LINES);
     record_list *written = records_new();
     for (size_t size = 64 * MR_KIB - 3; size <= 64 * MR_KIB + 1; size++) {
         records_add(written, random_bytes(size), MR_NO_VALUE);
@@ -79,7 +79,7 @@ static void records_may_be_longer_than_a_block(void **state) {
 }
 
 static void a_block_is_found_though_the_index_does_not_list_it(void **state) {
-    const mr_format_spec format = mr_format_for(NULL, MR_INPUT_LINES);
+    const mr_format_spec format = mr_format_spec_for(NULL, MR_INPUT_LINES);
     const mr_bytes filler = random_bytes(33 * MR_KIB); /* Two do not fit one block. */
     record_list *written = records_new();
     for (size_t i = 0; i < MR_FRAMED_MAX_INDEX + 100; i++)
@@ -96,8 +96,8 @@ static void a_block_is_found_though_the_index_does_not_list_it(void **state) {
 
 static void require_refusal(const mr_input_file *good, mr_bytes content, const char *what,
                             size_t at) {
-    const mr_format_spec format = mr_format_for(NULL, MR_INPUT_LINES);
-    mr_input_file file = pinned_file(content);
+    const mr_format_spec format = mr_format_spec_for(NULL, MR_INPUT_LINES);
+    mr_input_file file = input_with(content);
     file.shape = good->shape;
     file.decoded_size = good->decoded_size;
     require(read_records(&format, &file, 0, file.decoded_size, records_new()) == MR_BAD_INPUT &&
@@ -134,8 +134,8 @@ static void two_unnamed_fields_are_the_key_and_the_value(void **state) {
     records_add(written, mr_str("a\tb\n"), mr_str("1"));
     records_add(written, mr_str("\"c,d\",2"), MR_NO_VALUE);
     const mr_input_file file = framed_file(written, mr_str("\n"));
-    mr_reader reader = {.format = mr_format_for(NULL, MR_INPUT_LINES)};
-    mr_format_spec format = mr_format_of_file(&reader.format, &file);
+    mr_reader reader = {.format = mr_format_spec_for(NULL, MR_INPUT_LINES)};
+    mr_format_spec format = mr_format_spec_of_file(&reader.format, &file);
     mr_field_finder finder = {.format = &format, .path = file.name};
     mr_chunk chunk, record = {0};
     assert_ok(mr_reader_open(&reader, &file, 0, file.decoded_size, &test_error));
@@ -148,7 +148,7 @@ static void two_unnamed_fields_are_the_key_and_the_value(void **state) {
     assert_two_fields(&finder, (mr_bytes){record.bytes.data, 3}, NULL, "a", "b");
 
     reader.format.framing = MR__FRAMING__CSV;
-    format = mr_format_of_file(&reader.format, &file);
+    format = mr_format_spec_of_file(&reader.format, &file);
     assert_true(mr_chunk_take(&chunk, &format, NULL, &record));
     finder.pair = record.pair;
     assert_two_fields(&finder, record.bytes, NULL, "c,d", "2");
@@ -158,9 +158,9 @@ static void two_unnamed_fields_are_the_key_and_the_value(void **state) {
 
 static void a_commands_text_is_not_judged_by_its_first_bytes(void **state) {
     static const char *const lines[] = {BOM "a", GZIP_MAGIC "a", "PK\3\4"};
-    const mr_format_spec format = mr_format_for(NULL, MR_INPUT_LINES);
+    const mr_format_spec format = mr_format_spec_for(NULL, MR_INPUT_LINES);
     for (size_t i = 0; i < MR_COUNT(lines); i++) {
-        mr_input_file file = pinned_file(mr_str(lines[i]));
+        mr_input_file file = input_with(mr_str(lines[i]));
         file.from_step = true;
         bool not_utf8 = false;
         assert_ok(mr_inputs_check(&(mr_inputs){.files = &file, .count = 1}, &format, &format,
@@ -173,7 +173,7 @@ static void a_commands_text_is_not_judged_by_its_first_bytes(void **state) {
 }
 
 static void only_files_of_one_shape_are_packed_together(void **state) {
-    const mr_input_file text = pinned_file(mr_str("a\n"));
+    const mr_input_file text = input_with(mr_str("a\n"));
     const mr_input_file lines = framed_file(records_new(), mr_str("\n"));
     const mr_input_file other = framed_file(records_new(), mr_str("<>"));
     mr_input_file files[] = {text, text, lines, lines, other, other, text, text};

@@ -1,9 +1,9 @@
-/* The conformance suite of mr_record_format: every format is a row of FORMATS, and passes every
+/* The conformance suite of mr_format: every format is a row of FORMATS, and passes every
  * test. */
 #include "support.h"
 
-#include "format/pin.h"
 #include "format/reader.h"
+#include "format/snapshot.h"
 #include "format/unpack.h"
 #include "plan/splits.h"
 
@@ -97,15 +97,15 @@ static void fill_sample(sample *self, size_t count) {
 static sample make_sample(const format_row *row, size_t count) {
     sample self = {.row = row,
                    .name = row->option ? row->option : "framed",
-                   .format = mr_format_for(NULL, MR_INPUT_LINES)};
+                   .format = mr_format_spec_for(NULL, MR_INPUT_LINES)};
     fill_sample(&self, row->division == MR_DIVIDE_NEVER ? 1 : count);
     if (!row->option) {
         self.file = framed_file(self.records, row->ending);
         return self;
     }
     assert_ok(mr_framing_parse(temp_text("%s", row->option), &self.format, &test_error));
-    self.file = pinned_file(self.text);
-    if (mr_record_format_of(&self.format)->ignores_content)
+    self.file = input_with(self.text);
+    if (mr_format_of(&self.format)->ignores_content)
         self.records->items[0].key = mr_str(self.file.name);
     return self;
 }
@@ -154,7 +154,7 @@ static mr_splits plan_splits(const sample *self, uint64_t size) {
 
 static void check_splits(const sample *self, uint64_t size) {
     const mr_splits splits = plan_splits(self, size);
-    const mr_format_spec format = mr_format_of_file(&self->format, &self->file);
+    const mr_format_spec format = mr_format_spec_of_file(&self->format, &self->file);
     mr_reader reader = {.format = self->format};
     size_t index = 0;
     for (const mr_split_plan *split = splits.items; split < splits.items + splits.count; split++) {
@@ -181,7 +181,7 @@ static void every_format_is_in_the_suite(void **state) {
         bool found = false;
         for (size_t i = 0; i < MR_COUNT(FORMATS); i++) {
             sample made = make_sample(&FORMATS[i], 1);
-            found |= (int)mr_format_of_file(&made.format, &made.file).framing == framing;
+            found |= (int)mr_format_spec_of_file(&made.format, &made.file).framing == framing;
         }
         require(found, "framing %d has no row", framing);
     }
@@ -190,7 +190,7 @@ static void every_format_is_in_the_suite(void **state) {
 static void a_format_says_how_it_is_divided_and_ended(void **state) {
     for (size_t i = 0; i < MR_COUNT(FORMATS); i++) {
         sample made = make_sample(&FORMATS[i], 3);
-        const mr_format_spec format = mr_format_of_file(&made.format, &made.file);
+        const mr_format_spec format = mr_format_spec_of_file(&made.format, &made.file);
         require(mr_input_division(&made.file, &made.format) == made.row->division &&
                     mr_bytes_equal(mr_record_ending(&format), made.row->ending),
                 "%s", made.name);
@@ -246,7 +246,7 @@ static void a_file_that_ends_within_a_record_is_refused_by_name(void **state) {
         mr_buffer text = {0};
         mr_buffer_append(&text, made.text);
         mr_buffer_append(&text, mr_str(made.row->stub));
-        made.file = pinned_file(mr_buffer_bytes(&text));
+        made.file = input_with(mr_buffer_bytes(&text));
         mr_buffer_free(&text);
         require(!mr_input_is_divisible(&made.file, &made.format) &&
                     read_records(&made.format, &made.file, 0, made.file.size, records_new()) ==

@@ -177,7 +177,7 @@ static void only_our_own_parts_are_refused_as_inputs(void **state) {
 
 static void drop(const mr_destination *to, const mr_staged_file *file, mr_staged_files kept) {
     mr_staged_discard(to, file);
-    mr_staging_settle(to, kept);
+    mr_staging_abort_leftovers(to, kept);
 }
 
 static void a_lost_file_leaves_the_earlier_result_whole(void **state) {

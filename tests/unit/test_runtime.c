@@ -70,7 +70,7 @@ static int close_runtime(void **state) {
 }
 
 static mr_assignment *mapping(const char *text) {
-    const mr_input_file file = pinned_file(mr_str(text));
+    const mr_input_file file = input_with(mr_str(text));
     return job_map_assignment(&file);
 }
 
@@ -173,7 +173,7 @@ static void it_reads_an_earlier_steps_records_at_any_cut(void **state) {
 }
 
 static void a_sample_goes_on_after_a_range_that_fails(void **state) {
-    const mr_input_file file = pinned_file(mr_str("bad\nb\t2\n"));
+    const mr_input_file file = input_with(mr_str("bad\nb\t2\n"));
     record_list *keys = records_new();
     mr_progress progress;
     mr_account account;

@@ -37,11 +37,11 @@ static void only_a_file_can_be_examined_and_read(void **state) {
     assert_non_null(strstr(test_error.message, store_path("none")));
 }
 
-static mr_status note_input(void *context, const char *path, const mr_pin *pin, const mr_head *head,
-                            mr_error *err) {
+static mr_status note_input(void *context, const char *path, const mr_snapshot *snapshot,
+                            const mr_head *head, mr_error *err) {
     char **names = context;
     const char *name = path + strlen(store_path(""));
-    assert_int_equal(pin->size, strlen(name));
+    assert_int_equal(snapshot->size, strlen(name));
     if (head->is_known) assert_memory_equal(head->data, name, head->size);
     *names = temp_text("%s%s%s", *names, **names ? " " : "", name);
     return MR_OK;
@@ -77,14 +77,14 @@ static void inputs_are_found_in_input_order(void **state) {
     }
 }
 
-static mr_range_request pin_file(const char *path) {
+static mr_range_request request_for(const char *path) {
     mr_range_request request = {.path = path, .name = path};
     mr_head head;
     bool is_stream;
-    assert_ok(test_store()->pin(path, &request.pin, &head, &is_stream, &test_error));
+    assert_ok(test_store()->take_snapshot(path, &request.snapshot, &head, &is_stream, &test_error));
     assert_false(is_stream);
-    char *etag = request.pin.etag;
-    if (etag) request.pin.etag = temp_text("%s", etag);
+    char *etag = request.snapshot.etag;
+    if (etag) request.snapshot.etag = temp_text("%s", etag);
     free(etag);
     return request;
 }
@@ -94,7 +94,7 @@ static mr_status read_rest(const mr_range_request *request, const char *text) {
     mr_range *range;
     MR_TRY(test_store()->open(request, &range, &test_error));
     mr_status status = MR_OK;
-    uint64_t at = MR_MIN(request->offset, request->pin.size);
+    uint64_t at = MR_MIN(request->offset, request->snapshot.size);
     for (size_t got = 1; got > 0 && status == MR_OK; at += got) {
         char block[5000];
         assert_int_equal(range->position, at);
@@ -113,7 +113,7 @@ static void a_range_goes_from_any_offset_to_the_end_whatever_the_hint(void **sta
     for (size_t i = 0; i < SIZE; i++) text[i] = (char)('a' + random_below(26));
     text[SIZE] = '\0';
     store_put(store_path("file"), text);
-    mr_range_request request = pin_file(store_path("file"));
+    mr_range_request request = request_for(store_path("file"));
     static const uint64_t places[] = {0, 1, SIZE / 2, SIZE - 1, SIZE, SIZE + 1};
     for (size_t i = 0; i < MR_COUNT(places); i++) {
         for (size_t j = 0; j < MR_COUNT(places); j++) {
@@ -124,10 +124,10 @@ static void a_range_goes_from_any_offset_to_the_end_whatever_the_hint(void **sta
     }
 }
 
-static void a_file_that_has_changed_since_its_pin_is_not_read(void **state) {
+static void a_file_that_has_changed_since_its_snapshot_is_not_read(void **state) {
     const char *path = store_path("file");
     store_put(path, "old");
-    mr_range_request request = pin_file(path);
+    mr_range_request request = request_for(path);
     store_put(path, "new");
     assert_int_equal(read_rest(&request, "old"), MR_BAD_INPUT);
     assert_non_null(strstr(test_error.message, "file was replaced"));
@@ -138,9 +138,9 @@ static void a_file_that_has_changed_since_its_pin_is_not_read(void **state) {
 
 static void assert_names_one_file(const char *folder, const char *path, const char *other) {
     const mr_store *store = test_store();
-    const mr_range_request known = pin_file(other);
+    const mr_range_request known = request_for(other);
     assert_true(store->may_hold(folder, other));
-    assert_int_equal(store->file_key(path, NULL), store->file_key(other, &known.pin));
+    assert_int_equal(store->file_key(path, NULL), store->file_key(other, &known.snapshot));
     assert_true(store->is_same_file(path, other));
 }
 
@@ -254,7 +254,7 @@ int main(int argc, char **argv) {
         TEST(only_a_file_can_be_examined_and_read),
         TEST(inputs_are_found_in_input_order),
         TEST(a_range_goes_from_any_offset_to_the_end_whatever_the_hint),
-        TEST(a_file_that_has_changed_since_its_pin_is_not_read),
+        TEST(a_file_that_has_changed_since_its_snapshot_is_not_read),
         TEST(a_file_is_known_under_each_of_its_names),
         TEST(a_staged_file_shows_only_once_committed_and_keeps_its_stamp),
         TEST(what_was_never_staged_is_not_accepted_found_or_committed),

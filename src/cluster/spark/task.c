@@ -82,7 +82,7 @@ static void take_report(void *owner, const mr_request *request) {
 
 /* The folder has all the code, so there is no coordinator to ask. It is on a disk of the node's
  * own, so it takes the spills too. */
-static mr_status settle_in(spark_task *self, mr_error *err) {
+static mr_status use_code_folder(spark_task *self, mr_error *err) {
     mr_mirror_choose(&self->mirror, self->setup, self->code_folder);
     MR_TRY(mr_mirror_build(&self->mirror, self->setup, err));
     mr_message_set_text(&self->setup->job->local_folder, self->code_folder);
@@ -105,7 +105,7 @@ static void start(spark_task *self, mr_run_order run) {
     run.assignment = &assignment;
 
     mr_error err;
-    if (settle_in(self, &err) != MR_OK) {
+    if (use_code_folder(self, &err) != MR_OK) {
         blame_node(self, &err);
         return;
     }

@@ -181,9 +181,9 @@ void mr_context_start(mr_context *context, const mr_app *app, mr_account *accoun
                             .may_skip = account->skips.allowed > 0,
                             .to = {.sink = &mr_null_sink}};
     mr_app_input *input = &context->input;
-    input->format = mr_format_for(account->job->format, app->input);
+    input->format = mr_format_spec_for(account->job->format, app->input);
     input->wants_chunks =
-        app->input == MR_INPUT_CHUNKS && mr_record_format_of(&input->format)->allows_chunks;
+        app->input == MR_INPUT_CHUNKS && mr_format_of(&input->format)->allows_chunks;
     input->gets_chunks = input->wants_chunks;
     input->path = "";
     input->fields = (mr_field_finder){.format = &input->format, .path = "", .header = mr_str("")};

@@ -1,7 +1,7 @@
 #include "runtime/command/environment.h"
 
 #include "base/folder.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 #include "job/output_names.h"
 
 #include <ctype.h>

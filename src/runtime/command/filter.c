@@ -5,7 +5,7 @@
 #include "base/process.h"
 #include "base/scan.h"
 #include "format/framing.h"
-#include "format/pin.h"
+#include "format/snapshot.h"
 #include "job/lines.h"
 #include "runtime/command/diagnose.h"
 

@@ -44,11 +44,11 @@ static bool enter_once(walker *self, const struct stat *info) {
 
 static mr_status add_file(const mr_input_search *search, const char *path, bool is_regular,
                           mr_error *err) {
-    mr_pin pin;
+    mr_snapshot snapshot;
     mr_head head = {0};
     bool is_stream = !is_regular;
-    if (is_regular) MR_TRY(mr_local_pin(path, &pin, &head, &is_stream, err));
-    return search->found(search->context, path, is_stream ? NULL : &pin, &head, err);
+    if (is_regular) MR_TRY(mr_local_take_snapshot(path, &snapshot, &head, &is_stream, err));
+    return search->found(search->context, path, is_stream ? NULL : &snapshot, &head, err);
 }
 
 static mr_status add_path(walker *self, const char *path, mr_error *err);

@@ -14,7 +14,7 @@ enum { FINGERPRINT_EDGE = 1024 };
 typedef struct {
     mr_range range;
     const char *name;
-    mr_pin pin;
+    mr_snapshot snapshot;
     mr_file file;
 } file_range;
 
@@ -28,13 +28,13 @@ static mr_status fingerprint(mr_file *file, uint64_t size, char edges[2 * FINGER
     return MR_OK;
 }
 
-static mr_status pin_open_file(mr_file *file, mr_pin *out, mr_head *head, mr_error *err) {
+static mr_status describe_open_file(mr_file *file, mr_snapshot *out, mr_head *head, mr_error *err) {
     struct stat info;
     MR_TRY(mr_file_stat(file, &info, err));
-    *out = (mr_pin){.size = (uint64_t)info.st_size,
-                    .inode = info.st_ino,
-                    .modified_ns = mr_nanoseconds(info.st_mtim),
-                    .changed_ns = mr_nanoseconds(info.st_ctim)};
+    *out = (mr_snapshot){.size = (uint64_t)info.st_size,
+                         .inode = info.st_ino,
+                         .modified_ns = mr_nanoseconds(info.st_mtim),
+                         .changed_ns = mr_nanoseconds(info.st_ctim)};
     char edges[2 * FINGERPRINT_EDGE];
     MR_TRY(fingerprint(file, out->size, edges, &out->fingerprint, err));
     _Static_assert(sizeof head->data <= FINGERPRINT_EDGE, "the first edge holds the head");
@@ -44,13 +44,13 @@ static mr_status pin_open_file(mr_file *file, mr_pin *out, mr_head *head, mr_err
     return MR_OK;
 }
 
-mr_status mr_local_pin(const char *path, mr_pin *out, mr_head *head, bool *is_stream,
-                       mr_error *err) {
-    *out = (mr_pin){0};
+mr_status mr_local_take_snapshot(const char *path, mr_snapshot *out, mr_head *head, bool *is_stream,
+                                 mr_error *err) {
+    *out = (mr_snapshot){0};
     head->is_known = false;
     mr_file file;
     MR_TRY(mr_file_open(&file, path, O_RDONLY, err));
-    mr_status status = pin_open_file(&file, out, head, err);
+    mr_status status = describe_open_file(&file, out, head, err);
     if (is_stream) {
         /* Kernel files claim a size of 0 or of a page. A real error recurs when it is spooled. */
         char byte;
@@ -63,27 +63,27 @@ mr_status mr_local_pin(const char *path, mr_pin *out, mr_head *head, bool *is_st
 
 static mr_status verify(mr_range *range, mr_error *err) {
     file_range *self = (file_range *)range;
-    const mr_pin *pin = &self->pin;
+    const mr_snapshot *snapshot = &self->snapshot;
     struct stat info;
     MR_TRY(mr_file_stat(&self->file, &info, err));
     uint64_t size = (uint64_t)info.st_size, print;
-    if (info.st_ino != pin->inode) return mr_input_changed(self->name, "replaced", err);
-    if (size < pin->size) return mr_input_changed(self->name, "truncated", err);
-    if (size == pin->size) {
-        if (mr_nanoseconds(info.st_mtim) == pin->modified_ns) return MR_OK;
+    if (info.st_ino != snapshot->inode) return mr_input_changed(self->name, "replaced", err);
+    if (size < snapshot->size) return mr_input_changed(self->name, "truncated", err);
+    if (size == snapshot->size) {
+        if (mr_nanoseconds(info.st_mtim) == snapshot->modified_ns) return MR_OK;
         /* An append sets the time before the size. Seeking to data waits for one in progress. */
         lseek(self->file.fd, 0, SEEK_DATA);
         if (lseek(self->file.fd, 0, SEEK_END) == info.st_size)
             return mr_input_changed(self->name, "modified", err);
     }
     char edges[2 * FINGERPRINT_EDGE];
-    MR_TRY(fingerprint(&self->file, pin->size, edges, &print, err));
-    return print == pin->fingerprint ? MR_OK : mr_input_changed(self->name, "rewritten", err);
+    MR_TRY(fingerprint(&self->file, snapshot->size, edges, &print, err));
+    return print == snapshot->fingerprint ? MR_OK : mr_input_changed(self->name, "rewritten", err);
 }
 
 static mr_status read_file(mr_stream *stream, char *into, size_t size, size_t *got, mr_error *err) {
     file_range *self = (file_range *)stream;
-    *got = MR_MIN(size, self->pin.size - self->range.position);
+    *got = MR_MIN(size, self->snapshot.size - self->range.position);
     if (mr_file_read_at(&self->file, self->range.position, into, *got, err) != MR_OK) {
         verify(&self->range, err); /* It may know the cause better. */
         return err->code;
@@ -104,9 +104,9 @@ mr_status mr_local_open(const mr_range_request *request, mr_range **out, mr_erro
     file_range *self = MR_NEW(file_range);
     *self = (file_range){.range = {.stream = {read_file, close_file},
                                    .verify = verify,
-                                   .position = MR_MIN(request->offset, request->pin.size)},
+                                   .position = MR_MIN(request->offset, request->snapshot.size)},
                          .name = request->name,
-                         .pin = request->pin,
+                         .snapshot = request->snapshot,
                          .file = file};
     mr_status status = verify(&self->range, err);
     if (status == MR_OK)

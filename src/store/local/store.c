@@ -62,7 +62,7 @@ static bool may_hold(const char *folder, const char *path) {
     return true;
 }
 
-static uint64_t file_key(const char *path, const mr_pin *known) {
+static uint64_t file_key(const char *path, const mr_snapshot *known) {
     if (known) return known->inode;
     struct stat info;
     return stat(path, &info) == 0 ? info.st_ino : 0;
@@ -152,13 +152,13 @@ const mr_store mr_local_store = {
     .scheme = "",
     .is_local = true,
     .stages_in_place = true,
-    .pinned_facts = "name, size, times, inode, first and last bytes",
+    .snapshot_facts = "name, size, times, inode, first and last bytes",
     .requirement = "the inputs and DIR at the same paths, on a shared file system",
     .list = list,
     .stat = stat_file,
     .check_readable = check_readable,
     .find_inputs = mr_local_find_inputs,
-    .pin = mr_local_pin,
+    .take_snapshot = mr_local_take_snapshot,
     .open = mr_local_open,
     .may_hold = may_hold,
     .file_key = file_key,

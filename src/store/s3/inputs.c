@@ -152,8 +152,8 @@ static mr_status report(const mr_input_search *search, mr_s3_objects *objects, m
     const mr_head unknown = {0};
     for (size_t i = 0; i < objects->count; i++) {
         mr_s3_object *object = &objects->items[i];
-        mr_pin pin = {.size = object->size, .etag = object->etag};
-        MR_TRY(search->found(search->context, object->url, &pin, &unknown, err));
+        mr_snapshot snapshot = {.size = object->size, .etag = object->etag};
+        MR_TRY(search->found(search->context, object->url, &snapshot, &unknown, err));
         mr_s3_object_free(object);
     }
     return MR_OK;

@@ -103,13 +103,13 @@ static mr_status verify(mr_range *range, mr_error *err) {
 }
 
 mr_status mr_s3_open(const mr_range_request *request, mr_range **out, mr_error *err) {
-    const mr_pin *pin = &request->pin;
+    const mr_snapshot *snapshot = &request->snapshot;
     object_reader *self = MR_NEW(object_reader);
     *self = (object_reader){
         .range = {.stream = {read_object, close_object},
                   .verify = verify,
-                  .position = MR_MIN(request->offset, pin->size)},
-        .object = {.url = (char *)request->path, .etag = pin->etag, .size = pin->size},
+                  .position = MR_MIN(request->offset, snapshot->size)},
+        .object = {.url = (char *)request->path, .etag = snapshot->etag, .size = snapshot->size},
         .likely_end = MR_MAX(request->likely_end, request->offset)};
     *out = &self->range;
     return MR_OK;

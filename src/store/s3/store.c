@@ -51,14 +51,15 @@ static mr_status check_readable(const char *url, mr_error *err) {
     return exists ? MR_OK : mr_error_set(err, MR_FAILED, "%s", url);
 }
 
-static mr_status pin(const char *url, mr_pin *out, mr_head *head, bool *is_stream, mr_error *err) {
-    *out = (mr_pin){0};
+static mr_status take_snapshot(const char *url, mr_snapshot *out, mr_head *head, bool *is_stream,
+                               mr_error *err) {
+    *out = (mr_snapshot){0};
     head->is_known = false;
     if (is_stream) *is_stream = false;
     mr_s3_object object;
     MR_TRY(mr_s3_examine(url, &object, err));
     if (!object.url) return mr_input_changed(url, "removed", err);
-    *out = (mr_pin){.size = object.size, .etag = mr_strdup(object.etag)};
+    *out = (mr_snapshot){.size = object.size, .etag = mr_strdup(object.etag)};
     mr_s3_object_free(&object);
     return MR_OK;
 }
@@ -68,7 +69,7 @@ static bool may_hold(const char *folder, const char *url) {
     return mr_path_is_under(url, folder);
 }
 
-static uint64_t file_key(const char *url, const mr_pin *known) {
+static uint64_t file_key(const char *url, const mr_snapshot *known) {
     return mr_hash_text(0, url);
 }
 
@@ -189,13 +190,13 @@ const mr_store mr_s3_store = {
     .marks_files = true,
     .library_memory = MR_S3_LIBRARY_MEMORY,
     .client_memory = MR_S3_CLIENT_MEMORY,
-    .pinned_facts = "name, size and ETag; of a local one, times and inode too",
+    .snapshot_facts = "name, size and ETag; of a local one, times and inode too",
     .requirement = "its own AWS credentials and settings",
     .list = list,
     .stat = stat_object,
     .check_readable = check_readable,
     .find_inputs = mr_s3_find_inputs,
-    .pin = pin,
+    .take_snapshot = take_snapshot,
     .open = mr_s3_open,
     .may_hold = may_hold,
     .file_key = file_key,

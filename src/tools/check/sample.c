@@ -5,8 +5,8 @@
 #include "tools/check/trial.h"
 
 #include "base/units.h"
-#include "format/pin.h"
 #include "format/reader.h"
+#include "format/snapshot.h"
 #include "format/unpack.h"
 
 #include <stdlib.h>
@@ -108,7 +108,7 @@ static mr_status copy_head(void *argument, mr_buffer *out, mr_error *err) {
     MR_TRY(status);
     order->file.copy = order->path;
     order->file.decoded = true;
-    MR_TRY(mr_input_pin_copy(&order->file, err));
+    MR_TRY(mr_input_take_snapshot_of_copy(&order->file, err));
     order->file.decoded_size = order->file.size;
     status = mr_input_find_cuts(&order->file, &order->rules, err);
     if (status == MR_OK) mr_message_pack(&order->file, out);

@@ -1,4 +1,4 @@
-#include "format/pin.h"
+#include "format/snapshot.h"
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -7,45 +7,46 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-void mr_input_set_pin(mr_input_file *input, const mr_pin *pin, const mr_head *head) {
-    input->size = pin->size;
-    input->inode = pin->inode;
-    input->modified_ns = pin->modified_ns;
-    input->changed_ns = pin->changed_ns;
-    input->fingerprint = pin->fingerprint;
+void mr_input_set_snapshot(mr_input_file *input, const mr_snapshot *snapshot, const mr_head *head) {
+    input->size = snapshot->size;
+    input->inode = snapshot->inode;
+    input->modified_ns = snapshot->modified_ns;
+    input->changed_ns = snapshot->changed_ns;
+    input->fingerprint = snapshot->fingerprint;
     /* The listing's ETag stays, so that an input which has changed since is still found out. */
-    if (pin->etag && !*input->etag) input->etag = mr_strdup(pin->etag);
+    if (snapshot->etag && !*input->etag) input->etag = mr_strdup(snapshot->etag);
     if (head->is_known && (!input->codec || input->decoded))
         mr_input_sniff(input, (mr_bytes){head->data, head->size});
 }
 
-mr_pin mr_input_get_pin(const mr_input_file *input) {
-    return (mr_pin){.size = input->size,
-                    .inode = input->inode,
-                    .modified_ns = input->modified_ns,
-                    .changed_ns = input->changed_ns,
-                    .fingerprint = input->fingerprint,
-                    .etag = input->etag};
+mr_snapshot mr_input_get_snapshot(const mr_input_file *input) {
+    return (mr_snapshot){.size = input->size,
+                         .inode = input->inode,
+                         .modified_ns = input->modified_ns,
+                         .changed_ns = input->changed_ns,
+                         .fingerprint = input->fingerprint,
+                         .etag = input->etag};
 }
 
-static mr_status pin_path(mr_input_file *input, const char *path, bool *is_stream, mr_error *err) {
-    mr_pin pin;
+static mr_status take_snapshot(mr_input_file *input, const char *path, bool *is_stream,
+                               mr_error *err) {
+    mr_snapshot snapshot;
     mr_head head;
-    MR_TRY(mr_store_for(path)->pin(path, &pin, &head, is_stream, err));
-    mr_input_set_pin(input, &pin, &head);
-    free(pin.etag);
+    MR_TRY(mr_store_for(path)->take_snapshot(path, &snapshot, &head, is_stream, err));
+    mr_input_set_snapshot(input, &snapshot, &head);
+    free(snapshot.etag);
     return MR_OK;
 }
 
-mr_status mr_input_pin(mr_input_file *input, bool *pinned, mr_error *err) {
+mr_status mr_input_take_snapshot(mr_input_file *input, bool *is_regular, mr_error *err) {
     bool is_stream;
-    MR_TRY(pin_path(input, input->name, &is_stream, err));
-    *pinned = !is_stream;
+    MR_TRY(take_snapshot(input, input->name, &is_stream, err));
+    *is_regular = !is_stream;
     return MR_OK;
 }
 
-mr_status mr_input_pin_copy(mr_input_file *input, mr_error *err) {
-    return pin_path(input, input->copy, NULL, err);
+mr_status mr_input_take_snapshot_of_copy(mr_input_file *input, mr_error *err) {
+    return take_snapshot(input, input->copy, NULL, err);
 }
 
 /* The time of the last change, unlike that of the last modification, cannot be set back. */
@@ -75,7 +76,7 @@ mr_status mr_input_spool(mr_input_file *input, const char *path, mr_error *err) 
     mr_status status = mr_file_open(&copy, path, MR_CREATE, err);
     if (status == MR_OK) status = mr_file_copy(&stream, &copy, err);
     if (status == MR_OK) status = mr_file_finish(&copy, false, err);
-    if (status == MR_OK) status = mr_input_pin_copy(input, err);
+    if (status == MR_OK) status = mr_input_take_snapshot_of_copy(input, err);
     if (status == MR_OK) status = mr_digest_file(path, &input->digest, err);
     mr_file_close(&copy);
     mr_file_close(&stream);

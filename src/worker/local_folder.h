@@ -7,13 +7,14 @@
 /* A zeroed one is closed. */
 typedef struct {
     mr_file folder; /* Its path is absolute. */
-} mr_scratch;
+} mr_local_folder;
 
 /* Opens the folder `name` in `parent`, and makes either if need be. */
-mr_status mr_scratch_open(mr_scratch *scratch, const char *parent, const char *name, mr_error *err);
+mr_status mr_local_folder_open(mr_local_folder *local, const char *parent, const char *name,
+                               mr_error *err);
 /* The attempts whose map output is there, in order. The caller frees them. */
-uint64_t *mr_scratch_outputs(const mr_scratch *scratch, size_t *count);
+uint64_t *mr_local_folder_outputs(const mr_local_folder *local, size_t *count);
 /* Removes an attempt's map output. */
-void mr_scratch_discard(const mr_scratch *scratch, uint64_t attempt);
+void mr_local_folder_discard(const mr_local_folder *local, uint64_t attempt);
 /* Accepts a closed one. */
-void mr_scratch_close(mr_scratch *scratch, bool keep_outputs);
+void mr_local_folder_close(mr_local_folder *local, bool keep_outputs);

@@ -1,4 +1,4 @@
-#include "worker/scratch.h"
+#include "worker/local_folder.h"
 
 #include "base/folder.h"
 #include "base/log.h"
@@ -27,24 +27,24 @@ static mr_status claim(mr_file *folder, const char *path, mr_error *err) {
     return claim(folder, path, err);
 }
 
-mr_status mr_scratch_open(mr_scratch *scratch, const char *parent, const char *name,
-                          mr_error *err) {
+mr_status mr_local_folder_open(mr_local_folder *local, const char *parent, const char *name,
+                               mr_error *err) {
     char absolute[PATH_MAX];
     MR_TRY(mr_make_folder(parent, err));
     if (!realpath(parent, absolute)) return mr_error_errno(err, "cannot find %s", parent);
     char *path = mr_path_join(absolute, name);
-    mr_status status = claim(&scratch->folder, path, err);
-    if (status != MR_OK) mr_file_close(&scratch->folder);
+    mr_status status = claim(&local->folder, path, err);
+    if (status != MR_OK) mr_file_close(&local->folder);
     free(path);
     return status;
 }
 
-uint64_t *mr_scratch_outputs(const mr_scratch *scratch, size_t *count) {
+uint64_t *mr_local_folder_outputs(const mr_local_folder *local, size_t *count) {
     mr_strings names = {0};
     mr_error ignored;
     uint64_t *attempts = NULL;
     *count = 0;
-    mr_list_folder(scratch->folder.path, &names.items, &names.count, &ignored);
+    mr_list_folder(local->folder.path, &names.items, &names.count, &ignored);
     for (size_t i = 0; i < names.count; i++) {
         uint64_t attempt = mr_map_output_named(names.items[i]);
         if (attempt) MR_PUSH(attempts, *count, attempt);
@@ -54,22 +54,22 @@ uint64_t *mr_scratch_outputs(const mr_scratch *scratch, size_t *count) {
     return attempts;
 }
 
-void mr_scratch_discard(const mr_scratch *scratch, uint64_t attempt) {
-    char *path = mr_map_output_path(scratch->folder.path, attempt);
+void mr_local_folder_discard(const mr_local_folder *local, uint64_t attempt) {
+    char *path = mr_map_output_path(local->folder.path, attempt);
     unlink(path);
     free(path);
 }
 
-void mr_scratch_close(mr_scratch *scratch, bool keep_outputs) {
-    if (!scratch->folder.path) return;
+void mr_local_folder_close(mr_local_folder *local, bool keep_outputs) {
+    if (!local->folder.path) return;
     size_t kept = 0;
-    if (keep_outputs) free(mr_scratch_outputs(scratch, &kept));
+    if (keep_outputs) free(mr_local_folder_outputs(local, &kept));
     /* Two that leave together must not each defer to the other. */
-    flock(scratch->folder.fd, LOCK_UN);
-    bool is_last = flock(scratch->folder.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
-    if (is_last && kept == 0) mr_remove_tree(scratch->folder.path);
+    flock(local->folder.fd, LOCK_UN);
+    bool is_last = flock(local->folder.fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    if (is_last && kept == 0) mr_remove_tree(local->folder.path);
     if (is_last && kept > 0)
         mr_log("map output is kept in %s, for a worker that joins this job again",
-               scratch->folder.path);
-    mr_file_close(&scratch->folder);
+               local->folder.path);
+    mr_file_close(&local->folder);
 }
