@@ -27,11 +27,12 @@ static mr_status check_sees(const mr_job *job, const char *given, const char *wh
 
 /* One input is enough to try this machine's credentials for a remote store. */
 mr_status mr_check_input_reach(const mr_stage_setup *setup, mr_error *err) {
-    const mr_store *reached = NULL;
+    bool reaches_remote = false;
     for (size_t i = 0; i < setup->n_inputs; i++) {
-        const mr_store *store = mr_store_for(setup->inputs[i]);
-        if (store != reached) MR_TRY(check_sees(setup->job, setup->inputs[i], "the input", err));
-        if (!store->is_local) reached = store;
+        bool is_remote = !mr_store_for(setup->inputs[i])->is_local;
+        if (is_remote && reaches_remote) continue;
+        MR_TRY(check_sees(setup->job, setup->inputs[i], "the input", err));
+        if (is_remote) reaches_remote = true;
     }
     return *setup->marker ? check_sees(setup->job, setup->marker, "the job's folder", err) : MR_OK;
 }

@@ -51,7 +51,8 @@ uint64_t __wrap_mr_now_ms(void) {
 /* Also writes the part, since a reduce is not believed without it. */
 static void take_assignment(const worker *self, const mr_assignment *assignment) {
     const mr_job *job = &self->dispatcher->ledger->plan->job;
-    require(self->peer.worker && self->peer.has_job && assignment->attempt >> 32 == EPOCH);
+    require(self->peer.worker && self->peer.state == MR_PEER_WORKING &&
+            assignment->attempt >> 32 == EPOCH);
     require(assignment->task < (assignment->phase == MR_MAP ? MAPS : job->partitions));
     require(assignment->phase == MR_MAP || self->dispatcher->ledger->unknown_maps == 0);
     if (!mr_job_writes_parts(job, assignment->phase)) return;
