@@ -37,8 +37,6 @@ typedef struct {
                       mr_error *err);
     /* Lets go of the stage's dispatcher. */
     void (*end_stage)(mr_cluster *cluster, const mr_cluster_stage *stage);
-    /* Whether it started this process. */
-    bool (*has_child)(const mr_cluster *cluster, pid_t child);
     /* Ends its workers and waits for them. It may turn the loop. */
     void (*stop)(mr_cluster *cluster);
     /* See mr_pool_abandon. */

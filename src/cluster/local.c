@@ -60,10 +60,6 @@ static mr_status tend(mr_cluster *cluster, const mr_cluster_stage *stage, uint64
                         self->deaths, mr_describe_exit(wait_status).text);
 }
 
-static bool has_child(const mr_cluster *cluster, pid_t child) {
-    return ((const local_cluster *)cluster)->pid == child;
-}
-
 static void stop(mr_cluster *cluster) {
     local_cluster *self = (local_cluster *)cluster;
     if (!self->pid) return;
@@ -79,6 +75,5 @@ const mr_cluster_kind mr_local_cluster = {
     .open = open_cluster,
     .size = sizeof(local_cluster),
     .tend = tend,
-    .has_child = has_child,
     .stop = stop,
 };

@@ -202,11 +202,6 @@ int mr_pool_stop_signal(const mr_pool *pool) {
     return pool->stop_signal;
 }
 
-bool mr_pool_has_child(void *pool, pid_t child) {
-    const mr_cluster *cluster = ((const mr_pool *)pool)->cluster;
-    return cluster->kind->has_child && cluster->kind->has_child(cluster, child);
-}
-
 void mr_pool_dismiss(mr_pool *pool, mr_status outcome) {
     mr_cluster *cluster = pool->cluster;
     if (pool->is_dismissed) return;

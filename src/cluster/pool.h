@@ -7,8 +7,6 @@
 #include "coordinator/job_folder.h"
 #include "plan/budget.h"
 
-#include <sys/types.h>
-
 typedef struct mr_pool mr_pool;
 
 /* What planning must know of the cluster. */
@@ -56,8 +54,6 @@ const char *mr_pool_control_address(const mr_pool *pool);
 mr_status mr_pool_serve(mr_pool *pool, const mr_pool_work *work, mr_error *err);
 /* The signal that stopped the pool: SIGTERM for `millrace stop`, and 0 if nothing has. */
 int mr_pool_stop_signal(const mr_pool *pool);
-/* Whether the pool started this process. It has the form that mr_end_orphans asks for. */
-bool mr_pool_has_child(void *pool, pid_t child);
 
 /* Tells the workers how the job ended, stops listening, and waits until the processes that the
  * pool started are gone. A second call does nothing. */

@@ -181,7 +181,7 @@ def test_a_worker_that_sets_up_too_slowly_is_given_the_next_stage(
 
 def test_a_worker_drops_the_map_output_of_an_earlier_stage(millrace, gate):
     cluster = TcpCluster(millrace)
-    hold = f"echo held $$ >{gate.folder}/events; read -n 1 <{gate.folder}/passes; cat"
+    hold = f"exec 3<{gate.folder}/passes; echo held $$ >{gate.folder}/events; read -n 1 <&3; cat"
     steps = ["--reduce", hold, write("in", "a\nb\n"), "--split-size", 2, "-r", 1]
     job = cluster.coordinator(*steps, "--then", "--map", hold, "-r", 0)
     cluster.add(job, "--scratch", "scratch")

@@ -122,11 +122,6 @@ static mr_status tend(mr_cluster *cluster, const mr_cluster_stage *stage, uint64
     return mr_launcher_tend(self->launcher, stage->accepted_tasks, wake_at_ms, err);
 }
 
-static bool has_child(const mr_cluster *cluster, pid_t child) {
-    const launched_cluster *self = (const launched_cluster *)cluster;
-    return self->launcher && mr_launcher_has_child(self->launcher, child);
-}
-
 static void stop(mr_cluster *cluster) {
     launched_cluster *self = (launched_cluster *)cluster;
     mr_launcher_free(self->launcher);
@@ -142,8 +137,8 @@ static void free_cluster(mr_cluster *cluster) {
 
 #define LAUNCHED_KIND(...)                                                                         \
     {                                                                                              \
-        .size = sizeof(launched_cluster), .tend = tend, .has_child = has_child, .stop = stop,      \
-        .free = free_cluster, __VA_ARGS__                                                          \
+        .size = sizeof(launched_cluster), .tend = tend, .stop = stop, .free = free_cluster,        \
+        __VA_ARGS__                                                                                \
     }
 
 const mr_cluster_kind mr_launch_cluster =

@@ -121,13 +121,6 @@ mr_status mr_launcher_tend(mr_launcher *launcher, uint64_t accepted, uint64_t *w
     return MR_OK;
 }
 
-bool mr_launcher_has_child(const mr_launcher *launcher, pid_t child) {
-    FOR_EACH_HOST(self, launcher) {
-        if (self->process.pid == child) return true;
-    }
-    return false;
-}
-
 static void await_ends(mr_launcher *launcher) {
     for (uint64_t deadline_ms = mr_now_ms() + GRACE_MS; mr_now_ms() < deadline_ms;) {
         bool any_runs = false;

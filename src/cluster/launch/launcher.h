@@ -23,7 +23,5 @@ mr_status mr_launcher_new(const mr_settings *settings, const mr_launch_plan *pla
  * `accepted` counts the job's finished tasks. Lowers *wake_at_ms to when it next has work. */
 mr_status mr_launcher_tend(mr_launcher *launcher, uint64_t accepted, uint64_t *wake_at_ms,
                            mr_error *err);
-/* Whether this process is one of its commands. */
-bool mr_launcher_has_child(const mr_launcher *launcher, pid_t child);
 /* Ends the workers, and turns the loop until they are gone. Accepts NULL. */
 void mr_launcher_free(mr_launcher *launcher);

@@ -201,10 +201,6 @@ static void end_stage(mr_cluster *cluster, const mr_cluster_stage *stage) {
     memset(&self->stage, 0, sizeof self->stage);
 }
 
-static bool has_child(const mr_cluster *cluster, pid_t child) {
-    return ((const spark_cluster *)cluster)->submission.pid == child;
-}
-
 static void stop(mr_cluster *cluster) {
     spark_cluster *self = (spark_cluster *)cluster;
     if (!self->loop) return;
@@ -229,7 +225,6 @@ const mr_cluster_kind mr_spark_cluster = {
     .begin_stage = begin_stage,
     .tend = tend,
     .end_stage = end_stage,
-    .has_child = has_child,
     .stop = stop,
     .abandon = abandon,
 };
