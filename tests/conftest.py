@@ -58,6 +58,13 @@ def fault(fault_shim, tmp_path):
 
 
 @pytest.fixture
+def pause_after_step(fault, gate):
+    """A wrapper that holds a coordinator at the gate between two stages, as it first frees
+    a step's map output. The job must have no backups, since those delete map output too."""
+    return fault("unlink", gate, "*/shuffle/map-*").under
+
+
+@pytest.fixture
 def recovery(millrace, fault, gate):
     from support.recovery import Recovery
 

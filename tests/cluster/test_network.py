@@ -1,6 +1,5 @@
 """Network shuffle on three hosts that crash, fill up and lose touch."""
 
-import os
 import re
 import signal
 import time
@@ -274,10 +273,12 @@ def test_silent_callers_are_dropped_in_time_and_a_busy_worker_is_not(millrace, c
     assert result.ran("worker") == 1
 
 
-def test_a_worker_that_waits_for_the_next_stage_notices_that_it_is_cut_off(network, hosts):
-    os.mkfifo("late")
-    job = network.coordinator("wc", write("in", "a\n"), "--then", "wc", "late")
-    worker = network.add_on(job, hosts.n1, "--patience", 1)
-    with open("late", "wb"):  # The second step is being planned.
-        hosts.isolate(hosts.n1)
-        assert "lost the coordinator" in worker.wait(None).stderr
+def test_a_worker_that_waits_for_the_next_stage_notices_that_it_is_cut_off(
+    millrace, hosts, gate, pause_after_step
+):
+    cluster = TcpCluster(millrace, hosts.hub.address, [*hosts.hub.under, *pause_after_step])
+    job = cluster.coordinator("wc", write("in", "a\n"), "--then", "wc", "--no-backups")
+    worker = cluster.add(job, "--patience", 1, under=hosts.n1.under)
+    gate.wait(job, "held")
+    hosts.isolate(hosts.n1)
+    assert "lost the coordinator" in worker.wait(None).stderr

@@ -96,13 +96,15 @@ class TestSpark(AnyCluster):
         return lambda *args: millrace.start(*args, "--on", "spark", env=bare_nodes)
 
 
-def test_one_application_serves_every_step_and_ends_with_a_signal_between_two(millrace, spark):
-    os.mkfifo("late")
-    steps = [*step("one"), write("in", "a\n"), "--repeat", 2, "--then", "--map", "cat", "late"]
-    job = millrace.start(*steps, "-o", "out", "--on", "spark", env=spark)
-    with open("late", "wb"):  # The last step is being planned.
-        job.process.send_signal(signal.SIGTERM)
-        job.wait(75)
+def test_one_application_serves_every_step_and_ends_with_a_signal_between_two(
+    millrace, spark, gate, pause_after_step
+):
+    steps = [*step("one"), write("in", "a\n"), "--repeat", 2, "-r", 0, "--then", "wc"]
+    steps += ["--then", "wc", "-o", "out", "--on", "spark"]
+    job = millrace.start(*steps, env=spark, under=pause_after_step)
+    gate.wait(job, "held")
+    job.process.send_signal(signal.SIGTERM)
+    job.wait(75)
     assert Path("runs").read_text() == "one\none\n"
     log = Path("out/.millrace/spark.log").read_text()
     assert log.count("Submitted application") == 1

@@ -19,6 +19,7 @@ from support.stored import fields, frames
 from support.tcp import TcpCluster
 
 LEASE_S = 10
+COUNTED_TWICE = b"a\t1\nb\t1\n"
 GET_TASK, FAIL_TASK, SHUTDOWN, UNFIT = 2, 4, 7, 10  # Fields of a Request.
 REGISTERED, EXIT, STAGE_OVER = 1, 8, 12  # Fields of a Reply.
 SAY_HELLO, ONE_SLOT = field(HELLO, 2), field(REGISTER, field(1, 2) + field(2, 1))
@@ -57,6 +58,10 @@ def executors(job):
             if Path(f"/proc/{pid}/comm").read_text() == "millrace-exec\n":
                 found.append(pid)
     return found
+
+
+def two_counts():
+    return ["wc", write("in", "a a b\n"), "-r", 1, "--then", "wc", "-r", 1, "--no-backups"]
 
 
 def two_cued_steps(plugin):
@@ -194,37 +199,38 @@ def test_a_worker_drops_the_map_output_of_an_earlier_stage(millrace, gate):
     job.wait()
 
 
-def test_workers_wait_out_a_pause_between_stages_that_is_longer_than_a_lease(millrace):
-    os.mkfifo("late")
-    cluster = TcpCluster(millrace)
-    job = cluster.coordinator("wc", write("in", "a\n"), "--then", "wc", "late", "-r", 1)
+def test_workers_wait_out_a_pause_between_stages_that_is_longer_than_a_lease(
+    millrace, gate, pause_after_step
+):
+    cluster = TcpCluster(millrace, under=pause_after_step)
+    job = cluster.coordinator(*two_counts())
     worker = cluster.add(job)
-    with open("late", "wb") as late:  # The second step is being planned.
-        time.sleep(LEASE_S + 1)
-        late.write(b"a b\n")
+    gate.wait(job, "held")
+    time.sleep(LEASE_S + 1)
+    gate.open()
     said = job.wait().stderr + worker.wait().stderr
     assert (said.count("joined"), "lost" in said) == (1, False)
-    assert parts("out") == [b"a\t2\nb\t1\n"]
+    assert parts("out") == [COUNTED_TWICE]
 
 
-def test_a_local_worker_that_freezes_between_stages_is_replaced(millrace):
-    os.mkfifo("late")
-    job = millrace.start("wc", write("in", "a\n"), "--then", "wc", "late", "-j", 1)
-    with open("late", "wb") as late:
-        (executor,) = executors(job)
-        os.kill(job.descendants()[executor].parent, signal.SIGSTOP)
-        late.write(b"a b\n")
-    assert job.wait().stdout == b"a\t2\nb\t1\n"
+def test_a_local_worker_that_freezes_between_stages_is_replaced(millrace, gate, pause_after_step):
+    job = millrace.start(*two_counts(), "-j", 1, "-o", "out", under=pause_after_step)
+    gate.wait(job, "held")
+    (executor,) = executors(job)
+    os.kill(job.descendants()[executor].parent, signal.SIGSTOP)
+    gate.open()
+    job.wait()
+    assert parts("out") == [COUNTED_TWICE]
 
 
-def test_a_stop_that_comes_between_stages_stops_the_next(millrace):
-    os.mkfifo("late")
-    cluster = Cluster(millrace)
-    job = cluster.coordinator("wc", write("in", "a\n"), "--then", "wc", "late")
-    worker = cluster.worker()
-    with open("late", "wb"):
-        stopper = ScriptedWorker(millrace)
-        stopper.send(field(SHUTDOWN, 1))
+def test_a_stop_that_comes_between_stages_stops_the_next(millrace, gate, pause_after_step):
+    args = [*two_counts(), "-o", "out", "--listen", ADDRESS]
+    job = millrace.start(*args, verb="coordinator", under=pause_after_step)
+    worker = Cluster(millrace).worker()
+    gate.wait(job, "held")
+    stopper = ScriptedWorker(millrace)
+    stopper.send(field(SHUTDOWN, 1))
+    gate.open()
     job.wait(75)
     assert stopper.receive()[0] == EXIT
     assert "the job was stopped" in worker.wait(None).stderr
