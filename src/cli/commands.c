@@ -94,7 +94,7 @@ const mr_cli_command mr_cli_commands[] = {
      "raw, files, paths, csv, fixed:N, lines:N or delimiter:TEXT. A CMD runs in bash.\n"
      "A STEP is an APP or commands. After --then it reads the step before and then its\n"
      "own INPUTs; after --and, only those. An INPUT step:N or step:NAME is the output\n"
-     "of an earlier step, and a step that names any step reads no other.\n",
+     "of an earlier step. A step that names the one before reads it only there.\n",
      "  millrace run wc books/ | sort -k2 -nr | head\n"
      "  millrace run sort 'logs/*.txt' -o sorted --memory 2G\n"
      "  millrace run grep -p pattern='time(d )?out' logs/\n"

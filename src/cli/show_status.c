@@ -34,6 +34,11 @@ static void print_phases(const mr_job_view *view) {
     }
 }
 
+static void print_preparation(const Mr__Preparation *preparation) {
+    printf("\nbefore the maps: %u of %u %s task%s done\n", preparation->done, preparation->tasks,
+           mr_preparation_name(preparation), mr_plural(preparation->tasks));
+}
+
 static void print_workers(const mr_job_view *view) {
     const mr_job_status *job = view->status;
     if (job->n_workers > 0)
@@ -77,7 +82,10 @@ static void print_text(const mr_job_view *view) {
     if (view->kept_bytes > 0)
         printf("%s is kept for the next run; `millrace clean` frees it\n",
                mr_size_text(view->kept_bytes).text);
-    print_phases(view);
+    if (job->preparation)
+        print_preparation(job->preparation);
+    else
+        print_phases(view);
     print_workers(view);
     print_skew(job);
     uint64_t skipped = job->phases[MR_MAP]->skipped + job->phases[MR_REDUCE]->skipped;

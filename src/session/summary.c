@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "session/explain.h"
 #include "session/result.h"
+#include "watch/view.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -144,21 +145,76 @@ static void add_remarks(const mr_session *session, const mr_round *round, mr_buf
                          mr_size_text(logged).text, session->workspace.folder.logs);
 }
 
+/* Adds "step 2, wc", or with --as "step 2 (words), wc". */
+static void add_step_title(const mr_session *session, const mr_round *round, mr_buffer *text) {
+    const char *given = session->settings->steps[round->step].name;
+    mr_buffer_printf(text, "step %u", round->step + 1);
+    if (given) mr_buffer_printf(text, " (%s)", mr_shown(given, "").text);
+    mr_buffer_printf(text, ", %s:", round->name);
+}
+
 void mr_print_round(const mr_session *session, const mr_round *round) {
     mr_buffer text = {0};
+    add_step_title(session, round, &text);
+    const size_t title_size = text.size;
     add_remarks(session, round, &text);
-    if (text.size > 0) mr_note("step %u, %s:%s", round->step + 1, round->name, text.data);
+    if (text.size > title_size) mr_note("%s", text.data);
     mr_buffer_free(&text);
 }
 
+typedef struct {
+    uint64_t records, bytes;
+} amount;
+
+static const mr_task_result *output_of(const mr_round *round) {
+    return round->phases[round->phases[MR_REDUCE]->tasks > 0 ? MR_REDUCE : MR_MAP]->total;
+}
+
+/* The size of a round's output as its readers count it, which is as text. */
+static uint64_t handed_size(const mr_round_record *record) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < record->n_step_parts; i++) {
+        const mr_step_part *part = record->step_parts[i];
+        size += part->shape ? part->text_size : part->file->size;
+    }
+    return size;
+}
+
+/* What the first round of a step read, less what earlier steps gave it. */
+static amount read_from_files(const mr_session *session, const mr_round *first) {
+    const mr_step_inputs inputs = session->steps.items[first->step].inputs;
+    if (!mr_step_inputs_name_files(inputs)) return (amount){0};
+    const mr_task_result *all = first->phases[MR_MAP]->total;
+    amount read = {all->records_in, all->bytes_in};
+    for (size_t i = 0; i < inputs.count; i++) {
+        if (inputs.items[i].argument) continue;
+        const mr_round_record *given = session->rounds.latest.of_step[inputs.items[i].step];
+        const amount handed = {output_of(given->round)->records_out, handed_size(given)};
+        read.records -= MR_MIN(read.records, handed.records);
+        read.bytes -= MR_MIN(read.bytes, handed.bytes);
+    }
+    return read;
+}
+
+static amount job_input(const mr_session *session) {
+    const mr_rounds *rounds = &session->rounds;
+    amount total = {0};
+    for (size_t i = 0; i < rounds->count; i++) {
+        if (rounds->ids[i].turn > 0 || rounds->ids[i].app_stage > 0) continue;
+        const amount read = read_from_files(session, rounds->summaries[i]);
+        total.records += read.records;
+        total.bytes += read.bytes;
+    }
+    return total;
+}
+
 static void add_totals(const mr_session *session, mr_buffer *text) {
-    mr_phase_status *const *last = mr_rounds_last(&session->rounds)->round->phases;
-    const mr_task_result *in = session->rounds.summaries[0]->phases[MR_MAP]->total;
-    const mr_task_result *out = last[last[MR_REDUCE]->tasks > 0 ? MR_REDUCE : MR_MAP]->total;
+    const amount in = job_input(session);
+    const mr_task_result *out = output_of(mr_rounds_last(&session->rounds)->round);
     mr_buffer_printf(text, "%s: done in %.2f s", mr_monitor_job_name(&session->monitor),
                      (double)(mr_now_ms() - session->monitor.started_ms) / 1000);
-    add_count(text, "\n  in:  ", in->records_in, "record");
-    mr_buffer_printf(text, ", %s", mr_size_text(in->bytes_in).text);
+    add_count(text, "\n  in:  ", in.records, "record");
+    mr_buffer_printf(text, ", %s", mr_size_text(in.bytes).text);
     add_count(text, "\n  out: ", out->records_out, "record");
     mr_buffer_printf(text, ", %s", mr_size_text(out->bytes_out).text);
 }
@@ -181,7 +237,8 @@ static void add_only_round(const mr_session *session, const mr_round *round, mr_
 }
 
 /* Returns the first round after the step. */
-static size_t add_step(const mr_rounds *rounds, size_t first, mr_buffer *text) {
+static size_t add_step(const mr_session *session, size_t first, mr_buffer *text) {
+    const mr_rounds *rounds = &session->rounds;
     const mr_round *head = rounds->summaries[first];
     uint64_t maps = 0, reduces = 0, elapsed_ms = 0;
     size_t end = first;
@@ -192,9 +249,10 @@ static size_t add_step(const mr_rounds *rounds, size_t first, mr_buffer *text) {
         elapsed_ms += round->elapsed_ms;
     }
     const uint32_t turns = rounds->ids[end - 1].turn + 1;
-    mr_buffer_printf(text, "\n  step %u, %s: ", head->step + 1, head->name);
-    if (turns > 1) mr_buffer_printf(text, "%u rounds, ", turns);
-    add_count(text, "ran ", maps, "map");
+    mr_buffer_printf(text, "\n  ");
+    add_step_title(session, head, text);
+    if (turns > 1) mr_buffer_printf(text, " %u rounds,", turns);
+    add_count(text, " ran ", maps, "map");
     add_count(text, ", ", reduces, "reduce");
     mr_buffer_printf(text, " in %.2f s", (double)elapsed_ms / 1000);
     return end;
@@ -214,7 +272,7 @@ void mr_print_summary(const mr_session *session) {
     mr_buffer text = {0};
     add_totals(session, &text);
     if (mr_steps_are_a_chain(&session->steps))
-        for (size_t round = 0; round < rounds->count;) round = add_step(rounds, round, &text);
+        for (size_t round = 0; round < rounds->count;) round = add_step(session, round, &text);
     else
         add_only_round(session, rounds->summaries[0], &text);
     add_skips(session, &text);

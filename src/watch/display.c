@@ -62,13 +62,22 @@ static void add_totals(mr_buffer *line, size_t width, const mr_job_status *job, 
     if (job->n_earlier_rounds > job->step)
         add_figure(line, width, "%sround %zu", gap, job->n_earlier_rounds + 1);
     add_figure(line, width, "%s%u worker%s", gap, workers, mr_plural(workers));
+    if (job->preparation) return; /* Its attempts are not in the status. */
     add_figure(line, width, "%s%" PRIu64 " retr%s", gap, retries, retries == 1 ? "y" : "ies");
     add_figure(line, width, "%s%u running", gap, maps->running + reduces->running);
     if (backups > 0)
         add_figure(line, width, "%s%" PRIu64 " backup%s", gap, backups, mr_plural(backups));
 }
 
-static void add_bar(mr_buffer *text, size_t width, mr_phase which, const mr_phase_status *phase) {
+/* The work before the maps, as a phase of which only the tasks are known. */
+static mr_phase_status as_phase(const Mr__Preparation *preparation) {
+    mr_phase_status phase = MR__PHASE_STATUS__INIT;
+    phase.tasks = preparation->tasks;
+    phase.done = preparation->done;
+    return phase;
+}
+
+static void add_bar(mr_buffer *text, size_t width, const char *name, const mr_phase_status *phase) {
     static const char FULL[] = "########################################",
                       EMPTY[] = "----------------------------------------";
     _Static_assert(sizeof FULL > WIDEST_BAR && sizeof EMPTY > WIDEST_BAR, "a bar is cut from them");
@@ -77,7 +86,7 @@ static void add_bar(mr_buffer *text, size_t width, mr_phase which, const mr_phas
     int length = MR_CLAMP((int)width - FIGURES_WIDTH, NARROWEST_BAR, WIDEST_BAR);
     int full = length * (int)percent_done(phase) / 100;
     size_t used = strlen("reduce ");
-    mr_buffer_printf(text, "\n%-6s ", mr_phase_name(which));
+    mr_buffer_printf(text, "\n%-6s ", name);
     if (width >= used + (size_t)length + strlen("[] 100%")) {
         const char *colour = phase->done == phase->tasks ? "\033[32m" : "\033[36m";
         mr_buffer_printf(text, "[%s%.*s%s%.*s] ", is_plain ? "" : colour, full, FULL,
@@ -94,8 +103,13 @@ static void show_bars(const mr_job_status *job) {
     size_t width = (window.ws_col ? window.ws_col : USUAL_COLUMNS) - 1u;
     if (width < strlen("reduce 100%") || (window.ws_row > 0 && window.ws_row < ROWS)) return;
     mr_buffer text = {0};
+    if (job->preparation) {
+        const mr_phase_status phase = as_phase(job->preparation);
+        add_bar(&text, width, mr_preparation_name(job->preparation), &phase);
+    }
     for (mr_phase which = MR_MAP; which <= MR_REDUCE; which++)
-        if (job->phases[which]->tasks > 0) add_bar(&text, width, which, job->phases[which]);
+        if (job->phases[which]->tasks > 0)
+            add_bar(&text, width, mr_phase_name(which), job->phases[which]);
     mr_buffer_printf(&text, "\n");
     add_totals(&text, text.size + width, job, "  ");
     mr_footer_show(text.data);
@@ -103,11 +117,13 @@ static void show_bars(const mr_job_status *job) {
 }
 
 static void show_line(const mr_job_status *job) {
-    mr_phase which = mr_current_phase(job);
+    const Mr__Preparation *before = job->preparation;
+    const mr_phase which = mr_current_phase(job);
+    const mr_phase_status phase = before ? as_phase(before) : *job->phases[which];
     mr_buffer text = {0};
     add_totals(&text, SIZE_MAX, job, ", ");
-    mr_buffer_printf(&text, "; %s ", mr_phase_name(which));
-    add_phase(&text, SIZE_MAX, job->phases[which], ", ");
+    mr_buffer_printf(&text, "; %s ", before ? mr_preparation_name(before) : mr_phase_name(which));
+    add_phase(&text, SIZE_MAX, &phase, ", ");
     mr_log("%s", text.data);
     mr_buffer_free(&text);
 }

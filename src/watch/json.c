@@ -108,7 +108,7 @@ static json_t *phases_json(const mr_job_view *view, mr_phase_status *const *phas
 
 static json_t *preparation_json(const Mr__Preparation *preparation) {
     if (!preparation) return json_null();
-    return json_pack("{ss sI sI}", "work", mr_task_name(preparation->work, MR_MAP), "tasks",
+    return json_pack("{ss sI sI}", "work", mr_preparation_name(preparation), "tasks",
                      (json_int_t)preparation->tasks, "done", (json_int_t)preparation->done);
 }
 

@@ -84,6 +84,10 @@ uint64_t mr_phase_ms_left(const mr_phase_status *phase) {
     return 1000 * (phase->bytes_expected - phase->bytes_done) / phase->bytes_per_second;
 }
 
+const char *mr_preparation_name(const Mr__Preparation *preparation) {
+    return mr_task_name(preparation->work, MR_MAP);
+}
+
 mr_phase mr_current_phase(const mr_job_status *job) {
     const mr_phase_status *maps = job->phases[MR_MAP];
     return maps->done == maps->tasks && job->phases[MR_REDUCE]->tasks > 0 ? MR_REDUCE : MR_MAP;

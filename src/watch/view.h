@@ -24,6 +24,8 @@ bool mr_view_is_running(const mr_job_view *view);
 bool mr_view_waits_for_workers(const mr_job_view *view);
 uint32_t mr_live_workers(const mr_job_status *job);
 
+/* What users call the work before a round's maps. */
+const char *mr_preparation_name(const Mr__Preparation *preparation);
 mr_phase mr_current_phase(const mr_job_status *job);
 /* At the recent rate; MR_NEVER if there is no telling. */
 uint64_t mr_phase_ms_left(const mr_phase_status *phase);

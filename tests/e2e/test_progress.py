@@ -1,6 +1,7 @@
 """What a running job shows: bars on a terminal, lines in a log, and `status --watch`."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -44,6 +45,17 @@ def test_bars_count_bytes_and_make_way_for_the_result(terminal, held, gate):
     assert [line.split() for line in lines[:3]] == [["map", "1"], ["one", "750"], ["two", "249"]]
     assert "%" not in "".join(lines)
     assert re.search(rb"\x1b\[3\dm", screen.everything_sent())
+
+
+def test_the_bars_and_the_status_show_unpacking(millrace, terminal):
+    write("large", b"mill race\n" * 10_000)
+    os.mkfifo("gate")
+    decoder = f"cat {shlex.quote(os.path.abspath('gate'))} -"
+    screen = terminal("run", "wc", "large", "--split-size", "32K", "--decode", decoder, "-o", "out")
+    assert re.match(r"unpack \[-+\] +0%  0/1 tasks", screen.wait_for("unpack")[0])
+    assert b"0 of 1 unpack task done" in millrace.run("out", verb="status").stdout
+    write("gate", b"")
+    assert "unpack" not in "".join(screen.wait_for(ENDED))
 
 
 @pytest.mark.parametrize("columns", [16, 40])

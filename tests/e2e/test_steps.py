@@ -84,6 +84,29 @@ def test_inputs_are_read_in_the_order_given(millrace):
     assert millrace.run(*steps).stdout == expected
 
 
+@pytest.mark.parametrize(
+    ("args", "read"),
+    [
+        ([*TWO_COUNTS, "--and", "join", "step:before", "step:2"], "4 records, 38 B"),
+        (["wc", "old", "--then", "join", "kinds.tsv"], "4 records, 40 B"),
+        (["--map", "cat", "old", "--then", "--map", "cat", "new"], "4 records, 38 B"),
+        (["dedup", "old", "--then", "sort", "--repeat", 2], "2 records, 18 B"),
+    ],
+    ids=["branches", "records and a file", "text and a file", "rounds"],
+)
+def test_the_summary_counts_the_files_of_every_step_as_input(millrace, args, read):
+    assert f"\n  in:  {read}\n" in millrace.run(*args).stderr
+
+
+def test_the_summary_has_the_names_of_steps(millrace):
+    summary = millrace.run(*TWO_COUNTS, "--then", "join", "step:before").stderr
+    assert re.findall(r"^  (step .*): ran", summary, re.MULTILINE) == [
+        "step 1 (before), wc",
+        "step 2, wc",
+        "step 3, join",
+    ]
+
+
 def test_a_file_with_the_name_of_a_step_is_a_file(millrace):
     write("step:1", "the\t10\n")
     result = millrace.run("wc", "old", "--then", "sum", "step:1")

@@ -30,6 +30,7 @@ def test_files_are_stripped_and_where_debian_looks(deb, workdir):
         "include/millrace.h",
         "lib/pkgconfig/millrace.pc",
         "share/bash-completion/completions/millrace",
+        "share/doc/millrace/CHANGELOG.md",
         "share/doc/millrace/copyright",
         "share/fish/vendor_completions.d/millrace.fish",
         "share/man/man1/millrace.1.gz",

@@ -41,6 +41,12 @@ def test_a_map_only_job_has_output_and_no_partitions(page):
     assert page.texts("#reduce, #partition-section, #hot-keys") == ["", "", ""]
 
 
+def test_work_before_the_maps_takes_the_place_of_their_bar(page):
+    page.open(write_report(feed([], preparing={"work": "unpack", "tasks": 4, "done": 1})))
+    assert page.texts("#preparation p > *") == ["Unpack", "1 of 4 tasks", "25%"]
+    assert page.texts("#map, #reduce") == ["", ""]
+
+
 def test_the_keyboard_reaches_every_attempt_and_partition(small):
     small.press(Keys.TAB, Keys.TAB)
     assert small.has_focus("#timeline")

@@ -156,6 +156,11 @@ function statusOfRound(job, round) {
   return entries.at(round.number - job.rounds.length - 1);
 }
 
+/** @param {string} text */
+function capitalized(text) {
+  return text.replace(/^./, (letter) => letter.toUpperCase());
+}
+
 /** Sets an element's text, and hides it while it has none. */
 function showText(id, text) {
   setText(byId(id), text || "");
@@ -176,7 +181,22 @@ function showHeader({ status, limit }) {
     setText(byId(id), durationText(1000 * (seconds ?? 0)));
   }
   showText("error", status.error);
-  showText("limit", limit?.sentence.replace(/^./, (letter) => letter.toUpperCase()));
+  showText("limit", limit && capitalized(limit.sentence));
+}
+
+/** @param {HTMLElement} element @param {any} phase @param {number} share */
+function showBar(element, { done, tasks }, share) {
+  element.querySelector("progress").value = share;
+  setText(element.querySelector(".tasks"), `${countText(done)} of ${plural(tasks, "task")}`);
+  setText(element.querySelector(".percent"), `${Math.floor(100 * share)}%`);
+}
+
+/** @param {HTMLElement} element @param {any} preparing  As in the status. */
+function showPreparation(element, preparing) {
+  element.hidden = !preparing;
+  if (!preparing) return;
+  setText(element.querySelector("b"), capitalized(preparing.work));
+  showBar(element, preparing, preparing.done / preparing.tasks);
 }
 
 /** @param {HTMLElement} element @param {any} phase  One of `status.phases`. */
@@ -193,15 +213,15 @@ function showPhase(element, phase) {
     phase.backups && plural(phase.backups, "backup"),
     phase.skipped && `${plural(phase.skipped, "bad record")} skipped`,
   ];
-  element.querySelector("progress").value = share;
-  setText(element.querySelector(".tasks"), `${countText(done)} of ${plural(tasks, "task")}`);
-  setText(element.querySelector(".percent"), `${Math.floor(100 * share)}%`);
+  showBar(element, phase, share);
   setText(element.querySelector(".facts"), joinFacts(facts));
 }
 
 /** @param {Job} job */
-function showProgress({ status: { phases, chain } }) {
+function showProgress({ status: { phases, chain, preparing } }) {
   showText("step", chain && `step ${chain.step} of ${chain.steps}: ${chain.name}`);
+  showPreparation(byId("preparation"), preparing);
+  byId("map").hidden = Boolean(preparing);
   showPhase(byId("map"), phases.map);
   showPhase(byId("reduce"), phases.reduce);
   byId("reduce").hidden = phases.reduce.tasks === 0;
