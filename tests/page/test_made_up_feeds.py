@@ -124,7 +124,8 @@ def test_a_job_that_has_done_nothing_is_shown(page, made_up):
 @pytest.mark.parametrize("workers", [4, 2000])
 def test_100_000_tasks_make_a_small_document_with_the_right_totals(page, workers):
     page.open(write_report(large_feed(workers, slots=2)))
-    assert page.texts(".tasks") == ["90,000 of 90,000 tasks", "10,000 of 10,000 tasks"]
+    tasks = page.texts("#map .tasks, #reduce .tasks")
+    assert tasks == ["90,000 of 90,000 tasks", "10,000 of 10,000 tasks"]
     assert page.text("#attempt-totals") == "100,900 in all · 900 failed · 900 retries"
     assert page.text("#input-total") == "87.9 GiB"
     assert page.text("#partition-totals") == "10,000 partitions · median 4.0 MiB · largest 64.0 MiB"

@@ -40,8 +40,8 @@ def report(millrace):
 def assert_shows_the_finished_job(page, killed, survivor):
     assert page.text("#state") == "done"
     assert page.text("#limit").endswith(".")
-    assert page.texts(".tasks") == ["3 of 3 tasks", "2 of 2 tasks"]
-    assert page.texts(".percent") == ["100%", "100%"]
+    assert page.texts("#map .tasks, #reduce .tasks") == ["3 of 3 tasks", "2 of 2 tasks"]
+    assert page.texts("#map .percent, #reduce .percent") == ["100%", "100%"]
     assert page.text("#attempt-totals") == "7 in all · 1 failed · 1 lost · 2 retries"
     assert page.count("#rates .curve") == 3
     assert page.text("#partition-totals").startswith("2 partitions")
