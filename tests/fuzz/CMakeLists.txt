@@ -10,12 +10,11 @@ endif()
 # To save time, this build's engine lacks what no target reaches. So it cannot run a job, and only
 # the target `fuzzers` links.
 get_target_property(sources engine SOURCES)
-foreach(unreached "(cli|engine|task|worker)/[^/]*" "compat/lab" "rpc/(gate|secret|tcp)"
-        "coordinator/(code|moved_parts|plan|plan_file|publish|resume|s3_[^/]*|server)"
-        "watch/(logs|page_server|progress|report)")
+foreach(unreached "(cli|session|task|worker)/[^/]*" "compat/lab" "rpc/(gate|secret|tcp)"
+        "coordinator/server" "watch/(display|logs|page_server|report)")
   list(FILTER sources EXCLUDE REGEX "/src/${unreached}\\.c$")
 endforeach()
-set_target_properties(engine PROPERTIES SOURCES "${sources};output/part_name.c")
+set_target_properties(engine PROPERTIES SOURCES "${sources}")
 set_target_properties(builtin_apps PROPERTIES SOURCES wc.c)
 target_compile_options(engine PUBLIC -gline-tables-only)
 

@@ -48,16 +48,12 @@ uint64_t __wrap_mr_now_ms(void) {
     return now_ms;
 }
 
-/* Also writes the part, since a reduce is not believed without it. */
-static void take_assignment(const worker *self, const mr_assignment *assignment) {
+static void check_assignment(const worker *self, const mr_assignment *assignment) {
     const mr_job *job = &self->dispatcher->ledger->plan->job;
     require(self->peer.worker && self->peer.state == MR_PEER_WORKING &&
             assignment->attempt >> 32 == EPOCH);
     require(assignment->task < (assignment->phase == MR_MAP ? MAPS : job->partitions));
     require(assignment->phase == MR_MAP || self->dispatcher->ledger->unknown_maps == 0);
-    if (!mr_job_writes_parts(job, assignment->phase)) return;
-    char *path = temp_own(mr_job_output_path(job, assignment->phase, assignment->attempt));
-    temp_file(strrchr(path, '/') + 1, mr_str(""));
 }
 
 static void take_reply(mr_peer *peer, const mr_reply *sent) {
@@ -65,7 +61,7 @@ static void take_reply(mr_peer *peer, const mr_reply *sent) {
     mr_reply *reply = mr_message_copy(sent);
     require(reply && reply->answer_case == sent->answer_case);
     if (reply->answer_case == MR__REPLY__ANSWER_RUN)
-        take_assignment((worker *)peer, reply->run->assignment);
+        check_assignment((worker *)peer, reply->run->assignment);
     mr_message_free(reply);
 }
 
@@ -115,9 +111,9 @@ static void take_step(mr_dispatcher *dispatcher, worker *workers, mr_bytes step)
 static void check_outcome(const mr_dispatcher *dispatcher) {
     const mr_ledger *ledger = dispatcher->ledger;
     if (!dispatcher->over || mr_dispatcher_outcome(dispatcher, "out", &fuzz_error) != MR_OK) return;
-    for (uint32_t task = mr_plan_first_part(ledger->plan); task < mr_plan_task_count(ledger->plan);
-         task++)
-        require(ledger->results[task] && ledger->outputs[task] == MR_OUTPUT_PRESENT);
+    for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan); task++)
+        if (mr_plan_writes_part(ledger->plan, task))
+            require(ledger->results[task] && ledger->outputs[task] == MR_OUTPUT_PRESENT);
     require(ledger->skipped <= dispatcher->settings->skip_bad_records);
 }
 
@@ -157,7 +153,7 @@ static void run_stage(unsigned flags, worker *workers, mr_bytes *steps) {
 
     mr_history history = {0};
     mr_tally tally;
-    mr_ledger ledger = mr_ledger_new(&plan, NULL);
+    mr_ledger ledger = mr_ledger_new(&plan, NULL, 0, 0);
     mr_history_start(&history, temp_folder());
     mr_tally_start(&tally, &plan, "job", &history, now_ms);
     mr_timeline_start(&tally.timeline, "job", 0);

@@ -13,6 +13,7 @@
 #include "support.h"
 
 #include "base/decimal.h"
+#include "format/content.h"
 #include "format/csv.h"
 #include "format/fields.h"
 #include "format/reader.h"
@@ -54,19 +55,19 @@ static mr_status read_range(const mr_format_spec *format, const mr_input_file *f
 static mr_status read_in_splits(const mr_format_spec *format, const mr_input_file *file,
                                 uint64_t split_size, reading *out) {
     mr_unpack_rules rules = {format, split_size, .folder = temp_folder()};
-    mr_buffer packed = {0};
-    MR_TRY(mr_input_unpack(file, &rules, temp_path("unpacked"), &packed, &fuzz_error));
-    mr_input_file *unpacked = mr_message_unpack(file->base.descriptor, mr_buffer_bytes(&packed));
-    mr_splits splits;
-    require_ok(mr_splits_plan(&(mr_inputs){.files = unpacked, .count = 1},
-                              (mr_split_rules){split_size, .format = format}, &splits,
-                              &fuzz_error));
-    mr_status status = MR_OK;
+    mr_input_file unpacked = *file;
+    if (!mr_input_is_plain(file, format))
+        MR_TRY(mr_input_decode(&unpacked, &rules, temp_path("unpacked"), &fuzz_error));
+    mr_status status = mr_input_find_cuts(&unpacked, &rules, &fuzz_error);
+    mr_splits splits = {0};
+    if (status == MR_OK)
+        require_ok(mr_splits_plan(&(mr_inputs){.files = &unpacked, .count = 1},
+                                  (mr_split_rules){split_size, .format = format}, &splits,
+                                  &fuzz_error));
     for (size_t i = 0; i < splits.count && status == MR_OK; i++)
-        status = read_range(format, unpacked, splits.items[i].offset, splits.items[i].length, out);
+        status = read_range(format, &unpacked, splits.items[i].offset, splits.items[i].length, out);
     free(splits.items);
-    mr_message_free(unpacked);
-    mr_buffer_free(&packed);
+    free(unpacked.cuts);
     return status;
 }
 

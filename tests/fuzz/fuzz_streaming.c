@@ -74,11 +74,13 @@ static void check_key_fields(const mr_key_fields *fields) {
 
 /* Takes the place of the engine, which is not linked in. */
 mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
+    require(settings->step_count == 1);
+    const mr_step_settings *step = &settings->steps[0];
     const mr_dialect *dialect = &settings->dialect;
     const mr_commands *commands = dialect->commands;
-    require(*settings->output && *dialect->separator && settings->split_size > 0);
-    require(settings->reducers.value <= MR_MAX_PARTITIONS);
-    require(settings->reducers.value > 0 || (!commands->reduce && !commands->combine));
+    require(*settings->output && *dialect->separator && step->split_size > 0);
+    require(step->reducers.value <= MR_MAX_PARTITIONS);
+    require(step->reducers.value > 0 || (!commands->reduce && !commands->combine));
     check_command(commands->map);
     check_command(commands->combine);
     check_command(commands->reduce);
@@ -87,13 +89,12 @@ mr_status mr_run_job(const mr_settings *settings, mr_error *err) {
     for (size_t i = 0; i < commands->n_environment; i++)
         require(strchr(commands->environment[i], '='));
 
-    const void *messages[] = {commands, &settings->format, dialect->order,
-                              dialect->partition_fields};
-    job_digest = mr_hash_text(settings->reducers.value, settings->output);
+    const void *messages[] = {commands, &step->format, dialect->order, dialect->partition_fields};
+    job_digest = mr_hash_text(step->reducers.value, settings->output);
     for (size_t i = 0; i < MR_COUNT(messages); i++)
         job_digest = mr_hash_message(job_digest, messages[i]);
-    for (size_t i = 0; i < settings->inputs.count; i++)
-        job_digest = mr_hash_text(job_digest, settings->inputs.items[i]);
+    for (size_t i = 0; i < step->inputs.count; i++)
+        job_digest = mr_hash_text(job_digest, step->inputs.items[i]);
     resume_command = temp_string(mr_str(settings->resume_command));
     return MR_OK;
 }
