@@ -40,8 +40,6 @@ static mr_status open_journal(mr_workspace *self, mr_error *err) {
                             "from there, or --overwrite to start afresh",
                             settings->output);
     if (mr_journal_is_outdated(self->journal)) MR_TRY(mr_migrate_scratch(&self->folder, err));
-    if (self->folder.is_remote)
-        mr_note("the journal of %s is kept in %s", self->folder.output, self->folder.state);
     if (settings->resume)
         self->finder = mr_staged_finder_new(&self->site.destination, settings->dry_run);
     return MR_OK;
@@ -162,6 +160,9 @@ mr_status mr_workspace_take_over(mr_workspace *workspace, uint64_t piped_size, m
     MR_TRY(mr_collect_garbage(&workspace->folder, workspace->journal, true, err));
     workspace->is_taken_over = true;
     if (!workspace->journal) return MR_OK;
+    if (workspace->folder.is_remote)
+        mr_note("the journal of %s is kept in %s", workspace->folder.output,
+                workspace->folder.state);
     workspace->stop_message =
         mr_sprintf("millrace: stopped, and finished tasks are kept; to go on:\n  %s\n",
                    settings->resume_command);

@@ -265,3 +265,11 @@ def test_workers_need_no_shared_file_system(millrace, bucket, out, tmp_path, arg
     worker.wait()
     assert b"".join(bucket.contents("out").values()) == b"".join(parts("local"))
     assert bucket.uploads("out") == []
+
+
+def test_a_round_that_was_not_the_last_leaves_no_upload_open(millrace, bucket, out):
+    once = "grep -qx first || exit 3; echo second; echo reporter:counter:loop,changed,1 >&2"
+    job = ["--map", once, "-r", 0, write("in", "first\n"), "--until", "changed", *out]
+    assert "status 3" in millrace.run(*job, "--attempts", 1, status=1).stderr
+    assert bucket.uploads("out") == []
+    assert bucket.contents("out") == {}
