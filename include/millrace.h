@@ -56,13 +56,14 @@ typedef enum mr_fold {
 
 /* Bits of mr_app.flags. */
 enum {
-    MR_MAP_ONLY = 1,         /* What map emits is the result, in input order. */
-    MR_SORTED = 2,           /* Implies --sorted: the parts, joined in order, are sorted by key. */
-    MR_IGNORES_REPEATS = 4,  /* Reduce does not need a value that equals the one before it. */
-    MR_KEEPS_FORMAT = 8,     /* It outputs input records, which end as --format says, not in LF. */
-    MR_ONE_PARTITION = 16,   /* One reduce task sees every key, whatever -r says. */
-    MR_USES_POSITION = 32,   /* Map calls mr_position. */
-    MR_FIRST_VALUE_ONLY = 64 /* Reduce reads only each key's first value. */
+    MR_MAP_ONLY = 1,          /* What map emits is the result, in input order. */
+    MR_SORTED = 2,            /* Implies --sorted: the parts, joined in order, are sorted by key. */
+    MR_IGNORES_REPEATS = 4,   /* Reduce does not need a value that equals the one before it. */
+    MR_KEEPS_FORMAT = 8,      /* It outputs input records, which end as --format says, not in LF. */
+    MR_ONE_PARTITION = 16,    /* One reduce task sees every key, whatever -r says. */
+    MR_USES_POSITION = 32,    /* Map calls mr_position. */
+    MR_FIRST_VALUE_ONLY = 64, /* Reduce reads only each key's first value. */
+    MR_READS_TABLES = 1024    /* Without --format, a suffix such as .csv or .jsonl chooses one. */
 };
 
 /* How mr_order_key reads a field. Add MR_REVERSED for the opposite order. */

@@ -25,6 +25,10 @@ typedef enum {
     STATUS,
     FRAMING,
     SEPARATOR,
+    ESCAPE,
+    COMMENT,
+    DECIMAL,
+    NULL_TEXT,
     CODEC
 } option_kind;
 
@@ -68,11 +72,21 @@ static const mr_option OPTIONS[] = {
      .help = "a file or folder that the code needs; may be repeated"},
     {"format", 0, "FORMAT", STEP, FRAMING, OF_STEP(format),
      .help = "what a record is: lines, csv and others",
-     .choices = "lines|raw|files|paths|csv|fixed:|lines:|delimiter:"},
+     .choices = "lines|raw|files|paths|csv|tsv|jsonl|json|fixed:|lines:|delimiter:"},
     {"separator", 0, "CHAR", STEP, SEPARATOR, OF_STEP(format),
-     .help = "between fields (default: comma in CSV, else tab)"},
+     .help = "between fields: one byte, tab or blanks"},
     {"header", 0, NULL, STEP, FLAG, OF_STEP(format.header),
      .help = "each file's first row names its columns"},
+    {"no-header", 0, NULL, STEP, FLAG, OF_STEP(format.no_header),
+     .help = "each file's first row is a record"},
+    {"escape", 0, "CHAR", STEP, ESCAPE, OF_STEP(format),
+     .help = "in CSV, what comes before a quote within quotes"},
+    {"comment", 0, "PREFIX", STEP, COMMENT, OF_STEP(format),
+     .help = "pass over lines that start so"},
+    {"decimal", 0, "CHAR", STEP, DECIMAL, OF_STEP(format),
+     .help = "the decimal mark in numbers: . or ,", .choices = ".|,"},
+    {"null", 0, "TEXT", STEP, NULL_TEXT, OF_STEP(format),
+     .help = "stands for a missing value, as NA; may be repeated"},
     {"skip-rows", 0, "N", STEP, COUNT, OF_STEP(format.skip_rows), 0, UINT32_MAX,
      .help = "pass over a title or the like in each file"},
     {"decode", 0, "CMD", STEP, TEXT, OF_STEP(format.decode),
@@ -241,6 +255,10 @@ static mr_status store(const mr_option *spec, char *value, mr_arguments *out, mr
         break;
     case FRAMING: return mr_framing_parse(value, field, err);
     case SEPARATOR: return mr_separator_parse(value, field, err);
+    case ESCAPE: return mr_escape_parse(value, field, err);
+    case COMMENT: return mr_comment_parse(value, field, err);
+    case DECIMAL: return mr_decimal_mark_parse(value, field, err);
+    case NULL_TEXT: MR_PUSH(step->format.nulls, step->format.n_nulls, value); break;
     case CODEC: return parse_codec(value, field, err);
     case PARAMETER:
         if (*value == '=' || !strchr(value, '='))
@@ -328,6 +346,7 @@ void mr_arguments_free(mr_arguments *arguments) {
         const mr_step_settings *step = &arguments->settings.steps[i];
         free(step->inputs.items);
         free(step->passed.items);
+        free(step->format.nulls);
         free(step->named_outputs.items);
         free(step->mappers.items);
         free(step->params.items);

@@ -10,7 +10,7 @@ size_t mr_record_extent(const mr_format_spec *format, mr_bytes text, bool is_las
 size_t mr_whole_records(const mr_format_spec *format, mr_bytes text, bool is_last) {
     const mr_format *kind = mr_format_of(format);
     size_t size = 0;
-    if (kind->is_lines) {
+    if (kind->is_made_of_lines && !kind->parse) {
         const char *newline = memrchr(text.data, '\n', text.size);
         if (newline) size = (size_t)(newline + 1 - text.data);
     }

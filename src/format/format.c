@@ -13,6 +13,9 @@ static const mr_format *const FORMATS[] = {
     [MR__FRAMING__LINE_GROUPS] = &mr_line_groups_format,
     [MR__FRAMING__DELIMITED] = &mr_delimited_format,
     [MR__FRAMING__FRAMED] = &mr_framed_format,
+    [MR__FRAMING__TSV] = &mr_tsv_format,
+    [MR__FRAMING__JSONL] = &mr_jsonl_format,
+    [MR__FRAMING__JSON] = &mr_json_format,
 };
 
 /* Options are checked before the app has chosen the format, and are then judged as for lines. */

@@ -44,6 +44,7 @@ typedef struct {
     bool is_per_file;      /* Each file is one record. */
     bool is_lines;         /* Each line is one record. */
     bool is_made_of_lines; /* A record is a set number of lines. */
+    bool holds_json;       /* Each record is one JSON value. */
     bool has_rows;         /* --header and --skip-rows make sense. */
     bool often_has_header; /* A first record that fails may well be a header. */
     bool has_fixed_size;   /* Every record has the spec's `size` in bytes. */
@@ -111,7 +112,12 @@ static inline bool mr_format_quotes_fields(const mr_format_spec *format) {
     return format->framing == MR__FRAMING__CSV || format->quotes_fields;
 }
 
-/* The byte between fields. */
+/* Whether each record is one JSON value. */
+static inline bool mr_format_holds_json(const mr_format_spec *format) {
+    return mr_format_of(format)->holds_json;
+}
+
+/* The byte between fields. Under `blanks` it is a space, which stands for any run of them. */
 static inline char mr_format_separator(const mr_format_spec *format) {
     if (format->separator.len > 0) return (char)*format->separator.data;
     return mr_format_quotes_fields(format) ? ',' : '\t';

@@ -1,4 +1,4 @@
-/* The formats lines, raw and lines:N. */
+/* The formats lines, raw, tsv, jsonl and lines:N. */
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -73,6 +73,43 @@ const mr_format mr_raw_format = {
     .trim = trim_lf,
     .is_verbatim = ends_in_lf,
     .count = count_lines,
+};
+
+/* A line with nothing in any cell is no record. */
+static mr_bytes trim_filled_line(const mr_format_spec *format, mr_bytes whole) {
+    const char blanks[] = {' ', '\t', '\r', mr_format_separator(format), '\0'};
+    mr_bytes line = trim_line_end(format, whole);
+    return mr_holds_only(line, blanks) ? MR_NO_VALUE : line;
+}
+
+const mr_format mr_tsv_format = {
+    .name = "tsv",
+    .is_text = true,
+    .is_made_of_lines = true,
+    .has_rows = true,
+    .often_has_header = true,
+    .division = divide_lines,
+    .ending = mr_newline_ending,
+    .open = mr_text_open,
+    .next = mr_text_next,
+    .number = mr_line_number,
+    .extent = line_extent,
+    .trim = trim_filled_line,
+};
+
+const mr_format mr_jsonl_format = {
+    .name = "jsonl",
+    .is_text = true,
+    .is_made_of_lines = true,
+    .holds_json = true,
+    .has_rows = true,
+    .division = divide_lines,
+    .ending = mr_newline_ending,
+    .open = mr_text_open,
+    .next = mr_text_next,
+    .number = mr_line_number,
+    .extent = line_extent,
+    .trim = trim_filled_line,
 };
 
 static mr_status parse_group_size(char *argument, mr_format_spec *format, mr_error *err) {

@@ -33,6 +33,10 @@ static mr_status describe_format(const mr_job_site *site, const mr_description_r
     if (!kind->has_rows && (format->header || format->skip_rows))
         return mr_error_set(err, MR_USAGE,
                             "--header and --skip-rows need a --format that has rows");
+    if (format->header && format->no_header)
+        return mr_error_set(err, MR_USAGE, "give --header or --no-header, but not both");
+    if (format->comment.len > 0 && !kind->has_rows)
+        return mr_error_set(err, MR_USAGE, "--comment needs a --format that has rows");
     if (kind->ignores_content && (*format->decode || *format->encoding))
         return mr_error_set(err, MR_USAGE,
                             "with --format %s millrace reads no file, so it cannot --decode one "
@@ -130,8 +134,23 @@ static mr_status learn_app(const mr_job_site *site, const char *app, mr_descript
     self->app = dialect->plain_app_name ? describe_plain_app(dialect->plain_app_name, info) : info;
     assert(self->app);
     if (self->app->order) self->job.order = self->app->order;
-    self->format = mr_format_spec_for(&self->given_format, (mr_input)self->app->input);
+    mr_format_spec *given = &self->given_format;
+    given->by_suffix =
+        (self->app->flags & MR_READS_TABLES) || (self->app->is_builtin && given->header);
+    self->format = mr_format_spec_for(given, (mr_input)self->app->input);
     return MR_OK;
+}
+
+void mr_description_name_title(mr_description *description, uint32_t input, const char *name,
+                               bool may_be_elsewhere) {
+    mr_format_spec *given = &description->given_format;
+    mr_named_title title = MR__NAMED_TITLE__INIT;
+    title.input = input;
+    title.name = (char *)name;
+    title.may_be_elsewhere = may_be_elsewhere;
+    MR_PUSH(given->named_titles, given->n_named_titles, mr_message_copy(&title));
+    if (description->app->is_builtin) given->by_suffix = true;
+    description->format = mr_format_spec_for(given, (mr_input)description->app->input);
 }
 
 static mr_status describe(const mr_job_site *site, const mr_description_request *request,
@@ -181,6 +200,8 @@ mr_status mr_preview(const mr_job_site *site, const mr_description *description,
 void mr_description_free(mr_description *description) {
     if (!description) return;
     mr_message_free(description->app);
+    mr_messages_free(description->given_format.named_titles,
+                     description->given_format.n_named_titles);
     mr_code_free(&description->code);
     mr_strings_free(description->params.items, description->params.count);
     free(description);

@@ -28,6 +28,10 @@ typedef struct {
  * site and the step. */
 mr_status mr_describe(const mr_job_site *site, const mr_description_request *request,
                       mr_description **out, mr_error *err);
+/* Adds to Format.named_titles a field by which this step or a later one names a column of an
+ * input. Copies the name. Call it before the round is planned. */
+void mr_description_name_title(mr_description *description, uint32_t input, const char *name,
+                               bool may_be_elsewhere);
 /* Lets the code check the fields that it names against the start of each input. Sets *out to a job
  * that holds only `headers`, which the caller frees with mr_message_free, or to NULL. */
 mr_status mr_preview(const mr_job_site *site, const mr_description *description,

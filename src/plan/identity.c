@@ -23,6 +23,11 @@ static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase ph
     relevant.cut_records = job->cut_records;
     relevant.window_size = job->window_size;
     relevant.sampled_keys = job->sampled_keys;
+    mr_format_spec reading = MR__FORMAT__INIT;
+    reading.by_suffix = job->format->by_suffix;
+    reading.named_titles = job->format->named_titles;
+    reading.n_named_titles = job->format->n_named_titles;
+    if (phase == MR_MAP && reading.by_suffix) relevant.format = &reading;
     if (mr_job_writes_parts(job, phase) || job->n_named_outputs > 0) {
         relevant.separator = job->separator;
         relevant.line_end = job->line_end;
@@ -32,7 +37,9 @@ static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase ph
 }
 
 uint64_t mr_code_identity(const mr_job *job, const mr_code *code) {
-    return mr_hash_number(phase_digest(job, code, MR_REDUCE), code->digests[MR_MAP]);
+    const uint64_t digest =
+        mr_hash_number(phase_digest(job, code, MR_REDUCE), code->digests[MR_MAP]);
+    return job->format->by_suffix ? mr_hash_message(digest, job->format) : digest;
 }
 
 static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_plan *split) {

@@ -1,0 +1,100 @@
+/* The format json: values laid out in any way, one after another or as the elements of one array.
+ *
+ * This only finds where values end, by their brackets and strings. Whoever asks for a value's
+ * fields parses it. A record runs from its value's first byte up to the next value's. */
+#include "base/text.h"
+#include "format/implementations.h"
+#include "format/text_reader.h"
+
+static bool is_space(char byte) {
+    return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';
+}
+
+static const char *skip_space(const char *at, const char *end) {
+    while (at < end && is_space(*at)) at++;
+    return at;
+}
+
+/* Returns the byte after the string that opens at `at`, or NULL if it is not closed. */
+static const char *string_end(const char *at, const char *end) {
+    while ((at = memchr(at + 1, '"', (size_t)(end - at - 1)))) {
+        const char *slashes = at;
+        while (slashes[-1] == '\\') slashes--;
+        if ((at - slashes) % 2 == 0) return at + 1;
+    }
+    return NULL;
+}
+
+static bool ends_word(char byte) {
+    return is_space(byte) || (byte && strchr(",[]{}\"", byte));
+}
+
+/* Returns the byte after the value that starts at `at`, or NULL if it is not closed. That is `at`
+ * itself if no value can start there. */
+static const char *value_end(const char *at, const char *end) {
+    if (*at == '"') return string_end(at, end);
+    if (*at != '{' && *at != '[') {
+        while (at < end && !ends_word(*at)) at++;
+        return at;
+    }
+    for (size_t depth = 0; at && at < end;) {
+        if (*at == '"') {
+            at = string_end(at, end);
+            continue;
+        }
+        const char byte = *at++;
+        if (byte == '{' || byte == '[') depth++;
+        if ((byte == '}' || byte == ']') && --depth == 0) return at;
+    }
+    return NULL;
+}
+
+/* The pieces of the first record of some text. */
+typedef struct {
+    mr_bytes value; /* No value if it is not closed. */
+    char mark;      /* In an array, the comma or bracket that follows it; else 0. */
+    size_t size;
+} layout;
+
+static layout lay_out(const mr_format_spec *format, mr_bytes text) {
+    const char *end = text.data + text.size, *start = skip_space(text.data, end);
+    const char *at = start < end ? value_end(start, end) : end;
+    if (!at) return (layout){.size = text.size};
+    layout record = {.value = mr_bytes_between(start, at)};
+    at = skip_space(at, end);
+    if (format->in_array && at < end && (*at == ',' || *at == ']')) {
+        record.mark = *at;
+        at = skip_space(at + 1, end);
+    }
+    record.size = (size_t)(at - text.data);
+    return record;
+}
+
+static size_t extent(const mr_format_spec *format, mr_bytes text, bool is_last) {
+    const layout record = lay_out(format, text);
+    if (!record.value.data || (record.size == text.size && !is_last)) return 0;
+    return record.size;
+}
+
+/* Where a record has its value followed by a comma or a bracket, the value's end is plain. */
+static mr_bytes trim(const mr_format_spec *format, mr_bytes whole) {
+    const char *end = whole.data + whole.size, *start = skip_space(whole.data, end);
+    while (end > start && is_space(end[-1])) end--;
+    if (format->in_array && end > start) end--;
+    while (end > start && is_space(end[-1])) end--;
+    return end > start ? mr_bytes_between(start, end) : MR_NO_VALUE;
+}
+
+const mr_format mr_json_format = {
+    .name = "json",
+    .is_text = true,
+    .holds_json = true,
+    .has_rows = true,
+    .division = mr_divide_by_scan,
+    .ending = mr_newline_ending,
+    .open = mr_text_open,
+    .next = mr_text_next,
+    .number = mr_line_number,
+    .extent = extent,
+    .trim = trim,
+};

@@ -1,0 +1,9 @@
+/* Which column a title names. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* Counts the titles that match `name` exactly, or if there are none, those that do apart from case,
+ * surrounding spaces and quotes, and a dot before the name. Sets *column to the first of them.
+ * A name picks out a column only if the count is 1. */
+size_t mr_match_title(const mr_bytes *titles, size_t count, mr_bytes name, size_t *column);
