@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(millrace VERSION 0.1.0 LANGUAGES C
+project(millrace VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "MapReduce engine for one machine or a cluster")
 
 option(BUILD_TESTING "Build the unit tests, if cmocka is found" ON)
@@ -10,11 +10,15 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Assertions stay on, and `perf` and `gdb` work on what users run.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -g")
-add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wvla -Wstrict-prototypes
+set(CMAKE_CXX_FLAGS_RELEASE ${CMAKE_C_FLAGS_RELEASE})
+set(CMAKE_CXX_FLAGS_RELWITHDEBINFO ${CMAKE_C_FLAGS_RELWITHDEBINFO})
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wvla
+                    $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>
                     -Wno-unused-parameter -Wno-missing-field-initializers)
 if(MILLRACE_WERROR)
   add_compile_options(-Werror)
@@ -28,7 +32,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent_core libevent_extra libprotobuf-c libisal libxxhash libutf8proc sqlite3 jansson
-                  libzstd liblzma openssl expat yajl)
+                  libzstd liblzma openssl expat gmp yajl)
 find_package(BZip2 REQUIRED)
 # Only its header is needed here: the library is loaded when a job first uses S3.
 pkg_check_modules(CURL REQUIRED libcurl)

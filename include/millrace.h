@@ -16,7 +16,7 @@
 #include <string.h>
 
 /* Grows whenever mr_app or mr_calls does. millrace loads plugins of its own number or lower. */
-#define MR_ABI 4
+#define MR_ABI 5
 
 /* Any bytes, with no terminator. As a value, `data == NULL` means that there is none. */
 typedef struct mr_bytes {
@@ -120,6 +120,8 @@ typedef struct mr_app {
     const char *sort_by;
     /* Named outputs, as "rejects,stats": folders in DIR, which mr_emit_to writes to. */
     const char *outputs;
+    /* For a built-in: raised whenever its tasks' output changes, so that --resume redoes them. */
+    uint32_t revision;
 } mr_app;
 
 #ifndef MR_APP_SYMBOL

@@ -224,6 +224,19 @@ static mr_status begin_step(mr_arguments *out, bool reads_previous, mr_error *er
     return MR_OK;
 }
 
+static mr_status check_parameter(const mr_strings *earlier, const char *text, mr_error *err) {
+    const mr_bytes name = {text, strcspn(text, "=")};
+    if (name.size == 0 || !text[name.size])
+        return mr_error_set(err, MR_USAGE, "%s is not NAME=VALUE", mr_quote(mr_str(text)).text);
+    for (size_t i = 0; i < earlier->count; i++)
+        if (strncmp(earlier->items[i], text, name.size + 1) == 0)
+            return mr_error_set(err, MR_USAGE,
+                                "the parameter %s is given twice; give it once, with commas "
+                                "between fields if it names several",
+                                mr_quote(name).text);
+    return MR_OK;
+}
+
 static mr_status store(const mr_option *spec, char *value, mr_arguments *out, mr_error *err) {
     mr_step_settings *step = current_step(out);
     void *field = (spec->commands & OWN_STEP_ONLY ? (char *)step : (char *)out) + spec->field;
@@ -261,9 +274,7 @@ static mr_status store(const mr_option *spec, char *value, mr_arguments *out, mr
     case NULL_TEXT: MR_PUSH(step->format.nulls, step->format.n_nulls, value); break;
     case CODEC: return parse_codec(value, field, err);
     case PARAMETER:
-        if (*value == '=' || !strchr(value, '='))
-            return mr_error_set(err, MR_USAGE, "%s is not NAME=VALUE",
-                                mr_quote(mr_str(value)).text);
+        MR_TRY(check_parameter(list, value, err));
         MR_PUSH(list->items, list->count, value);
         break;
     }

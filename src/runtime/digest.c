@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/words.h"
 #include "runtime/command/commands.h"
+#include "runtime/builtins.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -140,9 +141,14 @@ static mr_commands shared_by_commands(const mr_commands *commands) {
     return shared;
 }
 
+static uint64_t digest_builtin(const char *name) {
+    const mr_app *app = mr_find_builtin(name);
+    const uint64_t digest = mr_hash_text(mr_hash_text(0, name), MR_VERSION);
+    return app && app->revision ? mr_hash_number(digest, app->revision) : digest;
+}
+
 static uint64_t digest_app(const mr_job *job) {
-    uint64_t digest = job->plugin_digest ? job->plugin_digest
-                                         : mr_hash_text(mr_hash_text(0, job->builtin), MR_VERSION);
+    uint64_t digest = job->plugin_digest ? job->plugin_digest : digest_builtin(job->builtin);
     uint64_t params = 0; /* A sum, since their order does not matter. */
     for (size_t i = 0; i < job->n_params; i++) {
         char *name = mr_strndup(job->params[i], strcspn(job->params[i], "="));
