@@ -82,6 +82,29 @@ typedef struct mr_row {
     mr_bytes blanks; /* The same, were they all empty. */
 } mr_row;
 
+/* What a cell holds. The kinds from MR_CELL_EMPTY on are missing values. */
+typedef enum mr_cell_kind {
+    MR_CELL_TEXT,   /* A table's cell less its quotes, or a JSON string, decoded. */
+    MR_CELL_NUMBER, /* A number in JSON, as it is written, or one that an app has computed. */
+    MR_CELL_JSON,   /* true, false, an array or an object, as it is written. */
+    MR_CELL_EMPTY,  /* Text that is empty, or that --null names. */
+    MR_CELL_NULL,   /* JSON's null, whose text is empty, or NaN, whose text is that. */
+    MR_CELL_ABSENT  /* The record has no such field. The text is empty. */
+} mr_cell_kind;
+
+/* One field of one record. */
+typedef struct mr_cell {
+    mr_bytes text;
+    mr_cell_kind kind;
+} mr_cell;
+
+/* What one of the step's inputs holds, going by its first file. It lives as long as the task. */
+typedef struct mr_table {
+    bool is_json;
+    const mr_bytes *titles; /* NULL if it has none. For JSON, the names in its first objects. */
+    size_t width;           /* How many titles it has, or else how many cells its first row has. */
+} mr_table;
+
 typedef struct mr_app {
     uint32_t size, abi; /* Set by MR_APP. */
     const char *name;
@@ -166,6 +189,9 @@ struct mr_calls {
     int (*temporary_file)(mr_task *task, int *descriptor);
     int (*emit_to)(mr_task *task, const char *output, mr_bytes key, mr_bytes value);
     int (*emit_each)(mr_task *task, const mr_bytes *keys, size_t count, mr_bytes value);
+    mr_table (*input_table)(mr_task *task, uint32_t input);
+    int (*set_titles)(mr_task *task, const mr_bytes *titles, size_t count);
+    int (*emit_cells)(mr_task *task, const mr_cell *cells, size_t count);
 };
 
 /* The bytes of a C string; no value for NULL. */
@@ -187,6 +213,25 @@ static inline int mr_emit_int(mr_task *task, mr_bytes key, int64_t value) {
 /* As mr_emit for each of `count` keys, all with the same value. It is faster under a fold. */
 static inline int mr_emit_each(mr_task *task, const mr_bytes *keys, size_t count, mr_bytes value) {
     return task->calls->emit_each(task, keys, count, value);
+}
+
+/* In setup: says that the app outputs rows with these titles, which it copies, or with none if
+ * `titles` is NULL. The rows have the first input's format. The call in the setup that precedes the
+ * job decides the titles. A later call, outside setup, names the members of the JSON objects that
+ * follow it. */
+static inline int mr_set_titles(mr_task *task, const mr_bytes *titles, size_t count) {
+    return task->calls->set_titles(task, titles, count);
+}
+
+/* Outputs a row: of CSV or TSV, or as a JSON object, which leaves out absent cells. */
+static inline int mr_emit_cells(mr_task *task, const mr_cell *cells, size_t count) {
+    return task->calls->emit_cells(task, cells, count);
+}
+
+/* Describes an input, in any callback. All of its rows reach an app that has `.inputs` or
+ * MR_KEEPS_FORMAT in that format and order. It is zeroed until the job's inputs are known. */
+static inline mr_table mr_input_table(mr_task *task, uint32_t input) {
+    return task->calls->input_table(task, input);
 }
 
 /* Writes a line to one of the app's `.outputs`, with no shuffle. Not for combine or partition. */

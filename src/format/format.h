@@ -35,6 +35,13 @@ typedef struct {
     mr_record pair; /* The key and value of one framed record, within `bytes`; else zeroed. */
 } mr_chunk;
 
+/* How rows of cells are written. It borrows everything. */
+typedef struct {
+    const mr_format_spec *format;
+    const mr_bytes *titles; /* A cell that has none is called by its number. */
+    size_t title_count;
+} mr_row_style;
+
 typedef struct {
     /* As --format spells it, with a colon if an argument follows. NULL if it cannot be asked for.
      */

@@ -170,6 +170,9 @@ static const struct mr_calls CALLS = {
     .temporary_file = temporary_file,
     .emit_to = emit_to,
     .emit_each = emit_each,
+    .input_table = mr_call_input_table,
+    .set_titles = mr_call_set_titles,
+    .emit_cells = mr_call_emit_cells,
 };
 
 void mr_context_start(mr_context *context, const mr_app *app, mr_account *account) {
@@ -200,6 +203,7 @@ void mr_context_free(mr_context *context) {
     mr_field_finder_free(&context->input.fields);
     mr_field_finder_free(&context->input.titles);
     mr_buffer_free(&context->input.cleaned);
+    mr_app_rows_free(&context->rows);
     mr_buffer_free(&context->order_key);
 }
 

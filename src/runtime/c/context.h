@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/fields.h"
+#include "runtime/c/row_calls.h"
 #include "runtime/runtime.h"
 
 /* What an app's calls can ask about its input. */
@@ -31,6 +32,7 @@ typedef struct {
     uint64_t side_effects;       /* The calls of mr_count and mr_emit_to. */
 
     mr_app_input input;
+    mr_app_rows rows;
     bool names_fields; /* As in AppInfo. */
     char position[24]; /* Room for what mr_position returns. */
     mr_buffer order_key;

@@ -1,0 +1,179 @@
+#include "format/row_writers.h"
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "format/csv.h"
+
+#include <stdlib.h>
+#include <utf8proc.h>
+
+static void append_byte(mr_buffer *out, char byte) {
+    *mr_buffer_reserve(out, 1) = byte;
+    out->size++;
+}
+
+static mr_bytes text_of(mr_cell cell) {
+    bool has_text = cell.kind != MR_CELL_NULL && cell.kind != MR_CELL_ABSENT && cell.text.data;
+    return has_text ? cell.text : mr_str("");
+}
+
+static bool holds(mr_bytes text, char byte) {
+    return memchr(text.data, byte, text.size);
+}
+
+static void append_escaped(mr_buffer *out, mr_bytes text, char escape) {
+    append_byte(out, '"');
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == '"' || text.data[i] == escape) append_byte(out, escape);
+        append_byte(out, text.data[i]);
+    }
+    append_byte(out, '"');
+}
+
+mr_status mr_write_csv_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                           mr_buffer *out, mr_error *err) {
+    const char separator = mr_format_separator(style->format);
+    const mr_bytes escape = mr_from_binary(style->format->escape);
+    bool is_blank = true;
+    for (size_t i = 0; i < count && is_blank; i++) is_blank = text_of(cells[i]).size == 0;
+    if (is_blank) mr_buffer_append(out, mr_str("\"\"")); /* A reader passes over a blank row. */
+    for (size_t i = 0; i < count; i++) {
+        const mr_bytes text = text_of(cells[i]);
+        if (i > 0) append_byte(out, separator);
+        if (escape.size > 0 && (holds(text, '"') || holds(text, *escape.data)))
+            append_escaped(out, text, *escape.data);
+        else
+            mr_csv_append_field(out, text, separator);
+    }
+    return MR_OK;
+}
+
+mr_status mr_write_plain_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                             mr_buffer *out, mr_error *err) {
+    const char separator = mr_format_separator(style->format);
+    for (size_t i = 0; i < count; i++) {
+        const mr_bytes text = text_of(cells[i]);
+        if (holds(text, separator) || holds(text, '\n') || holds(text, '\r'))
+            return mr_error_set(err, MR_BAD_INPUT,
+                                "the value %s holds %s, which text without quotes, such as TSV, "
+                                "cannot; give --output-format csv or jsonl",
+                                mr_quote(text).text,
+                                holds(text, separator) ? "the separator" : "a line end");
+        if (i > 0) append_byte(out, separator);
+        mr_buffer_append(out, text);
+    }
+    return MR_OK;
+}
+
+/* Appends the character at the front, and returns its size: 0 if it is not UTF-8. A lone surrogate,
+ * which only JSON can have brought, goes back to being an escape. */
+static size_t append_json_character(mr_buffer *out, mr_bytes text) {
+    static const char SPECIAL[] = "\"\\\n\r\t", LETTERS[] = "\"\\nrt";
+    const uint8_t *at = (const uint8_t *)text.data;
+    const char *special = memchr(SPECIAL, *at, sizeof SPECIAL - 1);
+    if (special) {
+        mr_buffer_printf(out, "\\%c", LETTERS[special - SPECIAL]);
+        return 1;
+    }
+    if (*at < ' ') {
+        mr_buffer_printf(out, "\\u%04x", *at);
+        return 1;
+    }
+    if (text.size >= 3 && at[0] == 0xed && (at[1] & 0xe0) == 0xa0 && (at[2] & 0xc0) == 0x80) {
+        mr_buffer_printf(out, "\\u%04x", 0xd000 | (at[1] & 0x3f) << 6 | (at[2] & 0x3f));
+        return 3;
+    }
+    utf8proc_int32_t character;
+    const utf8proc_ssize_t size = utf8proc_iterate(at, (utf8proc_ssize_t)text.size, &character);
+    if (size <= 0) return 0;
+    mr_buffer_append(out, (mr_bytes){text.data, (size_t)size});
+    return (size_t)size;
+}
+
+static bool is_plain_ascii(char byte) {
+    return (uint8_t)byte >= ' ' && (uint8_t)byte < 0x80 && byte != '"' && byte != '\\';
+}
+
+static mr_status append_json_string(mr_buffer *out, mr_bytes text, mr_error *err) {
+    append_byte(out, '"');
+    for (mr_bytes rest = text; rest.size > 0;) {
+        size_t size = 0;
+        while (size < rest.size && is_plain_ascii(rest.data[size])) size++;
+        mr_buffer_append(out, (mr_bytes){rest.data, size});
+        if (size == 0) size = append_json_character(out, rest);
+        if (size == 0)
+            return mr_error_set(err, MR_BAD_INPUT,
+                                "%s is not UTF-8, so JSON cannot hold it; name the input's "
+                                "encoding, as in --encoding windows-1252",
+                                mr_quote(text).text);
+        rest = mr_bytes_after(rest, size);
+    }
+    append_byte(out, '"');
+    return MR_OK;
+}
+
+/* JSON has no decimal comma, and no infinity but the one that Python writes. */
+static void append_json_number(mr_buffer *out, mr_bytes text) {
+    static const char *const SPELLINGS[][2] = {
+        {"inf", "Infinity"}, {"-inf", "-Infinity"}, {"nan", "null"}, {"", "null"}};
+    for (size_t i = 0; i < MR_COUNT(SPELLINGS); i++)
+        if (mr_bytes_equal(text, mr_str(SPELLINGS[i][0]))) text = mr_str(SPELLINGS[i][1]);
+    mr_buffer_append(out, text);
+    char *comma = memchr(out->data + out->size - text.size, ',', text.size);
+    if (comma) *comma = '.';
+}
+
+/* A line end in JSON is never within a string, so it is only layout. */
+static void append_on_one_line(mr_buffer *out, mr_bytes json) {
+    for (size_t i = 0; i < json.size; i++)
+        if (json.data[i] != '\n' && json.data[i] != '\r') append_byte(out, json.data[i]);
+}
+
+static mr_status append_json_value(mr_buffer *out, mr_cell cell, mr_error *err) {
+    const mr_bytes text = text_of(cell);
+    if (cell.kind == MR_CELL_NUMBER)
+        append_json_number(out, text);
+    else if (cell.kind == MR_CELL_JSON)
+        append_on_one_line(out, text);
+    else if (cell.kind == MR_CELL_NULL || (cell.kind == MR_CELL_EMPTY && text.size > 0))
+        mr_buffer_append(out, mr_str("null"));
+    else
+        return append_json_string(out, text, err);
+    return MR_OK;
+}
+
+mr_status mr_write_json_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                            mr_buffer *out, mr_error *err) {
+    append_byte(out, '{');
+    const size_t start = out->size;
+    for (size_t i = 0; i < count; i++) {
+        if (cells[i].kind == MR_CELL_ABSENT) continue;
+        if (out->size > start) append_byte(out, ',');
+        if (i < style->title_count)
+            MR_TRY(append_json_string(out, style->titles[i], err));
+        else
+            mr_buffer_printf(out, "\"%zu\"", i + 1);
+        append_byte(out, ':');
+        MR_TRY(append_json_value(out, cells[i], err));
+    }
+    append_byte(out, '}');
+    return MR_OK;
+}
+
+mr_status mr_write_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                       mr_buffer *out, mr_error *err) {
+    if (mr_format_holds_json(style->format))
+        return mr_write_json_row(style, cells, count, out, err);
+    if (mr_format_quotes_fields(style->format))
+        return mr_write_csv_row(style, cells, count, out, err);
+    return mr_write_plain_row(style, cells, count, out, err);
+}
+
+mr_status mr_write_titles(const mr_row_style *style, mr_buffer *out, mr_error *err) {
+    mr_cell *cells = mr_alloc(style->title_count, sizeof *cells);
+    for (size_t i = 0; i < style->title_count; i++)
+        cells[i] = (mr_cell){style->titles[i], MR_CELL_TEXT};
+    mr_status status = mr_write_row(style, cells, style->title_count, out, err);
+    free(cells);
+    return status;
+}

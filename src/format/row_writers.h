@@ -1,0 +1,20 @@
+/* How each format writes a row of cells: the `write_row` of its mr_format. */
+#pragma once
+
+#include "format/format.h"
+
+/* Quotes a cell only if it would not be read back the same without. */
+mr_status mr_write_csv_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                           mr_buffer *out, mr_error *err);
+/* Writes cells as they are, and fails for one that holds the separator or a line end. */
+mr_status mr_write_plain_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                             mr_buffer *out, mr_error *err);
+/* Writes one object, and fails for text that is not UTF-8. */
+mr_status mr_write_json_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                            mr_buffer *out, mr_error *err);
+
+/* Appends a row as the style's format has it, with no ending. A failure is MR_BAD_INPUT. */
+mr_status mr_write_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                       mr_buffer *out, mr_error *err);
+/* Appends the style's titles as a row. */
+mr_status mr_write_titles(const mr_row_style *style, mr_buffer *out, mr_error *err);

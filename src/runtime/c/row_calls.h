@@ -1,0 +1,24 @@
+/* The functions of millrace.h that describe the inputs' tables, and that make new rows. */
+#pragma once
+
+#include "format/format.h"
+
+/* What those calls keep for one attempt. It starts zeroed. */
+typedef struct {
+    bool is_declared; /* mr_set_titles has been called. */
+    mr_bytes *titles; /* They point into `text`. */
+    size_t title_count;
+    mr_buffer text, row;
+    mr_bytes **input_titles; /* What mr_input_table has lent, by input. */
+    size_t input_count;
+} mr_app_rows;
+
+/* Frees what the calls allocated. */
+void mr_app_rows_free(mr_app_rows *rows);
+
+/* mr_input_table. */
+mr_table mr_call_input_table(mr_task *task, uint32_t input);
+/* mr_set_titles. */
+int mr_call_set_titles(mr_task *task, const mr_bytes *titles, size_t count);
+/* mr_emit_cells. */
+int mr_call_emit_cells(mr_task *task, const mr_cell *cells, size_t count);
