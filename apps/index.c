@@ -19,6 +19,8 @@ typedef struct {
     bool in_order;
 } path_list;
 
+static path_list word_paths; /* Its memory serves every word of a task. */
+
 /* memcmp would stall on bytes that were written a moment ago. */
 static int compare(mr_bytes a, mr_bytes b) {
     size_t shared = a.size < b.size ? a.size : b.size, at = 0;
@@ -70,19 +72,25 @@ static bool sort_paths(path_list *list) {
 }
 
 static int reduce(mr_task *task, mr_bytes word, mr_values *values) {
-    static path_list list; /* Its memory serves every word. */
-    list = (path_list){list.data, COUNT_ROOM, list.capacity, .in_order = true};
+    path_list *list = &word_paths;
+    *list = (path_list){list->data, COUNT_ROOM, list->capacity, .in_order = true};
     for (mr_bytes path; mr_values_next(values, &path);)
-        if (!append(&list, path)) return mr_fail(task, "out of memory");
-    if (list.count == 0) return 0;
-    if (!list.in_order && !sort_paths(&list)) return mr_fail(task, "out of memory");
+        if (!append(list, path)) return mr_fail(task, "out of memory");
+    if (list->count == 0) return 0;
+    if (!list->in_order && !sort_paths(list)) return mr_fail(task, "out of memory");
 
-    char *start = list.data + COUNT_ROOM, *end = list.data + list.size - 1;
+    char *start = list->data + COUNT_ROOM, *end = list->data + list->size - 1;
     for (char *at = start; (at += strlen(at)) < end;) *at++ = ',';
     *--start = ' ';
-    for (size_t rest = list.count; rest > 0; rest /= 10) *--start = (char)('0' + rest % 10);
+    for (size_t rest = list->count; rest > 0; rest /= 10) *--start = (char)('0' + rest % 10);
     return mr_emit(task, word, (mr_bytes){start, (size_t)(end - start)});
 }
 
+static int teardown(mr_task *task) {
+    free(word_paths.data);
+    word_paths = (path_list){0};
+    return 0;
+}
+
 MR_APP(.name = "index", .input = MR_INPUT_CHUNKS, .flags = MR_IGNORES_REPEATS, .params = "",
-       .map = map, .reduce = reduce);
+       .map = map, .reduce = reduce, .teardown = teardown);
