@@ -40,7 +40,7 @@ build: packages-build
 	cmake --build $(BUILD)
 
 demo: build
-	$(BUILD)/bin/millrace run wc README.md docs src include apps >$(BUILD)/demo.tsv
+	$(BUILD)/bin/millrace run wc README.md docs/*.md src include apps >$(BUILD)/demo.tsv
 	@echo "The most frequent words in millrace's own docs and sources:"
 	@sort -k2,2nr -k1,1 $(BUILD)/demo.tsv | sed -n 1,15p
 

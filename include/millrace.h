@@ -354,7 +354,8 @@ static inline int mr_temporary_file(mr_task *task, int *descriptor) {
 }
 
 /* Takes up to `capacity` words off the front of `text`, and returns how many: 0 at its end.
- * A word is a longest run of Unicode letters. Bytes that are not UTF-8 separate words. */
+ * A word is a Unicode letter, and the letters and combining marks that follow it. Text that is not
+ * UTF-8 fails the task. */
 static inline size_t mr_split_words(mr_task *task, mr_bytes *text, mr_bytes *words,
                                     size_t capacity) {
     return task->calls->split_words(task, text, words, capacity);

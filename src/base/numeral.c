@@ -102,7 +102,8 @@ double mr_numeral_to_double(const mr_numeral *number) {
     mr_buffer text = {0};
     mr_buffer_append(&text, number->whole);
     mr_buffer_append(&text, number->fraction);
-    mr_buffer_printf(&text, "e%lld", (long long)number->exponent - (long long)number->fraction.size);
+    mr_buffer_printf(&text, "e%lld",
+                     (long long)number->exponent - (long long)number->fraction.size);
     const double size = strtod(text.data, NULL);
     mr_buffer_free(&text);
     return number->negative ? -size : size;

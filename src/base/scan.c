@@ -70,29 +70,36 @@ MR_HOT_INLINE size_t find_bytes(match_fn *match, mr_bytes text, char byte, uint3
     return count;
 }
 
-static bool is_letter(utf8proc_int32_t code) {
-    static enum __attribute__((packed)) { UNKNOWN, LETTER, OTHER } cache[CACHED_CODE_POINTS];
-    if (code < CACHED_CODE_POINTS && cache[code] != UNKNOWN) return cache[code] == LETTER;
-    utf8proc_category_t category = utf8proc_category(code);
-    bool letter = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO;
-    if (code < CACHED_CODE_POINTS) cache[code] = letter ? LETTER : OTHER;
-    return letter;
+typedef enum __attribute__((packed)) { UNKNOWN, LETTER, MARK, OTHER } character_class;
+
+static character_class class_of(utf8proc_int32_t code) {
+    static character_class cache[CACHED_CODE_POINTS];
+    if (code < CACHED_CODE_POINTS && cache[code] != UNKNOWN) return cache[code];
+    const utf8proc_category_t category = utf8proc_category(code);
+    character_class found = OTHER;
+    if (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_LO) found = LETTER;
+    if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME) found = MARK;
+    if (code < CACHED_CODE_POINTS) cache[code] = found;
+    return found;
 }
 
 /* Decodes the non-ASCII characters that start in the block at the front of `text`, and marks the
  * letters among them. Returns the masks of the bytes that reach into the next block. */
-static text_masks mark_unicode_letters(mr_bytes text, text_masks *masks, bool *invalid) {
+static text_masks mark_unicode_letters(mr_bytes text, text_masks *masks, uint64_t in_word,
+                                       mr_word_scan *scan) {
     text_masks carried = {0, 0};
     for (uint64_t pending = masks->non_ascii; pending;) {
         int at = __builtin_ctzll(pending);
         utf8proc_int32_t code;
         utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text.data + at,
                                                    (utf8proc_ssize_t)text.size - at, &code);
-        if (length < 0) *invalid = true;
+        if (length < 0) scan->invalid = true;
         uint64_t bits = length < 0 ? 1 : ((uint64_t)1 << length) - 1;
         pending &= ~(bits << at);
         carried.non_ascii = bits >> 1 >> (63 - at);
-        if (length > 0 && is_letter(code)) {
+        const character_class kind = length > 0 ? class_of(code) : OTHER;
+        const bool follows_word = (masks->letters << 1 | in_word) >> at & 1;
+        if (kind == LETTER || (kind == MARK && follows_word && scan->keeps_marks)) {
             masks->letters |= bits << at;
             carried.letters = carried.non_ascii;
         }
@@ -101,7 +108,7 @@ static text_masks mark_unicode_letters(mr_bytes text, text_masks *masks, bool *i
 }
 
 MR_HOT_INLINE size_t scan_words(classify_fn *classify, mr_bytes *rest, mr_bytes *words,
-                                size_t capacity, bool *invalid) {
+                                size_t capacity, mr_word_scan *scan) {
     const mr_bytes text = *rest;
     uint32_t edges[2 * MAX_WORDS + BLOCK + 8]; /* Where words start and end, in turn. */
     size_t wanted = 2 * MR_MIN(capacity, (size_t)MAX_WORDS), count = 0, at = 0;
@@ -113,7 +120,7 @@ MR_HOT_INLINE size_t scan_words(classify_fn *classify, mr_bytes *rest, mr_bytes 
         if (masks.non_ascii) {
             masks.letters |= carried.letters;
             masks.non_ascii &= ~carried.non_ascii;
-            carried = mark_unicode_letters(mr_bytes_after(text, at), &masks, invalid);
+            carried = mark_unicode_letters(mr_bytes_after(text, at), &masks, in_word, scan);
         }
         uint64_t changes = masks.letters ^ (masks.letters << 1 | in_word);
         count += list_bits(changes, (uint32_t)at, edges + count);
@@ -165,8 +172,9 @@ MR_AVX2 static size_t find_bytes_avx2(mr_bytes text, char byte, uint32_t *out, s
     return find_bytes(match_avx2, text, byte, out, capacity);
 }
 
-MR_AVX2 static size_t scan_words_avx2(mr_bytes *text, mr_bytes *out, size_t capacity, bool *bad) {
-    return scan_words(classify_avx2, text, out, capacity, bad);
+MR_AVX2 static size_t scan_words_avx2(mr_bytes *text, mr_bytes *out, size_t capacity,
+                                      mr_word_scan *scan) {
+    return scan_words(classify_avx2, text, out, capacity, scan);
 }
 
 #define DISPATCH(routine, portable, ...)                                                           \
@@ -183,7 +191,7 @@ size_t mr_find_bytes(mr_bytes text, char byte, uint32_t *offsets, size_t capacit
     return DISPATCH(find_bytes, match_portable, text, byte, offsets, capacity);
 }
 
-size_t mr_scan_words(mr_bytes *text, mr_bytes *words, size_t capacity, bool *invalid) {
+size_t mr_scan_words(mr_bytes *text, mr_bytes *words, size_t capacity, mr_word_scan *scan) {
     if (capacity == 0 || text->size == 0) return 0;
-    return DISPATCH(scan_words, classify_portable, text, words, capacity, invalid);
+    return DISPATCH(scan_words, classify_portable, text, words, capacity, scan);
 }

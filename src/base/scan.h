@@ -9,5 +9,11 @@ size_t mr_count_byte(mr_bytes text, char byte);
  * least `capacity - 63`. The text is under 4 GiB, and the capacity at least 64. */
 size_t mr_find_bytes(mr_bytes text, char byte, uint32_t *offsets, size_t capacity);
 
-/* See mr_split_words in millrace.h. Sets *invalid if it passes bytes that are not UTF-8. */
-size_t mr_scan_words(mr_bytes *text, mr_bytes *words, size_t capacity, bool *invalid);
+/* What a scan for words is asked, and what it finds besides them. */
+typedef struct {
+    bool keeps_marks; /* Combining marks belong to the word before them. */
+    bool invalid;     /* Set once it has passed bytes that are not UTF-8. */
+} mr_word_scan;
+
+/* See mr_split_words in millrace.h. */
+size_t mr_scan_words(mr_bytes *text, mr_bytes *words, size_t capacity, mr_word_scan *scan);

@@ -4,6 +4,7 @@
 #include "base/bytes.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 /* For the start of a file only. */
 static inline mr_bytes mr_without_bom(mr_bytes text) {
@@ -29,4 +30,10 @@ static inline mr_bytes mr_trimmed(mr_bytes text) {
     while (text.size > 0 && isspace((unsigned char)*text.data)) text = mr_bytes_after(text, 1);
     while (text.size > 0 && isspace((unsigned char)text.data[text.size - 1])) text.size--;
     return text;
+}
+
+/* Whether the text ends with an ASCII suffix, in upper or lower case. */
+static inline bool mr_ends_in_any_case(mr_bytes text, const char *suffix) {
+    const size_t size = strlen(suffix);
+    return text.size >= size && strncasecmp(text.data + text.size - size, suffix, size) == 0;
 }

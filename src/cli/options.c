@@ -94,7 +94,7 @@ static const mr_option OPTIONS[] = {
     {"encoding", 0, "NAME", STEP, TEXT, OF_STEP(format.encoding),
      .help = "convert the input from this to UTF-8"},
     {"compress", 0, "CODEC", JOB, CODEC, SETTING(compress),
-     .help = "write the result as gz, zst, bz2 or xz", .choices = "gz|zst|bz2|xz"},
+     .help = "write the result as gz, zst, bz2, xz or lz4", .choices = "gz|zst|bz2|xz|lz4"},
     {"slots", 'j', "N", JOB | WORKER, COUNT, SETTING(slots), 1, MR_MAX_SLOTS,
      .help = "tasks at once (default: the CPUs allowed)"},
     {"reducers", 'r', "N", STEP, OPTIONAL_COUNT, OF_STEP(reducers), 0, MR_MAX_PARTITIONS,
@@ -202,13 +202,14 @@ const mr_option *mr_next_option(mr_command_id command, const mr_option *after) {
 }
 
 static mr_status parse_codec(const char *text, mr_codec *out, mr_error *err) {
-    for (mr_compression codec = MR_GZIP; codec <= MR_XZ; codec++) {
+    for (mr_compression codec = MR_GZIP; codec <= MR_LZ4; codec++) {
         *out = (mr_codec)codec;
         if (strcmp(text, mr_compression_name(codec)) == 0 ||
             strcmp(text + (*text == '.'), mr_compression_suffix(codec) + 1) == 0)
             return MR_OK;
     }
-    return mr_error_set(err, MR_USAGE, "%s is not gz, zst, bz2 or xz", mr_quote(mr_str(text)).text);
+    return mr_error_set(err, MR_USAGE, "%s is not gz, zst, bz2, xz or lz4",
+                        mr_quote(mr_str(text)).text);
 }
 
 static mr_step_settings *current_step(const mr_arguments *arguments) {

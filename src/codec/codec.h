@@ -1,17 +1,20 @@
-/* gzip, zstd, bzip2 and xz. */
+/* gzip, zstd, bzip2, xz, LZ4 frames, and the zlib streams that Hadoop names .deflate. */
 #pragma once
 
 #include "base/file.h"
 #include "base/stream.h"
 
 /* The same numbers as the Codec of a job's description. */
-typedef enum { MR_PLAIN, MR_GZIP, MR_ZSTD, MR_BZIP2, MR_XZ } mr_compression;
+typedef enum { MR_PLAIN, MR_GZIP, MR_ZSTD, MR_BZIP2, MR_XZ, MR_LZ4, MR_DEFLATE } mr_compression;
 
 /* "gzip" and ".gz"; both empty for MR_PLAIN. */
 const char *mr_compression_name(mr_compression codec);
 const char *mr_compression_suffix(mr_compression codec);
-/* These give MR_PLAIN if nothing matches. */
+/* The codec whose suffix ends the path, in lower case; else MR_PLAIN. */
 mr_compression mr_compression_by_suffix(const char *path);
+/* The path less any codec's suffix, in any case. *codec is set to that codec, or to MR_PLAIN. */
+mr_bytes mr_without_codec_suffix(const char *path, mr_compression *codec);
+/* The codec whose data starts so; else MR_PLAIN. Nothing marks MR_DEFLATE for certain. */
 mr_compression mr_compression_by_content(mr_bytes first_bytes);
 
 /* Decodes every member of `source`, and allows NUL padding after each. Damage is MR_BAD_FILE, and
@@ -20,7 +23,8 @@ mr_stream *mr_decompress(mr_stream *source, mr_compression codec, uint64_t memor
 /* The memory that a decompressor would need for a long member like the one that it is in. */
 uint64_t mr_decompressor_window(mr_stream *stream);
 
-/* Call order: new, write (any number, the last with `last`), free. */
+/* Writes any codec but MR_DEFLATE.
+ * Call order: new, write (any number, the last with `last`), free. */
 typedef struct mr_compressor mr_compressor;
 enum { MR_COMPRESSOR_MEMORY = 10 * MR_MIB };
 mr_compressor *mr_compressor_new(mr_compression codec);

@@ -5,11 +5,22 @@
 
 #include <bzlib.h>
 #include <isa-l/igzip_lib.h>
+#include <lz4frame.h>
 #include <lzma.h>
 #include <stdlib.h>
 #include <zstd.h>
 
-enum { OUTPUT_SIZE = 128 * MR_KIB, GZIP_LEVEL = 2, BZIP2_LEVEL = 9, XZ_PRESET = 1 };
+enum {
+    OUTPUT_SIZE = 128 * MR_KIB,
+    GZIP_LEVEL = 2,
+    BZIP2_LEVEL = 9,
+    XZ_PRESET = 1,
+    LZ4_BLOCK_SIZE = 64 * MR_KIB
+};
+
+/* Each block is written at once, so that one call's output always has room. */
+static const LZ4F_preferences_t LZ4_PREFERENCES = {
+    .frameInfo.contentChecksumFlag = LZ4F_contentChecksumEnabled, .autoFlush = 1};
 
 struct mr_compressor {
     mr_compression codec;
@@ -17,6 +28,8 @@ struct mr_compressor {
     ZSTD_CCtx *zstd;
     bz_stream bzip2;
     lzma_stream xz;
+    LZ4F_cctx *lz4;
+    bool lz4_has_begun;
     char output[OUTPUT_SIZE];
 };
 
@@ -66,8 +79,31 @@ static step step_xz(mr_compressor *self, mr_bytes input, bool last) {
                   code > LZMA_STREAM_END};
 }
 
-static step (*const STEPS[])(mr_compressor *self, mr_bytes input, bool last) = {
-    [MR_GZIP] = step_gzip, [MR_ZSTD] = step_zstd, [MR_BZIP2] = step_bzip2, [MR_XZ] = step_xz};
+static step step_lz4(mr_compressor *self, mr_bytes input, bool last) {
+    step done = {.input_left = input.size};
+    size_t size;
+    if (!self->lz4_has_begun) {
+        size = LZ4F_compressBegin(self->lz4, self->output, OUTPUT_SIZE, &LZ4_PREFERENCES);
+        self->lz4_has_begun = true;
+    } else if (input.size > 0) {
+        const size_t taken = MR_MIN(input.size, (size_t)LZ4_BLOCK_SIZE);
+        size = LZ4F_compressUpdate(self->lz4, self->output, OUTPUT_SIZE, input.data, taken, NULL);
+        done.input_left -= taken;
+    } else {
+        size = LZ4F_compressEnd(self->lz4, self->output, OUTPUT_SIZE, NULL);
+        done.ended = true;
+    }
+    done.failed = LZ4F_isError(size);
+    done.room_left = OUTPUT_SIZE - size;
+    return done;
+}
+
+static step (*const STEPS[])(mr_compressor *self, mr_bytes input,
+                             bool last) = {[MR_GZIP] = step_gzip,
+                                           [MR_ZSTD] = step_zstd,
+                                           [MR_BZIP2] = step_bzip2,
+                                           [MR_XZ] = step_xz,
+                                           [MR_LZ4] = step_lz4};
 
 static bool start(mr_compressor *self) {
     switch (self->codec) {
@@ -84,6 +120,8 @@ static bool start(mr_compressor *self) {
                !ZSTD_isError(ZSTD_CCtx_setParameter(self->zstd, ZSTD_c_checksumFlag, 1));
     case MR_BZIP2: return BZ2_bzCompressInit(&self->bzip2, BZIP2_LEVEL, 0, 0) == BZ_OK;
     case MR_XZ: return lzma_easy_encoder(&self->xz, XZ_PRESET, LZMA_CHECK_CRC64) == LZMA_OK;
+    case MR_LZ4: return !LZ4F_isError(LZ4F_createCompressionContext(&self->lz4, LZ4F_VERSION));
+    case MR_DEFLATE:
     case MR_PLAIN: break;
     }
     return false;
@@ -114,5 +152,6 @@ void mr_compressor_free(mr_compressor *self) {
     ZSTD_freeCCtx(self->zstd);
     BZ2_bzCompressEnd(&self->bzip2);
     lzma_end(&self->xz);
+    LZ4F_freeCompressionContext(self->lz4);
     free(self);
 }

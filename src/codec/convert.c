@@ -74,19 +74,59 @@ static mr_status read_converted(mr_stream *stream, char *into, size_t size, size
     }
 }
 
+const char *mr_marked_encoding(mr_bytes first_bytes) {
+    static const struct {
+        mr_bytes mark;
+        const char *encoding;
+    } MARKS[] = {
+        {{"\xef\xbb\xbf", 3}, "UTF-8"},  {{"\xff\xfe\0\0", 4}, "UTF-32"},
+        {{"\0\0\xfe\xff", 4}, "UTF-32"}, {{"\xff\xfe", 2}, "UTF-16"},
+        {{"\xfe\xff", 2}, "UTF-16"},
+    };
+    for (size_t i = 0; i < MR_COUNT(MARKS); i++)
+        if (mr_bytes_start_with(first_bytes, MARKS[i].mark)) return MARKS[i].encoding;
+    return NULL;
+}
+
+static mr_status read_unconverted(mr_stream *stream, char *into, size_t size, size_t *got,
+                                  mr_error *err) {
+    stage *self = (stage *)stream;
+    if (self->unread.size == 0) return self->source->read(self->source, into, size, got, err);
+    *got = MR_MIN(size, self->unread.size);
+    memcpy(into, self->unread.data, *got);
+    self->unread = mr_bytes_after(self->unread, *got);
+    return MR_OK;
+}
+
+/* The first read, which chooses how the others go. */
+static mr_status read_mark(mr_stream *stream, char *into, size_t size, size_t *got, mr_error *err) {
+    enum { LONGEST_MARK = 4 };
+    converter *self = (converter *)stream;
+    stage *base = &self->base;
+    while (base->unread.size < LONGEST_MARK && !base->source_ended) MR_TRY(refill(base, err));
+    const char *marked = mr_marked_encoding(base->unread);
+    if (marked) self->encoding = strcmp(marked, "UTF-8") == 0 ? "" : marked;
+    if (*self->encoding) self->state = iconv_open("UTF-8", self->encoding);
+    stream->read = *self->encoding ? read_converted : read_unconverted;
+    return stream->read(stream, into, size, got, err);
+}
+
 static void close_converter(mr_stream *stream) {
     converter *self = (converter *)stream;
-    if (is_open(self->state)) iconv_close(self->state);
+    if (self->state && is_open(self->state)) iconv_close(self->state);
     mr_stream_close(self->base.source);
     free(self);
 }
 
-mr_stream *mr_convert_to_utf8(mr_stream *source, const char *encoding) {
-    converter *self = MR_NEW(converter);
-    self->base.stream = (mr_stream){read_converted, close_converter};
+mr_stream *mr_convert_to_utf8(mr_stream *source, const char *encoding, bool heeds_mark) {
+    converter *self = mr_resize(NULL, 1, sizeof *self); /* The buffer needs no zeroing. */
+    self->base.unread = mr_str("");
+    self->base.source_ended = false;
+    self->converted = 0;
+    self->base.stream = (mr_stream){heeds_mark ? read_mark : read_converted, close_converter};
     self->base.source = source;
     self->encoding = encoding;
-    self->state = iconv_open("UTF-8", encoding);
+    self->state = heeds_mark ? NULL : iconv_open("UTF-8", encoding);
     return &self->base.stream;
 }
 

@@ -6,12 +6,18 @@
 
 #include <bzlib.h>
 #include <isa-l/igzip_lib.h>
+#include <lz4frame.h>
 #include <lzma.h>
 #include <stdlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
-enum { INPUT_SIZE = 128 * MR_KIB, BZIP2_MEMORY = 4 * MR_MIB, MAX_ZSTD_WINDOW_LOG = 31 };
+enum {
+    INPUT_SIZE = 128 * MR_KIB,
+    BZIP2_MEMORY = 4 * MR_MIB,
+    LZ4_MEMORY = 9 * MR_MIB,
+    MAX_ZSTD_WINDOW_LOG = 31
+};
 
 typedef struct {
     mr_stream stream;
@@ -27,7 +33,9 @@ typedef struct {
 
     struct inflate_state *gzip;
     struct isal_gzip_header gzip_header;
+    struct isal_zlib_header zlib_header;
     bool gzip_header_done;
+    LZ4F_dctx *lz4;
     ZSTD_DCtx *zstd;
     bz_stream bzip2;
     lzma_stream xz;
@@ -48,12 +56,17 @@ static void advance(decompressor *self, size_t input_left, size_t room_left) {
  * NULL or what is wrong. */
 
 /* The header is read apart, since isal_inflate forgets its place in one that spans two buffers. */
-static const char *step_gzip(decompressor *self, bool fresh) {
+static int read_header(decompressor *self) {
+    if (self->codec == MR_GZIP) return isal_read_gzip_header(self->gzip, &self->gzip_header);
+    return isal_read_zlib_header(self->gzip, &self->zlib_header);
+}
+
+static const char *step_inflate(decompressor *self, bool fresh) {
     if (!self->gzip) self->gzip = MR_NEW(struct inflate_state);
     struct inflate_state *state = self->gzip;
     if (fresh) {
         isal_inflate_init(state);
-        state->crc_flag = ISAL_GZIP_NO_HDR_VER;
+        state->crc_flag = self->codec == MR_GZIP ? ISAL_GZIP_NO_HDR_VER : ISAL_ZLIB_NO_HDR_VER;
         self->gzip_header = (struct isal_gzip_header){0};
         self->gzip_header_done = false;
     }
@@ -61,8 +74,7 @@ static const char *step_gzip(decompressor *self, bool fresh) {
     state->avail_in = (uint32_t)self->input.size;
     state->next_out = (uint8_t *)self->output;
     state->avail_out = (uint32_t)self->room;
-    int code = self->gzip_header_done ? isal_inflate(state)
-                                      : isal_read_gzip_header(state, &self->gzip_header);
+    int code = self->gzip_header_done ? isal_inflate(state) : read_header(self);
     advance(self, state->avail_in, state->avail_out);
     if (code < 0)
         return code == ISAL_INCORRECT_CHECKSUM ? WRONG_CHECKSUM
@@ -119,13 +131,26 @@ static const char *step_xz(decompressor *self, bool fresh) {
     return code == LZMA_FORMAT_ERROR ? WRONG_HEADER : "the data or its checksum is damaged";
 }
 
+static const char *step_lz4(decompressor *self, bool fresh) {
+    if (!self->lz4 && LZ4F_isError(LZ4F_createDecompressionContext(&self->lz4, LZ4F_VERSION)))
+        mr_out_of_memory();
+    size_t taken = self->input.size, given = self->room;
+    size_t code = LZ4F_decompress(self->lz4, self->output, &given, self->input.data, &taken, NULL);
+    if (LZ4F_isError(code)) return "the data or its checksum is damaged";
+    advance(self, self->input.size - taken, self->room - given);
+    self->in_member = code != 0;
+    return NULL;
+}
+
 static const char *(*const STEPS[])(decompressor *self, bool fresh) = {
-    [MR_GZIP] = step_gzip, [MR_ZSTD] = step_zstd, [MR_BZIP2] = step_bzip2, [MR_XZ] = step_xz};
+    [MR_GZIP] = step_inflate, [MR_ZSTD] = step_zstd, [MR_BZIP2] = step_bzip2,
+    [MR_XZ] = step_xz,        [MR_LZ4] = step_lz4,   [MR_DEFLATE] = step_inflate};
 
 uint64_t mr_decompressor_window(mr_stream *stream) {
     decompressor *self = (decompressor *)stream;
     if (self->codec == MR_ZSTD) return ZSTD_sizeof_DCtx(self->zstd);
     if (self->codec == MR_XZ) return lzma_memusage(&self->xz);
+    if (self->codec == MR_LZ4) return LZ4_MEMORY;
     return self->codec == MR_BZIP2 ? BZIP2_MEMORY : sizeof(struct inflate_state);
 }
 
@@ -199,6 +224,7 @@ static void close_decompressor(mr_stream *stream) {
     decompressor *self = (decompressor *)stream;
     free(self->gzip);
     ZSTD_freeDCtx(self->zstd);
+    LZ4F_freeDecompressionContext(self->lz4);
     BZ2_bzDecompressEnd(&self->bzip2);
     lzma_end(&self->xz);
     mr_stream_close(self->source);

@@ -3,20 +3,42 @@
 #include "base/scan.h"
 #include "base/text.h"
 
+/* A comment is one line, whatever quotes it holds. */
+static size_t comment_extent(const mr_format_spec *format, mr_bytes text, bool is_last) {
+    const mr_format_spec lines = {.framing = MR__FRAMING__LINES,
+                                  .cr_ends_line =
+                                      format->cr_ends_line || mr_format_quotes_fields(format)};
+    return mr_format_of(&lines)->extent(&lines, text, is_last);
+}
+
 size_t mr_record_extent(const mr_format_spec *format, mr_bytes text, bool is_last) {
+    if (mr_starts_with_comment(format, text)) return comment_extent(format, text, is_last);
     return mr_format_of(format)->extent(format, text, is_last);
 }
 
 size_t mr_whole_records(const mr_format_spec *format, mr_bytes text, bool is_last) {
     const mr_format *kind = mr_format_of(format);
+    if (kind->measure && format->comment.len == 0) return kind->measure(format, text, is_last);
     size_t size = 0;
-    if (kind->is_made_of_lines && !kind->parse) {
+    if (kind->ends_at_lf) {
         const char *newline = memrchr(text.data, '\n', text.size);
         if (newline) size = (size_t)(newline + 1 - text.data);
     }
-    for (size_t extent; (extent = kind->extent(format, mr_bytes_after(text, size), is_last)) > 0;)
+    for (size_t extent; (extent = mr_record_extent(format, mr_bytes_after(text, size), is_last));)
         size += extent;
     return size;
+}
+
+mr_chunk mr_chunk_take_uncommented(const mr_format_spec *format, mr_chunk *chunk) {
+    mr_bytes rest = chunk->bytes;
+    while (mr_starts_with_comment(format, rest))
+        rest = mr_bytes_after(rest, comment_extent(format, rest, true));
+    const char *start = rest.data;
+    while (rest.size > 0 && !mr_starts_with_comment(format, rest)) mr_take_record(format, &rest);
+    const mr_chunk taken = {.bytes = mr_bytes_between(start, rest.data),
+                            .offset = chunk->offset + (uint64_t)(start - chunk->bytes.data)};
+    *chunk = (mr_chunk){.bytes = rest, .offset = taken.offset + taken.bytes.size};
+    return taken;
 }
 
 mr_bytes mr_take_record(const mr_format_spec *format, mr_bytes *records) {

@@ -3,8 +3,17 @@
 
 #include "format/format.h"
 
-/* The size of the first record, with whatever ends it; 0 if it is not all there. With `is_last`,
- * nothing follows the text, which may end a record too. */
+/* Whether text that starts at a record's place is a line that --comment passes over. */
+static inline bool mr_starts_with_comment(const mr_format_spec *format, mr_bytes text) {
+    return format->comment.len > 0 && mr_bytes_start_with(text, mr_from_binary(format->comment));
+}
+
+/* Takes the comments off the front of a chunk, and then the records up to the next comment, which
+ * it returns. There may be none. */
+mr_chunk mr_chunk_take_uncommented(const mr_format_spec *format, mr_chunk *chunk);
+
+/* The size of the first record or comment, with whatever ends it; 0 if it is not all there. With
+ * `is_last`, nothing follows the text, which may end a record too. */
 size_t mr_record_extent(const mr_format_spec *format, mr_bytes text, bool is_last);
 /* The size of the longest run of whole records at the front. */
 size_t mr_whole_records(const mr_format_spec *format, mr_bytes text, bool is_last);

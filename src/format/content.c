@@ -3,7 +3,7 @@
 #include "codec/convert.h"
 #include "format/snapshot.h"
 
-_Static_assert((int)MR_XZ == (int)MR__CODEC__XZ, "a job's codecs are those of codec.h");
+_Static_assert((int)MR_DEFLATE == (int)MR__CODEC__DEFLATE, "a job's codecs are those of codec.h");
 
 mr_status mr_stored_open(const mr_input_file *input, uint64_t offset, uint64_t likely_end,
                          mr_stream **out, mr_error *err) {
@@ -30,10 +30,12 @@ uint64_t mr_stored_position(const mr_stream *stored) {
 mr_stream *mr_content_over(mr_stream *stored, const mr_input_file *input,
                            const mr_format_spec *format, uint64_t decoder_memory) {
     mr_stream *content = stored;
-    if (input->decoded) return content;
+    if (mr_input_is_plain(input, format)) return content;
     if (input->codec)
         content = mr_decompress(content, (mr_compression)input->codec, decoder_memory);
     if (*format->decode)
         content = mr_decode_with(content, format->decode, mr_input_path_on_disk(input));
-    return *format->encoding ? mr_convert_to_utf8(content, format->encoding) : content;
+    const bool heeds_mark = mr_content_decides(input, format);
+    if (!heeds_mark && !*format->encoding) return content;
+    return mr_convert_to_utf8(content, format->encoding, heeds_mark);
 }

@@ -5,9 +5,17 @@
 #include "codec/codec.h"
 #include "job/job.h"
 
+/* Whether a file's first bytes may say how it is read. Those that a job wrote are just data. */
+static inline bool mr_content_decides(const mr_input_file *input, const mr_format_spec *format) {
+    return format->by_content && !input->from_step;
+}
+
 /* Whether the content is the stored bytes themselves, and so can be read from any offset. */
 static inline bool mr_input_is_plain(const mr_input_file *input, const mr_format_spec *format) {
-    return input->decoded || (!input->codec && !*format->decode && !*format->encoding);
+    if (input->decoded) return true;
+    if (input->content == MR__CONTENT__MARKED_TEXT && mr_content_decides(input, format))
+        return false;
+    return !input->codec && !*format->decode && !*format->encoding;
 }
 
 /* The stored bytes from `offset` on. `likely_end` is a hint of how far they will be read. Borrows

@@ -16,7 +16,9 @@ static mr_bytes trim_row(const mr_format_spec *format, mr_bytes whole) {
     return mr_holds_only(row, blanks) ? MR_NO_VALUE : row;
 }
 
-static const char *row_fault(mr_bytes leftover) {
+static const char *row_fault(const mr_format_spec *format, mr_bytes text, bool is_last,
+                             size_t *at) {
+    if (!is_last) return NULL;
     return "a quote in this row is never closed";
 }
 
@@ -25,7 +27,6 @@ const mr_format mr_csv_format = {
     .is_text = true,
     .has_rows = true,
     .often_has_header = true,
-    .drops_cr = true,
     .division = mr_divide_by_scan,
     .ending = mr_newline_ending,
     .open = mr_text_open,
@@ -33,5 +34,5 @@ const mr_format mr_csv_format = {
     .number = mr_line_number,
     .extent = row_extent,
     .trim = trim_row,
-    .leftover_fault = row_fault,
+    .fault = row_fault,
 };

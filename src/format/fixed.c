@@ -25,7 +25,8 @@ static size_t extent(const mr_format_spec *format, mr_bytes text, bool is_last) 
     return text.size >= format->size ? format->size : 0;
 }
 
-static const char *leftover_fault(mr_bytes leftover) {
+static const char *fault(const mr_format_spec *format, mr_bytes text, bool is_last, size_t *at) {
+    if (!is_last) return NULL;
     return "the file ends within a record: its size is no multiple of the N in fixed:N";
 }
 
@@ -44,7 +45,7 @@ const mr_format mr_fixed_format = {
     .number = number,
     .extent = extent,
     .trim = mr_trim_nothing,
-    .leftover_fault = leftover_fault,
+    .fault = fault,
     .is_verbatim = mr_always_verbatim,
     .count = count,
 };

@@ -2,6 +2,7 @@
 
 #include "format/content.h"
 #include "format/implementations.h"
+#include "format/layout.h"
 
 static const mr_format *const FORMATS[] = {
     [MR__FRAMING__LINES] = &mr_lines_format,
@@ -31,12 +32,14 @@ static Mr__Framing framing_for(mr_input input) {
 
 mr_format_spec mr_format_spec_for(const mr_format_spec *given, mr_input input) {
     mr_format_spec format = given ? *given : (mr_format_spec)MR__FORMAT__INIT;
-    if (format.framing == MR__FRAMING__AS_APP) format.framing = framing_for(input);
+    if (format.framing != MR__FRAMING__AS_APP) return format;
+    format.framing = framing_for(input);
+    format.framing_is_default = input != MR_INPUT_FILES;
     return format;
 }
 
 mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_input_file *file) {
-    if (!file->shape) return *format;
+    if (!file->shape) return mr_layout_by_name(format, file);
     mr_format_spec framed = MR__FORMAT__INIT;
     framed.framing = MR__FRAMING__FRAMED;
     framed.delimiter = file->shape->line_end;
@@ -48,8 +51,8 @@ mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_inp
 mr_division mr_input_division(const mr_input_file *input, const mr_format_spec *format) {
     const mr_format_spec own = mr_format_spec_of_file(format, input);
     mr_division division = mr_format_of(&own)->division(&own, input->size);
-    if (division == MR_DIVIDE_NEVER || mr_input_is_plain(input, &own)) return division;
-    return MR_DIVIDE_BY_SCAN;
+    if (division == MR_DIVIDE_NEVER) return division;
+    return mr_input_is_plain(input, &own) && !input->needs_scan ? division : MR_DIVIDE_BY_SCAN;
 }
 
 bool mr_input_is_divisible(const mr_input_file *input, const mr_format_spec *format) {

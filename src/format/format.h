@@ -51,6 +51,8 @@ typedef struct {
     bool is_per_file;      /* Each file is one record. */
     bool is_lines;         /* Each line is one record. */
     bool is_made_of_lines; /* A record is a set number of lines. */
+    bool ends_at_lf;       /* Every LF ends a record. */
+    bool ends_anywhere;    /* A record need not be followed by its `ending`. */
     bool holds_json;       /* Each record is one JSON value. */
     bool has_rows;         /* --header and --skip-rows make sense. */
     bool often_has_header; /* A first record that fails may well be a header. */
@@ -79,11 +81,14 @@ typedef struct {
     /* Measures the first record with whatever ends it; 0 if it is not all there. With `is_last`,
      * nothing follows the text, which may end a record too. */
     size_t (*extent)(const mr_format_spec *format, mr_bytes text, bool is_last);
+    /* Measures the run of whole and well-formed records at the front. A format that has no more to
+     * check than `extent` does, and no faster way, lacks this. */
+    size_t (*measure)(const mr_format_spec *format, mr_bytes text, bool is_last);
+    /* Says what is wrong with a first record that could not be measured, and sets *at to its place
+     * in the text. Gives NULL if nothing is, or if more text could mend it. It may be lacking. */
+    const char *(*fault)(const mr_format_spec *format, mr_bytes text, bool is_last, size_t *at);
     /* Takes the ending off one record. Gives no value for a record that is to be passed over. */
     mr_bytes (*trim)(const mr_format_spec *format, mr_bytes whole);
-    /* Says what is wrong with text that is left over at a file's end, or gives NULL if nothing is.
-     * A format that never leaves any lacks this. */
-    const char *(*leftover_fault)(mr_bytes leftover);
 
     /* Tells whether a chunk is just its records, each followed by `ending`. A format whose chunks
      * must always be taken apart lacks this and `count`. */

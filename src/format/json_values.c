@@ -2,7 +2,8 @@
  *
  * This only finds where values end, by their brackets and strings. Whoever asks for a value's
  * fields parses it. A record runs from its value's first byte up to the next value's. */
-#include "base/text.h"
+#include "format/json_values.h"
+
 #include "format/implementations.h"
 #include "format/text_reader.h"
 
@@ -76,7 +77,48 @@ static size_t extent(const mr_format_spec *format, mr_bytes text, bool is_last) 
     return record.size;
 }
 
-/* Where a record has its value followed by a comma or a bracket, the value's end is plain. */
+/* `rest` follows the record. Unless it ends the file, it is not empty. */
+static const char *judge(const mr_format_spec *format, layout record, mr_bytes rest) {
+    if (!record.value.data) return "the file ends within the JSON value that starts here";
+    if (record.value.size == 0 && record.mark != ']' && (record.mark || rest.size > 0))
+        return "a JSON value should start here; to read lines, give --format lines";
+    if (!format->in_array) return NULL;
+    if (record.mark == ']' && rest.size > 0)
+        return "the array ends here, but more follows; if each line is a record, give --format "
+               "jsonl";
+    if (record.mark != ']' && rest.size == 0) return "the file ends before its array is closed";
+    return record.mark ? NULL : "a comma should follow the JSON value that starts here";
+}
+
+static size_t measure(const mr_format_spec *format, mr_bytes text, bool is_last) {
+    mr_bytes rest = text;
+    while (rest.size > 0) {
+        const layout record = lay_out(format, rest);
+        const mr_bytes after = mr_bytes_after(rest, record.size);
+        if ((after.size == 0 && !is_last) || judge(format, record, after)) break;
+        rest = after;
+    }
+    return text.size - rest.size;
+}
+
+static const char *fault(const mr_format_spec *format, mr_bytes text, bool is_last, size_t *at) {
+    const layout record = lay_out(format, text);
+    if (record.size == text.size && !is_last) return NULL;
+    *at = (size_t)(skip_space(text.data, text.data + text.size) - text.data);
+    return judge(format, record, mr_bytes_after(text, record.size));
+}
+
+size_t mr_json_array_start(mr_bytes head) {
+    const char *end = head.data + head.size, *start = skip_space(head.data, end);
+    if (start == end || *start != '[') return 0;
+    const char *after = value_end(start, end);
+    if (after && skip_space(after, end) < end) return 0;
+    /* A bracket that nothing follows is left to be refused as a value. */
+    const char *first = skip_space(start + 1, end);
+    return first < end ? (size_t)(first - head.data) : 0;
+}
+
+/* In an array, a record that has been measured ends in its mark and spaces. */
 static mr_bytes trim(const mr_format_spec *format, mr_bytes whole) {
     const char *end = whole.data + whole.size, *start = skip_space(whole.data, end);
     while (end > start && is_space(end[-1])) end--;
@@ -88,6 +130,7 @@ static mr_bytes trim(const mr_format_spec *format, mr_bytes whole) {
 const mr_format mr_json_format = {
     .name = "json",
     .is_text = true,
+    .ends_anywhere = true,
     .holds_json = true,
     .has_rows = true,
     .division = mr_divide_by_scan,
@@ -96,5 +139,7 @@ const mr_format mr_json_format = {
     .next = mr_text_next,
     .number = mr_line_number,
     .extent = extent,
+    .measure = measure,
+    .fault = fault,
     .trim = trim,
 };

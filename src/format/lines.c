@@ -41,6 +41,7 @@ static uint64_t count_lines(const mr_format_spec *format, const mr_chunk *chunk)
 
 const mr_format mr_lines_format = {
     .name = "lines",
+    .ends_at_lf = true,
     .is_text = true,
     .is_lines = true,
     .is_made_of_lines = true,
@@ -60,6 +61,7 @@ const mr_format mr_lines_format = {
 
 const mr_format mr_raw_format = {
     .name = "raw",
+    .ends_at_lf = true,
     .is_lines = true,
     .is_made_of_lines = true,
     .has_rows = true,
@@ -84,6 +86,7 @@ static mr_bytes trim_filled_line(const mr_format_spec *format, mr_bytes whole) {
 
 const mr_format mr_tsv_format = {
     .name = "tsv",
+    .ends_at_lf = true,
     .is_text = true,
     .is_made_of_lines = true,
     .has_rows = true,
@@ -99,6 +102,7 @@ const mr_format mr_tsv_format = {
 
 const mr_format mr_jsonl_format = {
     .name = "jsonl",
+    .ends_at_lf = true,
     .is_text = true,
     .is_made_of_lines = true,
     .holds_json = true,
@@ -126,8 +130,9 @@ static size_t group_extent(const mr_format_spec *format, mr_bytes text, bool is_
     return size;
 }
 
-static const char *group_fault(mr_bytes leftover) {
-    if (mr_holds_only(leftover, " \t\r\n")) return NULL;
+static const char *group_fault(const mr_format_spec *format, mr_bytes text, bool is_last,
+                               size_t *at) {
+    if (!is_last || mr_holds_only(text, " \t\r\n")) return NULL;
     return "the file ends within a record: it has fewer lines left than the N in lines:N";
 }
 
@@ -149,7 +154,7 @@ const mr_format mr_line_groups_format = {
     .number = mr_line_number,
     .extent = group_extent,
     .trim = trim_line_end,
-    .leftover_fault = group_fault,
+    .fault = group_fault,
     .is_verbatim = has_only_lf_ends,
     .count = count_groups,
 };

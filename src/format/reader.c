@@ -25,17 +25,29 @@ static mr_status take_input(mr_reader *reader, const mr_input_file *input, mr_er
 mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t offset,
                          uint64_t length, mr_error *err) {
     MR_TRY(take_input(reader, input, err));
-    reader->header.size = reader->lent = reader->bom_size = 0;
+    reader->header.size = reader->lent = reader->bom_size = reader->title_rows = 0;
     reader->done = false;
+    reader->commented = (mr_chunk){0};
     return reader->kind->open(reader, offset, length, err);
 }
 
-mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
+static mr_status next_chunk(mr_reader *reader, mr_chunk *out, mr_error *err) {
     mr_buffered_discard(reader, reader->lent);
     reader->lent = 0;
     *out = (mr_chunk){0};
     if (!reader->done) MR_TRY(reader->kind->next(reader, out, err));
     return out->bytes.data ? MR_OK : mr_stored_verify(reader->stored, err);
+}
+
+mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
+    if (reader->file_format.comment.len == 0) return next_chunk(reader, out, err);
+    do {
+        if (reader->commented.bytes.size == 0) MR_TRY(next_chunk(reader, &reader->commented, err));
+        *out = reader->commented;
+        if (!out->bytes.data) break;
+        *out = mr_chunk_take_uncommented(&reader->file_format, &reader->commented);
+    } while (out->bytes.size == 0);
+    return MR_OK;
 }
 
 void mr_reader_give_up(mr_reader *reader, mr_bytes bytes) {

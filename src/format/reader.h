@@ -22,13 +22,16 @@ struct mr_reader {
 
     /* These describe the open file. */
     const mr_input_file *input;
-    mr_format_spec file_format; /* From mr_format_spec_of_file. */
+    mr_format_spec file_format; /* As its name and its head settle it: see layout.h. */
     const mr_format *kind;      /* Its implementation. */
     size_t bom_size;            /* Of a byte order mark that was dropped from the range's start. */
     mr_buffer header;           /* The file's, if the format has one. */
+    size_t title_rows;          /* How many rows were found to stand above its titles. */
 
     /* The rest is for the implementations. */
     mr_input_file local_copy;
+    mr_input_file sniffed; /* Stands for an input that its head shows to need decoding. */
+    mr_chunk commented;    /* What is left of a chunk from which comments are being taken. */
     mr_stream *stored, *content;
     bool content_ended, done;
     uint64_t end; /* Of the range. */

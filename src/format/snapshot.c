@@ -15,8 +15,10 @@ void mr_input_set_snapshot(mr_input_file *input, const mr_snapshot *snapshot, co
     input->fingerprint = snapshot->fingerprint;
     /* The listing's ETag stays, so that an input which has changed since is still found out. */
     if (snapshot->etag && !*input->etag) input->etag = mr_strdup(snapshot->etag);
-    if (head->is_known && (!input->codec || input->decoded))
+    if (head->is_known)
         mr_input_sniff(input, (mr_bytes){head->data, head->size});
+    else if (!input->from_step)
+        input->content = MR__CONTENT__UNSEEN;
 }
 
 mr_snapshot mr_input_get_snapshot(const mr_input_file *input) {

@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "format/buffered.h"
+#include "format/layout.h"
+#include "format/sniff.h"
 
-enum { BOM_SIZE = 3 };
+enum { BOM_SIZE = 3, HEAD_SIZE = 64 * MR_KIB, MAX_HEAD_SIZE = 4 * MR_MIB };
 
 /* Bytes that end a record wherever they occur, so that a reader can start anywhere. Empty if there
  * are none: a newline in CSV or FASTQ may be in the middle of a record. */
@@ -17,8 +19,8 @@ static bool may_end_record(const mr_format_spec *format, mr_bytes text, size_t s
     mr_bytes ending = mr_record_ending(format);
     mr_bytes fresh = mr_bytes_after(text, scanned - MR_MIN(ending.size, scanned));
     bool cr_ends = format->cr_ends_line || mr_format_quotes_fields(format);
-    return ending.size == 0 || mr_bytes_find(fresh, ending) ||
-           (cr_ends && memchr(fresh.data, '\r', fresh.size));
+    return ending.size == 0 || mr_format_of(format)->ends_anywhere ||
+           mr_bytes_find(fresh, ending) || (cr_ends && memchr(fresh.data, '\r', fresh.size));
 }
 
 /* Measuring starts at the record's first byte, so it must not follow every read of a long one. */
@@ -35,6 +37,18 @@ static mr_status read_to_likely_end(mr_reader *reader, const mr_format_spec *for
 
 typedef size_t measure_fn(const mr_format_spec *format, mr_bytes text, bool is_last);
 
+/* Fails if the text at the front, which could not be measured, can never be a record. */
+static mr_status check_front(mr_reader *reader, const mr_format_spec *format, mr_error *err) {
+    const mr_format *kind = mr_format_of(format);
+    const mr_bytes text = mr_buffer_bytes(&reader->buffer);
+    if (!kind->fault || text.size == 0 || mr_starts_with_comment(format, text)) return MR_OK;
+    size_t at = 0;
+    const char *fault = kind->fault(format, text, reader->content_ended, &at);
+    if (!fault) return MR_OK;
+    mr_buffered_discard(reader, at);
+    return mr_buffered_refuse(reader, MR_BAD_FILE, fault, err);
+}
+
 /* Reads until `measure` finds something. *size is 0 only if the content ends first. */
 static mr_status read_until(mr_reader *reader, const mr_format_spec *format, measure_fn *measure,
                             size_t *size, mr_error *err) {
@@ -48,7 +62,9 @@ static mr_status read_until(mr_reader *reader, const mr_format_spec *format, mea
                 return mr_buffered_too_large(reader, err);
         }
         *size = measure(format, text, reader->content_ended);
-        if (*size > 0 || reader->content_ended) return MR_OK;
+        if (*size > 0) return MR_OK;
+        MR_TRY(check_front(reader, format, err));
+        if (reader->content_ended) return MR_OK;
         MR_TRY(read_to_likely_end(reader, format, err));
     }
 }
@@ -69,7 +85,8 @@ static mr_status read_header(mr_reader *reader, mr_error *err) {
     for (size_t size = 1; reader->header.size == 0 && size > 0;) {
         MR_TRY(read_until(reader, &reader->file_format, mr_record_extent, &size, err));
         mr_bytes row = {reader->buffer.data, size};
-        if (size > 0) mr_buffer_append(&reader->header, mr_take_record(&reader->file_format, &row));
+        if (size > 0 && !mr_starts_with_comment(&reader->file_format, row))
+            mr_buffer_append(&reader->header, mr_take_record(&reader->file_format, &row));
         mr_buffered_discard(reader, size);
     }
     return MR_OK;
@@ -80,15 +97,102 @@ static bool drops_bom(const mr_reader *reader) {
     return !reader->input->from_step && (reader->kind->is_text || *reader->file_format.encoding);
 }
 
-/* Everything at the start of a file that is no record. */
-static mr_status read_preamble(mr_reader *reader, mr_error *err) {
-    if (drops_bom(reader)) {
+/* Lends `size` bytes from the front, or all that are left. How many more a read happened to give
+ * must not change what is made of them. */
+static mr_status peek(mr_reader *reader, size_t size, mr_bytes *out, mr_error *err) {
+    while (reader->buffer.size < size && !reader->content_ended)
         MR_TRY(mr_buffered_read_more(reader, err));
-        mr_bytes text = mr_buffer_bytes(&reader->buffer);
+    *out = mr_buffer_bytes(&reader->buffer);
+    out->size = MR_MIN(out->size, size);
+    return MR_OK;
+}
+
+/* Whether the listing, which saw at most the first stored bytes, leaves a doubt about the content.
+ */
+static bool needs_look(const mr_reader *reader) {
+    const mr_input_file *input = reader->input;
+    return mr_content_decides(input, &reader->file_format) &&
+           (input->content != MR__CONTENT__UNREMARKABLE || input->seeming_codec ||
+            reader->file_format.delimiter.len > 0 ||
+            !mr_input_is_plain(input, &reader->file_format));
+}
+
+/* Starts again if a file that the listing did not see turns out to need decoding. */
+static mr_status sniff_unseen(mr_reader *reader, mr_error *err) {
+    if (reader->input->content != MR__CONTENT__UNSEEN || reader->input->codec ||
+        *reader->file_format.encoding)
+        return MR_OK;
+    mr_bytes head;
+    MR_TRY(peek(reader, HEAD_SIZE, &head, err));
+    reader->sniffed = *reader->input;
+    mr_input_sniff(&reader->sniffed, head);
+    mr_input_choose_codec(&reader->sniffed, &reader->file_format);
+    if (mr_input_is_plain(&reader->sniffed, &reader->file_format)) return MR_OK;
+    reader->input = &reader->sniffed;
+    return mr_buffered_start_at(reader, 0, reader->end, err);
+}
+
+static mr_status look_at_content(mr_reader *reader, mr_error *err) {
+    mr_format_spec *format = &reader->file_format;
+    mr_bytes head;
+    MR_TRY(sniff_unseen(reader, err));
+    MR_TRY(peek(reader, HEAD_SIZE, &head, err));
+    MR_TRY(mr_check_content(reader->input, format, head, err));
+    if (!reader->kind->is_made_of_lines || !mr_has_cr_lines(head)) return MR_OK;
+    if (reader->kind->is_lines) format->framing = MR__FRAMING__LINES;
+    format->cr_ends_line = format->exact_cuts = true;
+    reader->kind = mr_format_of(format);
+    return MR_OK;
+}
+
+static mr_status skip_comments(mr_reader *reader, mr_error *err) {
+    const mr_format_spec *format = &reader->file_format;
+    for (;;) {
+        mr_bytes front;
+        size_t size;
+        MR_TRY(peek(reader, format->comment.len, &front, err));
+        if (!mr_starts_with_comment(format, front)) return MR_OK;
+        MR_TRY(read_until(reader, format, mr_record_extent, &size, err));
+        mr_buffered_discard(reader, size);
+    }
+}
+
+/* A table may be so wide that its titles end far from its start. */
+static mr_status peek_at_rows(mr_reader *reader, mr_bytes *head, mr_error *err) {
+    for (size_t size = HEAD_SIZE;; size *= 2) {
+        MR_TRY(peek(reader, size, head, err));
+        const mr_bytes last_half = mr_bytes_after(*head, head->size / 2);
+        if (head->size < size || size == MAX_HEAD_SIZE || reader->kind->holds_json ||
+            memchr(last_half.data, '\n', last_half.size) ||
+            memchr(last_half.data, '\r', last_half.size))
+            return MR_OK;
+    }
+}
+
+static mr_status look_at_rows(mr_reader *reader, mr_error *err) {
+    mr_bytes head;
+    mr_preamble above;
+    MR_TRY(skip_comments(reader, err));
+    MR_TRY(peek_at_rows(reader, &head, err));
+    MR_TRY(mr_layout_by_rows(&reader->file_format, reader->input, head, &above, err));
+    reader->kind = mr_format_of(&reader->file_format);
+    reader->title_rows = above.rows;
+    mr_buffered_discard(reader, above.size);
+    return MR_OK;
+}
+
+/* Everything at the start of a file that is no record, and what it says of the rest. */
+static mr_status read_preamble(mr_reader *reader, mr_error *err) {
+    if (needs_look(reader)) MR_TRY(look_at_content(reader, err));
+    if (drops_bom(reader)) {
+        mr_bytes text;
+        MR_TRY(peek(reader, BOM_SIZE, &text, err));
         reader->bom_size = text.size - mr_without_bom(text).size;
         mr_buffered_discard(reader, reader->bom_size);
     }
     MR_TRY(skip_rows(reader, err));
+    if (mr_layout_needs_rows(&reader->file_format, reader->input))
+        MR_TRY(look_at_rows(reader, err));
     return reader->file_format.header ? read_header(reader, err) : MR_OK;
 }
 
@@ -115,15 +219,28 @@ static mr_status seek_record(mr_reader *reader, uint64_t offset, mr_error *err) 
     return MR_OK;
 }
 
+static bool is_divisible(const mr_reader *reader) {
+    const mr_format_spec *format = &reader->file_format;
+    return mr_input_is_plain(reader->input, format) &&
+           reader->kind->division(format, reader->input->size) != MR_DIVIDE_BY_SCAN;
+}
+
 mr_status mr_text_open(mr_reader *reader, uint64_t offset, uint64_t length, mr_error *err) {
     const mr_format_spec *format = &reader->file_format;
     const bool ranged = mr_input_is_plain(reader->input, format);
     reader->end = ranged ? offset + MR_MIN(length, reader->input->size) : UINT64_MAX;
     MR_TRY(mr_buffered_start_at(reader, 0, ranged && offset > 0 ? 0 : reader->end, err));
+    const bool was_divisible = mr_input_is_divisible(reader->input, format);
     bool may_meet_bom = offset <= BOM_SIZE + landmark_of(format).size;
-    if (!ranged || may_meet_bom || format->header || format->skip_rows > 0 || *format->encoding)
+    if (!ranged || may_meet_bom || format->header || format->skip_rows > 0 || *format->encoding ||
+        needs_look(reader) || mr_layout_needs_rows(format, reader->input))
         MR_TRY(read_preamble(reader, err));
-    if (ranged && offset > reader->buffer_offset) MR_TRY(seek_record(reader, offset, err));
+    if (was_divisible && !is_divisible(reader)) {
+        /* The planner did not see this head, and cut the file anywhere: one range reads it all. */
+        reader->end = offset == 0 ? UINT64_MAX : 0;
+    } else if (ranged && offset > reader->buffer_offset) {
+        MR_TRY(seek_record(reader, offset, err));
+    }
     reader->done = reader->done || reader->buffer_offset >= reader->end;
     return MR_OK;
 }
@@ -150,8 +267,6 @@ mr_status mr_text_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
     size_t size = 0;
     MR_TRY(read_until(reader, &reader->file_format, mr_whole_records, &size, err));
     mr_bytes text = mr_buffer_bytes(&reader->buffer), landmark = landmark_of(&reader->file_format);
-    const char *fault = size == 0 && text.size > 0 ? reader->kind->leftover_fault(text) : NULL;
-    if (fault) return mr_buffered_refuse(reader, MR_BAD_FILE, fault, err);
     reader->lent = within_range(reader, size);
     /* Only a line that ends in a lone CR can leave it unfinished. */
     bool at_landmark =

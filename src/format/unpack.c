@@ -42,7 +42,7 @@ mr_status mr_input_decode(mr_input_file *input, const mr_unpack_rules *rules, co
 }
 
 static void cut_chunk(mr_input_file *input, const mr_unpack_rules *rules, mr_chunk chunk,
-                      uint64_t *records) {
+                      const mr_format_spec *format, uint64_t *records) {
     for (mr_bytes rest = chunk.bytes; rest.size > 0; ++*records) {
         uint64_t offset = chunk.offset + (uint64_t)(rest.data - chunk.bytes.data);
         uint64_t size = offset - (input->n_cuts ? input->cuts[input->n_cuts - 1] : 0);
@@ -52,7 +52,7 @@ static void cut_chunk(mr_input_file *input, const mr_unpack_rules *rules, mr_chu
             MR_PUSH(input->cuts, input->n_cuts, offset);
             *records = 0;
         }
-        mr_take_record(rules->format, &rest);
+        mr_take_record(format, &rest);
     }
 }
 
@@ -64,7 +64,7 @@ mr_status mr_input_find_cuts(mr_input_file *input, const mr_unpack_rules *rules,
     mr_chunk chunk;
     while (status == MR_OK && input->n_cuts <= MR_MAX_SPLITS &&
            (status = mr_reader_next(&reader, &chunk, err)) == MR_OK && chunk.bytes.data) {
-        cut_chunk(input, rules, chunk, &records);
+        cut_chunk(input, rules, chunk, &reader.file_format, &records);
         if (rules->bytes_done) *rules->bytes_done += chunk.bytes.size;
     }
     mr_reader_free(&reader);

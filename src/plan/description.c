@@ -19,6 +19,7 @@ static void describe_site(const mr_job_site *site, mr_job *job) {
     job->task_timeout_ms = settings->task_timeout_ms;
     job->partition_fields = settings->dialect.partition_fields;
     job->order = settings->dialect.order;
+    job->words_are_letters = settings->dialect.keeps_any_bytes;
 }
 
 /* A later stage of an app reads the one before it, so the step's options are not for it. */
@@ -135,6 +136,9 @@ static mr_status learn_app(const mr_job_site *site, const char *app, mr_descript
     assert(self->app);
     if (self->app->order) self->job.order = self->app->order;
     mr_format_spec *given = &self->given_format;
+    const mr_format_spec chosen = mr_format_spec_for(given, (mr_input)self->app->input);
+    given->by_content = !dialect->keeps_any_bytes && !*given->decode &&
+                        mr_format_of(given)->is_text && !mr_format_is_per_file(&chosen);
     given->by_suffix =
         (self->app->flags & MR_READS_TABLES) || (self->app->is_builtin && given->header);
     self->format = mr_format_spec_for(given, (mr_input)self->app->input);

@@ -32,7 +32,8 @@ static void close_trickle(mr_stream *stream) {
     mr_stream_close(((trickle *)stream)->source);
 }
 
-/* Returns how many times larger the content is, and sniffs it. Damage is for a task to report. */
+/* Returns how many times larger the content is, and notes CR line ends. Damage is for a task to
+ * report. */
 static double probe(mr_input_file *input, uint64_t *window) {
     mr_error ignored;
     trickle stored = {{read_little, close_trickle}};
@@ -47,7 +48,8 @@ static double probe(mr_input_file *input, uint64_t *window) {
            (size < PROBE_SIZE ||
             (mr_stored_position(stored.source) <= 2 * PROBE_READ_SIZE && size < 8 * PROBE_SIZE)) &&
            content->read(content, block, BLOCK_SIZE, &got, &ignored) == MR_OK) {
-        if (size == 0) mr_input_sniff(input, (mr_bytes){block, got});
+        if (size == 0 && mr_has_cr_lines((mr_bytes){block, got}))
+            input->content = MR__CONTENT__CR_LINES;
         size += got;
     }
     double ratio = (double)size / (double)MR_MAX(mr_stored_position(stored.source), 1);
@@ -64,8 +66,10 @@ static double probe(mr_input_file *input, uint64_t *window) {
 uint64_t mr_inputs_estimate(mr_inputs *inputs, const mr_format_spec *format) {
     uint64_t window = 0;
     size_t compressed = 0, probed = 0;
-    for (size_t i = 0; i < inputs->count; i++)
+    for (size_t i = 0; i < inputs->count; i++) {
+        mr_input_choose_codec(&inputs->files[i], format);
         compressed += inputs->files[i].codec != MR__CODEC__PLAIN;
+    }
     for (size_t i = 0; i < inputs->count; i++) {
         mr_input_file *file = &inputs->files[i];
         const mr_format_spec own = mr_format_spec_of_file(format, file);

@@ -5,7 +5,7 @@
 #include "format/format.h"
 #include "format/snapshot.h"
 #include "plan/estimate.h"
-#include "plan/oddities.h"
+#include "plan/heads.h"
 #include "plan/partitions.h"
 #include "plan/parts.h"
 #include "plan/sampling.h"
@@ -25,7 +25,7 @@ struct mr_planner {
     mr_round_id id;
     const mr_choices *earlier;
     uint64_t input_size; /* Decoded, as first estimated. */
-    bool warned_of_encoding;
+    mr_buffer remarks;
 
     mr_plan main;       /* It owns the inputs and its splits. */
     mr_plan before;     /* Of a stage before that. */
@@ -88,9 +88,7 @@ static mr_status examine_inputs(mr_planner *self, const mr_description *code, mr
     plan->job.store_library_memory = store->library_memory;
     mr_code_expect_files(&plan->code, &plan->job, plan->inputs.count);
     plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
-    if (!site->settings->dialect.keeps_any_bytes)
-        MR_TRY(mr_inputs_check(&plan->inputs, code->job.format, &plan->format,
-                               &self->warned_of_encoding, err));
+    MR_TRY(mr_inputs_read_heads(&plan->inputs, &plan->format, &self->remarks, err));
     MR_TRY(mr_preview(site, code, &plan->inputs, &self->preview, err));
     if (!self->preview) return MR_OK;
     plan->job.headers = self->preview->headers;
@@ -145,8 +143,8 @@ mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *input
     return MR_OK;
 }
 
-bool mr_planner_warned_of_encoding(const mr_planner *planner) {
-    return planner->warned_of_encoding;
+mr_bytes mr_planner_remarks(const mr_planner *planner) {
+    return mr_buffer_bytes(&planner->remarks);
 }
 
 /* Starts the plan of a stage that has only maps, and leaves nothing in DIR. */
@@ -296,5 +294,6 @@ void mr_planner_free(mr_planner *planner) {
     free(planner->unpacked.items);
     mr_sampling_free(&planner->sampling);
     mr_message_free(planner->preview);
+    mr_buffer_free(&planner->remarks);
     free(planner);
 }

@@ -19,8 +19,8 @@ typedef struct mr_planner mr_planner;
  * Borrows those and the steps. Free *out even on failure. */
 mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *inputs,
                          const mr_choices *earlier, mr_planner **out, mr_error *err);
-/* Whether it has warned that an input is not UTF-8. */
-bool mr_planner_warned_of_encoding(const mr_planner *planner);
+/* Lines for the summary, each after a newline, on how the inputs were found to be laid out. */
+mr_bytes mr_planner_remarks(const mr_planner *planner);
 
 /* Leaves *out NULL if no file needs unpacking. */
 mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *err);

@@ -4,8 +4,8 @@
 #include "base/folder.h"
 #include "base/hash.h"
 #include "base/words.h"
-#include "runtime/command/commands.h"
 #include "runtime/builtins.h"
+#include "runtime/command/commands.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -123,7 +123,6 @@ static void save_plan(const round *self) {
 
 static unsigned muted_warnings(const round *self) {
     unsigned muted = 0;
-    if (mr_planner_warned_of_encoding(self->planner)) muted |= 1u << MR__WARNING__KIND__NOT_UTF8;
     /* Where the logs are kept, the summary points to them instead. */
     if (self->session->workspace.site.publishes) muted |= 1u << MR__WARNING__KIND__COMMAND_LOG;
     return muted;
@@ -138,6 +137,7 @@ static mr_status map_and_reduce(round *self, mr_error *err) {
     MR_TRY(mr_stage_start(stage, muted_warnings(self), err));
     MR_TRY(expect_files(&session->workspace, plan, err));
     mr_print_plan(plan);
+    mr_buffer_append(&session->remarks, mr_planner_remarks(self->planner));
     if (self->earlier) mr_print_resumption(stage, self->earlier);
     if (session->workspace.journal) save_plan(self);
     mr_status status = mr_stage_run(stage, err);

@@ -154,6 +154,7 @@ static void close_session(mr_session *self) {
     for (size_t i = 0; i < self->kept.count; i++) mr_message_free(self->kept.items[i].record);
     free(self->kept.items);
     mr_rounds_free(&self->rounds);
+    mr_buffer_free(&self->remarks);
     mr_steps_free(&self->steps);
     mr_workspace_close(&self->workspace);
     mr_file_close(&self->standard_output);

@@ -275,6 +275,8 @@ void mr_print_summary(const mr_session *session) {
         for (size_t round = 0; round < rounds->count;) round = add_step(session, round, &text);
     else
         add_only_round(session, rounds->summaries[0], &text);
+    const mr_bytes remarks = mr_buffer_bytes(&session->remarks);
+    mr_buffer_printf(&text, "%.*s", (int)remarks.size, remarks.data);
     add_skips(session, &text);
     for (size_t i = 0; i < rounds->counters.count; i++)
         mr_buffer_printf(&text, "\n  %s=%" PRId64, rounds->counters.items[i]->name,

@@ -3,7 +3,8 @@
  *     line 1   the value of --format
  *     line 2   the value of --separator, or nothing
  *     line 3   a split size; then h for --header, s for each row to skip, c if a CR ends a line,
- *              and u for UTF-16
+ *              u for UTF-16, # for comments, \ for that escape, and t to let the content and the
+ *              names settle the rest
  *     line 4   the names of fields, with spaces between
  *     rest     the file
  *
@@ -42,10 +43,11 @@ static mr_status read_range(const mr_format_spec *format, const mr_input_file *f
     while (status == MR_OK && (status = mr_reader_next(&reader, &chunk, &fuzz_error)) == MR_OK &&
            chunk.bytes.data) {
         temp_copy((mr_bytes){chunk.bytes.data, chunk.bytes.size + MR_CHUNK_PADDING});
-        while (mr_chunk_take(&chunk, format, &room, &record))
+        while (mr_chunk_take(&chunk, &reader.file_format, &room, &record))
             MR_PUSH(out->records, out->count, (mr_chunk){temp_copy(record.bytes), record.offset});
     }
-    require(status == MR_OK || status == MR_BAD_FILE);
+    require(status == MR_OK || status == MR_BAD_FILE ||
+            (status == MR_BAD_INPUT && format->by_content));
     mr_buffer_free(&room);
     mr_reader_free(&reader);
     return status;
@@ -213,6 +215,10 @@ static bool take_format(mr_bytes *input, mr_format_spec *format, uint64_t *split
     *split_size = strtoull(flags, NULL, 10) % MR_MIB;
     format->header = strchr(flags, 'h') != NULL;
     format->cr_ends_line = strchr(flags, 'c') && format->framing == MR__FRAMING__LINES;
+    format->by_suffix = format->by_content = strchr(flags, 't') && mr_format_of(format)->is_text;
+    if (strchr(flags, '#') && mr_format_of(format)->has_rows)
+        require_ok(mr_comment_parse("#", format, &fuzz_error));
+    if (strchr(flags, '\\')) require_ok(mr_escape_parse("\\", format, &fuzz_error));
     if (strchr(flags, 'u')) format->encoding = "UTF-16";
     for (const char *at = flags; *at; at++) format->skip_rows += *at == 's';
     return true;
@@ -223,6 +229,10 @@ void fuzz_one(mr_bytes input) {
     uint64_t split_size;
     if (!take_format(&input, &format, &split_size)) return;
     char *names = take_line(&input);
+    mr_named_title title = MR__NAMED_TITLE__INIT, *titles = &title;
+    title.name = temp_string((mr_bytes){names, strcspn(names, " ")});
+    format.named_titles = &titles;
+    format.n_named_titles = format.by_suffix;
     mr_input_file file = MR__INPUT_FILE__INIT;
     file.name = temp_file("input", input);
     bool is_regular;

@@ -4,7 +4,6 @@
 #include "format/fields.h"
 #include "format/reader.h"
 #include "output/part_writer.h"
-#include "plan/oddities.h"
 #include "plan/splits.h"
 
 #define BOM "\xef\xbb\xbf"
@@ -158,13 +157,11 @@ static void two_unnamed_fields_are_the_key_and_the_value(void **state) {
 
 static void a_commands_text_is_not_judged_by_its_first_bytes(void **state) {
     static const char *const lines[] = {BOM "a", GZIP_MAGIC "a", "PK\3\4"};
-    const mr_format_spec format = mr_format_spec_for(NULL, MR_INPUT_LINES);
+    mr_format_spec format = mr_format_spec_for(NULL, MR_INPUT_LINES);
+    format.by_content = true;
     for (size_t i = 0; i < MR_COUNT(lines); i++) {
         mr_input_file file = input_with(mr_str(lines[i]));
         file.from_step = true;
-        bool not_utf8 = false;
-        assert_ok(mr_inputs_check(&(mr_inputs){.files = &file, .count = 1}, &format, &format,
-                                  &not_utf8, &test_error));
         record_list *read = records_new();
         assert_ok(read_records(&format, &file, 0, file.size, read));
         assert_int_equal(read->count, 1);

@@ -38,6 +38,17 @@ static mr_bytes random_row(void) {
     return mr_str(temp_text("%zu,\"%.*s\"", random_below(100), (int)cell.size, cell.data));
 }
 
+static mr_bytes random_filled_line(void) {
+    const mr_bytes rest = random_line();
+    return mr_str(temp_text("\"%.*s", (int)rest.size, rest.data));
+}
+
+static mr_bytes random_value(void) {
+    static const char *const VALUES[] = {
+        "1", "null", "\"a\\\\\"", "\"\\\"]\"", "{\n\"a\": [\"}\", {}]\n}", "{}"};
+    return mr_str(VALUES[random_below(MR_COUNT(VALUES))]);
+}
+
 static mr_bytes random_five_bytes(void) {
     return random_bytes(5);
 }
@@ -58,6 +69,9 @@ static const format_row FORMATS[] = {
     {"lines", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_line},
     {"raw", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_raw_line},
     {"csv", MR_DIVIDE_BY_SCAN, LITERAL("\n"), random_row, .stub = "a,\"b\n"},
+    {"tsv", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_filled_line},
+    {"jsonl", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_filled_line},
+    {"json", MR_DIVIDE_BY_SCAN, LITERAL("\n"), random_value, .stub = "{\"a\": ["},
     {"fixed:5", MR_DIVIDE_ANYWHERE, LITERAL(""), random_five_bytes, .numbers_records = true,
      .stub = "abc"},
     {"lines:3", MR_DIVIDE_BY_SCAN, LITERAL("\n"), random_three_lines, .stub = "@1\n"},

@@ -66,10 +66,10 @@ static void check_words(mr_bytes text, size_t capacity) {
         mr_cpu_set_portable(portable);
         record_list *found = records_new();
         mr_bytes rest = text;
-        bool invalid = false;
-        for (size_t count; (count = mr_scan_words(&rest, words, capacity, &invalid)) > 0;)
+        mr_word_scan scan = {0};
+        for (size_t count; (count = mr_scan_words(&rest, words, capacity, &scan)) > 0;)
             for (size_t i = 0; i < count; i++) records_add(found, words[i], MR_NO_VALUE);
-        require(records_equal(found, expected) && invalid == has_invalid && rest.size == 0,
+        require(records_equal(found, expected) && scan.invalid == has_invalid && rest.size == 0,
                 "%zu bytes, capacity %zu, portable %d", text.size, capacity, portable);
     }
 }

@@ -98,10 +98,19 @@ static int count(mr_task *task, const char *name, int64_t amount) {
     return (int)mr_account_count(context->account, name, amount);
 }
 
+/* The lab's words, which are also those that plugins before ABI 5 were promised, are letters alone.
+ */
 static size_t split_words(mr_task *task, mr_bytes *text, mr_bytes *words, size_t capacity) {
-    bool invalid = false;
-    size_t found = mr_scan_words(text, words, capacity, &invalid);
-    if (MR_UNLIKELY(invalid) && *input_path(task))
+    const mr_context *context = mr_context_of(task);
+    const bool is_strict = !context->account->job->words_are_letters && context->app->abi >= 5;
+    mr_word_scan scan = {.keeps_marks = is_strict};
+    size_t found = mr_scan_words(text, words, capacity, &scan);
+    if (MR_LIKELY(!scan.invalid)) return found;
+    if (is_strict) {
+        mr_fail(task, "this text is not UTF-8; name its encoding, as in --encoding windows-1252");
+        return 0;
+    }
+    if (*input_path(task))
         mr_account_warn(mr_context_of(task)->account, MR__WARNING__KIND__NOT_UTF8,
                         "%s is not UTF-8 text, so some of its words are cut apart; name its "
                         "encoding, as in --encoding windows-1252",

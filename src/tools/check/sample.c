@@ -4,6 +4,7 @@
  * combiner's mistakes show only when its outputs meet. */
 #include "tools/check/trial.h"
 
+#include "base/text.h"
 #include "base/units.h"
 #include "format/reader.h"
 #include "format/snapshot.h"
@@ -82,16 +83,25 @@ static mr_status copy_records(const head_order *order, mr_reader *reader, mr_fil
     MR_TRY(mr_reader_open(reader, &order->file, 0, order->file.size, err));
     for (uint64_t row = 0; row < MR_MIN(reader->format.skip_rows, reader->buffer_offset); row++)
         MR_TRY(mr_file_write(copy, mr_str("\n"), err));
+    const mr_format_spec *format = &reader->file_format;
+    if (reader->title_rows > 0) {
+        const char line[] = {'s', 'e', 'p', '=', mr_format_separator(format), '\n', '\0'};
+        MR_TRY(mr_file_write(copy, mr_str(line), err));
+    }
+    if (format->in_array) MR_TRY(mr_file_write(copy, mr_str("["), err));
     if (reader->header.size > 0) {
         MR_TRY(mr_file_write(copy, mr_buffer_bytes(&reader->header), err));
         MR_TRY(mr_file_write(copy, mr_record_ending(&reader->format), err));
     }
     mr_chunk chunk;
+    bool lacks_bracket = false;
     for (uint64_t size = 0; size < order->size; size += chunk.bytes.size) {
         MR_TRY(mr_reader_next(reader, &chunk, err));
         if (!chunk.bytes.data) break;
         MR_TRY(mr_file_write(copy, chunk.bytes, err));
+        lacks_bracket = format->in_array && !mr_ends_in_any_case(mr_trimmed(chunk.bytes), "]");
     }
+    if (lacks_bracket) MR_TRY(mr_file_write(copy, mr_str("]"), err));
     return mr_file_finish(copy, false, err);
 }
 
@@ -243,8 +253,8 @@ static mr_status read_first_records(void *argument, mr_buffer *out, mr_error *er
     mr_status status = mr_reader_open(&reader, &trial->plan.inputs.files[piece->first_file],
                                       piece->offset, piece->length, err);
     if (status == MR_OK) status = mr_reader_next(&reader, &chunk, err);
-    for (size_t i = 0; i < order->count && mr_chunk_take(&chunk, &reader.format, &room, &record);
-         i++) {
+    for (size_t i = 0;
+         i < order->count && mr_chunk_take(&chunk, &reader.file_format, &room, &record); i++) {
         record.bytes.size = MR_MIN(record.bytes.size, (size_t)SHOWN_SIZE);
         mr_buffer_append(out, mr_take_raw_line(&record.bytes));
         mr_buffer_append(out, mr_str(record.bytes.size > 0 ? "...\n" : "\n"));
