@@ -29,7 +29,9 @@ typedef enum {
     COMMENT,
     DECIMAL,
     NULL_TEXT,
-    CODEC
+    CODEC,
+    OUTPUT_FORMAT,
+    MAPPER_RULE
 } option_kind;
 
 #define SETTING(name) offsetof(mr_arguments, settings.name)
@@ -64,6 +66,8 @@ static const mr_option OPTIONS[] = {
      .help = "a line's key is its first N fields (default: 1)"},
     {"sort-by", 0, "2n,3r,...", STEP, TEXT, OF_STEP(sort_by),
      .help = "order each key's lines by these fields"},
+    {"mapper-titles", 0, "yes|no", STEP, MAPPER_RULE, OF_STEP(mapper_rule),
+     .help = "whether the mapper prints titles for its input's", .choices = "yes|no"},
     {"ok-status", 0, "N", STEP, STATUS, OF_STEP(ok_statuses), 0, UINT8_MAX,
      .help = "accept this exit status too; may be repeated"},
     {"named-output", 0, "NAME", STEP, LIST, OF_STEP(named_outputs),
@@ -93,6 +97,8 @@ static const mr_option OPTIONS[] = {
      .help = "pipe each file through this first"},
     {"encoding", 0, "NAME", STEP, TEXT, OF_STEP(format.encoding),
      .help = "convert the input from this to UTF-8"},
+    {"output-format", 0, "NAME", JOB, OUTPUT_FORMAT, SETTING(output_format),
+     .help = "convert the result to csv, tsv or jsonl", .choices = "csv|tsv|jsonl"},
     {"compress", 0, "CODEC", JOB, CODEC, SETTING(compress),
      .help = "write the result as gz, zst, bz2, xz or lz4", .choices = "gz|zst|bz2|xz|lz4"},
     {"slots", 'j', "N", JOB | WORKER, COUNT, SETTING(slots), 1, MR_MAX_SLOTS,
@@ -212,6 +218,13 @@ static mr_status parse_codec(const char *text, mr_codec *out, mr_error *err) {
                         mr_quote(mr_str(text)).text);
 }
 
+static mr_status parse_mapper_rule(const char *text, Mr__MapperRule *out, mr_error *err) {
+    const bool is_yes = strcmp(text, "yes") == 0;
+    *out = is_yes ? MR__MAPPER_RULE__ALWAYS_TITLES : MR__MAPPER_RULE__NEVER_TITLES;
+    if (is_yes || strcmp(text, "no") == 0) return MR_OK;
+    return mr_error_set(err, MR_USAGE, "%s is not yes or no", mr_quote(mr_str(text)).text);
+}
+
 static mr_step_settings *current_step(const mr_arguments *arguments) {
     return &arguments->settings.steps[arguments->settings.step_count - 1];
 }
@@ -273,6 +286,8 @@ static mr_status store(const mr_option *spec, char *value, mr_arguments *out, mr
     case COMMENT: return mr_comment_parse(value, field, err);
     case DECIMAL: return mr_decimal_mark_parse(value, field, err);
     case NULL_TEXT: MR_PUSH(step->format.nulls, step->format.n_nulls, value); break;
+    case OUTPUT_FORMAT: return mr_output_format_parse(value, field, err);
+    case MAPPER_RULE: return parse_mapper_rule(value, field, err);
     case CODEC: return parse_codec(value, field, err);
     case PARAMETER:
         MR_TRY(check_parameter(list, value, err));

@@ -40,6 +40,8 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     if (assignment.phase == MR_MAP) {
         split = mr_plan_split(plan, action->task);
         assignment.split = &split;
+    } else if (plan->job.titles_are_tentative) {
+        assignment.has_titles = mr_ledger_has_titles(dispatcher->ledger);
     }
     mr_run_order run = MR__RUN__INIT;
     run.slot = action->slot;

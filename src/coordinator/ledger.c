@@ -133,6 +133,15 @@ bool mr_ledger_reduce_stands(const mr_ledger *ledger, uint32_t task, uint64_t di
     return read && read == mr_ledger_shares_of(ledger, mr_plan_index(ledger->plan, task));
 }
 
+bool mr_ledger_has_titles(const mr_ledger *ledger) {
+    for (uint32_t map = 0; map < mr_plan_maps(ledger->plan); map++) {
+        const mr_task_result *result = ledger->results[map];
+        if (result && result->titled_runs + result->untitled_runs > 0)
+            return result->titled_runs > 0;
+    }
+    return true;
+}
+
 mr_map_outputs mr_ledger_map_outputs(const mr_ledger *ledger) {
     mr_map_outputs outputs = MR__MAP_OUTPUTS__INIT;
     outputs.n_attempts = outputs.n_checksums = mr_plan_maps(ledger->plan);

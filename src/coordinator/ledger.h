@@ -62,3 +62,6 @@ bool mr_ledger_reduce_stands(const mr_ledger *ledger, uint32_t task, uint64_t di
 mr_map_outputs mr_ledger_map_outputs(const mr_ledger *ledger);
 /* Accepts a zeroed ledger. */
 void mr_ledger_free(mr_ledger *ledger);
+
+/* Whether the first run of a mapper, if there was any, began with the job's `mapper_titles`. */
+bool mr_ledger_has_titles(const mr_ledger *ledger);

@@ -7,7 +7,7 @@
 
 /* Whether a file's first bytes may say how it is read. Those that a job wrote are just data. */
 static inline bool mr_content_decides(const mr_input_file *input, const mr_format_spec *format) {
-    return format->by_content && !input->from_step;
+    return format->by_content && !input->from_step && !input->text_shape;
 }
 
 /* Whether the content is the stored bytes themselves, and so can be read from any offset. */

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "format/csv.h"
 #include "format/implementations.h"
+#include "format/row_writers.h"
 #include "format/text_reader.h"
 
 static size_t row_extent(const mr_format_spec *format, mr_bytes text, bool is_last) {
@@ -35,4 +36,6 @@ const mr_format mr_csv_format = {
     .extent = row_extent,
     .trim = trim_row,
     .fault = row_fault,
+    .write_row = mr_write_csv_row,
+    .part_suffix = ".csv",
 };

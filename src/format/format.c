@@ -1,5 +1,7 @@
 #include "format/format.h"
 
+#include "base/log.h"
+#include "base/scan.h"
 #include "format/content.h"
 #include "format/implementations.h"
 #include "format/layout.h"
@@ -38,14 +40,77 @@ mr_format_spec mr_format_spec_for(const mr_format_spec *given, mr_input input) {
     return format;
 }
 
-mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_input_file *file) {
-    if (!file->shape) return mr_layout_by_name(format, file);
-    mr_format_spec framed = MR__FORMAT__INIT;
+const mr_format *mr_text_format_of(const mr_format_spec *format) {
+    const mr_format_spec text = {.framing = format->text_framing};
+    return mr_format_of(format->framing == MR__FRAMING__FRAMED ? &text : format);
+}
+
+/* Lines are read as the reader's app likes them, and only cut as the shape says. */
+static mr_format_spec as_shaped(const mr_format_spec *format, const mr_input_file *file, const mr_shape *shape) {
+    mr_format_spec own = *format;
+    const mr_format_spec *kept = shape->format;
+    own.header = shape->title_row.len > 0;
+    own.no_header = !own.header;
+    own.skip_rows = mr_count_byte(mr_from_binary(shape->title_row), '\n');
+    if (shape->format || own.header) own.comment.len = 0;
+    if (!kept) return mr_layout_by_name(&own, file);
+    own.by_suffix = own.framing_is_default = false;
+    if (!mr_format_of(kept)->is_lines || !mr_format_is_lines(format)) own.framing = kept->framing;
+    own.skip_rows = own.n_named_titles = 0;
+    own.size = kept->size;
+    own.delimiter = kept->delimiter;
+    own.separator = kept->separator;
+    own.quotes_fields = kept->quotes_fields;
+    own.escape = kept->escape;
+    own.blanks = kept->blanks;
+    own.decimal_comma |= kept->decimal_comma;
+    if (own.n_nulls == 0) {
+        own.nulls = kept->nulls;
+        own.n_nulls = kept->n_nulls;
+    }
+    return own;
+}
+
+static mr_format_spec as_framed(const mr_format_spec *format, const mr_input_file *file) {
+    const mr_shape *shape = file->shape;
+    mr_format_spec framed = as_shaped(format, file, shape);
+    framed.quotes_fields = mr_format_quotes_fields(&framed);
+    framed.text_framing = framed.framing;
+    /* The step's --format may be meant for its own files. */
+    if (!shape->format && !framed.quotes_fields && !mr_format_holds_json(&framed))
+        framed.text_framing = MR__FRAMING__LINES;
     framed.framing = MR__FRAMING__FRAMED;
-    framed.delimiter = file->shape->line_end;
-    framed.separator = format->separator;
-    framed.quotes_fields = mr_format_quotes_fields(format);
+    framed.delimiter = shape->line_end;
+    framed.decode = framed.encoding = "";
+    framed.skip_rows = framed.comment.len = 0;
+    framed.cr_ends_line = false;
     return framed;
+}
+
+mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_input_file *file) {
+    const mr_shape *text = file->text_shape;
+    if (file->shape) return as_framed(format, file);
+    /* A blank shape says only that millrace wrote the file. */
+    const bool is_exact = text && (text->format || text->title_row.len > 0 || text->line_end.len > 0);
+    if (is_exact && !mr_format_is_per_file(format)) return as_shaped(format, file, text);
+    return mr_layout_by_name(format, file);
+}
+
+mr_status mr_output_format_parse(const char *name, Mr__Framing *out, mr_error *err) {
+    for (size_t i = 0; i < MR_COUNT(FORMATS); i++) {
+        *out = (Mr__Framing)i;
+        if (FORMATS[i] && FORMATS[i]->part_suffix && strcmp(FORMATS[i]->name, name) == 0)
+            return MR_OK;
+    }
+    return mr_error_set(err, MR_USAGE, "%s is not csv, tsv or jsonl", mr_quote(mr_str(name)).text);
+}
+
+size_t mr_part_suffix_size(const char *text) {
+    for (size_t i = 0; i < MR_COUNT(FORMATS); i++) {
+        const char *suffix = FORMATS[i] ? FORMATS[i]->part_suffix : NULL;
+        if (suffix && mr_bytes_start_with(mr_str(text), mr_str(suffix))) return strlen(suffix);
+    }
+    return 0;
 }
 
 mr_division mr_input_division(const mr_input_file *input, const mr_format_spec *format) {

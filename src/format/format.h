@@ -95,18 +95,28 @@ typedef struct {
     bool (*is_verbatim)(mr_bytes chunk);
     /* Counts the records that start in such a chunk. */
     uint64_t (*count)(const mr_format_spec *format, const mr_chunk *chunk);
+
+    /* Appends a row of cells, with no ending. A format without this holds rows as plain text. */
+    mr_status (*write_row)(const mr_row_style *style, const mr_cell *cells, size_t count,
+                           mr_buffer *out, mr_error *err);
+    /* What --output-format puts after a part's number; NULL if it cannot ask for this format. */
+    const char *part_suffix;
 } mr_format;
 
 /* The implementation that a spec chooses. */
 const mr_format *mr_format_of(const mr_format_spec *format);
+
+/* As mr_format_of, but for a framed file that of the text which its records would make. */
+const mr_format *mr_text_format_of(const mr_format_spec *format);
 
 /* The job's format, with the app's choice in place of MR__FRAMING__AS_APP. It borrows from `given`,
  * which may be NULL.
  */
 mr_format_spec mr_format_spec_for(const mr_format_spec *given, mr_input input);
 
-/* How one of a step's files is read, given the step's format. A framed file is read as it was
- * written, and takes from `format` only the way to cut fields. It borrows from both arguments. */
+/* How one of a step's files is read, given the step's format. A part of a step or of a result is
+ * read as it was written, and takes from `format` only what its shape leaves open. It borrows from
+ * both arguments. */
 mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_input_file *file);
 
 /* Whether each file is one record. */
@@ -126,7 +136,7 @@ static inline bool mr_format_quotes_fields(const mr_format_spec *format) {
 
 /* Whether each record is one JSON value. */
 static inline bool mr_format_holds_json(const mr_format_spec *format) {
-    return mr_format_of(format)->holds_json;
+    return mr_text_format_of(format)->holds_json;
 }
 
 /* The byte between fields. Under `blanks` it is a space, which stands for any run of them. */
@@ -139,6 +149,11 @@ static inline char mr_format_separator(const mr_format_spec *format) {
 static inline mr_bytes mr_record_ending(const mr_format_spec *format) {
     return mr_format_of(format)->ending(format);
 }
+
+/* Reads the value of --output-format. */
+mr_status mr_output_format_parse(const char *name, Mr__Framing *out, mr_error *err);
+/* The size of the `part_suffix` of any format that `text` starts with, or 0. */
+size_t mr_part_suffix_size(const char *text);
 
 /* Where a file of a step with this format can be cut as it is stored. */
 mr_division mr_input_division(const mr_input_file *input, const mr_format_spec *format);

@@ -94,6 +94,7 @@ static mr_status open_range(mr_reader *reader, uint64_t offset, uint64_t length,
     mr_framed_cursor *cursor = &reader->framed;
     mr_bytes index = {0};
     MR_TRY(read_tail(reader, &index, err));
+    mr_buffer_append(&reader->header, mr_from_binary(reader->input->shape->title_row));
     reader->done = offset > 0 && offset >= cursor->text_size;
     if (reader->done) return MR_OK;
     const mr_framed_entry entry = look_up(index, offset);
@@ -201,6 +202,7 @@ static uint64_t number(mr_line_counter *counter, const mr_input_file *input,
         next_chunk(&reader, &chunk, &ignored);
     mr_stream_close(reader.content);
     mr_buffer_free(&reader.buffer);
+    mr_buffer_free(&reader.header);
     return chunk.bytes.data ? reader.framed.records_before + 1 : 0;
 }
 

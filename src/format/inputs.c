@@ -93,14 +93,17 @@ void mr_inputs_release_pages(const mr_inputs *inputs) {
     if (inputs->is_on_disk) madvise(inputs->files, mr_inputs_movable_size(inputs), MADV_DONTNEED);
 }
 
+void mr_input_clear(mr_input_file *file) {
+    free(file->name);
+    free(file->cuts);
+    mr_message_free(file->shape);
+    if (*file->copy) free(file->copy);
+    if (*file->etag) free(file->etag);
+    mr_message_free(file->text_shape);
+}
+
 void mr_inputs_free(mr_inputs *inputs) {
-    for (size_t i = 0; i < inputs->count; i++) {
-        free(inputs->files[i].name);
-        free(inputs->files[i].cuts);
-        mr_message_free(inputs->files[i].shape);
-        if (*inputs->files[i].copy) free(inputs->files[i].copy);
-        if (*inputs->files[i].etag) free(inputs->files[i].etag);
-    }
+    for (size_t i = 0; i < inputs->count; i++) mr_input_clear(&inputs->files[i]);
     if (inputs->is_on_disk)
         munmap(inputs->files, mr_inputs_movable_size(inputs));
     else

@@ -44,3 +44,5 @@ mr_status mr_inputs_move_to_disk(mr_inputs *inputs, const char *folder, mr_error
 void mr_inputs_release_pages(const mr_inputs *inputs);
 /* Frees the files and leaves the list empty. */
 void mr_inputs_free(mr_inputs *inputs);
+/* Frees what one file of a listing owns. */
+void mr_input_clear(mr_input_file *file);

@@ -5,6 +5,7 @@
 #include "format/json_values.h"
 
 #include "format/implementations.h"
+#include "format/row_writers.h"
 #include "format/text_reader.h"
 
 static bool is_space(char byte) {
@@ -142,4 +143,5 @@ const mr_format mr_json_format = {
     .measure = measure,
     .fault = fault,
     .trim = trim,
+    .write_row = mr_write_json_row,
 };

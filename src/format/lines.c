@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/implementations.h"
+#include "format/row_writers.h"
 #include "format/text_reader.h"
 
 enum { MAX_GROUP_LINES = 1000000 };
@@ -98,6 +99,7 @@ const mr_format mr_tsv_format = {
     .number = mr_line_number,
     .extent = line_extent,
     .trim = trim_filled_line,
+    .part_suffix = ".tsv",
 };
 
 const mr_format mr_jsonl_format = {
@@ -114,6 +116,8 @@ const mr_format mr_jsonl_format = {
     .number = mr_line_number,
     .extent = line_extent,
     .trim = trim_filled_line,
+    .write_row = mr_write_json_row,
+    .part_suffix = ".jsonl",
 };
 
 static mr_status parse_group_size(char *argument, mr_format_spec *format, mr_error *err) {

@@ -51,11 +51,11 @@ mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
 }
 
 void mr_reader_give_up(mr_reader *reader, mr_bytes bytes) {
-    mr_buffered_give_up(reader, bytes);
+    if (!reader->stands_for) mr_buffered_give_up(reader, bytes);
 }
 
 char *mr_reader_locate(mr_reader *reader, uint64_t offset) {
-    return mr_buffered_locate(reader, offset);
+    return mr_buffered_locate(reader->stands_for ? reader->stands_for : reader, offset);
 }
 
 void mr_reader_free(mr_reader *reader) {

@@ -27,6 +27,7 @@ struct mr_reader {
     size_t bom_size;            /* Of a byte order mark that was dropped from the range's start. */
     mr_buffer header;           /* The file's, if the format has one. */
     size_t title_rows;          /* How many rows were found to stand above its titles. */
+    mr_reader *stands_for;      /* If set, this only describes that reader's records, converted. */
 
     /* The rest is for the implementations. */
     mr_input_file local_copy;

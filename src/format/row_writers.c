@@ -124,7 +124,7 @@ static void append_json_number(mr_buffer *out, mr_bytes text) {
 }
 
 /* A line end in JSON is never within a string, so it is only layout. */
-static void append_on_one_line(mr_buffer *out, mr_bytes json) {
+void mr_write_json_on_one_line(mr_bytes json, mr_buffer *out) {
     for (size_t i = 0; i < json.size; i++)
         if (json.data[i] != '\n' && json.data[i] != '\r') append_byte(out, json.data[i]);
 }
@@ -134,7 +134,7 @@ static mr_status append_json_value(mr_buffer *out, mr_cell cell, mr_error *err) 
     if (cell.kind == MR_CELL_NUMBER)
         append_json_number(out, text);
     else if (cell.kind == MR_CELL_JSON)
-        append_on_one_line(out, text);
+        mr_write_json_on_one_line(text, out);
     else if (cell.kind == MR_CELL_NULL || (cell.kind == MR_CELL_EMPTY && text.size > 0))
         mr_buffer_append(out, mr_str("null"));
     else
@@ -162,8 +162,8 @@ mr_status mr_write_json_row(const mr_row_style *style, const mr_cell *cells, siz
 
 mr_status mr_write_row(const mr_row_style *style, const mr_cell *cells, size_t count,
                        mr_buffer *out, mr_error *err) {
-    if (mr_format_holds_json(style->format))
-        return mr_write_json_row(style, cells, count, out, err);
+    const mr_format *kind = mr_text_format_of(style->format);
+    if (kind->write_row) return kind->write_row(style, cells, count, out, err);
     if (mr_format_quotes_fields(style->format))
         return mr_write_csv_row(style, cells, count, out, err);
     return mr_write_plain_row(style, cells, count, out, err);

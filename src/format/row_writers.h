@@ -13,6 +13,9 @@ mr_status mr_write_plain_row(const mr_row_style *style, const mr_cell *cells, si
 mr_status mr_write_json_row(const mr_row_style *style, const mr_cell *cells, size_t count,
                             mr_buffer *out, mr_error *err);
 
+/* Appends a JSON value, less its line ends. */
+void mr_write_json_on_one_line(mr_bytes json, mr_buffer *out);
+
 /* Appends a row as the style's format has it, with no ending. A failure is MR_BAD_INPUT. */
 mr_status mr_write_row(const mr_row_style *style, const mr_cell *cells, size_t count,
                        mr_buffer *out, mr_error *err);

@@ -77,6 +77,7 @@ typedef struct {
     uint64_t group_by;
     const char *sort_by;
     bool ok_statuses[256];
+    Mr__MapperRule mapper_rule;
     mr_strings named_outputs;
     mr_format_spec format;
     mr_strings params;
@@ -95,6 +96,7 @@ typedef struct {
 
     mr_strings files; /* Side files: part of the code, as far as resuming goes. */
     mr_codec compress;
+    Mr__Framing output_format;
     mr_dialect dialect;
     const char *output; /* NULL for standard output. */
     const char *scratch;

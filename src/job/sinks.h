@@ -13,6 +13,13 @@ struct mr_text_sink {
     mr_status (*end)(mr_text_sink *sink, mr_error *err);
 };
 
+/* Heads a part with the titles that were planned for it. */
+typedef struct mr_title_sink mr_title_sink;
+struct mr_title_sink {
+    /* Does nothing the second time, or after the part's first record. */
+    mr_status (*put)(mr_title_sink *sink, mr_error *err);
+};
+
 /* Takes an attempt's named outputs. `output` is an index into Job.named_outputs. */
 typedef struct mr_named_sink mr_named_sink;
 struct mr_named_sink {

@@ -56,6 +56,7 @@ char *mr_published_name(const mr_job *job, mr_phase phase, uint32_t task, const 
                                         .from_map = feeds_shuffle,
                                         .number = task,
                                         .last = feeds_shuffle ? job->last_map : job->last_part,
+                                        .format = output ? MR__FRAMING__AS_APP : job->output_format,
                                         .codec = job->part_codec});
 }
 

@@ -33,11 +33,14 @@ static void plan_parts(mr_attempt_output *self) {
         self->main_path = path_of(job, self->staged.items[0]);
     }
     if (job->handover == MR_NOT_HANDED_OVER) return;
-    Mr__Shape shape = MR__SHAPE__INIT;
+    mr_shape shape = job->shape ? *job->shape : (mr_shape)MR__SHAPE__INIT;
     shape.line_end = job->line_end;
     mr_step_part part = MR__STEP_PART__INIT;
     part.form = job->handover;
-    if (job->handover != MR_HANDED_AS_TEXT) part.shape = &shape;
+    if (job->handover != MR_HANDED_AS_TEXT)
+        part.shape = &shape;
+    else if (job->prints_records || job->shape)
+        part.text_shape = &shape;
     self->step_part = mr_message_copy(&part);
     self->step_part->file = describe_file(assignment, NULL, MR_STEP_PART_SUFFIX);
     self->copy_path = path_of(job, self->step_part->file);

@@ -1,6 +1,7 @@
 #include "output/part_name.h"
 
 #include "codec/codec.h"
+#include "format/format.h"
 #include "job/output_names.h"
 
 #include <stdio.h>
@@ -14,7 +15,8 @@ char *mr_part_name_of(mr_part_id id) {
     if (id.round > 0) mr_buffer_printf(&name, "r%0*u-", DIGITS, id.round);
     if (id.from_map) mr_buffer_printf(&name, "m-");
     int digits = MR_MAX(snprintf(NULL, 0, "%u", id.last), DIGITS);
-    mr_buffer_printf(&name, "%0*u%s", digits, id.number,
+    const char *suffix = mr_format_of(&(mr_format_spec){.framing = id.format})->part_suffix;
+    mr_buffer_printf(&name, "%0*u%s%s", digits, id.number, suffix ? suffix : "",
                      mr_compression_suffix((mr_compression)id.codec));
     char *fitted = mr_strdup(name.data);
     mr_buffer_free(&name);
@@ -36,8 +38,8 @@ static bool take_number(const char **at) {
 }
 
 static bool is_number_and_suffix(const char *name, const char *at) {
-    return take_number(&at) &&
-           strcmp(at, mr_compression_suffix(mr_compression_by_suffix(name))) == 0;
+    return take_number(&at) && strcmp(at + mr_part_suffix_size(at),
+                                      mr_compression_suffix(mr_compression_by_suffix(name))) == 0;
 }
 
 bool mr_is_part_name(const char *name) {

@@ -1,6 +1,7 @@
 /* The names that parts are published under, within DIR:
  *
  *     part-00000.gz                 a main part, here compressed
+ *     part-00000.csv.gz             likewise, under --output-format
  *     NAME/part-00000               a part of a named output
  *     NAME/part-m-00000             from a map that feeds a shuffle
  *     NAME/part-r00002-00000        from the second round of a step that repeats
@@ -19,6 +20,7 @@ typedef struct {
     uint32_t round;     /* From 1, or 0 for none. */
     bool from_map;      /* It is from a map that feeds a shuffle. */
     uint32_t number, last;
+    Mr__Framing format; /* It gives a suffix, unless it is MR__FRAMING__AS_APP. */
     mr_codec codec;
 } mr_part_id;
 

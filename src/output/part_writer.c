@@ -84,8 +84,45 @@ static mr_status put_both(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error 
     return write_copy(writer, key, value, err);
 }
 
+mr_status mr_part_writer_put_converted(mr_part_writer *writer, mr_bytes row, mr_error *err) {
+    const mr_bytes ending = writer->style.ending;
+    writer->style.ending = mr_str("\n");
+    mr_status status = writer->run.out ? put_keyed(&writer->sink, row, MR_NO_VALUE, err)
+                                       : put_plain(&writer->sink, row, MR_NO_VALUE, err);
+    writer->style.ending = ending;
+    return status;
+}
+
+static mr_status convert_and_put(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    mr_part_writer *writer = (mr_part_writer *)sink;
+    mr_bytes row;
+    MR_TRY(mr_result_format_convert(&writer->converter, key, value, &row, err));
+    MR_TRY(mr_part_writer_put_converted(writer, row, err));
+    return writer->copy.file ? write_copy(writer, key, value, err) : MR_OK;
+}
+
+static mr_status write_titles(mr_writer *out, const mr_shape *shape, mr_bytes ending,
+                              mr_error *err) {
+    if (mr_shape_title_row(shape).size == 0) return MR_OK;
+    MR_TRY(mr_writer_put(out, mr_shape_title_row(shape), err));
+    return mr_writer_put(out, ending, err);
+}
+
+mr_status mr_part_writer_put_titles(mr_part_writer *writer, mr_error *err) {
+    const mr_job *job = writer->job;
+    if (writer->has_titles || writer->text_size > 0) return MR_OK;
+    writer->has_titles = true;
+    if (writer->converter.job) mr_result_format_use_titles(&writer->converter);
+    if (writer->text.file && job->heads_parts && job->result_shape)
+        MR_TRY(write_titles(&writer->text, job->result_shape, mr_str("\n"), err));
+    else if (writer->text.file && job->heads_parts)
+        MR_TRY(write_titles(&writer->text, job->shape, writer->style.ending, err));
+    if (!writer->copy.file || writer->framed.out) return MR_OK;
+    return write_titles(&writer->copy, job->shape, writer->style.ending, err);
+}
+
 mr_status mr_part_writer_put_text(mr_part_writer *writer, mr_bytes text, mr_error *err) {
-    assert(!writer->framed.out);
+    assert(!writer->framed.out && !writer->converter.job);
     writer->lines += mr_count_byte(text, '\n');
     writer->text_size += text.size;
     writer->within_line = text.data[text.size - 1] != '\n';
@@ -108,6 +145,7 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
                          mr_arena *memory) {
     assert(files->text || files->copy);
     *writer = (mr_part_writer){
+        .job = job,
         .style = {.separator = mr_str(job->separator), .ending = mr_from_binary(job->line_end)}};
     if (files->text) {
         writer->sink.put = job->keyed_parts ? put_keyed : put_plain;
@@ -125,6 +163,10 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
         if (files->copy_is_framed)
             writer->framed = mr_framed_writer_start(&writer->copy, writer->style, memory);
     }
+    if (files->text && job->result_shape) {
+        writer->sink.put = convert_and_put;
+        mr_result_format_start(&writer->converter, job);
+    }
 }
 
 mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, mr_error *err) {
@@ -137,6 +179,10 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
         writer->step_part->text_size = writer->framed.text_size;
         writer->step_part->has_raw_lines = writer->has_raw_lines;
     }
+    if (writer->step_part && writer->job->titles_are_tentative && !writer->has_titles) {
+        mr_message_free(writer->step_part->text_shape);
+        writer->step_part->text_shape = NULL;
+    }
     if (writer->copy.file) MR_TRY(mr_writer_finish(&writer->copy, err));
 
     result->records_out = writer->lines;
@@ -145,5 +191,6 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
 }
 
 void mr_part_writer_free(mr_part_writer *writer) {
+    mr_result_format_free(&writer->converter);
     mr_compressor_free(writer->text.compressor);
 }

@@ -1,9 +1,11 @@
 /* Writes emitted records as a part: as lines of text, as a copy for later steps, or as both.
- * Call order: open, put through the sink (any number), finish, free. It must not be moved. */
+ * Call order: open, put the titles, put through the sink (any number), finish, free. It must not be
+ * moved. */
 #pragma once
 
 #include "format/framed_writer.h"
 #include "job/job.h"
+#include "output/result_format.h"
 #include "shuffle/run.h"
 
 /* Where a part goes. At least one of the files is set. */
@@ -16,12 +18,15 @@ typedef struct {
 
 typedef struct {
     mr_sink sink;
+    const mr_job *job;
     mr_line_style style;
+    bool has_titles;
     bool within_line;
     bool trims_copy; /* See MR_HANDED_AS_LINES. */
     uint64_t lines, text_size;
 
-    mr_writer text, copy; /* One that is not wanted has no file. */
+    mr_writer text, copy;       /* One that is not wanted has no file. */
+    mr_result_format converter; /* Zeroed unless the text's records must be converted. */
     mr_framed_writer framed;
     mr_step_part *step_part;
     bool has_raw_lines;
@@ -35,6 +40,10 @@ typedef struct {
 /* Borrows the files and the job, and takes its buffers from `memory`. */
 void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, const mr_job *job,
                          mr_arena *memory);
+/* Heads the files that are text with the job's titles, unless they have been begun. */
+mr_status mr_part_writer_put_titles(mr_part_writer *writer, mr_error *err);
+/* Writes a row that has the job's `result_shape` already. There must be no copy. */
+mr_status mr_part_writer_put_converted(mr_part_writer *writer, mr_bytes row, mr_error *err);
 /* Writes text that a command printed, in pieces that are not empty. The copy must not be framed. */
 mr_status mr_part_writer_put_text(mr_part_writer *writer, mr_bytes text, mr_error *err);
 /* Gives the last line of that text any LF that it lacks. */

@@ -2,6 +2,7 @@
 
 #include "base/folder.h"
 #include "codec/writer.h"
+#include "format/shape.h"
 #include "shuffle/run_set.h"
 
 #include <stdlib.h>
@@ -52,7 +53,23 @@ static mr_status print_merged(const mr_printing *self, mr_arena memory, mr_file 
     return status;
 }
 
+/* Compressed streams may follow one another, so the titles are one of their own. */
+static mr_status print_titles(const mr_printing *self, mr_file *out, mr_error *err) {
+    if (mr_shape_title_row(self->shape).size == 0) return MR_OK;
+    mr_buffer text = {0};
+    mr_buffer_append(&text, mr_shape_title_row(self->shape));
+    mr_buffer_append(&text, mr_from_binary(self->shape->line_end));
+    mr_compressor *compressor = self->codec ? mr_compressor_new((mr_compression)self->codec) : NULL;
+    mr_status status = compressor
+                           ? mr_compressor_write(compressor, mr_buffer_bytes(&text), true, out, err)
+                           : mr_file_write(out, mr_buffer_bytes(&text), err);
+    mr_compressor_free(compressor);
+    mr_buffer_free(&text);
+    return status;
+}
+
 mr_status mr_print_parts(const mr_printing *printing, mr_file *out, mr_error *err) {
+    MR_TRY(print_titles(printing, out, err));
     if (!printing->are_keyed) return print_joined(printing, out, err);
     mr_arena memory;
     MR_TRY(mr_arena_map(MR_MIN(printing->memory, MAX_MERGE_MEMORY), &memory, err));

@@ -7,6 +7,7 @@
 typedef struct {
     const char *staging;
     mr_staged_files parts;
+    const mr_shape *shape; /* Any titles that it has are printed first. It may be NULL. */
 
     /* Keyed parts are merged by key, and then compressed. Any others are printed as they are. */
     bool are_keyed;

@@ -7,6 +7,7 @@
 #include "output/draft.h"
 #include "output/own_parts.h"
 #include "output/part_name.h"
+#include "output/stored_shape.h"
 
 #include <stdlib.h>
 
@@ -133,6 +134,7 @@ static mr_status replace_result(const change *self, mr_error *err) {
     MR_TRY(mr_own_parts_record(to, self->files, &self->stale, err));
     MR_TRY(self->store->remove(self->success_path, err));
     MR_TRY(sync_folder(self, to->folder, err));
+    if (to->shape || self->ours.count > 0) MR_TRY(mr_stored_shape_put(to, err));
     MR_TRY(commit_files(to, self->staged, err));
     MR_TRY(remove_stale(self, err));
     for (size_t i = 0; i < self->subfolders.count; i++) {
@@ -141,7 +143,7 @@ static mr_status replace_result(const change *self, mr_error *err) {
     }
     MR_TRY(sync_folder(self, to->folder, err));
     if (self->stale.count > 0) MR_TRY(mr_own_parts_record(to, self->files, &(mr_strings){0}, err));
-    MR_TRY(self->store->put_empty(self->success_path, to->sync, err));
+    MR_TRY(self->store->put(self->success_path, mr_str(""), to->sync, err));
     return sync_folder(self, to->folder, err);
 }
 

@@ -153,6 +153,11 @@ void mr_description_name_title(mr_description *description, uint32_t input, cons
     title.name = (char *)name;
     title.may_be_elsewhere = may_be_elsewhere;
     MR_PUSH(given->named_titles, given->n_named_titles, mr_message_copy(&title));
+    mr_description_read_tables(description);
+}
+
+void mr_description_read_tables(mr_description *description) {
+    mr_format_spec *given = &description->given_format;
     if (description->app->is_builtin) given->by_suffix = true;
     description->format = mr_format_spec_for(given, (mr_input)description->app->input);
 }
@@ -163,6 +168,9 @@ static mr_status describe(const mr_job_site *site, const mr_description_request 
     mr_job *job = &self->job;
     describe_site(site, job);
     job->stage = request->app_stage;
+    job->mapper_rule = step->mapper_rule;
+    if (step->mapper_rule && step->mappers.count == 0)
+        return mr_error_set(err, MR_USAGE, "--mapper-titles needs a --map in its step");
     job->params = self->params.items;
     job->n_params = self->params.count;
     job->format = &self->given_format;
@@ -187,14 +195,13 @@ mr_status mr_describe(const mr_job_site *site, const mr_description_request *req
 
 mr_status mr_preview(const mr_job_site *site, const mr_description *description,
                      const mr_inputs *inputs, mr_job **out, mr_error *err) {
-    *out = NULL;
-    if (!description->app->wants_preview) return MR_OK;
     const question asked = {.function = preview_inputs,
                             .answer_type = &mr__job__descriptor,
                             .runs_user_code = true,
                             .job = &description->job,
                             .inputs = inputs};
     void *answer;
+    *out = NULL;
     if (ask(site, asked, &answer, err) == MR_TIMED_OUT)
         return mr_wrap(err, "reading the start of the input");
     *out = answer;

@@ -32,8 +32,11 @@ mr_status mr_describe(const mr_job_site *site, const mr_description_request *req
  * input. Copies the name. Call it before the round is planned. */
 void mr_description_name_title(mr_description *description, uint32_t input, const char *name,
                                bool may_be_elsewhere);
+/* Lets the suffix of each file choose its format, if the app is a built-in. */
+void mr_description_read_tables(mr_description *description);
 /* Lets the code check the fields that it names against the start of each input. Sets *out to a job
- * that holds only `headers`, which the caller frees with mr_message_free, or to NULL. */
+ * that holds only `headers`, shapes and `mapper_titles`. The caller frees it with mr_message_free.
+ */
 mr_status mr_preview(const mr_job_site *site, const mr_description *description,
                      const mr_inputs *inputs, mr_job **out, mr_error *err);
 /* Accepts NULL. */

@@ -6,6 +6,27 @@
 
 #include <stdlib.h>
 
+static bool has_titles(const mr_shape *shape) {
+    return shape && (shape->title_row.len > 0 || shape->n_titles > 0);
+}
+
+/* Lines, and rows without titles, add nothing unless a suffix may have chosen their format. */
+static void add_shapes(const mr_job *job, mr_phase phase, mr_job *relevant) {
+    bool matter = job->format->by_suffix;
+    for (size_t i = 0; i < job->n_input_shapes; i++) matter |= has_titles(job->input_shapes[i]);
+    if (matter && job->alignment) {
+        relevant->input_shapes = job->input_shapes;
+        relevant->n_input_shapes = job->n_input_shapes;
+    }
+    if (matter || has_titles(job->shape) || job->stage > 0) relevant->shape = job->shape;
+    relevant->mapper_titles = job->mapper_titles;
+    relevant->n_mapper_titles = job->n_mapper_titles;
+    relevant->mapper_rule = job->mapper_rule;
+    if (!mr_job_writes_parts(job, phase)) return;
+    relevant->output_format = job->output_format;
+    relevant->result_shape = job->result_shape;
+}
+
 static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase phase) {
     mr_job relevant = MR__JOB__INIT;
     relevant.partitions = job->partitions;
@@ -28,6 +49,7 @@ static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase ph
     reading.named_titles = job->format->named_titles;
     reading.n_named_titles = job->format->n_named_titles;
     if (phase == MR_MAP && reading.by_suffix) relevant.format = &reading;
+    add_shapes(job, phase, &relevant);
     if (mr_job_writes_parts(job, phase) || job->n_named_outputs > 0) {
         relevant.separator = job->separator;
         relevant.line_end = job->line_end;

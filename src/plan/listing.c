@@ -7,6 +7,7 @@
 #include "format/content.h"
 #include "format/snapshot.h"
 #include "format/sniff.h"
+#include "plan/result_inputs.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -57,7 +58,10 @@ static mr_status add_argument(lister *list, const char *argument, mr_error *err)
                               .output_folder = list->output_folder,
                               .found = add_file,
                               .context = list};
-    return mr_store_for(argument)->find_inputs(&search, err);
+    const size_t first = list->inputs->count, streams = list->inputs->stream_count;
+    MR_TRY(mr_store_for(argument)->find_inputs(&search, err));
+    if (list->is_literal || list->inputs->stream_count > streams) return MR_OK;
+    return mr_inputs_recognize_results(list->inputs, first, argument, err);
 }
 
 /* A chain lists its inputs more than once, and a pipe gives its text to a process only once. */

@@ -22,7 +22,11 @@ void mr_describe_parts(const mr_steps *steps, mr_round_id id, uint32_t maps, mr_
     const char *separator = site->settings->dialect.separator;
     job->separator = separator ? (char *)separator : "\t";
     /* A later stage of an app keeps the format that the step was given. */
-    job->line_end = mr_to_binary(mr_part_line_end(job, app, &step->stages[0]->format));
+    const mr_format_spec *format = &step->stages[0]->format;
+    if (job->shape && job->shape->format) format = job->shape->format;
+    job->line_end = mr_to_binary(mr_part_line_end(job, app, format));
+    job->heads_parts = site->publishes;
+    if (job->writes_result) job->output_format = site->settings->output_format;
     job->keyed_parts = job->writes_result && !site->publishes && job->partitions > 1 &&
                        job->partitioning != MR__PARTITIONING__BY_RANGE && !app->reduce_prints_text;
     bool has_files_to_compress =

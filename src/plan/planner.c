@@ -9,6 +9,7 @@
 #include "plan/partitions.h"
 #include "plan/parts.h"
 #include "plan/sampling.h"
+#include "plan/shapes.h"
 #include "runtime/task_memory.h"
 
 #include <stdlib.h>
@@ -86,13 +87,10 @@ static mr_status examine_inputs(mr_planner *self, const mr_description *code, mr
     if (!store->is_local) plan->job.store_name = (char *)store->name;
     plan->job.store_memory = store->client_memory;
     plan->job.store_library_memory = store->library_memory;
-    mr_code_expect_files(&plan->code, &plan->job, plan->inputs.count);
     plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
     MR_TRY(mr_inputs_read_heads(&plan->inputs, &plan->format, &self->remarks, err));
-    MR_TRY(mr_preview(site, code, &plan->inputs, &self->preview, err));
-    if (!self->preview) return MR_OK;
-    plan->job.headers = self->preview->headers;
-    plan->job.n_headers = self->preview->n_headers;
+    MR_TRY(mr_plan_shapes(self->steps, self->id, &plan->inputs, &plan->job, &self->preview, err));
+    mr_code_expect_files(&plan->code, &plan->job, plan->inputs.count);
     return MR_OK;
 }
 

@@ -28,8 +28,8 @@ mr_status mr_round_take_files(mr_steps *steps, mr_round_id id, mr_inputs *out, m
     return mr_inputs_spool(out, steps->site->shuffle_folder, id.step, err);
 }
 
-/* Which of the app's inputs an argument belongs to. */
-static uint32_t input_of(const mr_step_settings *step, const mr_app_info *app, uint32_t argument) {
+uint32_t mr_input_of_argument(const mr_step_settings *step, const mr_app_info *app,
+                              uint32_t argument) {
     if (!app->mapper_per_input) return app->inputs > 0 ? argument : 0;
     uint32_t input = 0;
     while (input + 1 < step->mappers.count &&
@@ -60,10 +60,15 @@ uint64_t mr_round_identity(const mr_steps *steps, mr_round_id id, uint64_t files
     mr_describe_parts(steps, id, 0, &job);
     uint64_t digest = mr_hash_number(mr_code_identity(&job, &code->code), id.app_stage);
     digest = add_settings(digest, steps->site->settings, step->settings);
+    /* The first release left titles out, or took them for records. */
+    const bool passes_titles = code->app->passes_rows || code->app->map_prints_text;
+    if ((code->format.header && passes_titles) || job.mapper_rule)
+        digest = mr_hash_number(digest, job.mapper_rule);
     mr_step_inputs inputs = mr_round_inputs(step, id);
     for (size_t i = 0; i < inputs.count; i++) {
         const mr_step_input *input = &inputs.items[i];
-        digest = mr_hash_number(digest, input_of(step->settings, code->app, (uint32_t)i));
+        digest =
+            mr_hash_number(digest, mr_input_of_argument(step->settings, code->app, (uint32_t)i));
         digest = mr_hash_number(digest, input->argument ? files_digest
                                                         : latest->of_step[input->step]->digest);
     }
@@ -90,6 +95,7 @@ static mr_status add_parts(const mr_job_site *site, const mr_round_record *recor
         file->from_step = true;
         file->step = record->round->step + 1;
         file->input = argument;
+        if (part->text_shape) file->text_shape = mr_message_copy(part->text_shape);
         if (part->shape) {
             file->shape = mr_message_copy(part->shape);
             file->decoded_size = part->text_size;
@@ -149,6 +155,6 @@ mr_status mr_round_list_inputs(const mr_steps *steps, mr_round_id id,
     const mr_app_info *app = step->stages[id.app_stage]->app;
     if (app->flags & MR_USES_POSITION) give_positions(files);
     for (size_t i = 0; i < files->count; i++)
-        files->files[i].input = input_of(step->settings, app, files->files[i].input);
+        files->files[i].input = mr_input_of_argument(step->settings, app, files->files[i].input);
     return status;
 }

@@ -15,6 +15,10 @@ typedef struct {
  * failure. */
 mr_status mr_round_take_files(mr_steps *steps, mr_round_id id, mr_inputs *out, mr_error *err);
 
+/* Which of the app's inputs a step's INPUT belongs to, counting any earlier step that it reads. */
+uint32_t mr_input_of_argument(const mr_step_settings *step, const mr_app_info *app,
+                              uint32_t argument);
+
 /* A hash of all that the round's output depends on: its code, its settings and what it reads.
  * `files_digest` is the mr_inputs_identity of its step's own files. */
 uint64_t mr_round_identity(const mr_steps *steps, mr_round_id id, uint64_t files_digest,

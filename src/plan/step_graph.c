@@ -94,11 +94,18 @@ bool mr_round_may_be_last(const mr_steps *steps, mr_round_id id) {
     return id.step + 1 == steps->count && may_end_step(&steps->items[id.step], id);
 }
 
-/* Whether the options say how to cut text into records, rather than what a record holds. */
-static bool cuts_text(const mr_format_spec *format) {
+/* Whether a reader's options say how to cut the writer's text into other records. Those that a
+ * built-in's reader repeats were meant for the files that it read. */
+static bool cuts_text(const mr_format_spec *format, const mr_step *writer) {
+    const mr_description *first = writer->stages[0];
     const mr_format *kind = mr_format_of(format);
-    return format->skip_rows > 0 || *format->decode || *format->encoding ||
-           !(kind->is_lines || mr_format_quotes_fields(format));
+    const bool has_fields = kind->is_lines || kind->part_suffix || kind->holds_json;
+    const bool is_repeated = format->framing == first->format.framing &&
+                             format->size == first->format.size &&
+                             writer->stages[writer->stage_count - 1]->app->passes_rows;
+    if (!has_fields && !is_repeated) return true;
+    return !first->app->is_builtin &&
+           (format->skip_rows > 0 || *format->decode || *format->encoding);
 }
 
 /* Whether programs do the work, which read and print text. */
@@ -141,10 +148,9 @@ static bool needs_text(const mr_step *writer, const mr_step *reader, uint32_t ap
     const bool has_files = app_stage == 0 && mr_step_inputs_name_files(reader->inputs);
     const bool keeps_format = writer->stages[writer->stage_count - 1]->app->flags & MR_KEEPS_FORMAT;
     if (mr_format_is_per_file(&code->format) || code->app->map_needs_path) return true;
-    if (code->format.header && (!has_files || writer->settings->format.header)) return true;
     if (runs_programs(code) && keeps_format && !mr_format_is_lines(&writer->stages[0]->format))
         return true;
-    return !has_files && cuts_text(&code->format);
+    return !has_files && cuts_text(&code->format, writer);
 }
 
 /* What the readers of a round's output ask of it. */

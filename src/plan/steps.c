@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "output/publisher.h"
 #include "plan/partitions.h"
+#include "plan/shapes.h"
 #include "plan/step_graph.h"
 
 #include <stdlib.h>
@@ -108,6 +109,7 @@ static mr_status check_named_outputs(const mr_steps *steps, mr_round_id id, mr_e
 /* The first round previews its real input soon enough. Any other is checked on none. */
 static mr_status check_fields(const mr_steps *steps, mr_round_id id, mr_error *err) {
     if (id.step == 0 && id.app_stage == 0) return MR_OK;
+    if (!mr_round_description(steps, id)->app->wants_preview) return MR_OK;
     mr_job *preview;
     MR_TRY(
         mr_preview(steps->site, mr_round_description(steps, id), &(mr_inputs){0}, &preview, err));
@@ -178,6 +180,7 @@ mr_status mr_steps_check(mr_steps *steps, const mr_job_site *site, mr_error *err
             return mr_steps_blame(steps, i, err);
     }
     MR_TRY(mr_steps_check_all_are_used(steps, err));
+    for (uint32_t i = steps->count; i-- > 0;) mr_trace_titles(steps, i);
     mr_steps_trace_raw_lines(steps);
     /* Last, so that no mistake above uses up a pipe. */
     for (uint32_t i = 0; i < steps->count; i++)

@@ -18,6 +18,8 @@ void mr_account_open(mr_account *account, const mr_job *job, const mr_assignment
 }
 
 void mr_account_close(mr_account *account) {
+    mr_message_free(account->declared_shape);
+    mr_buffer_free(&account->mapper_titles);
     mr_counters_free(&account->counters);
     mr_skips_free(&account->skips);
     mr_messages_free(account->warnings, account->warning_count);
@@ -66,6 +68,8 @@ void mr_account_report(const mr_account *account, mr_task_result *result) {
     result->records_in = account->records_in;
     result->bytes_in = account->bytes_in;
     result->logged = account->logged;
+    result->titled_runs = account->titled_runs;
+    result->untitled_runs = account->untitled_runs;
     result->counters = account->counters.items;
     result->n_counters = account->counters.count;
     result->skipped = account->skips.skipped;

@@ -105,7 +105,10 @@ mr_status mr_code_declare_outputs(mr_job *job, const mr_app_info *app, const mr_
 }
 
 void mr_code_expect_files(mr_code *code, const mr_job *job, size_t count) {
-    if (code->commands) mr_commands_decide_sharing(code->commands, job->format, count);
+    mr_format_spec format = *job->format;
+    for (size_t i = 0; i < job->n_input_shapes; i++)
+        format.header |= job->input_shapes[i]->title_row.len > 0;
+    if (code->commands) mr_commands_decide_sharing(code->commands, &format, count);
 }
 
 void mr_code_supply_app(mr_job *job, const char *path) {

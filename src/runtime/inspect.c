@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "format/fields.h"
+#include "format/shape.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -24,9 +25,9 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
 
 /* Opens the first file that has any rows, and lends its first records. Returns false if there is
  * none. A file that cannot be read is passed over: its task will report it. */
-static bool glance(mr_reader *reader, const mr_inputs *files, mr_bytes *records) {
+static bool glance(mr_reader *reader, const mr_inputs *files, mr_chunk *records) {
     mr_error ignored;
-    *records = mr_str("");
+    *records = (mr_chunk){.bytes = mr_str("")};
     for (size_t i = 0; i < files->count; i++) {
         const mr_input_file *file = &files->files[i];
         mr_chunk chunk;
@@ -35,7 +36,7 @@ static bool glance(mr_reader *reader, const mr_inputs *files, mr_bytes *records)
             mr_reader_next(reader, &chunk, &ignored) != MR_OK ||
             (!chunk.bytes.data && reader->header.size == 0))
             continue;
-        if (chunk.bytes.data) *records = chunk.bytes;
+        if (chunk.bytes.data) *records = chunk;
         return true;
     }
     return false;
@@ -55,41 +56,99 @@ static ProtobufCBinaryData copy_header(const mr_reader *reader, mr_bytes records
     return (ProtobufCBinaryData){.len = copy.size, .data = (uint8_t *)copy.data};
 }
 
-static mr_status preview_input(mr_runtime *runtime, const mr_job *job, const mr_inputs *inputs,
-                               uint32_t input, mr_job *answer, mr_error *err) {
-    const mr_inputs files = mr_inputs_numbered(inputs, input);
-    mr_reader reader = {.format = mr_format_spec_for(job->format, runtime->traits.input),
-                        .decoder_memory = UINT64_MAX};
-    mr_bytes records;
-    const mr_reader *found = glance(&reader, &files, &records) ? &reader : NULL;
-    if (runtime->traits.inputs)
-        MR_PUSH(answer->headers, answer->n_headers, copy_header(found, records));
+/* The start of one input. */
+typedef struct {
+    mr_reader reader;
+    bool has_rows; /* The reader is open, on the first file that has any. */
+    mr_chunk records;
+} opening;
 
+static mr_shape *shape_of(const opening *start, const mr_job *job, const mr_inputs *files) {
+    const mr_reader *reader = &start->reader;
+    const mr_input_file *first = files->count > 0 ? files->files : NULL;
+    mr_shape *carried = mr_shape_of_step_input(first, job->stage);
+    if (carried) return carried;
+    if (start->has_rows)
+        return mr_shape_new(&reader->file_format, mr_buffer_bytes(&reader->header), start->records);
+    const mr_format_spec format =
+        first ? mr_format_spec_of_file(&reader->format, first) : reader->format;
+    return mr_shape_new(&format, mr_str(""), (mr_chunk){0});
+}
+
+static void open_input(const mr_runtime *runtime, const mr_job *job, const mr_inputs *files,
+                       opening *start, mr_job *answer) {
+    start->reader = (mr_reader){.format = mr_format_spec_for(job->format, runtime->traits.input),
+                                .decoder_memory = UINT64_MAX};
+    start->has_rows = glance(&start->reader, files, &start->records);
+    MR_PUSH(answer->input_shapes, answer->n_input_shapes, shape_of(start, job, files));
+    if (runtime->traits.inputs)
+        MR_PUSH(answer->headers, answer->n_headers,
+                copy_header(start->has_rows ? &start->reader : NULL, start->records.bytes));
+}
+
+/* The answer takes over what the code has said of its output. */
+static mr_status show_input(mr_runtime *runtime, const mr_job *job, uint32_t input,
+                            const opening *start, mr_job *answer, mr_error *err) {
     mr_progress progress;
     mr_account account;
     mr_account_open(&account, job, NULL, &progress);
     account.input = input;
-    mr_status status = runtime->ops->preview(runtime, &account, found, records);
+    mr_status status = runtime->ops->preview(
+        runtime, &account, start->has_rows ? &start->reader : NULL, start->records.bytes);
+    if (!answer->shape && account.declared_shape)
+        answer->shape = mr_message_copy(account.declared_shape);
+    MR_PUSH(
+        answer->mapper_titles, answer->n_mapper_titles,
+        (ProtobufCBinaryData){account.mapper_titles.size, (uint8_t *)account.mapper_titles.data});
+    account.mapper_titles = (mr_buffer){0};
     mr_account_close(&account);
-    mr_reader_free(&reader);
     if (status == MR_OK) return MR_OK;
-    return mr_error_set(err, found ? MR_BAD_INPUT : MR_USAGE, "%s", account.error.message);
+    return mr_error_set(err, start->has_rows ? MR_BAD_INPUT : MR_USAGE, "%s",
+                        account.error.message);
 }
 
+static mr_status pack_answer(mr_job answer, mr_buffer *out, mr_error *err) {
+    size_t printed = 0;
+    for (size_t i = 0; i < answer.n_mapper_titles; i++) printed += answer.mapper_titles[i].len;
+    if (printed == 0) answer.n_mapper_titles = 0;
+    if (mr__job__get_packed_size(&answer) > MAX_HEADERS_SIZE)
+        return mr_error_set(err, MR_BAD_INPUT, "the inputs' first rows exceed the limit of 16 MiB");
+    mr_message_pack(&answer, out);
+    return MR_OK;
+}
+
+static void free_texts(ProtobufCBinaryData *texts, size_t count) {
+    for (size_t i = 0; i < count; i++) free(texts[i].data);
+    free(texts);
+}
+
+/* Every input is opened before the code sees any, since its setup may ask about them all. */
 mr_status mr_preview_inputs(const mr_job *job, const mr_inputs *inputs, mr_buffer *out,
                             mr_error *err) {
     mr_runtime *runtime;
     MR_TRY(mr_runtime_open(job, &runtime, err));
-    mr_job answer = MR__JOB__INIT;
+    const uint32_t count = MR_MAX(runtime->traits.inputs, 1);
+    opening *starts = mr_alloc(count, sizeof *starts);
+    mr_job answer = MR__JOB__INIT, informed = *job;
+    for (uint32_t input = 0; input < count; input++) {
+        const mr_inputs files = mr_inputs_numbered(inputs, input);
+        open_input(runtime, job, &files, &starts[input], &answer);
+    }
+    informed.input_shapes = answer.input_shapes;
+    informed.n_input_shapes = answer.n_input_shapes;
+    informed.headers = answer.headers;
+    informed.n_headers = answer.n_headers;
     mr_status status = MR_OK;
-    for (uint32_t input = 0; input < MR_MAX(runtime->traits.inputs, 1) && status == MR_OK; input++)
-        status = preview_input(runtime, job, inputs, input, &answer, err);
-    if (status == MR_OK && mr__job__get_packed_size(&answer) > MAX_HEADERS_SIZE)
-        status =
-            mr_error_set(err, MR_BAD_INPUT, "the inputs' first rows exceed the limit of 16 MiB");
-    if (status == MR_OK) mr_message_pack(&answer, out);
-    for (size_t i = 0; i < answer.n_headers; i++) free(answer.headers[i].data);
-    free(answer.headers);
+    for (uint32_t input = 0; input < count && status == MR_OK; input++)
+        status = show_input(runtime, &informed, input, &starts[input], &answer, err);
+    if (status == MR_OK) status = pack_answer(answer, out, err);
+
+    for (uint32_t input = 0; input < count; input++) mr_reader_free(&starts[input].reader);
+    free(starts);
+    free_texts(answer.headers, answer.n_headers);
+    free_texts(answer.mapper_titles, answer.n_mapper_titles);
+    mr_messages_free(answer.input_shapes, answer.n_input_shapes);
+    mr_message_free(answer.shape);
     mr_runtime_close(runtime);
     return status;
 }

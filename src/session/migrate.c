@@ -312,7 +312,7 @@ static bool has_its_parts(const migration *self, const old_round *round, uint64_
     char *note = mr_sprintf("%s/checked-%016" PRIx64, round->state, digest);
     mr_error ignored;
     bool matches = digest && (mr_exists(note) || mr_old_result_digest(round->folder) == digest);
-    if (matches && !is_dry_run(self)) mr_local_store.put_empty(note, false, &ignored);
+    if (matches && !is_dry_run(self)) mr_local_store.put(note, mr_str(""), false, &ignored);
     free(note);
     return matches;
 }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "output/attempt_files.h"
 #include "output/part_name.h"
+#include "session/titles.h"
 
 #include <stdlib.h>
 
@@ -92,12 +93,14 @@ mr_round_record *mr_record_round(const mr_stage *stage, uint64_t identity, uint6
     record.identity = identity;
     record.digest = mr_step_parts_digest(record.step_parts, record.n_step_parts);
     record.has_result = plan->job.writes_result;
+    if (record.has_result) record.result_shape = mr_result_shape(&stage->ledger);
     record.keyed_parts = plan->job.keyed_parts;
     record.task_memory = plan->budget.task_memory;
     record.skipped = mr_to_binary(mr_buffer_bytes(&skipped));
 
     mr_round_record *copy = mr_message_copy(&record);
     mr_messages_free(record.step_parts, record.n_step_parts);
+    mr_message_free(record.result_shape);
     free(record.result_parts);
     free(record.named_files);
     free(record.bad_files);

@@ -3,6 +3,7 @@
 #include "base/folder.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "format/shape.h"
 #include "output/attempt_files.h"
 #include "output/printer.h"
 #include "output/publisher.h"
@@ -54,7 +55,11 @@ mr_status mr_publish_result(const mr_workspace *workspace, const mr_rounds *roun
         return dialect->commit_result(&site->destination, last->result_parts, last->n_result_parts,
                                       err);
     mr_staged_files files = files_of(rounds, true);
-    mr_status status = mr_publisher_commit(&site->destination, files, err);
+    mr_destination to = site->destination;
+    /* Where a file costs a request and shows in every listing, lines and pairs go without one. */
+    if (mr_shape_is_known(last->result_shape) || !mr_store_for(to.folder)->makes_requests)
+        to.shape = last->result_shape;
+    mr_status status = mr_publisher_commit(&to, files, err);
     free(files.items);
     return status;
 }
@@ -63,6 +68,7 @@ mr_status mr_print_result(const mr_workspace *workspace, const mr_round_record *
                           mr_error *err) {
     const mr_printing printing = {.staging = workspace->folder.staging,
                                   .parts = {last->result_parts, last->n_result_parts},
+                                  .shape = last->result_shape,
                                   .are_keyed = last->keyed_parts,
                                   .codec = workspace->site.settings->compress,
                                   .memory = last->task_memory,

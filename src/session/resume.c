@@ -1,6 +1,7 @@
 #include "session/resume.h"
 
 #include "coordinator/recall.h"
+#include "plan/shapes.h"
 #include "plan/step_graph.h"
 #include "session/sections.h"
 
@@ -13,6 +14,7 @@ mr_status mr_refresh_code(mr_steps *steps, const mr_rounds *earlier, mr_round_id
     int64_t *passed;
     mr_status status = mr_rounds_pass_counters(earlier, step->settings, &passed, err);
     if (status == MR_OK) status = mr_step_describe(step, steps->site, id.app_stage, passed, err);
+    if (status == MR_OK && id.app_stage == 0) mr_trace_titles(steps, id.step);
     free(passed);
     return status;
 }

@@ -9,6 +9,7 @@
 #include "session/resume.h"
 #include "session/sections.h"
 #include "session/summary.h"
+#include "session/titles.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -142,6 +143,7 @@ static mr_status map_and_reduce(round *self, mr_error *err) {
     if (session->workspace.journal) save_plan(self);
     mr_status status = mr_stage_run(stage, err);
     if (status == MR_OK) status = mr_stage_outcome(stage, err);
+    if (status == MR_OK) status = mr_check_mapper_titles(&stage->ledger, err);
     if (status != MR_OK && status != MR_STOPPED) save_plan(self);
     return status;
 }

@@ -155,8 +155,8 @@ typedef struct {
     /* Drops all that the store keeps staged for `path`, except `kept`, which may be NULL. A file
      * that is staged in place is its owner's to remove. */
     mr_status (*abort)(const char *path, const mr_draft *kept, mr_error *err);
-    /* Makes an empty file. */
-    mr_status (*put_empty)(const char *path, bool sync, mr_error *err);
+    /* Makes a small file. */
+    mr_status (*put)(const char *path, mr_bytes content, bool sync, mr_error *err);
     /* Removes a file. One that is already gone is no error. */
     mr_status (*remove)(const char *path, mr_error *err);
     /* Removes a folder if it is empty. Returns whether a folder may remain. */

@@ -32,11 +32,14 @@ mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offs
     mr_reader *reader = &feed->reader;
     MR_TRY(mr_reader_open(reader, input, offset, length, &account->error));
     if (skips_whole_file(feed)) return MR_OK;
-    MR_TRY(runtime->ops->begin_range(runtime, reader));
+    mr_aligner *aligner = &feed->aligner;
+    MR_TRY(mr_aligner_begin(aligner, account, reader));
+    MR_TRY(runtime->ops->begin_range(runtime, aligner->is_active ? &aligner->view : reader));
     for (mr_chunk chunk;;) {
         MR_TRY(mr_reader_next(reader, &chunk, &account->error));
         if (!chunk.bytes.data) break;
-        MR_TRY(runtime->ops->map(runtime, chunk));
+        MR_TRY(aligner->is_active ? mr_aligner_map(aligner, runtime, account, reader, chunk)
+                                  : runtime->ops->map(runtime, chunk));
         account->bytes_in += chunk.bytes.size;
         account->progress->bytes_read = account->progress->bytes_done = account->bytes_in;
         if (feed->glances && !reads_pieces(reader)) break;
@@ -79,10 +82,13 @@ static void find_bad_files(mr_feed *feed) {
 mr_status mr_feed_split(mr_feed *feed) {
     mr_status status = feed_files(feed);
     if (status == MR_BAD_FILE && feed->account->assignment->skips_bad_files) find_bad_files(feed);
-    if (status == MR_APP_FAILED) feed->runtime->ops->find_bad_record(feed->runtime);
+    /* The search reads the file again, and would not convert it. */
+    if (status == MR_APP_FAILED && !feed->aligner.is_active)
+        feed->runtime->ops->find_bad_record(feed->runtime);
     return status;
 }
 
 void mr_feed_free(mr_feed *feed) {
+    mr_aligner_free(&feed->aligner);
     mr_reader_free(&feed->reader);
 }

@@ -2,13 +2,14 @@
  * Call order: new, a split or any number of ranges, free once the runtime has finished. */
 #pragma once
 
-#include "runtime/runtime.h"
+#include "task/aligner.h"
 
 typedef struct {
     mr_runtime *runtime;
     mr_account *account;
     bool glances; /* The owner may set this, to read only the first chunk of each range. */
     mr_reader reader;
+    mr_aligner aligner;
 } mr_feed;
 
 /* Borrows the runtime and the account. */

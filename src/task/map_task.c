@@ -69,7 +69,8 @@ static mr_status map_to_part(mr_task_attempt *attempt, const mr_part_files *file
     mr_account *account = &attempt->account;
     mr_part_target part;
     mr_part_writer_open(&part.writer, files, account->job, &memory);
-    mr_status status = map_split(attempt, mr_part_target_of(&part), NULL);
+    mr_status status = mr_part_target_begin(&part, account);
+    if (status == MR_OK) status = map_split(attempt, mr_part_target_of(&part), NULL);
     if (status == MR_OK) status = mr_part_writer_finish(&part.writer, result, &account->error);
     mr_part_writer_free(&part.writer);
     return status;

@@ -8,9 +8,33 @@ static mr_status end_text(mr_text_sink *sink, mr_error *err) {
     return mr_part_writer_end_text(&((mr_part_target *)sink)->writer, err);
 }
 
+static mr_part_writer *writer_beside(void *member, size_t offset) {
+    return &((mr_part_target *)((char *)member - offset))->writer;
+}
+
+static mr_status put_titles(mr_title_sink *sink, mr_error *err) {
+    return mr_part_writer_put_titles(writer_beside(sink, offsetof(mr_part_target, titles)), err);
+}
+
+static mr_status put_converted(mr_sink *sink, mr_bytes row, mr_bytes none, mr_error *err) {
+    return mr_part_writer_put_converted(writer_beside(sink, offsetof(mr_part_target, converted)),
+                                        row, err);
+}
+
+mr_status mr_part_target_begin(mr_part_target *part, mr_account *account) {
+    if (account->job->titles_are_tentative && !account->assignment->has_titles) return MR_OK;
+    return mr_part_writer_put_titles(&part->writer, &account->error);
+}
+
 mr_emit_target mr_part_target_of(mr_part_target *part) {
     mr_part_writer *writer = &part->writer;
     part->text = (mr_text_sink){.put = put_text, .end = end_text};
-    bool needs_records = writer->run.out || writer->framed.out; /* It is keyed or framed. */
-    return (mr_emit_target){.sink = &writer->sink, .text = needs_records ? NULL : &part->text};
+    part->titles = (mr_title_sink){.put = put_titles};
+    part->converted = (mr_sink){.put = put_converted};
+    const bool converts = writer->converter.job;
+    const bool needs_records = writer->run.out || writer->framed.out || converts;
+    return (mr_emit_target){.sink = &writer->sink,
+                            .text = needs_records ? NULL : &part->text,
+                            .titles = &part->titles,
+                            .converted = converts && !writer->copy.file ? &part->converted : NULL};
 }

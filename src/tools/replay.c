@@ -157,9 +157,17 @@ static mr_status gather_map_outputs(replayer *self, mr_error *err) {
     return MR_OK;
 }
 
+/* What a task reads or shuffles is not the result, and has neither its titles nor its format. */
+static void print_bare_records(mr_job *job) {
+    job->heads_parts = false;
+    job->result_shape = NULL;
+}
+
 static mr_status write_input(replayer *self, mr_file *output, mr_error *err) {
     const mr_phase phase = self->asked->phase;
     mr_job job = self->plan.job;
+    print_bare_records(&job);
+    job.n_mapper_titles = 0;
     mr_runtime_close(self->runtime);
     MR_TRY(mr_runtime_open_variant(&self->plan.job, phase == MR_MAP ? MR_ECHO_MAP : MR_ECHO_REDUCE,
                                    &self->runtime, err));
@@ -183,6 +191,7 @@ static mr_status print_block(mr_block_sink *sink, mr_block block, mr_error *err)
 static mr_status print_shuffled(replayer *self, uint32_t map, mr_error *err) {
     mr_job job = self->plan.job;
     job.order = NULL;
+    print_bare_records(&job);
     MR_TRY(run_task(self, &job, MR_MAP, map, NULL, err));
     const char *path = own(self, mr_job_output_path(&job, attempt_at(map)));
     block_printer printer = {{print_block}};
@@ -206,6 +215,7 @@ static mr_status print_output(replayer *self, mr_error *err) {
     if (self->asked->phase == MR_MAP) {
         if (job.partitions > 0 && (traits->fold || traits->combines || traits->partitions))
             return print_shuffled(self, index, err);
+        if (job.partitions > 0) print_bare_records(&job);
         job.partitions = 0;
     }
     return run_task(self, &job, self->asked->phase, index, &self->standard_output, err);

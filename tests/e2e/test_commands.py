@@ -140,7 +140,7 @@ def test_the_variables(millrace):
         (101, "wc -l # MILLRACE_INPUT", [], True),
         (101, ". script.sh", [], True),
         (101, 'test -f "$1" && echo 1', [], True),
-        (101, "echo 1", ["--header"], True),
+        (101, "echo 1", ["--header", "--mapper-titles", "no"], True),
         (101, "echo 1", ["--format", "files"], True),
         (101, "echo 1", ["--format", "paths"], True),
     ],

@@ -35,7 +35,8 @@ def test_every_built_in_names_a_field_in_the_same_way(millrace, naming):
         return millrace.run(app, "in", "-p", f"key={key}", *options, *more).stdout.decode()
 
     def values_in(output):
-        return [next(c for c in line if c in "123") for line in output.splitlines()]
+        rows = output.splitlines()["--header" in options :]
+        return [next(c for c in line if c in "123") for line in rows]
 
     assert run("sum", "-p", f"value={value}") == "a\t1\nb x\t5\n"
     assert run("top", "-p", f"value={value}", "-p", "n=1") == "b x\t3\n"

@@ -129,7 +129,7 @@ def test_a_join_of_csv_is_one_table_with_one_header(millrace):
 
 def test_the_files_of_one_side_must_have_the_same_columns(millrace):
     write("left/1", "k\ta\tb\n1\t2\t3\n")
-    write("left/2", "k\tb\ta\n1\t2\t3\n")
+    write("left/2", "k\tb\tc\n1\t2\t3\n")
     message = millrace.run("join", "left", "left/1", "--header", status=1).message
     assert "need the same columns, but left/2 has" in message
 

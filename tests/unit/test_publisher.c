@@ -77,7 +77,7 @@ static bool find(const mr_destination *to, const mr_staged_file *file, bool dry_
 }
 
 static void put_foreign(const char *name) {
-    assert_ok(test_store()->put_empty(store_path(name), false, &test_error));
+    assert_ok(test_store()->put(store_path(name), mr_str(""), false, &test_error));
 }
 
 static void part_names_are_made_and_known(void **state) {

@@ -228,7 +228,7 @@ static void aborting_spares_the_kept_file_and_other_paths(void **state) {
 static void removing_twice_is_no_error_and_only_empty_folders_go(void **state) {
     const mr_store *store = test_store();
     assert_ok(store->check_writable(store_path("d"), &test_error));
-    assert_ok(store->put_empty(store_path("d/e/file"), true, &test_error));
+    assert_ok(store->put(store_path("d/e/file"), mr_str(""), true, &test_error));
     assert_true(store->prune_folder(store_path("d/e")));
     assert_ok(store->sync_folder(store_path("d/e"), &test_error));
     assert_string_equal(store_get(store_path("d/e/file")), "");

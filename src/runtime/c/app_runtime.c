@@ -8,12 +8,15 @@
 
 #include <stdlib.h>
 
+enum { FIRST_ABI_WITH_SHAPES = 5 };
+
 typedef struct {
     mr_runtime runtime;
     const mr_job *job;
     mr_loaded_app loaded;
     mr_context context; /* Of the attempt that is under way. */
     bool is_set_up;     /* Its setup succeeded, so its teardown is due. */
+    bool sets_titles;   /* A setup that preceded the job has done so. */
 } app_runtime;
 
 static mr_context *context_of(mr_runtime *runtime) {
@@ -153,6 +156,8 @@ static mr_status reduce(mr_runtime *runtime, mr_groups *groups) {
 /* Lets setup refuse its parameters. With no input to go on, teardown's failure means nothing. */
 static mr_status try_setup(app_runtime *self) {
     mr_status status = set_up(self);
+    self->sets_titles |= self->context.rows.is_declared;
+    if (status == MR_OK) status = mr_app_rows_declare(&self->context.task);
     finish(&self->runtime);
     return status;
 }
@@ -210,6 +215,10 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.names_fields = names_fields;
     info.wants_preview = names_fields || app->inputs > 0;
     info.is_builtin = *self->job->builtin != '\0';
+    /* An older plugin prints any titles itself. */
+    info.passes_rows = app->flags & MR_KEEPS_FORMAT && app->abi >= FIRST_ABI_WITH_SHAPES;
+    info.wants_preview |= self->sets_titles;
+    info.prints_totals = !info.passes_rows && (info.is_builtin || (app->fold && !app->reduce));
     mr_strings outputs = mr_output_names_split(app->outputs);
     info.outputs = outputs.items;
     info.n_outputs = outputs.count;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "format/row_writers.h"
+#include "format/shape.h"
 #include "runtime/c/context.h"
 
 #include <stdlib.h>
@@ -14,10 +15,26 @@ void mr_app_rows_free(mr_app_rows *rows) {
     mr_buffer_free(&rows->row);
 }
 
-static mr_bytes *list_titles(const mr_shape *shape) {
-    mr_bytes *titles = mr_alloc(shape->n_titles, sizeof *titles);
-    for (size_t i = 0; i < shape->n_titles; i++) titles[i] = mr_from_binary(shape->titles[i]);
-    return titles;
+/* New rows are like the first input's, if that is a table. */
+static mr_format_spec format_for_rows(const mr_job *job) {
+    const mr_format_spec *first = mr_shape_format(job->input_shapes[0]);
+    const mr_format *kind = mr_format_of(first);
+    const bool is_table =
+        kind->write_row || kind->part_suffix || (kind->is_lines && !first->blanks);
+    mr_format_spec format = is_table ? *first : (mr_format_spec)MR__FORMAT__INIT;
+    if (format.framing == MR__FRAMING__AS_APP) format.framing = MR__FRAMING__LINES;
+    if (kind->holds_json) format.framing = MR__FRAMING__JSONL;
+    return format;
+}
+
+mr_status mr_app_rows_declare(mr_task *task) {
+    mr_context *context = mr_context_of(task);
+    mr_account *account = context->account;
+    const mr_app_rows *rows = &context->rows;
+    if (!rows->is_declared || account->job->n_input_shapes == 0) return MR_OK;
+    const mr_format_spec format = format_for_rows(account->job);
+    const mr_row_style style = {&format, rows->titles, rows->title_count};
+    return mr_shape_of_rows(&style, &account->declared_shape, context->err);
 }
 
 mr_table mr_call_input_table(mr_task *task, uint32_t input) {
@@ -27,17 +44,14 @@ mr_table mr_call_input_table(mr_task *task, uint32_t input) {
     if (input >= job->n_input_shapes) return (mr_table){0};
     while (rows->input_count <= input)
         MR_PUSH(rows->input_titles, rows->input_count,
-                list_titles(job->input_shapes[rows->input_count]));
+                mr_shape_titles(job->input_shapes[rows->input_count]));
     const mr_shape *shape = job->input_shapes[input];
     return (mr_table){.is_json = shape->format && mr_format_holds_json(shape->format),
                       .titles = shape->n_titles > 0 ? rows->input_titles[input] : NULL,
                       .width = shape->n_titles > 0 ? shape->n_titles : shape->width};
 }
 
-int mr_call_set_titles(mr_task *task, const mr_bytes *titles, size_t count) {
-    mr_context *context = mr_context_of(task);
-    mr_app_rows *rows = &context->rows;
-    if (!titles) count = 0;
+static void keep_titles(mr_app_rows *rows, const mr_bytes *titles, size_t count) {
     rows->is_declared = true;
     rows->titles = mr_resize(rows->titles, count + 1, sizeof *rows->titles);
     rows->title_count = count;
@@ -46,22 +60,40 @@ int mr_call_set_titles(mr_task *task, const mr_bytes *titles, size_t count) {
     const char *at = mr_buffer_bytes(&rows->text).data;
     for (size_t i = 0; i < count; at += titles[i++].size)
         rows->titles[i] = (mr_bytes){at, titles[i].size};
+}
+
+/* Only the setup that precedes the job has seen the input, so a task's takes its titles. */
+int mr_call_set_titles(mr_task *task, const mr_bytes *titles, size_t count) {
+    mr_context *context = mr_context_of(task);
+    const mr_shape *planned = context->account->job->shape;
+    const bool is_planned = planned && context->progress->callback == MR_IN_SETUP;
+    mr_bytes *planned_titles = is_planned ? mr_shape_titles(planned) : NULL;
+    if (is_planned)
+        keep_titles(&context->rows, planned_titles, planned->n_titles);
+    else
+        keep_titles(&context->rows, titles, titles ? count : 0);
+    context->rows.is_renamed = !is_planned;
+    free(planned_titles);
     return (int)context->err->code;
 }
 
 int mr_call_emit_cells(mr_task *task, const mr_cell *cells, size_t count) {
     mr_context *context = mr_context_of(task);
-    const mr_shape *shape = context->account->job->shape;
+    const mr_job *job = context->account->job;
     mr_app_rows *rows = &context->rows;
     MR_TRY(context->err->code);
     if (!rows->is_declared)
         return (int)mr_error_set(context->err, MR_BAD_INPUT,
                                  "mr_emit_cells needs a call of mr_set_titles in setup");
-    const mr_row_style style = {.format = shape && shape->format ? shape->format
-                                                                 : &context->input.format,
-                                .titles = rows->titles,
-                                .title_count = rows->title_count};
+    /* Written straight in the result's format, a number stays one. But cells that have other titles
+     * than the planned must find their columns by way of JSON. */
+    mr_sink *converted = rows->is_renamed ? NULL : context->to.converted;
+    const mr_row_style style = {mr_shape_format(converted ? job->result_shape : job->shape),
+                                rows->titles, rows->title_count};
     rows->row.size = 0;
     MR_TRY(mr_write_row(&style, cells, count, &rows->row, context->err));
-    return mr_emit(task, mr_buffer_bytes(&rows->row), MR_NO_VALUE);
+    const mr_bytes row = mr_buffer_bytes(&rows->row);
+    if (!converted) return mr_emit(task, row, MR_NO_VALUE);
+    context->emitted++;
+    return (int)converted->put(converted, row, MR_NO_VALUE, context->err);
 }

@@ -6,6 +6,7 @@
 /* What those calls keep for one attempt. It starts zeroed. */
 typedef struct {
     bool is_declared; /* mr_set_titles has been called. */
+    bool is_renamed;  /* The titles are not those of the job's shape. */
     mr_bytes *titles; /* They point into `text`. */
     size_t title_count;
     mr_buffer text, row;
@@ -13,6 +14,8 @@ typedef struct {
     size_t input_count;
 } mr_app_rows;
 
+/* After a setup that precedes the job: gives the account the shape of any rows that it declared. */
+mr_status mr_app_rows_declare(mr_task *task);
 /* Frees what the calls allocated. */
 void mr_app_rows_free(mr_app_rows *rows);
 

@@ -6,6 +6,7 @@
 #include "runtime/command/bisect.h"
 #include "runtime/command/commands.h"
 #include "runtime/command/line_app.h"
+#include "runtime/command/mapper_titles.h"
 #include "runtime/command/name.h"
 #include "shuffle/grouping.h"
 
@@ -55,6 +56,8 @@ static mr_emit_target start_map(command_runtime *self, mr_emit_target to) {
     mapper->filter = mr_filter_new(commands, mr_commands_mapper(commands, account->input),
                                    MR_MAPPER, &attempt->log, to);
     mapper->is_shared = commands->shares_mapper;
+    if (account->input < account->job->n_mapper_titles)
+        mapper->filter.titles = mr_from_binary(account->job->mapper_titles[account->input]);
     if (account->is_sample) {
         mapper->is_shared = commands->mapper_can_be_shared;
         mapper->filter.trial_deadline_ms = mr_now_ms() + MAX_SAMPLING_MS;
@@ -111,10 +114,14 @@ static bool pipes_input(const mr_commands *commands) {
     return commands->map || commands->combine || commands->reduce;
 }
 
-/* An earlier step's records may hold any bytes, but a command cuts its text at line ends. */
+/* An earlier step's records may hold any bytes, but a command cuts its text at line ends,
+ * unless that is in a format that it knows to span lines. */
 static mr_status check_line_ends(attempt_state *attempt, mr_chunk chunk) {
     mr_reader *reader = attempt->reader;
     mr_chunk record;
+    if (mr_format_quotes_fields(&reader->file_format) ||
+        !mr_text_format_of(&reader->file_format)->is_lines)
+        return MR_OK;
     if (!mr_chunk_find_line_end(&reader->file_format, chunk, &record)) return MR_OK;
     const bool is_newline = mr_bytes_equal(mr_record_ending(&reader->file_format), mr_str("\n"));
     const mr_quoted quoted = mr_quote(record.bytes);
@@ -193,8 +200,11 @@ static mr_status reduce(mr_runtime *runtime, mr_groups *groups) {
 
 static mr_status preview(mr_runtime *runtime, mr_account *account, const mr_reader *reader,
                          mr_bytes records) {
-    mr_runtime *app = self_of(runtime)->app;
-    return app->ops->preview(app, account, reader, records);
+    command_runtime *self = self_of(runtime);
+    MR_TRY(self->app->ops->preview(self->app, account, reader, records));
+    if (self->commands.map && reader)
+        mr_find_mapper_titles(&self->commands, account, reader, records);
+    return MR_OK;
 }
 
 static void say_why_reducers_are_needed(const mr_commands *commands, mr_app_info *info) {
@@ -238,6 +248,10 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info->map_keeps_format = commands->map && !commands->rejoins_output;
     info->reduce_prints_text = info->reduce_is_separate = commands->reduce != NULL;
     info->keeps_logs = true;
+    const bool only_sorts = !commands->combine && !commands->reduce && commands->n_folds == 0;
+    info->passes_rows = only_sorts && !commands->map;
+    info->outputs_mapped_text = only_sorts && commands->map;
+    info->prints_totals = commands->n_folds > 0 && !commands->reduce;
     if (!*commands->sort_by || !commands->combine || break_ties(commands, info, err) == MR_OK)
         return MR_OK;
     mr_message_free(info);

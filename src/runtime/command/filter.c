@@ -94,8 +94,28 @@ static size_t whole_lines(mr_filter *filter) {
     return last ? (size_t)(last + 1 - output.data) : 0;
 }
 
+/* Leaves `is_past_titles` clear while the output may yet turn out to begin with them. */
+static mr_status take_titles(mr_filter *filter, mr_error *err) {
+    const mr_bytes output = mr_buffer_bytes(&filter->child.output), titles = filter->titles;
+    const bool is_short = output.size < titles.size && mr_bytes_start_with(titles, output);
+    if (is_short && !mr_child_finished(&filter->child)) return MR_OK;
+    filter->is_past_titles = true;
+    const bool lacks_only_line_end = is_short && output.size + 1 == titles.size;
+    if (!lacks_only_line_end && !mr_bytes_start_with(output, titles)) {
+        filter->account->untitled_runs++;
+        return MR_OK;
+    }
+    filter->account->titled_runs++;
+    mr_buffer_consume(&filter->child.output, MR_MIN(titles.size, output.size));
+    return filter->to.titles ? filter->to.titles->put(filter->to.titles, err) : MR_OK;
+}
+
 static mr_status pass_output_on(mr_filter *filter, mr_error *err) {
     mr_buffer *output = &filter->child.output;
+    if (filter->titles.size > 0 && !filter->is_past_titles) {
+        MR_TRY(take_titles(filter, err));
+        if (!filter->is_past_titles) return MR_OK;
+    }
     if (output->size > MR_MAX_RECORD_SIZE + MR_MIB)
         return mr_error_set(err, MR_APP_FAILED,
                             "the %s command printed a line that exceeds the limit of 1 GiB",
@@ -233,4 +253,5 @@ void mr_filter_free(mr_filter *filter) {
     mr_buffer_free(&filter->pending);
     mr_run_folder_remove(&filter->run);
     filter->scanned = 0;
+    filter->is_past_titles = false;
 }

@@ -22,11 +22,13 @@ typedef struct {
     mr_emit_target to;
     const mr_input_file *input; /* The one file that the run is for. */
     uint64_t trial_deadline_ms; /* Makes it a trial, whose standard error is not kept. */
+    mr_bytes titles; /* What a run that begins with it has printed as titles, and not as records. */
 
     uint64_t lines; /* Printed so far. */
     int fate;       /* A wait status or MR_UNUSABLE_OUTPUT, if its input may have made it fail. */
 
-    size_t scanned;    /* How much of the child's output is known to hold no line end. */
+    size_t scanned; /* How much of the child's output is known to hold no line end. */
+    bool is_past_titles;
     mr_buffer pending; /* Input. */
     mr_shell_words words;
     mr_run_folder run;

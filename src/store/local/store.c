@@ -136,11 +136,14 @@ static mr_status abort_nothing(const char *path, const mr_draft *kept, mr_error 
     return MR_OK;
 }
 
-static mr_status put_empty(const char *path, bool sync, mr_error *err) {
+static mr_status put(const char *path, mr_bytes content, bool sync, mr_error *err) {
     mr_file file;
     MR_TRY(make_parent(path, err));
     MR_TRY(mr_file_open(&file, path, MR_CREATE, err));
-    return mr_file_finish(&file, sync, err);
+    mr_status status = mr_file_write(&file, content, err);
+    if (status == MR_OK) status = mr_file_finish(&file, sync, err);
+    mr_file_close(&file);
+    return status;
 }
 
 static bool prune_folder(const char *folder) {
@@ -171,7 +174,7 @@ const mr_store mr_local_store = {
     .restage = restage,
     .commit = commit,
     .abort = abort_nothing,
-    .put_empty = put_empty,
+    .put = put,
     .remove = mr_remove_file,
     .prune_folder = prune_folder,
     .sync_file = mr_sync_file,

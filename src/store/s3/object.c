@@ -90,10 +90,14 @@ void mr_s3_objects_free(mr_s3_objects *objects) {
     *objects = (mr_s3_objects){0};
 }
 
-mr_status mr_s3_put_empty(const char *url, mr_error *err) {
-    mr_s3_call call = {{"PUT", url}};
-    mr_status status = mr_s3_call_perform(&call, err);
+mr_status mr_s3_put(const char *url, mr_bytes content, mr_error *err) {
+    mr_file file;
+    MR_TRY(mr_file_open_in_memory(&file, err));
+    mr_s3_call call = {{"PUT", url, .body = {.file = &file, .size = content.size}}};
+    mr_status status = mr_file_write(&file, content, err);
+    if (status == MR_OK) status = mr_s3_call_perform(&call, err);
     mr_s3_call_end(&call);
+    mr_file_close(&file);
     return status;
 }
 

@@ -63,6 +63,6 @@ void mr_s3_objects_free(mr_s3_objects *objects);
 /* The store's `open`. It makes no request: the first read asks for the bytes up to `likely_end`. */
 mr_status mr_s3_open(const mr_range_request *request, mr_range **out, mr_error *err);
 
-mr_status mr_s3_put_empty(const char *url, mr_error *err);
+mr_status mr_s3_put(const char *url, mr_bytes content, mr_error *err);
 /* An object that is already gone is no error. */
 mr_status mr_s3_remove(const char *url, mr_error *err);

@@ -168,8 +168,8 @@ static mr_status abort_uploads(const char *url, const mr_draft *kept, mr_error *
     return status;
 }
 
-static mr_status put_empty(const char *url, bool sync, mr_error *err) {
-    return mr_s3_put_empty(url, err);
+static mr_status put(const char *url, mr_bytes content, bool sync, mr_error *err) {
+    return mr_s3_put(url, content, err);
 }
 
 /* A folder exists only through its objects. */
@@ -208,7 +208,7 @@ const mr_store mr_s3_store = {
     .report_lost = report_lost,
     .commit = commit,
     .abort = abort_uploads,
-    .put_empty = put_empty,
+    .put = put,
     .remove = mr_s3_remove,
     .prune_folder = prune_folder,
     .sync_file = sync_nothing,

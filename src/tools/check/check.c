@@ -182,7 +182,7 @@ static void set_up_trial(const mr_steps *steps, mr_round_id id, mr_trial *trial)
     job->writes_result = true;
     id.turn = mr_step_most_turns(trial->step) - 1;
     job->handover = mr_round_handover(steps, id);
-    job->keyed_parts = job->digests_shares = false;
+    job->keyed_parts = job->digests_shares = job->heads_parts = false;
     job->part_codec = MR__CODEC__PLAIN;
 }
 

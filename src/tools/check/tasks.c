@@ -66,6 +66,8 @@ static mr_status run_in_helper(void *argument, mr_buffer *out, mr_error *err) {
     mr_job job = order->trial->job;
     if (order->variant == MR_WITHOUT_SHUFFLE) job.partitions = 0;
     if (order->variant == MR_WITHOUT_REDUCER) job.line_end = mr_to_binary(mr_str("\n"));
+    if (order->variant == MR_WITHOUT_SHUFFLE || order->variant == MR_WITHOUT_REDUCER)
+        job.result_shape = NULL;
     mr_runtime *runtime;
     mr_arena memory;
     MR_TRY(mr_arena_map(TASK_MEMORY + mr_codec_memory(&job), &memory, err));

@@ -1,0 +1,31 @@
+/* Rewrites records of one shape in another: in its format, and in the order of its titles.
+ * Call order: start, convert (any number), free. */
+#pragma once
+
+#include "format/row_cells.h"
+#include "format/shape.h"
+
+typedef struct {
+    const mr_format_spec *from;
+    mr_bytes *from_titles;
+    size_t from_width; /* How many of those there are. */
+    mr_row_style to;   /* It owns its array of titles. */
+    size_t *sources;   /* If the columns move, where each of `to` comes from. */
+
+    mr_row_cells row;
+    mr_cell *moved; /* One for each title of `to`. */
+    mr_buffer text;
+} mr_converter;
+
+/* Whether two tables have the same titles, in any order. */
+bool mr_titles_agree(const mr_shape *a, const mr_shape *b);
+/* Whether a record of `from` is one of `to` just as it is. */
+bool mr_shapes_agree(const mr_shape *from, const mr_shape *to);
+
+/* Borrows the shapes. If both are tables with titles, those must agree. */
+void mr_converter_start(mr_converter *converter, const mr_shape *from, const mr_shape *to);
+/* Lends the record's new text, with no ending, until the next call. A value that would be lost is
+ * MR_BAD_INPUT. */
+mr_status mr_convert_record(mr_converter *converter, mr_bytes record, mr_bytes *out, mr_error *err);
+/* Accepts a zeroed converter. */
+void mr_converter_free(mr_converter *converter);

@@ -1,0 +1,119 @@
+#include "format/shape.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "format/row_cells.h"
+#include "format/row_writers.h"
+
+#include <stdlib.h>
+
+enum { MAX_JSON_NAMES = 1000 };
+
+/* The framing of the text that a framed file's records would make. */
+static Mr__Framing framing_as_text(const mr_format_spec *format) {
+    return format->framing == MR__FRAMING__FRAMED ? format->text_framing : format->framing;
+}
+
+/* Keeps of a file's format only what is true of its records wherever they go. */
+static mr_format_spec lasting_format(const mr_format_spec *format, bool has_titles) {
+    mr_format_spec kept = MR__FORMAT__INIT;
+    kept.framing = framing_as_text(format);
+    kept.size = format->size;
+    if (kept.framing == MR__FRAMING__DELIMITED) kept.delimiter = format->delimiter;
+    kept.separator = format->separator;
+    kept.quotes_fields = format->quotes_fields;
+    kept.escape = format->escape;
+    kept.blanks = format->blanks;
+    kept.decimal_comma = format->decimal_comma;
+    kept.nulls = format->nulls;
+    kept.n_nulls = format->n_nulls;
+    kept.header = has_titles;
+    return kept;
+}
+
+/* Whether a reader that knew nothing would cut the records rightly. */
+static bool says_nothing(const mr_format_spec *format) {
+    const mr_format *kind = mr_format_of(format);
+    return kind->is_per_file ||
+           (kind->is_lines && !format->header && format->separator.len == 0 && !format->blanks &&
+            !format->quotes_fields && !format->decimal_comma && format->n_nulls == 0);
+}
+
+static void add_title(mr_shape *shape, mr_bytes title) {
+    MR_PUSH(shape->titles, shape->n_titles,
+            (ProtobufCBinaryData){title.size, mr_alloc(title.size + 1, 1)});
+    mr_put_bytes((char *)shape->titles[shape->n_titles - 1].data, title);
+}
+
+static bool has_title(const mr_shape *shape, mr_bytes title) {
+    for (size_t i = 0; i < shape->n_titles; i++)
+        if (mr_bytes_equal(mr_from_binary(shape->titles[i]), title)) return true;
+    return false;
+}
+
+/* A record that cannot be cut is passed over: its task will report it. */
+static void survey(mr_shape *shape, const mr_format_spec *format, mr_chunk records) {
+    const bool is_json = mr_format_holds_json(format);
+    mr_row_cells row = {0};
+    mr_buffer room = {0};
+    mr_error ignored;
+    if (shape->title_row.len > 0) {
+        const mr_bytes titles = mr_without_cr(mr_without_bom(mr_shape_title_row(shape)));
+        if (mr_row_cells_cut(&row, format, titles, &ignored) == MR_OK)
+            for (size_t i = 0; i < row.count; i++) add_title(shape, row.cells[i].text);
+        records = (mr_chunk){0};
+    }
+    for (mr_chunk record; shape->width == 0 && mr_chunk_take(&records, format, &room, &record);) {
+        if (record.bytes.size == 0 ||
+            mr_row_cells_cut(&row, format, record.bytes, &ignored) != MR_OK)
+            continue;
+        if (!is_json) shape->width = (uint32_t)row.count;
+        for (size_t i = 0; row.names && i < row.count && shape->n_titles < MAX_JSON_NAMES; i++)
+            if (!has_title(shape, row.names[i])) add_title(shape, row.names[i]);
+    }
+    mr_row_cells_free(&row);
+    mr_buffer_free(&room);
+}
+
+/* Frees the titles that add_title made. */
+static mr_shape *finish(mr_shape *shape) {
+    mr_shape *copy = mr_message_copy(shape);
+    for (size_t i = 0; i < shape->n_titles; i++) free(shape->titles[i].data);
+    free(shape->titles);
+    return copy;
+}
+
+mr_shape *mr_shape_new(const mr_format_spec *format, mr_bytes title_row, mr_chunk records) {
+    mr_shape shape = MR__SHAPE__INIT;
+    mr_format_spec kept = lasting_format(format, title_row.size > 0);
+    if (!says_nothing(&kept)) shape.format = &kept;
+    shape.title_row = mr_to_binary(title_row);
+    if (mr_format_of(&kept)->has_rows) survey(&shape, format, records);
+    return finish(&shape);
+}
+
+mr_status mr_shape_of_rows(const mr_row_style *style, mr_shape **out, mr_error *err) {
+    const bool has_title_row = style->title_count > 0 && !mr_format_holds_json(style->format);
+    mr_format_spec kept = lasting_format(style->format, has_title_row);
+    const mr_row_style kept_style = {&kept, style->titles, style->title_count};
+    mr_buffer row = {0};
+    mr_status status = has_title_row ? mr_write_titles(&kept_style, &row, err) : MR_OK;
+    mr_shape shape = MR__SHAPE__INIT;
+    shape.format = &kept;
+    shape.title_row = mr_to_binary(mr_buffer_bytes(&row));
+    for (size_t i = 0; i < style->title_count; i++) add_title(&shape, style->titles[i]);
+    *out = finish(&shape);
+    mr_buffer_free(&row);
+    return status;
+}
+
+const mr_format_spec *mr_shape_format(const mr_shape *shape) {
+    static const mr_format_spec lines = MR__FORMAT__INIT;
+    return shape && shape->format ? shape->format : &lines;
+}
+
+mr_bytes *mr_shape_titles(const mr_shape *shape) {
+    mr_bytes *titles = mr_alloc(shape->n_titles, sizeof *titles);
+    for (size_t i = 0; i < shape->n_titles; i++) titles[i] = mr_from_binary(shape->titles[i]);
+    return titles;
+}

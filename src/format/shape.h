@@ -1,0 +1,37 @@
+/* What the records of an input or of a step are: see Shape in input.proto. */
+#pragma once
+
+#include "format/reader.h"
+
+/* The shape of records that are read in this format, under this row of titles, which may be empty.
+ * `records` is the first of them, or none. The caller frees it with mr_message_free. */
+mr_shape *mr_shape_new(const mr_format_spec *format, mr_bytes title_row, mr_chunk records);
+/* The shape of the rows that are written in a style. The caller frees *out likewise. */
+mr_status mr_shape_of_rows(const mr_row_style *style, mr_shape **out, mr_error *err);
+
+/* The format in which to cut a shape's records, which for lines and pairs is at tabs. */
+const mr_format_spec *mr_shape_format(const mr_shape *shape);
+/* A shape's titles, which it lends. The caller frees the array. */
+mr_bytes *mr_shape_titles(const mr_shape *shape);
+
+/* The row that heads a shape's parts, or empty. Accepts NULL. */
+static inline mr_bytes mr_shape_title_row(const mr_shape *shape) {
+    return shape ? mr_from_binary(shape->title_row) : mr_str("");
+}
+
+/* Whether a shape says more of its records than that they are lines or pairs. Accepts NULL. */
+static inline bool mr_shape_is_known(const mr_shape *shape) {
+    return shape && (shape->format || shape->title_row.len > 0);
+}
+
+/* The shape that a file came with, or NULL if it is no step's or result's part. */
+static inline const mr_shape *mr_input_shape(const mr_input_file *file) {
+    return file->shape ? file->shape : file->text_shape;
+}
+
+/* For a later stage of an app, whose first file is `first`: a copy of the shape that the step's own
+ * input had. Else NULL. */
+static inline mr_shape *mr_shape_of_step_input(const mr_input_file *first, uint32_t app_stage) {
+    const mr_shape *shape = first && app_stage > 0 ? mr_input_shape(first) : NULL;
+    return shape && shape->origin ? mr_message_copy(shape->origin) : NULL;
+}

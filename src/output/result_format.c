@@ -1,0 +1,130 @@
+#include "output/result_format.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "format/csv.h"
+#include "format/row_writers.h"
+
+#include <stdlib.h>
+
+void mr_result_format_start(mr_result_format *format, const mr_job *job) {
+    static const mr_shape lines = MR__SHAPE__INIT;
+    const mr_shape *from = job->converted_shape ? job->converted_shape : &lines;
+    *format = (mr_result_format){.job = job};
+    mr_converter_start(&format->converter, from, job->result_shape);
+    format->converter.from_width = 0;
+}
+
+void mr_result_format_use_titles(mr_result_format *format) {
+    const mr_shape *from = format->job->converted_shape;
+    format->converter.from_width = from ? from->n_titles : 0;
+}
+
+static size_t count_digits(mr_bytes text, size_t from) {
+    size_t count = 0;
+    while (from + count < text.size && isdigit((unsigned char)text.data[from + count])) count++;
+    return count;
+}
+
+/* Whether text is a number as millrace prints one, which JSON then allows too. */
+static bool is_printed_number(mr_bytes text) {
+    size_t at = mr_bytes_start_with(text, mr_str("-")), digits = count_digits(text, at);
+    if (digits == 0 || (digits > 1 && text.data[at] == '0')) return false;
+    at += digits;
+    if (at < text.size && text.data[at] == '.' && (digits = count_digits(text, at + 1)) > 0)
+        at += 1 + digits;
+    if (at + 2 < text.size && text.data[at] == 'e' && strchr("+-", text.data[at + 1]))
+        at += 2 + count_digits(text, at + 2);
+    return at == text.size;
+}
+
+static void add_cell(mr_result_format *self, mr_bytes text, mr_cell_kind kind) {
+    if (self->count == self->capacity) {
+        self->capacity = 2 * self->capacity + 2;
+        self->cells = mr_resize(self->cells, self->capacity, sizeof *self->cells);
+    }
+    self->cells[self->count++] = (mr_cell){text, kind};
+}
+
+/* A built-in quotes a field of its key just if that holds a tab or a line end. */
+static mr_bytes take_cell(mr_result_format *self, mr_bytes *text) {
+    if (self->job->prints_totals && mr_bytes_start_with(*text, mr_str("\""))) {
+        mr_bytes rest = *text, cell = mr_csv_take_field(&rest, '\t', &self->room);
+        const char *end = rest.data ? rest.data - 1 : text->data + text->size;
+        if (end[-1] == '"' &&
+            (memchr(cell.data, '\t', cell.size) || memchr(cell.data, '\n', cell.size) ||
+             memchr(cell.data, '\r', cell.size))) {
+            *text = rest;
+            return cell;
+        }
+    }
+    const mr_bytes whole = *text;
+    const char *tab = memchr(whole.data, '\t', whole.size);
+    *text = tab ? mr_bytes_between(tab + 1, whole.data + whole.size) : MR_NO_VALUE;
+    return tab ? mr_bytes_between(whole.data, tab) : whole;
+}
+
+static void cut_line(mr_result_format *self, mr_bytes line, size_t key_size) {
+    self->count = self->room.size = 0;
+    mr_buffer_reserve(&self->room, line.size);
+    for (mr_bytes rest = line; rest.data;) {
+        const bool is_in_value = rest.data > line.data + key_size;
+        const mr_bytes cell = take_cell(self, &rest);
+        const bool is_total = self->job->prints_totals && (is_in_value || !rest.data);
+        mr_cell_kind kind = is_total && is_printed_number(cell) ? MR_CELL_NUMBER : MR_CELL_TEXT;
+        if (is_total && cell.size == 0) kind = MR_CELL_NULL;
+        add_cell(self, cell, kind);
+    }
+}
+
+/* A command that prints JSON Lines needs no converting. */
+static bool is_json_object(mr_result_format *self, mr_bytes line) {
+    mr_row_cells *row = &self->converter.row;
+    mr_error ignored;
+    return mr_bytes_start_with(line, mr_str("{")) &&
+           mr_row_cells_cut(row, self->converter.to.format, line, &ignored) == MR_OK;
+}
+
+static mr_status convert_line(mr_result_format *self, mr_bytes line, size_t key_size, mr_bytes *out,
+                              mr_error *err) {
+    const mr_bytes line_title[] = {mr_str("line")},
+                   pair_titles[] = {mr_str("key"), mr_str("value")};
+    mr_row_style style = {.format = self->converter.to.format};
+    mr_buffer *text = &self->converter.text;
+    *out = line;
+    if (mr_format_holds_json(style.format) && is_json_object(self, line)) return MR_OK;
+    cut_line(self, line, key_size);
+    if (self->count == 1 || (self->count == 2 && !self->job->passes_lines)) {
+        style.titles = self->count == 1 ? line_title : pair_titles;
+        style.title_count = self->count;
+    }
+    text->size = 0;
+    MR_TRY(mr_write_row(&style, self->cells, self->count, text, err));
+    *out = mr_buffer_bytes(text);
+    return MR_OK;
+}
+
+mr_status mr_result_format_convert(mr_result_format *format, mr_bytes key, mr_bytes value,
+                                   mr_bytes *out, mr_error *err) {
+    mr_bytes record = key.data ? key : mr_str("");
+    if (value.data) {
+        format->line.size = 0;
+        mr_buffer_append(&format->line, key);
+        mr_buffer_append(&format->line, mr_str(format->job->separator));
+        mr_buffer_append(&format->line, value);
+        record = mr_buffer_bytes(&format->line);
+    }
+    mr_status status = format->job->converted_shape
+                           ? mr_convert_record(&format->converter, record, out, err)
+                           : convert_line(format, mr_without_cr(record), key.size, out, err);
+    if (status == MR_OK) return MR_OK;
+    err->code = MR_BAD_INPUT; /* No input record is at fault, so none may be skipped for it. */
+    return mr_wrap(err, "--output-format");
+}
+
+void mr_result_format_free(mr_result_format *format) {
+    mr_converter_free(&format->converter);
+    free(format->cells);
+    mr_buffer_free(&format->line);
+    mr_buffer_free(&format->room);
+}

@@ -1,0 +1,81 @@
+#include "output/stored_shape.h"
+
+#include "base/folder.h"
+#include "store/store.h"
+
+#include <stdlib.h>
+
+static const char SHAPE_NAME[] = MR_STATE_FOLDER "/shape", LIST_NAME[] = MR_STATE_FOLDER "/parts";
+static const char HEADER[] = "millrace shape 1\n";
+
+enum { READ_SIZE = 64 * MR_KIB };
+
+mr_status mr_stored_shape_put(const mr_destination *to, mr_error *err) {
+    const mr_shape *shape = to->shape;
+    const mr_store *store = mr_store_for(to->folder);
+    char *path = mr_path_join(to->folder, SHAPE_NAME);
+    mr_buffer content = {0};
+    mr_buffer_append(&content, mr_str(HEADER));
+    if (shape) mr_message_pack(shape, &content);
+    mr_status status = shape ? store->put(path, mr_buffer_bytes(&content), to->sync, err)
+                             : store->remove(path, err);
+    if (status == MR_OK && to->sync && store->is_local) status = store->sync_folder(to->state, err);
+    mr_buffer_free(&content);
+    free(path);
+    return status;
+}
+
+static mr_status read_whole(const char *path, mr_buffer *out, mr_error *err) {
+    const mr_store *store = mr_store_for(path);
+    mr_range_request request = {.path = path, .name = path, .likely_end = UINT64_MAX};
+    mr_head head;
+    mr_range *range = NULL;
+    MR_TRY(store->take_snapshot(path, &request.snapshot, &head, NULL, err));
+    mr_status status = store->open(&request, &range, err);
+    for (size_t got = 1; status == MR_OK && got > 0; out->size += status == MR_OK ? got : 0)
+        status = range->stream.read(&range->stream, mr_buffer_reserve(out, READ_SIZE), READ_SIZE,
+                                    &got, err);
+    if (range) mr_stream_close(&range->stream);
+    free(request.snapshot.etag);
+    return status;
+}
+
+static mr_status load(const char *folder, mr_shape **out, mr_error *err) {
+    char *path = mr_path_join(folder, SHAPE_NAME);
+    mr_buffer content = {0};
+    mr_status status = read_whole(path, &content, err);
+    const mr_bytes text = mr_buffer_bytes(&content), header = mr_str(HEADER);
+    if (status == MR_OK && mr_bytes_start_with(text, header))
+        *out = mr_message_unpack(&mr__shape__descriptor, mr_bytes_after(text, header.size));
+    if (status == MR_OK && !*out)
+        status = mr_error_set(err, MR_BAD_INPUT,
+                              "%s is damaged, or from a newer millrace; remove it, and give "
+                              "--format and --header as the parts need",
+                              path);
+    mr_buffer_free(&content);
+    free(path);
+    return status;
+}
+
+static mr_status look_at(const char *folder, const char *name, mr_entry *entry, bool *exists,
+                         mr_error *err) {
+    char *path = mr_path_join(folder, name);
+    mr_status status = mr_store_for(path)->stat(path, entry, exists, err);
+    free(path);
+    return status;
+}
+
+mr_status mr_stored_shape_find(const char *folder, const char *part, mr_shape **shape,
+                               mr_error *err) {
+    static const mr_shape blank = MR__SHAPE__INIT;
+    const bool marks_files = mr_store_for(folder)->marks_files;
+    mr_entry entry;
+    bool exists;
+    *shape = NULL;
+    MR_TRY(look_at(folder, SHAPE_NAME, &entry, &exists, err));
+    if (exists) return load(folder, shape, err);
+    MR_TRY(look_at(folder, marks_files ? part : LIST_NAME, &entry, &exists, err));
+    if (exists && (!marks_files || (entry.stamp && !entry.is_nested)))
+        *shape = mr_message_copy(&blank);
+    return MR_OK;
+}

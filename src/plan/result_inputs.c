@@ -1,0 +1,94 @@
+#include "plan/result_inputs.h"
+
+#include "base/folder.h"
+#include "output/part_name.h"
+#include "output/stored_shape.h"
+
+#include <stdlib.h>
+
+static size_t depth_of(const char *path) {
+    size_t depth = 0;
+    for (const char *at = path; *(at += strspn(at, "/")); at += strcspn(at, "/")) depth++;
+    return depth;
+}
+
+/* The start of a path, up to and with its last slash. */
+static mr_bytes folder_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return (mr_bytes){path, slash ? (size_t)(slash + 1 - path) : 0};
+}
+
+static bool is_part_in(const mr_input_file *file, mr_bytes folder) {
+    return mr_bytes_equal(folder_of(file->name), folder) &&
+           mr_is_part_name(file->name + folder.size);
+}
+
+static bool is_under(const mr_input_file *file, mr_bytes folder) {
+    return mr_bytes_start_with(mr_str(file->name), folder);
+}
+
+/* What is known of the files that one argument stands for. */
+typedef struct {
+    mr_input_file *files;
+    size_t count, argument_depth;
+    bool *is_dropped;
+} listing;
+
+/* A folder's files lie together in the listing, around the first of its parts. */
+static void take_result(listing *self, size_t part, const mr_shape *shape, bool drops_others) {
+    const mr_bytes folder = folder_of(self->files[part].name);
+    size_t start = part;
+    while (start > 0 && is_under(&self->files[start - 1], folder)) start--;
+    for (size_t i = start; i < self->count && is_under(&self->files[i], folder); i++) {
+        mr_input_file *file = &self->files[i];
+        if (!is_part_in(file, folder)) {
+            if (drops_others) self->is_dropped[i] = true;
+        } else if (!file->text_shape) {
+            file->text_shape = mr_message_copy(shape);
+        }
+    }
+}
+
+static mr_status examine_folder(listing *self, size_t part, mr_error *err) {
+    const char *path = self->files[part].name;
+    const size_t size = folder_of(path).size;
+    char *folder = size > 0 ? mr_strndup(path, MR_MAX(size - 1, 1)) : mr_strdup(".");
+    mr_shape *shape;
+    mr_status status = mr_stored_shape_find(folder, path + size, &shape, err);
+    if (shape) take_result(self, part, shape, self->argument_depth < depth_of(path));
+    mr_message_free(shape);
+    free(folder);
+    return status;
+}
+
+static mr_status examine_folders(listing *self, mr_error *err) {
+    mr_bytes examined = MR_NO_VALUE;
+    for (size_t i = 0; i < self->count; i++) {
+        const mr_bytes folder = folder_of(self->files[i].name);
+        if (self->is_dropped[i] || !is_part_in(&self->files[i], folder) ||
+            (examined.data && mr_bytes_equal(folder, examined)))
+            continue;
+        examined = folder;
+        MR_TRY(examine_folder(self, i, err));
+    }
+    return MR_OK;
+}
+
+mr_status mr_inputs_recognize_results(mr_inputs *inputs, size_t first, const char *argument,
+                                      mr_error *err) {
+    if (first == inputs->count) return MR_OK;
+    listing self = {.files = inputs->files + first,
+                    .count = inputs->count - first,
+                    .argument_depth = depth_of(argument),
+                    .is_dropped = mr_alloc(inputs->count - first, sizeof(bool))};
+    mr_status status = examine_folders(&self, err);
+    inputs->count = first;
+    for (size_t i = 0; i < self.count; i++) {
+        if (self.is_dropped[i])
+            mr_input_clear(&self.files[i]);
+        else
+            inputs->files[inputs->count++] = self.files[i];
+    }
+    free(self.is_dropped);
+    return status;
+}

@@ -1,0 +1,228 @@
+#include "plan/shapes.h"
+
+#include "base/log.h"
+#include "format/converter.h"
+#include "plan/round_inputs.h"
+#include "plan/step_graph.h"
+
+#include <stdlib.h>
+
+static const mr_app_info *last_app(const mr_step *step) {
+    return step->stages[step->stage_count - 1]->app;
+}
+
+static bool is_number(const char *name) {
+    return !name[strspn(name, "0123456789,")];
+}
+
+/* An app with several inputs, such as join, may take a column from any of them. */
+static void name_for_later(mr_step *step, const mr_named_title *title) {
+    mr_description *code = step->stages[0];
+    if (last_app(step)->passes_rows) {
+        mr_description_name_title(code, 0, title->name, title->may_be_elsewhere);
+    } else if (!code->app->mapper_per_input && !is_number(title->name)) {
+        for (uint32_t input = 0; input < code->app->inputs; input++)
+            mr_description_name_title(code, input, title->name, true);
+    }
+}
+
+static void trace_from_reader(mr_step *step, const mr_step *reader, bool converts_result) {
+    const mr_description *code = reader->stages[0];
+    for (uint32_t i = 0; i < reader->inputs.count; i++) {
+        const mr_step_input *read = &reader->inputs.items[i];
+        if (read->argument || read->step != step->number) continue;
+        const uint32_t input = mr_input_of_argument(reader->settings, code->app, i);
+        for (size_t at = 0; at < code->format.n_named_titles; at++)
+            if (code->format.named_titles[at]->input == input)
+                name_for_later(step, code->format.named_titles[at]);
+        if (converts_result && code->format.by_suffix && last_app(step)->passes_rows)
+            mr_description_read_tables(step->stages[0]);
+    }
+}
+
+void mr_trace_titles(mr_steps *steps, uint32_t number) {
+    mr_step *step = &steps->items[number];
+    const bool converts_result = steps->site->settings->output_format != MR__FRAMING__AS_APP;
+    for (uint32_t later = number + 1; later < steps->count; later++)
+        trace_from_reader(step, &steps->items[later], converts_result);
+    if (converts_result && number + 1 == steps->count && last_app(step)->passes_rows)
+        mr_description_read_tables(step->stages[0]);
+}
+
+/* What is being planned. */
+typedef struct {
+    const mr_step *step;
+    const mr_description *code;
+    mr_round_id id;
+    const mr_inputs *inputs;
+    Mr__Framing output_format; /* MR__FRAMING__AS_APP unless the round's result is converted. */
+    mr_job *found;             /* It owns all that is worked out. */
+} planning;
+
+static bool may_read_tables(const planning *self) {
+    const mr_format_spec *format = &self->code->format;
+    for (size_t i = 0; i < self->inputs->count; i++)
+        if (mr_shape_is_known(mr_input_shape(&self->inputs->files[i]))) return true;
+    return format->header || format->by_suffix || format->n_named_titles > 0;
+}
+
+static Mr__Alignment choose_alignment(const planning *self) {
+    const mr_app_info *app = self->code->app;
+    if (self->id.app_stage > 0 || !may_read_tables(self)) return MR__ALIGNMENT__UNALIGNED;
+    if (app->map_prints_text)
+        return app->map_needs_path ? MR__ALIGNMENT__UNALIGNED : MR__ALIGNMENT__ALIGNED_IF_ALIKE;
+    const bool joins = app->inputs > 0 && !app->mapper_per_input;
+    return joins || last_app(self->step)->passes_rows ? MR__ALIGNMENT__ALIGNED
+                                                      : MR__ALIGNMENT__UNALIGNED;
+}
+
+static bool needs_preview(const planning *self) {
+    const mr_app_info *app = self->code->app;
+    if (app->wants_preview) return true;
+    if (self->id.app_stage > 0) return false;
+    return (app->map_prints_text || last_app(self->step)->passes_rows) && may_read_tables(self);
+}
+
+/* With no look at the files, there are only their format and any shape that they came with. */
+static mr_job *assume_shapes(const planning *self) {
+    const mr_input_file *first = self->inputs->count > 0 ? self->inputs->files : NULL;
+    const mr_format_spec format =
+        first ? mr_format_spec_of_file(&self->code->format, first) : self->code->format;
+    mr_shape *shape = mr_shape_of_step_input(first, self->id.app_stage);
+    if (!shape) shape = mr_shape_new(&format, mr_str(""), (mr_chunk){0});
+    mr_job job = MR__JOB__INIT;
+    job.input_shapes = &shape;
+    job.n_input_shapes = 1;
+    mr_job *copy = mr_message_copy(&job);
+    mr_message_free(shape);
+    return copy;
+}
+
+static mr_bytes mapper_titles(const mr_job *job) {
+    return job->n_mapper_titles > 0 ? mr_from_binary(job->mapper_titles[0]) : mr_str("");
+}
+
+static mr_shape *shape_of_titles(mr_bytes titles) {
+    mr_shape shape = MR__SHAPE__INIT;
+    shape.title_row = mr_to_binary((mr_bytes){titles.data, titles.size - 1});
+    return mr_message_copy(&shape);
+}
+
+static bool ends_with_newline(const mr_shape *shape) {
+    return mr_bytes_equal(mr_record_ending(mr_shape_format(shape)), mr_str("\n"));
+}
+
+static void choose_shape(const planning *self) {
+    const mr_app_info *app = self->code->app;
+    mr_job *found = self->found;
+    const mr_shape *first = found->input_shapes[0];
+    if (!found->shape && app->passes_rows && mr_shape_is_known(first) &&
+        (app->flags & MR_KEEPS_FORMAT || ends_with_newline(first)))
+        found->shape = mr_message_copy(first);
+    if (app->outputs_mapped_text && mapper_titles(found).size > 0)
+        found->shape = shape_of_titles(mapper_titles(found));
+    if (!app->has_next || !mr_shape_is_known(first)) return;
+    static const mr_shape lines = MR__SHAPE__INIT;
+    if (!found->shape) found->shape = mr_message_copy(&lines);
+    found->shape->origin = mr_message_copy(first);
+}
+
+/* A mapper's titles say how its text is cut; one title alone leaves that to its input's. */
+static mr_shape *guess_table(mr_bytes printed, mr_bytes given) {
+    static const char SEPARATORS[] = "\t,;|";
+    const char *last_line = memrchr(printed.data, '\n', printed.size);
+    if (last_line) printed = mr_bytes_between(last_line + 1, printed.data + printed.size);
+    const char *separator = SEPARATORS;
+    while (*separator && !memchr(printed.data, *separator, printed.size)) separator++;
+    if (!*separator) separator = SEPARATORS + (memchr(given.data, ',', given.size) != NULL);
+    mr_format_spec format = MR__FORMAT__INIT;
+    format.framing = *separator == '\t' ? MR__FRAMING__TSV : MR__FRAMING__CSV;
+    format.separator = mr_to_binary((mr_bytes){separator, 1});
+    return mr_shape_new(&format, printed, (mr_chunk){0});
+}
+
+static mr_status check_titles_differ(const mr_row_style *style, mr_error *err) {
+    for (size_t i = 0; i < style->title_count; i++)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (mr_bytes_equal(style->titles[i], style->titles[earlier]))
+                return mr_error_set(err, MR_BAD_INPUT,
+                                    "two columns are called %s, and a JSON object would keep only "
+                                    "one; rename them, as with select -p fields=a=%zu,b=%zu",
+                                    mr_quote(style->titles[i]).text, earlier + 1, i + 1);
+    return MR_OK;
+}
+
+static mr_status choose_result_shape(const planning *self, mr_error *err) {
+    static const mr_shape lines = MR__SHAPE__INIT;
+    mr_job *found = self->found;
+    const mr_shape *shape = found->shape;
+    if (shape && shape->format)
+        found->converted_shape = mr_message_copy(shape);
+    else if (mr_shape_is_known(shape))
+        found->converted_shape =
+            guess_table(mr_shape_title_row(shape), mr_shape_title_row(found->input_shapes[0]));
+    const mr_shape *from = found->converted_shape ? found->converted_shape : &lines;
+    mr_format_spec format = MR__FORMAT__INIT;
+    format.framing = self->output_format;
+    mr_bytes *titles = mr_shape_titles(from);
+    const mr_row_style style = {&format, titles, from->n_titles};
+    mr_status status = mr_format_holds_json(&format) ? check_titles_differ(&style, err) : MR_OK;
+    if (status == MR_OK) status = mr_shape_of_rows(&style, &found->result_shape, err);
+    free(titles);
+    if (status != MR_OK) return mr_wrap(err, "--output-format");
+    /* Rows that an app makes are checked as they are written, whatever the format. */
+    if (from->format && mr_shapes_agree(from, found->result_shape)) {
+        mr_message_free(found->result_shape);
+        found->result_shape = NULL;
+    }
+    return MR_OK;
+}
+
+/* The names in JSON follow the data, and would make every task depend on the first file. */
+static void forget_json_names(mr_shape *shape) {
+    if (!shape || !shape->format || !mr_format_holds_json(shape->format)) return;
+    while (shape->n_titles > 0) free(shape->titles[--shape->n_titles].data);
+}
+
+static void lend(const planning *self, mr_job *job) {
+    const mr_app_info *app = self->code->app;
+    const mr_job *found = self->found;
+    job->headers = found->headers;
+    job->n_headers = found->n_headers;
+    job->input_shapes = found->input_shapes;
+    job->n_input_shapes = found->n_input_shapes;
+    job->shape = found->shape;
+    job->converted_shape = found->converted_shape;
+    job->result_shape = found->result_shape;
+    job->mapper_titles = found->mapper_titles;
+    job->n_mapper_titles = found->n_mapper_titles;
+    job->titles_are_tentative =
+        found->n_mapper_titles > 0 && job->mapper_rule == MR__MAPPER_RULE__TITLES_IF_ALL_PRINT_THEM;
+    job->alignment = choose_alignment(self);
+    job->passes_lines = app->passes_rows;
+    job->prints_totals = app->prints_totals;
+    job->prints_records = app->is_builtin || app->passes_rows || mr_shape_is_known(found->shape);
+    if (app->map_prints_text || app->reduce_prints_text) job->prints_records = false;
+}
+
+mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs *inputs,
+                         mr_job *job, mr_job **kept, mr_error *err) {
+    const Mr__Framing output_format = steps->site->settings->output_format;
+    planning self = {.step = &steps->items[id.step],
+                     .code = mr_round_description(steps, id),
+                     .id = id,
+                     .inputs = inputs};
+    if (mr_round_may_be_last(steps, id)) self.output_format = output_format;
+    *kept = NULL;
+    if (needs_preview(&self))
+        MR_TRY(mr_preview(steps->site, self.code, inputs, kept, err));
+    else
+        *kept = assume_shapes(&self);
+    self.found = *kept;
+    const bool makes_table = output_format == MR__FRAMING__CSV || output_format == MR__FRAMING__TSV;
+    if (!makes_table && self.code->app->inputs == 0) forget_json_names(self.found->input_shapes[0]);
+    choose_shape(&self);
+    if (self.output_format != MR__FRAMING__AS_APP) MR_TRY(choose_result_shape(&self, err));
+    lend(&self, job);
+    return MR_OK;
+}

@@ -1,0 +1,41 @@
+#include "session/titles.h"
+
+#include "base/log.h"
+#include "base/text.h"
+#include "format/shape.h"
+
+#include <inttypes.h>
+
+mr_status mr_check_mapper_titles(const mr_ledger *ledger, mr_error *err) {
+    const mr_job *job = &ledger->plan->job;
+    uint64_t titled = 0, untitled = 0;
+    for (uint32_t map = 0; job->titles_are_tentative && map < mr_plan_maps(ledger->plan); map++) {
+        titled += ledger->results[map]->titled_runs;
+        untitled += ledger->results[map]->untitled_runs;
+    }
+    if (titled == 0 || untitled == 0) return MR_OK;
+    mr_bytes titles = mr_str("");
+    for (size_t i = 0; i < job->n_mapper_titles && titles.size == 0; i++)
+        titles = mr_from_binary(job->mapper_titles[i]);
+    return mr_error_set(err, MR_BAD_INPUT,
+                        "for the titles alone the map command prints %s, but only %" PRIu64
+                        " of its %" PRIu64 " runs began so\n  give --mapper-titles yes if that is "
+                        "its output's titles, or --mapper-titles no if it is a record",
+                        mr_quote(mr_take_line(&titles)).text, titled, titled + untitled);
+}
+
+mr_shape *mr_result_shape(const mr_ledger *ledger) {
+    const mr_job *job = &ledger->plan->job;
+    const mr_shape *planned = job->result_shape ? job->result_shape : job->shape;
+    const bool lost_titles = job->titles_are_tentative && !mr_ledger_has_titles(ledger);
+    if (!job->result_shape && !job->prints_records && (!planned || lost_titles)) return NULL;
+    mr_shape shape = planned ? *planned : (mr_shape)MR__SHAPE__INIT;
+    mr_format_spec format = *mr_shape_format(planned);
+    shape.line_end = job->result_shape ? mr_to_binary(mr_str("\n")) : job->line_end;
+    if (lost_titles) {
+        shape.title_row.len = shape.n_titles = 0;
+        format.header = false;
+        shape.format = &format;
+    }
+    return mr_message_copy(&shape);
+}

@@ -1,0 +1,130 @@
+#include "task/aligner.h"
+
+#include "base/log.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+
+static bool has_rows(const mr_shape *shape) {
+    return mr_format_of(mr_shape_format(shape))->has_rows;
+}
+
+static bool is_json(const mr_shape *shape) {
+    return mr_format_holds_json(mr_shape_format(shape));
+}
+
+static bool is_titled(const mr_shape *shape) {
+    return shape->title_row.len > 0;
+}
+
+static mr_status check_can_convert(const mr_shape *found, const mr_shape *wanted, const char *name,
+                                   mr_error *err) {
+    if (is_titled(found) && is_titled(wanted) && !mr_titles_agree(found, wanted))
+        return mr_error_set(err, MR_BAD_INPUT,
+                            "the files of one table need the same columns, but %s has %s where the "
+                            "first has %s\n  choose those that they share first, with select -p "
+                            "fields=...",
+                            name, mr_quote(mr_without_cr(mr_shape_title_row(found))).text,
+                            mr_quote(mr_without_cr(mr_shape_title_row(wanted))).text);
+    if (is_json(found) != is_json(wanted) && !is_titled(found) && !is_titled(wanted))
+        return mr_error_set(err, MR_BAD_INPUT,
+                            "%s is %s, unlike the first file, and rows without titles cannot be "
+                            "matched with JSON; give --header if they have them",
+                            name, is_json(found) ? "JSON" : "not JSON");
+    return MR_OK;
+}
+
+/* The view gives records as a framed file would, so that they may hold any bytes. */
+static void start_converting(mr_aligner *self, const mr_reader *reader) {
+    mr_input_file like = MR__INPUT_FILE__INIT;
+    like.shape = (mr_shape *)self->wanted;
+    self->is_active = true;
+    mr_converter_start(&self->converter, self->found, self->wanted);
+    self->view = *reader;
+    self->view.file_format = mr_format_spec_of_file(&reader->format, &like);
+    self->view.file_format.delimiter = mr_to_binary(mr_str("\n"));
+    self->view.kind = mr_format_of(&self->view.file_format);
+    self->view.header = (mr_buffer){.data = (char *)self->wanted->title_row.data,
+                                    .size = self->wanted->title_row.len};
+    self->view.stands_for = (mr_reader *)reader;
+}
+
+mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, const mr_reader *reader) {
+    const mr_job *job = account->job;
+    aligner->is_active = false;
+    if (job->alignment == MR__ALIGNMENT__UNALIGNED || account->input >= job->n_input_shapes)
+        return MR_OK;
+    mr_converter_free(&aligner->converter);
+    mr_message_free(aligner->found);
+    const mr_shape *wanted = aligner->wanted = job->input_shapes[account->input];
+    const mr_shape *found = aligner->found =
+        mr_shape_new(&reader->file_format, mr_buffer_bytes(&reader->header), (mr_chunk){0});
+    if (reader->done && !is_titled(found)) return MR_OK;
+    if (!has_rows(found) || !has_rows(wanted) || mr_shapes_agree(found, wanted)) return MR_OK;
+    if (job->alignment == MR__ALIGNMENT__ALIGNED)
+        MR_TRY(check_can_convert(found, wanted, reader->input->name, &account->error));
+    else if (!is_titled(found) || !is_titled(wanted) || !mr_titles_agree(found, wanted))
+        return MR_OK;
+    start_converting(aligner, reader);
+    return MR_OK;
+}
+
+/* With no titles to go by, only the number of cells shows that a file is of the same table. */
+static mr_status check_width(const mr_aligner *self, mr_bytes record, mr_error *err) {
+    const mr_shape *wanted = self->wanted;
+    const size_t width = is_titled(wanted) ? wanted->n_titles : wanted->width;
+    const size_t count = self->converter.row.count;
+    if (is_titled(self->found) || is_json(self->found) || width == 0 || count == width)
+        return MR_OK;
+    return mr_error_set(err, MR_BAD_INPUT,
+                        "the first file has another format, and %zu fields where %s has %zu; give "
+                        "--format if the files are alike",
+                        width, mr_quote(record).text, count);
+}
+
+/* Each record is a chunk of its own, since it must keep its offset in the file. */
+static mr_status convert(mr_aligner *self, mr_chunk record, mr_chunk *out, mr_error *err) {
+    mr_bytes text;
+    MR_TRY(mr_convert_record(&self->converter, record.bytes, &text, err));
+    MR_TRY(check_width(self, record.bytes, err));
+    self->text.size = 0;
+    mr_buffer_append(&self->text, text);
+    mr_buffer_append(&self->text, mr_str("\n"));
+    memset(mr_buffer_reserve(&self->text, MR_CHUNK_PADDING), 0, MR_CHUNK_PADDING);
+    char *table = mr_buffer_reserve(&self->table, (size_t)2 * MR_VARINT_SIZE);
+    const char *end = mr_put_varint(mr_put_varint(table, text.size), 0);
+    *out =
+        (mr_chunk){.bytes = mr_buffer_bytes(&self->text),
+                   .offset = record.offset,
+                   .sizes = {.table = mr_bytes_between(table, end), .count = 1, .ending_size = 1}};
+    return MR_OK;
+}
+
+static mr_status blame(mr_account *account, mr_reader *reader, uint64_t offset) {
+    char *where = mr_reader_locate(reader, offset);
+    account->error.code = MR_BAD_INPUT;
+    mr_wrap(&account->error, "%s", where);
+    free(where);
+    return MR_BAD_INPUT;
+}
+
+mr_status mr_aligner_map(mr_aligner *aligner, mr_runtime *runtime, mr_account *account,
+                         mr_reader *reader, mr_chunk chunk) {
+    assert(aligner->is_active);
+    for (mr_chunk record, converted;
+         mr_chunk_take(&chunk, &reader->file_format, &aligner->room, &record);) {
+        if (record.bytes.size == 0) continue;
+        if (convert(aligner, record, &converted, &account->error) != MR_OK)
+            return blame(account, reader, record.offset);
+        MR_TRY(runtime->ops->map(runtime, converted));
+    }
+    return MR_OK;
+}
+
+void mr_aligner_free(mr_aligner *aligner) {
+    mr_converter_free(&aligner->converter);
+    mr_message_free(aligner->found);
+    mr_buffer_free(&aligner->room);
+    mr_buffer_free(&aligner->table);
+    mr_buffer_free(&aligner->text);
+}
