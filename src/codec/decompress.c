@@ -9,6 +9,7 @@
 #include <lz4frame.h>
 #include <lzma.h>
 #include <stdlib.h>
+#include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
@@ -33,8 +34,8 @@ typedef struct {
 
     struct inflate_state *gzip;
     struct isal_gzip_header gzip_header;
-    struct isal_zlib_header zlib_header;
     bool gzip_header_done;
+    z_stream deflate;
     LZ4F_dctx *lz4;
     ZSTD_DCtx *zstd;
     bz_stream bzip2;
@@ -56,17 +57,12 @@ static void advance(decompressor *self, size_t input_left, size_t room_left) {
  * NULL or what is wrong. */
 
 /* The header is read apart, since isal_inflate forgets its place in one that spans two buffers. */
-static int read_header(decompressor *self) {
-    if (self->codec == MR_GZIP) return isal_read_gzip_header(self->gzip, &self->gzip_header);
-    return isal_read_zlib_header(self->gzip, &self->zlib_header);
-}
-
-static const char *step_inflate(decompressor *self, bool fresh) {
+static const char *step_gzip(decompressor *self, bool fresh) {
     if (!self->gzip) self->gzip = MR_NEW(struct inflate_state);
     struct inflate_state *state = self->gzip;
     if (fresh) {
         isal_inflate_init(state);
-        state->crc_flag = self->codec == MR_GZIP ? ISAL_GZIP_NO_HDR_VER : ISAL_ZLIB_NO_HDR_VER;
+        state->crc_flag = ISAL_GZIP_NO_HDR_VER;
         self->gzip_header = (struct isal_gzip_header){0};
         self->gzip_header_done = false;
     }
@@ -74,7 +70,8 @@ static const char *step_inflate(decompressor *self, bool fresh) {
     state->avail_in = (uint32_t)self->input.size;
     state->next_out = (uint8_t *)self->output;
     state->avail_out = (uint32_t)self->room;
-    int code = self->gzip_header_done ? isal_inflate(state) : read_header(self);
+    int code = self->gzip_header_done ? isal_inflate(state)
+                                      : isal_read_gzip_header(state, &self->gzip_header);
     advance(self, state->avail_in, state->avail_out);
     if (code < 0)
         return code == ISAL_INCORRECT_CHECKSUM ? WRONG_CHECKSUM
@@ -83,6 +80,23 @@ static const char *step_inflate(decompressor *self, bool fresh) {
     self->gzip_header_done = self->gzip_header_done || code == ISAL_DECOMP_OK;
     self->in_member = state->block_state != ISAL_BLOCK_FINISH;
     return NULL;
+}
+
+/* ISA-L is faster, but takes bytes beyond the end of a zlib stream, where another may start. */
+static const char *step_deflate(decompressor *self, bool fresh) {
+    z_stream *state = &self->deflate;
+    int code = Z_OK;
+    if (fresh) code = state->state ? inflateReset(state) : inflateInit(state);
+    state->next_in = (Bytef *)self->input.data;
+    state->avail_in = (uInt)self->input.size;
+    state->next_out = (Bytef *)self->output;
+    state->avail_out = (uInt)self->room;
+    if (code == Z_OK) code = inflate(state, Z_NO_FLUSH);
+    advance(self, state->avail_in, state->avail_out);
+    if (code == Z_MEM_ERROR) mr_out_of_memory();
+    self->in_member = code != Z_STREAM_END;
+    if (code == Z_OK || code == Z_STREAM_END || code == Z_BUF_ERROR) return NULL;
+    return "the data or its checksum is damaged";
 }
 
 static const char *step_zstd(decompressor *self, bool fresh) {
@@ -143,8 +157,8 @@ static const char *step_lz4(decompressor *self, bool fresh) {
 }
 
 static const char *(*const STEPS[])(decompressor *self, bool fresh) = {
-    [MR_GZIP] = step_inflate, [MR_ZSTD] = step_zstd, [MR_BZIP2] = step_bzip2,
-    [MR_XZ] = step_xz,        [MR_LZ4] = step_lz4,   [MR_DEFLATE] = step_inflate};
+    [MR_GZIP] = step_gzip, [MR_ZSTD] = step_zstd, [MR_BZIP2] = step_bzip2,
+    [MR_XZ] = step_xz,     [MR_LZ4] = step_lz4,   [MR_DEFLATE] = step_deflate};
 
 uint64_t mr_decompressor_window(mr_stream *stream) {
     decompressor *self = (decompressor *)stream;
@@ -224,6 +238,7 @@ static void close_decompressor(mr_stream *stream) {
     decompressor *self = (decompressor *)stream;
     free(self->gzip);
     ZSTD_freeDCtx(self->zstd);
+    inflateEnd(&self->deflate);
     LZ4F_freeDecompressionContext(self->lz4);
     BZ2_bzDecompressEnd(&self->bzip2);
     lzma_end(&self->xz);

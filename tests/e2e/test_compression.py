@@ -7,6 +7,7 @@ import os
 import re
 import select
 import subprocess
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,20 +24,27 @@ def zstd(data, *options):
     return subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
 
 
+def lz4(data, *options):
+    command = ["lz4", "-qc", *options]
+    return subprocess.run(command, input=data, stdout=subprocess.PIPE, check=True).stdout
+
+
 PACK = {
+    "lz4": lz4,
     "gz": gzip.compress,
     "zst": zstd,
     "bz2": bz2.compress,
     "xz": lambda data: lzma.compress(data, preset=1),
 }
 UNPACK = {
+    "lz4": lambda data: lz4(data, "-d"),
     "gz": gzip.decompress,
     "zst": lambda data: zstd(data, "-d"),
     "bz2": bz2.decompress,
     "xz": lzma.decompress,
 }
-NAMES = {"gz": "gzip", "zst": "zstd", "bz2": "bzip2", "xz": "xz"}
-CHECKSUM_BYTE = {"gz": -8, "zst": -1, "bz2": -2, "xz": -30}
+NAMES = {"gz": "gzip", "zst": "zstd", "bz2": "bzip2", "xz": "xz", "lz4": "lz4"}
+CHECKSUM_BYTE = {"gz": -8, "zst": -1, "bz2": -2, "xz": -30, "lz4": -1}
 LINES = numbered_lines(5000)
 TEXT = join_lines(LINES)
 COPY = ["grep", "-p", "pattern="]
@@ -107,33 +115,47 @@ def test_bad_files_are_skipped_whole_and_listed(millrace, app, size):
 
 
 @each_codec
-def test_compressed_data_under_another_name_is_refused_with_advice_that_works(millrace, codec):
-    write("data.csv", PACK[codec](TEXT))
-    message = millrace.run("sort", "data.csv", status=1).message
-    decoder = f"{NAMES[codec]} -dc"
-    for words in [f"data.csv is {NAMES[codec]} data", f".{codec}", f"--decode '{decoder}'"]:
-        assert words in message
-    assert millrace.run("sort", "data.csv", "--decode", decoder).stdout == TEXT
+def test_compressed_data_is_known_by_its_first_bytes(millrace, codec):
+    packed = PACK[codec](TEXT)
+    for name in ["data", "data.gz", "DATA.XZ"]:
+        assert millrace.run("sort", write(name, packed), "--split-size", "20K").stdout == TEXT
+    assert millrace.run("sort", "-", input=packed).stdout == TEXT
+    assert millrace.run("sort", "data", "--decode", f"{NAMES[codec]} -dc").stdout == TEXT
+    raw = millrace.run("--map", "cat", "-r", 0, "data", "--format", "raw").stdout
+    assert raw.rstrip(b"\n") == packed.rstrip(b"\n")
+
+
+@pytest.mark.parametrize("codec", ["zst", "lz4"])
+def test_skippable_frames_are_passed_over(millrace, codec):
+    frame = b"\x5e\x2a\x4d\x18\4\0\0\0abcd"
+    write("in", frame + PACK[codec](b"a\n") + frame + PACK[codec](b"b\n") + frame)
+    assert millrace.run("sort", "in").stdout == b"a\nb\n"
+
+
+def test_hadoops_deflate_is_known_by_its_suffix(millrace):
+    packed = zlib.compress(TEXT[:100]) + zlib.compress(TEXT[100:])
+    for name in ["part.deflate", "PART.DEFLATE"]:
+        assert millrace.run("sort", write(name, packed)).stdout == TEXT
+    assert "truncated" in millrace.run("sort", write("cut.deflate", packed[:-2]), status=1).message
+    write("bad.deflate", flip(packed, -1))
+    assert "checksum" in millrace.run("sort", "bad.deflate", status=1).message
+
+
+def test_text_is_read_whatever_codec_its_name_has(millrace):
+    assert millrace.run("sort", write("in.gz", TEXT), "--split-size", "20K").stdout == TEXT
 
 
 @pytest.mark.parametrize(
     ("content", "words"),
     [
         (b"", "it is empty"),
-        (b"plain text after all\n", "take .gz off its name"),
-        (bz2.compress(b"a\n"), "it is bzip2 data, so end its name in .bz2"),
+        (gzip.compress(TEXT)[1:], "the header is wrong"),
         (gzip.compress(gzip.compress(b"a\n")), "compressed twice"),
     ],
-    ids=["empty", "plain", "bzip2", "twice"],
+    ids=["empty", "headless", "twice"],
 )
-def test_a_wrong_suffix_is_explained(millrace, content, words):
+def test_a_file_that_is_neither_text_nor_compressed_once_is_refused(millrace, content, words):
     assert words in millrace.run("wc", write("in.gz", content), status=1).message
-
-
-def test_piped_gzip_is_refused_until_it_has_a_decoder(millrace):
-    packed = gzip.compress(TEXT)
-    assert "standard input is gzip" in millrace.run("sort", "-", input=packed, status=1).message
-    assert millrace.run("sort", "-", "--decode", "gzip -dc", input=packed).stdout == TEXT
 
 
 def test_text_may_start_as_bzip2_does(millrace):

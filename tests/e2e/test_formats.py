@@ -20,8 +20,23 @@ CASES = {
     "csv": (
         CSV,
         BOM + b'"k\nk",v\r\n"a\r\nb,",1\r\n,\n5" x,"""\n"\r"\n",3',
-        [b'"a\nb,",1', b'5" x,"""\n"', b'"\n",3'],
+        [b'"a\r\nb,",1', b'5" x,"""\n"', b'"\n",3'],
     ),
+    "tsv": (["--format", "tsv"], BOM + b'a\t"\r\n\n \t\nb', [b'a\t"', b"b"]),
+    "jsonl": (["--format", "jsonl"], BOM + b'{"a":1}\r\n\n \n[]', [b'{"a":1}', b"[]"]),
+    "json-array": (
+        ["--format", "json"],
+        BOM + b' [\n {"a":\n"],\\""} ,[1,2],"x",3\n]\n',
+        [b'{"a":\n"],\\""}', b"[1,2]", b'"x"', b"3"],
+    ),
+    "json-values": (
+        ["--format", "json"],
+        b'[1]{"a":\n2} 34\n"x"',
+        [b"[1]", b'{"a":\n2}', b"34", b'"x"'],
+    ),
+    "cr-lines": (["--format", "lines"], b"a\r\rb\rc", [b"a", b"", b"b", b"c"]),
+    "comments": (["--comment", "##"], b"##a\nb\n#c\n##\n##d\ne\n##", [b"b", b"#c", b"e"]),
+    "csv-comments": ([*CSV, "--comment", "#"], b'#,"\nk\n"a\n#b"\n#,"\nc\n', [b'"a\n#b"', b"c"]),
     "fixed": (
         ["--format", "fixed:3"],
         BOM + b"a\r\n\n\n\n\0bc",
@@ -84,7 +99,7 @@ def test_csv_agrees_with_python(millrace, rng, size):
     [
         ("lines", BOM + b"a\r\nb", b"a\nb\n"),
         ("raw", BOM + b"a\r\n\0\xff\n", BOM + b"a\r\n\0\xff\n"),
-        ("csv", b'"a\r\nb",1\r\n\r\nc,2', b'"a\nb",1\nc,2\n'),
+        ("csv", b'"a\r\nb",1\r\n\r\nc,2', b'"a\r\nb",1\nc,2\n'),
         ("fixed:2", b"a\r\n\0", b"a\r\n\0"),
         ("lines:2", b"a\r\nb\r\nc\nd", b"a\nb\nc\nd\n"),
         ("delimiter:;;", b"a\n;;b", b"a\n;;b;;"),
@@ -180,14 +195,18 @@ def test_a_file_that_ends_within_a_record_is_bad(millrace, form, content, words,
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--format", "tsv"], "lines, raw, files, paths, csv"),
+        (["--format", "xml"], "lines, raw, files, paths, csv"),
         (["--format", "fixed:0"], "--format"),
         (["--format", "delimiter:"], "1 to 256 bytes"),
         (["--separator", ";;"], "one byte"),
         (["--format", "files", "--header"], "has rows"),
         (["--format", "paths", "--decode", "cat"], "reads no file"),
         (["--encoding", "no-such"], "iconv -l"),
-        (["--compress", "zip"], "gz, zst, bz2 or xz"),
+        (["--compress", "zip"], "gz, zst, bz2, xz or lz4"),
+        (["--header", "--no-header"], "not both"),
+        (["--escape", "ab"], "one byte"),
+        (["--decimal", ";"], ". or ,"),
+        (["--format", "fixed:2", "--comment", "#"], "has rows"),
     ],
 )
 def test_wrong_usage_is_refused(millrace, options, words):

@@ -14,7 +14,7 @@ NOT_UTF8 = [b"\xff", b"\xc3 ", b"\xe4\xb8", b"\xc1\x81", b"\xed\xa0\x80", b"\xf4
 
 
 def prose(rng, pieces):
-    return b"".join(rng.choices(LETTERS * 4 + OTHERS + NOT_UTF8, k=pieces))
+    return b"".join(rng.choices(LETTERS * 4 + OTHERS, k=pieces))
 
 
 @pytest.mark.parametrize(
@@ -23,14 +23,21 @@ def prose(rng, pieces):
         (b"the The the", b"The\t1\nthe\t2\n"),
         (b"don't a1b_c", b"a\t1\nb\t1\nc\t1\ndon\t1\nt\t1\n"),
         ("é—中文 é".encode(), "é\t2\n中文\t1\n".encode()),
-        (b"a\xffa\xc3", b"a\t2\n"),
+        ("किताब \u0301e\u0301".encode(), "e\u0301\t1\nकिताब\t1\n".encode()),
         (b"12 ... \n", b""),
         (b"w" * 100_000, b"w" * 100_000 + b"\t1\n"),
     ],
-    ids=["case", "punctuation", "unicode", "not-utf8", "no-words", "long-word"],
+    ids=["case", "punctuation", "unicode", "marks", "no-words", "long-word"],
 )
 def test_wc_counts_longest_runs_of_letters(millrace, text, expected):
     assert millrace.run("wc", write("in", text)).stdout == expected
+
+
+@pytest.mark.parametrize("wrong", NOT_UTF8)
+def test_wc_stops_at_the_line_that_is_not_utf8(millrace, wrong):
+    write("in", b"word\n" * 99 + b"a" + wrong + b"\nword\n")
+    assert "in:100: this text is not UTF-8" in millrace.run("wc", "in", status=1).message
+    assert millrace.run("wc", "in", "--skip-bad-records", 1).stdout == b"word\t100\n"
 
 
 def test_wc_agrees_with_unicodedata(millrace, rng):

@@ -1,7 +1,7 @@
 """Answers worked out without millrace."""
 
-import itertools
 import os
+import re
 import subprocess
 import unicodedata
 from collections import Counter
@@ -16,10 +16,10 @@ def tool(*command):
 
 
 def words(data):
-    """The longest runs of Unicode letters."""
+    """Each letter that starts a word, with the letters and marks that follow it."""
     text = data.decode(errors="replace")
-    runs = itertools.groupby(text, lambda char: unicodedata.category(char).startswith("L"))
-    return ["".join(run).encode() for is_word, run in runs if is_word]
+    kinds = "".join(unicodedata.category(char)[0] for char in text)
+    return [text[word.start() : word.end()].encode() for word in re.finditer("L[LM]*", kinds)]
 
 
 def counts(keys):
