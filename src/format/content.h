@@ -5,9 +5,14 @@
 #include "codec/codec.h"
 #include "job/job.h"
 
+/* Whether a step or an earlier job wrote the file. */
+static inline bool mr_input_is_output(const mr_input_file *input) {
+    return input->from_step || input->text_shape;
+}
+
 /* Whether a file's first bytes may say how it is read. Those that a job wrote are just data. */
 static inline bool mr_content_decides(const mr_input_file *input, const mr_format_spec *format) {
-    return format->by_content && !input->from_step && !input->text_shape;
+    return format->by_content && !mr_input_is_output(input);
 }
 
 /* Whether the content is the stored bytes themselves, and so can be read from any offset. */

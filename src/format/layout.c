@@ -303,7 +303,7 @@ static mr_status check_first_row(mr_format_spec *format, const mr_input_file *fi
                                  size_t needed, mr_error *err) {
     row first = {0};
     mr_status status = MR_OK;
-    if (take_row(format, &head, &first) && format->by_suffix && !file->from_step) {
+    if (take_row(format, &head, &first) && format->by_suffix && !mr_input_is_output(file)) {
         status = check_width(format, file, &first, needed, err);
         const bool is_csv_by_suffix =
             format->framing_is_default && framing_by_suffix(file->name) == MR__FRAMING__CSV;
@@ -325,7 +325,7 @@ mr_status mr_layout_by_rows(mr_format_spec *format, const mr_input_file *file, m
         return MR_OK;
     }
     const naming names = survey_names(format, file);
-    if (!file->from_step && (is_table(format) || format->header || names.by_title))
+    if (!mr_input_is_output(file) && (is_table(format) || format->header || names.by_title))
         out->size = take_sep_line(format, head);
     out->rows = out->size > 0;
     if (names.may_by_title && !format->no_header) {

@@ -137,8 +137,17 @@ def test_a_task_can_be_run_again_from_its_object(millrace, bucket):
     assert again.stdout == bucket.contents("out")["part-00001"]
 
 
+def test_objects_are_known_by_their_first_bytes_however_many_there_are(millrace, bucket):
+    text = "mill race\n" * 40
+    for number in range(12):
+        bucket.put(f"in/{number:02}", gzip.compress(text.encode()))
+    bucket.put("in/wide", text.encode("utf-16"))
+    result = millrace.run("wc", bucket.url("in"), "--split-size", 20)
+    assert result.stdout == b"mill\t520\nrace\t520\n"
+
+
 def test_errors_name_the_input(millrace, bucket):
-    bucket.put("packed", gzip.compress(TEXT))
+    bucket.put("packed", gzip.compress(gzip.compress(TEXT)))
     for url, words in [
         (bucket.url("absent"), "there is no such object"),
         (bucket.url("*.txt"), "no object matches"),

@@ -80,6 +80,12 @@ def test_mrsequential_writes_one_sorted_file(lab):
     assert sorted(os.listdir()) == [*files, "mr-out-0"]
 
 
+def test_words_are_letters_alone_in_any_bytes(lab):
+    Path("in").write_bytes(b"\xff\xfee\xcc\x81e\xe9e")
+    lab.start("mrsequential", WC, "in").wait()
+    assert outputs() == {"mr-out-0": b"e 3\n"}
+
+
 def test_a_worker_may_start_first(lab):
     worker = lab.worker(WC)
     wait_until_seeking(worker)
