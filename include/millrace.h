@@ -105,6 +105,41 @@ typedef struct mr_table {
     size_t width;           /* How many titles it has, or else how many cells its first row has. */
 } mr_table;
 
+/* This many bytes may be read after any text in an mr_column, though they mean nothing. */
+#define MR_CELL_PADDING 32
+
+/* One field, or one key, of each record in a batch. */
+typedef struct mr_column {
+    const mr_bytes *texts;
+    const uint8_t *kinds; /* Each is an mr_cell_kind. */
+} mr_column;
+
+/* The most records in a batch. */
+#define MR_MAX_ROWS 512
+
+/* A batch of records, in input order and from one file. It lives until map_rows returns. */
+typedef struct mr_rows {
+    size_t count;
+    const mr_bytes *records;  /* Each as map would get it. */
+    const mr_column *columns; /* By the numbers that mr_use_field and mr_use_key gave. */
+} mr_rows;
+
+/* How mr_use_field and mr_use_key treat records. A blank line is never a bad record. */
+enum {
+    MR_REQUIRED = 1,         /* A record that lacks the field is a bad record. */
+    MR_REQUIRED_IN_ROWS = 2, /* So is a table's row that lacks it, but JSON may. */
+    MR_SKIP_BLANK_LINES = 4, /* Lines of nothing but spaces and tabs are left out of batches. */
+    MR_TYPED_KEY = 8         /* The key keeps JSON's types, so 1 and "1" are different keys. */
+};
+
+/* The fields that a KEY such as "shop,day" names. It lives as long as the task. */
+typedef struct mr_key {
+    size_t count;
+    const char *const *names;
+    const size_t *columns; /* Of each field. */
+    size_t column; /* Of the keys that mr_make_key would make. Their kind is the fields' highest. */
+} mr_key;
+
 typedef struct mr_app {
     uint32_t size, abi; /* Set by MR_APP. */
     const char *name;
@@ -113,7 +148,7 @@ typedef struct mr_app {
     uint32_t flags;
     const char *params; /* The names that -p may set, as "a,b,c". NULL allows any. */
 
-    /* The only callback that is required. */
+    /* Called for each record. An app needs this or map_rows, and no other callback. */
     int (*map)(mr_task *task, mr_bytes record);
     /* Called once for each key, in byte order. Without it, every value is output as it is. */
     int (*reduce)(mr_task *task, mr_bytes key, mr_values *values);
@@ -145,6 +180,9 @@ typedef struct mr_app {
     const char *outputs;
     /* For a built-in: raised whenever its tasks' output changes, so that --resume redoes them. */
     uint32_t revision;
+    /* Takes the place of map, and gets many records at a time, cut into the fields that setup has
+     * asked for. After a failure the task may run again with batches of one, to find the record. */
+    int (*map_rows)(mr_task *task, const mr_rows *rows);
 } mr_app;
 
 #ifndef MR_APP_SYMBOL
@@ -192,6 +230,17 @@ struct mr_calls {
     mr_table (*input_table)(mr_task *task, uint32_t input);
     int (*set_titles)(mr_task *task, const mr_bytes *titles, size_t count);
     int (*emit_cells)(mr_task *task, const mr_cell *cells, size_t count);
+    int (*use_field)(mr_task *task, const char *name, int flags, size_t *column);
+    int (*use_key)(mr_task *task, const char *text, int flags, mr_key *key);
+    int (*key_names)(mr_task *task, const char *text, const char *const **names, size_t *count);
+    mr_bytes (*column_title)(mr_task *task, size_t column);
+    int (*cells)(mr_task *task, mr_bytes record, const mr_cell **cells, const mr_bytes **titles,
+                 size_t *count);
+    mr_bytes (*make_key)(mr_task *task, const mr_cell *cells, size_t count, int flags);
+    size_t (*key_cells)(mr_task *task, mr_bytes key, const mr_cell **cells);
+    int (*emit_rows)(mr_task *task, const mr_bytes *keys, const mr_bytes *values, size_t count);
+    void (*blame_row)(mr_task *task, size_t row);
+    mr_bytes (*row_position)(mr_task *task, size_t row);
 };
 
 /* The bytes of a C string; no value for NULL. */
@@ -338,6 +387,74 @@ static inline int mr_cut_row(mr_task *task, mr_bytes record, const char *name, m
  * --header the row has only `blanks`, which are those of the input's first record. */
 static inline int mr_cut_header(mr_task *task, uint32_t input, const char *name, mr_row *row) {
     return task->calls->cut_header(task, input, name, row);
+}
+
+/* In setup: asks for a FIELD in every batch, and sets *column to its place in mr_rows.columns. A
+ * FIELD is a title, a number from 1, or a path into JSON such as .a.b[0]; `text` and `.text` are
+ * the same. One that the input lacks is refused before the job starts. `flags` is 0, MR_REQUIRED,
+ * etc. */
+static inline int mr_use_field(mr_task *task, const char *name, int flags, size_t *column) {
+    return task->calls->use_field(task, name, flags, column);
+}
+
+/* In setup: asks for the fields of a KEY, and for a column of keys made from them. */
+static inline int mr_use_key(mr_task *task, const char *text, int flags, mr_key *key) {
+    return task->calls->use_key(task, text, flags, key);
+}
+
+/* Splits a KEY at its commas, unless a title of the input matches the whole text. The names live as
+ * long as the task. */
+static inline int mr_key_names(mr_task *task, const char *text, const char *const **names,
+                               size_t *count) {
+    return task->calls->key_names(task, text, names, count);
+}
+
+/* A used field's title in mr_input_table, or else its name less a leading dot. It lives as long as
+ * the task. */
+static inline mr_bytes mr_column_title(mr_task *task, size_t column) {
+    return task->calls->column_title(task, column);
+}
+
+/* Cuts a record into all of its cells, or a JSON object into its members. *titles has as many, or
+ * is NULL if they have no names. They live until the next call. */
+static inline int mr_cells(mr_task *task, mr_bytes record, const mr_cell **cells,
+                           const mr_bytes **titles, size_t *count) {
+    return task->calls->cells(task, record, cells, titles, count);
+}
+
+/* Makes one key of some cells, which lives until the next call. Keys sort cell by cell, and hold no
+ * tab or newline. Null and absent cells are equal, and differ from empty text. The key of one plain
+ * text is that text. `flags` is 0 or MR_TYPED_KEY. */
+static inline mr_bytes mr_make_key(mr_task *task, const mr_cell *cells, size_t count, int flags) {
+    return task->calls->make_key(task, cells, count, flags);
+}
+
+/* Takes such a key apart again, and returns how many cells it has. They live as long as the key,
+ * and until the next call. */
+static inline size_t mr_key_cells(mr_task *task, mr_bytes key, const mr_cell **cells) {
+    return task->calls->key_cells(task, key, cells);
+}
+
+/* In map_rows: as mr_emit for each of the batch's first `count` rows. NULL `values` means none. */
+static inline int mr_emit_rows(mr_task *task, const mr_bytes *keys, const mr_bytes *values,
+                               size_t count) {
+    return task->calls->emit_rows(task, keys, values, count);
+}
+
+/* In map_rows: as mr_fail, for one row of the batch. */
+__attribute__((format(printf, 3, 4))) static inline int mr_fail_row(mr_task *task, size_t row,
+                                                                    const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    task->calls->blame_row(task, row);
+    int result = task->calls->fail(task, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
+/* In map_rows: as mr_position, for one row of the batch. It lives until the next call. */
+static inline mr_bytes mr_row_position(mr_task *task, size_t row) {
+    return task->calls->row_position(task, row);
 }
 
 /* Makes a key whose bytes sort as the fields do, each in its order: MR_AS_NUMBER | MR_REVERSED,

@@ -10,12 +10,13 @@ foreach(proto IN LISTS protos)
   list(APPEND messages ${stem}.c ${stem}.h)
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c */*.cc)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c */*.cpp */*.cc)
 list(FILTER sources EXCLUDE REGEX "main\\.c$")
 add_library(engine STATIC ${sources} ${messages})
 target_include_directories(engine PUBLIC . ${generated} PRIVATE ${CURL_INCLUDE_DIRS})
 target_compile_definitions(engine PUBLIC _GNU_SOURCE MR_VERSION="${PROJECT_VERSION}")
-target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES BZip2::BZip2 ${CMAKE_DL_LIBS})
+target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES BZip2::BZip2
+                      simdjson::simdjson ${CMAKE_DL_LIBS})
 
 set(public_header ${PROJECT_SOURCE_DIR}/include/millrace.h)
 set_source_files_properties(runtime/compile.c PROPERTIES

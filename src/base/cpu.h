@@ -7,7 +7,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 #define MR_HAVE_AVX2 1
-#define MR_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define MR_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt,pclmul")))
 #endif
 
 /* False if the CPU lacks it, or if MILLRACE_PORTABLE is set in the environment. */

@@ -1,53 +1,93 @@
 #include "format/csv.h"
 
-static const char *skip_spaces(const char *at, const char *end, char separator) {
-    while (at < end && *at == ' ' && separator != ' ') at++;
+static const char *skip_spaces(const char *at, const char *end, mr_row_syntax syntax) {
+    while (at < end && *at == ' ' && syntax.separator != ' ') at++;
     return at;
+}
+
+static const char *skip_blanks(const char *at, const char *end) {
+    while (at < end && (*at == ' ' || *at == '\t')) at++;
+    return at;
+}
+
+/* The next quote that is not escaped, or NULL. */
+static const char *find_quote(const char *at, const char *end, char escape) {
+    if (!escape) return memchr(at, '"', (size_t)(end - at));
+    for (; at < end; at++) {
+        if (*at == '"') return at;
+        if (*at == escape && at + 1 < end) at++;
+    }
+    return NULL;
 }
 
 /* Returns the byte after the field that starts at `at`, or NULL if its quotes are not closed. */
-static const char *field_end(const char *at, const char *end, char separator) {
-    at = skip_spaces(at, end, separator);
+static const char *field_end(const char *at, const char *end, mr_row_syntax syntax) {
+    at = skip_spaces(at, end, syntax);
     while (at < end && *at == '"') { /* A doubled quote is just two quoted pieces in a row. */
-        if (!(at = memchr(at + 1, '"', (size_t)(end - at - 1)))) return NULL;
+        if (!(at = find_quote(at + 1, end, syntax.escape))) return NULL;
         at++;
     }
-    while (at < end && *at != separator && *at != '\n' && *at != '\r') at++;
+    while (at < end && !mr_is_separator(syntax, *at) && *at != '\n' && *at != '\r') at++;
     return at;
 }
 
-size_t mr_csv_row_end(mr_bytes text, char separator) {
+size_t mr_csv_row_end(mr_bytes text, mr_row_syntax syntax) {
     const char *at = text.data, *end = at + text.size;
-    while ((at = field_end(at, end, separator)) && at < end && *at == separator) at++;
+    while ((at = field_end(at, end, syntax)) && at < end && mr_is_separator(syntax, *at)) at++;
     return at ? (size_t)(at - text.data) : SIZE_MAX;
 }
 
-static mr_bytes unquote(mr_bytes field, mr_buffer *room) {
+/* Returns the separator after the field that starts at `at`, or `end`. */
+static const char *find_separator(const char *at, const char *end, mr_row_syntax syntax) {
+    if (syntax.quotes)
+        at = field_end(at, end, syntax);
+    else if (!syntax.blanks)
+        at = memchr(at, syntax.separator, (size_t)(end - at));
+    else
+        while (at < end && !mr_is_separator(syntax, *at)) at++;
+    return at ? at : end;
+}
+
+mr_bytes mr_take_written_field(mr_bytes *row, mr_row_syntax syntax) {
+    assert(row->data);
+    const char *end = row->data + row->size;
+    const char *start = syntax.blanks ? skip_blanks(row->data, end) : row->data;
+    const char *stop = find_separator(start, end, syntax);
+    const bool is_last = (syntax.blanks ? skip_blanks(stop, end) : stop) == end;
+    *row = is_last ? MR_NO_VALUE : mr_bytes_between(stop + 1, end);
+    return mr_bytes_between(start, stop);
+}
+
+static mr_bytes unquote(mr_bytes field, char escape, mr_buffer *room) {
     const char *end = field.data + field.size;
-    if (memchr(field.data + 1, '"', field.size - 1) == end - 1)
+    if (memchr(field.data + 1, '"', field.size - 1) == end - 1 &&
+        !(escape && memchr(field.data, escape, field.size)))
         return mr_bytes_between(field.data + 1, end - 1);
     char *start = room->data + room->size, *to = start;
     bool quoted = true;
     for (const char *at = field.data + 1; at < end; at++) {
-        if (quoted && *at == '"' && (++at == end || *at != '"')) quoted = false;
-        if (at < end)
+        const bool has_next = at + 1 < end;
+        if (quoted && has_next && escape && *at == escape && (at[1] == '"' || at[1] == escape)) {
+            *to++ = *++at;
+        } else if (!quoted || *at != '"') {
             *to++ = *at;
-        else
-            break;
+        } else if (has_next && at[1] == '"') {
+            *to++ = *at++;
+        } else {
+            quoted = false;
+        }
     }
     room->size += (size_t)(to - start);
     return mr_bytes_between(start, to);
 }
 
-mr_bytes mr_csv_take_field(mr_bytes *row, char separator, mr_buffer *room) {
-    assert(row->data);
-    const char *end = row->data + row->size, *start = skip_spaces(row->data, end, separator);
-    const char *stop = field_end(start, end, separator);
-    if (!stop) stop = end;
-    *row = stop < end ? mr_bytes_between(stop + 1, end) : MR_NO_VALUE;
+mr_bytes mr_field_value(mr_bytes written, mr_row_syntax syntax, mr_buffer *room) {
+    if (!syntax.quotes) return written;
+    const char *stop = written.data + written.size,
+               *start = skip_spaces(written.data, stop, syntax);
     while (stop > start && stop[-1] == ' ') stop--;
-    mr_bytes field = mr_bytes_between(start, stop);
-    return field.size > 0 && *start == '"' ? unquote(field, room) : field;
+    const mr_bytes field = mr_bytes_between(start, stop);
+    return field.size > 0 && *start == '"' ? unquote(field, syntax.escape, room) : field;
 }
 
 static bool needs_quotes(mr_bytes field, char separator) {

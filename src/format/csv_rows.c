@@ -6,7 +6,7 @@
 #include "format/text_reader.h"
 
 static size_t row_extent(const mr_format_spec *format, mr_bytes text, bool is_last) {
-    size_t end = mr_csv_row_end(text, mr_format_separator(format));
+    size_t end = mr_csv_row_end(text, mr_row_syntax_of(format));
     return end == SIZE_MAX ? 0 : mr_extent_past_line_end(text, end, is_last);
 }
 
@@ -25,6 +25,7 @@ static const char *row_fault(const mr_format_spec *format, mr_bytes text, bool i
 
 const mr_format mr_csv_format = {
     .name = "csv",
+    .can_be_marked = true,
     .is_text = true,
     .has_rows = true,
     .often_has_header = true,

@@ -130,19 +130,6 @@ typedef struct {
     mr_buffer room;
 } row;
 
-static mr_bytes take_cell(const mr_format_spec *format, mr_bytes *rest, mr_buffer *room) {
-    const char separator = mr_format_separator(format);
-    if (mr_format_quotes_fields(format)) return mr_csv_take_field(rest, separator, room);
-    if (format->blanks) *rest = mr_trimmed(*rest);
-    size_t size = 0;
-    while (size < rest->size && rest->data[size] != separator &&
-           !(format->blanks && rest->data[size] == '\t'))
-        size++;
-    const mr_bytes cell = {rest->data, size};
-    *rest = size < rest->size ? mr_bytes_after(*rest, size + 1) : MR_NO_VALUE;
-    return cell;
-}
-
 /* Takes the next row that has anything in it off `head`. A row that is not well formed, as a title
  * need not be, is its first line. Returns false if there is none. */
 static bool take_row(const mr_format_spec *format, mr_bytes *head, row *out) {
@@ -161,7 +148,7 @@ static bool take_row(const mr_format_spec *format, mr_bytes *head, row *out) {
         out->is_quoted = false;
         mr_buffer_reserve(&out->room, size);
         for (mr_bytes rest = out->text; rest.data;) {
-            const mr_bytes cell = take_cell(format, &rest, &out->room);
+            const mr_bytes cell = mr_take_field(&rest, mr_row_syntax_of(format), &out->room);
             MR_PUSH(out->cells, out->count, cell);
             out->filled += mr_trimmed(cell).size > 0;
             out->is_quoted |= cell.size > 1 && *cell.data == '"' && cell.data[cell.size - 1] == '"';

@@ -43,6 +43,7 @@ static uint64_t count_lines(const mr_format_spec *format, const mr_chunk *chunk)
 const mr_format mr_lines_format = {
     .name = "lines",
     .ends_at_lf = true,
+    .can_be_marked = true,
     .is_text = true,
     .is_lines = true,
     .is_made_of_lines = true,
@@ -63,6 +64,7 @@ const mr_format mr_lines_format = {
 const mr_format mr_raw_format = {
     .name = "raw",
     .ends_at_lf = true,
+    .can_be_marked = true,
     .is_lines = true,
     .is_made_of_lines = true,
     .has_rows = true,
@@ -88,6 +90,7 @@ static mr_bytes trim_filled_line(const mr_format_spec *format, mr_bytes whole) {
 const mr_format mr_tsv_format = {
     .name = "tsv",
     .ends_at_lf = true,
+    .can_be_marked = true,
     .is_text = true,
     .is_made_of_lines = true,
     .has_rows = true,

@@ -7,7 +7,8 @@
 
 static mr_bytes take_cell(mr_row_cells *row, const mr_format_spec *format, mr_bytes *rest) {
     const char separator = mr_format_separator(format);
-    if (mr_format_quotes_fields(format)) return mr_csv_take_field(rest, separator, &row->room);
+    if (mr_format_quotes_fields(format))
+        return mr_take_field(rest, mr_row_syntax_of(format), &row->room);
     const mr_bytes whole = *rest;
     const char *end = memchr(whole.data, separator, whole.size);
     *rest = end ? mr_bytes_between(end + 1, whole.data + whole.size) : MR_NO_VALUE;

@@ -49,7 +49,9 @@ static void add_cell(mr_result_format *self, mr_bytes text, mr_cell_kind kind) {
 /* A built-in quotes a field of its key just if that holds a tab or a line end. */
 static mr_bytes take_cell(mr_result_format *self, mr_bytes *text) {
     if (self->job->prints_totals && mr_bytes_start_with(*text, mr_str("\""))) {
-        mr_bytes rest = *text, cell = mr_csv_take_field(&rest, '\t', &self->room);
+        mr_bytes rest = *text,
+                 cell = mr_take_field(&rest, (mr_row_syntax){.separator = '\t', .quotes = true},
+                                      &self->room);
         const char *end = rest.data ? rest.data - 1 : text->data + text->size;
         if (end[-1] == '"' &&
             (memchr(cell.data, '\t', cell.size) || memchr(cell.data, '\n', cell.size) ||

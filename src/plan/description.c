@@ -142,6 +142,10 @@ static mr_status learn_app(const mr_job_site *site, const char *app, mr_descript
     given->by_suffix =
         (self->app->flags & MR_READS_TABLES) || (self->app->is_builtin && given->header);
     self->format = mr_format_spec_for(given, (mr_input)self->app->input);
+    for (size_t i = 0; i < self->app->n_named_fields; i++) {
+        const mr_named_title *field = self->app->named_fields[i];
+        mr_description_name_title(self, field->input, field->name, false);
+    }
     return MR_OK;
 }
 

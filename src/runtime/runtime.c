@@ -27,7 +27,8 @@ static void vary(mr_code_variant variant, mr_app *app, mr_commands *commands) {
         commands->combine = NULL;
         break;
     case MR_NO_REDUCER:
-        *app = (mr_app){.name = app->name, .map = app->map, .fold = app->fold};
+        *app = (mr_app){
+            .name = app->name, .map = app->map, .map_rows = app->map_rows, .fold = app->fold};
         commands->reduce = NULL;
         break;
     case MR_ECHO_REDUCE:

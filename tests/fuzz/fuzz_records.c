@@ -123,11 +123,12 @@ static void check_number(mr_bytes text) {
 
 static void check_csv_quoting(mr_bytes field, char separator) {
     mr_buffer written = {0}, room = {0};
+    const mr_row_syntax syntax = {.separator = separator, .quotes = true};
     mr_csv_append_field(&written, field, separator);
     mr_bytes row = temp_copy(mr_buffer_bytes(&written));
     mr_buffer_reserve(&room, row.size);
-    require(mr_csv_row_end(row, separator) == row.size);
-    require(mr_bytes_equal(mr_csv_take_field(&row, separator, &room), field) && !row.data);
+    require(mr_csv_row_end(row, syntax) == row.size);
+    require(mr_bytes_equal(mr_take_field(&row, syntax, &room), field) && !row.data);
     mr_buffer_free(&written);
     mr_buffer_free(&room);
 }

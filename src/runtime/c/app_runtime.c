@@ -57,11 +57,11 @@ static mr_status finish(mr_runtime *runtime) {
 }
 
 static void show_file(mr_context *context, const mr_reader *reader) {
-    mr_field_finder *fields = &context->input.fields;
-    context->input.format = reader->file_format;
-    fields->path = reader->input->name;
-    fields->header = mr_buffer_bytes(&reader->header);
-    fields->count = 0;
+    mr_app_input *input = &context->input;
+    const mr_bytes header = mr_buffer_bytes(&reader->header);
+    input->format = reader->file_format;
+    mr_field_finder_show(&input->fields, reader->input->name, header);
+    mr_field_finder_show(&input->cutter.finder, reader->input->name, header);
 }
 
 static mr_status begin_range(mr_runtime *runtime, mr_reader *reader) {
@@ -171,17 +171,28 @@ static mr_status preview(mr_runtime *runtime, mr_account *account, const mr_read
     return try_setup(self);
 }
 
-static mr_status check_parameters(app_runtime *self, bool *names_fields, mr_error *err) {
+static void list_named_fields(const mr_strings *named, uint32_t input, mr_app_info *info) {
+    for (size_t i = 0; i < named->count; i++) {
+        mr_named_title field = MR__NAMED_TITLE__INIT;
+        field.input = input;
+        field.name = named->items[i];
+        MR_PUSH(info->named_fields, info->n_named_fields, mr_message_copy(&field));
+    }
+}
+
+/* The caller frees info->named_fields, even on failure. */
+static mr_status check_parameters(app_runtime *self, mr_app_info *info, mr_error *err) {
     for (uint32_t input = 0; input < MR_MAX(self->loaded.app.inputs, 1); input++) {
         mr_progress progress;
         mr_account account;
         mr_account_open(&account, self->job, NULL, &progress);
         account.input = input;
         mr_context_start(&self->context, &self->loaded.app, &account);
-        mr_status status = try_setup(self);
+        mr_status status = set_up(self);
+        list_named_fields(&self->context.input.named, input, info);
+        finish(&self->runtime);
         mr_account_close(&account);
         if (status != MR_OK) return mr_error_set(err, MR_USAGE, "%s", account.error.message);
-        if (self->context.names_fields) *names_fields = true;
     }
     return MR_OK;
 }
@@ -201,9 +212,11 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     app_runtime *self = (app_runtime *)runtime;
     const mr_app *app = &self->loaded.app;
     mr_app_info info = MR__APP_INFO__INIT;
-    bool names_fields = false;
-    MR_TRY(check_parameters(self, &names_fields, err));
-    MR_TRY(find_order(self, &info.order, err));
+    if (check_parameters(self, &info, err) != MR_OK ||
+        find_order(self, &info.order, err) != MR_OK) {
+        mr_messages_free(info.named_fields, info.n_named_fields);
+        return err->code;
+    }
     info.name = (char *)app->name;
     info.input = app->input;
     info.flags = app->flags;
@@ -212,8 +225,7 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.has_partitioner = app->partition != NULL;
     info.has_combiner = app->combine != NULL;
     info.has_next = app->then != NULL;
-    info.names_fields = names_fields;
-    info.wants_preview = names_fields || app->inputs > 0;
+    info.wants_preview = info.n_named_fields > 0 || app->inputs > 0;
     info.is_builtin = *self->job->builtin != '\0';
     /* An older plugin prints any titles itself. */
     info.passes_rows = app->flags & MR_KEEPS_FORMAT && app->abi >= FIRST_ABI_WITH_SHAPES;
@@ -229,6 +241,7 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     free(refusal);
     mr_strings_free(outputs.items, outputs.count);
     mr_message_free(info.order);
+    mr_messages_free(info.named_fields, info.n_named_fields);
     return MR_OK;
 }
 

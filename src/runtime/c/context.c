@@ -4,6 +4,7 @@
 #include "base/scan.h"
 #include "format/framing.h"
 #include "job/output_names.h"
+#include "runtime/c/cell_calls.h"
 #include "runtime/c/field_calls.h"
 
 #include <stdio.h>
@@ -53,6 +54,19 @@ static int emit_each(mr_task *task, const mr_bytes *keys, size_t count, mr_bytes
     }
     for (size_t i = 0; i < count; i++) emit(task, keys[i], value);
     return (int)context->err->code;
+}
+
+static int emit_rows(mr_task *task, const mr_bytes *keys, const mr_bytes *values, size_t count) {
+    mr_context *context = mr_context_of(task);
+    for (size_t row = 0; row < count && context->err->code == MR_OK; row++)
+        if (emit(task, keys[row], values ? values[row] : MR_NO_VALUE))
+            mr_context_blame_row(context, row);
+    return (int)context->err->code;
+}
+
+static void blame_row(mr_task *task, size_t row) {
+    mr_context *context = mr_context_of(task);
+    if (context->err->code == MR_OK) mr_context_blame_row(context, row);
 }
 
 /* Misuse is MR_BAD_INPUT, so that no record is skipped for it. */
@@ -179,6 +193,16 @@ static const struct mr_calls CALLS = {
     .temporary_file = temporary_file,
     .emit_to = emit_to,
     .emit_each = emit_each,
+    .use_field = mr_call_use_field,
+    .use_key = mr_call_use_key,
+    .key_names = mr_call_key_names,
+    .column_title = mr_call_column_title,
+    .cells = mr_call_cells,
+    .make_key = mr_call_make_key,
+    .key_cells = mr_call_key_cells,
+    .emit_rows = emit_rows,
+    .blame_row = blame_row,
+    .row_position = mr_call_row_position,
     .input_table = mr_call_input_table,
     .set_titles = mr_call_set_titles,
     .emit_cells = mr_call_emit_cells,
@@ -199,6 +223,7 @@ void mr_context_start(mr_context *context, const mr_app *app, mr_account *accoun
     input->gets_chunks = input->wants_chunks;
     input->path = "";
     input->fields = (mr_field_finder){.format = &input->format, .path = "", .header = mr_str("")};
+    input->cutter.finder = input->fields;
 }
 
 void mr_context_direct(mr_context *context, mr_emit_target to) {
@@ -212,8 +237,18 @@ void mr_context_free(mr_context *context) {
     mr_field_finder_free(&context->input.fields);
     mr_field_finder_free(&context->input.titles);
     mr_buffer_free(&context->input.cleaned);
+    mr_cell_calls_free(&context->input);
     mr_app_rows_free(&context->rows);
     mr_buffer_free(&context->order_key);
+}
+
+/* Where records may be skipped, the batch stays the place. The next attempt then has batches of
+ * one, and skips all of its bad records as it meets them. */
+void mr_context_blame_row(mr_context *context, size_t row) {
+    const mr_row_cutter *cutter = &context->input.cutter;
+    if (!context->input.is_in_batch || row >= cutter->rows.count || context->may_skip) return;
+    context->progress->offset = cutter->offsets[row];
+    context->progress->in_chunk = false;
 }
 
 mr_status mr_context_blame_callback(mr_context *context, int returned) {

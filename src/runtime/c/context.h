@@ -1,7 +1,7 @@
 /* The engine's side of an mr_task: what the functions of millrace.h act on. */
 #pragma once
 
-#include "format/fields.h"
+#include "format/row_cutter.h"
 #include "runtime/c/row_calls.h"
 #include "runtime/runtime.h"
 
@@ -16,6 +16,14 @@ typedef struct {
     mr_bytes preview;   /* Before the job: the first records, to check parameters by. */
     mr_field_finder fields, titles;
     mr_buffer cleaned; /* Room for a record that had to be copied. */
+
+    mr_row_cutter cutter;  /* It makes the batches for map_rows. */
+    bool is_in_batch;      /* map_rows is running. */
+    mr_strings named;      /* The FIELDs and KEYs that setup has named. */
+    mr_strings *key_names; /* What mr_key_names has returned. */
+    size_t key_name_count;
+    mr_cell_list cells, key_cells; /* What mr_cells and mr_key_cells return. */
+    mr_buffer key;                 /* What mr_make_key returns. */
 } mr_app_input;
 
 typedef struct {
@@ -33,7 +41,6 @@ typedef struct {
 
     mr_app_input input;
     mr_app_rows rows;
-    bool names_fields; /* As in AppInfo. */
     char position[24]; /* Room for what mr_position returns. */
     mr_buffer order_key;
 } mr_context;
@@ -49,6 +56,9 @@ void mr_context_start(mr_context *context, const mr_app *app, mr_account *accoun
 void mr_context_direct(mr_context *context, mr_emit_target to);
 /* Frees what the app's calls allocated. */
 void mr_context_free(mr_context *context);
+
+/* Within map_rows, makes one row of the batch the place of a failure. */
+void mr_context_blame_row(mr_context *context, size_t row);
 
 /* Fails the attempt for a callback that returned `returned`, unless it has failed already. */
 mr_status mr_context_blame_callback(mr_context *context, int returned);

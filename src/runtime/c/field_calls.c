@@ -1,9 +1,8 @@
 #include "runtime/c/field_calls.h"
 
 #include "base/log.h"
+#include "runtime/c/cell_calls.h"
 #include "shuffle/key_fields.h"
-
-#include <ctype.h>
 
 /* The first failure is the one to report. */
 static int failure(const mr_context *context) {
@@ -46,12 +45,8 @@ int mr_call_field_param(mr_task *task, const char *name, const char **field) {
     mr_context *context = mr_context_of(task);
     *field = mr_param(task, name);
     if (failure(context) || !*field) return failure(context);
-    context->names_fields = true;
-    /* A word is judged in the preview, where the input can show which option was forgotten. */
-    if (!context->input.preview.data && **field != '.' && !isdigit((unsigned char)**field))
-        return 0;
-    return (int)mr_check_field(&context->input.fields, *field, context->input.preview,
-                               context->err);
+    mr_note_named(&context->input, *field);
+    return (int)mr_judge_field(context, *field);
 }
 
 /* How many digits, and then those, in base 64: a longer number sorts after a shorter one. */
@@ -62,16 +57,31 @@ static char *put_sortable(char *to, uint64_t number) {
     return to;
 }
 
-mr_bytes mr_call_position(mr_task *task) {
-    mr_context *context = mr_context_of(task);
+static mr_bytes position_of(mr_context *context, uint64_t offset) {
     if (!(context->app->flags & MR_USES_POSITION) || !*context->input.path) {
-        mr_fail(task, "mr_position is for the map of an app that has the flag MR_USES_POSITION");
+        mr_fail(&context->task,
+                "mr_position is for the map of an app that has the flag MR_USES_POSITION");
         return mr_str("");
     }
     const mr_input_file *file = context->input.reader->input;
     char *end = put_sortable(context->position, file->index);
-    end = put_sortable(end, file->base_offset + context->progress->offset);
+    end = put_sortable(end, file->base_offset + offset);
     return mr_bytes_between(context->position, end);
+}
+
+mr_bytes mr_call_position(mr_task *task) {
+    mr_context *context = mr_context_of(task);
+    if (context->input.is_in_batch) mr_fail(task, "in map_rows, call mr_row_position");
+    return position_of(context, context->progress->offset);
+}
+
+mr_bytes mr_call_row_position(mr_task *task, size_t row) {
+    mr_context *context = mr_context_of(task);
+    const mr_row_cutter *cutter = &context->input.cutter;
+    if (context->input.is_in_batch && row < cutter->rows.count)
+        return position_of(context, cutter->offsets[row]);
+    mr_fail(task, "mr_row_position is for a row of the batch that map_rows was given");
+    return mr_str("");
 }
 
 int mr_call_fields(mr_task *task, mr_bytes record, const char *const *names, mr_bytes *fields,

@@ -10,6 +10,8 @@ int mr_call_choice_param(mr_task *task, const char *name, const char *choices, i
 int mr_call_field_param(mr_task *task, const char *name, const char **field);
 /* Gives bytes that sort as the current record's place in the input does. */
 mr_bytes mr_call_position(mr_task *task);
+/* Gives the same for a row of the current batch. */
+mr_bytes mr_call_row_position(mr_task *task, size_t row);
 /* Finds several fields of a record. */
 int mr_call_fields(mr_task *task, mr_bytes record, const char *const *names, mr_bytes *fields,
                    size_t count);

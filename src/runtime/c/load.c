@@ -48,7 +48,8 @@ static mr_status check_unchanged(const mr_job *job, mr_error *err) {
 
 static const char *find_mistake(const mr_app *app) {
     bool groups = app->group_fields || app->sort_by;
-    if (!app->map) return "has no .map";
+    if (!app->map && !app->map_rows) return "has no .map";
+    if (app->map && app->map_rows) return "has both a .map and a .map_rows";
     if ((unsigned)app->input > MR_INPUT_RAW_LINES) return "has an unknown .input";
     if ((unsigned)app->fold > MR_FOLD_MAX) return "has an unknown .fold";
     if (app->flags >= 2 * MR_READS_TABLES) return "has unknown .flags";

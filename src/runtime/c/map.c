@@ -12,6 +12,19 @@ MR_HOT_INLINE mr_status call_map(mr_context *context, mr_bytes record) {
     return mr_context_check(context, context->app->map(&context->task, record));
 }
 
+static mr_status call_map_rows(mr_context *context) {
+    context->input.is_in_batch = true;
+    const int returned = context->app->map_rows(&context->task, &context->input.cutter.rows);
+    context->input.is_in_batch = false;
+    return mr_context_check(context, returned);
+}
+
+static mr_status skip(mr_context *context, mr_bytes record, const char *reason) {
+    mr_account_skip(context->account, context->input.reader, record, reason);
+    context->err->code = MR_OK;
+    return MR_OK;
+}
+
 /* Whether map has just failed in a way that left no trace, so that the task can simply go on.
  * An app with a teardown may keep traces of its own. */
 static bool failed_cleanly(const mr_context *context, uint64_t effects_before) {
@@ -29,17 +42,16 @@ static mr_status map_or_skip(mr_context *context, mr_bytes record) {
         uint64_t effects = context->emitted + context->side_effects;
         for (int tries = 0; tries < 2; tries++) {
             context->err->code = MR_OK;
-            if (call_map(context, record) == MR_OK || !failed_cleanly(context, effects) ||
-                !mr_skips_has_room(skips))
+            const mr_status status =
+                context->app->map ? call_map(context, record) : call_map_rows(context);
+            if (status == MR_OK || !failed_cleanly(context, effects) || !mr_skips_has_room(skips))
                 return context->err->code;
         }
         reason = context->err->message;
     }
     if (context->input.gets_chunks && record.size > 0 && record.data[record.size - 1] == '\n')
         record.size--;
-    mr_account_skip(context->account, context->input.reader, record, reason);
-    context->err->code = MR_OK;
-    return MR_OK;
+    return skip(context, record, reason);
 }
 
 MR_HOT_INLINE mr_status map_record(mr_context *context, mr_bytes record, uint64_t offset) {
@@ -80,6 +92,36 @@ static mr_status map_records(mr_context *context, mr_chunk chunk) {
     return MR_OK;
 }
 
+/* The app has not seen a record that cannot be cut, so that can be skipped at once. */
+static mr_status skip_uncut(mr_context *context, mr_bytes record) {
+    mr_skips *skips = &context->account->skips;
+    if (!mr_skips_find(skips, context->progress) && !mr_skips_has_room(skips))
+        return context->err->code;
+    return skip(context, record, context->err->message);
+}
+
+static mr_status map_batches(mr_context *context, mr_chunk chunk) {
+    mr_account *account = context->account;
+    mr_row_cutter *cutter = &context->input.cutter;
+    const bool one_by_one = (account->assignment && account->assignment->line_by_line) ||
+                            account->skips.known_count > 0;
+    MR_TRY(mr_row_cutter_start(cutter, chunk, context->err));
+    for (;;) {
+        const mr_status cut =
+            mr_row_cutter_next(cutter, one_by_one ? 1 : MR_MAX_ROWS, context->err);
+        account->records_in += cutter->rows.count + cutter->left_out;
+        if (cutter->rows.count == 0) return MR_OK;
+        context->progress->offset = *cutter->offsets;
+        context->progress->in_chunk = cutter->rows.count > 1;
+        if (cut != MR_OK)
+            MR_TRY(skip_uncut(context, *cutter->records));
+        else if (context->may_skip)
+            MR_TRY(map_or_skip(context, *cutter->records));
+        else
+            MR_TRY(call_map_rows(context));
+    }
+}
+
 /* An app that asks for chunks gets an earlier step's records so too, wherever each is a line. */
 static bool is_lines_for_app(const mr_app_input *input, const mr_chunk *chunk) {
     if (input->reader->kind->is_lines) return !input->format.cr_ends_line;
@@ -91,6 +133,7 @@ static bool is_lines_for_app(const mr_app_input *input, const mr_chunk *chunk) {
 static mr_status map_chunk(mr_context *context, mr_chunk chunk) {
     mr_app_input *input = &context->input;
     mr_account *account = context->account;
+    if (context->app->map_rows) return map_batches(context, chunk);
     if (input->reader->kind->is_per_file) {
         account->records_in++;
         return map_record(context, chunk.bytes, 0);
@@ -116,7 +159,10 @@ mr_status mr_app_map(mr_context *context, mr_chunk chunk) {
     }
     context->progress->callback = MR_IN_MAP;
     context->progress->in_chunk = false;
-    MR_TRY(map_chunk(context, chunk));
+    mr_json_expect(&context->input.fields.json, chunk.bytes);
+    const mr_status status = map_chunk(context, chunk);
+    mr_json_expect(&context->input.fields.json, MR_NO_VALUE);
+    MR_TRY(status);
     context->progress->callback = MR_IN_ENGINE;
     context->input.path = "";
     if (table) table->padded_input = MR_NO_VALUE;

@@ -1,0 +1,12 @@
+/* What to say when a name or a record does not fit a file. */
+#pragma once
+
+#include "format/fields.h"
+
+/* Adds the option that fits a row with another separator in it, if it has one. */
+void mr_suggest_separator(const mr_field_finder *finder, mr_bytes row, mr_error *err);
+/* Refuses a name that is neither a title nor a column's number. `record` may be no value. */
+mr_status mr_refuse_name(mr_field_finder *finder, const char *name, mr_bytes record, mr_error *err);
+/* Refuses a row for the number of its fields. */
+mr_status mr_refuse_width(const mr_field_finder *finder, mr_bytes row, size_t expected,
+                          mr_error *err);

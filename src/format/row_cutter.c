@@ -1,0 +1,315 @@
+/* Any record can be cut by the finder, one at a time. Where the format can mark many rows at once,
+ * the usual row's cells are read straight off the marks instead: one that is neither blank nor of
+ * the wrong width. */
+#include "format/row_cutter.h"
+
+#include "base/text.h"
+#include "format/cell_key.h"
+#include "format/implementations.h"
+
+enum { ROOM_SIZE = 256 * MR_KIB };
+_Static_assert(MR_CELL_PADDING <= MR_CHUNK_PADDING, "cells lie in chunks");
+
+static mr_column_room *add_column(mr_row_cutter *cutter) {
+    mr_column_room *room = MR_NEW(mr_column_room);
+    MR_PUSH(cutter->columns, cutter->column_count, (mr_column){room->texts, room->kinds});
+    return room;
+}
+
+size_t mr_row_cutter_add_field(mr_row_cutter *cutter, const char *name, int flags) {
+    if (flags & MR_SKIP_BLANK_LINES) cutter->skips_blank_lines = true;
+    size_t count = cutter->names.count;
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(cutter->names.items[i], name) != 0) continue;
+        cutter->fields[i].flags |= flags;
+        return cutter->fields[i].column;
+    }
+    const size_t column = cutter->column_count;
+    MR_PUSH(cutter->fields, count, (mr_used_field){column, flags, add_column(cutter)});
+    MR_PUSH(cutter->names.items, cutter->names.count, mr_strdup(name));
+    return column;
+}
+
+void mr_row_cutter_add_key(mr_row_cutter *cutter, const char *const *names, size_t count, int flags,
+                           mr_key *out) {
+    assert(count > 0);
+    mr_used_key key = {.is_typed = flags & MR_TYPED_KEY};
+    for (size_t i = 0; i < count; i++)
+        MR_PUSH(key.parts, key.part_count, mr_row_cutter_add_field(cutter, names[i], flags));
+    *out = (mr_key){
+        .count = count, .names = names, .columns = key.parts, .column = cutter->column_count};
+    key.column = out->column;
+    key.room = add_column(cutter);
+    MR_PUSH(cutter->keys, cutter->key_count, key);
+}
+
+const char *mr_row_cutter_name(const mr_row_cutter *cutter, size_t column) {
+    for (size_t i = 0; i < cutter->names.count; i++)
+        if (cutter->fields[i].column == column) return cutter->names.items[i];
+    return "";
+}
+
+mr_status mr_row_cutter_start(mr_row_cutter *cutter, mr_chunk chunk, mr_error *err) {
+    mr_field_finder *finder = &cutter->finder;
+    if (!cutter->marks) {
+        cutter->marks = MR_NEW(mr_row_marks);
+        cutter->records = mr_alloc(MR_MAX_ROWS, sizeof *cutter->records);
+        cutter->offsets = mr_alloc(MR_MAX_ROWS, sizeof *cutter->offsets);
+        cutter->cells = mr_alloc(cutter->names.count + 1, sizeof *cutter->cells);
+        cutter->rows = (mr_rows){.records = cutter->records, .columns = cutter->columns};
+        mr_buffer_reserve(&finder->room, ROOM_SIZE);
+    }
+    cutter->chunk = chunk;
+    mr_json_expect(&finder->json, chunk.bytes);
+    if (finder->count > 0) return MR_OK;
+    mr_chunk example = {0};
+    if (cutter->names.count > 0) mr_chunk_take(&chunk, finder->format, &cutter->cleaned, &example);
+    return mr_resolve_fields(finder, (const char *const *)cutter->names.items, cutter->names.count,
+                             example.bytes, err);
+}
+
+/* The room must not move while cells point into it, so it grows only for a batch's first row. */
+static bool make_room(mr_row_cutter *cutter, size_t text_size) {
+    mr_buffer *room = &cutter->finder.room;
+    const size_t size = (cutter->names.count + 1) * text_size + MR_CELL_PADDING;
+    if (size <= room->capacity - room->size) return true;
+    if (cutter->rows.count > 0) return false;
+    mr_buffer_reserve(room, size);
+    return true;
+}
+
+/* Raw lines keep the CR of a CRLF, which is no part of a cell. */
+static bool keeps_cr(const mr_format_spec *format) {
+    return mr_format_is_lines(format) && !mr_format_of(format)->drops_cr;
+}
+
+static mr_status store_cells(mr_row_cutter *cutter, mr_bytes record, mr_error *err) {
+    mr_field_finder *finder = &cutter->finder;
+    if (cutter->names.count == 0) return MR_OK;
+    if (keeps_cr(finder->format)) record = mr_without_cr(record);
+    MR_TRY(mr_cut_fields(finder, record, cutter->cells, err));
+    const int requiring = finder->in_json ? MR_REQUIRED : MR_REQUIRED | MR_REQUIRED_IN_ROWS;
+    for (size_t i = 0; i < cutter->names.count; i++) {
+        const mr_used_field *field = &cutter->fields[i];
+        const mr_cell cell = cutter->cells[i];
+        if (cell.kind == MR_CELL_ABSENT && field->flags & requiring &&
+            !mr_holds_only(record, " \t"))
+            return mr_refuse_absent(finder, record, cutter->names.items[i], err);
+        field->room->texts[cutter->rows.count] = cell.text;
+        field->room->kinds[cutter->rows.count] = (uint8_t)cell.kind;
+    }
+    return MR_OK;
+}
+
+/* Returns false if the record must wait for the next batch. A bad one is added only if it is the
+ * first, and sets *status. */
+static bool add_record(mr_row_cutter *cutter, mr_bytes record, uint64_t offset, mr_status *status,
+                       mr_error *err) {
+    if (cutter->skips_blank_lines && mr_holds_only(record, " \t\r")) {
+        cutter->left_out++;
+        return true;
+    }
+    if (!make_room(cutter, record.size)) return false;
+    if (record.data == cutter->cleaned.data) {
+        mr_buffer *room = &cutter->finder.room;
+        mr_buffer_append(room, record);
+        record.data = room->data + room->size - record.size;
+    }
+    const size_t row = cutter->rows.count;
+    mr_error ignored;
+    if (row == 0)
+        *status = store_cells(cutter, record, err);
+    else if (store_cells(cutter, record, &ignored) != MR_OK)
+        return false;
+    cutter->records[row] = record;
+    cutter->offsets[row] = offset;
+    cutter->rows.count++;
+    return true;
+}
+
+static mr_status cut_records(mr_row_cutter *cutter, size_t most, mr_error *err) {
+    mr_status status = MR_OK;
+    while (cutter->rows.count < most && status == MR_OK) {
+        const mr_chunk before = cutter->chunk;
+        mr_chunk record;
+        if (!mr_chunk_take(&cutter->chunk, cutter->finder.format, &cutter->cleaned, &record)) {
+            cutter->chunk.bytes.size = cutter->chunk.sizes.count = 0;
+            break;
+        }
+        if (add_record(cutter, record.bytes, record.offset, &status, err)) continue;
+        cutter->chunk = before;
+        break;
+    }
+    return status;
+}
+
+MR_HOT_INLINE bool is_bare(mr_bytes field) {
+    return *field.data != '"' && *field.data != ' ' &&
+           field.data[field.size - (field.size > 0)] != ' ';
+}
+
+/* A row of nothing but these is no record in some formats. */
+MR_HOT_INLINE bool may_be_filler(char byte, char separator) {
+    return (unsigned char)byte <= ' ' || byte == separator;
+}
+
+/* Lists the marked rows from `row` on, as far as they are usual, and the first field of each in
+ * `firsts`. Returns the row at which it stopped. */
+MR_HOT_INLINE size_t list_usual_rows(mr_row_cutter *cutter, size_t row, uint32_t *firsts,
+                                     size_t *count, const bool is_csv) {
+    const mr_field_finder *finder = &cutter->finder;
+    const mr_row_marks *marks = cutter->marks;
+    const char *text = cutter->chunk.bytes.data, separator = finder->syntax.separator;
+    const size_t least = finder->needed, rows = marks->rows;
+    const size_t most = finder->header_width > 0 ? finder->header_width : SIZE_MAX;
+    const uint64_t offset = cutter->chunk.offset;
+    const bool drops_cr = !keeps_cr(finder->format);
+    mr_bytes *records = cutter->records + cutter->rows.count;
+    uint64_t *offsets = cutter->offsets + cutter->rows.count;
+    size_t listed = 0;
+    for (; row < rows; row++) {
+        const uint32_t first = marks->firsts[row], width = marks->firsts[row + 1] - first;
+        const uint32_t start = marks->starts[first], end = marks->starts[first + width] - 1;
+        if (MR_UNLIKELY(may_be_filler(text[start], separator))) {
+            if (is_csv && start == end) continue; /* Most often, between a CR and its LF. */
+            if (start == end || may_be_filler(text[end - 1], separator)) break;
+        }
+        if (MR_UNLIKELY(width < least || width > most)) break;
+        const mr_bytes record = {text + start, end - start};
+        records[listed] = !is_csv && drops_cr ? mr_without_cr(record) : record;
+        offsets[listed] = offset + start;
+        firsts[listed++] = first;
+    }
+    *count = listed;
+    return row;
+}
+
+/* Fills in one field of the listed rows. */
+MR_HOT_INLINE void fill_column(mr_row_cutter *cutter, size_t field, const uint32_t *firsts,
+                               size_t count, const bool is_csv) {
+    mr_field_finder *finder = &cutter->finder;
+    const uint32_t *starts = cutter->marks->starts + finder->columns[field];
+    const char *text = cutter->chunk.bytes.data;
+    mr_bytes *texts = cutter->fields[field].room->texts + cutter->rows.count;
+    uint8_t *kinds = cutter->fields[field].room->kinds + cutter->rows.count;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t start = starts[firsts[i]], end = starts[firsts[i] + 1] - 1;
+        mr_bytes cell = {text + start, end - start};
+        if (is_csv && !is_bare(cell)) cell = mr_field_value(cell, finder->syntax, &finder->room);
+        if (!is_csv && text[end] == '\n') cell = mr_without_cr(cell);
+        texts[i] = cell;
+        kinds[i] = (uint8_t)mr_text_cell(cell).kind;
+    }
+    for (size_t i = 0; i < count && finder->format->n_nulls > 0; i++)
+        if (mr_is_null_text(finder->format, texts[i])) kinds[i] = MR_CELL_EMPTY;
+}
+
+MR_HOT_INLINE size_t cut_usual_rows(mr_row_cutter *cutter, size_t row, const bool is_csv) {
+    uint32_t firsts[MR_MAX_ROWS];
+    size_t count;
+    row = list_usual_rows(cutter, row, firsts, &count, is_csv);
+    for (size_t field = 0; field < cutter->names.count; field++)
+        fill_column(cutter, field, firsts, count, is_csv);
+    cutter->rows.count += count;
+    return row;
+}
+
+static size_t row_start(const mr_row_marks *marks, size_t row) {
+    return marks->starts[marks->firsts[row]];
+}
+
+static mr_status cut_marked_rows(mr_row_cutter *cutter, mr_error *err) {
+    const mr_row_marks *marks = cutter->marks;
+    const mr_format_spec *format = cutter->finder.format;
+    mr_chunk *chunk = &cutter->chunk;
+    mr_status status = MR_OK;
+    size_t row = 0;
+    make_room(cutter, row_start(marks, marks->rows));
+    while (status == MR_OK) {
+        row = cutter->finder.syntax.quotes ? cut_usual_rows(cutter, row, true)
+                                           : cut_usual_rows(cutter, row, false);
+        if (row == marks->rows) break;
+        const size_t start = row_start(marks, row);
+        const mr_bytes whole = {chunk->bytes.data + start, row_start(marks, row + 1) - start};
+        const mr_bytes record = mr_format_of(format)->trim(format, whole);
+        if (record.data && !add_record(cutter, record, chunk->offset + start, &status, err)) break;
+        row++;
+    }
+    chunk->bytes = mr_bytes_after(chunk->bytes, row_start(marks, row));
+    chunk->offset += row_start(marks, row);
+    return status;
+}
+
+static bool can_mark(const mr_field_finder *finder) {
+    const mr_format_spec *format = finder->format;
+    return mr_format_of(format)->can_be_marked && !finder->in_json && !format->blanks &&
+           (finder->syntax.quotes || !format->cr_ends_line);
+}
+
+static mr_status cut(mr_row_cutter *cutter, size_t most, mr_error *err) {
+    if (!can_mark(&cutter->finder)) return cut_records(cutter, most, err);
+    mr_mark_rows(cutter->chunk.bytes, cutter->finder.syntax, most, cutter->marks);
+    return cutter->marks->rows > 0 ? cut_marked_rows(cutter, err) : cut_records(cutter, 1, err);
+}
+
+static bool is_own_key(mr_column field, size_t count, bool is_typed) {
+    bool is_plain = true;
+    for (size_t row = 0; row < count; row++)
+        is_plain &=
+            mr_key_text_is_plain(field.texts[row]) & !mr_key_marks_kind(field.kinds[row], is_typed);
+    return is_plain;
+}
+
+static mr_column make_keys(const mr_column *columns, size_t count, mr_used_key *key) {
+    if (key->part_count == 1 && is_own_key(columns[*key->parts], count, key->is_typed))
+        return columns[*key->parts];
+    mr_column_room *room = key->room;
+    key->made.size = 0;
+    for (size_t row = 0; row < count; row++) {
+        const size_t start = key->made.size;
+        uint8_t kind = MR_CELL_TEXT;
+        for (size_t i = 0; i < key->part_count; i++) {
+            const mr_column part = columns[key->parts[i]];
+            const mr_cell cell = {part.texts[row], part.kinds[row]};
+            mr_key_append_cell(&key->made, cell, i == 0, key->is_typed);
+            kind = MR_MAX(kind, part.kinds[row]);
+        }
+        room->texts[row].size = key->made.size - start;
+        room->kinds[row] = kind;
+    }
+    const char *next = key->made.data; /* Only now has it stopped moving. */
+    for (size_t row = 0; row < count; next += room->texts[row++].size) room->texts[row].data = next;
+    return (mr_column){room->texts, room->kinds};
+}
+
+/* Framed records may take no bytes. */
+static bool has_records(const mr_chunk *chunk) {
+    return chunk->bytes.size > 0 || chunk->sizes.count > 0;
+}
+
+mr_status mr_row_cutter_next(mr_row_cutter *cutter, size_t most, mr_error *err) {
+    cutter->rows.count = cutter->left_out = cutter->finder.room.size = 0;
+    while (cutter->rows.count == 0 && has_records(&cutter->chunk)) MR_TRY(cut(cutter, most, err));
+    for (mr_used_key *key = cutter->keys; key < cutter->keys + cutter->key_count; key++)
+        cutter->columns[key->column] = make_keys(cutter->columns, cutter->rows.count, key);
+    return MR_OK;
+}
+
+void mr_row_cutter_free(mr_row_cutter *cutter) {
+    for (size_t i = 0; i < cutter->names.count; i++) free(cutter->fields[i].room);
+    for (size_t i = 0; i < cutter->key_count; i++) {
+        free(cutter->keys[i].parts);
+        free(cutter->keys[i].room);
+        mr_buffer_free(&cutter->keys[i].made);
+    }
+    mr_strings_free(cutter->names.items, cutter->names.count);
+    free(cutter->fields);
+    free(cutter->keys);
+    free(cutter->columns);
+    free(cutter->records);
+    free(cutter->offsets);
+    free(cutter->marks);
+    free(cutter->cells);
+    mr_buffer_free(&cutter->cleaned);
+    mr_field_finder_free(&cutter->finder);
+}
