@@ -13,6 +13,7 @@ static mr_status write_content(const mr_input_file *input, const mr_unpack_rules
                                mr_file *copy, mr_error *err) {
     mr_reader reader = {*rules->format, rules->decoder_memory, .in_pieces = true, rules->folder};
     reader.format.framing = MR__FRAMING__FILES;
+    reader.format.framing_is_default = false;
     mr_status status = mr_reader_open(&reader, input, 0, 0, err);
     mr_chunk chunk;
     while (status == MR_OK && (status = mr_reader_next(&reader, &chunk, err)) == MR_OK &&
