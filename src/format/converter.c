@@ -76,6 +76,7 @@ void mr_converter_start(mr_converter *converter, const mr_shape *from, const mr_
         .from_titles = mr_shape_titles(from),
         .from_width = from->n_titles,
         .to = {mr_shape_format(to), mr_shape_titles(to), to->n_titles},
+        .knows_names = from->n_titles > 0,
         .sources = columns_stay(from, to) ? NULL : match_columns(from, to),
         .moved = mr_alloc(to->n_titles, sizeof(mr_cell)),
     };
@@ -95,6 +96,14 @@ static mr_status move_columns(mr_converter *self, mr_bytes record, mr_error *err
     return MR_OK;
 }
 
+/* *column starts as a guess. */
+static bool find_column(const mr_converter *self, mr_bytes name, size_t *column) {
+    const mr_row_style *to = &self->to;
+    if (*column < to->title_count && mr_bytes_equal(to->titles[*column], name)) return true;
+    if (mr_match_title(to->titles, to->title_count, name, column) == 0) return false;
+    return !self->knows_names || mr_bytes_equal(to->titles[*column], name);
+}
+
 static mr_status place_members(mr_converter *self, mr_bytes record, mr_error *err) {
     const mr_row_cells *row = &self->row;
     const size_t width = self->to.title_count;
@@ -103,8 +112,7 @@ static mr_status place_members(mr_converter *self, mr_bytes record, mr_error *er
                             mr_quote(record).text);
     for (size_t i = 0; i < width; i++) self->moved[i] = ABSENT;
     for (size_t i = 0, column = 0; i < row->count; i++, column++) {
-        if ((column >= width || !mr_bytes_equal(self->to.titles[column], row->names[i])) &&
-            mr_match_title(self->to.titles, width, row->names[i], &column) == 0)
+        if (!find_column(self, row->names[i], &column))
             return mr_error_set(err, MR_BAD_INPUT,
                                 "the table has no column for the field %s of %s\n"
                                 "  choose the columns first, with select -p fields=...",

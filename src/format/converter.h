@@ -10,6 +10,7 @@ typedef struct {
     mr_bytes *from_titles;
     size_t from_width; /* How many of those there are. */
     mr_row_style to;   /* It owns its array of titles. */
+    bool knows_names;  /* `to` was made from this JSON's own names, so they match exactly. */
     size_t *sources;   /* If the columns move, where each of `to` comes from. */
 
     mr_row_cells row;

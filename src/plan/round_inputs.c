@@ -64,6 +64,9 @@ uint64_t mr_round_identity(const mr_steps *steps, mr_round_id id, uint64_t files
     const bool passes_titles = code->app->passes_rows || code->app->map_prints_text;
     if ((code->format.header && passes_titles) || job.mapper_rule)
         digest = mr_hash_number(digest, job.mapper_rule);
+    /* An app's first stage finds the names in JSON that its last will need as titles. */
+    const Mr__Framing output_format = steps->site->settings->output_format;
+    if (code->app->has_next && output_format) digest = mr_hash_number(digest, output_format);
     mr_step_inputs inputs = mr_round_inputs(step, id);
     for (size_t i = 0; i < inputs.count; i++) {
         const mr_step_input *input = &inputs.items[i];
