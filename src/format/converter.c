@@ -76,6 +76,7 @@ void mr_converter_start(mr_converter *converter, const mr_shape *from, const mr_
         .from_titles = mr_shape_titles(from),
         .from_width = from->n_titles,
         .to = {mr_shape_format(to), mr_shape_titles(to), to->n_titles},
+        .finder = {.format = mr_shape_format(from), .path = "", .header = mr_str("")},
         .knows_names = from->n_titles > 0,
         .sources = columns_stay(from, to) ? NULL : match_columns(from, to),
         .moved = mr_alloc(to->n_titles, sizeof(mr_cell)),
@@ -85,7 +86,7 @@ void mr_converter_start(mr_converter *converter, const mr_shape *from, const mr_
 static const mr_cell ABSENT = {{"", 0}, MR_CELL_ABSENT};
 
 static mr_status move_columns(mr_converter *self, mr_bytes record, mr_error *err) {
-    const mr_row_cells *row = &self->row;
+    const mr_cell_list *row = &self->row;
     for (size_t i = self->from_width; i < row->count; i++)
         if (row->cells[i].text.size > 0)
             return mr_error_set(err, MR_APP_FAILED,
@@ -105,18 +106,18 @@ static bool find_column(const mr_converter *self, mr_bytes name, size_t *column)
 }
 
 static mr_status place_members(mr_converter *self, mr_bytes record, mr_error *err) {
-    const mr_row_cells *row = &self->row;
+    const mr_cell_list *row = &self->row;
     const size_t width = self->to.title_count;
-    if (!row->names && row->count > 0)
+    if (!mr_bytes_start_with(mr_trimmed(record), mr_str("{")))
         return mr_error_set(err, MR_BAD_INPUT, "%s is no JSON object, so it makes no row",
                             mr_quote(record).text);
     for (size_t i = 0; i < width; i++) self->moved[i] = ABSENT;
     for (size_t i = 0, column = 0; i < row->count; i++, column++) {
-        if (!find_column(self, row->names[i], &column))
+        if (!find_column(self, row->titles[i], &column))
             return mr_error_set(err, MR_BAD_INPUT,
                                 "the table has no column for the field %s of %s\n"
                                 "  choose the columns first, with select -p fields=...",
-                                mr_quote(row->names[i]).text, mr_quote(record).text);
+                                mr_quote(row->titles[i]).text, mr_quote(record).text);
         if (self->moved[column].kind != MR_CELL_ABSENT)
             return mr_error_set(err, MR_BAD_INPUT, "two fields of %s belong in the column %s",
                                 mr_quote(record).text, mr_quote(self->to.titles[column]).text);
@@ -128,12 +129,12 @@ static mr_status place_members(mr_converter *self, mr_bytes record, mr_error *er
 static mr_status write_record(mr_converter *self, mr_bytes record, mr_error *err) {
     const bool from_json = mr_format_holds_json(self->from);
     const bool to_json = mr_format_holds_json(self->to.format);
-    const mr_row_cells *row = &self->row;
+    const mr_cell_list *row = &self->row;
     if (from_json && to_json) {
         mr_write_json_on_one_line(record, &self->text);
         return MR_OK;
     }
-    MR_TRY(mr_row_cells_cut(&self->row, self->from, mr_without_cr(record), err));
+    MR_TRY(mr_list_cells(&self->finder, mr_without_cr(record), from_json, &self->row, err));
     if (from_json || self->sources) {
         MR_TRY(from_json ? place_members(self, record, err) : move_columns(self, record, err));
         return mr_write_row(&self->to, self->moved, self->to.title_count, &self->text, err);
@@ -155,7 +156,8 @@ void mr_converter_free(mr_converter *converter) {
     free((void *)converter->to.titles);
     free(converter->sources);
     free(converter->moved);
-    mr_row_cells_free(&converter->row);
+    mr_field_finder_free(&converter->finder);
+    mr_cell_list_free(&converter->row);
     mr_buffer_free(&converter->text);
     *converter = (mr_converter){0};
 }

@@ -2,7 +2,7 @@
  * Call order: start, convert (any number), free. */
 #pragma once
 
-#include "format/row_cells.h"
+#include "format/fields.h"
 #include "format/shape.h"
 
 typedef struct {
@@ -13,7 +13,8 @@ typedef struct {
     bool knows_names;  /* `to` was made from this JSON's own names, so they match exactly. */
     size_t *sources;   /* If the columns move, where each of `to` comes from. */
 
-    mr_row_cells row;
+    mr_field_finder finder;
+    mr_cell_list row; /* The last record's cells. */
     mr_cell *moved; /* One for each title of `to`. */
     mr_buffer text;
 } mr_converter;

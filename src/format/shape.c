@@ -1,8 +1,7 @@
 #include "format/shape.h"
 
 #include "base/memory.h"
-#include "base/text.h"
-#include "format/row_cells.h"
+#include "format/fields.h"
 #include "format/row_writers.h"
 
 #include <stdlib.h>
@@ -54,24 +53,25 @@ static bool has_title(const mr_shape *shape, mr_bytes title) {
 /* A record that cannot be cut is passed over: its task will report it. */
 static void survey(mr_shape *shape, const mr_format_spec *format, mr_chunk records) {
     const bool is_json = mr_format_holds_json(format);
-    mr_row_cells row = {0};
+    mr_field_finder finder = {.format = format, .path = "", .header = mr_shape_title_row(shape)};
+    mr_cell_list row = {0};
     mr_buffer room = {0};
     mr_error ignored;
     if (shape->title_row.len > 0) {
-        const mr_bytes titles = mr_without_cr(mr_without_bom(mr_shape_title_row(shape)));
-        if (mr_row_cells_cut(&row, format, titles, &ignored) == MR_OK)
-            for (size_t i = 0; i < row.count; i++) add_title(shape, row.cells[i].text);
+        const mr_cell_list *header = mr_header_titles(&finder);
+        for (size_t i = 0; i < header->count; i++) add_title(shape, header->titles[i]);
         records = (mr_chunk){0};
     }
     for (mr_chunk record; shape->width == 0 && mr_chunk_take(&records, format, &room, &record);) {
         if (record.bytes.size == 0 ||
-            mr_row_cells_cut(&row, format, record.bytes, &ignored) != MR_OK)
+            mr_list_cells(&finder, record.bytes, is_json, &row, &ignored) != MR_OK)
             continue;
         if (!is_json) shape->width = (uint32_t)row.count;
-        for (size_t i = 0; row.names && i < row.count && shape->n_titles < MAX_JSON_NAMES; i++)
-            if (!has_title(shape, row.names[i])) add_title(shape, row.names[i]);
+        for (size_t i = 0; is_json && i < row.count && shape->n_titles < MAX_JSON_NAMES; i++)
+            if (row.titles[i].data && !has_title(shape, row.titles[i])) add_title(shape, row.titles[i]);
     }
-    mr_row_cells_free(&row);
+    mr_field_finder_free(&finder);
+    mr_cell_list_free(&row);
     mr_buffer_free(&room);
 }
 

@@ -1,11 +1,8 @@
 #include "output/result_format.h"
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "format/csv.h"
 #include "format/row_writers.h"
-
-#include <stdlib.h>
 
 void mr_result_format_start(mr_result_format *format, const mr_job *job) {
     static const mr_shape lines = MR__SHAPE__INIT;
@@ -38,20 +35,12 @@ static bool is_printed_number(mr_bytes text) {
     return at == text.size;
 }
 
-static void add_cell(mr_result_format *self, mr_bytes text, mr_cell_kind kind) {
-    if (self->count == self->capacity) {
-        self->capacity = 2 * self->capacity + 2;
-        self->cells = mr_resize(self->cells, self->capacity, sizeof *self->cells);
-    }
-    self->cells[self->count++] = (mr_cell){text, kind};
-}
-
 /* A built-in quotes a field of its key just if that holds a tab or a line end. */
 static mr_bytes take_cell(mr_result_format *self, mr_bytes *text) {
     if (self->job->prints_totals && mr_bytes_start_with(*text, mr_str("\""))) {
         mr_bytes rest = *text,
                  cell = mr_take_field(&rest, (mr_row_syntax){.separator = '\t', .quotes = true},
-                                      &self->room);
+                                      &self->cells.room);
         const char *end = rest.data ? rest.data - 1 : text->data + text->size;
         if (end[-1] == '"' &&
             (memchr(cell.data, '\t', cell.size) || memchr(cell.data, '\n', cell.size) ||
@@ -67,24 +56,22 @@ static mr_bytes take_cell(mr_result_format *self, mr_bytes *text) {
 }
 
 static void cut_line(mr_result_format *self, mr_bytes line, size_t key_size) {
-    self->count = self->room.size = 0;
-    mr_buffer_reserve(&self->room, line.size);
+    mr_cell_list_start(&self->cells, line.size);
     for (mr_bytes rest = line; rest.data;) {
         const bool is_in_value = rest.data > line.data + key_size;
         const mr_bytes cell = take_cell(self, &rest);
         const bool is_total = self->job->prints_totals && (is_in_value || !rest.data);
         mr_cell_kind kind = is_total && is_printed_number(cell) ? MR_CELL_NUMBER : MR_CELL_TEXT;
         if (is_total && cell.size == 0) kind = MR_CELL_NULL;
-        add_cell(self, cell, kind);
+        mr_cell_list_add(&self->cells, MR_NO_VALUE, (mr_cell){cell, kind});
     }
 }
 
 /* A command that prints JSON Lines needs no converting. */
 static bool is_json_object(mr_result_format *self, mr_bytes line) {
-    mr_row_cells *row = &self->converter.row;
     mr_error ignored;
     return mr_bytes_start_with(line, mr_str("{")) &&
-           mr_row_cells_cut(row, self->converter.to.format, line, &ignored) == MR_OK;
+           mr_list_cells(&self->converter.finder, line, true, &self->cells, &ignored) == MR_OK;
 }
 
 static mr_status convert_line(mr_result_format *self, mr_bytes line, size_t key_size, mr_bytes *out,
@@ -96,12 +83,13 @@ static mr_status convert_line(mr_result_format *self, mr_bytes line, size_t key_
     *out = line;
     if (mr_format_holds_json(style.format) && is_json_object(self, line)) return MR_OK;
     cut_line(self, line, key_size);
-    if (self->count == 1 || (self->count == 2 && !self->job->passes_lines)) {
-        style.titles = self->count == 1 ? line_title : pair_titles;
-        style.title_count = self->count;
+    const size_t count = self->cells.count;
+    if (count == 1 || (count == 2 && !self->job->passes_lines)) {
+        style.titles = count == 1 ? line_title : pair_titles;
+        style.title_count = count;
     }
     text->size = 0;
-    MR_TRY(mr_write_row(&style, self->cells, self->count, text, err));
+    MR_TRY(mr_write_row(&style, self->cells.cells, count, text, err));
     *out = mr_buffer_bytes(text);
     return MR_OK;
 }
@@ -126,7 +114,6 @@ mr_status mr_result_format_convert(mr_result_format *format, mr_bytes key, mr_by
 
 void mr_result_format_free(mr_result_format *format) {
     mr_converter_free(&format->converter);
-    free(format->cells);
+    mr_cell_list_free(&format->cells);
     mr_buffer_free(&format->line);
-    mr_buffer_free(&format->room);
 }

@@ -8,9 +8,8 @@
 typedef struct {
     const mr_job *job;
     mr_converter converter;
-    mr_cell *cells; /* Of a line or a pair. */
-    size_t count, capacity;
-    mr_buffer line, room;
+    mr_cell_list cells; /* Of a line or a pair. */
+    mr_buffer line;
 } mr_result_format;
 
 /* Borrows the job, which has a `result_shape`. */

@@ -138,6 +138,7 @@ static mr_shape *guess_table(mr_bytes printed, mr_bytes given) {
     mr_format_spec format = MR__FORMAT__INIT;
     format.framing = *separator == '\t' ? MR__FRAMING__TSV : MR__FRAMING__CSV;
     format.separator = mr_to_binary((mr_bytes){separator, 1});
+    format.header = true;
     return mr_shape_new(&format, printed, (mr_chunk){0});
 }
 

@@ -106,13 +106,30 @@ static mr_status check_named_outputs(const mr_steps *steps, mr_round_id id, mr_e
                                     err);
 }
 
+/* Whether a step names a title in an input that may turn out to have some. */
+static bool awaits_titles(const mr_steps *steps, const mr_step *step) {
+    const mr_format_spec *format = &step->stages[0]->format;
+    bool names_title = false;
+    for (size_t i = 0; i < format->n_named_titles; i++) {
+        const char *name = format->named_titles[i]->name;
+        names_title |= *name != '.' && name[strspn(name, "0123456789,")];
+    }
+    for (size_t i = 0; names_title && i < step->inputs.count; i++) {
+        const mr_step *writer = &steps->items[step->inputs.items[i].step];
+        if (step->inputs.items[i].argument) return true;
+        if (!writer->stages[writer->stage_count - 1]->app->prints_totals) return true;
+    }
+    return false;
+}
+
 /* The first round previews its real input soon enough. Any other is checked on none. */
 static mr_status check_fields(const mr_steps *steps, mr_round_id id, mr_error *err) {
-    if (id.step == 0 && id.app_stage == 0) return MR_OK;
-    if (!mr_round_description(steps, id)->app->wants_preview) return MR_OK;
+    const mr_description *code = mr_round_description(steps, id);
+    if (!code->app->wants_preview || (id.step == 0 && id.app_stage == 0) ||
+        awaits_titles(steps, &steps->items[id.step]))
+        return MR_OK;
     mr_job *preview;
-    MR_TRY(
-        mr_preview(steps->site, mr_round_description(steps, id), &(mr_inputs){0}, &preview, err));
+    MR_TRY(mr_preview(steps->site, code, &(mr_inputs){0}, &preview, err));
     mr_message_free(preview);
     return MR_OK;
 }
