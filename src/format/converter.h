@@ -15,7 +15,7 @@ typedef struct {
 
     mr_field_finder finder;
     mr_cell_list row; /* The last record's cells. */
-    mr_cell *moved; /* One for each title of `to`. */
+    mr_cell *moved;   /* One for each title of `to`. */
     mr_buffer text;
 } mr_converter;
 

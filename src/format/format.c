@@ -46,7 +46,8 @@ const mr_format *mr_text_format_of(const mr_format_spec *format) {
 }
 
 /* Lines are read as the reader's app likes them, and only cut as the shape says. */
-static mr_format_spec as_shaped(const mr_format_spec *format, const mr_input_file *file, const mr_shape *shape) {
+static mr_format_spec as_shaped(const mr_format_spec *format, const mr_input_file *file,
+                                const mr_shape *shape) {
     mr_format_spec own = *format;
     const mr_format_spec *kept = shape->format;
     own.header = shape->title_row.len > 0;
@@ -91,7 +92,8 @@ mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_inp
     const mr_shape *text = file->text_shape;
     if (file->shape) return as_framed(format, file);
     /* A blank shape says only that millrace wrote the file. */
-    const bool is_exact = text && (text->format || text->title_row.len > 0 || text->line_end.len > 0);
+    const bool is_exact =
+        text && (text->format || text->title_row.len > 0 || text->line_end.len > 0);
     if (is_exact && !mr_format_is_per_file(format)) return as_shaped(format, file, text);
     return mr_layout_by_name(format, file);
 }

@@ -68,7 +68,8 @@ static void survey(mr_shape *shape, const mr_format_spec *format, mr_chunk recor
             continue;
         if (!is_json) shape->width = (uint32_t)row.count;
         for (size_t i = 0; is_json && i < row.count && shape->n_titles < MAX_JSON_NAMES; i++)
-            if (row.titles[i].data && !has_title(shape, row.titles[i])) add_title(shape, row.titles[i]);
+            if (row.titles[i].data && !has_title(shape, row.titles[i]))
+                add_title(shape, row.titles[i]);
     }
     mr_field_finder_free(&finder);
     mr_cell_list_free(&row);

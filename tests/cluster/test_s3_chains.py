@@ -37,3 +37,14 @@ def test_an_app_with_stages_runs_again_where_its_result_was_deleted(millrace, bu
         assert bucket.contents("out") == {"_SUCCESS": b"", "part-00000": b"b\na\n"}
         bucket.remove("out/_SUCCESS")
         bucket.remove("out/part-00000")
+
+
+def test_a_result_keeps_its_shape(millrace, bucket):
+    table = bucket.put("in.csv", "shop;units\nb;1\na;2\nb;4\n")
+    out = bucket.url("out")
+    millrace.run("sort", table, "-p", "key=shop", "-r", 2, "-o", out)
+    assert millrace.run("sum", out, "-p", "key=1", "-p", "value=2").stdout == b"a\t2\nb\t5\n"
+    copy = 'tee "$MILLRACE_OUTPUT_copy"'
+    job = ["--map", copy, "--named-output", "copy", bucket.put("in", "a\nb\n"), "-r", 0]
+    millrace.run(*job, "-o", out, "--overwrite")
+    assert millrace.run("uniq", out).stdout == b"a\t1\nb\t1\n"

@@ -230,7 +230,8 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     /* An older plugin prints any titles itself. */
     info.passes_rows = app->flags & MR_KEEPS_FORMAT && app->abi >= FIRST_ABI_WITH_SHAPES;
     info.wants_preview |= self->sets_titles;
-    info.prints_totals = !info.passes_rows && !self->sets_titles && app->inputs == 0 && (info.is_builtin || (app->fold && !app->reduce));
+    info.prints_totals = !info.passes_rows && !self->sets_titles && app->inputs == 0 &&
+                         (info.is_builtin || (app->fold && !app->reduce));
     mr_strings outputs = mr_output_names_split(app->outputs);
     info.outputs = outputs.items;
     info.n_outputs = outputs.count;

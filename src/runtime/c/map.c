@@ -125,7 +125,7 @@ static mr_status map_batches(mr_context *context, mr_chunk chunk) {
 /* An app that asks for chunks gets an earlier step's records so too, wherever each is a line. */
 static bool is_lines_for_app(const mr_app_input *input, const mr_chunk *chunk) {
     if (input->reader->kind->is_lines) return !input->format.cr_ends_line;
-    return input->wants_chunks && mr_format_is_lines(&input->reader->format) &&
+    return input->wants_chunks && mr_text_format_of(&input->format)->is_lines &&
            mr_bytes_equal(mr_record_ending(&input->format), mr_str("\n")) &&
            mr_count_byte(chunk->bytes, '\n') == mr_chunk_count(&input->format, chunk);
 }
