@@ -1,71 +1,17 @@
 #include "format/layout.h"
 
 #include "base/log.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "format/chunk.h"
 #include "format/content.h"
-#include "format/csv.h"
+#include "format/head_row.h"
 #include "format/json_values.h"
+#include "format/naming.h"
 #include "format/sniff.h"
-#include "format/titles.h"
-
-#include <stdlib.h>
 
 enum { MAX_TITLE_ROWS = 10 };
 
 static const char USUAL_SEPARATORS[] = ";\t|,";
-
-/* Takes one field's name off the front of a key. After the last, key->data is NULL. */
-static mr_bytes take_name(mr_bytes *key) {
-    const char *comma = memchr(key->data, ',', key->size);
-    const mr_bytes name = comma ? mr_bytes_between(key->data, comma) : *key;
-    *key = comma ? mr_bytes_after(*key, name.size + 1) : MR_NO_VALUE;
-    return mr_trimmed(name);
-}
-
-/* The column that a name gives by number, from 1; else 0. */
-static size_t column_number(mr_bytes name) {
-    size_t number = 0;
-    for (size_t i = 0; i < name.size; i++) {
-        if (!isdigit((unsigned char)name.data[i]) || number > UINT32_MAX) return 0;
-        number = number * 10 + (size_t)(name.data[i] - '0');
-    }
-    return number;
-}
-
-/* How the job names the fields of one input. */
-typedef struct {
-    bool any, by_path;
-    bool by_title;     /* The input must have some title. */
-    bool may_by_title; /* It has titles if it has one of these. */
-    size_t highest_number;
-} naming;
-
-static naming survey_names(const mr_format_spec *format, const mr_input_file *file) {
-    const bool has_no_paths = format->header || !mr_format_is_lines(format);
-    naming names = {0};
-    for (size_t i = 0; i < format->n_named_titles; i++) {
-        const mr_named_title *title = format->named_titles[i];
-        if (title->input != file->input) continue;
-        names.any = true;
-        for (mr_bytes key = mr_str(title->name); key.data;) {
-            const mr_bytes name = take_name(&key);
-            const size_t number = column_number(name);
-            if (number > 0) {
-                if (!title->may_be_elsewhere)
-                    names.highest_number = MR_MAX(names.highest_number, number);
-            } else if (mr_bytes_start_with(name, mr_str(".")) && !has_no_paths) {
-                names.by_path |= !title->may_be_elsewhere;
-                break; /* A path may hold commas. */
-            } else {
-                names.may_by_title = true;
-                names.by_title |= !title->may_be_elsewhere;
-            }
-        }
-    }
-    return names;
-}
 
 static Mr__Framing framing_by_suffix(const char *path) {
     static const struct {
@@ -101,7 +47,7 @@ mr_format_spec mr_layout_by_name(const mr_format_spec *format, const mr_input_fi
             own.framing = MR__FRAMING__TSV;
         else if (named != MR__FRAMING__AS_APP)
             own.framing = named;
-        else if (survey_names(format, file).by_path)
+        else if (mr_naming_of(format, file).by_path)
             own.framing = MR__FRAMING__JSONL;
     }
     if (own.escape.len > 0 && own.framing == MR__FRAMING__TSV) allow_quotes(&own);
@@ -118,65 +64,7 @@ static bool is_table(const mr_format_spec *format) {
 
 bool mr_layout_needs_rows(const mr_format_spec *format, const mr_input_file *file) {
     if (format->framing == MR__FRAMING__JSON || is_table(format)) return true;
-    return mr_format_is_lines(format) && (format->header || survey_names(format, file).any);
-}
-
-/* One of the first rows, cut as some format would cut it. */
-typedef struct {
-    mr_bytes text;
-    mr_bytes *cells;
-    size_t count, filled;
-    bool is_quoted; /* Some cell is, though the format takes quotes for ordinary bytes. */
-    mr_buffer room;
-} row;
-
-/* Takes the next row that has anything in it off `head`. A row that is not well formed, as a title
- * need not be, is its first line. Returns false if there is none. */
-static bool take_row(const mr_format_spec *format, mr_bytes *head, row *out) {
-    const mr_format_spec lines = {.framing = MR__FRAMING__LINES, .cr_ends_line = true};
-    for (out->filled = 0; out->filled == 0 && head->size > 0;) {
-        size_t size = mr_record_extent(format, *head, true);
-        if (size == 0) size = mr_record_extent(&lines, *head, true);
-        out->text = (mr_bytes){head->data, size};
-        *head = mr_bytes_after(*head, size);
-        if (mr_starts_with_comment(format, out->text)) continue;
-        while (out->text.size > 0 && memchr("\r\n", out->text.data[out->text.size - 1], 2))
-            out->text.size--;
-        free(out->cells);
-        out->cells = NULL;
-        out->count = out->room.size = 0;
-        out->is_quoted = false;
-        mr_buffer_reserve(&out->room, size);
-        for (mr_bytes rest = out->text; rest.data;) {
-            const mr_bytes cell = mr_take_field(&rest, mr_row_syntax_of(format), &out->room);
-            MR_PUSH(out->cells, out->count, cell);
-            out->filled += mr_trimmed(cell).size > 0;
-            out->is_quoted |= cell.size > 1 && *cell.data == '"' && cell.data[cell.size - 1] == '"';
-        }
-    }
-    return out->filled > 0;
-}
-
-static void free_row(row *self) {
-    free(self->cells);
-    mr_buffer_free(&self->room);
-}
-
-/* How many of the named fields a row has as titles. */
-static size_t count_titles(const mr_format_spec *format, const mr_input_file *file,
-                           const row *titles) {
-    size_t found = 0, column;
-    for (size_t i = 0; i < format->n_named_titles; i++) {
-        if (format->named_titles[i]->input != file->input) continue;
-        const mr_bytes whole = mr_str(format->named_titles[i]->name);
-        const bool is_one = mr_match_title(titles->cells, titles->count, whole, &column) > 0;
-        for (mr_bytes key = whole; key.data;) {
-            const mr_bytes name = take_name(&key);
-            if (column_number(name) == 0)
-                found += is_one || mr_match_title(titles->cells, titles->count, name, &column) > 0;
-        }
-    }
-    return found;
+    return mr_format_is_lines(format) && (format->header || mr_naming_of(format, file).any);
 }
 
 /* One way to read a file with titles. */
@@ -195,17 +83,18 @@ static bool is_better(const reading *a, const reading *b) {
 /* Looks for the titles in the first row, and below it while rows have one filled cell. */
 static reading find_titles(mr_format_spec format, const mr_input_file *file, mr_bytes head) {
     reading best = {.format = format};
-    row titles = {0};
+    mr_head_row titles = {0};
     mr_bytes rest = head;
-    for (size_t above = 0; above <= MAX_TITLE_ROWS && take_row(&format, &rest, &titles); above++) {
+    for (size_t above = 0; above <= MAX_TITLE_ROWS && mr_head_row_take(&format, &rest, &titles);
+         above++) {
         const reading here = {.format = format,
                               .above = {(size_t)(titles.text.data - head.data), above},
-                              .found = count_titles(&format, file, &titles),
+                              .found = mr_count_named_titles(&format, file, &titles),
                               .width = titles.count};
         if (above == 0 || is_better(&here, &best)) best = here;
         if (titles.filled > 1) break;
     }
-    free_row(&titles);
+    mr_head_row_free(&titles);
     return best;
 }
 
@@ -246,18 +135,48 @@ static size_t take_sep_line(mr_format_spec *format, mr_bytes head) {
     return head.size - rest.size;
 }
 
-static bool is_number(mr_bytes cell, bool decimal_comma) {
-    cell = mr_trimmed(cell);
-    char *text = mr_strndup(cell.data, cell.size), *end, *comma = strchr(text, ',');
-    if (comma && decimal_comma) *comma = '.';
-    (void)strtod(text, &end);
-    const bool is = !*end && strpbrk(text, "0123456789");
-    free(text);
-    return is;
+/* Finds titles that are not named, if they are a full row of words below a heading. */
+static mr_preamble find_heading(const mr_format_spec *format, mr_bytes head) {
+    mr_preamble above = {0};
+    mr_head_row here = {0};
+    mr_bytes rest = head;
+    size_t rows = 0, first_width = 0;
+    while (mr_head_row_take(format, &rest, &here) && here.filled == 1 && rows < MAX_TITLE_ROWS)
+        if (rows++ == 0) first_width = here.count;
+    /* Two titles of which one is empty are how pandas writes a series. */
+    if (rows > 0 && first_width != 2 && here.filled > 1 && here.filled == here.count &&
+        !mr_head_row_has_number(format, &here))
+        above = (mr_preamble){(size_t)(here.text.data - head.data), rows};
+    mr_head_row_free(&here);
+    return above;
+}
+
+/* The width of the first row, if the second has the same or there is none; else 0. */
+static size_t steady_width(const mr_format_spec *format, mr_bytes head) {
+    mr_head_row here = {0};
+    size_t width = mr_head_row_take(format, &head, &here) ? here.count : 0;
+    if (mr_head_row_take(format, &head, &here) && here.count != width) width = 0;
+    mr_head_row_free(&here);
+    return width;
+}
+
+/* Finds the separator of titles that are not named, if the suffix's own is not among them. */
+static void find_separator(mr_format_spec *format, mr_bytes head) {
+    mr_bytes rest = head;
+    mr_head_row titles = {0};
+    const bool is_cut = !mr_head_row_take(format, &rest, &titles) || titles.count > 1;
+    mr_head_row_free(&titles);
+    if (is_cut || format->separator.len > 0 || !format->framing_is_default) return;
+    for (const char *other = USUAL_SEPARATORS; *other; other++) {
+        const mr_format_spec tried = with_separator(*format, other);
+        if (steady_width(&tried, head) < 2) continue;
+        *format = tried;
+        return;
+    }
 }
 
 static mr_status check_width(const mr_format_spec *format, const mr_input_file *file,
-                             const row *first, size_t needed, mr_error *err) {
+                             const mr_head_row *first, size_t needed, mr_error *err) {
     if (first->count >= needed || format->separator.len > 0) return MR_OK;
     for (const char *other = USUAL_SEPARATORS; *other; other++) {
         if (*other == mr_format_separator(format) ||
@@ -277,9 +196,8 @@ static mr_status check_width(const mr_format_spec *format, const mr_input_file *
 
 /* Titles and a record that holds only text look alike. */
 static mr_status check_is_record(const mr_format_spec *format, const mr_input_file *file,
-                                 const row *first, mr_error *err) {
-    for (size_t i = 0; i < first->count; i++)
-        if (is_number(first->cells[i], format->decimal_comma)) return MR_OK;
+                                 const mr_head_row *first, mr_error *err) {
+    if (mr_head_row_has_number(format, first)) return MR_OK;
     return mr_error_set(err, MR_BAD_INPUT,
                         "the first row of %s, %s, may be titles or a record; give --header or "
                         "--no-header",
@@ -288,9 +206,9 @@ static mr_status check_is_record(const mr_format_spec *format, const mr_input_fi
 
 static mr_status check_first_row(mr_format_spec *format, const mr_input_file *file, mr_bytes head,
                                  size_t needed, mr_error *err) {
-    row first = {0};
+    mr_head_row first = {0};
     mr_status status = MR_OK;
-    if (take_row(format, &head, &first) && format->by_suffix && !mr_input_is_output(file)) {
+    if (mr_head_row_take(format, &head, &first) && format->by_suffix && !mr_input_is_output(file)) {
         status = check_width(format, file, &first, needed, err);
         const bool is_csv_by_suffix =
             format->framing_is_default && framing_by_suffix(file->name) == MR__FRAMING__CSV;
@@ -299,7 +217,7 @@ static mr_status check_first_row(mr_format_spec *format, const mr_input_file *fi
     }
     if (format->header && first.is_quoted && format->framing == MR__FRAMING__TSV && !format->blanks)
         allow_quotes(format);
-    free_row(&first);
+    mr_head_row_free(&first);
     return status;
 }
 
@@ -311,7 +229,7 @@ mr_status mr_layout_by_rows(mr_format_spec *format, const mr_input_file *file, m
         format->in_array = out->size > 0;
         return MR_OK;
     }
-    const naming names = survey_names(format, file);
+    const mr_naming names = mr_naming_of(format, file);
     if (!mr_input_is_output(file) && (is_table(format) || format->header || names.by_title))
         out->size = take_sep_line(format, head);
     out->rows = out->size > 0;
@@ -323,6 +241,12 @@ mr_status mr_layout_by_rows(mr_format_spec *format, const mr_input_file *file, m
             out->size += best.above.size;
             out->rows += best.above.rows;
         }
+    } else if (format->header && format->by_suffix && is_table(format) &&
+               !mr_input_is_output(file)) {
+        if (names.highest_number == 0) find_separator(format, mr_bytes_after(head, out->size));
+        const mr_preamble above = find_heading(format, mr_bytes_after(head, out->size));
+        out->size += above.size;
+        out->rows += above.rows;
     }
     /* Under titles, a number may be one of them. */
     return check_first_row(format, file, mr_bytes_after(head, out->size),

@@ -65,6 +65,20 @@ def test_the_summary_says_how_a_file_was_read(millrace):
     assert 'read: in.csv with ";" as its separator, less 1 row above its table' in said
 
 
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("Sales,,\n\nk,v,w\nb,2,\na,1,\n", "k,v,w\na,1,\nb,2,\n"),
+        ('"k";"v"\nb;2\n"a";1\n', '"k";"v"\n"a";1\nb;2\n'),
+        (",v\nb,y\na,x\n", ",v\na,x\nb,y\n"),
+        ("tags\nc;d\na;b\n", "tags\na;b\nc;d\n"),
+    ],
+    ids=["heading", "semicolons", "series", "one column"],
+)
+def test_titles_are_found_though_none_is_named(millrace, content, expected):
+    assert millrace.run("sort", write("in.csv", content), "--header").stdout.decode() == expected
+
+
 def test_files_that_the_planner_does_not_open_are_read_alike(millrace):
     for number in range(70):
         write(
