@@ -63,6 +63,7 @@ enum {
     MR_ONE_PARTITION = 16,    /* One reduce task sees every key, whatever -r says. */
     MR_USES_POSITION = 32,    /* Map calls mr_position. */
     MR_FIRST_VALUE_ONLY = 64, /* Reduce reads only each key's first value. */
+    MR_AGGREGATES = 512,      /* Map calls mr_aggregate_rows, and reduce mr_aggregate_values. */
     MR_READS_TABLES = 1024    /* Without --format, a suffix such as .csv or .jsonl chooses one. */
 };
 
@@ -139,6 +140,25 @@ typedef struct mr_key {
     const size_t *columns; /* Of each field. */
     size_t column; /* Of the keys that mr_make_key would make. Their kind is the fields' highest. */
 } mr_key;
+
+/* A statistic of an app's own. Each key has a state of `size` bytes, which starts as zeros and is
+ * aligned for an int64_t. It crosses the shuffle as it is, so it holds no pointers. The result must
+ * not depend on how the rows were divided among states. */
+typedef struct mr_aggregate {
+    size_t size;
+    /* Adds each cell, missing or not, to the state in the same place. States may repeat. */
+    int (*add)(mr_task *task, void *const *states, mr_column cells, size_t count);
+    /* Takes in a state whose rows came later in the input. `state` may still be zeros. */
+    int (*merge)(mr_task *task, void *state, const void *later);
+    /* Sets *result, which is null at first. Its text must live until the next callback. */
+    int (*finish)(mr_task *task, void *state, mr_cell *result);
+} mr_aggregate;
+
+/* For the statistic "count": the rows, whatever they hold. */
+#define MR_NO_COLUMN SIZE_MAX
+
+/* The room that mr_format_number needs. */
+#define MR_NUMBER_SIZE 32
 
 typedef struct mr_app {
     uint32_t size, abi; /* Set by MR_APP. */
@@ -241,6 +261,13 @@ struct mr_calls {
     int (*emit_rows)(mr_task *task, const mr_bytes *keys, const mr_bytes *values, size_t count);
     void (*blame_row)(mr_task *task, size_t row);
     mr_bytes (*row_position)(mr_task *task, size_t row);
+    int (*read_number)(mr_task *task, mr_cell cell, double *number);
+    mr_bytes (*format_number)(mr_task *task, double number, char *room);
+    int (*use_statistic)(mr_task *task, const char *name, size_t column, const char *place);
+    int (*use_aggregate)(mr_task *task, const mr_aggregate *aggregate, size_t column);
+    int (*aggregate_rows)(mr_task *task, const mr_bytes *keys, const mr_column *columns,
+                          size_t count);
+    int (*aggregate_values)(mr_task *task, mr_values *values, const mr_cell **results);
 };
 
 /* The bytes of a C string; no value for NULL. */
@@ -462,6 +489,43 @@ static inline mr_bytes mr_row_position(mr_task *task, size_t row) {
 static inline int mr_order_key(mr_task *task, const mr_bytes *fields, const int *orders,
                                size_t count, mr_bytes *key) {
     return task->calls->order_key(task, fields, orders, count, key);
+}
+
+/* Reads a cell as the built-ins do: with a sign, an exponent and --decimal. A missing one gives
+ * NaN, and anything else that is no number fails the task. */
+static inline int mr_read_number(mr_task *task, mr_cell cell, double *number) {
+    return task->calls->read_number(task, cell, number);
+}
+
+/* Writes the fewest digits that give this double, as 5 or 2.25, in MR_NUMBER_SIZE bytes of room. */
+static inline mr_bytes mr_format_number(mr_task *task, double number, char *room) {
+    return task->calls->format_number(task, number, room);
+}
+
+/* In the setup of an app of MR_AGGREGATES: asks for an exact statistic of a column, for each key.
+ * `name` is count, sum, mean, min, max, stddev, distinct, median, first, last, or a percentile such
+ * as p99. The message for any other starts with `place`, unless that is NULL. */
+static inline int mr_use_statistic(mr_task *task, const char *name, size_t column,
+                                   const char *place) {
+    return task->calls->use_statistic(task, name, column, place);
+}
+
+/* Likewise for a statistic of the app's own, which must outlive the task. */
+static inline int mr_use_aggregate(mr_task *task, const mr_aggregate *aggregate, size_t column) {
+    return task->calls->use_aggregate(task, aggregate, column);
+}
+
+/* In map_rows: adds each row to the statistics of its key, in place of emitting it. An app with a
+ * .fold folds columns[0] instead. Keys and texts need MR_CELL_PADDING, as those of mr_rows have. */
+static inline int mr_aggregate_rows(mr_task *task, const mr_bytes *keys, const mr_column *columns,
+                                    size_t count) {
+    return task->calls->aggregate_rows(task, keys, columns, count);
+}
+
+/* In reduce: reads all the values, and gives the key's statistics in the order in which setup asked
+ * for them. They live until the next call. NULL `values` gives those of no rows. */
+static inline int mr_aggregate_values(mr_task *task, mr_values *values, const mr_cell **results) {
+    return task->calls->aggregate_values(task, values, results);
 }
 
 /* Opens a file in the job's scratch space, for reading and writing. The caller closes it. It has no

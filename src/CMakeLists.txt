@@ -16,7 +16,7 @@ add_library(engine STATIC ${sources} ${messages})
 target_include_directories(engine PUBLIC . ${generated} PRIVATE ${CURL_INCLUDE_DIRS})
 target_compile_definitions(engine PUBLIC _GNU_SOURCE MR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES BZip2::BZip2
-                      simdjson::simdjson ${CMAKE_DL_LIBS})
+                      simdjson::simdjson ${CMAKE_DL_LIBS} m)
 
 set(public_header ${PROJECT_SOURCE_DIR}/include/millrace.h)
 set_source_files_properties(runtime/compile.c PROPERTIES

@@ -110,7 +110,8 @@ double mr_numeral_to_double(const mr_numeral *number) {
 }
 
 mr_bytes mr_double_format(double number, char room[static MR_DOUBLE_TEXT_SIZE]) {
-    if (isnan(number)) return mr_str(strcpy(room, "nan"));
+    if (isnan(number)) return mr_str("NaN");
+    if (isinf(number)) return mr_str(number < 0 ? "-Infinity" : "Infinity");
     if (number == 0) number = 0; /* Not -0. */
     const bool is_plain = number == 0 || (fabs(number) >= 1e-4 && fabs(number) < 1e16);
     return mr_bytes_between(room,

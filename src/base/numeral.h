@@ -29,5 +29,5 @@ mr_status mr_numeral_refuse(mr_bytes text, char point, mr_error *err);
 
 /* The nearest double. */
 double mr_numeral_to_double(const mr_numeral *number);
-/* The fewest digits that read back as this double, as in 5, 2.25, 1e-05 and inf. */
+/* The fewest digits that read back as this double, as in 5, 2.25, 1e-05 and Infinity. */
 mr_bytes mr_double_format(double number, char room[static MR_DOUBLE_TEXT_SIZE]);

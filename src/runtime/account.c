@@ -44,6 +44,10 @@ mr_status mr_account_count(mr_account *account, const char *name, int64_t amount
     return MR_OK;
 }
 
+mr_status mr_account_count_missing(mr_account *account, uint64_t count) {
+    return count > 0 ? mr_account_count(account, "missing_values", (int64_t)count) : MR_OK;
+}
+
 void mr_account_warn(mr_account *account, Mr__Warning__Kind kind, const char *format, ...) {
     for (size_t i = 0; i < account->warning_count; i++)
         if (account->warnings[i]->kind == kind) return;

@@ -42,6 +42,8 @@ bool mr_account_is_for_task(const mr_account *account);
 
 /* Adds to a counter, or fails the attempt if that would pass a limit. */
 mr_status mr_account_count(mr_account *account, const char *name, int64_t amount);
+/* Adds to the counter of the values that totals and statistics have passed over. */
+mr_status mr_account_count_missing(mr_account *account, uint64_t count);
 /* Adds a warning, unless there is one of its kind already. */
 MR_PRINTF(3, 4)
 void mr_account_warn(mr_account *account, Mr__Warning__Kind kind, const char *format, ...);

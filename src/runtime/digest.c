@@ -6,6 +6,7 @@
 #include "base/words.h"
 #include "runtime/builtins.h"
 #include "runtime/command/commands.h"
+#include "runtime/command/fold_columns.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -149,6 +150,7 @@ static uint64_t digest_builtin(const char *name) {
 
 static uint64_t digest_app(const mr_job *job) {
     uint64_t digest = job->plugin_digest ? job->plugin_digest : digest_builtin(job->builtin);
+    if (mr_folds_by_columns(job)) digest = mr_hash_text(digest, "binary states");
     uint64_t params = 0; /* A sum, since their order does not matter. */
     for (size_t i = 0; i < job->n_params; i++) {
         char *name = mr_strndup(job->params[i], strcspn(job->params[i], "="));

@@ -53,10 +53,10 @@ static mr_status fold_values(mr_groups *groups) {
     mr_total total;
     mr_total_start(&total, groups->fold);
     for (mr_bytes value; take_value(groups, &value);)
-        MR_TRY(mr_total_add(&total, value, groups->err));
-    MR_TRY(groups->err->code);
-    groups->total = mr_total_format(&total, &groups->total_text);
-    return MR_OK;
+        if (mr_total_add(&total, value, groups->err) != MR_OK) break;
+    if (groups->err->code == MR_OK) groups->total = mr_total_format(&total, &groups->total_text);
+    mr_total_free(&total);
+    return groups->err->code;
 }
 
 bool mr_groups_next_key(mr_groups *groups) {

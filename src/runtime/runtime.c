@@ -9,12 +9,12 @@
 static mr_status load_app(const mr_job *job, mr_loaded_app *out, mr_error *err) {
     const mr_commands *commands = job->commands;
     if (commands && !*job->builtin && !*job->plugin) {
-        *out = (mr_loaded_app){.app = mr_line_app(commands)};
+        *out = (mr_loaded_app){.app = mr_line_app(job)};
         return MR_OK;
     }
     MR_TRY(mr_app_load(job, out, err));
     if (commands && commands->input_key != MR__INPUT_KEY__NO_KEY)
-        out->app.map = mr_line_app(commands).map;
+        out->app.map = mr_line_app(job).map;
     return MR_OK;
 }
 
@@ -27,14 +27,18 @@ static void vary(mr_code_variant variant, mr_app *app, mr_commands *commands) {
         commands->combine = NULL;
         break;
     case MR_NO_REDUCER:
-        *app = (mr_app){
-            .name = app->name, .map = app->map, .map_rows = app->map_rows, .fold = app->fold};
+        if (!(app->flags & MR_AGGREGATES)) /* Its reduce is all that can read its states. */
+            *app = (mr_app){
+                .name = app->name, .map = app->map, .map_rows = app->map_rows, .fold = app->fold};
         commands->reduce = NULL;
         break;
     case MR_ECHO_REDUCE:
         if (commands->reduce) break;
         app->reduce = NULL;
         app->fold = MR_FOLD_NONE;
+        if (commands->n_folds == 0) break;
+        app->flags &= ~(uint32_t)MR_AGGREGATES;
+        app->setup = NULL;
         break;
     }
 }

@@ -120,15 +120,34 @@ mr_status mr_fold_table_add(mr_fold_table *table, mr_bytes key, mr_decimal numbe
     return add(table, key, number, err);
 }
 
+mr_status mr_fold_table_add_rows(mr_fold_table *table, const mr_bytes *keys,
+                                 const mr_numbers *numbers, size_t *row, size_t count,
+                                 mr_error *err) {
+    size_t i = *row;
+    for (; i < count && MR_LIKELY(numbers->scales[i] <= MR_MAX_DECIMAL_SCALE); i++) {
+        const mr_decimal number = mr_numbers_decimal(numbers, i);
+        MR_TRY(MR_LIKELY(keys[i].size <= MR_INLINE_KEY_SIZE && !table->bypass)
+                   ? add_short(table, keys[i], number, err)
+                   : add_slowly(table, keys[i], number, err));
+    }
+    *row = i;
+    return MR_OK;
+}
+
+/* A missing value has a scale of its own, so a key that has no others still goes on. */
 __attribute__((noinline)) static mr_status put_any_number(mr_fold_table *table, mr_bytes key,
                                                           mr_bytes value, mr_error *err) {
     mr_decimal number;
-    mr_wide checked;
-    bool is_narrow = mr_starts_in(value, table->padded_input)
-                         ? mr_decimal_parse_padded(value, &number)
-                         : mr_decimal_parse(value, &number);
-    if (MR_LIKELY(is_narrow && table->bypass == 0)) return add(table, key, number, err);
-    if (!is_narrow) MR_TRY(mr_wide_parse(value, &checked, err));
+    const bool is_plain = mr_starts_in(value, table->padded_input)
+                              ? mr_decimal_parse_padded(value, '.', &number)
+                              : mr_decimal_parse(value, '.', &number);
+    if (MR_UNLIKELY(!is_plain)) {
+        MR_TRY(mr_cell_read_number((mr_cell){value, MR_CELL_TEXT}, '.', &number, err));
+        table->missing += number.scale == MR_MISSING_SCALE;
+        if (number.scale != MR_WIDE_SCALE) return add_slowly(table, key, number, err);
+    } else if (MR_LIKELY(table->bypass == 0)) {
+        return add(table, key, number, err);
+    }
     table->bypass -= table->bypass > 0;
     table->has_leaked = true;
     return table->next->put(table->next, key, value, err);
@@ -178,7 +197,7 @@ static mr_status put_unless_repeated(mr_sink *sink, mr_bytes key, mr_bytes value
 /* Whether the hot table can take a value as it is, and what it would add. */
 static bool as_hot_number(const mr_fold_table *table, mr_bytes value, mr_decimal *out) {
     if (!table->hot.slots || table->bypass) return false;
-    if (table->fold == MR_FOLD_SUM) return mr_decimal_parse(value, out);
+    if (table->fold == MR_FOLD_SUM) return mr_decimal_parse(value, '.', out);
     *out = (mr_decimal){table->fold == MR_FOLD_COUNT ? 1 : table->generation, 0};
     return table->fold == MR_FOLD_COUNT || is_current_value(table, value);
 }
@@ -212,7 +231,7 @@ static const char *queue_short_records(mr_fold_table *table, const char *at, con
         mr_decimal number;
         const char *next = mr_record_decode(at, end, &record);
         if (!next || record.key.size > MR_INLINE_KEY_SIZE ||
-            !mr_decimal_parse_padded(record.value, &number))
+            !mr_decimal_parse_padded(record.value, '.', &number))
             break;
         *entry++ = mr_short_entry(record.key, number);
         at = next;

@@ -8,6 +8,7 @@
 
 #include "job/job.h"
 #include "job/record.h"
+#include "shuffle/aggregate/numbers.h"
 #include "shuffle/hot_table.h"
 #include "shuffle/key_table.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     mr_bytes padded_input;
     uint64_t bypass; /* Records still to pass on before folding is tried again. */
     uint64_t added;  /* Since the table was last empty. */
+    uint64_t missing; /* The values that were passed over. */
     bool has_leaked; /* Something has gone on before the flush. */
 
     /* An entry passes through these in turn. */
@@ -47,6 +49,11 @@ mr_status mr_fold_table_flush(mr_fold_table *table, bool *is_whole, mr_error *er
 
 /* Folds a number in, without the parsing that the sink does. */
 mr_status mr_fold_table_add(mr_fold_table *table, mr_bytes key, mr_decimal number, mr_error *err);
+/* Likewise from *row on, and moves that to the first row whose scale is a mark. The keys are padded
+ * as a column's texts are. */
+mr_status mr_fold_table_add_rows(mr_fold_table *table, const mr_bytes *keys,
+                                 const mr_numbers *numbers, size_t *row, size_t count,
+                                 mr_error *err);
 /* These do what the sink would do for each record, faster. */
 mr_status mr_fold_table_put_each(mr_fold_table *table, const mr_bytes *keys, size_t count,
                                  mr_bytes value, mr_error *err);

@@ -35,6 +35,7 @@ static mr_emit_target shrinker_start(shrinker *shrink, mr_router *router, mr_are
         mr_first_filter_start(&shrink->firsts, next, &memory);
         next = &shrink->firsts.sink;
     }
+    if (traits->aggregates) return (mr_emit_target){.sink = next, .memory = memory};
     if (!traits->fold && !traits->ignores_repeats) return (mr_emit_target){.sink = next};
     mr_fold fold = traits->fold ? traits->fold : MR_DROP_REPEATS;
     mr_fold_table_start(&shrink->table, fold, MR_MAP, next, &memory, memory.size);
@@ -101,6 +102,7 @@ static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *f
         router.writer.shares = attempt->shares;
     }
     mr_status status = map_split(attempt, shrinker_start(&shrink, &router, memory, err), &shrink);
+    if (status == MR_OK) status = mr_account_count_missing(&attempt->account, shrink.table.missing);
     if (status == MR_OK) status = mr_map_writer_finish(&router.writer, err);
 
     result->size = result->bytes_out = router.writer.out.written;

@@ -105,11 +105,13 @@ mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source,
     if (fold && !job->order)
         mr_fold_table_start(&reduce.table, fold, MR_REDUCE, &reduce.sorter.sink, &memory,
                             memory.size / 2);
+    mr_emit_target to = mr_part_target_of(&reduce.part);
+    if (runtime->traits.aggregates) to.memory = mr_arena_take(&memory, memory.size / 2);
     mr_sorter_start(&reduce.sorter, memory, mr_job_spill_folder(job));
 
     const uint32_t first_bucket = account->assignment->task * job->buckets_per_partition;
     mr_part_target_begin(&reduce.part, account); /* A failure stays in the account. */
-    mr_status status = runtime->ops->start(runtime, account, mr_part_target_of(&reduce.part));
+    mr_status status = runtime->ops->start(runtime, account, to);
     for (uint32_t i = 0; i < job->buckets_per_partition && status == MR_OK; i++)
         status = reduce_bucket(&reduce, source, first_bucket + i);
     status = runtime->ops->finish(runtime);

@@ -8,7 +8,7 @@ from support import answers
 from support.files import visible, write
 
 LARGEST = 2**63 - 1
-WIDEST = "9" * 72
+WIDEST = "9" * 1100
 
 
 def one_key(numbers):
@@ -57,7 +57,7 @@ def test_sum_agrees_with_awk(millrace, rng):
 
 
 @pytest.mark.parametrize(
-    "line", ["no tab", "k\t", "k\tten", "k\t1.2.3", "k\t1\t2", "k\t1e", "k\tnan", f"k\t9{WIDEST}"]
+    "line", ["no tab", "k\tten", "k\t1.2.3", "k\t1\t2", "k\t1e", "k\tnan", f"k\t9{WIDEST}"]
 )
 def test_sum_names_the_line_it_cannot_read_and_publishes_nothing(millrace, line):
     write("good.tsv", "k\t1\n" * 7)

@@ -99,26 +99,30 @@ static double as_double(mr_bytes text) {
 
 static void check_number(mr_bytes text) {
     mr_decimal narrow;
-    mr_wide wide;
+    mr_numeral numeral;
     mr_number_text room, other_room;
-    bool is_narrow = mr_decimal_parse(text, &narrow);
-    if (mr_wide_parse(text, &wide, &fuzz_error) != MR_OK) {
+    bool is_narrow = mr_decimal_parse(text, '.', &narrow);
+    if (mr_exact_check(text, '.', &numeral, &fuzz_error) != MR_OK) {
         require(!is_narrow);
         return;
     }
-    mr_bytes printed = mr_wide_format(&wide, &room);
+    mr_exact exact;
+    mr_exact_init(&exact);
+    mr_exact_set_numeral(&exact, &numeral);
+    mr_bytes printed = mr_exact_format(&exact, &room);
     require(as_double(printed) == as_double(text));
+    require(mr_numeral_to_double(&numeral) == as_double(text));
+    require(as_double(mr_exact_format_briefly(&exact, &other_room)) == as_double(text));
     require(!is_narrow || mr_bytes_equal(printed, mr_decimal_format(narrow, &other_room)));
 
     /* Enough times that the largest narrow total overflows into a wide one. */
     mr_total total;
-    mr_wide sum = {0};
     mr_total_start(&total, MR_FOLD_SUM);
-    for (int i = 0; i < 10; i++) {
-        require_ok(mr_total_add(&total, text, &fuzz_error));
-        mr_wide_add(&sum, &wide);
-    }
-    require(mr_bytes_equal(mr_total_format(&total, &room), mr_wide_format(&sum, &other_room)));
+    for (int i = 0; i < 10; i++) require_ok(mr_total_add(&total, text, &fuzz_error));
+    mpz_mul_ui(exact.units, exact.units, 10);
+    require(mr_bytes_equal(mr_total_format(&total, &room), mr_exact_format(&exact, &other_room)));
+    mr_total_free(&total);
+    mr_exact_free(&exact);
 }
 
 static void check_csv_quoting(mr_bytes field, char separator) {

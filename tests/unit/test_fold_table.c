@@ -73,6 +73,7 @@ static record_list *totals(record_list *records, mr_fold fold, bool count_record
             assert_ok(mr_total_add(&total, count_records ? mr_str("1") : records->items[i].value,
                                    &test_error));
         records_add(out, key, temp_copy(mr_total_format(&total, &room)));
+        mr_total_free(&total);
     }
     return out;
 }

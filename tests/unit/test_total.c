@@ -16,6 +16,12 @@ static void a_total_is_exact_in_any_order(void **state) {
         {MR_FOLD_SUM, 1, {"-1.5", "1", "0.5"}, "0.0"},
         {MR_FOLD_SUM, 20, {"999999999999999999", "1", "0"}, "20000000000000000000"},
         {MR_FOLD_SUM, 20, {"-999999999999999999", "-1", "0"}, "-20000000000000000000"},
+        {MR_FOLD_SUM, 1, {"", "2.5", ""}, "2.5"},
+        {MR_FOLD_SUM, 1, {"", "", ""}, ""},
+        {MR_FOLD_SUM, 1, {"1.7e308", "5e-3", "-1.7e308"}, "0.005"},
+        {MR_FOLD_SUM, 1, {"inf", "1", "1e99"}, "Infinity"},
+        {MR_FOLD_SUM, 1, {"inf", "1", "-Infinity"}, "NaN"},
+        {MR_FOLD_MIN, 1, {"inf", "1", "1e99"}, "1"},
         {MR_FOLD_COUNT, 2, {"3", "4", "1"}, "16"},
         {MR_FOLD_MIN, 1, {"9", "-10", "2"}, "-10"},
         {MR_FOLD_MIN, 1, {"2", "2.25", "1e30"}, "2.00"},
@@ -32,6 +38,7 @@ static void a_total_is_exact_in_any_order(void **state) {
                                        &test_error));
             require(mr_bytes_equal(mr_total_format(&total, &room), mr_str(rows[i].result)),
                     "%s, starting at %zu", rows[i].result, first);
+            mr_total_free(&total);
         }
 }
 

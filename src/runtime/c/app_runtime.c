@@ -49,6 +49,7 @@ static mr_status start(mr_runtime *runtime, mr_account *account, mr_emit_target 
 static mr_status finish(mr_runtime *runtime) {
     app_runtime *self = (app_runtime *)runtime;
     mr_context *context = &self->context;
+    mr_task_flush_aggregates(&context->task);
     if (self->is_set_up) call_hook(context, MR_IN_TEARDOWN, self->loaded.app.teardown);
     self->is_set_up = false;
     context->account->emitted += context->emitted;
@@ -204,7 +205,7 @@ static mr_status find_order(const app_runtime *self, mr_key_fields **out, mr_err
     const mr_grouping grouping = {.group_fields = app->group_fields,
                                   .sort_by = app->sort_by,
                                   .breaks_ties =
-                                      app->fold || app->combine || app->flags & MR_IGNORES_REPEATS};
+                                      app->fold || app->combine || app->flags & (MR_IGNORES_REPEATS | MR_AGGREGATES)};
     return mr_grouping_order(grouping, out, err) == MR_OK ? MR_OK : mr_wrap(err, ".sort_by");
 }
 
@@ -236,7 +237,7 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.outputs = outputs.items;
     info.n_outputs = outputs.count;
     char *refusal = mr_sprintf(MR_NEEDS_REDUCERS, app->name);
-    if (info.order || app->inputs || app->then || app->flags & MR_ONE_PARTITION)
+    if (info.order || app->inputs || app->then || app->flags & (MR_ONE_PARTITION | MR_AGGREGATES))
         info.needs_reducers = refusal;
     *out = mr_message_copy(&info);
     free(refusal);
@@ -276,6 +277,7 @@ mr_runtime *mr_app_runtime_new(const mr_job *job, mr_loaded_app loaded) {
     self->runtime.traits = (mr_traits){.input = app->input,
                                        .inputs = app->inputs,
                                        .fold = app->fold,
+.aggregates = app->flags & MR_AGGREGATES,
                                        .ignores_repeats = app->flags & MR_IGNORES_REPEATS,
                                        .first_value_only = app->flags & MR_FIRST_VALUE_ONLY,
                                        .combines = app->combine != NULL,

@@ -206,6 +206,12 @@ static const struct mr_calls CALLS = {
     .input_table = mr_call_input_table,
     .set_titles = mr_call_set_titles,
     .emit_cells = mr_call_emit_cells,
+    .read_number = mr_call_read_number,
+    .format_number = mr_call_format_number,
+    .use_statistic = mr_call_use_statistic,
+    .use_aggregate = mr_call_use_aggregate,
+    .aggregate_rows = mr_call_aggregate_rows,
+    .aggregate_values = mr_call_aggregate_values,
 };
 
 void mr_context_start(mr_context *context, const mr_app *app, mr_account *account) {
@@ -234,6 +240,7 @@ void mr_context_direct(mr_context *context, mr_emit_target to) {
 }
 
 void mr_context_free(mr_context *context) {
+    mr_aggregation_free(context->aggregates.all);
     mr_field_finder_free(&context->input.fields);
     mr_field_finder_free(&context->input.titles);
     mr_buffer_free(&context->input.cleaned);

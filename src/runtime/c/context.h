@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/row_cutter.h"
+#include "runtime/c/aggregate_calls.h"
 #include "runtime/c/row_calls.h"
 #include "runtime/runtime.h"
 
@@ -40,6 +41,7 @@ typedef struct {
     uint64_t side_effects;       /* The calls of mr_count and mr_emit_to. */
 
     mr_app_input input;
+    mr_app_aggregates aggregates;
     mr_app_rows rows;
     char position[24]; /* Room for what mr_position returns. */
     mr_buffer order_key;

@@ -55,6 +55,9 @@ static const char *find_mistake(const mr_app *app) {
     if (app->flags >= 2 * MR_READS_TABLES) return "has unknown .flags";
     if (app->fold && app->combine) return "has both a .fold and a .combine";
     if (app->fold && app->flags & MR_IGNORES_REPEATS) return "has a .fold and MR_IGNORES_REPEATS";
+    if (app->flags & MR_AGGREGATES && (!app->reduce || app->fold || app->combine ||
+                                       app->flags & (MR_IGNORES_REPEATS | MR_FIRST_VALUE_ONLY)))
+        return "is MR_AGGREGATES, so it needs a .reduce and no other way to shrink values";
     if (app->flags & MR_FIRST_VALUE_ONLY &&
         (!app->reduce || app->fold || app->combine || app->flags & MR_IGNORES_REPEATS))
         return "is MR_FIRST_VALUE_ONLY, so it needs a .reduce and no other way to shrink values";

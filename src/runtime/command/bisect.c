@@ -9,7 +9,7 @@
 
 #include "base/units.h"
 #include "codec/writer.h"
-#include "runtime/command/line_app.h"
+#include "runtime/command/fold_columns.h"
 
 #include <stdlib.h>
 
@@ -103,8 +103,8 @@ static outcome trial(search *self, uint64_t first, uint64_t end) {
     mr_account *account = self->account;
     const mr_filter *original = &self->failed->filter;
     const mr_commands *commands = original->commands;
-    mr_column_check check = mr_column_check_new(commands, &mr_null_sink);
-    mr_emit_target to = {.sink = commands->n_folds ? &check.sink : &mr_null_sink};
+    mr_column_sink *check = mr_column_sink_new(account, (mr_emit_target){0});
+    mr_emit_target to = {.sink = commands->n_folds ? mr_column_sink_entry(check) : &mr_null_sink};
     mr_mapper mapper = {
         .filter = mr_filter_new(commands, original->command, MR_MAPPER, original->log, to),
         .reader = self->failed->reader, /* It still has the file's header. */
@@ -116,7 +116,7 @@ static outcome trial(search *self, uint64_t first, uint64_t end) {
     mr_status status = run_on(self, &mapper, first, end);
     self->trial_complained = mapper.filter.child.tail.size > 0;
     mr_filter_free(&mapper.filter);
-    mr_buffer_free(&check.row);
+    mr_column_sink_free(check);
     if (status != MR_OK && status != MR_APP_FAILED) return UNKNOWN;
     bool fails = status != MR_OK && mapper.filter.fate == self->fate &&
                  (self->trial_complained || !self->silence_passes);

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "runtime/command/bisect.h"
 #include "runtime/command/commands.h"
+#include "runtime/command/fold_columns.h"
 #include "runtime/command/line_app.h"
 #include "runtime/command/mapper_titles.h"
 #include "runtime/command/name.h"
@@ -19,7 +20,7 @@ typedef struct {
     mr_account *account;
     mr_reader *reader; /* NULL before the first range. */
     mr_command_log log;
-    mr_column_check columns;
+    mr_column_sink *columns; /* NULL unless it folds by columns. */
     mr_mapper mapper;
     mr_filter combiner, reducer;
 } attempt_state;
@@ -48,9 +49,9 @@ static mr_emit_target start_map(command_runtime *self, mr_emit_target to) {
     const mr_commands *commands = &self->commands;
     attempt_state *attempt = &self->attempt;
     const mr_account *account = attempt->account;
-    if (commands->n_folds > 1 && account->job->partitions > 0 && !account->is_sample) {
-        attempt->columns = mr_column_check_new(commands, to.sink);
-        to = (mr_emit_target){.sink = &attempt->columns.sink};
+    if (commands->n_folds > 0 && to.memory.size > 0) {
+        attempt->columns = mr_column_sink_new(attempt->account, to);
+        to = (mr_emit_target){.sink = mr_column_sink_entry(attempt->columns)};
     }
     mr_mapper *mapper = &attempt->mapper;
     mapper->filter = mr_filter_new(commands, mr_commands_mapper(commands, account->input),
@@ -72,7 +73,8 @@ static mr_emit_target start_reduce(command_runtime *self, mr_emit_target to) {
     attempt_state *attempt = &self->attempt;
     attempt->reducer =
         mr_filter_new(&self->commands, self->commands.reduce, MR_REDUCER, &attempt->log, to);
-    return self->commands.reduce ? (mr_emit_target){.sink = &attempt->reducer.sink} : to;
+    if (!self->commands.reduce) return to;
+    return (mr_emit_target){.sink = &attempt->reducer.sink, .memory = to.memory};
 }
 
 static mr_status start(mr_runtime *runtime, mr_account *account, mr_emit_target to) {
@@ -86,11 +88,12 @@ static mr_status finish(mr_runtime *runtime) {
     command_runtime *self = self_of(runtime);
     attempt_state *attempt = &self->attempt;
     mr_status status = self->app->ops->finish(self->app);
+    if (status == MR_OK && attempt->columns) status = mr_column_sink_flush(attempt->columns);
     if (status == MR_OK) status = mr_filter_finish(&attempt->reducer, &attempt->account->error);
     mr_mapper_free(&attempt->mapper);
     mr_filter_free(&attempt->combiner);
     mr_filter_free(&attempt->reducer);
-    mr_buffer_free(&attempt->columns.row);
+    mr_column_sink_free(attempt->columns);
     mr_file_close(&attempt->log.file);
     return status;
 }

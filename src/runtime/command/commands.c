@@ -5,7 +5,7 @@
 #include "job/lines.h"
 #include "job/output_names.h"
 #include "runtime/command/diagnose.h"
-#include "runtime/command/line_app.h"
+#include "runtime/command/fold_columns.h"
 #include "shuffle/grouping.h"
 
 #include <ctype.h>

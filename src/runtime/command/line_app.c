@@ -1,75 +1,24 @@
 #include "runtime/command/line_app.h"
 
-#include "base/units.h"
 #include "job/lines.h"
 #include "runtime/c/context.h"
-#include "shuffle/total.h"
+#include "runtime/command/fold_columns.h"
 
-/* After the last column, row->data is NULL. */
-static mr_bytes take_column(mr_bytes *row) {
-    const mr_line_syntax tabbed = mr_tabbed_lines();
-    return row->data ? mr_cut_line(&tabbed, *row, row) : MR_NO_VALUE;
+static int set_up_folds(mr_task *task) {
+    const mr_context *context = mr_context_of(task);
+    return (int)mr_want_folds(mr_task_aggregation(task), context->account->job, context->err);
 }
 
-static void append_column(mr_buffer *row, size_t index, mr_bytes column) {
-    if (index == 0)
-        row->size = 0;
-    else
-        mr_buffer_append(row, mr_str("\t"));
-    mr_buffer_append(row, column);
-}
-
-static mr_status check_row(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
-    mr_column_check *check = (mr_column_check *)sink;
-    const mr_commands *commands = check->commands;
-    for (size_t i = 0; i < commands->n_folds; i++) {
-        mr_bytes column = take_column(&value);
-        mr_decimal narrow;
-        mr_wide wide;
-        if (commands->folds[i] == MR_FOLD_COUNT)
-            column = mr_str("1");
-        else if (!column.data)
-            return mr_error_set(err, MR_APP_FAILED,
-                                "--fold names %zu column%s, but the value has %zu",
-                                commands->n_folds, mr_plural(commands->n_folds), i);
-        else if (!mr_decimal_parse(column, &narrow))
-            MR_TRY(mr_wide_parse(column, &wide, err));
-        append_column(&check->row, i, column);
-    }
-    if (value.data && commands->n_folds > 1)
-        return mr_error_set(err, MR_APP_FAILED, "--fold names %zu columns, but the value has more",
-                            commands->n_folds);
-    if (value.data && commands->folds[0] != MR_FOLD_COUNT)
-        return mr_error_set(err, MR_APP_FAILED,
-                            "the value has several columns; give --fold one for each");
-    return check->next->put(check->next, key, mr_buffer_bytes(&check->row), err);
-}
-
-mr_column_check mr_column_check_new(const mr_commands *commands, mr_sink *next) {
-    return (mr_column_check){.sink = {.put = check_row}, .commands = commands, .next = next};
-}
-
-static mr_status fold_columns(const mr_commands *commands, mr_values *rows, mr_buffer *row,
-                              mr_error *err) {
-    mr_total totals[MR_MAX_FOLDS];
-    for (size_t i = 0; i < commands->n_folds; i++)
-        mr_total_start(&totals[i], (mr_fold)commands->folds[i]);
-    for (mr_bytes value; mr_values_next(rows, &value);)
-        for (size_t i = 0; i < commands->n_folds; i++)
-            MR_TRY(mr_total_add(&totals[i], take_column(&value), err));
-    MR_TRY(err->code);
-    for (size_t i = 0; i < commands->n_folds; i++) {
-        mr_number_text room;
-        append_column(row, i, mr_total_format(&totals[i], &room));
-    }
-    return MR_OK;
-}
-
-static int fold(mr_task *task, mr_bytes key, mr_values *values) {
+static int finish_folds(mr_task *task, mr_bytes key, mr_values *values) {
     static mr_buffer row; /* Its memory serves every key. */
-    mr_context *context = mr_context_of(task);
-    return fold_columns(context->account->job->commands, values, &row, context->err) ||
-           mr_emit(task, key, mr_buffer_bytes(&row));
+    const mr_cell *totals;
+    if (mr_aggregate_values(task, values, &totals)) return 1;
+    row.size = 0;
+    for (size_t i = 0; i < mr_context_of(task)->account->job->commands->n_folds; i++) {
+        if (i > 0) mr_buffer_append(&row, mr_str("\t"));
+        mr_buffer_append(&row, totals[i].text);
+    }
+    return mr_emit(task, key, mr_buffer_bytes(&row));
 }
 
 /* A command sees only text, and finds a key by cutting that, so its keys must be cut so too. */
@@ -99,10 +48,16 @@ mr_record mr_input_pair(const mr_commands *commands, const mr_reader *reader, mr
     return pair;
 }
 
-mr_app mr_line_app(const mr_commands *commands) {
+mr_app mr_line_app(const mr_job *job) {
+    const mr_commands *commands = job->commands;
     mr_app app = {.size = sizeof app, .abi = MR_ABI, .name = "commands", .map = map};
-    if (commands->n_folds == 1) app.fold = (mr_fold)commands->folds[0];
-    if (commands->n_folds > 1) app.combine = app.reduce = fold;
+    if (mr_folds_by_columns(job)) {
+        app.flags |= MR_AGGREGATES;
+        app.setup = set_up_folds;
+        app.reduce = finish_folds;
+    } else if (commands->n_folds == 1) {
+        app.fold = (mr_fold)commands->folds[0];
+    }
     if (commands->n_later_maps > 0) app.inputs = (uint32_t)commands->n_later_maps + 1;
     /* With nothing to sort by, a line's key is its group, which needs no special order. */
     if (*commands->sort_by) {

@@ -6,22 +6,8 @@
 #include "format/reader.h"
 #include "job/record.h"
 
-enum { MR_MAX_FOLDS = 64 };
-
-/* The app for these commands. Its callbacks find them again in the job. */
-mr_app mr_line_app(const mr_commands *commands);
-
-/* Stands before the combiner of a job that folds several columns: refuses a value that does not fit
- * them, and turns each column that is counted into a 1. The owner frees `row`. */
-typedef struct {
-    mr_sink sink;
-    const mr_commands *commands;
-    mr_sink *next;
-    mr_buffer row;
-} mr_column_check;
-
-/* Borrows its arguments. */
-mr_column_check mr_column_check_new(const mr_commands *commands, mr_sink *next);
+/* The app for the job's commands. */
+mr_app mr_line_app(const mr_job *job);
 
 /* The record at `offset` in the reader's file, as a key and a value. */
 mr_record mr_input_pair(const mr_commands *commands, const mr_reader *reader, mr_bytes record,

@@ -1,0 +1,15 @@
+/* The statistics that the engine knows by name. */
+#pragma once
+
+#include "shuffle/aggregate/aggregator.h"
+
+/* A question, and the kind of state that answers it. */
+typedef struct {
+    const mr_aggregator_ops *ops;
+    mr_question question;
+} mr_statistic;
+
+/* Takes a name as mr_use_statistic does. The error is MR_APP_FAILED, and has the nearest name. */
+mr_status mr_statistic_find(mr_bytes name, bool has_column, mr_statistic *out, mr_error *err);
+/* The statistic that gives what a fold does. */
+mr_statistic mr_statistic_of_fold(mr_fold fold);
