@@ -1,5 +1,5 @@
 # Each app is built twice from the public header alone: into the programs, and as apps/NAME.so.
-set(names wc index grep sort sum uniq top join dedup shuffle aggregate)
+set(names wc index grep sort sum uniq top join dedup shuffle group aggregate)
 set(grep_libraries PkgConfig::PCRE2)
 set(aggregate_libraries m)
 

@@ -1,27 +1,51 @@
 /* sum: each key's exact total, from lines of key<TAB>number, or from the fields that -p key= and
  * -p value= name. */
-#include <millrace.h>
+#include "totals.h"
 
-static int setup(mr_task *task) {
-    static const char *columns[2];
-    const char *key, *value;
-    if (mr_field_param(task, "key", &key) || mr_field_param(task, "value", &value)) return 1;
-    columns[0] = key ? key : "1";
-    columns[1] = value ? value : "2";
-    task->state = key || value ? columns : NULL;
+enum { NEEDED = MR_REQUIRED | MR_SKIP_BLANK_LINES };
+
+static size_t key_column, value_column;
+
+static int set_up_fields(mr_task *task) {
+    const char *key = mr_param(task, "key"), *value = mr_param(task, "value");
+    mr_key fields;
+    if (mr_use_key(task, key ? key : "1", NEEDED, &fields)) return 1;
+    key_column = fields.column;
+    return mr_use_field(task, value ? value : "2", MR_REQUIRED_IN_ROWS, &value_column);
+}
+
+static int map_fields(mr_task *task, const mr_rows *rows) {
+    return mr_aggregate_rows(task, rows->columns[key_column].texts, &rows->columns[value_column],
+                             rows->count);
+}
+
+static int set_up_pairs(mr_task *task) {
+    return mr_use_field(task, "1", NEEDED, &key_column) ||
+           mr_use_field(task, "2", NEEDED, &value_column);
+}
+
+/* With no field named, a third one is more likely a mistake than something to ignore. */
+static int map_pairs(mr_task *task, const mr_rows *rows) {
+    for (size_t row = 0; row < rows->count; row++) {
+        const mr_bytes record = rows->records[row], value = rows->columns[value_column].texts[row];
+        mr_bytes both[2];
+        if (value.data + value.size == record.data + record.size) continue;
+        if (mr_fields(task, record, NULL, both, 2)) return 1;
+        if (both[1].size > value.size && memchr(both[1].data, '\t', both[1].size))
+            return mr_fail_row(task, row,
+                               "this line has more than a key and a number; name their fields, "
+                               "as in -p key=1 -p value=3");
+    }
+    return map_fields(task, rows);
+}
+
+static int configure(mr_task *task, mr_app *app) {
+    if (!mr_param(task, "key") && !mr_param(task, "value")) return 0;
+    app->setup = set_up_fields;
+    app->map_rows = map_fields;
+    app->reduce = print_total;
     return 0;
 }
 
-static bool is_blank(mr_bytes line) {
-    for (size_t i = 0; i < line.size; i++)
-        if (line.data[i] != ' ' && line.data[i] != '\t') return false;
-    return true;
-}
-
-static int map(mr_task *task, mr_bytes line) {
-    mr_bytes fields[2];
-    if (is_blank(line)) return 0;
-    return mr_fields(task, line, task->state, fields, 2) || mr_emit(task, fields[0], fields[1]);
-}
-
-MR_APP(.name = "sum", .params = "key,value", .setup = setup, .map = map, .fold = MR_FOLD_SUM);
+MR_APP(.name = "sum", .params = "key,value", .flags = MR_READS_TABLES, .revision = 1,
+       .configure = configure, .setup = set_up_pairs, .map_rows = map_pairs, .fold = MR_FOLD_SUM);

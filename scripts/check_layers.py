@@ -38,7 +38,9 @@ def is_internal(header: str, quoted: bool) -> bool:
 def objection(folder: str, header: str) -> str | None:
     """Why code in `folder` may not include the internal `header`, if it may not."""
     if folder in PUBLIC_FOLDERS:
-        return f"{folder}/ may include only <millrace.h> and system headers"
+        if "/" not in header and (ROOT / folder / header).exists():
+            return None
+        return f"{folder}/ may include only <millrace.h>, its own headers and system headers"
     target = header.partition("/")[0]
     if target not in DEPTH or ".." in header:
         return 'write "FOLDER/name.h" for a header in src/, and <name.h> for any other'
