@@ -66,7 +66,8 @@ MR_HOT_INLINE bool mr_decimal_parse_word(mr_bytes text, char point, mr_decimal *
     if (MR_UNLIKELY(text.size - 1 >= 8)) return false;
     const uint64_t word = mr_load64(text.data), negative = (char)word == '-';
     /* A minus becomes a leading zero. */
-    uint64_t digits = (word ^ 0x3030303030303030 ^ (-negative & ('-' ^ '0'))) << 8 * (8 - text.size);
+    uint64_t digits = (word ^ 0x3030303030303030 ^ (-negative & ('-' ^ '0')))
+                      << 8 * (8 - text.size);
     const uint64_t others = mr_non_digits(digits), mark = others >> 7;
     digits ^= mark * (uint8_t)(point ^ '0');
     const uint64_t wrong = (others & (others - 1)) | (digits & mark * 0xff) | others >> 63;

@@ -169,7 +169,10 @@ mr_bytes mr_exact_format(const mr_exact *number, mr_number_text *room) {
 }
 
 mr_bytes mr_exact_format_briefly(const mr_exact *number, mr_number_text *room) {
-    enum { LEAST_PLAIN_POWER = -4, MOST_PLAIN_POWER = 39 }; /* Whole numbers of 128 bits are plain. */
+    enum {
+        LEAST_PLAIN_POWER = -4,
+        MOST_PLAIN_POWER = 39
+    }; /* Whole numbers of 128 bits are plain. */
     if (number->infinities) return mr_exact_format(number, room);
     if (mpz_sgn(number->units) == 0) return mr_str("0");
     mr_number_text text;

@@ -20,10 +20,10 @@ typedef struct {
     mr_fold fold;
     /* The caller's current input: see mr_key_loads_whole. */
     mr_bytes padded_input;
-    uint64_t bypass; /* Records still to pass on before folding is tried again. */
-    uint64_t added;  /* Since the table was last empty. */
+    uint64_t bypass;  /* Records still to pass on before folding is tried again. */
+    uint64_t added;   /* Since the table was last empty. */
     uint64_t missing; /* The values that were passed over. */
-    bool has_leaked; /* Something has gone on before the flush. */
+    bool has_leaked;  /* Something has gone on before the flush. */
 
     /* An entry passes through these in turn. */
     mr_hot_table hot; /* Its slots are NULL where it would not pay. */

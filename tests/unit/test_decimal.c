@@ -39,7 +39,8 @@ static void numbers_print_in_plain_form_and_keep_their_decimals(void **state) {
     for (size_t i = 0; i < MR_COUNT(rows); i++) {
         mr_number_text room;
         mr_bytes printed = mr_str(rows[i].printed);
-        require(mr_bytes_equal(reprint(rows[i].text, mr_exact_format), printed), "%s", rows[i].text);
+        require(mr_bytes_equal(reprint(rows[i].text, mr_exact_format), printed), "%s",
+                rows[i].text);
         mr_decimal narrow;
         bool parsed = mr_decimal_parse(mr_str(rows[i].text), '.', &narrow);
         require(parsed == rows[i].narrow, "%s", rows[i].text);
@@ -50,10 +51,10 @@ static void numbers_print_in_plain_form_and_keep_their_decimals(void **state) {
 
 static void text_that_is_no_number_in_range_is_refused(void **state) {
     static const mr_bytes rows[] = {
-        {NULL, 0},      LITERAL(""),      LITERAL("-"),     LITERAL("."),
-        LITERAL("+-1"), LITERAL("1.2.3"), LITERAL("1 2"),   LITERAL("1,5"),
-        LITERAL("1e"),  LITERAL("e5"),    LITERAL("0x10"),  LITERAL("nan"),
-        LITERAL("1\0"), LITERAL("1e1100"),  LITERAL("1e-1101"), LITERAL("1e999999999999999999"),
+        {NULL, 0},      LITERAL(""),       LITERAL("-"),       LITERAL("."),
+        LITERAL("+-1"), LITERAL("1.2.3"),  LITERAL("1 2"),     LITERAL("1,5"),
+        LITERAL("1e"),  LITERAL("e5"),     LITERAL("0x10"),    LITERAL("nan"),
+        LITERAL("1\0"), LITERAL("1e1100"), LITERAL("1e-1101"), LITERAL("1e999999999999999999"),
     };
     for (size_t i = 0; i < MR_COUNT(rows); i++) {
         mr_decimal narrow;
@@ -65,8 +66,9 @@ static void text_that_is_no_number_in_range_is_refused(void **state) {
 
 static void a_brief_number_has_no_needless_zeros(void **state) {
     static const char *const rows[][2] = {
-        {"2.50", "2.5"},      {"100", "100"},          {"-0.00", "0"},        {"0.00010", "0.0001"},
-        {"1e-300", "1e-300"}, {"-12.5e-7", "-1.25e-06"}, {"150e50", "1.5e+52"}, {"-inf", "-Infinity"},
+        {"2.50", "2.5"},       {"100", "100"},        {"-0.00", "0"},
+        {"0.00010", "0.0001"}, {"1e-300", "1e-300"},  {"-12.5e-7", "-1.25e-06"},
+        {"150e50", "1.5e+52"}, {"-inf", "-Infinity"},
     };
     for (size_t i = 0; i < MR_COUNT(rows); i++)
         require(mr_bytes_equal(reprint(rows[i][0], mr_exact_format_briefly), mr_str(rows[i][1])),

@@ -20,7 +20,7 @@ static mr_bytes near_overflow(void) {
 }
 
 static mr_bytes any_form(void) {
-    static const char *const forms[] = {"1", "-2.5", "0.125", "7.50", "1e3", " +4", "1e30"};
+    static const char *const forms[] = {"1", "-2.5", "0.125", "7.50", "1e30", " +4", "1e30"};
     return mr_str(forms[random_below(MR_COUNT(forms))]);
 }
 
@@ -175,7 +175,7 @@ static record_list *put_batches(mr_fold fold, const char *const values[4], recor
 }
 
 static void batches_fold_as_single_records_do(void **state) {
-    static const char *const VALUES[] = {"1", "-2.50", "999999999999999999", "1e3"};
+    static const char *const VALUES[] = {"1", "-2.50", "999999999999999999", "1e30"};
     for (int portable = 1; portable >= 0; portable--) {
         mr_cpu_set_portable(portable);
         record_list *out, *input;
@@ -193,7 +193,7 @@ static void a_flush_is_whole_only_if_no_key_goes_on_twice(void **state) {
     static const struct {
         const char *other;
         bool is_whole;
-    } rows[] = {{"2", true}, {"2.0", false}, {"+2", false}, {"999999999999999999", false}};
+    } rows[] = {{"2", true}, {"2.0", false}, {"+2", true}, {"", false}, {"999999999999999999", false}};
     record_list *out = records_new();
     mr_fold_table *table = start_table(MR_FOLD_SUM, 8 * MR_MIB, out);
     for (size_t i = MR_COUNT(rows); i-- > 0;) {

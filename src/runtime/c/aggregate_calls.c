@@ -86,7 +86,8 @@ static int add_to_states(mr_task *task, const mr_bytes *keys, const mr_column *c
     if (mr_aggregation_read(all, columns, count, &missing, &row, context->err) != MR_OK)
         return blame(task, row);
     if (context->to.memory.size == 0) return emit_keys(task, keys, count);
-    if (!aggregates->is_started) mr_aggregation_start_map(all, context->to.memory, context->to.sink);
+    if (!aggregates->is_started)
+        mr_aggregation_start_map(all, context->to.memory, context->to.sink);
     aggregates->is_started = true;
     aggregates->missing += missing;
     context->emitted += count;

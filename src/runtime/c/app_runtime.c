@@ -204,8 +204,8 @@ static mr_status find_order(const app_runtime *self, mr_key_fields **out, mr_err
     if (!app->group_fields && !app->sort_by) return MR_OK;
     const mr_grouping grouping = {.group_fields = app->group_fields,
                                   .sort_by = app->sort_by,
-                                  .breaks_ties =
-                                      app->fold || app->combine || app->flags & (MR_IGNORES_REPEATS | MR_AGGREGATES)};
+                                  .breaks_ties = app->fold || app->combine ||
+                                                 app->flags & (MR_IGNORES_REPEATS | MR_AGGREGATES)};
     return mr_grouping_order(grouping, out, err) == MR_OK ? MR_OK : mr_wrap(err, ".sort_by");
 }
 
@@ -277,7 +277,7 @@ mr_runtime *mr_app_runtime_new(const mr_job *job, mr_loaded_app loaded) {
     self->runtime.traits = (mr_traits){.input = app->input,
                                        .inputs = app->inputs,
                                        .fold = app->fold,
-.aggregates = app->flags & MR_AGGREGATES,
+                                       .aggregates = app->flags & MR_AGGREGATES,
                                        .ignores_repeats = app->flags & MR_IGNORES_REPEATS,
                                        .first_value_only = app->flags & MR_FIRST_VALUE_ONLY,
                                        .combines = app->combine != NULL,

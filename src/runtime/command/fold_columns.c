@@ -90,7 +90,8 @@ static mr_bytes copy(mr_column_sink *self, mr_bytes bytes) {
 static mr_status put(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_column_sink *self = (mr_column_sink *)sink;
     const size_t room = key.size + value.size + MR_CELL_PADDING;
-    if (MR_UNLIKELY(self->rows == MR_MAX_ROWS || self->copies.size + room > self->copies.capacity)) {
+    if (MR_UNLIKELY(self->rows == MR_MAX_ROWS ||
+                    self->copies.size + room > self->copies.capacity)) {
         MR_TRY(add_batch(self, err));
         mr_buffer_reserve(&self->copies, MR_MAX(room, BATCH_BYTES));
     }

@@ -150,7 +150,8 @@ mr_status mr_aggregation_read(mr_aggregation *all, const mr_column *columns, siz
             continue;
         }
         size_t found = 0;
-        for (size_t row = 0; row < count; row++) found += numbers->cells.kinds[row] >= MR_CELL_EMPTY;
+        for (size_t row = 0; row < count; row++)
+            found += numbers->cells.kinds[row] >= MR_CELL_EMPTY;
         *missing += found;
     }
     return MR_OK;

@@ -13,7 +13,7 @@
 
 enum {
     MR_MAX_RESULTS = 256,
-    MR_MAX_STATES_SIZE = 64 * MR_KIB,    /* For one key. */
+    MR_MAX_STATES_SIZE = 64 * MR_KIB,   /* For one key. */
     MR_AGGREGATION_MEMORY = 4 * MR_MIB, /* The least that it can work in. */
 };
 

@@ -53,17 +53,18 @@ MR_AVX2 static size_t read_short_avx2(mr_numbers *numbers, size_t row, size_t co
             _mm256_unpackhi_epi64(_mm256_loadu_si256((const void *)texts),
                                   _mm256_loadu_si256((const void *)(texts + 2))),
             0xd8);
-        const __m256i words = _mm256_set_epi64x(
-            (int64_t)mr_load64(texts[3].data), (int64_t)mr_load64(texts[2].data),
-            (int64_t)mr_load64(texts[1].data), (int64_t)mr_load64(texts[0].data));
+        const __m256i words =
+            _mm256_set_epi64x((int64_t)mr_load64(texts[3].data), (int64_t)mr_load64(texts[2].data),
+                              (int64_t)mr_load64(texts[1].data), (int64_t)mr_load64(texts[0].data));
         const __m256i negative = _mm256_cmpeq_epi64(words & EACH(0xff), EACH('-'));
         __m256i digits =
             _mm256_sllv_epi64(words ^ _mm256_set1_epi8('0') ^ (negative & EACH('-' ^ '0')),
                               _mm256_slli_epi64(EACH(8) - sizes, 3));
         const __m256i marks = _mm256_cmpeq_epi8(digits, points), mark = marks & _mm256_set1_epi8(1);
         digits &= ~marks;
-        const __m256i wrong = _mm256_subs_epu8(digits, _mm256_set1_epi8(9)) | (mark & (mark - one)) |
-                              _mm256_srli_epi64(mark, 56) | ((sizes - one) & EACH(~7)) |
+        const __m256i wrong = _mm256_subs_epu8(digits, _mm256_set1_epi8(9)) |
+                              (mark & (mark - one)) | _mm256_srli_epi64(mark, 56) |
+                              ((sizes - one) & EACH(~7)) |
                               (negative & _mm256_cmpeq_epi64(sizes, one));
         if (MR_UNLIKELY(!_mm256_testz_si256(wrong, wrong))) break;
 

@@ -5,8 +5,6 @@
  * again, until few codes are left. Each step only reads the spool, so it is the same in a file. */
 #include "shuffle/aggregate/value_list.h"
 
-
-
 #define SIGN_BIT ((uint64_t)1 << 63)
 
 enum { BUCKET_BITS = 10, BUCKETS = 1 << BUCKET_BITS, FEW = 24 };
@@ -54,7 +52,8 @@ typedef struct {
 } code_range;
 
 #define FOR_EACH_CODE(code, bytes)                                                                 \
-    for (uint64_t at = 0, code; at < (bytes).size && ((code) = mr_load64((bytes).data + at), true); \
+    for (uint64_t at = 0, code;                                                                    \
+         at < (bytes).size && ((code) = mr_load64((bytes).data + at), true);                       \
          at += sizeof(uint64_t))
 
 static mr_status find_ends(void *owner, mr_bytes codes, mr_error *err) {

@@ -16,7 +16,8 @@ typedef struct {
 } mr_state_table;
 
 /* Borrows `memory` and the pool. */
-void mr_state_table_start(mr_state_table *table, size_t states_size, mr_arena memory, mr_pool *pool);
+void mr_state_table_start(mr_state_table *table, size_t states_size, mr_arena memory,
+                          mr_pool *pool);
 /* Forgets every key. */
 void mr_state_table_clear(mr_state_table *table);
 

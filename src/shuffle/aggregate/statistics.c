@@ -9,23 +9,18 @@ static const struct {
     const char *name;
     mr_statistic statistic;
 } NAMED[] = {
-    {"count", {&MR_VALUE_COUNTER}},
-    {"sum", {&MR_SUMMARY, {MR_SUM}}},
-    {"mean", {&MR_SUMMARY, {MR_MEAN}}},
-    {"min", {&MR_SUMMARY, {MR_LEAST}}},
-    {"max", {&MR_SUMMARY, {MR_MOST}}},
-    {"stddev", {&MR_FULL_SUMMARY, {MR_STDDEV}}},
-    {"distinct", {&MR_DISTINCT}},
-    {"median", {&MR_QUANTILES, {.percent = {50, 0}}}},
-    {"first", {&MR_FIRST_CELL}},
-    {"last", {&MR_LAST_CELL}},
+    {"count", {&MR_VALUE_COUNTER}},     {"sum", {&MR_SUMMARY, {MR_SUM}}},
+    {"mean", {&MR_SUMMARY, {MR_MEAN}}}, {"min", {&MR_SUMMARY, {MR_LEAST}}},
+    {"max", {&MR_SUMMARY, {MR_MOST}}},  {"stddev", {&MR_FULL_SUMMARY, {MR_STDDEV}}},
+    {"distinct", {&MR_DISTINCT}},       {"median", {&MR_QUANTILES, {.percent = {50, 0}}}},
+    {"first", {&MR_FIRST_CELL}},        {"last", {&MR_LAST_CELL}},
 };
 
 /* What other tools call them, where the spelling would not lead there. */
 static const char *const SYNONYMS[][2] = {
-    {"avg", "mean"},   {"average", "mean"}, {"total", "sum"},        {"std", "stddev"},
-    {"sd", "stddev"},  {"minimum", "min"},  {"maximum", "max"},      {"unique", "distinct"},
-    {"n", "count"},    {"len", "count"},    {"nunique", "distinct"}, {"quantile", "p90"},
+    {"avg", "mean"},  {"average", "mean"}, {"total", "sum"},        {"std", "stddev"},
+    {"sd", "stddev"}, {"minimum", "min"},  {"maximum", "max"},      {"unique", "distinct"},
+    {"n", "count"},   {"len", "count"},    {"nunique", "distinct"}, {"quantile", "p90"},
 };
 
 static mr_status refuse(mr_bytes name, mr_error *err) {
