@@ -237,7 +237,7 @@ void fuzz_one(mr_bytes input) {
     mr_named_title title = MR__NAMED_TITLE__INIT, *titles = &title;
     title.name = temp_string((mr_bytes){names, strcspn(names, " ")});
     format.named_titles = &titles;
-    format.n_named_titles = format.by_suffix;
+    if (format.by_suffix) format.n_named_titles = 1;
     mr_input_file file = MR__INPUT_FILE__INIT;
     file.name = temp_file("input", input);
     bool is_regular;
