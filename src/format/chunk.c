@@ -16,6 +16,13 @@ size_t mr_record_extent(const mr_format_spec *format, mr_bytes text, bool is_las
     return mr_format_of(format)->extent(format, text, is_last);
 }
 
+size_t mr_well_formed_extent(const mr_format_spec *format, mr_bytes text, bool is_last) {
+    const mr_format *kind = mr_format_of(format);
+    const mr_bytes record = {text.data, mr_record_extent(format, text, is_last)};
+    if (!kind->measure || mr_starts_with_comment(format, text)) return record.size;
+    return kind->measure(format, record, true) > 0 ? record.size : 0;
+}
+
 size_t mr_whole_records(const mr_format_spec *format, mr_bytes text, bool is_last) {
     const mr_format *kind = mr_format_of(format);
     if (kind->measure && format->comment.len == 0) return kind->measure(format, text, is_last);
@@ -24,7 +31,8 @@ size_t mr_whole_records(const mr_format_spec *format, mr_bytes text, bool is_las
         const char *newline = memrchr(text.data, '\n', text.size);
         if (newline) size = (size_t)(newline + 1 - text.data);
     }
-    for (size_t extent; (extent = mr_record_extent(format, mr_bytes_after(text, size), is_last));)
+    for (size_t extent;
+         (extent = mr_well_formed_extent(format, mr_bytes_after(text, size), is_last));)
         size += extent;
     return size;
 }

@@ -15,6 +15,8 @@ mr_chunk mr_chunk_take_uncommented(const mr_format_spec *format, mr_chunk *chunk
 /* The size of the first record or comment, with whatever ends it; 0 if it is not all there. With
  * `is_last`, nothing follows the text, which may end a record too. */
 size_t mr_record_extent(const mr_format_spec *format, mr_bytes text, bool is_last);
+/* Likewise, but 0 too if the record is malformed. */
+size_t mr_well_formed_extent(const mr_format_spec *format, mr_bytes text, bool is_last);
 /* The size of the longest run of whole records at the front. */
 size_t mr_whole_records(const mr_format_spec *format, mr_bytes text, bool is_last);
 

@@ -1,6 +1,6 @@
 /* The format csv. Its syntax is in csv.h. */
 #include "base/text.h"
-#include "format/csv.h"
+#include "format/csv_scan.h"
 #include "format/implementations.h"
 #include "format/row_writers.h"
 #include "format/text_reader.h"
@@ -17,10 +17,43 @@ static mr_bytes trim_row(const mr_format_spec *format, mr_bytes whole) {
     return mr_holds_only(row, blanks) ? MR_NO_VALUE : row;
 }
 
+/* A last CR may yet be followed by its LF. */
+static size_t measure_rows(const mr_format_spec *format, mr_bytes text, bool is_last) {
+    mr_csv_state state = MR_CSV_FIELD_START;
+    const size_t size =
+        mr_csv_scan(is_last ? text : mr_without_cr(text), mr_row_syntax_of(format), &state);
+    const bool is_whole =
+        state != MR_CSV_QUOTED && state != MR_CSV_ESCAPED && state != MR_CSV_MALFORMED;
+    return is_last && is_whole ? text.size : size;
+}
+
+static bool follow_row(const mr_format_spec *format, mr_bytes more, int *state) {
+    mr_csv_state now = (mr_csv_state)*state;
+    const bool has_ended = mr_csv_scan(more, mr_row_syntax_of(format), &now) > 0;
+    *state = (int)now;
+    return has_ended || now == MR_CSV_MALFORMED;
+}
+
+#define UNCLOSED "a quote in this row is never closed"
+#define TEXT_AFTER_QUOTE "a field that starts here with a quote has text after its closing quote"
+#define TRY_ESCAPE "\n  if \\\" stands for a quote, as Spark writes it, give --escape '\\'"
+#define TRY_DOUBLING                                                                               \
+    "\n  a quote within quotes must be doubled; if quotes mean nothing in this file, give "        \
+    "--format lines and its --separator"
+
 static const char *row_fault(const mr_format_spec *format, mr_bytes text, bool is_last,
                              size_t *at) {
-    if (!is_last) return NULL;
-    return "a quote in this row is never closed";
+    const mr_row_syntax syntax = mr_row_syntax_of(format);
+    mr_csv_state state = MR_CSV_FIELD_START;
+    mr_csv_scan(text, syntax, &state);
+    if (state != MR_CSV_MALFORMED && !is_last) return NULL;
+    *at = mr_csv_last_field(text, syntax);
+    mr_bytes rest = mr_bytes_after(text, *at);
+    const bool has_escape =
+        !syntax.escape && mr_bytes_find(mr_take_written_field(&rest, syntax), mr_str("\\\""));
+    if (state == MR_CSV_MALFORMED)
+        return has_escape ? TEXT_AFTER_QUOTE TRY_ESCAPE : TEXT_AFTER_QUOTE TRY_DOUBLING;
+    return has_escape ? UNCLOSED TRY_ESCAPE : UNCLOSED;
 }
 
 const mr_format mr_csv_format = {
@@ -35,6 +68,8 @@ const mr_format mr_csv_format = {
     .next = mr_text_next,
     .number = mr_line_number,
     .extent = row_extent,
+    .measure = measure_rows,
+    .follow = follow_row,
     .trim = trim_row,
     .fault = row_fault,
     .write_row = mr_write_csv_row,

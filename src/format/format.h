@@ -85,6 +85,10 @@ typedef struct {
     /* Measures the run of whole and well-formed records at the front. A format that has no more to
      * check than `extent` does, and no faster way, lacks this. */
     size_t (*measure)(const mr_format_spec *format, mr_bytes text, bool is_last);
+    /* Follows one record through more of its text, from a *state that starts as 0. Returns whether
+     * it has ended or proved wrong. A format whose records cannot hold their `ending` lacks this.
+     */
+    bool (*follow)(const mr_format_spec *format, mr_bytes more, int *state);
     /* Says what is wrong with a first record that could not be measured, and sets *at to its place
      * in the text. Gives NULL if nothing is, or if more text could mend it. It may be lacking. */
     const char *(*fault)(const mr_format_spec *format, mr_bytes text, bool is_last, size_t *at);

@@ -5,7 +5,12 @@
 #include "format/layout.h"
 #include "format/sniff.h"
 
-enum { BOM_SIZE = 3, HEAD_SIZE = 64 * MR_KIB, MAX_HEAD_SIZE = 4 * MR_MIB };
+enum {
+    BOM_SIZE = 3,
+    LONG_RECORD_SIZE = 64 * MR_KIB,
+    HEAD_SIZE = 64 * MR_KIB,
+    MAX_HEAD_SIZE = 4 * MR_MIB
+};
 
 /* Bytes that end a record wherever they occur, so that a reader can start anywhere. Empty if there
  * are none: a newline in CSV or FASTQ may be in the middle of a record. */
@@ -23,9 +28,28 @@ static bool may_end_record(const mr_format_spec *format, mr_bytes text, size_t s
            mr_bytes_find(fresh, ending) || (cr_ends && memchr(fresh.data, '\r', fresh.size));
 }
 
+/* Reads until the record at the front has ended, looking at each byte once. */
+static mr_status follow_record(mr_reader *reader, const mr_format_spec *format, mr_error *err) {
+    const mr_format *kind = mr_format_of(format);
+    int state = 0;
+    size_t followed = 0;
+    for (bool has_ended = false; !has_ended;) {
+        MR_TRY(mr_buffered_read_more(reader, err));
+        const mr_bytes text = mr_buffer_bytes(&reader->buffer);
+        has_ended = reader->content_ended || text.size > MR_MAX_RECORD_SIZE ||
+                    kind->follow(format, mr_bytes_after(text, followed), &state);
+        followed = text.size;
+    }
+    return MR_OK;
+}
+
 /* Measuring starts at the record's first byte, so it must not follow every read of a long one. */
 static mr_status read_to_likely_end(mr_reader *reader, const mr_format_spec *format,
                                     mr_error *err) {
+    const mr_bytes front = mr_buffer_bytes(&reader->buffer);
+    if (mr_format_of(format)->follow && front.size > LONG_RECORD_SIZE &&
+        !mr_starts_with_comment(format, front))
+        return follow_record(reader, format, err);
     size_t scanned;
     do {
         scanned = reader->buffer.size;
@@ -83,7 +107,7 @@ static mr_status skip_rows(mr_reader *reader, mr_error *err) {
 
 static mr_status read_header(mr_reader *reader, mr_error *err) {
     for (size_t size = 1; reader->header.size == 0 && size > 0;) {
-        MR_TRY(read_until(reader, &reader->file_format, mr_record_extent, &size, err));
+        MR_TRY(read_until(reader, &reader->file_format, mr_well_formed_extent, &size, err));
         mr_bytes row = {reader->buffer.data, size};
         if (size > 0 && !mr_starts_with_comment(&reader->file_format, row))
             mr_buffer_append(&reader->header, mr_take_record(&reader->file_format, &row));

@@ -67,6 +67,7 @@ static mr_status prepare_code(const mr_job_site *site, const mr_description_requ
                                      .unpack = dialect->unpack,
                                      .owner = dialect->owner,
                                      .folder = request->code_folder,
+                                     .resumes = site->settings->resume,
                                      .side_files = &site->settings->files,
                                      .runs_elsewhere = site->has_remote_workers};
     mr_status status = mr_code_prepare(&options, &self->job, &self->code, err);

@@ -2,7 +2,7 @@
 
 #include "base/units.h"
 #include "format/content.h"
-#include "format/format.h"
+#include "format/csv_cuts.h"
 #include "format/snapshot.h"
 #include "plan/estimate.h"
 #include "plan/heads.h"
@@ -30,7 +30,8 @@ struct mr_planner {
 
     mr_plan main;       /* It owns the inputs and its splits. */
     mr_plan before;     /* Of a stage before that. */
-    mr_splits unpacked; /* One for each file to unpack. */
+    mr_splits unpacked; /* One for each file to unpack, or for each range of it. */
+    mr_range_edge edge; /* Where the last range that was taken ends. */
     mr_sampling sampling;
     mr_job *preview;
 };
@@ -168,15 +169,27 @@ static bool needs_unpacking(const mr_planner *self, const mr_input_file *file) {
            mr_input_division(file, &plan->format) == MR_DIVIDE_BY_SCAN;
 }
 
+static void add_unpack_tasks(mr_planner *self, uint32_t index) {
+    const mr_plan *plan = &self->main;
+    const mr_input_file *file = &plan->inputs.files[index];
+    const uint64_t size = mr_input_weight(file);
+    uint64_t ranges = mr_divide_up(size, plan->choices.split_size);
+    if (!mr_input_is_cut_by_ranges(file, &plan->format) ||
+        site_of(self)->settings->dialect.lines_per_split ||
+        ranges + self->unpacked.count > MR_MAX_SPLITS)
+        ranges = 1;
+    mr_split_plan range = {.first_file = index, .file_count = 1};
+    for (; ranges > 0; ranges--, range.offset += range.length) {
+        range.length = (size - range.offset) / ranges;
+        MR_PUSH(self->unpacked.items, self->unpacked.count, range);
+    }
+}
+
 mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *err) {
     const mr_inputs *inputs = &planner->main.inputs;
     *out = NULL;
     for (uint32_t i = 0; i < inputs->count; i++)
-        if (needs_unpacking(planner, &inputs->files[i]))
-            MR_PUSH(planner->unpacked.items, planner->unpacked.count,
-                    (mr_split_plan){.first_file = i,
-                                    .file_count = 1,
-                                    .length = mr_input_weight(&inputs->files[i])});
+        if (needs_unpacking(planner, &inputs->files[i])) add_unpack_tasks(planner, i);
     if (planner->unpacked.count == 0) return MR_OK;
     mr_plan *plan = begin_stage_before(planner, MR_UNPACK);
     plan->splits = planner->unpacked;
@@ -196,9 +209,23 @@ static void take_cuts(mr_input_file *file, const mr_unpacked *unpacked) {
         MR_PUSH(file->cuts, file->n_cuts, unpacked->cuts[i]);
 }
 
+/* Returns false if the task is for a whole file. */
+static bool take_range(mr_planner *self, uint32_t task, const mr_task_result *result) {
+    const mr_split_plan *range = &self->unpacked.items[task];
+    mr_input_file *file = unpacked_file(self, task);
+    if (range->length == mr_input_weight(file)) return false;
+    if (range->offset == 0) self->edge = MR_AT_ROW;
+    if (result) {
+        mr_input_take_range(file, result->unpacked, &self->edge);
+    } else if (range->offset > (file->n_cuts > 0 ? file->cuts[file->n_cuts - 1] : 0)) {
+        MR_PUSH(file->cuts, file->n_cuts, range->offset); /* A dry run supposes so. */
+    }
+    return true;
+}
+
 mr_status mr_planner_take_unpacked(mr_planner *planner, uint32_t task, uint64_t attempt,
                                    const mr_task_result *result, mr_error *err) {
-    if (!result->unpacked) return MR_OK;
+    if (take_range(planner, task, result) || !result->unpacked) return MR_OK;
     mr_input_file *file = unpacked_file(planner, task);
     take_cuts(file, result->unpacked);
     if (!result->unpacked->is_copied) return MR_OK;
@@ -207,6 +234,7 @@ mr_status mr_planner_take_unpacked(mr_planner *planner, uint32_t task, uint64_t 
 }
 
 void mr_planner_assume_unpacked(mr_planner *planner, uint32_t task, const mr_task_result *result) {
+    if (take_range(planner, task, result)) return;
     mr_input_file *file = unpacked_file(planner, task);
     if (result && result->unpacked) {
         take_cuts(file, result->unpacked);

@@ -24,7 +24,8 @@ mr_bytes mr_planner_remarks(const mr_planner *planner);
 
 /* Leaves *out NULL if no file needs unpacking. */
 mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *err);
-/* Takes the result of one of that plan's tasks, whose copy then stands for its file. */
+/* Takes the result of one of that plan's tasks, whose copy then stands for its file. Take them
+ * in order. */
 mr_status mr_planner_take_unpacked(mr_planner *planner, uint32_t task, uint64_t attempt,
                                    const mr_task_result *result, mr_error *err);
 /* For a dry run, in place of that: plans as if the task had given this result, or if that is NULL,

@@ -18,9 +18,10 @@ __asm__(".pushsection .rodata\n"
 extern const char public_header[] __attribute__((visibility("hidden")));
 
 /* The shell splits the user's variables, as make would. Paths reach it only as arguments.
- * The folder's name is kept out of the plugin, whose bytes decide whether a resume can use old
- * work. */
+ * A fourth silences the compiler. The folder's name is kept out of the plugin, whose bytes decide
+ * whether a resume can use old work. */
 static const char COMPILE_SCRIPT[] =
+    "[ -z \"$4\" ] || exec 2>/dev/null; "
     "exec ${CC:-cc} -O2 -g -shared -fPIC -fno-semantic-interposition "
     "-Werror=implicit-function-declaration -Werror=incompatible-pointer-types "
     "-Werror=int-conversion -Werror=return-type -fdebug-prefix-map=\"$1\"=millrace "
@@ -38,18 +39,42 @@ static mr_status run_compiler(void *arguments, mr_buffer *out, mr_error *err) {
     return mr_error_set(err, MR_FAILED, "the compiler %s", mr_describe_exit(wait_status).text);
 }
 
-mr_status mr_compile_job(const char *source, const char *folder, char **plugin, mr_error *err) {
-    char *header = mr_path_join(folder, "millrace.h");
+static mr_status compile(const char *source, const char *folder, const char *plugin, bool is_quiet,
+                         mr_error *err) {
     char *not_an_option = mr_sprintf("%s%s", *source == '-' ? "./" : "", source);
-    *plugin = mr_path_join(folder, "app.so");
-    const char *arguments[] = {"sh",   "-c",          COMPILE_SCRIPT, "sh",
-                               folder, not_an_option, *plugin,        NULL};
+    const char *arguments[] = {"sh",          "-c",   COMPILE_SCRIPT,          "sh", folder,
+                               not_an_option, plugin, is_quiet ? "quiet" : "", NULL};
     mr_buffer nothing = {0};
-    mr_status status = mr_make_folder(folder, err);
-    if (status == MR_OK) status = mr_replace_file(header, mr_str(public_header), false, err);
-    if (status == MR_OK) status = mr_helper_run(run_compiler, arguments, &nothing, err);
+    const mr_status status = mr_helper_run(run_compiler, arguments, &nothing, err);
     mr_buffer_free(&nothing);
     free(not_an_option);
+    return status;
+}
+
+/* Whether the file is there, and from another version of millrace. */
+static bool is_other_header(const char *path) {
+    mr_buffer kept = {0};
+    mr_error ignored;
+    const bool differs = mr_read_file(path, &kept, &ignored) == MR_OK &&
+                         !mr_bytes_equal(mr_buffer_bytes(&kept), mr_str(public_header));
+    mr_buffer_free(&kept);
+    return differs;
+}
+
+/* A plugin's bytes follow the header, down to its line numbers. So work that an earlier version
+ * began stands only if the job is built with that version's header, for as long as it can be. */
+mr_status mr_compile_job(const char *source, const char *folder, bool resumes, char **plugin,
+                         mr_error *err) {
+    char *header = mr_path_join(folder, "millrace.h");
+    *plugin = mr_path_join(folder, "app.so");
+    mr_error ignored;
+    mr_status status = MR_OK;
+    if (!resumes || !is_other_header(header) ||
+        compile(source, folder, *plugin, true, &ignored) != MR_OK) {
+        status = mr_make_folder(folder, err);
+        if (status == MR_OK) status = mr_replace_file(header, mr_str(public_header), false, err);
+        if (status == MR_OK) status = compile(source, folder, *plugin, false, err);
+    }
     free(header);
     return status == MR_OK ? MR_OK : mr_wrap(err, "cannot compile %s", source);
 }

@@ -1,11 +1,26 @@
-/* file -> a decoded copy in the shuffle folder, if it needs one -> the cuts that a scan finds. */
+/* file -> a decoded copy in the shuffle folder, if it needs one -> the cuts that a scan finds.
+ * A plain CSV file instead has a task for each range. */
 #include "task/kinds.h"
 
 #include "format/content.h"
-#include "format/unpack.h"
+#include "format/csv_cuts.h"
 
 #include <stdlib.h>
 #include <unistd.h>
+
+static mr_status scan_range(mr_task_attempt *attempt, const mr_unpack_rules *rules,
+                            mr_task_result *result) {
+    const mr_split *split = attempt->account.assignment->split;
+    Mr__RangeScan ways[2], *list[] = {&ways[0], &ways[1]};
+    MR_TRY(mr_scan_range(split->files[0], rules, split->offset, split->length, ways,
+                         &attempt->account.error));
+    mr_unpacked unpacked = MR__UNPACKED__INIT;
+    unpacked.ways = list;
+    unpacked.n_ways = MR_COUNT(list);
+    result->unpacked = attempt->unpacked = mr_message_copy(&unpacked);
+    result->bytes_in = split->length;
+    return MR_OK;
+}
 
 static mr_status unpack(mr_task_attempt *attempt, mr_input_file *file, const char *copy_path,
                         mr_task_result *result) {
@@ -18,6 +33,8 @@ static mr_status unpack(mr_task_attempt *attempt, mr_input_file *file, const cha
                                    .decoder_memory = attempt->decoder_memory,
                                    .folder = mr_job_spill_folder(job),
                                    .bytes_done = &account->progress->bytes_read};
+    if (account->assignment->split->length < mr_input_weight(file))
+        return scan_range(attempt, &rules, result);
     mr_unpacked unpacked = MR__UNPACKED__INIT;
     unpacked.is_copied = !mr_input_is_plain(file, &format);
     if (unpacked.is_copied) {
