@@ -78,10 +78,22 @@ static size_t extent(const mr_format_spec *format, mr_bytes text, bool is_last) 
     return record.size;
 }
 
+/* Whether the text starts as a value does. Python writes NaN and Infinity. */
+static bool may_be_value(mr_bytes text) {
+    static const char *const WORDS[] = {"true", "false", "null", "NaN", "Infinity"};
+    if (text.size == 0) return false;
+    if (*text.data && strchr("{[\"-0123456789", *text.data)) return true;
+    for (size_t i = 0; i < MR_COUNT(WORDS); i++)
+        if (mr_bytes_equal(text, mr_str(WORDS[i]))) return true;
+    return false;
+}
+
 /* `rest` follows the record. Unless it ends the file, it is not empty. */
 static const char *judge(const mr_format_spec *format, layout record, mr_bytes rest) {
     if (!record.value.data) return "the file ends within the JSON value that starts here";
-    if (record.value.size == 0 && record.mark != ']' && (record.mark || rest.size > 0))
+    const bool is_only_end =
+        record.value.size == 0 && (record.mark == ']' || (!record.mark && rest.size == 0));
+    if (!is_only_end && !may_be_value(record.value))
         return "a JSON value should start here; to read lines, give --format lines";
     if (!format->in_array) return NULL;
     if (record.mark == ']' && rest.size > 0)

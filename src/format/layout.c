@@ -64,6 +64,8 @@ static bool is_table(const mr_format_spec *format) {
 
 bool mr_layout_needs_rows(const mr_format_spec *format, const mr_input_file *file) {
     if (format->framing == MR__FRAMING__JSON || is_table(format)) return true;
+    if (format->framing == MR__FRAMING__JSONL)
+        return format->framing_is_default && !mr_input_is_output(file);
     return mr_format_is_lines(format) && (format->header || mr_naming_of(format, file).any);
 }
 
@@ -221,9 +223,21 @@ static mr_status check_first_row(mr_format_spec *format, const mr_input_file *fi
     return status;
 }
 
+/* A first line that is one bracket cannot be JSON Lines. */
+static bool opens_indented_json(mr_bytes head) {
+    head = mr_trimmed(head);
+    const mr_bytes line = mr_trimmed(mr_take_line(&head));
+    return line.size == 1 && (*line.data == '[' || *line.data == '{');
+}
+
 mr_status mr_layout_by_rows(mr_format_spec *format, const mr_input_file *file, mr_bytes head,
                             mr_preamble *out, mr_error *err) {
     *out = (mr_preamble){0};
+    if (format->framing == MR__FRAMING__JSONL) {
+        if (!opens_indented_json(head)) return MR_OK;
+        format->framing = MR__FRAMING__JSON;
+        format->comment.len = 0;
+    }
     if (format->framing == MR__FRAMING__JSON) {
         out->size = mr_json_array_start(head);
         format->in_array = out->size > 0;

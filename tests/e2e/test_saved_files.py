@@ -112,6 +112,13 @@ def test_apps_that_name_no_field_read_lines_whatever_the_suffix(millrace):
     assert millrace.run("--map", "wc -l", "in.csv").stdout == b"3\n"
 
 
+def test_indented_json_is_read_under_any_name(millrace):
+    text = b'[\n  {\n    "k": "x"\n  },\n  {"k": "x"}\n]\n'
+    assert millrace.run("uniq", "-", "-p", "key=.k", input=text).stdout == b"x\t2\n"
+    job = ["uniq", write("in.jsonl", text), "-p", "key=k", "--split-size", 5]
+    assert millrace.run(*job).stdout == b"x\t2\n"
+
+
 def test_inputs_of_one_step_may_differ_in_format(millrace):
     write("a.csv", "k\nx\n")
     write("b.json", '[{"k": "x"},\n {"k": "x"}]')
@@ -130,10 +137,11 @@ def test_inputs_of_one_step_may_differ_in_format(millrace):
         ('[1,\n{"a":', "in:2: the file ends within the JSON value"),
         ("[1,\n2 3]", "in:2: a comma should follow"),
         ("[1,\n,3]", "in:2: a JSON value should start here"),
+        ("{}\n// note", "in:2: a JSON value should start here"),
         ("{}\n}", "in:2: a JSON value should start here"),
         ("[" + "1," * 50000 + "1]\n[2]", "give --format jsonl"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_broken_json_is_refused_at_its_line(millrace, content, words):
     assert words in millrace.run("uniq", write("in", content), "--format", "json", status=1).message

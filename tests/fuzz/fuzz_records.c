@@ -249,6 +249,7 @@ void fuzz_one(mr_bytes input) {
         check_splits(&format, &file, MR_MAX(split_size, 1 + file.size / MAX_SPLITS), &whole,
                      status);
     check_short_read(&format, input, split_size);
+    format.comment.len = 0; /* No sample that a reader gives holds one. */
     if (format.framing != MR__FRAMING__PATHS) examine(&format, &whole, input, names);
     free(whole.records);
 }

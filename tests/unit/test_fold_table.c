@@ -193,7 +193,8 @@ static void a_flush_is_whole_only_if_no_key_goes_on_twice(void **state) {
     static const struct {
         const char *other;
         bool is_whole;
-    } rows[] = {{"2", true}, {"2.0", false}, {"+2", true}, {"", false}, {"999999999999999999", false}};
+    } rows[] = {
+        {"2", true}, {"2.0", false}, {"+2", true}, {"", false}, {"999999999999999999", false}};
     record_list *out = records_new();
     mr_fold_table *table = start_table(MR_FOLD_SUM, 8 * MR_MIB, out);
     for (size_t i = MR_COUNT(rows); i-- > 0;) {
