@@ -8,6 +8,8 @@
 #include "format/row_writers.h"
 #include "format/text_reader.h"
 
+#include <limits.h>
+
 static bool is_space(char byte) {
     return byte == ' ' || byte == '\n' || byte == '\t' || byte == '\r';
 }
@@ -121,6 +123,26 @@ static const char *fault(const mr_format_spec *format, mr_bytes text, bool is_la
     return judge(format, record, mr_bytes_after(text, record.size));
 }
 
+static bool follow(const mr_format_spec *format, mr_bytes more, int *state) {
+    enum { IN_STRING = 1, ESCAPED = 2, LEVEL = 4 };
+    int now = *state;
+    for (const char *at = more.data; at < more.data + more.size; at++) {
+        if (now & ESCAPED)
+            now -= ESCAPED;
+        else if (*at == '"')
+            now ^= IN_STRING;
+        else if (now & IN_STRING)
+            now += *at == '\\' ? ESCAPED : 0;
+        else if (*at == '{' || *at == '[')
+            now += LEVEL;
+        else if (*at == '}' || *at == ']')
+            now -= LEVEL;
+        if ((now <= 0 && !is_space(*at)) || now > INT_MAX - LEVEL) return true;
+    }
+    *state = now;
+    return false;
+}
+
 size_t mr_json_array_start(mr_bytes head) {
     const char *end = head.data + head.size, *start = skip_space(head.data, end);
     if (start == end || *start != '[') return 0;
@@ -154,6 +176,7 @@ const mr_format mr_json_format = {
     .extent = extent,
     .measure = measure,
     .fault = fault,
+    .follow = follow,
     .trim = trim,
     .write_row = mr_write_json_row,
 };

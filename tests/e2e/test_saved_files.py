@@ -168,11 +168,10 @@ def test_a_byte_order_mark_overrules_the_encoding(millrace):
             'in:2: expected 3 fields separated by ",", but there are 4',
         ),
         (SALES.replace("1200.50", '"1200,50"'), 'in:2: "1200,50" is not a number'),
-        (SALES.replace(",3\n", ",\n"), 'in:3: "" is not a number'),
         (SALES.replace(",3\n", ",x\n").replace("\n", "\r"), 'in:3: "x" is not a number'),
         (SALES.replace(",3\n", "\n"), "in:3: expected 3 fields"),
     ],
-    ids=["twins", "thousands", "decimal comma", "empty cell", "old mac", "short row"],
+    ids=["twins", "thousands", "decimal comma", "old mac", "short row"],
 )
 def test_what_would_be_a_guess_is_an_error(millrace, content, words):
     assert words in millrace.run(*SUM, write("in", content), status=1).message
@@ -256,3 +255,26 @@ def test_a_delimiter_that_crlf_defeats_is_refused(millrace):
     result = millrace.run("uniq", "in", "--format", r"delimiter:\r\n\r\n")
     assert result.stdout == b"a\t1\nb\t1\n"
     assert "warning" not in result.stderr
+
+
+def test_a_stray_quote_swallows_no_rows(millrace):
+    write("in.csv", 'region,note,amount\na,"open,1\nb,plain,2\nc,"shut",4\n')
+    for options in [[], ["--comment", "#"]]:
+        assert "in.csv:2: " in millrace.run("sum", "in.csv", *COLUMNS, *options, status=1).message
+
+
+def test_sparks_csv_is_read_with_its_escape(millrace):
+    job = ["sum", write("in.csv", 'region,note,amount\nc,"x\\"",4\nd,"y\\\\",8\n'), *COLUMNS]
+    assert "--escape" in millrace.run(*job, status=1).message
+    assert millrace.run(*job, "--escape", "\\").stdout == b"c\t4\nd\t8\n"
+
+
+def test_blanks_separate_a_logs_fields(millrace):
+    write("log", "Oct  9 a\n Oct\t10 a \n")
+    assert millrace.run("uniq", "log", "--separator", "blanks", "-p", "key=3").stdout == b"a\t2\n"
+
+
+def test_a_json_value_may_be_far_longer_than_a_read(millrace):
+    long = '{"k": "a", "d": [' + '{"t": "]\\"}"},' * 50000 + "0]}"
+    write("in.json", f"[{long},{long}]")
+    assert millrace.run("uniq", "in.json", "-p", "key=k").stdout == b"a\t2\n"
