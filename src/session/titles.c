@@ -6,22 +6,29 @@
 
 #include <inttypes.h>
 
-mr_status mr_check_mapper_titles(const mr_ledger *ledger, mr_error *err) {
-    const mr_job *job = &ledger->plan->job;
+static mr_status check_mapper(const mr_ledger *ledger, uint32_t input, mr_error *err) {
+    const mr_plan *plan = ledger->plan;
     uint64_t titled = 0, untitled = 0;
-    for (uint32_t map = 0; job->titles_are_tentative && map < mr_plan_maps(ledger->plan); map++) {
+    for (uint32_t map = 0; map < mr_plan_maps(plan); map++) {
+        const mr_split_plan *split = &plan->splits.items[map];
+        if (split->file_count == 0 || plan->inputs.files[split->first_file].input != input) continue;
         titled += ledger->results[map]->titled_runs;
         untitled += ledger->results[map]->untitled_runs;
     }
     if (titled == 0 || untitled == 0) return MR_OK;
-    mr_bytes titles = mr_str("");
-    for (size_t i = 0; i < job->n_mapper_titles && titles.size == 0; i++)
-        titles = mr_from_binary(job->mapper_titles[i]);
+    mr_bytes titles = mr_from_binary(plan->job.mapper_titles[input]);
     return mr_error_set(err, MR_BAD_INPUT,
                         "for the titles alone the map command prints %s, but only %" PRIu64
                         " of its %" PRIu64 " runs began so\n  give --mapper-titles yes if that is "
                         "its output's titles, or --mapper-titles no if it is a record",
                         mr_quote(mr_take_line(&titles)).text, titled, titled + untitled);
+}
+
+mr_status mr_check_mapper_titles(const mr_ledger *ledger, mr_error *err) {
+    const mr_job *job = &ledger->plan->job;
+    for (uint32_t input = 0; job->titles_are_tentative && input < job->n_mapper_titles; input++)
+        MR_TRY(check_mapper(ledger, input, err));
+    return MR_OK;
 }
 
 mr_shape *mr_result_shape(const mr_ledger *ledger) {
