@@ -140,6 +140,11 @@ def test_a_command_after_a_titled_step_gets_the_titles(millrace, mapper):
     assert millrace.run(*job).stdout == TITLES + ROWS
 
 
+def test_titles_lose_a_mark_and_a_cr_when_the_rows_do(millrace):
+    Path("w").write_bytes(b"\xef\xbb\xbfid\r\n1\r\n")
+    assert millrace.run("sort", "w", "--header", "--then", "--map", "cat").stdout == b"id\n1\n"
+
+
 def test_check_and_task_know_the_shape(millrace):
     job = ["dedup", "s.csv", *CSV, "--then", "sort", "-p", "key=amount", "-r", 1]
     millrace.run(*job, "--output-format", "jsonl", verb="check")
