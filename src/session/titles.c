@@ -11,7 +11,8 @@ static mr_status check_mapper(const mr_ledger *ledger, uint32_t input, mr_error 
     uint64_t titled = 0, untitled = 0;
     for (uint32_t map = 0; map < mr_plan_maps(plan); map++) {
         const mr_split_plan *split = &plan->splits.items[map];
-        if (split->file_count == 0 || plan->inputs.files[split->first_file].input != input) continue;
+        if (split->file_count == 0 || plan->inputs.files[split->first_file].input != input)
+            continue;
         titled += ledger->results[map]->titled_runs;
         untitled += ledger->results[map]->untitled_runs;
     }

@@ -76,3 +76,17 @@ def test_what_the_format_cannot_hold_stops_the_job(millrace, text, name, cause):
     Path("a.csv").write_bytes(text)
     job = ["sort", "a.csv", "--header", "--output-format", name, "--skip-bad-records", 5]
     assert cause in millrace.run(*job, status=1).stderr
+
+
+def test_computed_numbers_are_numbers_and_cells_are_strings(millrace):
+    Path("s.tsv").write_text("shop\tunits\n07\t1\n07\t2\nb\t\n")
+    job = ["group", "s.tsv", "-p", "key=shop", "-p", "show=count,mean(units)"]
+    assert objects(millrace.run(*job, "--output-format", "jsonl").stdout) == [
+        {"shop": "07", "count": 2, "mean_units": 1.5},
+        {"shop": "b", "count": 1, "mean_units": None},
+    ]
+
+
+def test_a_key_that_is_printed_in_quotes_is_one_cell(millrace):
+    job = ["uniq", "t.csv", "-p", "key=note", "--output-format", "jsonl"]
+    assert {pair["key"] for pair in objects(millrace.run(*job).stdout)} == {row[1] for row in ROWS}
