@@ -1,6 +1,7 @@
 # Each app is built twice from the public header alone: into the programs, and as apps/NAME.so.
-set(names wc index grep sort sum uniq top join dedup shuffle group aggregate)
+set(names wc index grep sort sum uniq top join dedup shuffle select group aggregate)
 set(grep_libraries PkgConfig::PCRE2)
+set(select_libraries PkgConfig::PCRE2)
 set(aggregate_libraries m)
 
 add_library(builtin_apps STATIC)

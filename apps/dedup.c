@@ -1,100 +1,167 @@
-/* dedup: the first record of each kind, or of each -p key=FIELD. One shuffle brings equal records
- * together, the first in front. A second puts those back in input order, unless -p order=key. */
+/* dedup: the first record of each kind, or of each -p key=KEY. One shuffle brings equal records
+ * together, the first in front. A second puts those back in input order, unless -p order=key.
+ *
+ * Little of a long record crosses those two: a digest stands for its key, and a reference for the
+ * record itself, which the last reduce reads from its file. */
 #include <millrace.h>
 
-#include <stdlib.h>
+#include "buffer.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum { INPUT_ORDER, KEY_ORDER };
+enum { MAX_FIELDS = 64, LONG_SIZE = 256 };
 
-static const char *field;
+static size_t field_count, columns[MAX_FIELDS];
+static mr_table table;
 
-/* Room that lives until the next call. */
-static char *room(mr_task *task, size_t size) {
-    static char *data;
-    static size_t capacity;
-    if (size < capacity) return data;
-    free(data);
-    data = malloc(2 * size + 1);
-    capacity = data ? 2 * size + 1 : 0;
-    if (!data) mr_fail(task, "out of memory");
-    return data;
-}
-
+/* A record that lacks a field is an error, or all such would pass for copies of one another. */
 static int setup(mr_task *task) {
-    return mr_field_param(task, "key", &field);
+    const char *key = mr_param(task, "key"), *const *names = NULL;
+    table = mr_input_table(task, 0);
+    field_count = 0;
+    if (key && mr_key_names(task, key, &names, &field_count)) return 1;
+    if (field_count > MAX_FIELDS)
+        return mr_fail(task, "-p key= names more than %d fields", MAX_FIELDS);
+    for (size_t i = 0; i < field_count; i++)
+        if (mr_use_field(task, names[i], MR_REQUIRED, &columns[i])) return 1;
+    return 0;
 }
 
-/* A record that lacks the field is an error, or all such would pass for copies of one another. */
-static int find_key(mr_task *task, mr_bytes record, mr_bytes *key) {
-    *key = record;
-    return field && record.size > 0 ? mr_fields(task, record, &field, key, 1) : 0;
+/* With no fields named, a row of CSV counts by its cells, and any other record by its bytes. */
+static bool is_own_key(void) {
+    return field_count == 0 && !table.has_quotes;
+}
+
+/* The cells that tell a record's kind. They live until the next call. */
+static int find_cells(mr_task *task, const mr_rows *rows, size_t row, const mr_cell **cells,
+                      size_t *count) {
+    static mr_cell named[MAX_FIELDS];
+    if (field_count == 0) return mr_cells(task, rows->records[row], cells, NULL, count);
+    for (size_t i = 0; i < field_count; i++) {
+        named[i] = mr_cell_at(rows, columns[i], row);
+        if (named[i].kind == MR_CELL_ABSENT) named[i].kind = MR_CELL_EMPTY; /* A blank line. */
+    }
+    *cells = named;
+    *count = field_count;
+    return 0;
 }
 
 /* In key order, a value is the record, or nothing if that is the key. */
 
-static int map_record(mr_task *task, mr_bytes record) {
-    mr_bytes key;
-    return find_key(task, record, &key) || mr_emit(task, key, field ? record : MR_NO_VALUE);
+static int map_records(mr_task *task, const mr_rows *rows) {
+    if (is_own_key()) return mr_emit_rows(task, rows->records, NULL, rows->count);
+    for (size_t row = 0, count; row < rows->count; row++) {
+        const mr_cell *cells;
+        if (find_cells(task, rows, row, &cells, &count) ||
+            mr_emit(task, mr_make_key(task, cells, count, 0), rows->records[row]))
+            return 1;
+    }
+    return 0;
 }
 
 static int print_first(mr_task *task, mr_bytes key, mr_values *records) {
     mr_bytes first;
-    return mr_values_next(records, &first) ? mr_emit(task, field ? first : key, MR_NO_VALUE) : 0;
+    return mr_values_next(records, &first) ? mr_emit(task, first.data ? first : key, MR_NO_VALUE)
+                                           : 0;
 }
 
-/* In input order, it is the position, and then a tab and the record unless that is the key. */
+/* In input order, it is the position and one of these; then, unless the record is the key, a tab
+ * and the record or the reference. */
+enum { RECORD = 'r', REFERENCE = 'f' };
 
-static int map_position(mr_task *task, mr_bytes record) {
-    mr_bytes key, position = mr_position(task);
-    if (!field) return mr_emit(task, record, position);
-    char *value = room(task, position.size + 1 + record.size);
-    if (!value || find_key(task, record, &key)) return 1;
-    memcpy(value, position.data, position.size);
-    value[position.size] = '\t';
-    memcpy(value + position.size + 1, record.data, record.size);
-    return mr_emit(task, key, (mr_bytes){value, position.size + 1 + record.size});
+/* XXH3's 128 bits, after a newline, which no other key has. It lives until the next call. */
+static mr_bytes digest(const mr_cell *cells, size_t count) {
+    static struct {
+        char newline;
+        XXH128_canonical_t hash;
+    } key = {'\n'};
+    XXH128_hash_t hashes[2] = {{0}}; /* Of the cells so far, and of the next. */
+    for (size_t i = 0; i < count; i++) {
+        hashes[1] = XXH3_128bits(cells[i].text.data, cells[i].text.size);
+        hashes[0] = XXH3_128bits_withSeed(hashes, sizeof hashes, cells[i].kind >= MR_CELL_NULL);
+    }
+    XXH128_canonicalFromHash(&key.hash, hashes[0]);
+    return (mr_bytes){(const char *)&key, sizeof key};
 }
 
-/* Takes the position and its tab off the front. */
+static int find_short_key(mr_task *task, const mr_rows *rows, size_t row, mr_bytes *key) {
+    const mr_cell whole = {rows->records[row], MR_CELL_TEXT}, *cells = &whole;
+    size_t count = 1, size = 0;
+    if (!is_own_key() && find_cells(task, rows, row, &cells, &count)) return 1;
+    for (size_t i = 0; i < count; i++) size += cells[i].text.size;
+    if (size > LONG_SIZE)
+        *key = digest(cells, count);
+    else
+        *key = is_own_key() ? whole.text : mr_make_key(task, cells, count, 0);
+    return 0;
+}
+
+static int append_record(mr_task *task, buffer *value, mr_bytes record) {
+    if (is_own_key() && record.size <= LONG_SIZE) return append_byte(task, value, RECORD);
+    const mr_bytes reference = record.size > LONG_SIZE ? mr_reference(task, record) : MR_NO_VALUE;
+    const char marks[] = {reference.data ? REFERENCE : RECORD, '\t'};
+    return append(task, value, (mr_bytes){marks, sizeof marks}) ||
+           append(task, value, reference.data ? reference : record);
+}
+
+static int map_positions(mr_task *task, const mr_rows *rows) {
+    static buffer value;
+    for (size_t row = 0; row < rows->count; row++) {
+        mr_bytes key;
+        value.size = 0;
+        if (append(task, &value, mr_row_position(task, row)) ||
+            append_record(task, &value, rows->records[row]) ||
+            find_short_key(task, rows, row, &key) || mr_emit(task, key, bytes_of(&value)))
+            return 1;
+    }
+    return 0;
+}
+
+/* Takes the position and its mark off the front. With no tab after those, it leaves no value. */
 static mr_bytes take_position(mr_bytes *text) {
     const char *tab = memchr(text->data, '\t', text->size);
-    mr_bytes position = {text->data, tab ? (size_t)(tab - text->data) : text->size};
-    if (tab) *text = (mr_bytes){tab + 1, text->size - position.size - 1};
+    const mr_bytes position = {text->data, tab ? (size_t)(tab - text->data) : text->size};
+    *text = tab ? (mr_bytes){tab + 1, text->size - position.size - 1} : MR_NO_VALUE;
     return position;
 }
 
 static int pass_first_on(mr_task *task, mr_bytes key, mr_values *values) {
     mr_bytes first;
     if (!mr_values_next(values, &first)) return 0;
-    mr_bytes position = take_position(&first);
-    return mr_emit(task, position, field ? first : key);
+    const mr_bytes position = take_position(&first);
+    return mr_emit(task, position, first.data ? first : key);
 }
 
-/* Between the stages, a record is position<TAB>record. */
 static int map_line(mr_task *task, mr_bytes line) {
-    mr_bytes position = take_position(&line);
+    const mr_bytes position = take_position(&line);
     return mr_emit(task, position, line);
 }
 
 static int print(mr_task *task, mr_bytes position, mr_values *records) {
     mr_bytes record;
-    return mr_values_next(records, &record) ? mr_emit(task, record, MR_NO_VALUE) : 0;
+    if (!mr_values_next(records, &record)) return 0;
+    if (position.data[position.size - 1] == REFERENCE && mr_dereference(task, record, &record))
+        return 1;
+    return mr_emit(task, record, MR_NO_VALUE);
 }
 
-static const mr_app restore_order = MR_STAGE(.input = MR_INPUT_RAW_LINES, .map = map_line,
-                                             .reduce = print, .flags = MR_SORTED | MR_KEEPS_FORMAT);
+static const mr_app restore_order =
+    MR_STAGE(.input = MR_INPUT_RAW_LINES, .flags = MR_SORTED | MR_KEEPS_FORMAT, .revision = 1,
+             .map = map_line, .reduce = print);
 
 static int configure(mr_task *task, mr_app *app) {
     int order;
     if (mr_choice_param(task, "order", "input,key", &order)) return 1;
     if (order == INPUT_ORDER) return 0;
-    app->flags = MR_FIRST_VALUE_ONLY | MR_SORTED | MR_KEEPS_FORMAT;
-    app->map = map_record;
+    app->flags = MR_READS_TABLES | MR_FIRST_VALUE_ONLY | MR_SORTED | MR_KEEPS_FORMAT;
+    app->map_rows = map_records;
     app->reduce = print_first;
     app->then = NULL;
     return 0;
 }
 
-MR_APP(.name = "dedup", .flags = MR_FIRST_VALUE_ONLY | MR_USES_POSITION, .params = "key,order",
-       .configure = configure, .setup = setup, .map = map_position, .reduce = pass_first_on,
-       .then = &restore_order);
+MR_APP(.name = "dedup", .flags = MR_READS_TABLES | MR_FIRST_VALUE_ONLY | MR_USES_POSITION,
+       .params = "key,order", .revision = 1, .configure = configure, .setup = setup,
+       .map_rows = map_positions, .reduce = pass_first_on, .then = &restore_order);

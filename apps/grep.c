@@ -1,17 +1,13 @@
-/* grep -p pattern=RE: the lines or records that match a PCRE2 pattern, unaltered and in input
- * order; with -p key=FIELD, those whose field matches. To run a copy of this file: LDLIBS=-lpcre2-8
- * millrace run grep.c ... */
+/* grep -p pattern=RE: the lines or records that match a pattern, unaltered and in input order; with
+ * -p key=KEY, those in which one of these fields does; with -p invert=yes, the others. */
 #include <millrace.h>
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
+#include "pattern.h"
 
-static pcre2_code *regex;
-static pcre2_match_data *found;
-static pcre2_match_context *limits;
-static pcre2_jit_stack *stack;
+static pattern sought;
 static bool searches_chunks;
-static const char *field;
+static int inverts;
+static mr_key fields;
 
 /* A pattern in which nothing is special, and the places in it of two bytes to look for. */
 static mr_bytes literal;
@@ -19,8 +15,8 @@ static size_t probes[2];
 
 /* Searching many lines at once is much faster, but gives the same answer only for a pattern that
  * can neither match a newline nor tell a line's edge from the subject's. If in doubt, no. */
-static bool stays_within_a_line(const char *pattern) {
-    for (const char *at = pattern; *at; at++) {
+static bool stays_within_a_line(const char *text) {
+    for (const char *at = text; *at; at++) {
         if ((unsigned char)*at < ' ' || (at[0] == '(' && (at[1] == '?' || at[1] == '*')))
             return false;
         if (at[0] == '[' && (at[1] == '^' || at[1] == ':')) return false;
@@ -76,61 +72,51 @@ static const char *find_literal(const char *at, const char *end) {
 }
 
 static int setup(mr_task *task) {
-    const char *pattern = mr_param(task, "pattern");
-    if (!pattern) return mr_fail(task, "give the expression to look for, as -p pattern=RE");
-    if (mr_field_param(task, "key", &field)) return 1;
-    searches_chunks = stays_within_a_line(pattern);
-    literal = mr_str(searches_chunks && !strpbrk(pattern, "\\^$.|?*+()[]{}") ? pattern : "");
+    const char *text = mr_param(task, "pattern"), *key = mr_param(task, "key");
+    if (!text) return mr_fail(task, "give the expression to look for, as -p pattern=RE");
+    if (mr_choice_param(task, "invert", "no|false|0,yes|true|1", &inverts) ||
+        (key && mr_use_key(task, key, 0, &fields)))
+        return 1;
+    searches_chunks = stays_within_a_line(text);
+    literal = mr_str(searches_chunks && !strpbrk(text, "\\^$.|?*+()[]{}") ? text : "");
     choose_probes();
-    uint32_t options = PCRE2_MULTILINE | PCRE2_MATCH_INVALID_UTF | PCRE2_UCP;
-    int code;
-    PCRE2_SIZE at;
-    regex = pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, options, &code, &at, NULL);
-    if (!regex) {
-        PCRE2_UCHAR reason[128];
-        pcre2_get_error_message(code, reason, sizeof reason);
-        return mr_fail(task, "the pattern \"%s\" is wrong at byte %zu: %s", pattern, at, reason);
-    }
-    pcre2_jit_compile(regex, PCRE2_JIT_COMPLETE); /* Without it, matching is only slower. */
-    found = pcre2_match_data_create(1, NULL);
-    limits = pcre2_match_context_create(NULL);
-    stack = pcre2_jit_stack_create(32 << 10, 256 << 20, NULL);
-    if (!found || !limits) return mr_fail(task, "out of memory");
-    pcre2_jit_stack_assign(limits, NULL, stack);
-    return 0;
+    free_pattern(&sought);
+    return compile_pattern(task, text, PCRE2_MULTILINE, &sought);
 }
 
 /* Returns as pcre2_match does, and sets *match to where one starts. */
 static int search(const char *start, const char *end, const char **match) {
     if (literal.size > 0) return (*match = find_literal(start, end)) ? 1 : PCRE2_ERROR_NOMATCH;
-    int result = pcre2_match(regex, (PCRE2_SPTR)start, (size_t)(end - start), 0, 0, found, limits);
-    if (result >= 0) *match = start + pcre2_get_ovector_pointer(found)[0];
+    int result = match_pattern(&sought, (mr_bytes){start, (size_t)(end - start)});
+    if (result >= 0) *match = start + pcre2_get_ovector_pointer(sought.found)[0];
     return result;
 }
 
+static int search_in(mr_bytes text) {
+    return search(text.data, text.data + text.size, &(const char *){0});
+}
+
 /* Takes what a search of the record returned. */
-static int emit_if_found(mr_task *task, mr_bytes record, int result) {
-    if (result >= 0) return mr_emit(task, record, MR_NO_VALUE);
-    if (result == PCRE2_ERROR_NOMATCH) return 0;
-    return mr_fail(task, "the pattern backtracks too much (PCRE2 error %d)", result);
+static int emit_if_wanted(mr_task *task, size_t row, mr_bytes record, int result) {
+    if (check_match(task, row, result)) return 1;
+    return (result >= 0) != inverts ? mr_emit(task, record, MR_NO_VALUE) : 0;
 }
 
 static int map_chunk(mr_task *task, mr_bytes chunk) {
     const char *line = chunk.data, *end = line + chunk.size;
-    for (bool skipping = searches_chunks; line < end;) {
+    for (bool skipping = searches_chunks && !inverts; line < end;) {
         const char *start = line;
         int result = skipping ? search(line, end, &start) : 0;
         if (result == PCRE2_ERROR_NOMATCH) break;
         skipping = skipping && result >= 0; /* A limit that a chunk hits may suffice for a line. */
         if (skipping) {
-
             while (start > line && start[-1] != '\n') start--;
             if ((line = start) == end) break;
         }
         const char *line_end = memchr(line, '\n', (size_t)(end - line));
         if (!line_end) line_end = end;
         if (!skipping) result = search(line, line_end, &start);
-        if (emit_if_found(task, (mr_bytes){line, (size_t)(line_end - line)}, result)) return 1;
+        if (emit_if_wanted(task, 0, (mr_bytes){line, (size_t)(line_end - line)}, result)) return 1;
         line = line_end + (line_end < end);
     }
     return 0;
@@ -138,25 +124,28 @@ static int map_chunk(mr_task *task, mr_bytes chunk) {
 
 static int map(mr_task *task, mr_bytes record) {
     if (mr_maps_chunks(task)) return map_chunk(task, record);
-    mr_bytes text;
-    return mr_field(task, record, field, &text) ||
-           emit_if_found(task, record,
-                         search(text.data, text.data + text.size, &(const char *){0}));
+    return emit_if_wanted(task, 0, record, search_in(record));
+}
+
+static int map_fields(mr_task *task, const mr_rows *rows) {
+    for (size_t row = 0; row < rows->count; row++) {
+        int result = PCRE2_ERROR_NOMATCH;
+        for (size_t i = 0; i < fields.count && result == PCRE2_ERROR_NOMATCH; i++)
+            result = search_in(rows->columns[fields.columns[i]].texts[row]);
+        if (emit_if_wanted(task, row, rows->records[row], result)) return 1;
+    }
+    return 0;
 }
 
 static int configure(mr_task *task, mr_app *app) {
-    app->input = mr_param(task, "key") ? MR_INPUT_RAW_LINES : MR_INPUT_CHUNKS;
+    if (!mr_param(task, "key")) return 0;
+    app->input = MR_INPUT_RAW_LINES;
+    app->flags |= MR_READS_TABLES;
+    app->revision = 1;
+    app->map = NULL;
+    app->map_rows = map_fields;
     return 0;
 }
 
-static int teardown(mr_task *task) {
-    (void)task;
-    pcre2_jit_stack_free(stack);
-    pcre2_match_context_free(limits);
-    pcre2_match_data_free(found);
-    pcre2_code_free(regex);
-    return 0;
-}
-
-MR_APP(.name = "grep", .flags = MR_MAP_ONLY | MR_KEEPS_FORMAT, .params = "pattern,key",
-       .configure = configure, .map = map, .setup = setup, .teardown = teardown);
+MR_APP(.name = "grep", .input = MR_INPUT_CHUNKS, .flags = MR_MAP_ONLY | MR_KEEPS_FORMAT,
+       .params = "pattern,key,invert", .configure = configure, .setup = setup, .map = map);

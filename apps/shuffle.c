@@ -36,5 +36,5 @@ static int reduce(mr_task *task, mr_bytes key, mr_values *records) {
     return 0;
 }
 
-MR_APP(.name = "shuffle", .flags = MR_SORTED | MR_KEEPS_FORMAT | MR_USES_POSITION, .params = "seed",
-       .setup = setup, .map = map, .reduce = reduce);
+MR_APP(.name = "shuffle", .flags = MR_READS_TABLES | MR_SORTED | MR_KEEPS_FORMAT | MR_USES_POSITION,
+       .params = "seed", .setup = setup, .map = map, .reduce = reduce);

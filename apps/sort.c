@@ -1,44 +1,100 @@
-/* sort: the lines as `LC_ALL=C sort -s` prints them, by -p key=FIELD if given, and with
- * -p numeric=yes or -p reverse=yes. The shuffle does all the work. */
+/* sort: the records in the order of their bytes, or of -p key=a,b:n,c:nr. Ties stay in input order.
+ * The shuffle does all the work. */
 #include <millrace.h>
+
+#include <stdlib.h>
+
+enum { MAX_FIELDS = 64 };
 
 static const char NO_OR_YES[] = "no|false|0,yes|true|1";
 
-static const char *field;
-static int order;
+static int is_numeric, is_reversed;
+static size_t field_count, columns[MAX_FIELDS];
+static int orders[MAX_FIELDS];
+
+/* Cuts letters such as ":nr" off the end of a name, and returns the order that they give. */
+static int cut_order(char *name) {
+    char *colon = strrchr(name, ':');
+    if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "nr")]) return MR_AS_TEXT;
+    *colon++ = '\0';
+    return (strchr(colon, 'n') ? MR_AS_FLOAT : 0) | (strchr(colon, 'r') ? MR_REVERSED : 0);
+}
+
+static int use_field(mr_task *task, const char *text, int order) {
+    if (field_count == MAX_FIELDS)
+        return mr_fail(task, "-p key= names more than %d fields", MAX_FIELDS);
+    char *name = strdup(text);
+    if (!name) return mr_fail(task, "out of memory");
+    order |= cut_order(name) | (is_numeric ? MR_AS_FLOAT : 0) | (is_reversed ? MR_REVERSED : 0);
+    orders[field_count] = order;
+    const int result = mr_use_field(task, name, 0, &columns[field_count++]);
+    free(name);
+    return result;
+}
+
+/* The last letters come off first, since the rest may be one title that holds commas. */
+static int use_fields(mr_task *task) {
+    char *list = strdup(mr_param(task, "key"));
+    if (!list) return mr_fail(task, "out of memory");
+    const int last_order = cut_order(list);
+    const char *const *names;
+    size_t count = field_count = 0;
+    int result = mr_key_names(task, list, &names, &count);
+    for (size_t i = 0; i < count && !result; i++)
+        result = use_field(task, names[i], i + 1 == count ? last_order : MR_AS_TEXT);
+    free(list);
+    return result;
+}
+
+static int map_fields(mr_task *task, const mr_rows *rows) {
+    if (field_count == 1 && orders[0] == MR_AS_TEXT)
+        return mr_emit_rows(task, rows->columns[columns[0]].texts, rows->records, rows->count);
+    for (size_t row = 0; row < rows->count; row++) {
+        mr_cell cells[MAX_FIELDS];
+        mr_bytes key;
+        for (size_t i = 0; i < field_count; i++) cells[i] = mr_cell_at(rows, columns[i], row);
+        if (mr_order_row(task, row, cells, orders, field_count, &key) ||
+            mr_emit(task, key, rows->records[row]))
+            return 1;
+    }
+    return 0;
+}
 
 static int map_line(mr_task *task, mr_bytes line) {
     return mr_emit(task, line, MR_NO_VALUE);
 }
 
-static int map_field(mr_task *task, mr_bytes line) {
+static int map_ordered_line(mr_task *task, mr_bytes line) {
+    const int order = (is_numeric ? MR_AS_NUMBER : MR_AS_TEXT) | (is_reversed ? MR_REVERSED : 0);
     mr_bytes key;
-    return mr_field(task, line, field, &key) ||
-           (order != MR_AS_TEXT && mr_order_key(task, &key, &order, 1, &key)) ||
+    return mr_order_row(task, 0, &(mr_cell){line, MR_CELL_TEXT}, &order, 1, &key) ||
            mr_emit(task, key, line);
 }
 
-static int reduce(mr_task *task, mr_bytes key, mr_values *lines) {
-    for (mr_bytes line; mr_values_next(lines, &line);) mr_emit(task, line, MR_NO_VALUE);
+static int reduce(mr_task *task, mr_bytes key, mr_values *records) {
+    for (mr_bytes record; mr_values_next(records, &record);) mr_emit(task, record, MR_NO_VALUE);
     return 0;
-}
-
-static int setup(mr_task *task) {
-    return mr_field_param(task, "key", &field);
 }
 
 /* A line that is its own key needs neither a value nor a reduce. */
 static int configure(mr_task *task, mr_app *app) {
-    int numeric, reverse;
-    if (mr_choice_param(task, "numeric", NO_OR_YES, &numeric) ||
-        mr_choice_param(task, "reverse", NO_OR_YES, &reverse))
+    if (mr_choice_param(task, "numeric", NO_OR_YES, &is_numeric) ||
+        mr_choice_param(task, "reverse", NO_OR_YES, &is_reversed))
         return 1;
-    order = (numeric ? MR_AS_NUMBER : MR_AS_TEXT) | (reverse ? MR_REVERSED : 0);
-    if (order == MR_AS_TEXT && !mr_param(task, "key")) return 0;
-    app->map = map_field;
+    if (mr_param(task, "key")) {
+        app->flags |= MR_READS_TABLES;
+        app->setup = use_fields;
+        app->map = NULL;
+        app->map_rows = map_fields;
+    } else if (is_numeric || is_reversed) {
+        app->map = map_ordered_line;
+    } else {
+        return 0;
+    }
     app->reduce = reduce;
+    app->revision = 1;
     return 0;
 }
 
 MR_APP(.name = "sort", .input = MR_INPUT_RAW_LINES, .flags = MR_SORTED | MR_KEEPS_FORMAT,
-       .params = "key,numeric,reverse", .configure = configure, .setup = setup, .map = map_line);
+       .params = "key,numeric,reverse", .configure = configure, .map = map_line);

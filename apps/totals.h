@@ -1,4 +1,4 @@
-/* What sum and uniq share: printing a key of named fields before its total. */
+/* What sum, uniq and top share: printing a key of named fields before its number. */
 #pragma once
 
 #include <millrace.h>
@@ -25,7 +25,7 @@ static char *put_field(char *to, mr_cell cell) {
 }
 
 /* A reduce for an app with a fold, whose keys are mr_use_key's. */
-static int print_total(mr_task *task, mr_bytes key, mr_values *values) {
+static inline int print_total(mr_task *task, mr_bytes key, mr_values *values) {
     enum { MOST_ADDED = sizeof "null" }; /* To a field: that, or its quotes, and a tab. */
     const mr_cell *cells;
     const size_t count = mr_key_cells(task, key, &cells), size = 2 * key.size + MOST_ADDED * count;

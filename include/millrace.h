@@ -104,6 +104,7 @@ typedef struct mr_table {
     bool is_json;
     const mr_bytes *titles; /* NULL if it has none. For JSON, the names in its first objects. */
     size_t width;           /* How many titles it has, or else how many cells its first row has. */
+    bool has_quotes;        /* It is CSV, so equal rows may differ in their bytes. */
 } mr_table;
 
 /* This many bytes may be read after any text in an mr_column, though they mean nothing. */
@@ -268,12 +269,32 @@ struct mr_calls {
     int (*aggregate_rows)(mr_task *task, const mr_bytes *keys, const mr_column *columns,
                           size_t count);
     int (*aggregate_values)(mr_task *task, mr_values *values, const mr_cell **results);
+    int (*order_row)(mr_task *task, size_t row, const mr_cell *cells, const int *orders,
+                     size_t count, mr_bytes *key);
+    size_t (*find_column)(mr_task *task, uint32_t input, const char *name);
+    mr_bytes (*reference)(mr_task *task, mr_bytes record);
+    int (*dereference)(mr_task *task, mr_bytes reference, mr_bytes *record);
 };
 
 /* The bytes of a C string; no value for NULL. */
 static inline mr_bytes mr_str(const char *text) {
     mr_bytes bytes = {text, text ? strlen(text) : 0};
     return bytes;
+}
+
+/* One cell of a batch. */
+static inline mr_cell mr_cell_at(const mr_rows *rows, size_t column, size_t row) {
+    mr_cell cell = {rows->columns[column].texts[row],
+                    (mr_cell_kind)rows->columns[column].kinds[row]};
+    return cell;
+}
+
+/* Whether a cell that should hold a number is missing, or has only spaces. */
+static inline bool mr_cell_is_missing_number(mr_cell cell) {
+    if (cell.kind >= MR_CELL_EMPTY) return true;
+    for (size_t i = 0; i < cell.text.size; i++)
+        if (cell.text.data[i] != ' ' && cell.text.data[i] != '\r') return false;
+    return cell.text.data != NULL;
 }
 
 /* Outputs a record, copying its bytes. Key and value together may hold up to 1 GiB. */
@@ -526,6 +547,31 @@ static inline int mr_aggregate_rows(mr_task *task, const mr_bytes *keys, const m
  * for them. They live until the next call. NULL `values` gives those of no rows. */
 static inline int mr_aggregate_values(mr_task *task, mr_values *values, const mr_cell **results) {
     return task->calls->aggregate_values(task, values, results);
+}
+
+/* As mr_order_key for some cells of a batch's row, with a shorter key. A number may have a sign and
+ * an exponent, and follows --decimal. A missing one sorts last, reversed or not. A failure is that
+ * row's; outside map_rows, `row` is 0. */
+static inline int mr_order_row(mr_task *task, size_t row, const mr_cell *cells, const int *orders,
+                               size_t count, mr_bytes *key) {
+    return task->calls->order_row(task, row, cells, orders, count, key);
+}
+
+/* The place of a FIELD among the columns that mr_input_table gives, from 0; else SIZE_MAX. */
+static inline size_t mr_find_column(mr_task *task, uint32_t input, const char *name) {
+    return task->calls->find_column(task, input, name);
+}
+
+/* Gives a few bytes that can cross the shuffle in place of a record that is being mapped, or no
+ * value if its file cannot be read again just there. They live until the next call. */
+static inline mr_bytes mr_reference(mr_task *task, mr_bytes record) {
+    return task->calls->reference(task, record);
+}
+
+/* Reads a record by its reference, in any callback or later stage, and fastest in input order. It
+ * lives until the next call. */
+static inline int mr_dereference(mr_task *task, mr_bytes reference, mr_bytes *record) {
+    return task->calls->dereference(task, reference, record);
 }
 
 /* Opens a file in the job's scratch space, for reading and writing. The caller closes it. It has no

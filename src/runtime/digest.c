@@ -1,4 +1,5 @@
 #include "runtime/digest.h"
+#include "format/format.h"
 
 #include "base/file.h"
 #include "base/folder.h"
@@ -160,6 +161,10 @@ static uint64_t digest_app(const mr_job *job) {
     digest = mr_hash_number(mr_hash_number(digest, params), job->stage);
     if (!job->commands) return digest;
     const mr_commands shared = shared_by_commands(job->commands);
+    /* The first release cut a table's rows at tabs to group them, so its tasks are of no use. */
+    const bool groups_rows = !job->commands->map && (shared.group_fields || *shared.sort_by) &&
+                             mr_format_separator(job->format) != '\t';
+    if (groups_rows) digest = mr_hash_number(digest, 1);
     return mr_hash_message(digest, &shared);
 }
 

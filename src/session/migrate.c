@@ -185,32 +185,16 @@ static const mr_entry *find_by_stamp(const mr_entries *parts, uint64_t stamp) {
 }
 
 /* Leaves the part without a file if its old one is gone. */
-static mr_status move_step_part(const migration *self, const old_round *round, const char *from,
-                                mr_step_part *part, mr_error *err) {
-    const mr_destination *to = &self->steps->site->destination;
-    const mr_job *job = &mr_round_description(self->steps, round->id)->job;
+static void move_step_part(const migration *self, const char *from, mr_step_part *part) {
     if (is_dry_run(self)) { /* It looks at the part where it is. */
         char *beside = mr_sprintf("..%s", from + strlen(self->folder->state));
         mr_message_set_text(&part->file->file, beside);
         free(beside);
-        return MR_OK;
+        return;
     }
-    char *path = mr_path_join(to->staging, part->file->file);
-    unlink(path);
-    mr_status status = MR_OK;
-    if (strcmp(job->builtin, "dedup") == 0 && self->steps->items[round->id.step].stage_count > 1 &&
-        round->id.app_stage == 0 && mr_exists(from))
-        status = mr_old_dedup_convert(from, path, &part->text_size, err);
-    if (status == MR_OK && part->text_size > 0) {
-        Mr__Shape shape = MR__SHAPE__INIT;
-        shape.line_end = mr_to_binary(mr_str("\n"));
-        part->shape = mr_message_copy(&shape);
-        status = mr_stage_file(to, path, 1, part->file, &(uint64_t){0}, err);
-    } else if (status == MR_OK) {
-        link_again(self, from, path);
-    }
+    char *path = mr_path_join(self->steps->site->destination.staging, part->file->file);
+    link_again(self, from, path);
     free(path);
-    return status;
 }
 
 /* A round that may end the job now writes the result's parts too. As text, those are the same. */
@@ -230,8 +214,8 @@ static void link_result_part(const migration *self, old_round *round, const mr_e
 
 /* Its form is left open, so that it will do as text for any reader. It keeps its old name, by which
  * the next round packed it into a split. */
-static mr_status convert_step_part(const migration *self, old_round *round, mr_phase phase,
-                                   uint64_t stamp, Mr__Accepted *entry, mr_error *err) {
+static void convert_step_part(const migration *self, old_round *round, mr_phase phase,
+                              uint64_t stamp, Mr__Accepted *entry) {
     const mr_entry *published = find_by_stamp(&round->parts, stamp);
     char *file = mr_attempt_file(phase, entry->attempt, "");
     char *from = published ? mr_path_join(round->folder, published->name)
@@ -241,7 +225,7 @@ static mr_status convert_step_part(const migration *self, old_round *round, mr_p
     part->file = new_file("", mr_attempt_file(phase, entry->attempt, MR_STEP_PART_SUFFIX),
                           entry->result->size, stamp);
     if (published) mr_message_set_text(&part->name, from);
-    mr_status status = move_step_part(self, round, from, part, err);
+    move_step_part(self, from, part);
     if (published)
         MR_PUSH(round->record->step_parts, round->record->n_step_parts, mr_message_copy(part));
     if (mr_round_may_be_last(self->steps, round->id) && !self->folder->is_remote &&
@@ -249,7 +233,6 @@ static mr_status convert_step_part(const migration *self, old_round *round, mr_p
         link_result_part(self, round, published, mr_strdup(file), entry->result);
     free(from);
     free(file);
-    return status;
 }
 
 static void link_map_output(const migration *self, const old_round *round, uint64_t attempt) {
@@ -260,26 +243,23 @@ static void link_map_output(const migration *self, const old_round *round, uint6
     free(from);
 }
 
-static mr_status migrate_task(const migration *self, old_round *round,
-                              const mr_old_entry *old_entry, mr_error *err) {
+static void migrate_task(const migration *self, old_round *round, const mr_old_entry *old_entry) {
     const mr_bytes message = mr_buffer_bytes(&old_entry->message);
     Mr__Accepted *entry = mr_message_unpack(&mr__accepted__descriptor, message);
     Mr__OldAccepted *old = mr_message_unpack(&mr__old_accepted__descriptor, message);
-    mr_status status = MR_OK;
     if (entry && entry->result && old && old->result) {
         bool has_part = old->result->stamp || old->result->upload.len > 0;
         mr_phase phase = has_part && round->partitions > 0 ? MR_REDUCE : MR_MAP;
         if (round->is_last)
             convert_published_files(self, round, phase, old->result, entry);
         else if (has_part)
-            status = convert_step_part(self, round, phase, old->result->stamp, entry, err);
+            convert_step_part(self, round, phase, old->result->stamp, entry);
         else
             link_map_output(self, round, entry->attempt);
         mr_journal_put(self->journal, mr_round_key(round->id, old_entry->identity), entry);
     }
     mr_message_free(old);
     mr_message_free(entry);
-    return status;
 }
 
 static void migrate_choices(migration *self, old_round *round, mr_bytes message) {
@@ -296,15 +276,13 @@ static void migrate_choices(migration *self, old_round *round, mr_bytes message)
     mr_message_free(choices);
 }
 
-static mr_status migrate_journal(migration *self, old_round *round, const mr_old_journal *journal,
-                                 mr_error *err) {
+static void migrate_journal(migration *self, old_round *round, const mr_old_journal *journal) {
     for (size_t i = 0; i < journal->count; i++)
         if (journal->items[i].identity == MR_CHOICES_ENTRY)
             migrate_choices(self, round, mr_buffer_bytes(&journal->items[i].message));
     for (size_t i = 0; round->shuffle && i < journal->count; i++)
         if (journal->items[i].identity != MR_CHOICES_ENTRY)
-            MR_TRY(migrate_task(self, round, &journal->items[i], err));
-    return MR_OK;
+            migrate_task(self, round, &journal->items[i]);
 }
 
 /* A link changes what the digest covers, so a match is noted for a migration that is done again. */
@@ -432,10 +410,10 @@ static mr_status migrate_earlier_round(migration *self, old_round *round, size_t
     const bool has_parts = has_its_parts(self, round, digest);
     MR_TRY(mr_local_store.list(round->folder, MR_PART_PREFIX, &round->parts, err));
     mr_old_journal journal = mr_old_journal_read(round->state);
-    mr_status status = migrate_journal(self, round, &journal, err);
+    migrate_journal(self, round, &journal);
     mr_old_journal_free(&journal);
     keep_or_drop_step_parts(round, has_parts, digest);
-    return status;
+    return MR_OK;
 }
 
 static mr_status migrate_round(migration *self, mr_round_id id, mr_error *err) {
@@ -452,8 +430,11 @@ static mr_status migrate_round(migration *self, mr_round_id id, mr_error *err) {
         round.is_last ? mr_strdup(job->state) : mr_path_join(round.folder, MR_STATE_FOLDER);
     if (id.turn == 0 && id.app_stage == 0 && !is_dry_run(self))
         mr_plan_keep_for_step(round.state, job->state, id.step);
-    mr_status status = round.is_last ? migrate_journal(self, &round, &self->last_journal, err)
-                                     : migrate_earlier_round(self, &round, index, err);
+    mr_status status = MR_OK;
+    if (round.is_last)
+        migrate_journal(self, &round, &self->last_journal);
+    else
+        status = migrate_earlier_round(self, &round, index, err);
     if (status == MR_OK)
         status = record_round(self, &round, index, err);
     else

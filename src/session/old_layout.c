@@ -4,7 +4,6 @@
 #include "base/hash.h"
 #include "format/snapshot.h"
 #include "output/part_name.h"
-#include "output/part_writer.h"
 #include "plan/identity.h"
 #include "plan/listing.h"
 #include "plan/parts.h"
@@ -102,67 +101,4 @@ uint64_t mr_old_result_digest(const char *folder) {
     mr_inputs_free(&parts);
     free(marker);
     return is_whole ? digest | 1 : 0;
-}
-
-/* A line was POSITION<TAB>RECORD; or with a tab before it, the same with \n and \\ in the record.
- */
-static mr_status put_unescaped(mr_sink *sink, char *line, size_t size, mr_error *err) {
-    const char *end = line + size - 1;
-    const bool is_escaped = *line == '\t';
-    char *position = line + is_escaped, *tab = memchr(position, '\t', (size_t)(end - position));
-    if (!tab) return mr_error_set(err, MR_FAILED, "a record of dedup's first stage is damaged");
-    char *to = tab + 1;
-    for (const char *at = tab + 1; at < end; at++) {
-        bool is_newline = is_escaped && *at == '\\' && *++at == 'n';
-        *to++ = (char)(is_newline ? '\n' : *at);
-    }
-    return sink->put(sink, mr_bytes_between(position, tab), mr_bytes_between(tab + 1, to), err);
-}
-
-static mr_status frame_lines(FILE *lines, mr_file *to, uint64_t *text_size, mr_error *err) {
-    mr_job job = MR__JOB__INIT;
-    job.separator = "\t";
-    job.line_end = mr_to_binary(mr_str("\n"));
-    mr_arena memory;
-    MR_TRY(mr_arena_map(MR_MIB, &memory, err));
-    mr_arena rest = memory;
-    mr_part_writer writer;
-    mr_part_writer_open(&writer, &(mr_part_files){.copy = to, .copy_is_framed = true}, &job, &rest);
-    char *line = NULL;
-    size_t capacity = 0;
-    mr_status status = MR_OK;
-    for (ssize_t size; status == MR_OK && (size = getline(&line, &capacity, lines)) > 1;)
-        status = put_unescaped(&writer.sink, line, (size_t)size, err);
-    if (status == MR_OK && !feof(lines)) status = mr_error_errno(err, "read dedup's first stage");
-    mr_task_result result = MR__TASK_RESULT__INIT;
-    if (status == MR_OK) status = mr_part_writer_finish(&writer, &result, err);
-    *text_size = result.bytes_out;
-    free(line);
-    mr_part_writer_free(&writer);
-    mr_arena_unmap(memory);
-    return status;
-}
-
-static bool has_escaped_line(FILE *lines) {
-    for (int last = '\n', byte; (byte = getc_unlocked(lines)) != EOF; last = byte)
-        if (last == '\n' && byte == '\t') return true;
-    return ferror(lines);
-}
-
-mr_status mr_old_dedup_convert(const char *from, const char *to, uint64_t *text_size,
-                               mr_error *err) {
-    *text_size = 0;
-    FILE *lines = fopen(from, "re");
-    if (!lines) return mr_error_errno(err, "open %s", from);
-    mr_file framed = {0};
-    mr_status status = MR_OK;
-    if (has_escaped_line(lines)) status = mr_file_open(&framed, to, MR_CREATE, err);
-    if (framed.path) {
-        rewind(lines);
-        status = frame_lines(lines, &framed, text_size, err);
-        if (status == MR_OK) status = mr_file_finish(&framed, true, err);
-    }
-    mr_file_close(&framed);
-    fclose(lines);
-    return status;
 }

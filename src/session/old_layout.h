@@ -32,9 +32,3 @@ mr_status mr_old_stage_identity(const mr_steps *steps, mr_round_id id, uint64_t 
                                 mr_error *err);
 /* The digest that the list had for the result in a folder, or 0 if there is no whole one. */
 uint64_t mr_old_result_digest(const char *folder);
-
-/* The first stage of dedup escaped any record that held a newline. If the text at `from` has such a
- * record, this writes all of its records to a framed file at `to`, and sets *text_size. If not, it
- * leaves that 0. */
-mr_status mr_old_dedup_convert(const char *from, const char *to, uint64_t *text_size,
-                               mr_error *err);

@@ -39,14 +39,14 @@ static mr_status parse_field(mr_bytes text, mr_key_range *out, mr_error *err) {
     unsigned long field = isdigit((unsigned char)*letters) ? strtoul(letters, &letters, 10) : 0;
     size_t count = strspn(letters, "ngr");
     *out = span((uint32_t)field, (uint32_t)field);
-    out->numeric = memchr(letters, 'n', count) != NULL;
     out->exponents = memchr(letters, 'g', count) != NULL;
+    out->as_value = !out->exponents && memchr(letters, 'n', count);
     out->reverse = memchr(letters, 'r', count) != NULL;
     if (field >= 1 && field <= MAX_FIELD && letters + count == text.data + text.size) return MR_OK;
     return mr_error_set(
         err, MR_USAGE,
-        "%s is not a field's number from 1 to %d, with any of n (numeric), g (numeric, "
-        "with exponents) and r (reversed) after it, as in 2n,3r",
+        "%s is not a field's number from 1 to %d, with any of n (by the number it starts "
+        "with), g (by the number it is) and r (reversed) after it, as in 2n,3r",
         mr_quote(text).text, MAX_FIELD);
 }
 

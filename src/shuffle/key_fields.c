@@ -8,6 +8,8 @@
  *   negative   the code of its magnitude, inverted */
 #include "shuffle/key_fields.h"
 
+#include "shuffle/order_key.h"
+
 enum {
     MISSING = 0,
     END = 1,
@@ -171,6 +173,12 @@ static void encode_ranges(const mr_key_fields *order, size_t count, mr_bytes key
     for (size_t i = 0; i < count; i++) {
         const mr_key_range *range = order->ranges[i];
         mr_bytes text = mr_key_range_find(order, range, key);
+        if (range->as_value) {
+            const mr_cell cell = {text, text.size > 0 ? MR_CELL_TEXT : MR_CELL_EMPTY};
+            mr_order_key_append(out, cell, MR_AS_NUMBER | (range->reverse ? MR_REVERSED : 0), '.',
+                                false);
+            continue;
+        }
         int how = range->exponents ? MR_AS_FLOAT : range->numeric ? MR_AS_NUMBER : MR_AS_TEXT;
         how |= (range->reverse ? MR_REVERSED : 0) | (is_strict ? STRICT : 0);
         mr_field_order_encode(text.data || is_strict ? text : mr_str(""), how, out);

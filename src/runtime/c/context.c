@@ -202,6 +202,10 @@ static const struct mr_calls CALLS = {
     .key_cells = mr_call_key_cells,
     .emit_rows = emit_rows,
     .blame_row = blame_row,
+    .order_row = mr_call_order_row,
+    .find_column = mr_call_find_column,
+    .reference = mr_call_reference,
+    .dereference = mr_call_dereference,
     .row_position = mr_call_row_position,
     .input_table = mr_call_input_table,
     .set_titles = mr_call_set_titles,
@@ -246,7 +250,7 @@ void mr_context_free(mr_context *context) {
     mr_buffer_free(&context->input.cleaned);
     mr_cell_calls_free(&context->input);
     mr_app_rows_free(&context->rows);
-    mr_buffer_free(&context->order_key);
+    mr_app_records_free(&context->records);
 }
 
 /* Where records may be skipped, the batch stays the place. The next attempt then has batches of

@@ -3,6 +3,7 @@
 
 #include "format/row_cutter.h"
 #include "runtime/c/aggregate_calls.h"
+#include "runtime/c/record_calls.h"
 #include "runtime/c/row_calls.h"
 #include "runtime/runtime.h"
 
@@ -44,7 +45,7 @@ typedef struct {
     mr_app_aggregates aggregates;
     mr_app_rows rows;
     char position[24]; /* Room for what mr_position returns. */
-    mr_buffer order_key;
+    mr_app_records records;
 } mr_context;
 
 /* The context of a task that the engine made. */

@@ -127,10 +127,10 @@ int mr_call_cut_header(mr_task *task, uint32_t input, const char *name, mr_row *
 int mr_call_order_key(mr_task *task, const mr_bytes *fields, const int *orders, size_t count,
                       mr_bytes *key) {
     mr_context *context = mr_context_of(task);
-    context->order_key.size = 0;
+    context->records.order_key.size = 0;
     for (size_t i = 0; i < count; i++)
-        if (!mr_field_order_encode(or_empty(fields[i]), orders[i], &context->order_key))
+        if (!mr_field_order_encode(or_empty(fields[i]), orders[i], &context->records.order_key))
             mr_fail(task, "%s is not a number", mr_quote(fields[i]).text);
-    *key = mr_buffer_bytes(&context->order_key);
+    *key = mr_buffer_bytes(&context->records.order_key);
     return failure(context);
 }

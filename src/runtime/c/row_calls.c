@@ -47,6 +47,7 @@ mr_table mr_call_input_table(mr_task *task, uint32_t input) {
                 mr_shape_titles(job->input_shapes[rows->input_count]));
     const mr_shape *shape = job->input_shapes[input];
     return (mr_table){.is_json = shape->format && mr_format_holds_json(shape->format),
+                      .has_quotes = shape->format && mr_format_quotes_fields(shape->format),
                       .titles = shape->n_titles > 0 ? rows->input_titles[input] : NULL,
                       .width = shape->n_titles > 0 ? shape->n_titles : shape->width};
 }

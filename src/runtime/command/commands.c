@@ -6,6 +6,7 @@
 #include "job/output_names.h"
 #include "runtime/command/diagnose.h"
 #include "runtime/command/fold_columns.h"
+#include "runtime/command/row_keys.h"
 #include "shuffle/grouping.h"
 
 #include <ctype.h>
@@ -53,8 +54,14 @@ static mr_status count_key_fields(const mr_command_options *options, uint32_t *o
     return MR_OK;
 }
 
-mr_status mr_commands_from_options(const mr_command_options *options, mr_commands **out,
-                                   mr_error *err) {
+/* The options' sort_by has only numbers, the last of which stand for `sort_titles`. */
+static mr_status make_commands(const mr_command_options *options, mr_strings sort_titles,
+                               mr_commands **out, mr_error *err) {
+    if (sort_titles.count > 0 && (options->mapper_count > 0 || options->fold || options->combine))
+        return mr_error_set(err, MR_USAGE,
+                            "--sort-by: with --map, --combine or --fold, give the number of a "
+                            "field, as in 2n,3r, and not %s",
+                            mr_quote(mr_str(sort_titles.items[0])).text);
     mr_line_syntax syntax = mr_tabbed_lines();
     MR_TRY(count_key_fields(options, &syntax.key_fields, err));
     const char *first_mapper = options->mapper_count > 0 ? options->mappers[0] : NULL;
@@ -69,6 +76,8 @@ mr_status mr_commands_from_options(const mr_command_options *options, mr_command
     commands.input = &syntax;
     commands.group_fields = options->group_by;
     if (options->sort_by) commands.sort_by = (char *)options->sort_by;
+    commands.sort_titles = sort_titles.items;
+    commands.n_sort_titles = sort_titles.count;
     commands.folds = folds;
     commands.ok_statuses = statuses;
     MR_TRY(parse_folds(options->fold, &commands, err));
@@ -81,6 +90,18 @@ mr_status mr_commands_from_options(const mr_command_options *options, mr_command
     *out = mr_message_copy(&commands);
     mr_messages_free(commands.later_maps, commands.n_later_maps);
     return MR_OK;
+}
+
+mr_status mr_commands_from_options(const mr_command_options *options, mr_commands **out,
+                                   mr_error *err) {
+    mr_strings titles = {0};
+    char *sort_by = mr_number_sort_titles(options->sort_by, options->group_by, &titles);
+    mr_command_options numbered = *options;
+    numbered.sort_by = sort_by;
+    const mr_status status = make_commands(&numbered, titles, out, err);
+    mr_strings_free(titles.items, titles.count);
+    free(sort_by);
+    return status;
 }
 
 mr_command *mr_commands_mapper(const mr_commands *commands, uint32_t input) {

@@ -3,6 +3,7 @@
 #include "job/lines.h"
 #include "runtime/c/context.h"
 #include "runtime/command/fold_columns.h"
+#include "runtime/command/row_keys.h"
 
 static int set_up_folds(mr_task *task) {
     const mr_context *context = mr_context_of(task);
@@ -31,7 +32,8 @@ static int map(mr_task *task, mr_bytes record) {
     const mr_commands *commands = context->account->job->commands;
     mr_number_text room;
     mr_record pair = context->input.fields.pair;
-    if (!pair.value.data || !keeps_pairs(commands))
+    if (mr_maps_rows(task)) return mr_map_row(task, record);
+    if (!pair.value.data || !keeps_pairs(commands) || mr_is_row_key(pair.key))
         pair = mr_input_pair(commands, context->input.reader, record, context->progress->offset,
                              &room);
     return mr_emit(task, pair.key, pair.value);
@@ -59,6 +61,8 @@ mr_app mr_line_app(const mr_job *job) {
         app.fold = (mr_fold)commands->folds[0];
     }
     if (commands->n_later_maps > 0) app.inputs = (uint32_t)commands->n_later_maps + 1;
+    if (!commands->map && commands->n_folds == 0 && (commands->group_fields || *commands->sort_by))
+        app.reduce = mr_reduce_rows;
     /* With nothing to sort by, a line's key is its group, which needs no special order. */
     if (*commands->sort_by) {
         app.group_fields = commands->group_fields;

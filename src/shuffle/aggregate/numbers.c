@@ -2,13 +2,6 @@
 
 #include "base/cpu.h"
 
-bool mr_cell_is_missing_number(mr_cell cell) {
-    if (cell.kind >= MR_CELL_EMPTY) return true;
-    for (size_t i = 0; i < cell.text.size; i++)
-        if (cell.text.data[i] != ' ' && cell.text.data[i] != '\r') return false;
-    return cell.text.data != NULL;
-}
-
 mr_status mr_cell_read_number(mr_cell cell, char point, mr_decimal *out, mr_error *err) {
     point = mr_cell_point(cell.kind, point);
     if (mr_cell_is_missing_number(cell)) {

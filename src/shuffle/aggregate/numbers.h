@@ -13,8 +13,6 @@ typedef struct {
     uint8_t scales[MR_MAX_ROWS];
 } mr_numbers;
 
-/* Whether it is missing, or only spaces. */
-bool mr_cell_is_missing_number(mr_cell cell);
 /* Reads a cell of any kind, as a decimal or a mark. Fails with MR_APP_FAILED. */
 mr_status mr_cell_read_number(mr_cell cell, char point, mr_decimal *out, mr_error *err);
 
