@@ -24,17 +24,38 @@ static int set_up_pairs(mr_task *task) {
            mr_use_field(task, "2", NEEDED, &value_column);
 }
 
-/* With no field named, a third one is more likely a mistake than something to ignore. */
-static int map_pairs(mr_task *task, const mr_rows *rows) {
-    for (size_t row = 0; row < rows->count; row++) {
-        const mr_bytes record = rows->records[row], value = rows->columns[value_column].texts[row];
+static bool has_tab(mr_bytes text) {
+    return memchr(text.data, '\t', text.size);
+}
+
+/* From the first row whose second field is not its last. An earlier step's key may hold tabs;
+ * otherwise a third field is more likely a mistake than something to ignore. */
+static int map_wide_pairs(mr_task *task, const mr_rows *rows, size_t row) {
+    static mr_bytes keys[MR_MAX_ROWS], values[MR_MAX_ROWS];
+    static uint8_t kinds[MR_MAX_ROWS];
+    memcpy(keys, rows->columns[key_column].texts, rows->count * sizeof *keys);
+    memcpy(values, rows->columns[value_column].texts, rows->count * sizeof *values);
+    memcpy(kinds, rows->columns[value_column].kinds, rows->count);
+    for (; row < rows->count; row++) {
         mr_bytes both[2];
-        if (value.data + value.size == record.data + record.size) continue;
-        if (mr_fields(task, record, NULL, both, 2)) return 1;
-        if (both[1].size > value.size && memchr(both[1].data, '\t', both[1].size))
+        if (mr_fields(task, rows->records[row], NULL, both, 2)) return 1;
+        if (both[1].size > values[row].size && has_tab(both[1]))
             return mr_fail_row(task, row,
                                "this line has more than a key and a number; name their fields, "
                                "as in -p key=1 -p value=3");
+        if (!has_tab(both[0]) || has_tab(keys[row])) continue;
+        keys[row] = both[0];
+        values[row] = both[1];
+        kinds[row] = both[1].size > 0 ? MR_CELL_TEXT : MR_CELL_EMPTY;
+    }
+    return mr_aggregate_rows(task, keys, &(mr_column){values, kinds}, rows->count);
+}
+
+static int map_pairs(mr_task *task, const mr_rows *rows) {
+    for (size_t row = 0; row < rows->count; row++) {
+        const mr_bytes record = rows->records[row], value = rows->columns[value_column].texts[row];
+        if (value.data + value.size != record.data + record.size)
+            return map_wide_pairs(task, rows, row);
     }
     return map_fields(task, rows);
 }

@@ -55,6 +55,7 @@ mr_status mr_row_cutter_start(mr_row_cutter *cutter, mr_chunk chunk, mr_error *e
         cutter->marks = MR_NEW(mr_row_marks);
         cutter->records = mr_alloc(MR_MAX_ROWS, sizeof *cutter->records);
         cutter->offsets = mr_alloc(MR_MAX_ROWS, sizeof *cutter->offsets);
+        cutter->pairs = mr_alloc(MR_MAX_ROWS, sizeof *cutter->pairs);
         cutter->cells = mr_alloc(cutter->names.count + 1, sizeof *cutter->cells);
         cutter->rows = (mr_rows){.records = cutter->records, .columns = cutter->columns};
         mr_buffer_reserve(&finder->room, ROOM_SIZE);
@@ -136,6 +137,7 @@ static mr_status cut_records(mr_row_cutter *cutter, size_t most, mr_error *err) 
             cutter->chunk.bytes.size = cutter->chunk.sizes.count = 0;
             break;
         }
+        cutter->pairs[cutter->rows.count] = record.pair;
         if (add_record(cutter, record.bytes, record.offset, &status, err)) continue;
         cutter->chunk = before;
         break;
@@ -295,6 +297,19 @@ mr_status mr_row_cutter_next(mr_row_cutter *cutter, size_t most, mr_error *err) 
     return MR_OK;
 }
 
+mr_record mr_row_cutter_pair(const mr_row_cutter *cutter, mr_bytes record) {
+    size_t low = 0, high = cutter->chunk.sizes.table.data ? cutter->rows.count : 0;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        if (cutter->records[middle].data == record.data) return cutter->pairs[middle];
+        if ((uintptr_t)cutter->records[middle].data < (uintptr_t)record.data)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (mr_record){0};
+}
+
 void mr_row_cutter_free(mr_row_cutter *cutter) {
     for (size_t i = 0; i < cutter->names.count; i++) free(cutter->fields[i].room);
     for (size_t i = 0; i < cutter->key_count; i++) {
@@ -308,6 +323,7 @@ void mr_row_cutter_free(mr_row_cutter *cutter) {
     free(cutter->columns);
     free(cutter->records);
     free(cutter->offsets);
+    free(cutter->pairs);
     free(cutter->marks);
     free(cutter->cells);
     mr_buffer_free(&cutter->cleaned);

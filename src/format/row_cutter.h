@@ -43,6 +43,7 @@ typedef struct {
     mr_rows rows;
     mr_bytes *records;
     uint64_t *offsets; /* Of each record, in the content. */
+    mr_record *pairs;  /* Of each record, if the chunk is framed. */
     size_t left_out;   /* How many blank lines it passed over. */
 
     mr_chunk chunk; /* What remains of it. */
@@ -66,3 +67,5 @@ mr_status mr_row_cutter_start(mr_row_cutter *cutter, mr_chunk chunk, mr_error *e
 mr_status mr_row_cutter_next(mr_row_cutter *cutter, size_t most, mr_error *err);
 /* Frees the finder too. */
 void mr_row_cutter_free(mr_row_cutter *cutter);
+/* The key and value that a record of the batch had in the step before; zeroed if it had none. */
+mr_record mr_row_cutter_pair(const mr_row_cutter *cutter, mr_bytes record);

@@ -53,6 +53,12 @@ def test_options_of_a_later_step_take_no_record_for_titles(millrace):
     assert millrace.run("sort", "out", "--header").stdout == counts
 
 
+def test_a_pair_keeps_the_tabs_in_its_key(millrace):
+    Path("a").write_text("a\t9\nb\na\t9\n")
+    assert millrace.run("uniq", "a", "--then", "sum").stdout == b"a\t9\t2\nb\t1\n"
+    assert millrace.run("uniq", "a", "--then", "top", "-p", "n=1").stdout == b"a\t9\t2\n"
+
+
 def test_a_result_is_read_as_its_main_parts(millrace):
     mapper = 'tee "$MILLRACE_OUTPUT_copy"'
     millrace.run("--map", mapper, "--named-output", "copy", "s.csv", "-r", 0, "-o", "out")

@@ -90,6 +90,8 @@ int mr_call_fields(mr_task *task, mr_bytes record, const char *const *names, mr_
     if (failure(context)) return failure(context);
     if (count > MR_MAX_FIELDS)
         return mr_fail(task, "mr_fields finds at most %d fields", MR_MAX_FIELDS);
+    if (!names && context->app->map_rows)
+        context->input.fields.pair = mr_row_cutter_pair(&context->input.cutter, record);
     return (int)mr_find_fields(&context->input.fields, or_empty(record), names, fields, count,
                                context->err);
 }
