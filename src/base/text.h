@@ -35,5 +35,6 @@ static inline mr_bytes mr_trimmed(mr_bytes text) {
 /* Whether the text ends with an ASCII suffix, in upper or lower case. */
 static inline bool mr_ends_in_any_case(mr_bytes text, const char *suffix) {
     const size_t size = strlen(suffix);
-    return text.size >= size && strncasecmp(text.data + text.size - size, suffix, size) == 0;
+    if (text.size < size) return false;
+    return size == 0 || strncasecmp(text.data + text.size - size, suffix, size) == 0;
 }
