@@ -80,6 +80,7 @@ test-release: packages-test build
 
 fuzz: packages-build packages-fuzz
 	cmake -S . -B $(BUILD)/fuzz -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_C_COMPILER=clang \
+	    -DCMAKE_CXX_COMPILER=clang++ \
 	    -DMILLRACE_SANITIZE=address,undefined,fuzzer-no-link $(CMAKE_FLAGS)
 	cmake --build $(BUILD)/fuzz --target fuzzers
 	tests/fuzz/run.sh $(BUILD)/fuzz/tests/fuzz $(ARGS)

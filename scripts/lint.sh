@@ -29,7 +29,7 @@ ruff() {
 }
 
 check_format() {
-    on_files '*.c' '*.h' -- clang-format --dry-run --Werror
+    on_files '*.c' '*.cpp' '*.h' -- clang-format --dry-run --Werror
 }
 
 check_layers() {
@@ -57,7 +57,7 @@ check_tidy() {
 }
 
 if [[ ${1-} == --fix ]]; then
-    on_files '*.c' '*.h' -- clang-format -i
+    on_files '*.c' '*.cpp' '*.h' -- clang-format -i
     ruff check --quiet --fix-only
     ruff format --quiet
     exit

@@ -25,7 +25,6 @@ void mr_key_append_cell(mr_buffer *key, mr_cell cell, bool is_first, bool is_typ
         key->size++;
     }
     char *end = mr_put_bytes(to, cell.text);
-    memset(end, ' ', sizeof(uint64_t));
     if (!mr_key_text_is_plain(mr_bytes_between(to, end))) {
         const size_t size = cell.text.size + count_escapes(cell.text);
         end = put_escaped(mr_buffer_reserve(key, size + MARKS_SIZE + MR_CELL_PADDING), cell.text);

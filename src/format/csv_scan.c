@@ -8,14 +8,12 @@
 
 #include "base/cpu.h"
 
-enum { BLOCK = 64 };
+enum { BLOCK = 64, RUN = 16 /* The blocks that are scanned at a time. */ };
 
 /* A bit for each byte of a block that is outside quotes and ends a field, or a row as well. */
 typedef struct {
     uint64_t fields, rows;
 } ends;
-
-typedef ends scan_fn(const char *block, mr_row_syntax syntax, mr_csv_state *state);
 
 MR_HOT_INLINE mr_csv_state step(mr_csv_state state, char byte, bool is_end, char escape) {
     switch (state) {
@@ -53,79 +51,22 @@ static ends scan_bytes(mr_bytes block, mr_row_syntax syntax, mr_csv_state *state
     return found;
 }
 
-static ends scan_block(const char *block, mr_row_syntax syntax, mr_csv_state *state) {
-    return scan_bytes((mr_bytes){block, BLOCK}, syntax, state);
-}
-
-MR_HOT_INLINE ends scan_at(scan_fn *scan, mr_bytes text, size_t at, mr_row_syntax syntax,
-                           mr_csv_state *state) {
-    if (MR_LIKELY(text.size - at >= BLOCK)) return scan(text.data + at, syntax, state);
-    mr_csv_state copy = *state; /* So that the caller's can stay in a register. */
-    const ends found = scan_bytes(mr_bytes_after(text, at), syntax, &copy);
-    *state = copy;
-    return found;
-}
-
-MR_HOT_INLINE size_t after_highest(uint64_t bits) {
-    return BLOCK - (size_t)__builtin_clzll(bits);
-}
-
-MR_HOT_INLINE size_t scan_text(scan_fn *scan, mr_bytes text, mr_row_syntax syntax,
-                               mr_csv_state *state) {
-    mr_csv_state now = *state;
-    size_t size = 0;
-    for (size_t at = 0; at < text.size && now != MR_CSV_MALFORMED; at += BLOCK) {
-        const ends found = scan_at(scan, text, at, syntax, &now);
-        if (found.rows) size = at + after_highest(found.rows);
-    }
-    *state = now;
-    return size;
-}
-
-/* The number of bits varies from block to block, so a loop over just those would be mispredicted.
- * These two write several at a time, and the next block overwrites the surplus. */
-MR_HOT_INLINE void put_starts(uint32_t *to, uint64_t fields, uint32_t base) {
-    do {
-#pragma GCC unroll 12
-        for (int i = 0; i < 12; i++, fields &= fields - 1)
-            *to++ = base + (fields ? (uint32_t)__builtin_ctzll(fields) : BLOCK);
-    } while (fields);
-}
-
-MR_HOT_INLINE void put_firsts(uint32_t *to, ends found, uint32_t base) {
-    uint64_t rows = found.rows;
-    do {
-#pragma GCC unroll 6
-        for (int i = 0; i < 6; i++, rows &= rows - 1)
-            *to++ = base + (uint32_t)__builtin_popcountll(found.fields & (rows ^ (rows - 1)));
-    } while (rows);
-}
-
-MR_HOT_INLINE void mark_rows(scan_fn *scan, mr_bytes text, mr_row_syntax syntax, size_t most,
-                             mr_row_marks *marks) {
-    mr_csv_state state = MR_CSV_FIELD_START;
-    size_t fields = 0, rows = 0;
-    marks->starts[0] = marks->firsts[0] = 0;
-    for (size_t at = 0; at < text.size && rows < most && fields < MR_MAX_MARKS; at += BLOCK) {
-        const ends found = scan_at(scan, text, at, syntax, &state);
-        if (!found.fields) continue;
-        put_starts(marks->starts + fields + 1, found.fields, (uint32_t)at + 1);
-        put_firsts(marks->firsts + rows + 1, found, (uint32_t)fields);
-        fields += (size_t)__builtin_popcountll(found.fields);
-        rows += (size_t)__builtin_popcountll(found.rows);
-    }
-    marks->rows = MR_MIN(rows, most);
-}
-
 #ifdef MR_HAVE_AVX2
+MR_AVX2 MR_HOT_INLINE __m256i match(const char *half, char byte) {
+    return _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)half), _mm256_set1_epi8(byte));
+}
+
 MR_AVX2 MR_HOT_INLINE uint64_t bits_of(__m256i low, __m256i high) {
     return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
 }
 
 MR_AVX2 MR_HOT_INLINE uint64_t find(const char *block, char byte) {
-    const __m256i wanted = _mm256_set1_epi8(byte);
-    return bits_of(_mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)block), wanted),
-                   _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)(block + 32)), wanted));
+    return bits_of(match(block, byte), match(block + 32, byte));
+}
+
+MR_AVX2 MR_HOT_INLINE uint64_t find_line_ends(const char *block) {
+    return bits_of(match(block, '\n') | match(block, '\r'),
+                   match(block + 32, '\n') | match(block + 32, '\r'));
 }
 
 /* Each bit becomes the parity of the bits up to it. */
@@ -134,56 +75,140 @@ MR_AVX2 MR_HOT_INLINE uint64_t running_parity(uint64_t bits) {
         _mm_clmulepi64_si128(_mm_cvtsi64_si128((int64_t)bits), _mm_set1_epi8(-1), 0));
 }
 
-MR_AVX2 MR_HOT_INLINE ends scan_block_avx2(const char *block, mr_row_syntax syntax,
-                                           mr_csv_state *state) {
-    uint64_t rows = find(block, '\n'), fields = find(block, syntax.separator);
-    if (syntax.blanks) fields |= find(block, '\t');
-    if (!syntax.quotes) return (ends){fields | rows, rows};
-    rows |= find(block, '\r');
-    fields |= rows;
-
-    const mr_csv_state before = *state;
-    const uint64_t quotes = find(block, '"');
-    const uint64_t inside = running_parity(quotes) ^ -(uint64_t)(before == MR_CSV_QUOTED);
-    const uint64_t closing = quotes & ~inside;
-    const uint64_t after_closing = closing << 1 | (before == MR_CSV_CLOSED);
-    const uint64_t may_open = fields << 1 | (before == MR_CSV_FIELD_START) | after_closing;
-    uint64_t odd = (quotes & inside & ~may_open) | (after_closing & ~(fields | quotes));
-    if (syntax.escape) odd |= find(block, syntax.escape) & inside;
-    /* After a last byte that is a space, the state is that after the byte before it. */
-    const int last = BLOCK - 1 - (block[BLOCK - 1] == ' ' && syntax.separator != ' ');
-    const unsigned is_inside = (unsigned)(inside >> (BLOCK - 1));
-    odd |= (block[last] == ' ') & (syntax.separator != ' ') & !is_inside;
-    if (MR_UNLIKELY(odd || before == MR_CSV_ESCAPED || before >= MR_CSV_TRAILING)) {
-        mr_csv_state copy = before;
-        const ends found = scan_block(block, syntax, &copy);
-        *state = copy;
-        return found;
+MR_AVX2 static size_t scan_unquoted(const char *text, size_t count, char separator, ends *out) {
+    for (size_t i = 0; i < count; i++, text += BLOCK) {
+        const uint64_t rows = find(text, '\n');
+        out[i] = (ends){rows | find(text, separator), rows};
     }
-    static const uint8_t AFTER[2][2][2] = {
-        {{MR_CSV_BARE, MR_CSV_FIELD_START}, {MR_CSV_CLOSED}},
-        {{MR_CSV_QUOTED, MR_CSV_QUOTED}, {MR_CSV_QUOTED}},
-    };
-    *state = AFTER[is_inside][closing >> (BLOCK - 1)][fields >> last & 1];
-    return (ends){fields & ~inside, rows & ~inside};
+    return count;
 }
 
-MR_AVX2 static size_t scan_text_avx2(mr_bytes text, mr_row_syntax syntax, mr_csv_state *state) {
-    return scan_text(scan_block_avx2, text, syntax, state);
+/* The state after text that ends outside quotes, and not in a closing one. */
+static mr_csv_state state_after(mr_bytes text, char separator, mr_csv_state before) {
+    for (size_t i = text.size; i-- > 0;) {
+        const char byte = text.data[i];
+        if (byte == separator || byte == '\n' || byte == '\r') return MR_CSV_FIELD_START;
+        if (byte != ' ') return MR_CSV_BARE;
+    }
+    return before;
 }
 
+/* Scans up to `count` blocks, as far as their quotes are regular. Returns how many. */
+MR_AVX2 static size_t scan_regular(const char *text, size_t count, mr_row_syntax syntax,
+                                   mr_csv_state *state, ends *out) {
+    if (*state == MR_CSV_ESCAPED || *state >= MR_CSV_TRAILING) return 0;
+    const char separator = syntax.separator, escape = syntax.escape;
+    uint64_t was_inside = -(uint64_t)(*state == MR_CSV_QUOTED);
+    uint64_t was_closing = *state == MR_CSV_CLOSED, was_end = *state == MR_CSV_FIELD_START;
+    size_t done = 0;
+    for (const char *block = text; done < count; done++, block += BLOCK) {
+        const uint64_t rows = find_line_ends(block), fields = rows | find(block, separator);
+        const uint64_t quotes = find(block, '"'), inside = running_parity(quotes) ^ was_inside;
+        const uint64_t closing = quotes & ~inside, after_closing = closing << 1 | was_closing;
+        const uint64_t may_open = fields << 1 | was_end | after_closing;
+        uint64_t odd = (quotes & inside & ~may_open) | (after_closing & ~(fields | quotes));
+        if (MR_UNLIKELY(escape)) odd |= find(block, escape) & inside;
+        if (MR_UNLIKELY(odd)) break;
+        out[done] = (ends){fields & ~inside, rows & ~inside};
+        was_inside = -(inside >> (BLOCK - 1));
+        was_closing = closing >> (BLOCK - 1);
+        was_end = fields >> (BLOCK - 1);
+    }
+    if (was_inside || was_closing)
+        *state = was_inside ? MR_CSV_QUOTED : MR_CSV_CLOSED;
+    else
+        *state = state_after((mr_bytes){text, done * BLOCK}, separator, *state);
+    return done;
+}
+#endif
+
+/* Scans as many whole blocks as vector code can, and returns how many. */
+static size_t scan_vectors(const char *text, size_t count, mr_row_syntax syntax,
+                           mr_csv_state *state, ends *out) {
+#ifdef MR_HAVE_AVX2
+    if (mr_cpu_has_avx2() && !syntax.blanks)
+        return syntax.quotes ? scan_regular(text, count, syntax, state, out)
+                             : scan_unquoted(text, count, syntax.separator, out);
+#endif
+    return 0;
+}
+
+/* Scans from one to RUN blocks at the front of the text, and returns how many. */
+static size_t scan_run(mr_bytes text, mr_row_syntax syntax, mr_csv_state *state, ends out[RUN]) {
+    const size_t done = scan_vectors(text.data, MR_MIN(text.size / BLOCK, RUN), syntax, state, out);
+    if (done > 0) return done;
+    *out = scan_bytes((mr_bytes){text.data, MR_MIN(text.size, BLOCK)}, syntax, state);
+    return 1;
+}
+
+static size_t after_highest(uint64_t bits) {
+    return BLOCK - (size_t)__builtin_clzll(bits);
+}
+
+/* Returns the offset after the last byte that ended a row, or with `of_field` a field; else 0. */
+static size_t find_last_end(mr_bytes text, mr_row_syntax syntax, bool of_field,
+                            mr_csv_state *state) {
+    size_t size = 0;
+    for (size_t at = 0, count; at < text.size && *state != MR_CSV_MALFORMED; at += count * BLOCK) {
+        ends found[RUN];
+        count = scan_run(mr_bytes_after(text, at), syntax, state, found);
+        for (size_t i = count; i-- > 0;) {
+            const uint64_t bits = of_field ? found[i].fields : found[i].rows;
+            if (!bits) continue;
+            size = at + i * BLOCK + after_highest(bits);
+            break;
+        }
+    }
+    return size;
+}
+
+/* The number of bits varies from block to block, so a loop over just those would be mispredicted.
+ * These two write several at a time, and the next block overwrites the surplus. `volatile` keeps
+ * the compiler from gathering the stores into vectors, which is slower. */
+MR_HOT_INLINE void put_starts(volatile uint32_t *to, uint64_t fields, uint32_t base) {
+    const uint64_t last = (uint64_t)1 << (BLOCK - 1);
+    do {
+#pragma GCC unroll 12
+        for (int i = 0; i < 12; i++, fields &= fields - 1)
+            *to++ = base + (uint32_t)__builtin_ctzll(fields | last);
+    } while (fields);
+}
+
+MR_HOT_INLINE void put_firsts(volatile uint32_t *to, ends found, uint32_t base) {
+    uint64_t rows = found.rows;
+    do {
+#pragma GCC unroll 6
+        for (int i = 0; i < 6; i++, rows &= rows - 1)
+            *to++ = base + (uint32_t)__builtin_popcountll(found.fields & (rows ^ (rows - 1)));
+    } while (rows);
+}
+
+MR_HOT_INLINE void mark_rows(mr_bytes text, mr_row_syntax syntax, size_t most,
+                             mr_row_marks *marks) {
+    mr_csv_state state = MR_CSV_FIELD_START;
+    size_t fields = 0, rows = 0;
+    marks->starts[0] = marks->firsts[0] = 0;
+    for (size_t at = 0; at < text.size && rows < most && fields < MR_MAX_MARKS;) {
+        ends found[RUN];
+        const size_t count = scan_run(mr_bytes_after(text, at), syntax, &state, found);
+        for (size_t i = 0; i < count && rows < most && fields < MR_MAX_MARKS; i++, at += BLOCK) {
+            const ends block = found[i];
+            if (!block.fields) continue;
+            put_starts(marks->starts + fields + 1, block.fields, (uint32_t)at + 1);
+            put_firsts(marks->firsts + rows + 1, block, (uint32_t)fields);
+            fields += (size_t)__builtin_popcountll(block.fields);
+            rows += (size_t)__builtin_popcountll(block.rows);
+        }
+    }
+    marks->rows = MR_MIN(rows, most);
+}
+
+#ifdef MR_HAVE_AVX2
 MR_AVX2 static void mark_rows_avx2(mr_bytes text, mr_row_syntax syntax, size_t most,
                                    mr_row_marks *marks) {
-    mark_rows(scan_block_avx2, text, syntax, most, marks);
+    mark_rows(text, syntax, most, marks);
 }
 #endif
-
-static size_t scan_all(mr_bytes text, mr_row_syntax syntax, mr_csv_state *state) {
-#ifdef MR_HAVE_AVX2
-    if (mr_cpu_has_avx2()) return scan_text_avx2(text, syntax, state);
-#endif
-    return scan_text(scan_block, text, syntax, state);
-}
 
 /* Up to the first quote there is nothing to follow: only the last line there matters, and inside
  * quotes, nothing. */
@@ -195,18 +220,13 @@ size_t mr_csv_scan(mr_bytes text, mr_row_syntax syntax, mr_csv_state *state) {
     const size_t rows = newline ? (size_t)(newline + 1 - text.data) : 0;
     if (newline) *state = MR_CSV_FIELD_START;
     const size_t skipped = *state == MR_CSV_QUOTED && !syntax.escape ? plain : rows;
-    const size_t more = scan_all(mr_bytes_after(text, skipped), syntax, state);
+    const size_t more = find_last_end(mr_bytes_after(text, skipped), syntax, false, state);
     return more > 0 ? skipped + more : rows;
 }
 
 size_t mr_csv_last_field(mr_bytes rows, mr_row_syntax syntax) {
     mr_csv_state state = MR_CSV_FIELD_START;
-    size_t start = 0;
-    for (size_t at = 0; at < rows.size && state != MR_CSV_MALFORMED; at += BLOCK) {
-        const ends found = scan_at(scan_block, rows, at, syntax, &state);
-        if (found.fields) start = at + after_highest(found.fields);
-    }
-    return start;
+    return find_last_end(rows, syntax, true, &state);
 }
 
 void mr_mark_rows(mr_bytes text, mr_row_syntax syntax, size_t most, mr_row_marks *marks) {
@@ -217,5 +237,5 @@ void mr_mark_rows(mr_bytes text, mr_row_syntax syntax, size_t most, mr_row_marks
         return;
     }
 #endif
-    mark_rows(scan_block, text, syntax, most, marks);
+    mark_rows(text, syntax, most, marks);
 }

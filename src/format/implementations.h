@@ -69,7 +69,10 @@ static inline mr_bytes mr_trim_delimiter(const mr_format_spec *format, mr_bytes 
 
 /* Whether every byte of the text is one of `bytes`. */
 static inline bool mr_holds_only(mr_bytes text, const char *bytes) {
-    for (size_t i = 0; i < text.size; i++)
-        if (!text.data[i] || !strchr(bytes, text.data[i])) return false;
+    for (size_t i = 0; i < text.size; i++) {
+        const char *match = bytes; /* For so few bytes, a call of strchr costs more. */
+        while (*match && *match != text.data[i]) match++;
+        if (!*match) return false;
+    }
     return true;
 }

@@ -159,6 +159,35 @@ MR_HOT_INLINE bool search_value(const search *self, cursor *at, size_t depth) {
     return is_right;
 }
 
+MR_HOT_INLINE void take_simple_member(const search *self, mr_bytes name, const cursor *after) {
+    const mr_json_finder *finder = self->finder;
+    for (size_t i = 0, count = finder->count; i < count; i++) {
+        const mr_json_path *path = &finder->paths[i];
+        if (path->steps->name.size == name.size && mr_keys_equal(path->steps->name, name))
+            self->found[i] = cell_since(after, after->next - 1, self->room);
+    }
+}
+
+/* Most records are one object of strings and numbers, with no escapes, in which a member is four
+ * tokens. Returns false, and leaves the cursor, if this is not one. */
+MR_HOT_INLINE bool search_flat_object(const search *self, cursor *place) {
+    const char *text = place->text;
+    cursor at = {text, place->next, place->end, .has_escapes = false};
+    if (place->has_escapes || peek(&at) != '{') return false;
+    do {
+        const uint32_t *token = at.next + 1; /* Name, colon, value, and comma or brace. */
+        if (token[3] >= at.end || text[token[0]] != '"' || text[token[1]] != ':' ||
+            text[token[1] - 1] != '"')
+            return false;
+        at.next = token + 2;
+        if (!skip_scalar(&at, text[token[2]])) return false;
+        take_simple_member(self, (mr_bytes){text + token[0] + 1, token[1] - token[0] - 2}, &at);
+    } while (text[*at.next] == ',');
+    if (text[*at.next] != '}') return false;
+    place->next = at.next + 1;
+    return true;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than a path is long.
 static bool search_children(const search *self, cursor *place, size_t depth) {
     mr_json_finder *finder = self->finder;
@@ -280,7 +309,7 @@ mr_status mr_json_find(mr_json_finder *finder, mr_bytes record, mr_buffer *room,
     cursor at = {0};
     MR_TRY(begin_record(finder, record, &at, err));
     const search self = {finder, room, out};
-    const bool is_right = *at.next >= at.end || search_value(&self, &at, 0);
+    const bool is_right = (finder->are_members && !finder->nearest && search_flat_object(&self, &at)) || *at.next >= at.end || search_value(&self, &at, 0);
     return end_record(finder, record, &at, is_right, err);
 }
 
@@ -303,7 +332,12 @@ mr_status mr_json_set_paths(mr_json_finder *finder, const char *const *texts, si
                             mr_error *err) {
     finder->paths = mr_resize(finder->paths, count + 1, sizeof *finder->paths);
     finder->count = count;
-    for (size_t i = 0; i < count; i++) MR_TRY(mr_json_path_parse(texts[i], &finder->paths[i], err));
+    finder->are_members = true;
+    for (size_t i = 0; i < count; i++) {
+        mr_json_path *path = &finder->paths[i];
+        MR_TRY(mr_json_path_parse(texts[i], path, err));
+        if (path->length != 1 || !path->steps->name.data) finder->are_members = false;
+    }
     return MR_OK;
 }
 

@@ -28,7 +28,8 @@ const uint32_t *mr_json_tokenize(mr_json_tokenizer **tokenizer, const char *text
                                      simdjson::stage1_mode::regular);
     if (error && error != simdjson::EMPTY && error != simdjson::UTF8_ERROR) return nullptr;
     *count = error == simdjson::EMPTY ? 0 : parser.n_structural_indexes;
-    parser.structural_indexes[*count] = static_cast<uint32_t>(size);
+    for (size_t i = 0; i < MR_JSON_END_TOKENS; i++)
+        parser.structural_indexes[*count + i] = static_cast<uint32_t>(size);
     return parser.structural_indexes.get();
 }
 

@@ -255,11 +255,14 @@ static mr_status cut(mr_row_cutter *cutter, size_t most, mr_error *err) {
 }
 
 static bool is_own_key(mr_column field, size_t count, bool is_typed) {
-    bool is_plain = true;
-    for (size_t row = 0; row < count; row++)
-        is_plain &=
-            mr_key_text_is_plain(field.texts[row]) & !mr_key_marks_kind(field.kinds[row], is_typed);
-    return is_plain;
+    unsigned kinds = MR_CELL_TEXT; /* It stays so if they all are. */
+    for (size_t row = 0; row < count; row++) {
+        if (!mr_key_text_is_plain(field.texts[row])) return false;
+        kinds |= field.kinds[row];
+    }
+    for (size_t row = 0; row < count && kinds != MR_CELL_TEXT; row++)
+        if (mr_key_marks_kind(field.kinds[row], is_typed)) return false;
+    return true;
 }
 
 static mr_column make_keys(const mr_column *columns, size_t count, mr_used_key *key) {
