@@ -18,7 +18,8 @@ MR_HOT_INLINE bool mr_key_text_is_plain(mr_bytes text) {
     /* Lengths vary, so a loop over just the text would be mispredicted. */
     if (MR_LIKELY(text.size < MR_CELL_PADDING)) {
         const __m128i front = _mm_loadu_si128((const void *)text.data), zero = _mm_setzero_si128();
-        const __m128i back = _mm_loadu_si128((const void *)(text.data + 16)), lf = _mm_set1_epi8('\n');
+        const __m128i back = _mm_loadu_si128((const void *)(text.data + 16)),
+                      lf = _mm_set1_epi8('\n');
         const int front_low = _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_subs_epu8(front, lf), zero));
         const int back_low = _mm_movemask_epi8(_mm_cmpeq_epi8(_mm_subs_epu8(back, lf), zero));
         const uint32_t low = (uint32_t)front_low | (uint32_t)back_low << 16 | 1U << 31;

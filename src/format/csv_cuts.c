@@ -41,6 +41,7 @@ static void follow_from_quotes(range_scan *scan, mr_bytes text, uint64_t offset)
     uint64_t *cut = &scan->ways[MR_IN_QUOTES].cut;
     while (text.size > 0 && *state != MR_CSV_MALFORMED) {
         const char *from = *state == MR_CSV_QUOTED ? memchr(text.data, '"', text.size) : text.data;
+        if (!from && !scan->syntax.escape) return;
         const size_t line = from && !*cut ? through_line(text, (size_t)(from - text.data)) : 0;
         const size_t size = line > 0 ? line : text.size;
         mr_csv_scan((mr_bytes){text.data, size}, scan->syntax, state);

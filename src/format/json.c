@@ -309,7 +309,9 @@ mr_status mr_json_find(mr_json_finder *finder, mr_bytes record, mr_buffer *room,
     cursor at = {0};
     MR_TRY(begin_record(finder, record, &at, err));
     const search self = {finder, room, out};
-    const bool is_right = (finder->are_members && !finder->nearest && search_flat_object(&self, &at)) || *at.next >= at.end || search_value(&self, &at, 0);
+    const bool is_right =
+        (finder->are_members && !finder->nearest && search_flat_object(&self, &at)) ||
+        *at.next >= at.end || search_value(&self, &at, 0);
     return end_record(finder, record, &at, is_right, err);
 }
 

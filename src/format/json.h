@@ -11,7 +11,7 @@
 typedef struct {
     mr_json_path *paths;
     size_t count;
-    bool are_members; /* Each path is just a member's name. */
+    bool are_members;    /* Each path is just a member's name. */
     mr_nearest *nearest; /* If set, is offered the names met where the first path breaks off. */
 
     mr_json_tokenizer *tokenizer;

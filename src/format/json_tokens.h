@@ -15,8 +15,8 @@ enum { MR_JSON_END_TOKENS = 4 };
 typedef struct mr_json_tokenizer mr_json_tokenizer;
 
 /* Makes *tokenizer if it is NULL. The offsets live until the next call, and MR_JSON_END_TOKENS
- * more that are `size` follow them. Returns NULL if a string is not closed or holds a control character.
- * Bytes that are not UTF-8 pass. */
+ * more that are `size` follow them. Returns NULL if a string is not closed or holds a control
+ * character. Bytes that are not UTF-8 pass. */
 const uint32_t *mr_json_tokenize(mr_json_tokenizer **tokenizer, const char *text, size_t size,
                                  size_t *count);
 /* Accepts NULL. */

@@ -3,6 +3,7 @@
  * the wrong width. */
 #include "format/row_cutter.h"
 
+#include "base/scan.h"
 #include "base/text.h"
 #include "format/cell_key.h"
 #include "format/implementations.h"
@@ -84,10 +85,10 @@ static bool keeps_cr(const mr_format_spec *format) {
     return mr_format_is_lines(format) && !mr_format_of(format)->drops_cr;
 }
 
-static mr_status store_cells(mr_row_cutter *cutter, mr_bytes record, mr_error *err) {
+MR_HOT_INLINE mr_status store_cells(mr_row_cutter *cutter, mr_bytes record, mr_error *err) {
     mr_field_finder *finder = &cutter->finder;
     if (cutter->names.count == 0) return MR_OK;
-    if (keeps_cr(finder->format)) record = mr_without_cr(record);
+    if (!finder->in_json && keeps_cr(finder->format)) record = mr_without_cr(record);
     MR_TRY(mr_cut_fields(finder, record, cutter->cells, err));
     const int requiring = finder->in_json ? MR_REQUIRED : MR_REQUIRED | MR_REQUIRED_IN_ROWS;
     for (size_t i = 0; i < cutter->names.count; i++) {
@@ -145,9 +146,10 @@ static mr_status cut_records(mr_row_cutter *cutter, size_t most, mr_error *err) 
     return status;
 }
 
+/* Whether a field surely stands for itself: it has no quote, space or CR at either end. */
 MR_HOT_INLINE bool is_bare(mr_bytes field) {
-    return *field.data != '"' && *field.data != ' ' &&
-           field.data[field.size - (field.size > 0)] != ' ';
+    return field.size == 0 ||
+           (((unsigned char)*field.data > '"') & ((unsigned char)field.data[field.size - 1] > ' '));
 }
 
 /* A row of nothing but these is no record in some formats. */
@@ -157,8 +159,9 @@ MR_HOT_INLINE bool may_be_filler(char byte, char separator) {
 
 /* Lists the marked rows from `row` on, as far as they are usual, and the first field of each in
  * `firsts`. Returns the row at which it stopped. */
-MR_HOT_INLINE size_t list_usual_rows(mr_row_cutter *cutter, size_t row, uint32_t *firsts,
-                                     size_t *count, const bool is_csv) {
+__attribute__((noinline)) static size_t list_usual_rows(mr_row_cutter *cutter, size_t row,
+                                                        uint32_t *firsts, size_t *count,
+                                                        const bool is_csv) {
     const mr_field_finder *finder = &cutter->finder;
     const mr_row_marks *marks = cutter->marks;
     const char *text = cutter->chunk.bytes.data, separator = finder->syntax.separator;
@@ -187,26 +190,36 @@ MR_HOT_INLINE size_t list_usual_rows(mr_row_cutter *cutter, size_t row, uint32_t
 }
 
 /* Fills in one field of the listed rows. */
-MR_HOT_INLINE void fill_column(mr_row_cutter *cutter, size_t field, const uint32_t *firsts,
-                               size_t count, const bool is_csv) {
+__attribute__((noinline)) static void fill_column(mr_row_cutter *cutter, size_t field,
+                                                  const uint32_t *firsts, size_t count,
+                                                  const bool is_csv) {
     mr_field_finder *finder = &cutter->finder;
     const uint32_t *starts = cutter->marks->starts + finder->columns[field];
     const char *text = cutter->chunk.bytes.data;
     mr_bytes *texts = cutter->fields[field].room->texts + cutter->rows.count;
     uint8_t *kinds = cutter->fields[field].room->kinds + cutter->rows.count;
+    bool are_bare = true;
     for (size_t i = 0; i < count; i++) {
-        const uint32_t start = starts[firsts[i]], end = starts[firsts[i] + 1] - 1;
-        mr_bytes cell = {text + start, end - start};
-        if (is_csv && !is_bare(cell)) cell = mr_field_value(cell, finder->syntax, &finder->room);
-        if (!is_csv && text[end] == '\n') cell = mr_without_cr(cell);
+        const uint32_t *field_start = starts + firsts[i];
+        const mr_bytes cell = {text + field_start[0], field_start[1] - field_start[0] - 1};
+        are_bare &= is_bare(cell);
         texts[i] = cell;
         kinds[i] = (uint8_t)mr_text_cell(cell).kind;
+    }
+    for (size_t i = 0; i < count && !are_bare; i++) {
+        if (is_bare(texts[i])) continue;
+        if (is_csv)
+            texts[i] = mr_field_value(texts[i], finder->syntax, &finder->room);
+        else if (texts[i].data[texts[i].size] == '\n')
+            texts[i] = mr_without_cr(texts[i]);
+        kinds[i] = (uint8_t)mr_text_cell(texts[i]).kind;
     }
     for (size_t i = 0; i < count && finder->format->n_nulls > 0; i++)
         if (mr_is_null_text(finder->format, texts[i])) kinds[i] = MR_CELL_EMPTY;
 }
 
-MR_HOT_INLINE size_t cut_usual_rows(mr_row_cutter *cutter, size_t row, const bool is_csv) {
+static size_t cut_usual_rows(mr_row_cutter *cutter, size_t row) {
+    const bool is_csv = cutter->finder.syntax.quotes;
     uint32_t firsts[MR_MAX_ROWS];
     size_t count;
     row = list_usual_rows(cutter, row, firsts, &count, is_csv);
@@ -228,8 +241,7 @@ static mr_status cut_marked_rows(mr_row_cutter *cutter, mr_error *err) {
     size_t row = 0;
     make_room(cutter, row_start(marks, marks->rows));
     while (status == MR_OK) {
-        row = cutter->finder.syntax.quotes ? cut_usual_rows(cutter, row, true)
-                                           : cut_usual_rows(cutter, row, false);
+        row = cut_usual_rows(cutter, row);
         if (row == marks->rows) break;
         const size_t start = row_start(marks, row);
         const mr_bytes whole = {chunk->bytes.data + start, row_start(marks, row + 1) - start};
@@ -242,6 +254,28 @@ static mr_status cut_marked_rows(mr_row_cutter *cutter, mr_error *err) {
     return status;
 }
 
+/* Cuts lines of JSON for as long as each is an object with every field that it needs. */
+static void cut_usual_objects(mr_row_cutter *cutter, size_t most) {
+    mr_field_finder *finder = &cutter->finder;
+    mr_chunk *chunk = &cutter->chunk;
+    uint32_t *ends = cutter->marks->starts;
+    const size_t found = mr_find_bytes(chunk->bytes, '\n', ends, MR_MAX(most, 64));
+    const size_t count = MR_MIN(found, most);
+    const bool drops_cr = !keeps_cr(finder->format);
+    if (count > 0) make_room(cutter, ends[count - 1]);
+    size_t start = 0;
+    for (size_t row = 0; row < count && chunk->bytes.data[start] == '{'; start = ends[row++] + 1) {
+        const mr_bytes line = {chunk->bytes.data + start, ends[row] - start};
+        mr_error ignored;
+        if (store_cells(cutter, line, &ignored) != MR_OK) break;
+        cutter->records[row] = drops_cr ? mr_without_cr(line) : line;
+        cutter->offsets[row] = chunk->offset + start;
+        cutter->rows.count++;
+    }
+    chunk->bytes = mr_bytes_after(chunk->bytes, start);
+    chunk->offset += start;
+}
+
 static bool can_mark(const mr_field_finder *finder) {
     const mr_format_spec *format = finder->format;
     return mr_format_of(format)->can_be_marked && !finder->in_json && !format->blanks &&
@@ -249,6 +283,11 @@ static bool can_mark(const mr_field_finder *finder) {
 }
 
 static mr_status cut(mr_row_cutter *cutter, size_t most, mr_error *err) {
+    const mr_format_spec *format = cutter->finder.format;
+    if (cutter->finder.in_json && mr_format_of(format)->ends_at_lf && !format->cr_ends_line) {
+        cut_usual_objects(cutter, most);
+        if (cutter->rows.count > 0 && *cutter->chunk.bytes.data == '{') return MR_OK;
+    }
     if (!can_mark(&cutter->finder)) return cut_records(cutter, most, err);
     mr_mark_rows(cutter->chunk.bytes, cutter->finder.syntax, most, cutter->marks);
     return cutter->marks->rows > 0 ? cut_marked_rows(cutter, err) : cut_records(cutter, 1, err);

@@ -67,7 +67,7 @@ def test_blanks_and_escapes(rows):
 def test_a_wrong_field_is_refused_with_the_nearest_name(millrace, plugin, name, text):
     write(name, text)
     result = millrace.run(plugin("rows"), name, "-p", "key=shop,prise", status=1)
-    assert "did you mean price?" in result.stderr
+    assert "did you mean price?" in result.stderr.replace('"', "")
     assert "failed after" not in result.stderr
 
 
