@@ -10,6 +10,8 @@
 #                 run the end-to-end tests that need much time, memory or disk
 #   make test-cluster
 #                 run the tests that need several hosts or real servers; needs root
+#   make test-peers
+#                 run the tests that compare results with other programs, such as DuckDB
 #   make test-page
 #                 run the tests of the status page, in a browser
 #   make test-packages
@@ -31,8 +33,8 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 export MILLRACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: build demo install deb dist test test-large test-cluster test-page test-packages \
-        test-release fuzz bench lint format clean
+.PHONY: build demo install deb dist test test-large test-cluster test-peers test-page \
+        test-packages test-release fuzz bench lint format clean
 .NOTPARALLEL:
 
 build: packages-build
@@ -65,6 +67,9 @@ test-large: packages-test build
 # These tests mostly wait for time limits, so more of them run at once than there are cores.
 test-cluster: packages-test packages-cluster build
 	$(PYTHON) -m pytest -n 4 tests/cluster $(ARGS)
+
+test-peers: packages-test build
+	$(PYTHON) -m pytest -n 3 tests/peers $(ARGS)
 
 test-page: packages-test packages-browser build
 	$(PYTHON) -m pytest -n 2 tests/page $(ARGS)

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from bench import bounds, faults, network, plugin, reruns, scale, speed, steps, watching
+from bench import bounds, faults, network, plugin, reruns, scale, speed, steps, tables, watching
 from bench.faults.figure import Repeats
 from bench.paths import WORK
 from bench.programs import PROGRAMS
@@ -20,8 +20,13 @@ EXPERIMENTS = {
     **faults.EXPERIMENTS,
     **scale.EXPERIMENTS,
 }
-NAMES = [*(workload.name for workload in WORKLOADS), *bounds.CHECKS, *EXPERIMENTS]
-GROUPS = {"faults": list(faults.EXPERIMENTS), "scale": list(scale.EXPERIMENTS)}
+NAMES = [*(workload.name for workload in WORKLOADS), *tables.NAMES, *bounds.CHECKS, *EXPERIMENTS]
+PROGRAM_NAMES = list(PROGRAMS | tables.PROGRAMS)
+GROUPS = {
+    "tables": tables.NAMES,
+    "faults": list(faults.EXPERIMENTS),
+    "scale": list(scale.EXPERIMENTS),
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,15 +34,16 @@ def parse_arguments() -> argparse.Namespace:
         prog="python3 -m bench",
         description="Times millrace against its peers, checks its bounds on memory, and measures "
         "what faults cost. Fails if results differ or a target is missed.",
-        epilog="The inputs take 13 GB, in $MILLRACE_BENCH_DATA or else build/bench.",
+        epilog="The inputs take 15 GB, in $MILLRACE_BENCH_DATA or else build/bench.",
     )
     add = parser.add_argument
     add(
         "names",
         nargs="*",
         metavar="NAME",
-        help=f"any of {', '.join(NAMES)}; or the group faults, from {GROUPS['faults'][0]} to "
-        f"{GROUPS['faults'][-1]}; or the group scale, from {GROUPS['scale'][0]} on; default: all",
+        help=f"any of {', '.join(NAMES)}; or a group: "
+        + "; ".join(f"{name}, from {names[0]} to {names[-1]}" for name, names in GROUPS.items())
+        + "; default: all",
     )
     add("--runs", type=int, default=3, help="timed runs, of which the median counts (%(default)s)")
     add(
@@ -48,8 +54,8 @@ def parse_arguments() -> argparse.Namespace:
     )
     add(
         "--programs",
-        default="millrace,duckdb,spark,ripgrep,pipeline,classic,floor",
-        help=f"a list from {','.join(PROGRAMS)} (%(default)s)",
+        default="millrace,duckdb,polars,spark,ripgrep,pipeline,classic,floor",
+        help=f"a list from {','.join(PROGRAM_NAMES)} (%(default)s)",
     )
     add("--alone", dest="programs", action="store_const", const="millrace", help="run no peer")
     add("--sync", action="store_true", help="also time millrace without --no-sync")
@@ -61,7 +67,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments.programs = arguments.programs.split(",")
     if arguments.sync:
         arguments.programs.insert(1, "millrace+sync")
-    for chosen, known in [(named, [*NAMES, *GROUPS]), (arguments.programs, list(PROGRAMS))]:
+    for chosen, known in [(named, [*NAMES, *GROUPS]), (arguments.programs, PROGRAM_NAMES)]:
         if unknown := [name for name in chosen if name not in known]:
             parser.error(f"{unknown[0]} is not one of {', '.join(known)}")
     if min(arguments.runs, arguments.samples) < 1:
@@ -72,9 +78,11 @@ def parse_arguments() -> argparse.Namespace:
 def run(arguments: argparse.Namespace) -> list[str]:
     """Returns the failures."""
     failures: list[str] = []
+    plan = speed.Plan(arguments.programs, arguments.runs, sample_memory=not arguments.no_peak)
     if workloads := [workload for workload in WORKLOADS if workload.name in arguments.names]:
-        plan = speed.Plan(arguments.programs, arguments.runs, sample_memory=not arguments.no_peak)
         failures += speed.run(workloads, plan)
+    if set(tables.NAMES) & set(arguments.names):
+        failures += tables.run(arguments.names, plan)
     checks = [name for name in bounds.CHECKS if name in arguments.names]
     if checks and "millrace" in arguments.programs:
         failures += bounds.run(checks)

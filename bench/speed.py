@@ -1,6 +1,6 @@
 """Times each workload on millrace and its peers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -52,19 +52,31 @@ class Entrant:
         ]
 
 
-def race(workload: Workload, plan: Plan) -> dict[str, Entrant]:
-    workload.input.prepare()
-    commands = {name: PROGRAMS[name](workload) for name in plan.programs}
-    entrants = {name: Entrant(command) for name, command in commands.items() if command}
-    # Taking turns spreads the machine's slow spells over all the programs.
+def take_turns(entrants: dict[str, Entrant], plan: Plan, digest: Callable[[], str]) -> None:
+    """Taking turns spreads the machine's slow spells over all the programs."""
     for _ in range(plan.runs):
         for name, entrant in entrants.items():
             entrant.timings.append(timed(entrant.command))
             if name != "floor":
-                entrant.digests.add(output_digest(workload.ordered))
+                entrant.digests.add(digest())
     if plan.sample_memory:
         for entrant in entrants.values():
             entrant.peak = peak_memory(entrant.command)
+
+
+def differences(job: str, entrants: dict[str, Entrant]) -> Iterator[str]:
+    """Yields a failure unless every run gave the same result."""
+    results = [(name, digest) for name, entrant in entrants.items() for digest in entrant.digests]
+    if len({digest for _, digest in results}) > 1:
+        details = "".join(f"\n  {name}: {digest}" for name, digest in results)
+        yield f"{job}: the results differ{details}"
+
+
+def race(workload: Workload, plan: Plan) -> dict[str, Entrant]:
+    workload.input.prepare()
+    commands = {name: PROGRAMS[name](workload) for name in plan.programs if name in PROGRAMS}
+    entrants = {name: Entrant(command) for name, command in commands.items() if command}
+    take_turns(entrants, plan, lambda: output_digest(workload.ordered))
     return entrants
 
 
@@ -82,11 +94,7 @@ def report(table: Table, workload: Workload, entrants: dict[str, Entrant]) -> It
                 if not met:
                     yield f"{workload.name}, {name}: {ratio:.2f} is below the target of {target:g}"
         table.row(workload.name, name, *entrant.cells(), ratio_cell, target_cell)
-
-    results = [(name, digest) for name, entrant in entrants.items() for digest in entrant.digests]
-    if len({digest for _, digest in results}) > 1:
-        details = "".join(f"\n  {name}: {digest}" for name, digest in results)
-        yield f"{workload.name}: the results differ{details}"
+    yield from differences(workload.name, entrants)
 
 
 def run(workloads: list[Workload], plan: Plan) -> Iterator[str]:
