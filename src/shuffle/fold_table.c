@@ -4,6 +4,7 @@ enum {
     PROMOTED_SHARE = 16,   /* Of the keys that miss the hot table, one in so many moves in. */
     TRIAL_SLOTS = 1 << 18, /* From this size on, the table must show that it pays. */
     BYPASS_FACTOR = 32,    /* So a failed trial wastes about a thirtieth of the work. */
+    HOT_REST = 32, /* In batches. */
     MAX_KEY_SIZE = 16 * MR_KIB,
     HOT_BUDGET = 2 * MR_MIB, /* With less, the key table needs it all. */
 };
@@ -120,37 +121,72 @@ mr_status mr_fold_table_add(mr_fold_table *table, mr_bytes key, mr_decimal numbe
     return add(table, key, number, err);
 }
 
+MR_HOT_INLINE bool is_usual_row(const mr_bytes *keys, const mr_numbers *numbers, size_t row) {
+    return keys[row].size <= MR_INLINE_KEY_SIZE && numbers->scales[row] <= MR_MAX_DECIMAL_SCALE;
+}
+
+/* Queues usual rows for as long as there is room, and returns the next row. The hot table rests
+ * after a batch of which it has taken little. */
+static size_t queue_rows(mr_fold_table *table, const mr_bytes *keys, const mr_numbers *numbers,
+                         size_t first, size_t count) {
+    const mr_hot_table hot = table->hot;
+    const bool tries_hot = hot.slots && table->hot_rest == 0;
+    mr_fold_entry *const start = table->queue + table->queued, *entry = start;
+    size_t row = first;
+    count = MR_MIN(count, first + MR_KEY_BATCH_SIZE - table->queued);
+    for (; row < count && MR_LIKELY(is_usual_row(keys, numbers, row)); row++) {
+        const mr_fold_entry next = mr_short_entry(keys[row], mr_numbers_decimal(numbers, row));
+        *entry = next;
+        entry += !tries_hot || !mr_hot_table_take(hot, next);
+    }
+    const size_t rows = row - first, queued = (size_t)(entry - start);
+    table->queued += queued;
+    table->added += rows;
+    table->hot_rest -= table->hot_rest > 0;
+    if (tries_hot && table->keys.count > MR_HOT_SLOTS && queued > rows / 4 * 3)
+        table->hot_rest = HOT_REST;
+    return row;
+}
+
 mr_status mr_fold_table_add_rows(mr_fold_table *table, const mr_bytes *keys,
                                  const mr_numbers *numbers, size_t *row, size_t count,
                                  mr_error *err) {
-    size_t i = *row;
-    for (; i < count && MR_LIKELY(numbers->scales[i] <= MR_MAX_DECIMAL_SCALE); i++) {
-        const mr_decimal number = mr_numbers_decimal(numbers, i);
-        MR_TRY(MR_LIKELY(keys[i].size <= MR_INLINE_KEY_SIZE && !table->bypass)
-                   ? add_short(table, keys[i], number, err)
-                   : add_slowly(table, keys[i], number, err));
+    while (*row < count && numbers->scales[*row] <= MR_MAX_DECIMAL_SCALE) {
+        if (table->bypass || !is_usual_row(keys, numbers, *row)) {
+            MR_TRY(add_slowly(table, keys[*row], mr_numbers_decimal(numbers, *row), err));
+            ++*row;
+            continue;
+        }
+        *row = queue_rows(table, keys, numbers, *row, count);
+        if (table->queued >= MR_KEY_BATCH_SIZE / 2) MR_TRY(fold_full_queue(table, err));
     }
-    *row = i;
     return MR_OK;
 }
 
+static mr_status pass_text_on(mr_fold_table *table, mr_bytes key, mr_bytes value, mr_error *err) {
+    table->bypass -= table->bypass > 0;
+    table->has_leaked = true;
+    return table->next->put(table->next, key, value, err);
+}
+
 /* A missing value has a scale of its own, so a key that has no others still goes on. */
+__attribute__((noinline)) static mr_status put_unusual_number(mr_fold_table *table, mr_bytes key,
+                                                              mr_bytes value, mr_error *err) {
+    mr_decimal number;
+    MR_TRY(mr_cell_read_number((mr_cell){value, MR_CELL_TEXT}, '.', &number, err));
+    table->missing += number.scale == MR_MISSING_SCALE;
+    if (number.scale == MR_WIDE_SCALE) return pass_text_on(table, key, value, err);
+    return add_slowly(table, key, number, err);
+}
+
 __attribute__((noinline)) static mr_status put_any_number(mr_fold_table *table, mr_bytes key,
                                                           mr_bytes value, mr_error *err) {
     mr_decimal number;
     const bool is_plain = mr_starts_in(value, table->padded_input)
                               ? mr_decimal_parse_padded(value, '.', &number)
                               : mr_decimal_parse(value, '.', &number);
-    if (MR_UNLIKELY(!is_plain)) {
-        MR_TRY(mr_cell_read_number((mr_cell){value, MR_CELL_TEXT}, '.', &number, err));
-        table->missing += number.scale == MR_MISSING_SCALE;
-        if (number.scale != MR_WIDE_SCALE) return add_slowly(table, key, number, err);
-    } else if (MR_LIKELY(table->bypass == 0)) {
-        return add(table, key, number, err);
-    }
-    table->bypass -= table->bypass > 0;
-    table->has_leaked = true;
-    return table->next->put(table->next, key, value, err);
+    if (MR_UNLIKELY(!is_plain)) return put_unusual_number(table, key, value, err);
+    return table->bypass ? pass_text_on(table, key, value, err) : add(table, key, number, err);
 }
 
 /* A table in bypass only checks the number, and for the usual kind needs no stack frame to. */

@@ -149,8 +149,7 @@ static mr_status map_chunk(mr_context *context, mr_chunk chunk) {
 }
 
 mr_status mr_app_map(mr_context *context, mr_chunk chunk) {
-    mr_fold_table *table = context->to.table;
-    if (table) table->padded_input = chunk.bytes;
+    mr_target_show_input(context->to, chunk.bytes);
     const mr_input_file *file = context->input.reader->input;
     context->input.path = file->name;
     if (file->step > 0) { /* A step's parts go by one name, however many there are. */
@@ -165,6 +164,6 @@ mr_status mr_app_map(mr_context *context, mr_chunk chunk) {
     MR_TRY(status);
     context->progress->callback = MR_IN_ENGINE;
     context->input.path = "";
-    if (table) table->padded_input = MR_NO_VALUE;
+    mr_target_show_input(context->to, MR_NO_VALUE);
     return MR_OK;
 }

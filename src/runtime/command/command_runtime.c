@@ -51,7 +51,7 @@ static mr_emit_target start_map(command_runtime *self, mr_emit_target to) {
     const mr_account *account = attempt->account;
     if (commands->n_folds > 0 && to.memory.size > 0) {
         attempt->columns = mr_column_sink_new(attempt->account, to);
-        to = (mr_emit_target){.sink = mr_column_sink_entry(attempt->columns)};
+        to = mr_column_sink_target(attempt->columns);
     }
     mr_mapper *mapper = &attempt->mapper;
     mapper->filter = mr_filter_new(commands, mr_commands_mapper(commands, account->input),

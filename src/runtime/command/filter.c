@@ -126,11 +126,10 @@ static mr_status pass_output_on(mr_filter *filter, mr_error *err) {
 
     memset(mr_buffer_reserve(output, MR_BLOCK_PADDING), 0, MR_BLOCK_PADDING);
     mr_bytes text = {output->data, size};
-    mr_fold_table *table = filter->to.table;
-    if (table) table->padded_input = text;
+    mr_target_show_input(filter->to, text);
     mr_status status = is_verbatim(filter) ? filter->to.text->put(filter->to.text, text, err)
                                            : pass_lines_on(filter, text, err);
-    if (table) table->padded_input = MR_NO_VALUE;
+    mr_target_show_input(filter->to, MR_NO_VALUE);
     mr_buffer_consume(output, size);
     if (size > MR_LONG_RECORD_SIZE) mr_release_pages((mr_bytes){output->data + output->size, size});
     return status;

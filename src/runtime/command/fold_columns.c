@@ -20,9 +20,10 @@ struct mr_column_sink {
     mr_aggregation *all;
     uint64_t missing;
     bool only_checks;
+    mr_bytes padded_input;
 
     size_t rows;
-    mr_buffer copies; /* Of the batch's keys and values. */
+    mr_buffer copies; /* Of the batch's keys, and of the texts that are read again. */
     mr_bytes keys[MR_MAX_ROWS];
     size_t width;
     column columns[];
@@ -65,38 +66,54 @@ static bool is_null(const mr_format_spec *format, mr_bytes text) {
     return false;
 }
 
-MR_HOT_INLINE mr_status read_column(mr_column_sink *self, column *into, mr_bytes text,
-                                    mr_error *err) {
-    mr_numbers *numbers = into->numbers;
-    mr_decimal number;
-    if (MR_UNLIKELY(self->format->n_nulls > 0 ||
-                    !mr_decimal_parse_word(text, numbers->point, &number))) {
-        const mr_cell cell = {text, is_null(self->format, text) ? MR_CELL_EMPTY : MR_CELL_TEXT};
-        MR_TRY(mr_cell_read_number(cell, numbers->point, &number, err));
-        self->missing += number.scale == MR_MISSING_SCALE;
-        into->texts[self->rows] = text;
-    }
-    numbers->units[self->rows] = number.units;
-    numbers->scales[self->rows] = (uint8_t)number.scale;
-    return MR_OK;
-}
-
-static mr_bytes copy(mr_column_sink *self, mr_bytes bytes) {
+MR_HOT_INLINE mr_bytes copy(mr_column_sink *self, mr_bytes bytes) {
     char *to = self->copies.data + self->copies.size;
     self->copies.size += bytes.size;
     return mr_bytes_between(to, mr_put_bytes(to, bytes));
 }
 
+static void store(mr_numbers *numbers, size_t row, mr_decimal number) {
+    numbers->units[row] = number.units;
+    numbers->scales[row] = (uint8_t)number.scale;
+}
+
+static mr_status read_any_number(mr_column_sink *self, column *into, mr_bytes text, mr_error *err) {
+    const mr_cell cell = {text, is_null(self->format, text) ? MR_CELL_EMPTY : MR_CELL_TEXT};
+    mr_decimal number;
+    MR_TRY(mr_cell_read_number(cell, into->numbers->point, &number, err));
+    self->missing += number.scale == MR_MISSING_SCALE;
+    if (number.scale == MR_WIDE_SCALE) into->texts[self->rows] = copy(self, text);
+    store(into->numbers, self->rows, number);
+    return MR_OK;
+}
+
+MR_HOT_INLINE mr_status read_column(mr_column_sink *self, column *into, mr_bytes text,
+                                    mr_error *err) {
+    mr_decimal number;
+    if (MR_UNLIKELY(self->format->n_nulls > 0 ||
+                    !mr_decimal_parse_padded(text, into->numbers->point, &number)))
+        return read_any_number(self, into, text, err);
+    store(into->numbers, self->rows, number);
+    return MR_OK;
+}
+
 static mr_status put(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_column_sink *self = (mr_column_sink *)sink;
-    const size_t room = key.size + value.size + MR_CELL_PADDING;
+    const size_t room = key.size + 2 * value.size + MR_CELL_PADDING;
     if (MR_UNLIKELY(self->rows == MR_MAX_ROWS ||
                     self->copies.size + room > self->copies.capacity)) {
         MR_TRY(add_batch(self, err));
         mr_buffer_reserve(&self->copies, MR_MAX(room, BATCH_BYTES));
     }
-    self->keys[self->rows] = copy(self, key);
-    if (value.data) value = copy(self, value);
+    if (MR_LIKELY(key.size <= MR_ENTRY_PADDING && mr_starts_in(key, self->padded_input))) {
+        self->keys[self->rows].data =
+            memcpy(self->copies.data + self->copies.size, key.data, MR_ENTRY_PADDING);
+        self->keys[self->rows].size = key.size;
+        self->copies.size += key.size;
+    } else {
+        self->keys[self->rows] = copy(self, key);
+    }
+    if (value.data && !mr_starts_in(value, self->padded_input)) value = copy(self, value);
     for (size_t i = 0; i < self->width; i++) {
         const mr_bytes text = take_column(&value);
         if (!self->columns[i].numbers) continue;
@@ -138,8 +155,8 @@ mr_column_sink *mr_column_sink_new(mr_account *account, mr_emit_target to) {
     return self;
 }
 
-mr_sink *mr_column_sink_entry(mr_column_sink *columns) {
-    return &columns->sink;
+mr_emit_target mr_column_sink_target(mr_column_sink *columns) {
+    return (mr_emit_target){.sink = &columns->sink, .padded_input = &columns->padded_input};
 }
 
 mr_status mr_column_sink_flush(mr_column_sink *columns) {

@@ -17,7 +17,7 @@ typedef struct mr_column_sink mr_column_sink;
 /* Borrows the account, and the target's sink and memory. With no memory it only checks values. */
 mr_column_sink *mr_column_sink_new(mr_account *account, mr_emit_target to);
 /* The way in. It refuses a value that does not fit the folds. */
-mr_sink *mr_column_sink_entry(mr_column_sink *columns);
+mr_emit_target mr_column_sink_target(mr_column_sink *columns);
 /* Passes all the states on. */
 mr_status mr_column_sink_flush(mr_column_sink *columns);
 /* Accepts NULL. */

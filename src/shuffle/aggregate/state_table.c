@@ -8,6 +8,7 @@ enum {
     SPARSENESS = 4,        /* The index has at least so many places for each entry. */
     MAX_ENTRIES = 1 << 21, /* A larger table would save the shuffle less than it costs. */
     CACHED_ENTRIES = 2048,
+    PREFETCH_AHEAD = 32,
     CACHE_LINE = 64,
 };
 
@@ -128,12 +129,14 @@ static size_t guess_in_passes(const mr_state_table table, const mr_bytes *keys, 
         homes[i] = home_of(&words[i], table.index_bits);
         __builtin_prefetch(&table.index[homes[i]]);
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         entries[i] = mr_state_table_entry(&table, table.index[homes[i]]);
-        __builtin_prefetch(entries[i]);
-    }
+    for (size_t i = 0; i < MR_MIN(count, PREFETCH_AHEAD); i++) __builtin_prefetch(entries[i]);
     size_t misses = 0;
     for (size_t i = 0; i < count; i++) {
+        const char *ahead = entries[MR_MIN(i + PREFETCH_AHEAD, count - 1)];
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + table.entry_size - 1);
         missed[misses] = (uint16_t)i;
         misses += words_differ((const key_words *)entries[i], &words[i]);
     }
