@@ -84,6 +84,7 @@ const mr_cli_command mr_cli_commands[] = {
      "  grep    select lines, by -p pattern=RE\n"
      "  select  pick columns and rows, by -p fields=a,b and -p where='a > 1'\n"
      "  sum     total each key, from lines of key<TAB>number\n"
+     "  group   statistics for each key, by -p show='count,mean(price)'\n"
      "  top     the largest of such lines, by -p n=N\n"
      "  join    pair the rows of two INPUTs, by -p how=inner|left|right|full|semi|anti\n"
      "  dedup   drop repeated lines  shuffle reorder lines, by -p seed=S\n"

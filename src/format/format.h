@@ -165,3 +165,8 @@ mr_division mr_input_division(const mr_input_file *input, const mr_format_spec *
 
 /* Whether a file can be cut at any byte, with no unpacking and no scan. */
 bool mr_input_is_divisible(const mr_input_file *input, const mr_format_spec *format);
+
+/* The byte before a number's decimals. */
+static inline char mr_format_point(const mr_format_spec *format) {
+    return format->decimal_comma ? ',' : '.';
+}

@@ -39,7 +39,7 @@ void mr_head_row_free(mr_head_row *self) {
 }
 
 bool mr_head_row_has_number(const mr_format_spec *format, const mr_head_row *self) {
-    const char point = format->decimal_comma ? ',' : '.';
+    const char point = mr_format_point(format);
     mr_numeral number;
     for (size_t i = 0; i < self->count; i++)
         if (mr_numeral_read(self->cells[i], point, &number) && !number.is_infinite) return true;

@@ -1,5 +1,6 @@
 #include "format/row_writers.h"
 
+#include "base/decimal.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "format/csv.h"
@@ -15,6 +16,16 @@ static void append_byte(mr_buffer *out, char byte) {
 static mr_bytes text_of(mr_cell cell) {
     bool has_text = cell.kind != MR_CELL_NULL && cell.kind != MR_CELL_ABSENT && cell.text.data;
     return has_text ? cell.text : mr_str("");
+}
+
+/* As text_of, but a number gets the format's decimal comma, so that it is read back the same. */
+static mr_bytes table_text_of(const mr_format_spec *format, mr_cell cell, mr_number_text *room) {
+    const mr_bytes text = text_of(cell);
+    if (!format->decimal_comma || cell.kind != MR_CELL_NUMBER || text.size > sizeof room->text)
+        return text;
+    char *point = memchr(memcpy(room->text, text.data, text.size), '.', text.size);
+    if (point) *point = ',';
+    return (mr_bytes){room->text, text.size};
 }
 
 static bool holds(mr_bytes text, char byte) {
@@ -38,7 +49,8 @@ mr_status mr_write_csv_row(const mr_row_style *style, const mr_cell *cells, size
     for (size_t i = 0; i < count && is_blank; i++) is_blank = text_of(cells[i]).size == 0;
     if (is_blank) mr_buffer_append(out, mr_str("\"\"")); /* A reader passes over a blank row. */
     for (size_t i = 0; i < count; i++) {
-        const mr_bytes text = text_of(cells[i]);
+        mr_number_text room;
+        const mr_bytes text = table_text_of(style->format, cells[i], &room);
         if (i > 0) append_byte(out, separator);
         if (escape.size > 0 && (holds(text, '"') || holds(text, *escape.data)))
             append_escaped(out, text, *escape.data);
@@ -52,7 +64,8 @@ mr_status mr_write_plain_row(const mr_row_style *style, const mr_cell *cells, si
                              mr_buffer *out, mr_error *err) {
     const char separator = mr_format_separator(style->format);
     for (size_t i = 0; i < count; i++) {
-        const mr_bytes text = text_of(cells[i]);
+        mr_number_text room;
+        const mr_bytes text = table_text_of(style->format, cells[i], &room);
         if (holds(text, separator) || holds(text, '\n') || holds(text, '\r'))
             return mr_error_set(err, MR_BAD_INPUT,
                                 "the value %s holds %s, which text without quotes, such as TSV, "

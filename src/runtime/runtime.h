@@ -18,10 +18,10 @@
 /* Where map or reduce sends its output. */
 typedef struct {
     mr_sink *sink;
-    mr_fold_table *table;  /* Set if `sink` is this table's, which has faster ways in. */
+    mr_fold_table *table;   /* Set if `sink` is this table's, which has faster ways in. */
     mr_bytes *padded_input; /* If set, the code keeps its current input here: see below. */
-    mr_text_sink *text;    /* If set, printed lines may go here uncut instead. */
-    mr_title_sink *titles; /* Set if `sink` is a part. */
+    mr_text_sink *text;     /* If set, printed lines may go here uncut instead. */
+    mr_title_sink *titles;  /* Set if `sink` is a part. */
     mr_sink *converted; /* If set, rows that have the job's `result_shape` may go here instead. */
     mr_arena memory;    /* For code that aggregates. Empty if states are not wanted. */
 } mr_emit_target;

@@ -4,7 +4,7 @@ enum {
     PROMOTED_SHARE = 16,   /* Of the keys that miss the hot table, one in so many moves in. */
     TRIAL_SLOTS = 1 << 18, /* From this size on, the table must show that it pays. */
     BYPASS_FACTOR = 32,    /* So a failed trial wastes about a thirtieth of the work. */
-    HOT_REST = 32, /* In batches. */
+    HOT_REST = 32,         /* In batches. */
     MAX_KEY_SIZE = 16 * MR_KIB,
     HOT_BUDGET = 2 * MR_MIB, /* With less, the key table needs it all. */
 };

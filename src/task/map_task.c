@@ -39,7 +39,9 @@ static mr_emit_target shrinker_start(shrinker *shrink, mr_router *router, mr_are
     if (!traits->fold && !traits->ignores_repeats) return (mr_emit_target){.sink = next};
     mr_fold fold = traits->fold ? traits->fold : MR_DROP_REPEATS;
     mr_fold_table_start(&shrink->table, fold, MR_MAP, next, &memory, memory.size);
-    return (mr_emit_target){.sink = &shrink->table.sink, .table = &shrink->table, .padded_input = &shrink->table.padded_input};
+    return (mr_emit_target){.sink = &shrink->table.sink,
+                            .table = &shrink->table,
+                            .padded_input = &shrink->table.padded_input};
 }
 
 static mr_status shrinker_flush(shrinker *shrink, mr_error *err) {

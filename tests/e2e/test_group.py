@@ -133,7 +133,19 @@ def test_a_bad_number_names_its_line_and_the_cure(millrace, app, cell, option, t
     assert "in.csv:3" in message
     assert (option[0] if option else "--decimal") in message
     cure = option or ["--skip-bad-records", 1]
-    assert printed(millrace, *app, "in.csv", *cure).replace(",", "\t").endswith(f"a\t{total}\n")
+    output = printed(millrace, *app, "in.csv", *cure, "--then", "sum", "-p", "value=2")
+    assert output == f"a\t{total}\n"
+
+
+def test_rows_with_decimal_commas_keep_them(millrace):
+    job = [
+        *group("k", "sum(v),first(v)"),
+        write("in.csv", "k;v\na;1,5\na;2,25\n"),
+        "--decimal",
+        ",",
+    ]
+    assert printed(millrace, *job) == "k;sum_v;first_v\na;3,75;1,5\n"
+    assert '"sum_v":3.75' in printed(millrace, *job, "--output-format", "jsonl")
 
 
 def test_sum_and_uniq_take_keys_of_several_fields_and_quote_them(millrace):

@@ -56,7 +56,7 @@ static const struct {
 };
 
 static mr_aggregation *new_aggregation(void) {
-    mr_aggregation *all = mr_aggregation_new('.');
+    mr_aggregation *all = mr_aggregation_new();
     for (size_t i = 0; i < MR_COUNT(KINDS); i++) {
         if (strcmp(KINDS[i].name, "own") == 0) {
             assert_ok(mr_aggregation_want_custom(all, &POLYNOMIAL, NULL, 0, &test_error));
@@ -89,8 +89,8 @@ static mr_status add_batch(mr_aggregation *all, const mr_record *rows, size_t co
         texts[i] = rows[i].value;
         kinds[i] = texts[i].size > 0 ? MR_CELL_TEXT : MR_CELL_EMPTY;
     }
-    MR_TRY(mr_aggregation_read(all, &(mr_column){texts, kinds}, count, &(uint64_t){0}, &(size_t){0},
-                               &test_error));
+    MR_TRY(mr_aggregation_read(all, &(mr_column){texts, kinds}, count, '.', &(uint64_t){0},
+                               &(size_t){0}, &test_error));
     return mr_aggregation_add(all, keys, count, &test_error);
 }
 

@@ -13,7 +13,7 @@ static int refuse_call(const mr_context *context, const char *rule) {
 
 int mr_call_read_number(mr_task *task, mr_cell cell, double *number) {
     const mr_context *context = mr_context_of(task);
-    const char point = mr_cell_point(cell.kind, mr_job_point(context->account->job));
+    const char point = mr_cell_point(cell.kind, mr_format_point(&context->input.format));
     mr_decimal narrow;
     mr_numeral numeral;
     *number = NAN;
@@ -34,8 +34,7 @@ mr_bytes mr_call_format_number(mr_task *task, double number, char *room) {
 
 mr_aggregation *mr_task_aggregation(mr_task *task) {
     mr_context *context = mr_context_of(task);
-    if (!context->aggregates.all)
-        context->aggregates.all = mr_aggregation_new(mr_job_point(context->account->job));
+    if (!context->aggregates.all) context->aggregates.all = mr_aggregation_new();
     return context->aggregates.all;
 }
 
@@ -83,7 +82,8 @@ static int add_to_states(mr_task *task, const mr_bytes *keys, const mr_column *c
     mr_aggregation *all = mr_task_aggregation(task);
     uint64_t missing = 0;
     size_t row;
-    if (mr_aggregation_read(all, columns, count, &missing, &row, context->err) != MR_OK)
+    const char point = mr_format_point(&context->input.format);
+    if (mr_aggregation_read(all, columns, count, point, &missing, &row, context->err) != MR_OK)
         return blame(task, row);
     if (context->to.memory.size == 0) return emit_keys(task, keys, count);
     if (!aggregates->is_started)
@@ -113,7 +113,7 @@ static int add_to_fold(mr_task *task, const mr_bytes *keys, const mr_column *col
     mr_fold_table *table = context->to.table;
     mr_numbers numbers;
     size_t row;
-    numbers.point = mr_job_point(context->account->job);
+    numbers.point = mr_format_point(&context->input.format);
     if (context->app->fold == MR_FOLD_COUNT) {
         for (row = 0; row < count; row++) numbers.units[row] = 1;
         memset(numbers.scales, 0, count);

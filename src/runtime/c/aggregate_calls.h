@@ -11,11 +11,6 @@ typedef struct {
     uint64_t missing; /* The values that have been passed over. */
 } mr_app_aggregates;
 
-/* The byte before a number's decimals in the job's input. */
-static inline char mr_job_point(const mr_job *job) {
-    return job->format && job->format->decimal_comma ? ',' : '.';
-}
-
 /* The task's aggregation, which the first call makes. */
 mr_aggregation *mr_task_aggregation(mr_task *task);
 /* Passes on the states that a map still holds, unless it has failed. */

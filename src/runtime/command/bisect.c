@@ -104,7 +104,8 @@ static outcome trial(search *self, uint64_t first, uint64_t end) {
     const mr_filter *original = &self->failed->filter;
     const mr_commands *commands = original->commands;
     mr_column_sink *check = mr_column_sink_new(account, (mr_emit_target){0});
-    mr_emit_target to = {.sink = commands->n_folds ? mr_column_sink_target(check).sink : &mr_null_sink};
+    mr_emit_target to = {.sink =
+                             commands->n_folds ? mr_column_sink_target(check).sink : &mr_null_sink};
     mr_mapper mapper = {
         .filter = mr_filter_new(commands, original->command, MR_MAPPER, original->log, to),
         .reader = self->failed->reader, /* It still has the file's header. */

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "runtime/c/aggregate_calls.h"
 
 #include <stdlib.h>
 
@@ -142,7 +141,7 @@ mr_column_sink *mr_column_sink_new(mr_account *account, mr_emit_target to) {
     self->account = account;
     self->format = job->format;
     self->width = width;
-    self->all = mr_aggregation_new(mr_job_point(job));
+    self->all = mr_aggregation_new();
     const mr_status wanted = mr_want_folds(self->all, job, &account->error);
     assert(wanted == MR_OK); /* MR_MAX_FOLDS is within every limit. */
     self->only_checks = to.memory.size == 0;
@@ -150,6 +149,7 @@ mr_column_sink *mr_column_sink_new(mr_account *account, mr_emit_target to) {
     for (size_t i = 0; i < width; i++) {
         if (job->commands->folds[i] == MR_FOLD_COUNT) continue;
         self->columns[i].numbers = mr_aggregation_numbers(self->all, i);
+        self->columns[i].numbers->point = mr_format_point(job->format);
         self->columns[i].numbers->cells = (mr_column){self->columns[i].texts, ALL_TEXT};
     }
     return self;

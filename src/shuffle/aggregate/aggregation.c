@@ -28,7 +28,6 @@ typedef struct {
 } result;
 
 struct mr_aggregation {
-    char point;
     source **sources;
     member *members;
     result *results;
@@ -45,10 +44,8 @@ struct mr_aggregation {
     mr_buffer texts;
 };
 
-mr_aggregation *mr_aggregation_new(char point) {
-    mr_aggregation *all = MR_NEW(mr_aggregation);
-    all->point = point;
-    return all;
+mr_aggregation *mr_aggregation_new(void) {
+    return MR_NEW(mr_aggregation);
 }
 
 static void release_states(mr_aggregation *all, char *entry) {
@@ -86,7 +83,6 @@ static source *source_of(mr_aggregation *all, size_t column) {
         if (all->sources[i]->column == column) return all->sources[i];
     source *added = MR_NEW(source);
     added->column = column;
-    added->numbers.point = all->point;
     MR_PUSH(all->sources, all->source_count, added);
     return added;
 }
@@ -141,9 +137,10 @@ mr_numbers *mr_aggregation_numbers(mr_aggregation *all, size_t column) {
 }
 
 mr_status mr_aggregation_read(mr_aggregation *all, const mr_column *columns, size_t count,
-                              uint64_t *missing, size_t *bad_row, mr_error *err) {
+                              char point, uint64_t *missing, size_t *bad_row, mr_error *err) {
     for (size_t i = 0; i < all->source_count; i++) {
         mr_numbers *numbers = &all->sources[i]->numbers;
+        numbers->point = point;
         numbers->cells = columns[all->sources[i]->column];
         if (all->sources[i]->is_numeric) {
             MR_TRY(mr_numbers_read(numbers, count, missing, bad_row, err));

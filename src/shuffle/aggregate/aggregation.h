@@ -19,8 +19,8 @@ enum {
 
 typedef struct mr_aggregation mr_aggregation;
 
-/* `point` marks the decimals of cells that are text. */
-mr_aggregation *mr_aggregation_new(char point);
+/* Makes one of which nothing is wanted yet. */
+mr_aggregation *mr_aggregation_new(void);
 /* Accepts NULL. */
 void mr_aggregation_free(mr_aggregation *all);
 
@@ -36,7 +36,7 @@ void mr_aggregation_start_map(mr_aggregation *all, mr_arena memory, mr_sink *nex
 /* Borrows a batch's columns until it is added, reads their numbers, and adds the cells that are
  * missing to *missing. A failure is for the row *bad_row, and changes no state. */
 mr_status mr_aggregation_read(mr_aggregation *all, const mr_column *columns, size_t count,
-                              uint64_t *missing, size_t *bad_row, mr_error *err);
+                              char point, uint64_t *missing, size_t *bad_row, mr_error *err);
 /* Where a column's numbers go, for a caller that fills them in itself instead. */
 mr_numbers *mr_aggregation_numbers(mr_aggregation *all, size_t column);
 /* Adds each row to the states of its key. The keys are padded as a column's texts are. */
