@@ -65,8 +65,9 @@ static int configure(mr_task *task, mr_app *app) {
     app->setup = set_up_fields;
     app->map_rows = map_fields;
     app->reduce = print_total;
+    app->revision = 1;
     return 0;
 }
 
-MR_APP(.name = "sum", .params = "key,value", .flags = MR_READS_TABLES, .revision = 1,
-       .configure = configure, .setup = set_up_pairs, .map_rows = map_pairs, .fold = MR_FOLD_SUM);
+MR_APP(.name = "sum", .params = "key,value", .flags = MR_READS_TABLES, .configure = configure,
+       .setup = set_up_pairs, .map_rows = map_pairs, .fold = MR_FOLD_SUM);

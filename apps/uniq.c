@@ -45,8 +45,9 @@ static int configure(mr_task *task, mr_app *app) {
     app->map = NULL;
     app->map_rows = map_keys;
     app->reduce = print_total;
+    app->revision = 1;
     return 0;
 }
 
-MR_APP(.name = "uniq", .params = "key", .revision = 1, .configure = configure, .map = map_line,
+MR_APP(.name = "uniq", .params = "key", .configure = configure, .map = map_line,
        .fold = MR_FOLD_SUM);
