@@ -93,8 +93,8 @@ static mr_status read_range(const mr_input_file *input, const mr_unpack_rules *r
 }
 
 static mr_range_edge edge_of(mr_csv_state state) {
-    if (state == MR_CSV_FIELD_START) return MR_AT_ROW;
-    return state == MR_CSV_QUOTED ? MR_IN_QUOTES : MR_PAST_FAULT;
+    if (state == MR_CSV_MALFORMED) return MR_PAST_FAULT;
+    return state == MR_CSV_QUOTED || state == MR_CSV_ESCAPED ? MR_IN_QUOTES : MR_AT_ROW;
 }
 
 mr_status mr_scan_range(const mr_input_file *input, const mr_unpack_rules *rules, uint64_t offset,

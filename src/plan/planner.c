@@ -217,6 +217,9 @@ static bool take_range(mr_planner *self, uint32_t task, const mr_task_result *re
     if (range->offset == 0) self->edge = MR_AT_ROW;
     if (result) {
         mr_input_take_range(file, result->unpacked, &self->edge);
+        /* A malformed file stays whole, so that --skip-bad-files leaves out all of it. */
+        const bool is_last = range->offset + range->length == file->size;
+        if (is_last && self->edge != MR_AT_ROW) file->n_cuts = 0;
     } else if (range->offset > (file->n_cuts > 0 ? file->cuts[file->n_cuts - 1] : 0)) {
         MR_PUSH(file->cuts, file->n_cuts, range->offset); /* A dry run supposes so. */
     }

@@ -27,7 +27,8 @@ mr_status mr_inspect_app(const mr_job *job, mr_buffer *out, mr_error *err) {
  * none. A file that cannot be read is passed over: its task will report it. */
 static bool glance(mr_reader *reader, const mr_inputs *files, mr_chunk *records) {
     mr_error ignored;
-    *records = (mr_chunk){.bytes = mr_str("")};
+    /* Empty files lack no field, but without any file there can be no titles. */
+    *records = (mr_chunk){.bytes = files->count > 0 ? MR_NO_VALUE : mr_str("")};
     for (size_t i = 0; i < files->count; i++) {
         const mr_input_file *file = &files->files[i];
         mr_chunk chunk;
@@ -36,7 +37,7 @@ static bool glance(mr_reader *reader, const mr_inputs *files, mr_chunk *records)
             mr_reader_next(reader, &chunk, &ignored) != MR_OK ||
             (!chunk.bytes.data && reader->header.size == 0))
             continue;
-        if (chunk.bytes.data) *records = chunk;
+        *records = chunk.bytes.data ? chunk : (mr_chunk){.bytes = mr_str("")};
         return true;
     }
     return false;

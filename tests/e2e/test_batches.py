@@ -97,3 +97,12 @@ def test_splits_are_right_when_cells_look_like_rows(millrace, rng):
     job = ["uniq", "a.csv", "-p", "key=k", "--split-size", 700, "-j", 2]
     expected = sorted([*(f"{key}\t1" for key, _ in table), "inch\t1"])
     assert sorted(millrace.run(*job).stdout.decode().splitlines()) == expected
+
+
+def test_an_empty_file_lacks_no_field(rows):
+    assert rows(write("a.csv", ""), "-p", "key=k") == []
+
+
+def test_a_cell_may_be_longer_than_many_reads(rows):
+    write("a.csv", 'k,v\n"' + 'a"",\n' * 2_000_000 + '",1\nb,2\n')
+    assert rows("a.csv", "-p", "key=v", "--split-size", "1M") == ["text:1", "text:2"]

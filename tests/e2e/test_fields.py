@@ -113,7 +113,7 @@ def test_records_without_the_key_are_not_taken_for_copies(millrace):
         ("join t t --repeat 2", 2, "cannot repeat"),
         ("join t t -r 0", 2, "needs reducers"),
         ("dedup t -r 0", 2, "needs reducers"),
-        ("uniq t --header -p key=Name", 1, 'did you mean "name"?'),
+        ("uniq t --header -p key=nam", 1, 'did you mean "name"?'),
         ("join t j --header -p key=name", 1, 'j has no column "name"'),
         ("wc j -p key=.meta.txet", 1, "did you mean .meta.text?"),
         ("wc t -p key=.text", 1, "a path into JSON Lines"),
@@ -129,6 +129,6 @@ def test_a_mistake_is_refused_before_any_task_runs(millrace, job, status, words)
 
 
 def test_a_field_that_the_first_records_lack_draws_a_warning(millrace):
-    assert "--separator ';'" in millrace.run("sort", write("t", "a;1\n"), "-p", "key=2").stderr
+    assert "have no field 2" in millrace.run("sort", write("t", "a\n"), "-p", "key=2").stderr
     write("j", '{"errors": 1}\n')
     assert "have no field" in millrace.run("uniq", "j", "-p", 'key=."error"').stderr

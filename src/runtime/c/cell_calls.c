@@ -12,12 +12,12 @@ void mr_note_named(mr_app_input *input, const char *text) {
     MR_PUSH(input->named.items, input->named.count, mr_strdup(text));
 }
 
-/* Without a file, a name may yet turn out to be a title. */
+/* Outside the preview a name may yet turn out to be a title, and with a dot, until a file shows. */
 mr_status mr_judge_field(mr_context *context, const char *name) {
     mr_app_input *input = &context->input;
-    const bool has_file = input->preview.data && *input->fields.path;
+    const bool can_tell = input->preview.data && (*input->fields.path || *name != '.');
     const bool is_number = *name && !name[strspn(name, "0123456789")];
-    if (!has_file && !is_number && !mr_names_json(&input->format, name)) return MR_OK;
+    if (!can_tell && !is_number && !mr_names_json(&input->format, name)) return MR_OK;
     return mr_check_field(&input->fields, name, input->preview, context->err);
 }
 
