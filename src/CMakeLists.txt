@@ -19,8 +19,10 @@ target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES BZip2::BZi
                       simdjson::simdjson ${CMAKE_DL_LIBS} m)
 
 set(public_header ${PROJECT_SOURCE_DIR}/include/millrace.h)
+set(first_header ${CMAKE_CURRENT_SOURCE_DIR}/runtime/millrace_abi4.txt)
 set_source_files_properties(runtime/compile.c PROPERTIES
-  COMPILE_DEFINITIONS MR_PUBLIC_HEADER="${public_header}" OBJECT_DEPENDS ${public_header})
+  COMPILE_DEFINITIONS "MR_PUBLIC_HEADER=\"${public_header}\";MR_FIRST_HEADER=\"${first_header}\""
+  OBJECT_DEPENDS ${public_header})
 set(spark_driver ${CMAKE_CURRENT_SOURCE_DIR}/cluster/spark/driver.py)
 set_source_files_properties(cluster/spark/bundle.c PROPERTIES
   COMPILE_DEFINITIONS MR_SPARK_DRIVER_SOURCE="${spark_driver}" OBJECT_DEPENDS ${spark_driver})

@@ -4,6 +4,7 @@
 #include "codec/convert.h"
 #include "format/format.h"
 #include "plan/partitions.h"
+#include "plan/plan_file.h"
 #include "runtime/inspect.h"
 
 #include <stdlib.h>
@@ -46,10 +47,24 @@ static mr_status describe_format(const mr_job_site *site, const mr_description_r
     return *format->encoding ? mr_check_encoding(format->encoding, err) : MR_OK;
 }
 
+/* Of the plugin that the folder's last round ran, or 0. */
+static uint64_t earlier_plugin_digest(const mr_job_site *site) {
+    mr_plan plan = {0};
+    mr_stored_plan *stored = NULL;
+    mr_error ignored;
+    const bool is_there = mr_plan_load(site->destination.state, &plan, &stored, &ignored) == MR_OK;
+    const uint64_t digest = is_there ? plan.job.plugin_digest : 0;
+    mr_plan_unload(&plan, stored);
+    return digest;
+}
+
 static mr_status prepare_code(const mr_job_site *site, const mr_description_request *request,
                               mr_description *self, mr_error *err) {
     const mr_step_settings *step = request->step;
     const mr_dialect *dialect = &site->settings->dialect;
+    const bool resumes_source =
+        site->settings->resume && !request->compiled && step->app && mr_has_suffix(step->app, ".c");
+    const uint64_t earlier_digest = resumes_source ? earlier_plugin_digest(site) : 0;
     const char **mappers = mr_alloc(step->mappers.count, sizeof *mappers);
     for (size_t i = 0; i < step->mappers.count; i++) mappers[i] = step->mappers.items[i].command;
     const mr_code_options options = {.app = step->app,
@@ -67,7 +82,7 @@ static mr_status prepare_code(const mr_job_site *site, const mr_description_requ
                                      .unpack = dialect->unpack,
                                      .owner = dialect->owner,
                                      .folder = request->code_folder,
-                                     .resumes = site->settings->resume,
+                                     .earlier_digest = resumes_source ? &earlier_digest : NULL,
                                      .side_files = &site->settings->files,
                                      .runs_elsewhere = site->has_remote_workers};
     mr_status status = mr_code_prepare(&options, &self->job, &self->code, err);

@@ -36,7 +36,7 @@ static mr_status prepare_app(const mr_code_options *options, mr_job *job, mr_cod
     if (options->compiled)
         code->compiled = mr_strdup(options->compiled);
     else if (mr_has_suffix(app, ".c"))
-        MR_TRY(mr_compile_job(app, options->folder, options->resumes, &code->compiled, err));
+        MR_TRY(mr_compile_job(app, options->folder, options->earlier_digest, &code->compiled, err));
     job->plugin = code->compiled ? code->compiled : (char *)app;
     code->runs_when_opened = true;
     MR_PUSH(code->contents.items, code->contents.count, mr_strdup(job->plugin));
@@ -88,7 +88,7 @@ mr_status mr_code_refresh(mr_job *job, const char *source, const char *folder, m
     *out = (mr_code){0};
     job->plugin_digest = 0;
     if (!*source) return MR_OK;
-    MR_TRY(mr_compile_job(source, folder, false, &out->compiled, err));
+    MR_TRY(mr_compile_job(source, folder, NULL, &out->compiled, err));
     job->plugin = out->compiled;
     return MR_OK;
 }

@@ -24,8 +24,8 @@ typedef struct {
     void *owner;
 
     const char *folder; /* For what is compiled or unpacked. It is made if it is needed. */
-    bool resumes;       /* The folder is an earlier run's, whose work is to be kept. */
-    const mr_strings *side_files; /* As --file names them, or NULL. */
+    const uint64_t *earlier_digest; /* As for mr_compile_job. */
+    const mr_strings *side_files;   /* As --file names them, or NULL. */
     bool runs_elsewhere; /* Tasks run on machines that may have programs that this lacks. */
 } mr_code_options;
 

@@ -14,8 +14,12 @@
 __asm__(".pushsection .rodata\n"
         "public_header: .incbin \"" MR_PUBLIC_HEADER "\"\n"
         ".byte 0\n"
+        "first_header: .incbin \"" MR_FIRST_HEADER "\"\n"
+        ".byte 0\n"
         ".popsection");
 extern const char public_header[] __attribute__((visibility("hidden")));
+/* That of the first release, byte for byte. */
+extern const char first_header[] __attribute__((visibility("hidden")));
 
 /* The shell splits the user's variables, as make would. Paths reach it only as arguments.
  * A fourth silences the compiler. The folder's name is kept out of the plugin, whose bytes decide
@@ -51,28 +55,32 @@ static mr_status compile(const char *source, const char *folder, const char *plu
     return status;
 }
 
-/* Whether the file is there, and from another version of millrace. */
-static bool is_other_header(const char *path) {
+/* A plugin's bytes follow the header, down to its line numbers. So work that an earlier version
+ * began stands only if the job is built with that version's header. An unfinished job's folder
+ * still has that. A finished one's does not, but its plugin's digest tells if it was the first. */
+static bool builds_as_before(const char *source, const char *folder, const char *header,
+                             const char *plugin, uint64_t earlier_digest) {
     mr_buffer kept = {0};
     mr_error ignored;
-    const bool differs = mr_read_file(path, &kept, &ignored) == MR_OK &&
-                         !mr_bytes_equal(mr_buffer_bytes(&kept), mr_str(public_header));
+    const bool is_kept = mr_read_file(header, &kept, &ignored) == MR_OK;
+    const bool is_current = mr_bytes_equal(mr_buffer_bytes(&kept), mr_str(public_header));
     mr_buffer_free(&kept);
-    return differs;
+    if (is_kept) return !is_current && compile(source, folder, plugin, true, &ignored) == MR_OK;
+    uint64_t digest;
+    return earlier_digest &&
+           mr_replace_file(header, mr_str(first_header), false, &ignored) == MR_OK &&
+           compile(source, folder, plugin, true, &ignored) == MR_OK &&
+           mr_digest_file(plugin, &digest, &ignored) == MR_OK && digest == earlier_digest;
 }
 
-/* A plugin's bytes follow the header, down to its line numbers. So work that an earlier version
- * began stands only if the job is built with that version's header, for as long as it can be. */
-mr_status mr_compile_job(const char *source, const char *folder, bool resumes, char **plugin,
-                         mr_error *err) {
+mr_status mr_compile_job(const char *source, const char *folder, const uint64_t *earlier_digest,
+                         char **plugin, mr_error *err) {
     char *header = mr_path_join(folder, "millrace.h");
     *plugin = mr_path_join(folder, "app.so");
-    mr_error ignored;
-    mr_status status = MR_OK;
-    if (!resumes || !is_other_header(header) ||
-        compile(source, folder, *plugin, true, &ignored) != MR_OK) {
-        status = mr_make_folder(folder, err);
-        if (status == MR_OK) status = mr_replace_file(header, mr_str(public_header), false, err);
+    mr_status status = mr_make_folder(folder, err);
+    if (status == MR_OK &&
+        !(earlier_digest && builds_as_before(source, folder, header, *plugin, *earlier_digest))) {
+        status = mr_replace_file(header, mr_str(public_header), false, err);
         if (status == MR_OK) status = compile(source, folder, *plugin, false, err);
     }
     free(header);
