@@ -35,6 +35,7 @@ def test_a_grand_total_has_one_row_even_of_no_input(millrace):
     job = group(None, "count,sum(n)")
     assert printed(millrace, *job, write("o.csv", ORDERS)) == "count,sum_n\n5,16\n"
     assert printed(millrace, *job, write("e.csv", "shop,item,n\n")) == "count,sum_n\n0,\n"
+    assert printed(millrace, "group", "o.csv", "--header") == "count\n5\n"
 
 
 def percentile(numbers, percent):

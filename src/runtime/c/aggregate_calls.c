@@ -99,6 +99,7 @@ static int emit_number(mr_task *task, mr_bytes key, const mr_numbers *numbers, s
     mr_number_text room;
     if (numbers->scales[row] != MR_WIDE_SCALE)
         return mr_emit(task, key, mr_decimal_format(mr_numbers_decimal(numbers, row), &room));
+    assert(numbers->cells.texts);
     if (numbers->point == '.') return mr_emit(task, key, numbers->cells.texts[row]);
     mr_exact number;
     mr_exact_init(&number);
@@ -117,6 +118,7 @@ static int add_to_fold(mr_task *task, const mr_bytes *keys, const mr_column *col
     if (context->app->fold == MR_FOLD_COUNT) {
         for (row = 0; row < count; row++) numbers.units[row] = 1;
         memset(numbers.scales, 0, count);
+        numbers.cells = (mr_column){0};
     } else {
         numbers.cells = *column; /* The table counts what is missing. */
         if (mr_numbers_read(&numbers, count, &(uint64_t){0}, &row, context->err) != MR_OK)

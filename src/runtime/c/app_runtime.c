@@ -157,7 +157,6 @@ static mr_status reduce(mr_runtime *runtime, mr_groups *groups) {
 /* Lets setup refuse its parameters. With no input to go on, teardown's failure means nothing. */
 static mr_status try_setup(app_runtime *self) {
     mr_status status = set_up(self);
-    self->sets_titles |= self->context.rows.is_declared;
     if (status == MR_OK) status = mr_app_rows_declare(&self->context.task);
     finish(&self->runtime);
     return status;
@@ -190,6 +189,7 @@ static mr_status check_parameters(app_runtime *self, mr_app_info *info, mr_error
         account.input = input;
         mr_context_start(&self->context, &self->loaded.app, &account);
         mr_status status = set_up(self);
+        self->sets_titles |= self->context.rows.is_declared;
         list_named_fields(&self->context.input.named, input, info);
         finish(&self->runtime);
         mr_account_close(&account);
