@@ -69,10 +69,15 @@ static int prepare_where(mr_task *task, const char *text) {
     return 0;
 }
 
-/* The NAME of NAME=FIELD, or no value. A path into JSON may hold an equals sign of its own. */
-static mr_bytes given_title(const char *item) {
-    const char *equals = *item == '.' ? NULL : strchr(item, '=');
-    return equals && equals > item ? (mr_bytes){item, (size_t)(equals - item)} : MR_NO_VALUE;
+/* Takes NAME= off the front of an item and returns the NAME, or no value. A path into JSON may hold
+ * an equals sign of its own. */
+static mr_bytes take_title(const char **item) {
+    const char *equals = **item == '.' ? NULL : strchr(*item, '=');
+    if (!equals || equals == *item) return MR_NO_VALUE;
+    mr_bytes title = {*item, (size_t)(equals - *item)};
+    while (title.size > 0 && title.data[title.size - 1] == ' ') title.size--;
+    *item = equals + 1 + strspn(equals + 1, " ");
+    return title;
 }
 
 static int check_titles(mr_task *task, const mr_bytes *titles) {
@@ -93,8 +98,8 @@ static int prepare_fields(mr_task *task, const char *list) {
     if (field_count > MAX_FIELDS)
         return mr_fail(task, "-p fields= names more than %d fields", MAX_FIELDS);
     for (size_t i = 0; i < field_count; i++) {
-        const mr_bytes given = given_title(items[i]);
-        const char *field = given.data ? items[i] + given.size + 1 : items[i];
+        const char *field = items[i];
+        const mr_bytes given = take_title(&field);
         if (mr_use_field(task, field, 0, &columns[i])) return 1;
         titles[i] = given.data ? given : mr_column_title(task, columns[i]);
         has_titles |= given.data != NULL;

@@ -20,7 +20,8 @@ enum {
     HUGE_POWER = 0xfd,  /* The power follows. */
     INFINITE = 0xfe,
     MISSING = 0xff,
-    MOST_OVERHEAD = 6,
+    MOST_OVERHEAD = 9,
+    WORD_DIGITS = 16, /* Of four bits each. */
 };
 
 static void invert(char *start, const char *end) {
@@ -88,22 +89,53 @@ static char *put_number(char *to, mr_numeral *number) {
     return end;
 }
 
+/* Most numbers are a few digits and a point, whose code can be made within one word. Returns NULL
+ * for any other text. */
+static char *put_plain_number(char *to, mr_bytes text, char point) {
+    if (text.size >= WORD_DIGITS) return NULL;
+    uint64_t digits = 0;
+    size_t point_at = text.size;
+    for (size_t i = 0; i < text.size; i++) {
+        const unsigned digit = (unsigned)(text.data[i] - '0');
+        if (digit < 10)
+            digits = digits << 4 | digit;
+        else if (text.data[i] == point && point_at == text.size)
+            point_at = i;
+        else
+            return NULL;
+    }
+    if (digits == 0) return NULL;
+    const int decimals = point_at < text.size ? (int)(text.size - point_at - 1) : 0;
+    const int unused = __builtin_clzll(digits) / 4;
+    digits <<= 4 * unused;
+    const int count = WORD_DIGITS - __builtin_ctzll(digits) / 4;
+    digits = htobe64(digits + (0x1111111111111111 & ~(UINT64_MAX >> 4 * count)));
+    to = put_byte(to, SMALL_POWER + WORD_DIGITS - unused - decimals);
+    memcpy(to, &digits, sizeof digits);
+    return to + count / 2 + 1;
+}
+
+/* Returns NULL if the text must be a number, and is not. */
+static char *put_any_number(char *to, mr_bytes text, int order, char point) {
+    char *end = put_plain_number(to, text, point);
+    if (MR_LIKELY(end)) return end;
+    mr_numeral number;
+    if (mr_numeral_read(text, point, &number)) return put_number(to, &number);
+    if (!(order & MR_AS_NUMBER)) return NULL;
+    return mr_numeral_take(&text, point, &number) ? put_number(to, &number) : put_byte(to, ZERO);
+}
+
 bool mr_order_key_append(mr_buffer *key, mr_cell cell, int order, char point, bool is_last) {
     char *start = mr_buffer_reserve(key, 2 * cell.text.size + MOST_OVERHEAD), *end;
-    mr_numeral number;
     if (!(order & (MR_AS_NUMBER | MR_AS_FLOAT))) {
         const bool needs_end = !is_last || order & MR_REVERSED;
         end = needs_end ? put_text(start, cell.text) : mr_put_bytes(start, cell.text);
     } else if (order & MR_AS_FLOAT ? mr_cell_is_missing_number(cell) : cell.kind >= MR_CELL_EMPTY) {
         end = put_byte(start, MISSING);
         order &= ~MR_REVERSED;
-    } else if (mr_numeral_read(cell.text, cell.kind == MR_CELL_NUMBER ? '.' : point, &number)) {
-        end = put_number(start, &number);
-    } else if (order & MR_AS_NUMBER) {
-        const bool has_number = mr_numeral_take(&cell.text, point, &number);
-        end = has_number ? put_number(start, &number) : put_byte(start, ZERO);
     } else {
-        return false;
+        end = put_any_number(start, cell.text, order, cell.kind == MR_CELL_NUMBER ? '.' : point);
+        if (!end) return false;
     }
     if (order & MR_REVERSED) invert(start, end);
     key->size += (size_t)(end - start);

@@ -15,6 +15,7 @@ SMALL_TASKS = ["--split-size", 900, "-r", 3]
 TITLES = ["id", "shop", "note", "price"]
 PRICES = ["", "0", "-0.0", "2e-05", "0.9", "+7", "7.00", "70e-1", "-3", "-3.5", "1e400", "-inf"]
 PRICES += ["12345678901234567890", "12345678901234567891", "0.1", "0.10001", "1e-70", "-1e70"]
+PRICES += ["00.10", ".1", "1e-1", "7.", "700", "7e2", "999999999999999", "999999999999999.0"]
 
 
 @pytest.fixture
@@ -127,7 +128,7 @@ def test_select_keeps_the_rows_for_which_the_condition_holds(millrace, rng, rows
 
 
 def test_select_picks_and_renames_fields(millrace, rows):
-    result = millrace.run("select", "in.csv", *params(fields="NOTE,n=id,2", where="id < 50"))
+    result = millrace.run("select", "in.csv", *params(fields="NOTE, n = id,2", where="id < 50"))
     assert table(result) == [["note", "n", "shop"], *([r[2], r[0], r[1]] for r in rows[:50])]
 
 
@@ -262,6 +263,13 @@ def test_dedup_of_long_records_from_files_that_can_and_cannot_be_read_again(mill
     job = ["dedup", "a.jsonl", "b.jsonl.gz", "c.jsonl", *key, "--split-size", "100K", "-r", 3]
     millrace.run(*job, "-o", "out")
     assert b"".join(parts("out")) == b"".join(firsts.values())
+
+
+def test_a_reference_to_a_record_that_has_changed_stops_the_job(millrace, plugin):
+    write("in", "mill\nrace\n")
+    assert millrace.run(plugin("referring"), "in").stdout == b"mill\nrace\n"
+    result = millrace.run(plugin("referring"), "in", *params(spoil="in"), status=1)
+    assert "in was changed during the job" in result.message
 
 
 def test_a_shuffled_table_keeps_its_titles_and_its_rows(millrace, rows):
