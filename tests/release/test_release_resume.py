@@ -60,7 +60,6 @@ CASES = {
     "commands, in a reduce": Case(COMMANDS, ("reduce", 2)),
     "a job.c": Case(C_JOB, ("map", 3)),
     "a built-in": Case(["wc", *IN, "-r", 2], ("map", 3)),
-    "a join": Case(["join", "in/0", "in/1", "-r", 2], ("reduce", 2)),
     "sorted": Case(["sort", *IN, "-r", 2], ("map", 3)),
     "sorted, in a reduce": Case(["sort", *IN, "-r", 2], ("reduce", 2)),
     "sorted commands": Case([*COMMANDS, "--sorted"], ("map", 3)),
@@ -79,15 +78,20 @@ CASES = {
     "chain, last reduce": Case(CHAIN, ("reduce", 6)),
     "chain with scratch": Case([*CHAIN, *SCRATCH], ("map", 6)),
     "chain of built-ins": Case(["wc", *IN, "-r", 2, "--then", "sort", "-r", 2], ("reduce", 4)),
-    "chain with a join": Case(["sum", *IN, "-r", 1, "--then", "join", "in/0"], ("reduce", 2)),
     "repeat": Case(REPEAT, ("map", 8)),
     "repeat, last round": Case(REPEAT, ("map", 10)),
     "until": Case(UNTIL, ("map", 8)),
     "until, closing copy": Case(UNTIL, ("map", 10)),
+}
+# These apps now give other results for some inputs, so none of the release's tasks will do.
+REVISED = {
+    "a join": Case(["join", "in/0", "in/1", "-r", 2], ("reduce", 2)),
+    "chain with a join": Case(["sum", *IN, "-r", 1, "--then", "join", "in/0"], ("reduce", 2)),
     "dedup, first stage": Case(["dedup", *IN, "-p", "key=1"], ("map", 3)),
     "dedup, second stage": Case(["dedup", *IN, "-p", "key=1", "-r", 1], ("reduce", 2)),
     "dedup of CSV, first stage": Case(["dedup", "csv", "--format", "csv", "-r", 2], ("reduce", 2)),
     "dedup of CSV, between": Case(["dedup", "csv", "--format", "csv", "-r", 1], ("map", 2)),
+    "a numeric sort": Case(["sort", *IN, "-p", "numeric=yes"], ("map", 3)),
 }
 
 
@@ -135,14 +139,14 @@ def check_resumes(millrace, release, case, how):
     assert status(millrace)["kept_bytes"] == 0
 
 
-def test_dedup_keeps_a_first_stage_that_holds_escaped_records(millrace, release):
-    """They are written anew, so the second stage's maps must read them again."""
-    args = ["dedup", "csv", "--format", "csv", "-r", 1, *ONE_SLOT]
+@pytest.mark.parametrize("name", REVISED)
+def test_a_revised_app_starts_again(millrace, release, name):
+    args = [*ONE_SLOT, *REVISED[name].args]
     release.run(*args, "-o", "expected")
-    release.cut_short(*args, *OUT, before=("reduce", 2))
+    release.cut_short(*args, *OUT, before=REVISED[name].before)
     millrace.run(*args, *OUT, "--resume")
-    assert tasks_run(status(millrace), "map") == [0, 1]
-    assert published() == published("expected")
+    assert joined(published()) == joined(published("expected"))
+    assert rounds(status(millrace))[-1]["map"]["resumed"] == 0
 
 
 @pytest.mark.parametrize("name", ["commands", "chain, middle step"])
@@ -181,7 +185,6 @@ def test_a_streaming_job_resumes(millrace, release):
 
 FINISHED = ["commands", "a job.c", "a built-in", "sorted commands", "map-only", "named outputs"]
 FINISHED += ["scratch", "chain, first step", "chain with scratch", "repeat", "until"]
-FINISHED += ["dedup, first stage"]
 
 
 @pytest.mark.parametrize("how", ["--resume", "--incremental"])
