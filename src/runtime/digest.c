@@ -5,7 +5,7 @@
 #include "base/folder.h"
 #include "base/hash.h"
 #include "base/words.h"
-#include "runtime/builtins.h"
+#include "runtime/c/load.h"
 #include "runtime/command/commands.h"
 #include "runtime/command/fold_columns.h"
 
@@ -143,14 +143,19 @@ static mr_commands shared_by_commands(const mr_commands *commands) {
     return shared;
 }
 
-static uint64_t digest_builtin(const char *name) {
-    const mr_app *app = mr_find_builtin(name);
-    const uint64_t digest = mr_hash_text(mr_hash_text(0, name), MR_VERSION);
-    return app && app->revision ? mr_hash_number(digest, app->revision) : digest;
+/* Its revision may depend on its parameters. If it refuses those, inspecting it will say so. */
+static uint64_t digest_builtin(const mr_job *job) {
+    const uint64_t digest = mr_hash_text(mr_hash_text(0, job->builtin), MR_VERSION);
+    mr_loaded_app loaded;
+    mr_error ignored;
+    if (!*job->builtin || mr_app_load(job, &loaded, &ignored) != MR_OK) return digest;
+    const uint32_t revision = loaded.app.revision;
+    mr_app_unload(&loaded);
+    return revision ? mr_hash_number(digest, revision) : digest;
 }
 
 static uint64_t digest_app(const mr_job *job) {
-    uint64_t digest = job->plugin_digest ? job->plugin_digest : digest_builtin(job->builtin);
+    uint64_t digest = job->plugin_digest ? job->plugin_digest : digest_builtin(job);
     if (mr_folds_by_columns(job)) digest = mr_hash_text(digest, "binary states");
     uint64_t params = 0; /* A sum, since their order does not matter. */
     for (size_t i = 0; i < job->n_params; i++) {

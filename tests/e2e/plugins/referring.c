@@ -8,6 +8,7 @@ static int map(mr_task *task, mr_bytes line) {
 }
 
 static int reduce(mr_task *task, mr_bytes key, mr_values *references) {
+    (void)key;
     const char *path = mr_param(task, "spoil");
     FILE *file = path ? fopen(path, "r+") : NULL;
     if (file) {
