@@ -1,7 +1,9 @@
 /* How join packs a row for the shuffle, and makes one record of two such.
  *
  * A table's row is the key, the left row's other cells and the right row's. If LEFT is JSON, the
- * record is an object: the left members, and then the right ones less the key. */
+ * record is an object: the left members, and then the right ones less the key.
+ *
+ * A row is packed as its cells. If both inputs are plain text, it stays text, which is faster. */
 #pragma once
 
 #include "buffer.h"
@@ -29,6 +31,13 @@ static draft_row draft;
 
 static bool makes_objects(void) {
     return sides[LEFT].table.is_json;
+}
+
+/* The separator, if both inputs are plain text and have the same; else 0. */
+static char shared_separator(void) {
+    const char separator = sides[LEFT].table.plain_separator;
+    if (separator != sides[RIGHT].table.plain_separator) return 0;
+    return separator;
 }
 
 static int learn_side(mr_task *task, uint32_t input, const char *key, side_layout *side) {
@@ -95,16 +104,44 @@ static mr_cell unpack_cell(mr_bytes *packed) {
 
 static const mr_cell NO_CELL = {{"", 0}, MR_CELL_ABSENT};
 
-/* Under titles a row is made as wide as those, so that what follows falls under the right ones. */
+/* How many cells a row of `count` is given. Under titles it is made as wide as those, so that what
+ * follows falls under the right ones. */
+static size_t padded_width(const side_layout *side, size_t count) {
+    const bool is_padded = sides[LEFT].table.titles || sides[RIGHT].table.titles;
+    if (side->table.titles || (is_padded && count < side->table.width)) return side->table.width;
+    return count;
+}
+
 static int pack_others(mr_task *task, const side_layout *side, const mr_cell *cells, size_t count,
                        buffer *out) {
-    const bool is_padded = sides[LEFT].table.titles || sides[RIGHT].table.titles;
-    const size_t width =
-        side->table.titles || (is_padded && count < side->table.width) ? side->table.width : count;
-    for (size_t i = 0; i < width; i++)
+    for (size_t i = 0, width = padded_width(side, count); i < width; i++)
         if (!is_key_place(side, i) && pack_cell(task, out, i < count ? cells[i] : NO_CELL))
             return 1;
     return 0;
+}
+
+/* A separator for each column from `first` to before `end` that is not of the key. */
+static int append_blanks(mr_task *task, const side_layout *side, size_t first, size_t end,
+                         buffer *out) {
+    for (size_t place = first; place < end; place++)
+        if (!is_key_place(side, place) && append_byte(task, out, shared_separator())) return 1;
+    return 0;
+}
+
+/* Each cell that is not of the key, after a separator. */
+static int pack_text(mr_task *task, const side_layout *side, mr_bytes record, buffer *out) {
+    const char separator = shared_separator(), *end = record.data + record.size;
+    const size_t most = side->table.titles ? side->table.width : SIZE_MAX;
+    size_t place = 0;
+    for (const char *at = record.data; at && place < most; place++) {
+        const char *next = memchr(at, separator, (size_t)(end - at));
+        if (!is_key_place(side, place) &&
+            (append_byte(task, out, separator) ||
+             append(task, out, (mr_bytes){at, (size_t)((next ? next : end) - at)})))
+            return 1;
+        at = next ? next + 1 : NULL;
+    }
+    return append_blanks(task, side, place, padded_width(side, place), out);
 }
 
 /* An object that is to be part of a table's row has the columns that its input's first ones have.
@@ -143,6 +180,7 @@ static int pack_row(mr_task *task, int side, size_t row, mr_bytes record, buffer
     const mr_cell *cells;
     const mr_bytes *names;
     size_t count;
+    if (shared_separator()) return pack_text(task, &sides[side], record, out);
     if (mr_cells(task, record, &cells, &names, &count)) return 1;
     if (makes_objects()) return pack_members(task, cells, names, count, out);
     if (sides[side].table.is_json && names)
@@ -274,8 +312,28 @@ static int draft_object(mr_task *task, mr_bytes left, mr_bytes right) {
     return mr_set_titles(task, draft_names(), name_count());
 }
 
+static int append_others(mr_task *task, const side_layout *side, mr_bytes packed, buffer *out) {
+    if (packed.data) return append(task, out, packed);
+    return append_blanks(task, side, 0, side->table.width, out);
+}
+
+static int emit_text(mr_task *task, mr_bytes key, mr_bytes left, mr_bytes right) {
+    static buffer line;
+    const mr_cell *cells;
+    const size_t count = mr_key_cells(task, key, &cells);
+    line.size = 0;
+    for (size_t i = 0; i < count; i++)
+        if ((i > 0 && append_byte(task, &line, shared_separator())) ||
+            append(task, &line, cells[i].text))
+            return 1;
+    return append_others(task, &sides[LEFT], left, &line) ||
+           append_others(task, &sides[RIGHT], right, &line) ||
+           mr_emit(task, bytes_of(&line), MR_NO_VALUE);
+}
+
 /* Either packed row may be no value. */
 static int emit_joined(mr_task *task, mr_bytes key, mr_bytes left, mr_bytes right) {
+    if (shared_separator()) return emit_text(task, key, left, right);
     clear_draft();
     if (makes_objects() ? draft_object(task, left, right) : draft_table_row(task, key, left, right))
         return 1;

@@ -105,6 +105,7 @@ typedef struct mr_table {
     const mr_bytes *titles; /* NULL if it has none. For JSON, the names in its first objects. */
     size_t width;           /* How many titles it has, or else how many cells its first row has. */
     bool has_quotes;        /* It is CSV, so equal rows may differ in their bytes. */
+    char plain_separator; /* If its rows are lines, and just their cells with this between; or 0. */
 } mr_table;
 
 /* This many bytes may be read after any text in an mr_column, though they mean nothing. */

@@ -228,6 +228,15 @@ def test_a_join_has_the_format_of_its_left_input(millrace):
     assert objects(result) == [{"id": 1, "b": 2, "a": "x"}]
 
 
+def test_a_join_of_plain_text_keeps_every_byte_and_pads_short_rows(millrace):
+    write("l.tsv", 'a\tk\tb\n"x\ry\t1\nz\t2\tw\t\n')
+    write("r.tsv", "k\tc\n1\t c \n3\td\n")
+    job = ["join", "l.tsv", "r.tsv", *params(key="k", how="full")]
+    assert millrace.run(*job).stdout == b'k\ta\tb\tc\n1\t"x\ry\t\t c \n2\tz\tw\t\n3\t\t\td\n'
+    last = objects(millrace.run(*job, "--output-format", "jsonl"))[-1]
+    assert last == {"k": "3", "a": "", "b": "", "c": "d"}
+
+
 def test_the_keys_of_a_join_need_as_many_fields(millrace, rows):
     job = ["join", "in.csv", "in.csv", *params(left="id,shop", right="id")]
     assert "as many fields" in millrace.run(*job, status=None).stderr

@@ -37,6 +37,13 @@ mr_status mr_app_rows_declare(mr_task *task) {
     return mr_shape_of_rows(&style, &account->declared_shape, context->err);
 }
 
+static char plain_separator(const mr_format_spec *format) {
+    if (!mr_format_of(format)->ends_at_lf || mr_format_quotes_fields(format) ||
+        mr_format_holds_json(format) || format->blanks)
+        return 0;
+    return mr_format_separator(format);
+}
+
 mr_table mr_call_input_table(mr_task *task, uint32_t input) {
     mr_context *context = mr_context_of(task);
     const mr_job *job = context->account->job;
@@ -48,6 +55,7 @@ mr_table mr_call_input_table(mr_task *task, uint32_t input) {
     const mr_shape *shape = job->input_shapes[input];
     return (mr_table){.is_json = shape->format && mr_format_holds_json(shape->format),
                       .has_quotes = shape->format && mr_format_quotes_fields(shape->format),
+                      .plain_separator = plain_separator(mr_shape_format(shape)),
                       .titles = shape->n_titles > 0 ? rows->input_titles[input] : NULL,
                       .width = shape->n_titles > 0 ? shape->n_titles : shape->width};
 }
