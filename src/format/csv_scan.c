@@ -174,13 +174,19 @@ MR_HOT_INLINE void put_starts(volatile uint32_t *to, uint64_t fields, uint32_t b
     } while (fields);
 }
 
+MR_HOT_INLINE uint32_t take_row_end(ends *found) {
+    const uint64_t through = found->rows ^ (found->rows - 1);
+    found->rows &= found->rows - 1;
+    return (uint32_t)__builtin_popcountll(found->fields & through);
+}
+
 MR_HOT_INLINE void put_firsts(volatile uint32_t *to, ends found, uint32_t base) {
-    uint64_t rows = found.rows;
-    do {
-#pragma GCC unroll 6
-        for (int i = 0; i < 6; i++, rows &= rows - 1)
-            *to++ = base + (uint32_t)__builtin_popcountll(found.fields & (rows ^ (rows - 1)));
-    } while (rows);
+    *to++ = base + take_row_end(&found);
+    *to++ = base + take_row_end(&found);
+    while (found.rows) {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; i++) *to++ = base + take_row_end(&found);
+    }
 }
 
 MR_HOT_INLINE void mark_rows(mr_bytes text, mr_row_syntax syntax, size_t most,

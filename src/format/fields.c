@@ -135,9 +135,10 @@ static void mark_nulls(const mr_format_spec *format, mr_cell *cells, size_t coun
 }
 
 mr_status mr_cut_fields(mr_field_finder *finder, mr_bytes record, mr_cell *out, mr_error *err) {
+    const size_t count = finder->count;
     MR_TRY(finder->in_json ? mr_json_find(&finder->json, record, &finder->room, out, err)
                            : cut_row(finder, record, out, err));
-    mark_nulls(finder->format, out, finder->count);
+    mark_nulls(finder->format, out, count);
     return MR_OK;
 }
 
@@ -173,6 +174,7 @@ MR_HOT_INLINE mr_status cut_named(mr_field_finder *finder, mr_bytes record,
     for (size_t i = 0; i < count && same; i++)
         for (const char *at = names[i]; (same = *known++ == *at) && *at;) at++;
     if (MR_UNLIKELY(!same)) MR_TRY(mr_resolve_fields(finder, names, count, record, err));
+    assert(finder->count == count);
     finder->room.size = 0;
     if (finder->in_json || finder->syntax.quotes)
         mr_buffer_reserve(&finder->room, MR_MAX(count, 1) * record.size);

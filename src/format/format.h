@@ -54,7 +54,7 @@ typedef struct {
     bool ends_at_lf;       /* Every LF ends a record. */
     bool ends_anywhere;    /* A record need not be followed by its `ending`. */
     bool holds_json;       /* Each record is one JSON value. */
-    bool can_be_marked;    /* Its records are the rows that mr_mark_rows finds. */
+    bool can_be_marked;    /* mr_mark_rows finds its records, unless sizes say otherwise. */
     bool has_rows;         /* --header and --skip-rows make sense. */
     bool often_has_header; /* A first record that fails may well be a header. */
     bool has_fixed_size;   /* Every record has the spec's `size` in bytes. */

@@ -221,6 +221,7 @@ static uint64_t count(const mr_format_spec *format, const mr_chunk *chunk) {
 }
 
 const mr_format mr_framed_format = {
+    .can_be_marked = true,
     .division = divide,
     .ending = mr_delimiter_ending,
     .open = open_range,

@@ -276,20 +276,45 @@ static void cut_usual_objects(mr_row_cutter *cutter, size_t most) {
     chunk->offset += start;
 }
 
-static bool can_mark(const mr_field_finder *finder) {
-    const mr_format_spec *format = finder->format;
-    return mr_format_of(format)->can_be_marked && !finder->in_json && !format->blanks &&
-           (finder->syntax.quotes || !format->cr_ends_line);
+/* An earlier step's records have a table of sizes, which overrules their text. They are cut by the
+ * marks for as long as each is just one row that no format would trim. */
+static mr_status cut_framed_rows(mr_row_cutter *cutter, size_t most, mr_error *err) {
+    mr_row_marks *marks = cutter->marks;
+    const mr_chunk before = cutter->chunk;
+    mr_chunk rest = before, record;
+    size_t rows = 0;
+    for (; rows < marks->rows && mr_chunk_take_framed(&rest, &record); rows++) {
+        const mr_bytes text = record.bytes;
+        const char *next = before.bytes.data + row_start(marks, rows + 1);
+        if (rest.bytes.data != next || text.data + text.size + 1 != next || next[-1] != '\n' ||
+            may_be_filler(*text.data, cutter->finder.syntax.separator) || next[-2] == '\r')
+            break;
+        cutter->pairs[rows] = record.pair;
+    }
+    if (rows == 0) return cut_records(cutter, most, err);
+    const bool all_agree = rows == marks->rows;
+    marks->rows = rows;
+    const mr_status status = cut_marked_rows(cutter, err);
+    if (!all_agree || cutter->rows.count < rows) {
+        rest = before;
+        for (size_t row = 0; row < cutter->rows.count; row++) mr_chunk_take_framed(&rest, &record);
+    }
+    cutter->chunk = rest;
+    return status;
 }
 
 static mr_status cut(mr_row_cutter *cutter, size_t most, mr_error *err) {
-    const mr_format_spec *format = cutter->finder.format;
-    if (cutter->finder.in_json && mr_format_of(format)->ends_at_lf && !format->cr_ends_line) {
+    const mr_field_finder *finder = &cutter->finder;
+    const mr_format *kind = mr_format_of(finder->format);
+    const bool cr_ends_line = finder->format->cr_ends_line && !finder->syntax.quotes;
+    if (finder->in_json && kind->ends_at_lf && !cr_ends_line) {
         cut_usual_objects(cutter, most);
         if (cutter->rows.count > 0 && *cutter->chunk.bytes.data == '{') return MR_OK;
     }
-    if (!can_mark(&cutter->finder)) return cut_records(cutter, most, err);
-    mr_mark_rows(cutter->chunk.bytes, cutter->finder.syntax, most, cutter->marks);
+    if (!kind->can_be_marked || finder->in_json || finder->syntax.blanks || cr_ends_line)
+        return cut_records(cutter, most, err);
+    mr_mark_rows(cutter->chunk.bytes, finder->syntax, most, cutter->marks);
+    if (cutter->chunk.sizes.table.data) return cut_framed_rows(cutter, most, err);
     return cutter->marks->rows > 0 ? cut_marked_rows(cutter, err) : cut_records(cutter, 1, err);
 }
 

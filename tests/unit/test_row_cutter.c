@@ -74,13 +74,13 @@ static void check_row(const mr_row_cutter *cutter, size_t row, mr_field_finder *
     mr_buffer_free(&made);
 }
 
-static void check_batches(const mr_format_spec *format, mr_bytes text) {
+static void check_batches(const mr_format_spec *format, mr_chunk rest) {
     static const char *const NAMES[] = {"3", "1"};
     mr_field_finder alone = {.format = format, .path = "", .header = mr_str("a,b,c,d")};
     mr_row_cutter cutter = {.finder = alone};
     mr_key key;
     mr_row_cutter_add_key(&cutter, NAMES, 1 + random_below(2), 0, &key);
-    mr_chunk rest = {.bytes = text, .offset = 7}, record;
+    mr_chunk record;
     mr_buffer room = {0};
     assert_ok(mr_row_cutter_start(&cutter, rest, &test_error));
     const size_t most = random_below(2) ? MR_MAX_ROWS : 1 + random_below(9);
@@ -112,7 +112,30 @@ static void batches_hold_what_single_records_do(void **state) {
         format.nulls = (char *[]){"NA"};
         format.n_nulls = random_below(2);
         mr_cpu_set_portable(round % 4 == 0);
-        check_batches(&format, random_table(random_below(1200), 2 + random_below(200)));
+        const mr_bytes text = random_table(random_below(1200), 2 + random_below(200));
+        check_batches(&format, (mr_chunk){.bytes = text, .offset = 7});
+    }
+}
+
+static void the_sizes_of_framed_records_overrule_their_text(void **state) {
+    static const char *const ODD[] = {"", "\"a,b", "a\nb", "a,b,c\r", " ", "1,2,3,4,5", "a\rb"};
+    for (int round = 0; round < ROUNDS; round++) {
+        mr_format_spec format = MR__FORMAT__INIT;
+        format.framing = MR__FRAMING__FRAMED;
+        format.separator = mr_to_binary(mr_str(","));
+        format.delimiter = mr_to_binary(mr_str("\n"));
+        format.quotes_fields = round % 2;
+        format.header = random_below(2) == 0;
+        mr_buffer text = {0}, table = {0};
+        const uint32_t count = 1 + (uint32_t)random_below(700);
+        for (uint32_t i = 0; i < count; i++) {
+            const mr_bytes record = random_below(50) ? mr_str("x,\"y\",z") : PICK(ODD);
+            mr_buffer_append(&text, record);
+            mr_buffer_append(&text, mr_str("\n"));
+            mr_buffer_append(&table, (mr_bytes){(char[]){(char)record.size, 0}, 2});
+        }
+        const mr_record_sizes sizes = {finish_text(&table), count, .ending_size = 1};
+        check_batches(&format, (mr_chunk){.bytes = finish_text(&text), .sizes = sizes});
     }
 }
 
@@ -122,7 +145,7 @@ static void a_row_may_have_more_fields_than_can_be_marked(void **state) {
     mr_buffer text = {0};
     for (int i = 0; i < 5 * MR_MAX_MARKS; i++)
         mr_buffer_append(&text, mr_str(i % (2 * MR_MAX_MARKS) < 9 ? "a,b,c\n" : ","));
-    check_batches(&format, finish_text(&text));
+    check_batches(&format, (mr_chunk){.bytes = finish_text(&text)});
 }
 
 static void keys_sort_as_their_cells_and_come_apart_again(void **state) {
@@ -233,6 +256,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(vector_and_portable_scans_agree_from_any_state),
         TEST(batches_hold_what_single_records_do),
+        TEST(the_sizes_of_framed_records_overrule_their_text),
         TEST(a_row_may_have_more_fields_than_can_be_marked),
         TEST(keys_sort_as_their_cells_and_come_apart_again),
         TEST(ranges_are_cut_only_where_rows_start),
