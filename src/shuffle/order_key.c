@@ -11,6 +11,8 @@
 
 #include "base/numeral.h"
 
+#include <stdlib.h>
+
 enum {
     END = 0,
     ESCAPE = 1,
@@ -120,7 +122,9 @@ static char *put_any_number(char *to, mr_bytes text, int order, char point) {
     char *end = put_plain_number(to, text, point);
     if (MR_LIKELY(end)) return end;
     mr_numeral number;
-    if (mr_numeral_read(text, point, &number)) return put_number(to, &number);
+    /* The largest exponent also stands for any larger one, so it has no exact place. */
+    if (mr_numeral_read(text, point, &number) && llabs(number.exponent) < MR_MAX_EXPONENT)
+        return put_number(to, &number);
     if (!(order & MR_AS_NUMBER)) return NULL;
     return mr_numeral_take(&text, point, &number) ? put_number(to, &number) : put_byte(to, ZERO);
 }

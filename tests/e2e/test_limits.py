@@ -57,7 +57,16 @@ REFUSALS = {
     "A number for `sum` or a fold": Beyond(
         ["sum", "n"], "limit of 72 digits", 1, {"n": f"k\t{'9' * 73}\n"}
     ),
-    "The exponent of a number for `top`": Beyond(
+    "Fields in a key of `sort`, `join` or `dedup`": Beyond(
+        ["sort", "in", "-p", f"key={listed(range(1, 66))}"], "more than 64 fields"
+    ),
+    "Fields that `select` keeps": Beyond(
+        ["select", "in", "-p", f"fields={listed(range(1, 1026))}"], "more than 1024 fields"
+    ),
+    "Parentheses within one another in `where=`": Beyond(
+        ["select", "in", "-p", f"where={'(' * 101}1=1{')' * 101}"], "too many parentheses"
+    ),
+    "The exponent of a number for `top`, `sort` or `select`": Beyond(
         ["top", "n"], 'n:1: "1e1000000000" is not a number', 1, {"n": "k\t1e1000000000\n"}
     ),
     "A double for Hadoop's `aggregate`": Beyond(
