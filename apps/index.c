@@ -93,4 +93,4 @@ static int teardown(mr_task *task) {
 }
 
 MR_APP(.name = "index", .input = MR_INPUT_CHUNKS, .flags = MR_IGNORES_REPEATS, .params = "",
-       .map = map, .reduce = reduce, .teardown = teardown);
+       .revision = 1, .map = map, .reduce = reduce, .teardown = teardown);

@@ -1,5 +1,5 @@
-/* wc: how often each word occurs, in all the text or in -p key=FIELD. A word is a longest run of
- * Unicode letters, case kept. */
+/* wc: how often each word occurs, in all the text or in -p key=FIELD. A word is a letter and the
+ * letters and combining marks that follow it, case kept. */
 #include <millrace.h>
 
 enum { BATCH = 256 };
@@ -23,5 +23,5 @@ static int map(mr_task *task, mr_bytes record) {
     return 0;
 }
 
-MR_APP(.name = "wc", .params = "key", .configure = configure, .setup = setup, .map = map,
-       .fold = MR_FOLD_SUM);
+MR_APP(.name = "wc", .params = "key", .revision = 1, .configure = configure, .setup = setup,
+       .map = map, .fold = MR_FOLD_SUM);

@@ -46,6 +46,7 @@ typedef struct {
     /* As --format spells it, with a colon if an argument follows. NULL if it cannot be asked for.
      */
     const char *name;
+    uint32_t revision; /* Raised when its records change. --resume compares that of --format. */
 
     bool is_text;          /* A byte order mark at a file's start is no part of a record. */
     bool is_per_file;      /* Each file is one record. */

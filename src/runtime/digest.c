@@ -1,10 +1,10 @@
 #include "runtime/digest.h"
-#include "format/format.h"
 
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/hash.h"
 #include "base/words.h"
+#include "format/format.h"
 #include "runtime/c/load.h"
 #include "runtime/command/commands.h"
 #include "runtime/command/fold_columns.h"
@@ -173,6 +173,12 @@ static uint64_t digest_app(const mr_job *job) {
     return mr_hash_message(digest, &shared);
 }
 
+static uint64_t add_format(uint64_t digest, const mr_format_spec *format) {
+    const uint32_t revision = mr_format_of(format)->revision;
+    digest = mr_hash_message(digest, format);
+    return revision ? mr_hash_number(digest, revision) : digest;
+}
+
 mr_status mr_code_digest(const mr_job *job, const mr_strings *side_files, mr_code *out,
                          mr_error *err) {
     uint64_t *map = &out->digests[MR_MAP], *reduce = &out->digests[MR_REDUCE];
@@ -180,7 +186,7 @@ mr_status mr_code_digest(const mr_job *job, const mr_strings *side_files, mr_cod
     for (size_t i = 0; side_files && i < side_files->count; i++)
         if (add_file(out, map, side_files->items[i], err) != MR_OK) return mr_wrap(err, "--file");
     *reduce = *map;
-    *map = mr_hash_message(*map, job->format);
+    *map = add_format(*map, job->format);
     MR_TRY(add_command(out, map, job->commands ? job->commands->combine : NULL, err));
     if (*job->format->decode) {
         mr_command decoder = MR__COMMAND__INIT;

@@ -59,7 +59,7 @@ CASES = {
     "commands": Case(COMMANDS, ("map", 3)),
     "commands, in a reduce": Case(COMMANDS, ("reduce", 2)),
     "a job.c": Case(C_JOB, ("map", 3)),
-    "a built-in": Case(["wc", *IN, "-r", 2], ("map", 3)),
+    "a built-in": Case(["uniq", *IN, "-r", 2], ("map", 3)),
     "sorted": Case(["sort", *IN, "-r", 2], ("map", 3)),
     "sorted, in a reduce": Case(["sort", *IN, "-r", 2], ("reduce", 2)),
     "sorted commands": Case([*COMMANDS, "--sorted"], ("map", 3)),
@@ -77,7 +77,7 @@ CASES = {
     "chain, last step": Case(CHAIN, ("map", 8)),
     "chain, last reduce": Case(CHAIN, ("reduce", 6)),
     "chain with scratch": Case([*CHAIN, *SCRATCH], ("map", 6)),
-    "chain of built-ins": Case(["wc", *IN, "-r", 2, "--then", "sort", "-r", 2], ("reduce", 4)),
+    "chain of built-ins": Case(["uniq", *IN, "-r", 2, "--then", "sort", "-r", 2], ("reduce", 4)),
     "repeat": Case(REPEAT, ("map", 8)),
     "repeat, last round": Case(REPEAT, ("map", 10)),
     "until": Case(UNTIL, ("map", 8)),
@@ -85,6 +85,7 @@ CASES = {
 }
 # These apps now give other results for some inputs, so none of the release's tasks will do.
 REVISED = {
+    "wc": Case(["wc", *IN, "-r", 2], ("map", 3)),
     "a join": Case(["join", "in/0", "in/1", "-r", 2], ("reduce", 2)),
     "chain with a join": Case(["sum", *IN, "-r", 1, "--then", "join", "in/0"], ("reduce", 2)),
     "dedup, first stage": Case(["dedup", *IN, "-p", "key=1"], ("map", 3)),
@@ -147,6 +148,25 @@ def test_a_revised_app_starts_again(millrace, release, name):
     millrace.run(*args, *OUT, "--resume")
     assert joined(published()) == joined(published("expected"))
     assert rounds(status(millrace))[-1]["map"]["resumed"] == 0
+
+
+READ_OTHERWISE = {
+    "wc": (["wc"], "cafe\u0301\n"),
+    "index": (["index"], "cafe\u0301\n"),
+    "CRLF in quotes": (["--map", "cat", "-r", 0, "--format", "csv"], '"a\r\nb",1\r\n'),
+    "lines that end in CR": (["sort"], "b\ra\r"),
+}
+
+
+@pytest.mark.parametrize("name", READ_OTHERWISE)
+def test_a_finished_job_whose_input_is_now_read_otherwise_runs_again(millrace, release, name):
+    args, text = READ_OTHERWISE[name]
+    Path("text").write_bytes(text.encode())
+    release.run(*args, "text", *OUT)
+    stale = published()
+    millrace.run(*args, "text", *OUT, "--resume")
+    millrace.run(*args, "text", "-o", "expected")
+    assert published() == published("expected") != stale
 
 
 @pytest.mark.parametrize("name", ["commands", "chain, middle step"])
