@@ -7,8 +7,7 @@
 
 enum { INNER_JOIN, LEFT_JOIN, RIGHT_JOIN, FULL_JOIN, SEMI_JOIN, ANTI_JOIN };
 
-/* A value is a byte for the side, plus this if the key is null; then the packed row or the record.
- */
+/* A value is a byte for the side, plus this if the key is null; then the packed row or record. */
 enum { MATCHES_NOTHING = 2 };
 
 static int how;

@@ -144,8 +144,7 @@ static int pack_text(mr_task *task, const side_layout *side, mr_bytes record, bu
     return append_blanks(task, side, place, padded_width(side, place), out);
 }
 
-/* An object that is to be part of a table's row has the columns that its input's first ones have.
- */
+/* An object that goes into a table's row has the columns that its input's first ones have. */
 static int pack_as_columns(mr_task *task, const side_layout *side, size_t row, const mr_cell *cells,
                            const mr_bytes *names, size_t count, buffer *out) {
     const mr_table *table = &side->table;

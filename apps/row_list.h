@@ -1,6 +1,4 @@
-/* Any number of rows, which can be read again and again. All but the last few wait in scratch
- * space.
- */
+/* Any number of rows, to be read again and again. All but the last few wait in scratch space. */
 #pragma once
 
 #include "buffer.h"
@@ -10,8 +8,7 @@
 
 enum { BLOCK_SIZE = 128 << 10 };
 
-/* Each row is stored after its size, and so is each full block of them,
- * which goes to a file. */
+/* Each row is stored after its size, and so is each full block of them, which goes to a file. */
 typedef struct {
     size_t count;
     buffer block, loaded;

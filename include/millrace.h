@@ -5,7 +5,9 @@
  *
  * A callback returns 0 to go on. So does every function here that returns int; after one has
  * failed the task has failed, whatever the callback returns. A process runs one task at a time,
- * on one thread, and any task may run more than once. */
+ * on one thread, and any task may run more than once.
+ *
+ * The types come first, and then the functions, under headings. */
 #ifndef MILLRACE_H
 #define MILLRACE_H
 
@@ -63,11 +65,11 @@ enum {
     MR_ONE_PARTITION = 16,    /* One reduce task sees every key, whatever -r says. */
     MR_USES_POSITION = 32,    /* Map calls mr_position. */
     MR_FIRST_VALUE_ONLY = 64, /* Reduce reads only each key's first value. */
-    MR_AGGREGATES = 512,      /* Map calls mr_aggregate_rows, and reduce mr_aggregate_values. */
-    MR_READS_TABLES = 1024    /* Without --format, a suffix such as .csv or .jsonl chooses one. */
+    MR_AGGREGATES = 128,      /* Map calls mr_aggregate_rows, and reduce mr_aggregate_values. */
+    MR_READS_TABLES = 256     /* Without --format, a suffix such as .csv or .jsonl chooses one. */
 };
 
-/* How mr_order_key reads a field. Add MR_REVERSED for the opposite order. */
+/* How mr_order_key and mr_order_row read a field. Add MR_REVERSED for the opposite order. */
 enum {
     MR_AS_TEXT = 0,
     MR_AS_NUMBER = 1, /* As `sort -n` does: the decimal number that it starts with, or else 0. */
@@ -277,25 +279,12 @@ struct mr_calls {
     int (*dereference)(mr_task *task, mr_bytes reference, mr_bytes *record);
 };
 
+/* ---- Emitting and reducing ---- */
+
 /* The bytes of a C string; no value for NULL. */
 static inline mr_bytes mr_str(const char *text) {
     mr_bytes bytes = {text, text ? strlen(text) : 0};
     return bytes;
-}
-
-/* One cell of a batch. */
-static inline mr_cell mr_cell_at(const mr_rows *rows, size_t column, size_t row) {
-    mr_cell cell = {rows->columns[column].texts[row],
-                    (mr_cell_kind)rows->columns[column].kinds[row]};
-    return cell;
-}
-
-/* Whether a cell that should hold a number is missing, or has only spaces. */
-static inline bool mr_cell_is_missing_number(mr_cell cell) {
-    if (cell.kind >= MR_CELL_EMPTY) return true;
-    for (size_t i = 0; i < cell.text.size; i++)
-        if (cell.text.data[i] != ' ' && cell.text.data[i] != '\r') return false;
-    return cell.text.data != NULL;
 }
 
 /* Outputs a record, copying its bytes. Key and value together may hold up to 1 GiB. */
@@ -313,25 +302,6 @@ static inline int mr_emit_each(mr_task *task, const mr_bytes *keys, size_t count
     return task->calls->emit_each(task, keys, count, value);
 }
 
-/* In setup: says that the app outputs rows with these titles, which it copies, or with none if
- * `titles` is NULL. The rows have the first input's format. The call in the setup that precedes the
- * job decides the titles. A later call, outside setup, names the members of the JSON objects that
- * follow it. */
-static inline int mr_set_titles(mr_task *task, const mr_bytes *titles, size_t count) {
-    return task->calls->set_titles(task, titles, count);
-}
-
-/* Outputs a row: of CSV or TSV, or as a JSON object, which leaves out absent cells. */
-static inline int mr_emit_cells(mr_task *task, const mr_cell *cells, size_t count) {
-    return task->calls->emit_cells(task, cells, count);
-}
-
-/* Describes an input, in any callback. All of its rows reach an app that has `.inputs` or
- * MR_KEEPS_FORMAT in that format and order. It is zeroed until the job's inputs are known. */
-static inline mr_table mr_input_table(mr_task *task, uint32_t input) {
-    return task->calls->input_table(task, input);
-}
-
 /* Writes a line to one of the app's `.outputs`, with no shuffle. Not for combine or partition. */
 static inline int mr_emit_to(mr_task *task, const char *output, mr_bytes key, mr_bytes value) {
     return task->calls->emit_to(task, output, key, value);
@@ -347,36 +317,7 @@ static inline mr_bytes mr_values_key(mr_values *values) {
     return values->calls->values_key(values);
 }
 
-/* Fails the task with a message, to which millrace adds the file and line, or the key. */
-__attribute__((format(printf, 2, 3))) static inline int mr_fail(mr_task *task, const char *format,
-                                                                ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    int result = task->calls->fail(task, format, arguments);
-    va_end(arguments);
-    return result;
-}
-
-/* The path of the file that map is reading, as the user gave it, or "step:N"; "" outside map. */
-static inline const char *mr_input_path(mr_task *task) {
-    return task->calls->input_path(task);
-}
-
-/* For an app with `.inputs`: which one a map task reads, from 0. Its setup may ask too. */
-static inline uint32_t mr_input_number(mr_task *task) {
-    return task->calls->input_number(task);
-}
-
-/* For an app of MR_USES_POSITION: a few printable bytes that sort as the records stand in the
- * input, whatever the splits. They live until map returns. */
-static inline mr_bytes mr_position(mr_task *task) {
-    return task->calls->position(task);
-}
-
-/* The number of the part that this task writes, from 0; or -1 if it writes none. */
-static inline int mr_part_number(mr_task *task) {
-    return task->calls->part_number(task);
-}
+/* ---- The task: its parameters, its failure and its resources ---- */
 
 /* The VALUE of `-p NAME=VALUE`, or NULL. It lives as long as the task. */
 static inline const char *mr_param(mr_task *task, const char *name) {
@@ -396,9 +337,53 @@ static inline int mr_field_param(mr_task *task, const char *name, const char **f
     return task->calls->field_param(task, name, field);
 }
 
+/* Fails the task with a message, to which millrace adds the file and line, or the key. */
+__attribute__((format(printf, 2, 3))) static inline int mr_fail(mr_task *task, const char *format,
+                                                                ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int result = task->calls->fail(task, format, arguments);
+    va_end(arguments);
+    return result;
+}
+
 /* Adds to a counter in the job's summary. Only the accepted attempt of each task counts. */
 static inline int mr_count(mr_task *task, const char *name, int64_t amount) {
     return task->calls->count(task, name, amount);
+}
+
+/* The number of the part that this task writes, from 0; or -1 if it writes none. */
+static inline int mr_part_number(mr_task *task) {
+    return task->calls->part_number(task);
+}
+
+/* Opens a file in the job's scratch space, for reading and writing. The caller closes it. It has no
+ * name, so nothing is left of it however the task ends. */
+static inline int mr_temporary_file(mr_task *task, int *descriptor) {
+    return task->calls->temporary_file(task, descriptor);
+}
+
+/* ---- The input, and where a record stands in it ---- */
+
+/* The path of the file that map is reading, as the user gave it, or "step:N"; "" outside map. */
+static inline const char *mr_input_path(mr_task *task) {
+    return task->calls->input_path(task);
+}
+
+/* For an app with `.inputs`: which one a map task reads, from 0. Its setup may ask too. */
+static inline uint32_t mr_input_number(mr_task *task) {
+    return task->calls->input_number(task);
+}
+
+/* Describes an input, in any callback. All of its rows reach an app that has `.inputs` or
+ * MR_KEEPS_FORMAT in that format and order. It is zeroed until the job's inputs are known. */
+static inline mr_table mr_input_table(mr_task *task, uint32_t input) {
+    return task->calls->input_table(task, input);
+}
+
+/* The place of a FIELD among the columns that mr_input_table gives, from 0; else SIZE_MAX. */
+static inline size_t mr_find_column(mr_task *task, uint32_t input, const char *name) {
+    return task->calls->find_column(task, input, name);
 }
 
 /* Under --header, the header row of the file that map is reading; else no value. */
@@ -411,11 +396,39 @@ static inline bool mr_maps_chunks(mr_task *task) {
     return task->calls->maps_chunks(task);
 }
 
+/* For an app of MR_USES_POSITION: a few printable bytes that sort as the records stand in the
+ * input, whatever the splits. They live until map returns. */
+static inline mr_bytes mr_position(mr_task *task) {
+    return task->calls->position(task);
+}
+
+/* Gives a few bytes that can cross the shuffle in place of a record that is being mapped, or no
+ * value if its file cannot be read again just there. They live until the next call. */
+static inline mr_bytes mr_reference(mr_task *task, mr_bytes record) {
+    return task->calls->reference(task, record);
+}
+
+/* Reads a record by its reference, in any callback or later stage, and fastest in input order. It
+ * lives until the next call. */
+static inline int mr_dereference(mr_task *task, mr_bytes reference, mr_bytes *record) {
+    return task->calls->dereference(task, reference, record);
+}
+
+/* ---- One record at a time: its words, fields and cells ---- */
+
+/* Takes up to `capacity` words off the front of `text`, and returns how many: 0 at its end.
+ * A word is a Unicode letter, and the letters and combining marks that follow it. Text that is not
+ * UTF-8 fails the task. */
+static inline size_t mr_split_words(mr_task *task, mr_bytes *text, mr_bytes *words,
+                                    size_t capacity) {
+    return task->calls->split_words(task, text, words, capacity);
+}
+
 /* Finds `count` fields, up to 64, of the record that map was given, as --format, --separator and
  * --header describe it; by default they are separated by tabs. Each name is a column's, a number
  * from 1, or a path into JSON such as .a.b[0]. With NULL names the record must be just those
  * fields, in order, though outside CSV the last may hold separators. The fields live until the next
- * call of this or the three below, or until map returns. */
+ * call of this, mr_field, mr_cut_row or mr_cut_header, or until map returns. */
 static inline int mr_fields(mr_task *task, mr_bytes record, const char *const *names,
                             mr_bytes *fields, size_t count) {
     return task->calls->fields(task, record, names, fields, count);
@@ -437,6 +450,15 @@ static inline int mr_cut_row(mr_task *task, mr_bytes record, const char *name, m
 static inline int mr_cut_header(mr_task *task, uint32_t input, const char *name, mr_row *row) {
     return task->calls->cut_header(task, input, name, row);
 }
+
+/* Cuts a record into all of its cells, or a JSON object into its members. *titles has as many, or
+ * is NULL if they have no names. They live until the next call. */
+static inline int mr_cells(mr_task *task, mr_bytes record, const mr_cell **cells,
+                           const mr_bytes **titles, size_t *count) {
+    return task->calls->cells(task, record, cells, titles, count);
+}
+
+/* ---- Batches of rows, for map_rows ---- */
 
 /* In setup: asks for a FIELD in every batch, and sets *column to its place in mr_rows.columns. A
  * FIELD is a title, a number from 1, or a path into JSON such as .a.b[0]; `text` and `.text` are
@@ -464,24 +486,11 @@ static inline mr_bytes mr_column_title(mr_task *task, size_t column) {
     return task->calls->column_title(task, column);
 }
 
-/* Cuts a record into all of its cells, or a JSON object into its members. *titles has as many, or
- * is NULL if they have no names. They live until the next call. */
-static inline int mr_cells(mr_task *task, mr_bytes record, const mr_cell **cells,
-                           const mr_bytes **titles, size_t *count) {
-    return task->calls->cells(task, record, cells, titles, count);
-}
-
-/* Makes one key of some cells, which lives until the next call. Keys sort cell by cell, and hold no
- * tab or newline. Null and absent cells are equal, and differ from empty text. The key of one plain
- * text is that text. `flags` is 0 or MR_TYPED_KEY. */
-static inline mr_bytes mr_make_key(mr_task *task, const mr_cell *cells, size_t count, int flags) {
-    return task->calls->make_key(task, cells, count, flags);
-}
-
-/* Takes such a key apart again, and returns how many cells it has. They live as long as the key,
- * and until the next call. */
-static inline size_t mr_key_cells(mr_task *task, mr_bytes key, const mr_cell **cells) {
-    return task->calls->key_cells(task, key, cells);
+/* One cell of a batch. */
+static inline mr_cell mr_cell_at(const mr_rows *rows, size_t column, size_t row) {
+    mr_cell cell = {rows->columns[column].texts[row],
+                    (mr_cell_kind)rows->columns[column].kinds[row]};
+    return cell;
 }
 
 /* In map_rows: as mr_emit for each of the batch's first `count` rows. NULL `values` means none. */
@@ -506,11 +515,44 @@ static inline mr_bytes mr_row_position(mr_task *task, size_t row) {
     return task->calls->row_position(task, row);
 }
 
+/* ---- Keys, and their order ---- */
+
+/* Makes one key of some cells, which lives until the next call. Keys sort cell by cell, and hold no
+ * tab or newline. Null and absent cells are equal, and differ from empty text. The key of one plain
+ * text is that text. `flags` is 0 or MR_TYPED_KEY. */
+static inline mr_bytes mr_make_key(mr_task *task, const mr_cell *cells, size_t count, int flags) {
+    return task->calls->make_key(task, cells, count, flags);
+}
+
+/* Takes such a key apart again, and returns how many cells it has. They live as long as the key,
+ * and until the next call. */
+static inline size_t mr_key_cells(mr_task *task, mr_bytes key, const mr_cell **cells) {
+    return task->calls->key_cells(task, key, cells);
+}
+
 /* Makes a key whose bytes sort as the fields do, each in its order: MR_AS_NUMBER | MR_REVERSED,
  * say. Numbers of any length compare exactly. The key lives until the next call. */
 static inline int mr_order_key(mr_task *task, const mr_bytes *fields, const int *orders,
                                size_t count, mr_bytes *key) {
     return task->calls->order_key(task, fields, orders, count, key);
+}
+
+/* As mr_order_key for some cells of a batch's row, with a shorter key. A number may have a sign and
+ * an exponent, and follows --decimal. A missing one sorts last, reversed or not. A failure is that
+ * row's; outside map_rows, `row` is 0. */
+static inline int mr_order_row(mr_task *task, size_t row, const mr_cell *cells, const int *orders,
+                               size_t count, mr_bytes *key) {
+    return task->calls->order_row(task, row, cells, orders, count, key);
+}
+
+/* ---- Numbers ---- */
+
+/* Whether a cell that should hold a number is missing, or has only spaces. */
+static inline bool mr_cell_is_missing_number(mr_cell cell) {
+    if (cell.kind >= MR_CELL_EMPTY) return true;
+    for (size_t i = 0; i < cell.text.size; i++)
+        if (cell.text.data[i] != ' ' && cell.text.data[i] != '\r') return false;
+    return cell.text.data != NULL;
 }
 
 /* Reads a cell as the built-ins do: with a sign, an exponent and --decimal. A missing one gives
@@ -523,6 +565,8 @@ static inline int mr_read_number(mr_task *task, mr_cell cell, double *number) {
 static inline mr_bytes mr_format_number(mr_task *task, double number, char *room) {
     return task->calls->format_number(task, number, room);
 }
+
+/* ---- Statistics for each key ---- */
 
 /* In the setup of an app of MR_AGGREGATES: asks for an exact statistic of a column, for each key.
  * `name` is count, sum, mean, min, max, stddev, distinct, median, first, last, or a percentile such
@@ -550,43 +594,19 @@ static inline int mr_aggregate_values(mr_task *task, mr_values *values, const mr
     return task->calls->aggregate_values(task, values, results);
 }
 
-/* As mr_order_key for some cells of a batch's row, with a shorter key. A number may have a sign and
- * an exponent, and follows --decimal. A missing one sorts last, reversed or not. A failure is that
- * row's; outside map_rows, `row` is 0. */
-static inline int mr_order_row(mr_task *task, size_t row, const mr_cell *cells, const int *orders,
-                               size_t count, mr_bytes *key) {
-    return task->calls->order_row(task, row, cells, orders, count, key);
+/* ---- Writing a table ---- */
+
+/* In setup: says that the app outputs rows with these titles, which it copies, or with none if
+ * `titles` is NULL. The rows have the first input's format. The call in the setup that precedes the
+ * job decides the titles. A later call, outside setup, names the members of the JSON objects that
+ * follow it. */
+static inline int mr_set_titles(mr_task *task, const mr_bytes *titles, size_t count) {
+    return task->calls->set_titles(task, titles, count);
 }
 
-/* The place of a FIELD among the columns that mr_input_table gives, from 0; else SIZE_MAX. */
-static inline size_t mr_find_column(mr_task *task, uint32_t input, const char *name) {
-    return task->calls->find_column(task, input, name);
-}
-
-/* Gives a few bytes that can cross the shuffle in place of a record that is being mapped, or no
- * value if its file cannot be read again just there. They live until the next call. */
-static inline mr_bytes mr_reference(mr_task *task, mr_bytes record) {
-    return task->calls->reference(task, record);
-}
-
-/* Reads a record by its reference, in any callback or later stage, and fastest in input order. It
- * lives until the next call. */
-static inline int mr_dereference(mr_task *task, mr_bytes reference, mr_bytes *record) {
-    return task->calls->dereference(task, reference, record);
-}
-
-/* Opens a file in the job's scratch space, for reading and writing. The caller closes it. It has no
- * name, so nothing is left of it however the task ends. */
-static inline int mr_temporary_file(mr_task *task, int *descriptor) {
-    return task->calls->temporary_file(task, descriptor);
-}
-
-/* Takes up to `capacity` words off the front of `text`, and returns how many: 0 at its end.
- * A word is a Unicode letter, and the letters and combining marks that follow it. Text that is not
- * UTF-8 fails the task. */
-static inline size_t mr_split_words(mr_task *task, mr_bytes *text, mr_bytes *words,
-                                    size_t capacity) {
-    return task->calls->split_words(task, text, words, capacity);
+/* Outputs a row: of CSV or TSV, or as a JSON object, which leaves out absent cells. */
+static inline int mr_emit_cells(mr_task *task, const mr_cell *cells, size_t count) {
+    return task->calls->emit_cells(task, cells, count);
 }
 
 #endif

@@ -10,7 +10,7 @@ foreach(proto IN LISTS protos)
   list(APPEND messages ${stem}.c ${stem}.h)
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c */*.cpp */*.cc)
+file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c */*.cpp)
 list(FILTER sources EXCLUDE REGEX "main\\.c$")
 add_library(engine STATIC ${sources} ${messages})
 target_include_directories(engine PUBLIC . ${generated} PRIVATE ${CURL_INCLUDE_DIRS})

@@ -51,11 +51,11 @@ PROGRAMS = {"millrace": millrace, "duckdb": duckdb, "polars": polars}
 
 def result_digest(job: TableJob) -> str:
     """Of the rows that the last command left, and of the order of one column. The peers add
-    doubles, so numbers count to four decimals."""
+    doubles, so numbers count to six decimals."""
     parts = [literal(part) for part in sorted(OUTPUT.glob("part-*"))]
     reader = {"csv": "read_csv", "jsonl": "read_json"}[job.table.suffix]
     cell = "COLUMNS(*)::VARCHAR"
-    rounded = f"coalesce((round(try_cast({cell} AS DOUBLE) + 1.234e-5, 4))::VARCHAR, {cell})"
+    rounded = f"coalesce((round(try_cast({cell} AS DOUBLE) + 1.234e-7, 6))::VARCHAR, {cell})"
     query = f"""
         SELECT count(*), sum(hash(r)), sum(hash(place, r.{job.ordered_by})) FROM (
             SELECT r, row_number() OVER () AS place

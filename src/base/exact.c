@@ -74,15 +74,16 @@ void mr_exact_set(mr_exact *number, const mr_exact *other) {
     number->infinities = other->infinities;
 }
 
-void mr_exact_rescale(mr_exact *number, unsigned scale) {
+/* Gives it at least so many decimals. */
+static void rescale(mr_exact *number, unsigned scale) {
     if (scale <= number->scale) return;
     shift_left(number->units, scale - number->scale);
     number->scale = scale;
 }
 
 static void align(mr_exact *a, mr_exact *b) {
-    mr_exact_rescale(a, b->scale);
-    mr_exact_rescale(b, a->scale);
+    rescale(a, b->scale);
+    rescale(b, a->scale);
 }
 
 void mr_exact_add(mr_exact *total, mr_exact *number) {

@@ -29,8 +29,6 @@ void mr_exact_set_decimal(mr_exact *number, mr_decimal decimal);
 /* Makes a copy. */
 void mr_exact_set(mr_exact *number, const mr_exact *other);
 
-/* Gives it at least so many decimals. */
-void mr_exact_rescale(mr_exact *number, unsigned scale);
 /* Gives both the decimals of the one that has more, and adds the second to the first. */
 void mr_exact_add(mr_exact *total, mr_exact *number);
 /* Likewise, but keeps the lesser in the first if `sign` is -1, and the greater if it is 1. */

@@ -8,10 +8,6 @@
 
 #include <stdlib.h>
 
-static bool is_titled_table(const mr_shape *shape) {
-    return shape->title_row.len > 0;
-}
-
 /* A title that a table has twice is matched in order. Returns `count` if there is no match. */
 static size_t find_unused(const mr_bytes *titles, const bool *is_used, size_t count, size_t likely,
                           mr_bytes title) {
@@ -50,7 +46,7 @@ bool mr_titles_agree(const mr_shape *a, const mr_shape *b) {
 }
 
 static bool columns_stay(const mr_shape *from, const mr_shape *to) {
-    if (!is_titled_table(from) || !is_titled_table(to)) return true;
+    if (!mr_shape_has_title_row(from) || !mr_shape_has_title_row(to)) return true;
     size_t *sources = match_columns(from, to), column = 0;
     while (sources && column < to->n_titles && sources[column] == column) column++;
     free(sources);

@@ -60,8 +60,9 @@ mr_status mr_write_csv_row(const mr_row_style *style, const mr_cell *cells, size
     return MR_OK;
 }
 
-mr_status mr_write_plain_row(const mr_row_style *style, const mr_cell *cells, size_t count,
-                             mr_buffer *out, mr_error *err) {
+/* Writes cells as they are, and fails for one that holds the separator or a line end. */
+static mr_status write_plain_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                                 mr_buffer *out, mr_error *err) {
     const char separator = mr_format_separator(style->format);
     for (size_t i = 0; i < count; i++) {
         mr_number_text room;
@@ -138,8 +139,11 @@ static void append_json_number(mr_buffer *out, mr_bytes text) {
 
 /* A line end in JSON is never within a string, so it is only layout. */
 void mr_write_json_on_one_line(mr_bytes json, mr_buffer *out) {
+    char *to = mr_buffer_reserve(out, json.size);
+    const char *start = to;
     for (size_t i = 0; i < json.size; i++)
-        if (json.data[i] != '\n' && json.data[i] != '\r') append_byte(out, json.data[i]);
+        if (json.data[i] != '\n' && json.data[i] != '\r') *to++ = json.data[i];
+    out->size += (size_t)(to - start);
 }
 
 static mr_status append_json_value(mr_buffer *out, mr_cell cell, mr_error *err) {
@@ -179,7 +183,7 @@ mr_status mr_write_row(const mr_row_style *style, const mr_cell *cells, size_t c
     if (kind->write_row) return kind->write_row(style, cells, count, out, err);
     if (mr_format_quotes_fields(style->format))
         return mr_write_csv_row(style, cells, count, out, err);
-    return mr_write_plain_row(style, cells, count, out, err);
+    return write_plain_row(style, cells, count, out, err);
 }
 
 mr_status mr_write_titles(const mr_row_style *style, mr_buffer *out, mr_error *err) {

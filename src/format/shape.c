@@ -8,6 +8,8 @@
 
 enum { MAX_JSON_NAMES = 1000 };
 
+const mr_shape mr_plain_shape = MR__SHAPE__INIT;
+
 /* The framing of the text that a framed file's records would make. */
 static Mr__Framing framing_as_text(const mr_format_spec *format) {
     return format->framing == MR__FRAMING__FRAMED ? format->text_framing : format->framing;

@@ -3,6 +3,9 @@
 
 #include "format/reader.h"
 
+/* Lines or pairs, of which no more is known. */
+extern const mr_shape mr_plain_shape;
+
 /* The shape of records that are read in this format, under this row of titles, which may be empty.
  * `records` is the first of them, or none. The caller frees it with mr_message_free. */
 mr_shape *mr_shape_new(const mr_format_spec *format, mr_bytes title_row, mr_chunk records);
@@ -19,9 +22,14 @@ static inline mr_bytes mr_shape_title_row(const mr_shape *shape) {
     return shape ? mr_from_binary(shape->title_row) : mr_str("");
 }
 
+/* Whether such a row heads them. Accepts NULL. */
+static inline bool mr_shape_has_title_row(const mr_shape *shape) {
+    return mr_shape_title_row(shape).size > 0;
+}
+
 /* Whether a shape says more of its records than that they are lines or pairs. Accepts NULL. */
 static inline bool mr_shape_is_known(const mr_shape *shape) {
-    return shape && (shape->format || shape->title_row.len > 0);
+    return shape && (shape->format || mr_shape_has_title_row(shape));
 }
 
 /* The shape that a file came with, or NULL if it is no step's or result's part. */

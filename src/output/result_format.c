@@ -5,8 +5,7 @@
 #include "format/row_writers.h"
 
 void mr_result_format_start(mr_result_format *format, const mr_job *job) {
-    static const mr_shape lines = MR__SHAPE__INIT;
-    const mr_shape *from = job->converted_shape ? job->converted_shape : &lines;
+    const mr_shape *from = job->converted_shape ? job->converted_shape : &mr_plain_shape;
     *format = (mr_result_format){.job = job};
     mr_converter_start(&format->converter, from, job->result_shape);
     format->converter.from_width = 0;

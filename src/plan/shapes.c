@@ -122,8 +122,7 @@ static void choose_shape(const planning *self) {
     if (app->outputs_mapped_text && mapper_titles(found).size > 0)
         found->shape = shape_of_titles(mapper_titles(found));
     if (!app->has_next || !mr_shape_is_known(first)) return;
-    static const mr_shape lines = MR__SHAPE__INIT;
-    if (!found->shape) found->shape = mr_message_copy(&lines);
+    if (!found->shape) found->shape = mr_message_copy(&mr_plain_shape);
     found->shape->origin = mr_message_copy(first);
 }
 
@@ -154,7 +153,6 @@ static mr_status check_titles_differ(const mr_row_style *style, mr_error *err) {
 }
 
 static mr_status choose_result_shape(const planning *self, mr_error *err) {
-    static const mr_shape lines = MR__SHAPE__INIT;
     mr_job *found = self->found;
     const mr_shape *shape = found->shape;
     if (shape && shape->format)
@@ -162,7 +160,7 @@ static mr_status choose_result_shape(const planning *self, mr_error *err) {
     else if (mr_shape_is_known(shape))
         found->converted_shape =
             guess_table(mr_shape_title_row(shape), mr_shape_title_row(found->input_shapes[0]));
-    const mr_shape *from = found->converted_shape ? found->converted_shape : &lines;
+    const mr_shape *from = found->converted_shape ? found->converted_shape : &mr_plain_shape;
     mr_format_spec format = MR__FORMAT__INIT;
     format.framing = self->output_format;
     mr_bytes *titles = mr_shape_titles(from);

@@ -13,20 +13,18 @@ static bool is_json(const mr_shape *shape) {
     return mr_format_holds_json(mr_shape_format(shape));
 }
 
-static bool is_titled(const mr_shape *shape) {
-    return shape->title_row.len > 0;
-}
-
 static mr_status check_can_convert(const mr_shape *found, const mr_shape *wanted, const char *name,
                                    mr_error *err) {
-    if (is_titled(found) && is_titled(wanted) && !mr_titles_agree(found, wanted))
+    if (mr_shape_has_title_row(found) && mr_shape_has_title_row(wanted) &&
+        !mr_titles_agree(found, wanted))
         return mr_error_set(err, MR_BAD_INPUT,
                             "the files of one table need the same columns, but %s has %s where the "
                             "first has %s\n  choose those that they share first, with select -p "
                             "fields=...",
                             name, mr_quote(mr_without_cr(mr_shape_title_row(found))).text,
                             mr_quote(mr_without_cr(mr_shape_title_row(wanted))).text);
-    if (is_json(found) != is_json(wanted) && !is_titled(found) && !is_titled(wanted))
+    if (is_json(found) != is_json(wanted) && !mr_shape_has_title_row(found) &&
+        !mr_shape_has_title_row(wanted))
         return mr_error_set(err, MR_BAD_INPUT,
                             "%s is %s, unlike the first file, and rows without titles cannot be "
                             "matched with JSON; give --header if they have them",
@@ -59,11 +57,12 @@ mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, const mr_re
     const mr_shape *wanted = aligner->wanted = job->input_shapes[account->input];
     const mr_shape *found = aligner->found =
         mr_shape_new(&reader->file_format, mr_buffer_bytes(&reader->header), (mr_chunk){0});
-    if (reader->done && !is_titled(found)) return MR_OK;
+    if (reader->done && !mr_shape_has_title_row(found)) return MR_OK;
     if (!has_rows(found) || !has_rows(wanted) || mr_shapes_agree(found, wanted)) return MR_OK;
     if (job->alignment == MR__ALIGNMENT__ALIGNED)
         MR_TRY(check_can_convert(found, wanted, reader->input->name, &account->error));
-    else if (!is_titled(found) || !is_titled(wanted) || !mr_titles_agree(found, wanted))
+    else if (!mr_shape_has_title_row(found) || !mr_shape_has_title_row(wanted) ||
+             !mr_titles_agree(found, wanted))
         return MR_OK;
     start_converting(aligner, reader);
     return MR_OK;
@@ -72,9 +71,9 @@ mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, const mr_re
 /* With no titles to go by, only the number of cells shows that a file is of the same table. */
 static mr_status check_width(const mr_aligner *self, mr_bytes record, mr_error *err) {
     const mr_shape *wanted = self->wanted;
-    const size_t width = is_titled(wanted) ? wanted->n_titles : wanted->width;
+    const size_t width = mr_shape_has_title_row(wanted) ? wanted->n_titles : wanted->width;
     const size_t count = self->converter.row.count;
-    if (is_titled(self->found) || is_json(self->found) || width == 0 || count == width)
+    if (mr_shape_has_title_row(self->found) || is_json(self->found) || width == 0 || count == width)
         return MR_OK;
     return mr_error_set(err, MR_BAD_INPUT,
                         "the first file has another format, and %zu fields where %s has %zu; give "

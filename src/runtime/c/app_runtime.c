@@ -8,8 +8,6 @@
 
 #include <stdlib.h>
 
-enum { FIRST_ABI_WITH_SHAPES = 5 };
-
 typedef struct {
     mr_runtime runtime;
     const mr_job *job;
@@ -229,7 +227,7 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.wants_preview = info.n_named_fields > 0 || app->inputs > 0;
     info.is_builtin = *self->job->builtin != '\0';
     /* An older plugin prints any titles itself. */
-    info.passes_rows = app->flags & MR_KEEPS_FORMAT && app->abi >= FIRST_ABI_WITH_SHAPES;
+    info.passes_rows = app->flags & MR_KEEPS_FORMAT && app->abi > MR_FIRST_RELEASE_ABI;
     info.wants_preview |= self->sets_titles;
     info.prints_totals = !info.passes_rows && !self->sets_titles && app->inputs == 0 &&
                          (info.is_builtin || (app->fold && !app->reduce));

@@ -6,6 +6,7 @@
 #include "job/output_names.h"
 #include "runtime/c/cell_calls.h"
 #include "runtime/c/field_calls.h"
+#include "runtime/c/load.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -112,11 +113,11 @@ static int count(mr_task *task, const char *name, int64_t amount) {
     return (int)mr_account_count(context->account, name, amount);
 }
 
-/* The lab's words, which are also those that plugins before ABI 5 were promised, are letters alone.
- */
+/* The lab's words, like those that the first release promised its plugins, are letters alone. */
 static size_t split_words(mr_task *task, mr_bytes *text, mr_bytes *words, size_t capacity) {
     const mr_context *context = mr_context_of(task);
-    const bool is_strict = !context->account->job->words_are_letters && context->app->abi >= 5;
+    const bool is_strict =
+        !context->account->job->words_are_letters && context->app->abi > MR_FIRST_RELEASE_ABI;
     mr_word_scan scan = {.keeps_marks = is_strict};
     size_t found = mr_scan_words(text, words, capacity, &scan);
     if (MR_LIKELY(!scan.invalid)) return found;

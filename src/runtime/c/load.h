@@ -4,6 +4,9 @@
 #include "base/error.h"
 #include "job/job.h"
 
+/* A plugin of this ABI or lower keeps that release's words, and prints its own titles. */
+enum { MR_FIRST_RELEASE_ABI = 4 };
+
 typedef struct {
     mr_app app;     /* Fields that an older plugin lacks are zero. */
     void *library;  /* NULL unless it is a plugin. */

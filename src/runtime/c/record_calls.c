@@ -16,7 +16,7 @@ int mr_call_order_row(mr_task *task, size_t row, const mr_cell *cells, const int
                       size_t count, mr_bytes *key) {
     mr_context *context = mr_context_of(task);
     mr_buffer *code = &context->records.order_key;
-    const char point = context->input.format.decimal_comma ? ',' : '.';
+    const char point = mr_format_point(&context->input.format);
     code->size = 0;
     for (size_t i = 0; i < count && context->err->code == MR_OK; i++) {
         if (mr_order_key_append(code, cells[i], orders[i], point, i + 1 == count)) continue;
