@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "format/snapshot.h"
+#include "format/sniff.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -46,6 +47,9 @@ uint64_t mr_inputs_identity(const mr_inputs *inputs) {
         const mr_input_file *file = &inputs->files[i];
         digest =
             mr_hash_number(mr_hash_text(digest + file->input, file->name), mr_input_identity(file));
+        /* A compressed file's content is seen only once its round is planned. */
+        if (!file->codec && mr_input_is_converted(file))
+            digest = mr_hash_number(digest, file->content);
     }
     return digest | 1;
 }

@@ -19,6 +19,12 @@ mr_status mr_check_content(const mr_input_file *input, const mr_format_spec *for
 /* Whether lines end in CR alone, in content that starts so. */
 bool mr_has_cr_lines(mr_bytes head);
 
+/* Whether a file's encoding or line ends are converted, where content decides. The first release
+ * took such a file as it was, so this is part of an identity. */
+static inline bool mr_input_is_converted(const mr_input_file *input) {
+    return input->content == MR__CONTENT__MARKED_TEXT || input->content == MR__CONTENT__CR_LINES;
+}
+
 /* What to call a file in a sentence. */
 static inline const char *mr_input_shown_name(const mr_input_file *input) {
     return strcmp(input->name, "-") == 0 ? "standard input" : input->name;

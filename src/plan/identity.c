@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "format/snapshot.h"
+#include "format/sniff.h"
 
 #include <stdlib.h>
 
@@ -75,8 +76,7 @@ static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_p
         digest = mr_hash_number(mr_hash_number(digest, file->input), file->index);
         digest = mr_hash_number(mr_hash_text(digest, file->from_step ? "" : file->name),
                                 mr_input_identity(file));
-        const bool is_converted = file->content == MR__CONTENT__MARKED_TEXT;
-        if (plan->format.by_content && (is_converted || file->content == MR__CONTENT__CR_LINES))
+        if (plan->format.by_content && mr_input_is_converted(file))
             digest = mr_hash_number(digest, file->content);
         if (file->base_offset) digest = mr_hash_number(digest, file->base_offset);
         if (plan->windows) digest = mr_hash_number(digest, plan->windows[split->first_file + i]);

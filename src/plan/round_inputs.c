@@ -60,10 +60,6 @@ uint64_t mr_round_identity(const mr_steps *steps, mr_round_id id, uint64_t files
     mr_describe_parts(steps, id, 0, &job);
     uint64_t digest = mr_hash_number(mr_code_identity(&job, &code->code), id.app_stage);
     digest = add_settings(digest, steps->site->settings, step->settings);
-    /* The first release left titles out, or took them for records. */
-    const bool passes_titles = code->app->passes_rows || code->app->map_prints_text;
-    if ((code->format.header && passes_titles) || job.mapper_rule)
-        digest = mr_hash_number(digest, job.mapper_rule);
     /* An app's first stage finds the names in JSON that its last will need as titles. */
     const Mr__Framing output_format = steps->site->settings->output_format;
     if (code->app->has_next && output_format) digest = mr_hash_number(digest, output_format);

@@ -356,10 +356,16 @@ static void keep_or_drop_step_parts(const old_round *round, bool has_parts, uint
     record->digest = old_digest;
 }
 
+/* The first release left titles out of a round's output, or took them for records. */
+static bool passes_titles(const mr_description *code) {
+    return code->format.header && (code->app->passes_rows || code->app->map_prints_text);
+}
+
 static void follow_old_identity(migration *self, const old_round *round, size_t index) {
     Mr__OldRound *old = listed_round(self, index, &mr__old_round__descriptor);
     uint64_t expected = 0;
-    if (old && (index == 0 || self->identity)) {
+    if (old && (index == 0 || self->identity) &&
+        !passes_titles(mr_round_description(self->steps, round->id))) {
         const uint64_t own = self->stage_identities[round->id.step][round->id.app_stage];
         expected = mr_hash_number(mr_hash_number(self->identity, own), round->is_last) | 1;
     }

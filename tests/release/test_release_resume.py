@@ -155,17 +155,20 @@ READ_OTHERWISE = {
     "index": (["index"], "cafe\u0301\n"),
     "CRLF in quotes": (["--map", "cat", "-r", 0, "--format", "csv"], '"a\r\nb",1\r\n'),
     "lines that end in CR": (["sort"], "b\ra\r"),
+    "a mapper's titles": (["--map", "cat", "--header"], "name\nb\na\n"),
 }
 
 
+@pytest.mark.parametrize("then", [[], ["--then", "sort"]], ids=["alone", "in a chain"])
 @pytest.mark.parametrize("name", READ_OTHERWISE)
-def test_a_finished_job_whose_input_is_now_read_otherwise_runs_again(millrace, release, name):
-    args, text = READ_OTHERWISE[name]
+def test_a_finished_job_whose_input_is_now_read_otherwise_runs_again(millrace, release, name, then):
+    step, text = READ_OTHERWISE[name]
+    args = [*step, "text", *then]
     Path("text").write_bytes(text.encode())
-    release.run(*args, "text", *OUT)
+    release.run(*args, *OUT)
     stale = published()
-    millrace.run(*args, "text", *OUT, "--resume")
-    millrace.run(*args, "text", "-o", "expected")
+    millrace.run(*args, *OUT, "--resume")
+    millrace.run(*args, "-o", "expected")
     assert published() == published("expected") != stale
 
 
