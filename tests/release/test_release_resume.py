@@ -183,7 +183,7 @@ def test_a_dry_run_leaves_the_folder_to_the_release(millrace, release, name):
 
 
 def test_records_that_the_release_skipped_stay_skipped(millrace, release):
-    args = ["sum", "bad", "--split-size", 20, "--skip-bad-records", 4, *ONE_SLOT]
+    args = ["bad", "--fold", "sum", "--split-size", 20, "--skip-bad-records", 4, *ONE_SLOT]
     release.run(*args, "-o", "expected")
     before = release.cut_short(*args, *OUT, before=("reduce", 1))
     millrace.run(*args, *OUT, "--resume")
