@@ -7,6 +7,7 @@
 #pragma once
 
 #include "buffer.h"
+#include "name_list.h"
 
 #include <stdio.h>
 
@@ -20,13 +21,15 @@ typedef struct {
     mr_bytes key_names[MAX_KEY_FIELDS]; /* As members of an object; no value if they lie deeper. */
 } side_layout;
 
-/* Growing arrays of mr_cell and mr_bytes, for the record that is being made. */
+/* The record that is being made. */
 typedef struct {
-    buffer cells, names;
+    buffer cells; /* Of mr_cell. */
+    name_list names;
     buffer made_names; /* Of `char *`, which `names` point to. */
 } draft_row;
 
 static side_layout sides[2];
+static name_list side_titles[2];
 static draft_row draft;
 
 static bool makes_objects(void) {
@@ -58,10 +61,19 @@ static int learn_side(mr_task *task, uint32_t input, const char *key, side_layou
     return 0;
 }
 
+static int list_titles(mr_task *task, int side) {
+    const mr_table *table = &sides[side].table;
+    clear_names(&side_titles[side]);
+    for (size_t place = 0; table->titles && place < table->width; place++)
+        if (list_name(task, &side_titles[side], table->titles[place])) return 1;
+    return 0;
+}
+
 /* Takes the KEY of each side. */
 static int learn_sides(mr_task *task, const char *const keys[static 2]) {
     if (learn_side(task, LEFT, keys[LEFT], &sides[LEFT]) ||
-        learn_side(task, RIGHT, keys[RIGHT], &sides[RIGHT]))
+        learn_side(task, RIGHT, keys[RIGHT], &sides[RIGHT]) || list_titles(task, LEFT) ||
+        list_titles(task, RIGHT))
         return 1;
     const bool knows_inputs = sides[LEFT].table.width > 0 && sides[RIGHT].table.width > 0;
     if (!knows_inputs || sides[LEFT].key_count == sides[RIGHT].key_count) return 0;
@@ -145,21 +157,23 @@ static int pack_text(mr_task *task, const side_layout *side, mr_bytes record, bu
 }
 
 /* An object that goes into a table's row has the columns that its input's first ones have. */
-static int pack_as_columns(mr_task *task, const side_layout *side, size_t row, const mr_cell *cells,
+static int pack_as_columns(mr_task *task, int side, size_t row, const mr_cell *cells,
                            const mr_bytes *names, size_t count, buffer *out) {
-    const mr_table *table = &side->table;
-    for (size_t i = 0; i < count; i++)
-        if (find_name(table->titles, table->width, names[i]) == table->width)
+    static buffer room;
+    const size_t width = sides[side].table.width;
+    if (reserve(task, &room, width * sizeof(mr_cell))) return 1;
+    mr_cell *columns = (mr_cell *)room.data;
+    for (size_t place = 0; place < width; place++) columns[place] = NO_CELL;
+    for (size_t i = 0; i < count; i++) {
+        const size_t place = place_of_name(&side_titles[side], names[i]);
+        if (place == SIZE_MAX)
             return mr_fail_row(task, row,
                                "the first objects lack \"%.*s\", so the table has no such column; "
                                "make the JSON input the left one",
                                (int)names[i].size, names[i].data);
-    for (size_t place = 0; place < table->width; place++) {
-        const size_t i = find_name(names, count, table->titles[place]);
-        if (!is_key_place(side, place) && pack_cell(task, out, i < count ? cells[i] : NO_CELL))
-            return 1;
+        if (columns[place].kind == MR_CELL_ABSENT) columns[place] = cells[i];
     }
-    return 0;
+    return pack_others(task, &sides[side], columns, width, out);
 }
 
 /* Each name, and then its cell. Cells that have no titles go by their numbers. */
@@ -183,14 +197,15 @@ static int pack_row(mr_task *task, int side, size_t row, mr_bytes record, buffer
     if (mr_cells(task, record, &cells, &names, &count)) return 1;
     if (makes_objects()) return pack_members(task, cells, names, count, out);
     if (sides[side].table.is_json && names)
-        return pack_as_columns(task, &sides[side], row, cells, names, count, out);
+        return pack_as_columns(task, side, row, cells, names, count, out);
     return pack_others(task, &sides[side], cells, count, out);
 }
 
 static void clear_draft(void) {
     char **made = (char **)draft.made_names.data;
     for (size_t i = 0; i < draft.made_names.size / sizeof *made; i++) free(made[i]);
-    draft.cells.size = draft.names.size = draft.made_names.size = 0;
+    draft.cells.size = draft.made_names.size = 0;
+    clear_names(&draft.names);
 }
 
 static int add_cell(mr_task *task, mr_cell cell) {
@@ -198,15 +213,15 @@ static int add_cell(mr_task *task, mr_cell cell) {
 }
 
 static int add_name(mr_task *task, mr_bytes name) {
-    return append(task, &draft.names, (mr_bytes){(const char *)&name, sizeof name});
+    return list_name(task, &draft.names, name);
 }
 
 static const mr_bytes *draft_names(void) {
-    return (const mr_bytes *)draft.names.data;
+    return listed_names(&draft.names);
 }
 
 static size_t name_count(void) {
-    return draft.names.size / sizeof(mr_bytes);
+    return count_names(&draft.names);
 }
 
 /* Replaces *name with one that has `suffix` after it, and lives as long as the draft. */
@@ -223,9 +238,8 @@ static int extend_name(mr_task *task, mr_bytes *name, const char *suffix) {
 
 /* The left input's titles count too, so that a name is the same where a left object lacks it. */
 static bool is_taken(mr_bytes name) {
-    const mr_table *left = &sides[LEFT].table;
-    return find_name(draft_names(), name_count(), name) < name_count() ||
-           (left->titles && find_name(left->titles, left->width, name) < left->width);
+    return place_of_name(&draft.names, name) != SIZE_MAX ||
+           place_of_name(&side_titles[LEFT], name) != SIZE_MAX;
 }
 
 static int add_right_name(mr_task *task, mr_bytes name) {

@@ -220,6 +220,16 @@ def test_json_objects_join_into_one_and_null_joins_with_nothing(millrace):
     ]
 
 
+def test_a_join_of_wide_objects_renames_just_the_names_that_both_have(millrace):
+    left = {"k": 1} | {f"n{i}": i for i in range(300)}
+    right = {"k": 1} | {f"n{i}": -i for i in range(200, 500)}
+    write_objects("l.jsonl", [left])
+    write_objects("r.jsonl", [right])
+    renamed = {f"n{i}_right" if i < 300 else f"n{i}": -i for i in range(200, 500)}
+    result = millrace.run("join", "l.jsonl", "r.jsonl", *params(key="k"))
+    assert objects(result) == [left | renamed]
+
+
 def test_a_join_has_the_format_of_its_left_input(millrace):
     write("t.csv", "a,id\nx,1\n")
     write_objects("o.jsonl", [{"id": 1, "b": 2}])
