@@ -42,7 +42,8 @@ static int map_rows(mr_task *task, const mr_rows *rows) {
     for (size_t row = 0; row < rows->count; row++) {
         const mr_bytes record = rows->records[row];
         const bool is_null = has_null_key(rows, row);
-        const bool is_blank = record.size == 0 || keys->kinds[row] == MR_CELL_ABSENT;
+        const bool is_blank =
+            (record.size == 0 && !sides[side].table.titles) || keys->kinds[row] == MR_CELL_ABSENT;
         if (is_blank || (is_null && !keeps_unmatched(side))) continue;
         value.size = 0;
         if (append_byte(task, &value, (char)(is_null ? side + MATCHES_NOTHING : side)) ||

@@ -260,7 +260,9 @@ static int add_titles(mr_task *task, int side) {
     for (size_t place = 0; place < sides[side].table.width; place++) {
         mr_bytes title;
         if (is_key_place(&sides[side], place)) continue;
-        if (find_title(task, &sides[side].table, place, &title) ||
+        if ((mr_holds_numbers(&sides[side].table, place) &&
+             mr_declare_numbers(task, name_count())) ||
+            find_title(task, &sides[side].table, place, &title) ||
             (side == LEFT ? add_name(task, title) : add_right_name(task, title)))
             return 1;
     }
@@ -270,7 +272,9 @@ static int add_titles(mr_task *task, int side) {
 static int add_key_titles(mr_task *task) {
     const side_layout *side = &sides[sides[LEFT].table.titles ? LEFT : RIGHT];
     for (size_t i = 0; i < side->key_count; i++)
-        if (add_name(task, side->key_names[i].data ? side->key_names[i] : mr_str("key"))) return 1;
+        if ((mr_holds_numbers(&side->table, side->key_places[i]) && mr_declare_numbers(task, i)) ||
+            add_name(task, side->key_names[i].data ? side->key_names[i] : mr_str("key")))
+            return 1;
     return 0;
 }
 

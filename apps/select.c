@@ -102,6 +102,8 @@ static int prepare_fields(mr_task *task, const char *list) {
         const mr_bytes given = take_title(&field);
         if (mr_use_field(task, field, 0, &columns[i])) return 1;
         titles[i] = given.data ? given : mr_column_title(task, columns[i]);
+        if (mr_holds_numbers(&table, mr_find_column(task, 0, field)) && mr_declare_numbers(task, i))
+            return 1;
         has_titles |= given.data != NULL;
     }
     if (has_titles && check_titles(task, titles)) return 1;

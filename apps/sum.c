@@ -28,7 +28,8 @@ static bool has_tab(mr_bytes text) {
     return memchr(text.data, '\t', text.size);
 }
 
-/* From the first row whose second field is not its last. An earlier step's key may hold tabs;
+/* From the first row whose second field is not its last, or whose key may be in quotes, which it
+ * keeps. An earlier step's key may hold tabs;
  * otherwise a third field is more likely a mistake than something to ignore. */
 static int map_wide_pairs(mr_task *task, const mr_rows *rows, size_t row) {
     static mr_bytes keys[MR_MAX_ROWS], values[MR_MAX_ROWS];
@@ -43,7 +44,7 @@ static int map_wide_pairs(mr_task *task, const mr_rows *rows, size_t row) {
             return mr_fail_row(task, row,
                                "this line has more than a key and a number; name their fields, "
                                "as in -p key=1 -p value=3");
-        if (!has_tab(both[0]) || has_tab(keys[row])) continue;
+        if (both[0].size <= keys[row].size) continue;
         keys[row] = both[0];
         values[row] = both[1];
         kinds[row] = both[1].size > 0 ? MR_CELL_TEXT : MR_CELL_EMPTY;
@@ -52,9 +53,11 @@ static int map_wide_pairs(mr_task *task, const mr_rows *rows, size_t row) {
 }
 
 static int map_pairs(mr_task *task, const mr_rows *rows) {
+    const bool is_csv = mr_input_table(task, 0).has_quotes;
     for (size_t row = 0; row < rows->count; row++) {
         const mr_bytes record = rows->records[row], value = rows->columns[value_column].texts[row];
-        if (value.data + value.size != record.data + record.size)
+        if (value.data + value.size != record.data + record.size ||
+            (!is_csv && record.size > 0 && *record.data == '"'))
             return map_wide_pairs(task, rows, row);
     }
     return map_fields(task, rows);

@@ -115,11 +115,8 @@ static int cut_pair(mr_task *task, mr_bytes line, mr_bytes *key, mr_cell *number
     return 0;
 }
 
-/* A tab follows it. */
-static int append_field(mr_task *task, buffer *line, mr_cell cell) {
-    if (reserve(task, line, line->size + 2 * cell.text.size + sizeof "null")) return 1;
-    line->size = (size_t)(put_field(line->data + line->size, cell) - line->data);
-    return append_byte(task, line, '\t');
+static int append_cell(mr_task *task, buffer *cells, mr_cell cell) {
+    return append(task, cells, (mr_bytes){(const char *)&cell, sizeof cell});
 }
 
 static bool is_in_key(const char *name) {
@@ -128,15 +125,23 @@ static bool is_in_key(const char *name) {
     return false;
 }
 
-/* The group's fields and then the key's. */
+/* The group's fields and then the key's, and a tab, in an empty line. */
 static int append_fields(mr_task *task, buffer *line, const mr_rows *rows, size_t row) {
+    static buffer listed;
+    listed.size = 0;
     for (size_t i = 0; i < groups.count; i++)
         if (!is_in_key(groups.names[i]) &&
-            append_field(task, line, mr_cell_at(rows, groups.columns[i], row)))
+            append_cell(task, &listed, mr_cell_at(rows, groups.columns[i], row)))
             return 1;
     for (size_t i = 0; i < keys.count; i++)
-        if (append_field(task, line, mr_cell_at(rows, keys.columns[i], row))) return 1;
-    return 0;
+        if (append_cell(task, &listed, mr_cell_at(rows, keys.columns[i], row))) return 1;
+    const mr_cell *cells = (const mr_cell *)listed.data;
+    const size_t count = listed.size / sizeof *cells;
+    size_t size = 0;
+    for (size_t i = 0; i < count; i++) size += 2 * cells[i].text.size + MOST_ADDED;
+    if (reserve(task, line, size)) return 1;
+    line->size = (size_t)(put_fields(line->data, cells, count) - line->data);
+    return append_byte(task, line, '\t');
 }
 
 static mr_bytes key_at(const mr_rows *rows, const mr_key *key, size_t row) {

@@ -5,16 +5,29 @@
 
 #include <stdlib.h>
 
-static bool needs_quotes(mr_bytes text) {
+enum { MOST_ADDED = sizeof "null" }; /* To a field: that, or its quotes, and a tab. */
+
+static bool holds_break(mr_bytes text) {
     for (size_t i = 0; i < text.size; i++)
         if (text.data[i] == '\t' || text.data[i] == '\n' || text.data[i] == '\r') return true;
     return false;
 }
 
-/* A field that holds a tab or a line end is quoted, as in CSV. */
-static char *put_field(char *to, mr_cell cell) {
+/* Whether the first of the cells holds a tab or a line end, or could be mistaken for a field in
+ * quotes, which a later cell might seem to close. */
+static bool needs_quotes(const mr_cell *cells, size_t count) {
+    const mr_bytes text = cells[0].text;
+    if (holds_break(text) || (text.size >= 3 && memcmp(text.data, "\"\"\"", 3) == 0)) return true;
+    size_t quotes = 0;
+    for (size_t i = 0; i < text.size && *text.data == '"'; i++) quotes += text.data[i] == '"';
+    for (size_t i = 1; i < count && quotes % 2 == 1; i++)
+        if (holds_break(cells[i].text) || memchr(cells[i].text.data, '"', cells[i].text.size))
+            return true;
+    return false;
+}
+
+static char *put_field(char *to, mr_cell cell, bool is_quoted) {
     const mr_bytes text = cell.kind == MR_CELL_NULL && !cell.text.size ? mr_str("null") : cell.text;
-    const bool is_quoted = needs_quotes(text);
     if (is_quoted) *to++ = '"';
     for (size_t i = 0; i < text.size; i++) {
         if (is_quoted && text.data[i] == '"') *to++ = '"';
@@ -24,17 +37,23 @@ static char *put_field(char *to, mr_cell cell) {
     return to;
 }
 
+/* Puts tabs between them, and quotes as in CSV. Each takes at most twice its size and MOST_ADDED.
+ */
+static char *put_fields(char *to, const mr_cell *cells, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0) *to++ = '\t';
+        to = put_field(to, cells[i], needs_quotes(cells + i, count - i));
+    }
+    return to;
+}
+
 /* A reduce for an app with a fold, whose keys are mr_use_key's. */
 static inline int print_total(mr_task *task, mr_bytes key, mr_values *values) {
-    enum { MOST_ADDED = sizeof "null" }; /* To a field: that, or its quotes, and a tab. */
     const mr_cell *cells;
     const size_t count = mr_key_cells(task, key, &cells), size = 2 * key.size + MOST_ADDED * count;
-    char small[1024], *line = size <= sizeof small ? small : malloc(size), *end = line;
+    char small[1024], *line = size <= sizeof small ? small : malloc(size);
     if (!line) return mr_fail(task, "out of memory");
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0) *end++ = '\t';
-        end = put_field(end, cells[i]);
-    }
+    const char *end = put_fields(line, cells, count);
     mr_bytes total;
     const int failed = !mr_values_next(values, &total) ||
                        mr_emit(task, (mr_bytes){line, (size_t)(end - line)}, total);

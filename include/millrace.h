@@ -108,6 +108,8 @@ typedef struct mr_table {
     size_t width;           /* How many titles it has, or else how many cells its first row has. */
     bool has_quotes;        /* It is CSV, so equal rows may differ in their bytes. */
     char plain_separator; /* If its rows are lines, and just their cells with this between; or 0. */
+    const uint32_t *number_columns; /* The places, from 0, of those that a step computed. */
+    size_t number_column_count;
 } mr_table;
 
 /* This many bytes may be read after any text in an mr_column, though they mean nothing. */
@@ -253,6 +255,7 @@ struct mr_calls {
     int (*emit_each)(mr_task *task, const mr_bytes *keys, size_t count, mr_bytes value);
     mr_table (*input_table)(mr_task *task, uint32_t input);
     int (*set_titles)(mr_task *task, const mr_bytes *titles, size_t count);
+    int (*declare_numbers)(mr_task *task, size_t place);
     int (*emit_cells)(mr_task *task, const mr_cell *cells, size_t count);
     int (*use_field)(mr_task *task, const char *name, int flags, size_t *column);
     int (*use_key)(mr_task *task, const char *text, int flags, mr_key *key);
@@ -602,6 +605,19 @@ static inline int mr_aggregate_values(mr_task *task, mr_values *values, const mr
  * follow it. */
 static inline int mr_set_titles(mr_task *task, const mr_bytes *titles, size_t count) {
     return task->calls->set_titles(task, titles, count);
+}
+
+/* In setup: says that the output's column at `place`, from 0, holds computed numbers. They then
+ * stay numbers if a later step's rows become JSON. */
+static inline int mr_declare_numbers(mr_task *task, size_t place) {
+    return task->calls->declare_numbers(task, place);
+}
+
+/* Whether an earlier step declared that of a table's column. */
+static inline bool mr_holds_numbers(const mr_table *table, size_t place) {
+    for (size_t i = 0; i < table->number_column_count; i++)
+        if (table->number_columns[i] == place) return true;
+    return false;
 }
 
 /* Outputs a row: of CSV or TSV, or as a JSON object, which leaves out absent cells. */

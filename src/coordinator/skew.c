@@ -55,13 +55,22 @@ mr_skew *mr_skew_find(const mr_ledger *ledger, uint32_t epoch, uint64_t elapsed_
     skew.bytes = slowest->bytes_in;
     skew.usual_ms = (total_ms - skew.elapsed_ms) / (count - 1);
     skew.usual_bytes = (total_bytes - skew.bytes) / (count - 1);
+    skew.is_aggregated = plan->app->flags & MR_AGGREGATES;
     skew.hot_keys = slowest->load->hot_keys;
     skew.n_hot_keys = count_hot_keys(&skew, slowest->load);
     return held_job_up(&skew, elapsed_ms) ? mr_message_copy(&skew) : NULL;
 }
 
+const char *mr_hot_key_advice(bool is_aggregated) {
+    if (is_aggregated)
+        return "a quantile or a distinct count needs all of a key's values in one task: leave the "
+               "key out with select, or group by more fields";
+    return "one task reduces all of a key: shrink it with a fold or a combiner, drop it in map, or "
+           "add a suffix that spreads it and merge in a second step";
+}
+
 const char *mr_skew_advice(const mr_skew *skew) {
-    if (skew->n_hot_keys > 0) return MR_HOT_KEY_ADVICE;
+    if (skew->n_hot_keys > 0) return mr_hot_key_advice(skew->is_aggregated);
     if (is_lopsided(skew))
         return "no one key has most of its records: give a larger -r, and look for very large "
                "values or an uneven partitioner";

@@ -13,7 +13,5 @@ mr_skew *mr_skew_find(const mr_ledger *ledger, uint32_t epoch, uint64_t elapsed_
 void mr_skew_describe(const mr_skew *skew, const char *before, mr_buffer *text);
 /* What the user can do about it. */
 const char *mr_skew_advice(const mr_skew *skew);
-
-#define MR_HOT_KEY_ADVICE                                                                          \
-    "one task reduces all of a key: shrink it with a fold or a combiner, drop it in map, or add "  \
-    "a suffix that spreads it and merge in a second step"
+/* What the user can do about a hot key, in an app that has MR_AGGREGATES or in another. */
+const char *mr_hot_key_advice(bool is_aggregated);

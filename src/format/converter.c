@@ -59,6 +59,7 @@ static bool formats_agree(const mr_format_spec *from, const mr_format_spec *to) 
         return mr_format_of(from)->is_made_of_lines || !mr_format_of(to)->is_made_of_lines;
     return mr_format_quotes_fields(from) == mr_format_quotes_fields(to) &&
            mr_format_separator(from) == mr_format_separator(to) && from->blanks == to->blanks &&
+           (!from->quotes_breaks || to->quotes_breaks) &&
            mr_bytes_equal(mr_from_binary(from->escape), mr_from_binary(to->escape));
 }
 

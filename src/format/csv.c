@@ -37,8 +37,44 @@ size_t mr_csv_row_end(mr_bytes text, mr_row_syntax syntax) {
     return at ? (size_t)(at - text.data) : SIZE_MAX;
 }
 
+bool mr_holds_break(mr_bytes text, char separator) {
+    for (const char *at = text.data; at < text.data + text.size; at++)
+        if (*at == separator || *at == '\n' || *at == '\r') return true;
+    return false;
+}
+
+/* Under `quotes_breaks`: the byte after the field that starts at `at`, or NULL if it is bare. */
+static const char *quoted_break_end(const char *at, const char *end, char separator) {
+    const char *start = at;
+    while (at < end && *at == '"') {
+        if (!(at = find_quote(at + 1, end, 0))) return NULL;
+        at++;
+    }
+    const bool is_whole = at == end || *at == separator || *at == '\n';
+    const mr_bytes field = mr_bytes_between(start, at);
+    const bool needed_quotes =
+        mr_holds_break(field, separator) || mr_bytes_start_with(field, mr_str("\"\"\""));
+    return is_whole && needed_quotes ? at : NULL;
+}
+
+size_t mr_quoted_line_end(mr_bytes text, char separator, bool is_last) {
+    const char *at = text.data, *end = at + text.size;
+    for (;; at++) {
+        const char *seen = at;
+        while (seen && seen < end && *seen == '"')
+            if ((seen = find_quote(seen + 1, end, 0))) seen++;
+        if (!is_last && (!seen || seen == end)) return SIZE_MAX;
+        const char *closed = quoted_break_end(at, end, separator);
+        if (closed) at = closed;
+        while (at < end && *at != separator && *at != '\n') at++;
+        if (at == end || *at == '\n') return (size_t)(at - text.data);
+    }
+}
+
 /* Returns the separator after the field that starts at `at`, or `end`. */
 static const char *find_separator(const char *at, const char *end, mr_row_syntax syntax) {
+    const char *closed = syntax.quotes_breaks ? quoted_break_end(at, end, syntax.separator) : NULL;
+    if (closed) return closed;
     if (syntax.quotes)
         at = field_end(at, end, syntax);
     else if (!syntax.blanks)
@@ -82,7 +118,12 @@ static mr_bytes unquote(mr_bytes field, char escape, mr_buffer *room) {
 }
 
 mr_bytes mr_field_value(mr_bytes written, mr_row_syntax syntax, mr_buffer *room) {
-    if (!syntax.quotes) return written;
+    if (!syntax.quotes) {
+        const bool is_quoted =
+            syntax.quotes_breaks &&
+            quoted_break_end(written.data, written.data + written.size, syntax.separator);
+        return is_quoted ? unquote(written, 0, room) : written;
+    }
     const char *stop = written.data + written.size,
                *start = skip_spaces(written.data, stop, syntax);
     while (stop > start && stop[-1] == ' ') stop--;

@@ -93,7 +93,8 @@ mr_status mr_resolve_fields(mr_field_finder *finder, const char *const *names, s
 }
 
 size_t mr_row_width(mr_bytes row, mr_row_syntax syntax) {
-    if (!syntax.quotes && !syntax.blanks) return 1 + mr_count_byte(row, syntax.separator);
+    if (!syntax.quotes && !syntax.blanks && !syntax.quotes_breaks)
+        return 1 + mr_count_byte(row, syntax.separator);
     size_t width = 0;
     for (; row.data; width++) mr_take_written_field(&row, syntax);
     return width;
@@ -142,6 +143,35 @@ mr_status mr_cut_fields(mr_field_finder *finder, mr_bytes record, mr_cell *out, 
     return MR_OK;
 }
 
+static size_t count_digits(mr_bytes text, size_t from) {
+    size_t count = 0;
+    while (from + count < text.size && isdigit((unsigned char)text.data[from + count])) count++;
+    return count;
+}
+
+bool mr_is_printed_number(mr_bytes text, char point) {
+    size_t at = mr_bytes_start_with(text, mr_str("-")), digits = count_digits(text, at);
+    if (mr_bytes_equal(mr_bytes_after(text, at), mr_str("Infinity")) ||
+        mr_bytes_equal(text, mr_str("NaN")))
+        return true;
+    if (digits == 0 || (digits > 1 && text.data[at] == '0')) return false;
+    at += digits;
+    if (at < text.size && text.data[at] == point && (digits = count_digits(text, at + 1)) > 0)
+        at += 1 + digits;
+    if (at + 2 < text.size && text.data[at] == 'e' && strchr("+-", text.data[at + 1]))
+        at += 2 + count_digits(text, at + 2);
+    return at == text.size;
+}
+
+void mr_mark_numbers(const mr_format_spec *format, mr_cell *cells, size_t count) {
+    for (size_t i = 0; i < format->n_number_columns; i++) {
+        if (format->number_columns[i] >= count) continue;
+        mr_cell *cell = &cells[format->number_columns[i]];
+        if (cell->text.size == 0 || mr_is_printed_number(cell->text, mr_format_point(format)))
+            cell->kind = MR_CELL_NUMBER;
+    }
+}
+
 static mr_status list_row(mr_field_finder *finder, mr_bytes record, mr_cell_list *out,
                           mr_error *err) {
     const mr_row_syntax syntax = mr_row_syntax_of(finder->format);
@@ -153,6 +183,7 @@ static mr_status list_row(mr_field_finder *finder, mr_bytes record, mr_cell_list
                                        : mr_cell_without_text(MR_CELL_ABSENT);
         mr_cell_list_add(out, header->count > 0 ? header->titles[out->count] : MR_NO_VALUE, cell);
     }
+    mr_mark_numbers(finder->format, out->cells, out->count);
     if (!holds_more(rest, syntax, &out->room)) return MR_OK;
     return mr_refuse_width(finder, record, header->count, err);
 }
@@ -176,7 +207,7 @@ MR_HOT_INLINE mr_status cut_named(mr_field_finder *finder, mr_bytes record,
     if (MR_UNLIKELY(!same)) MR_TRY(mr_resolve_fields(finder, names, count, record, err));
     assert(finder->count == count);
     finder->room.size = 0;
-    if (finder->in_json || finder->syntax.quotes)
+    if (finder->in_json || finder->syntax.quotes || finder->syntax.quotes_breaks)
         mr_buffer_reserve(&finder->room, MR_MAX(count, 1) * record.size);
     return mr_cut_fields(finder, record, out, err);
 }
@@ -213,13 +244,11 @@ find_exactly(mr_field_finder *finder, mr_bytes record, mr_bytes *out, size_t cou
 /* The last field takes the rest, separators and all. */
 static mr_status find_with_rest(mr_field_finder *finder, mr_bytes record, mr_bytes *out,
                                 size_t count, mr_error *err) {
-    const char separator = mr_format_separator(finder->format);
+    const mr_row_syntax syntax = mr_row_syntax_of(finder->format);
     mr_bytes rest = record;
     for (size_t i = 0; i + 1 < count; i++) {
-        const char *end = memchr(rest.data, separator, rest.size);
-        if (!end) return mr_refuse_width(finder, record, count, err);
-        out[i] = mr_bytes_between(rest.data, end);
-        rest = mr_bytes_after(rest, out[i].size + 1);
+        out[i] = mr_take_written_field(&rest, syntax);
+        if (!rest.data) return mr_refuse_width(finder, record, count, err);
     }
     if (count > 0) out[count - 1] = rest;
     return MR_OK;

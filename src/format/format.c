@@ -19,6 +19,7 @@ static const mr_format *const FORMATS[] = {
     [MR__FRAMING__TSV] = &mr_tsv_format,
     [MR__FRAMING__JSONL] = &mr_jsonl_format,
     [MR__FRAMING__JSON] = &mr_json_format,
+    [MR__FRAMING__QUOTED_LINES] = &mr_quoted_lines_format,
 };
 
 /* Options are checked before the app has chosen the format, and are then judged as for lines. */
@@ -54,6 +55,7 @@ static mr_format_spec as_shaped(const mr_format_spec *format, const mr_input_fil
     own.no_header = !own.header;
     own.skip_rows = mr_count_byte(mr_from_binary(shape->title_row), '\n');
     if (shape->format || own.header) own.comment.len = 0;
+    own.quotes_breaks = shape->quotes_breaks || (kept && kept->quotes_breaks);
     if (!kept) return mr_layout_by_name(&own, file);
     own.by_suffix = own.framing_is_default = false;
     if (!mr_format_of(kept)->is_lines || !mr_format_is_lines(format)) own.framing = kept->framing;
@@ -64,6 +66,9 @@ static mr_format_spec as_shaped(const mr_format_spec *format, const mr_input_fil
     own.quotes_fields = kept->quotes_fields;
     own.escape = kept->escape;
     own.blanks = kept->blanks;
+    own.number_columns = kept->number_columns;
+    own.n_number_columns = kept->n_number_columns;
+    own.keeps_blank_rows = kept->framing == MR__FRAMING__TSV;
     own.decimal_comma |= kept->decimal_comma;
     if (own.n_nulls == 0) {
         own.nulls = kept->nulls;
@@ -94,8 +99,13 @@ mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_inp
     /* A blank shape says only that millrace wrote the file. */
     const bool is_exact =
         text && (text->format || text->title_row.len > 0 || text->line_end.len > 0);
-    if (is_exact && !mr_format_is_per_file(format)) return as_shaped(format, file, text);
-    return mr_layout_by_name(format, file);
+    if (!is_exact || mr_format_is_per_file(format)) return mr_layout_by_name(format, file);
+    mr_format_spec own = as_shaped(format, file, text);
+    if (text->spans_lines && mr_format_of(&own)->ends_at_lf) {
+        own.framing = MR__FRAMING__QUOTED_LINES;
+        own.by_suffix = own.framing_is_default = false;
+    }
+    return own;
 }
 
 mr_status mr_output_format_parse(const char *name, Mr__Framing *out, mr_error *err) {

@@ -5,7 +5,7 @@
 
 /* Each is in the file of its family. */
 extern const mr_format mr_lines_format, mr_raw_format, mr_line_groups_format;
-extern const mr_format mr_tsv_format, mr_jsonl_format;
+extern const mr_format mr_tsv_format, mr_jsonl_format, mr_quoted_lines_format;
 extern const mr_format mr_csv_format;
 extern const mr_format mr_json_format;
 extern const mr_format mr_delimited_format;

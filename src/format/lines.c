@@ -1,7 +1,8 @@
-/* The formats lines, raw, tsv, jsonl and lines:N. */
+/* The formats lines, raw, tsv, jsonl and lines:N, and a result's lines that have quoted keys. */
 #include "base/scan.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "format/csv.h"
 #include "format/implementations.h"
 #include "format/row_writers.h"
 #include "format/text_reader.h"
@@ -84,7 +85,7 @@ const mr_format mr_raw_format = {
 static mr_bytes trim_filled_line(const mr_format_spec *format, mr_bytes whole) {
     const char blanks[] = {' ', '\t', '\r', mr_format_separator(format), '\0'};
     mr_bytes line = trim_line_end(format, whole);
-    return mr_holds_only(line, blanks) ? MR_NO_VALUE : line;
+    return !format->keeps_blank_rows && mr_holds_only(line, blanks) ? MR_NO_VALUE : line;
 }
 
 const mr_format mr_tsv_format = {
@@ -121,6 +122,24 @@ const mr_format mr_jsonl_format = {
     .trim = trim_filled_line,
     .write_row = mr_write_json_row,
     .part_suffix = ".jsonl",
+};
+
+static size_t quoted_line_extent(const mr_format_spec *format, mr_bytes text, bool is_last) {
+    const size_t end = mr_quoted_line_end(text, mr_format_separator(format), is_last);
+    return end == SIZE_MAX ? 0 : mr_extent_past_line_end(text, end, is_last);
+}
+
+const mr_format mr_quoted_lines_format = {
+    .is_text = true,
+    .has_rows = true,
+    .division = mr_divide_by_scan,
+    .ending = mr_newline_ending,
+    .open = mr_text_open,
+    .next = mr_text_next,
+    .number = mr_line_number,
+    .extent = quoted_line_extent,
+    .trim = trim_lf,
+    .write_row = mr_write_plain_row,
 };
 
 static mr_status parse_group_size(char *argument, mr_format_spec *format, mr_error *err) {

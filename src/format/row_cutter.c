@@ -107,7 +107,8 @@ MR_HOT_INLINE mr_status store_cells(mr_row_cutter *cutter, mr_bytes record, mr_e
  * first, and sets *status. */
 static bool add_record(mr_row_cutter *cutter, mr_bytes record, uint64_t offset, mr_status *status,
                        mr_error *err) {
-    if (cutter->skips_blank_lines && mr_holds_only(record, " \t\r")) {
+    if (cutter->skips_blank_lines && !cutter->finder.format->keeps_blank_rows &&
+        mr_holds_only(record, " \t\r")) {
         cutter->left_out++;
         return true;
     }
@@ -311,7 +312,8 @@ static mr_status cut(mr_row_cutter *cutter, size_t most, mr_error *err) {
         cut_usual_objects(cutter, most);
         if (cutter->rows.count > 0 && *cutter->chunk.bytes.data == '{') return MR_OK;
     }
-    if (!kind->can_be_marked || finder->in_json || finder->syntax.blanks || cr_ends_line)
+    if (!kind->can_be_marked || finder->in_json || finder->syntax.blanks ||
+        finder->syntax.quotes_breaks || cr_ends_line)
         return cut_records(cutter, most, err);
     mr_mark_rows(cutter->chunk.bytes, finder->syntax, most, cutter->marks);
     if (cutter->chunk.sizes.table.data) return cut_framed_rows(cutter, most, err);

@@ -3,6 +3,7 @@
 #include "base/decimal.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/scan.h"
 #include "format/csv.h"
 
 #include <stdlib.h>
@@ -60,21 +61,37 @@ mr_status mr_write_csv_row(const mr_row_style *style, const mr_cell *cells, size
     return MR_OK;
 }
 
-/* Writes cells as they are, and fails for one that holds the separator or a line end. */
-static mr_status write_plain_row(const mr_row_style *style, const mr_cell *cells, size_t count,
-                                 mr_buffer *out, mr_error *err) {
+/* Whether the first cell could be taken for one in quotes, which a later cell might seem to close.
+ */
+static bool seems_quoted(const mr_cell *cells, size_t count, char separator) {
+    const mr_bytes text = text_of(cells[0]);
+    if (mr_bytes_start_with(text, mr_str("\"\"\""))) return true;
+    if (!mr_bytes_start_with(text, mr_str("\"")) || mr_count_byte(text, '"') % 2 == 0) return false;
+    for (size_t i = 1; i < count; i++)
+        if (holds(text_of(cells[i]), '"') || mr_holds_break(text_of(cells[i]), separator))
+            return true;
+    return false;
+}
+
+mr_status mr_write_plain_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                             mr_buffer *out, mr_error *err) {
     const char separator = mr_format_separator(style->format);
     for (size_t i = 0; i < count; i++) {
         mr_number_text room;
         const mr_bytes text = table_text_of(style->format, cells[i], &room);
-        if (holds(text, separator) || holds(text, '\n') || holds(text, '\r'))
+        const bool has_break = mr_holds_break(text, separator);
+        if (has_break && !style->format->quotes_breaks)
             return mr_error_set(err, MR_BAD_INPUT,
                                 "the value %s holds %s, which text without quotes, such as TSV, "
                                 "cannot; give --output-format csv or jsonl",
                                 mr_quote(text).text,
                                 holds(text, separator) ? "the separator" : "a line end");
         if (i > 0) append_byte(out, separator);
-        mr_buffer_append(out, text);
+        if (has_break ||
+            (style->format->quotes_breaks && seems_quoted(cells + i, count - i, separator)))
+            mr_csv_append_field(out, text, separator);
+        else
+            mr_buffer_append(out, text);
     }
     return MR_OK;
 }
@@ -183,7 +200,7 @@ mr_status mr_write_row(const mr_row_style *style, const mr_cell *cells, size_t c
     if (kind->write_row) return kind->write_row(style, cells, count, out, err);
     if (mr_format_quotes_fields(style->format))
         return mr_write_csv_row(style, cells, count, out, err);
-    return write_plain_row(style, cells, count, out, err);
+    return mr_write_plain_row(style, cells, count, out, err);
 }
 
 mr_status mr_write_titles(const mr_row_style *style, mr_buffer *out, mr_error *err) {

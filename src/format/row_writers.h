@@ -6,6 +6,10 @@
 /* Quotes a cell only if it would not be read back the same without. */
 mr_status mr_write_csv_row(const mr_row_style *style, const mr_cell *cells, size_t count,
                            mr_buffer *out, mr_error *err);
+/* Writes cells as they are. One that holds the separator or a line end fails, unless the format
+ * has `quotes_breaks`. */
+mr_status mr_write_plain_row(const mr_row_style *style, const mr_cell *cells, size_t count,
+                             mr_buffer *out, mr_error *err);
 /* Writes one object, and fails for text that is not UTF-8. */
 mr_status mr_write_json_row(const mr_row_style *style, const mr_cell *cells, size_t count,
                             mr_buffer *out, mr_error *err);

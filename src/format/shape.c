@@ -28,6 +28,9 @@ static mr_format_spec lasting_format(const mr_format_spec *format, bool has_titl
     kept.decimal_comma = format->decimal_comma;
     kept.nulls = format->nulls;
     kept.n_nulls = format->n_nulls;
+    kept.number_columns = format->number_columns;
+    kept.n_number_columns = format->n_number_columns;
+    kept.quotes_breaks = format->quotes_breaks;
     kept.header = has_titles;
     return kept;
 }
@@ -37,7 +40,8 @@ static bool says_nothing(const mr_format_spec *format) {
     const mr_format *kind = mr_format_of(format);
     return kind->is_per_file ||
            (kind->is_lines && !format->header && format->separator.len == 0 && !format->blanks &&
-            !format->quotes_fields && !format->decimal_comma && format->n_nulls == 0);
+            !format->quotes_fields && !format->decimal_comma && format->n_nulls == 0 &&
+            format->n_number_columns == 0);
 }
 
 static void add_title(mr_shape *shape, mr_bytes title) {
@@ -119,4 +123,12 @@ mr_bytes *mr_shape_titles(const mr_shape *shape) {
     mr_bytes *titles = mr_alloc(shape->n_titles, sizeof *titles);
     for (size_t i = 0; i < shape->n_titles; i++) titles[i] = mr_from_binary(shape->titles[i]);
     return titles;
+}
+
+bool mr_inputs_have_quoted_keys(const mr_inputs *inputs) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        const mr_shape *shape = mr_input_shape(&inputs->files[i]);
+        if (shape && (shape->quotes_breaks || mr_shape_format(shape)->quotes_breaks)) return true;
+    }
+    return false;
 }

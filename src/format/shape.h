@@ -1,6 +1,7 @@
 /* What the records of an input or of a step are: see Shape in input.proto. */
 #pragma once
 
+#include "format/inputs.h"
 #include "format/reader.h"
 
 /* Lines or pairs, of which no more is known. */
@@ -16,6 +17,9 @@ mr_status mr_shape_of_rows(const mr_row_style *style, mr_shape **out, mr_error *
 const mr_format_spec *mr_shape_format(const mr_shape *shape);
 /* A shape's titles, which it lends. The caller frees the array. */
 mr_bytes *mr_shape_titles(const mr_shape *shape);
+
+/* Whether any of the files is a step's part with fields as Format.quotes_breaks has them. */
+bool mr_inputs_have_quoted_keys(const mr_inputs *inputs);
 
 /* The row that heads a shape's parts, or empty. Accepts NULL. */
 static inline mr_bytes mr_shape_title_row(const mr_shape *shape) {

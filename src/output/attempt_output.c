@@ -36,6 +36,7 @@ static void plan_parts(mr_attempt_output *self) {
     if (job->handover == MR_NOT_HANDED_OVER) return;
     mr_shape shape = job->shape ? *job->shape : (mr_shape)MR__SHAPE__INIT;
     shape.line_end = job->line_end;
+    shape.has_totals = job->prints_totals;
     if (job->handover == MR_HANDED_AS_LINES && shape.title_row.len > 0)
         shape.title_row = mr_to_binary(mr_without_cr(mr_without_bom(mr_shape_title_row(&shape))));
     mr_step_part part = MR__STEP_PART__INIT;

@@ -6,7 +6,17 @@
 
 enum { BUFFER_SIZE = 256 * MR_KIB, SHORT_LINE = 4 * MR_KIB };
 
+static void notice_quotes(mr_part_writer *writer, mr_bytes text) {
+    if (text.size == 0 || !memchr(text.data, '"', text.size)) return;
+    writer->has_quotes = true;
+    if (memchr(text.data, '\n', text.size)) writer->spans_lines = true;
+}
+
 static size_t count_line(mr_part_writer *writer, mr_bytes key, mr_bytes value) {
+    if (writer->job->quotes_keys) {
+        notice_quotes(writer, key);
+        notice_quotes(writer, value);
+    }
     size_t size = mr_line_size(&writer->style, key, value);
     writer->lines++;
     writer->text_size += size;
@@ -178,6 +188,10 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
     if (writer->step_part) {
         writer->step_part->text_size = writer->framed.text_size;
         writer->step_part->has_raw_lines = writer->has_raw_lines;
+        mr_step_part *part = writer->step_part;
+        mr_shape *shape = part->shape ? part->shape : part->text_shape;
+        if (shape) shape->quotes_breaks = writer->has_quotes;
+        if (shape) shape->spans_lines = writer->spans_lines;
     }
     if (writer->step_part && writer->job->titles_are_tentative && !writer->has_titles) {
         mr_message_free(writer->step_part->text_shape);
@@ -185,6 +199,8 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
     }
     if (writer->copy.file) MR_TRY(mr_writer_finish(&writer->copy, err));
 
+    result->has_quotes = writer->has_quotes;
+    result->spans_lines = writer->spans_lines;
     result->records_out = writer->lines;
     result->bytes_out = writer->text_size;
     return MR_OK;

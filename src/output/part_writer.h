@@ -35,6 +35,8 @@ typedef struct {
      * their lines hold. This points to the key being reduced. */
     const mr_bytes *reduce_key;
     mr_run_writer run;
+    bool has_quotes;  /* As in TaskResult. */
+    bool spans_lines; /* As in TaskResult. */
 } mr_part_writer;
 
 /* Borrows the files and the job, and takes its buffers from `memory`. */

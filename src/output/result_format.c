@@ -16,51 +16,15 @@ void mr_result_format_use_titles(mr_result_format *format) {
     format->converter.from_width = from ? from->n_titles : 0;
 }
 
-static size_t count_digits(mr_bytes text, size_t from) {
-    size_t count = 0;
-    while (from + count < text.size && isdigit((unsigned char)text.data[from + count])) count++;
-    return count;
-}
-
-/* Whether text is a number as millrace prints one, which JSON then allows too. */
-static bool is_printed_number(mr_bytes text) {
-    size_t at = mr_bytes_start_with(text, mr_str("-")), digits = count_digits(text, at);
-    if (digits == 0 || (digits > 1 && text.data[at] == '0')) return false;
-    at += digits;
-    if (at < text.size && text.data[at] == '.' && (digits = count_digits(text, at + 1)) > 0)
-        at += 1 + digits;
-    if (at + 2 < text.size && text.data[at] == 'e' && strchr("+-", text.data[at + 1]))
-        at += 2 + count_digits(text, at + 2);
-    return at == text.size;
-}
-
-/* A built-in quotes a field of its key just if that holds a tab or a line end. */
-static mr_bytes take_cell(mr_result_format *self, mr_bytes *text) {
-    if (self->job->prints_totals && mr_bytes_start_with(*text, mr_str("\""))) {
-        mr_bytes rest = *text,
-                 cell = mr_take_field(&rest, (mr_row_syntax){.separator = '\t', .quotes = true},
-                                      &self->cells.room);
-        const char *end = rest.data ? rest.data - 1 : text->data + text->size;
-        if (end[-1] == '"' &&
-            (memchr(cell.data, '\t', cell.size) || memchr(cell.data, '\n', cell.size) ||
-             memchr(cell.data, '\r', cell.size))) {
-            *text = rest;
-            return cell;
-        }
-    }
-    const mr_bytes whole = *text;
-    const char *tab = memchr(whole.data, '\t', whole.size);
-    *text = tab ? mr_bytes_between(tab + 1, whole.data + whole.size) : MR_NO_VALUE;
-    return tab ? mr_bytes_between(whole.data, tab) : whole;
-}
-
 static void cut_line(mr_result_format *self, mr_bytes line, size_t key_size) {
+    const mr_row_syntax syntax = {.separator = '\t', .quotes_breaks = self->job->quotes_keys};
     mr_cell_list_start(&self->cells, line.size);
     for (mr_bytes rest = line; rest.data;) {
         const bool is_in_value = rest.data > line.data + key_size;
-        const mr_bytes cell = take_cell(self, &rest);
+        const mr_bytes cell = mr_take_field(&rest, syntax, &self->cells.room);
         const bool is_total = self->job->prints_totals && (is_in_value || !rest.data);
-        mr_cell_kind kind = is_total && is_printed_number(cell) ? MR_CELL_NUMBER : MR_CELL_TEXT;
+        mr_cell_kind kind =
+            is_total && mr_is_printed_number(cell, '.') ? MR_CELL_NUMBER : MR_CELL_TEXT;
         if (is_total && cell.size == 0) kind = MR_CELL_NULL;
         mr_cell_list_add(&self->cells, MR_NO_VALUE, (mr_cell){cell, kind});
     }

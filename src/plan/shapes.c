@@ -1,6 +1,7 @@
 #include "plan/shapes.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "format/converter.h"
 #include "plan/round_inputs.h"
 #include "plan/step_graph.h"
@@ -152,9 +153,18 @@ static mr_status check_titles_differ(const mr_row_style *style, mr_error *err) {
     return MR_OK;
 }
 
+static bool passes_totals(const planning *self) {
+    const mr_inputs *inputs = self->inputs;
+    for (size_t i = 0; i < inputs->count; i++) {
+        const mr_shape *shape = mr_input_shape(&inputs->files[i]);
+        if (inputs->files[i].input == 0 && !(shape && shape->has_totals)) return false;
+    }
+    return inputs->count > 0 && last_app(self->step)->passes_rows;
+}
+
 static mr_status choose_result_shape(const planning *self, mr_error *err) {
     mr_job *found = self->found;
-    const mr_shape *shape = found->shape;
+    const mr_shape *shape = passes_totals(self) ? NULL : found->shape;
     if (shape && shape->format)
         found->converted_shape = mr_message_copy(shape);
     else if (mr_shape_is_known(shape))
@@ -163,6 +173,10 @@ static mr_status choose_result_shape(const planning *self, mr_error *err) {
     const mr_shape *from = found->converted_shape ? found->converted_shape : &mr_plain_shape;
     mr_format_spec format = MR__FORMAT__INIT;
     format.framing = self->output_format;
+    if (!mr_format_holds_json(&format)) {
+        format.number_columns = mr_shape_format(from)->number_columns;
+        format.n_number_columns = mr_shape_format(from)->n_number_columns;
+    }
     mr_bytes *titles = mr_shape_titles(from);
     const mr_row_style style = {&format, titles, from->n_titles};
     mr_status status = mr_format_holds_json(&format) ? check_titles_differ(&style, err) : MR_OK;
@@ -183,6 +197,15 @@ static void forget_json_names(mr_shape *shape) {
     while (shape->n_titles > 0) free(shape->titles[--shape->n_titles].data);
 }
 
+static void describe_totals(const planning *self, mr_job *job) {
+    const mr_app_info *app = self->code->app;
+    const bool makes_totals = app->prints_totals && !last_app(self->step)->passes_rows;
+    job->prints_totals = makes_totals || passes_totals(self);
+    job->passes_lines = app->passes_rows && !job->prints_totals;
+    job->quotes_keys =
+        job->reads_quoted_keys || (makes_totals && app->is_builtin && app->flags & MR_READS_TABLES);
+}
+
 static void lend(const planning *self, mr_job *job) {
     const mr_app_info *app = self->code->app;
     const mr_job *found = self->found;
@@ -198,10 +221,59 @@ static void lend(const planning *self, mr_job *job) {
     job->titles_are_tentative =
         found->n_mapper_titles > 0 && job->mapper_rule == MR__MAPPER_RULE__TITLES_IF_ALL_PRINT_THEM;
     job->alignment = choose_alignment(self);
-    job->passes_lines = app->passes_rows;
-    job->prints_totals = app->prints_totals;
+    describe_totals(self, job);
     job->prints_records = app->is_builtin || app->passes_rows || mr_shape_is_known(found->shape);
     if (app->map_prints_text || app->reduce_prints_text) job->prints_records = false;
+}
+
+/* `text` is one field, or several with commas between. */
+static mr_status find_titles(mr_field_finder *finder, const char *text, mr_error *err) {
+    if (mr_resolve_fields(finder, &text, 1, mr_str(""), err) == MR_OK) return MR_OK;
+    if (strpbrk(text, "\"=")) return MR_OK; /* Only the app can take it apart. */
+    mr_status status = MR_OK;
+    for (const char *at = text; status == MR_OK && *at; at += *at == ',') {
+        const char *end = at + strcspn(at, ",");
+        const mr_bytes trimmed = mr_trimmed(mr_bytes_between(at, end));
+        char *name = mr_strndup(trimmed.data, trimmed.size);
+        status = mr_resolve_fields(finder, (const char *const *)&name, 1, mr_str(""), err);
+        free(name);
+        at = end;
+    }
+    return status;
+}
+
+static mr_status check_reader_titles(const mr_step *reader, uint32_t writer,
+                                     mr_field_finder *finder, mr_error *err) {
+    const mr_description *code = reader->stages[0];
+    for (uint32_t i = 0; code->app->is_builtin && i < reader->inputs.count; i++) {
+        const mr_step_input *read = &reader->inputs.items[i];
+        if (read->argument || read->step != writer) continue;
+        const uint32_t input = mr_input_of_argument(reader->settings, code->app, i);
+        for (size_t at = 0; at < code->format.n_named_titles; at++) {
+            const mr_named_title *title = code->format.named_titles[at];
+            if (title->input == input && !title->may_be_elsewhere)
+                MR_TRY(find_titles(finder, title->name, err));
+        }
+    }
+    return MR_OK;
+}
+
+/* Refuses a title that a later step names and this one will not give, before this one runs. */
+static mr_status check_later_titles(const mr_steps *steps, const planning *self, mr_error *err) {
+    const mr_app_info *app = self->code->app;
+    const mr_shape *shape = self->found->shape;
+    if (!app->is_builtin || app->has_next || mr_shape_title_row(shape).size == 0 ||
+        !shape->format || mr_round_handover(steps, self->id) != MR_HANDED_AS_RECORDS)
+        return MR_OK;
+    mr_field_finder finder = {
+        .format = shape->format, .path = "its output", .header = mr_shape_title_row(shape)};
+    mr_status status = MR_OK;
+    for (uint32_t later = self->id.step + 1; status == MR_OK && later < steps->count; later++) {
+        status = check_reader_titles(&steps->items[later], self->id.step, &finder, err);
+        if (status != MR_OK) mr_wrap(err, "for step %u", later + 1);
+    }
+    mr_field_finder_free(&finder);
+    return status;
 }
 
 mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs *inputs,
@@ -213,6 +285,7 @@ mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs 
                      .inputs = inputs};
     if (mr_round_may_be_last(steps, id)) self.output_format = output_format;
     *kept = NULL;
+    job->reads_quoted_keys = mr_inputs_have_quoted_keys(inputs);
     if (needs_preview(&self))
         MR_TRY(mr_preview(steps->site, self.code, inputs, kept, err));
     else
@@ -221,6 +294,7 @@ mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs 
     const bool makes_table = output_format == MR__FRAMING__CSV || output_format == MR__FRAMING__TSV;
     if (!makes_table && self.code->app->inputs == 0) forget_json_names(self.found->input_shapes[0]);
     choose_shape(&self);
+    MR_TRY(check_later_titles(steps, &self, err));
     if (self.output_format != MR__FRAMING__AS_APP) MR_TRY(choose_result_shape(&self, err));
     lend(&self, job);
     return MR_OK;

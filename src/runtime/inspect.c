@@ -137,6 +137,7 @@ mr_status mr_preview_inputs(const mr_job *job, const mr_inputs *inputs, mr_buffe
     }
     informed.input_shapes = answer.input_shapes;
     informed.n_input_shapes = answer.n_input_shapes;
+    informed.reads_quoted_keys = mr_inputs_have_quoted_keys(inputs);
     informed.headers = answer.headers;
     informed.n_headers = answer.n_headers;
     mr_status status = MR_OK;

@@ -32,6 +32,14 @@ mr_status mr_check_mapper_titles(const mr_ledger *ledger, mr_error *err) {
     return MR_OK;
 }
 
+static void note_quotes(const mr_ledger *ledger, mr_shape *shape) {
+    for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan); task++) {
+        const mr_task_result *result = ledger->results[task];
+        if (result && result->has_quotes) shape->quotes_breaks = true;
+        if (result && result->spans_lines) shape->spans_lines = true;
+    }
+}
+
 mr_shape *mr_result_shape(const mr_ledger *ledger) {
     const mr_job *job = &ledger->plan->job;
     const mr_shape *planned = job->result_shape ? job->result_shape : job->shape;
@@ -40,6 +48,8 @@ mr_shape *mr_result_shape(const mr_ledger *ledger) {
     mr_shape shape = planned ? *planned : (mr_shape)MR__SHAPE__INIT;
     mr_format_spec format = *mr_shape_format(planned);
     shape.line_end = job->result_shape ? mr_to_binary(mr_str("\n")) : job->line_end;
+    shape.has_totals = job->prints_totals && !job->result_shape;
+    if (!job->result_shape) note_quotes(ledger, &shape);
     if (lost_titles) {
         shape.title_row.len = shape.n_titles = 0;
         format.header = false;

@@ -210,6 +210,7 @@ static const struct mr_calls CALLS = {
     .row_position = mr_call_row_position,
     .input_table = mr_call_input_table,
     .set_titles = mr_call_set_titles,
+    .declare_numbers = mr_call_declare_numbers,
     .emit_cells = mr_call_emit_cells,
     .read_number = mr_call_read_number,
     .format_number = mr_call_format_number,

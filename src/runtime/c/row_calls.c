@@ -1,6 +1,7 @@
 #include "runtime/c/row_calls.h"
 
 #include "base/memory.h"
+#include "format/fields.h"
 #include "format/row_writers.h"
 #include "format/shape.h"
 #include "runtime/c/context.h"
@@ -11,6 +12,8 @@ void mr_app_rows_free(mr_app_rows *rows) {
     for (size_t i = 0; i < rows->input_count; i++) free(rows->input_titles[i]);
     free(rows->input_titles);
     free(rows->titles);
+    free(rows->number_columns);
+    mr_buffer_free(&rows->cells);
     mr_buffer_free(&rows->text);
     mr_buffer_free(&rows->row);
 }
@@ -24,6 +27,8 @@ static mr_format_spec format_for_rows(const mr_job *job) {
     mr_format_spec format = is_table ? *first : (mr_format_spec)MR__FORMAT__INIT;
     if (format.framing == MR__FRAMING__AS_APP) format.framing = MR__FRAMING__LINES;
     if (kind->holds_json) format.framing = MR__FRAMING__JSONL;
+    format.quotes_breaks |= job->reads_quoted_keys && !mr_format_quotes_fields(&format) &&
+                            !mr_format_holds_json(&format);
     return format;
 }
 
@@ -32,14 +37,16 @@ mr_status mr_app_rows_declare(mr_task *task) {
     mr_account *account = context->account;
     const mr_app_rows *rows = &context->rows;
     if (!rows->is_declared || account->job->n_input_shapes == 0) return MR_OK;
-    const mr_format_spec format = format_for_rows(account->job);
+    mr_format_spec format = format_for_rows(account->job);
+    format.number_columns = rows->number_columns;
+    format.n_number_columns = mr_format_holds_json(&format) ? 0 : rows->number_column_count;
     const mr_row_style style = {&format, rows->titles, rows->title_count};
     return mr_shape_of_rows(&style, &account->declared_shape, context->err);
 }
 
-static char plain_separator(const mr_format_spec *format) {
-    if (!mr_format_of(format)->ends_at_lf || mr_format_quotes_fields(format) ||
-        mr_format_holds_json(format) || format->blanks)
+static char plain_separator(const mr_job *job, const mr_format_spec *format) {
+    if (job->reads_quoted_keys || !mr_format_of(format)->ends_at_lf ||
+        mr_format_quotes_fields(format) || mr_format_holds_json(format) || format->blanks)
         return 0;
     return mr_format_separator(format);
 }
@@ -55,7 +62,9 @@ mr_table mr_call_input_table(mr_task *task, uint32_t input) {
     const mr_shape *shape = job->input_shapes[input];
     return (mr_table){.is_json = shape->format && mr_format_holds_json(shape->format),
                       .has_quotes = shape->format && mr_format_quotes_fields(shape->format),
-                      .plain_separator = plain_separator(mr_shape_format(shape)),
+                      .plain_separator = plain_separator(job, mr_shape_format(shape)),
+                      .number_columns = mr_shape_format(shape)->number_columns,
+                      .number_column_count = mr_shape_format(shape)->n_number_columns,
                       .titles = shape->n_titles > 0 ? rows->input_titles[input] : NULL,
                       .width = shape->n_titles > 0 ? shape->n_titles : shape->width};
 }
@@ -86,6 +95,22 @@ int mr_call_set_titles(mr_task *task, const mr_bytes *titles, size_t count) {
     return (int)context->err->code;
 }
 
+int mr_call_declare_numbers(mr_task *task, size_t place) {
+    mr_context *context = mr_context_of(task);
+    MR_PUSH(context->rows.number_columns, context->rows.number_column_count, (uint32_t)place);
+    return (int)context->err->code;
+}
+
+/* Lends a copy of the cells, in which those of the job's computed columns are numbers. */
+static const mr_cell *with_numbers(mr_app_rows *rows, const mr_job *job, const mr_cell *cells,
+                                   size_t count) {
+    rows->cells.size = 0;
+    mr_buffer_append(&rows->cells, (mr_bytes){(const char *)cells, count * sizeof *cells});
+    mr_cell *copy = (mr_cell *)rows->cells.data;
+    mr_mark_numbers(mr_shape_format(job->shape), copy, count);
+    return copy;
+}
+
 int mr_call_emit_cells(mr_task *task, const mr_cell *cells, size_t count) {
     mr_context *context = mr_context_of(task);
     const mr_job *job = context->account->job;
@@ -99,6 +124,7 @@ int mr_call_emit_cells(mr_task *task, const mr_cell *cells, size_t count) {
     mr_sink *converted = rows->is_renamed ? NULL : context->to.converted;
     const mr_row_style style = {mr_shape_format(converted ? job->result_shape : job->shape),
                                 rows->titles, rows->title_count};
+    if (converted) cells = with_numbers(rows, job, cells, count);
     rows->row.size = 0;
     MR_TRY(mr_write_row(&style, cells, count, &rows->row, context->err));
     const mr_bytes row = mr_buffer_bytes(&rows->row);

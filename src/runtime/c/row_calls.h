@@ -9,7 +9,10 @@ typedef struct {
     bool is_renamed;  /* The titles are not those of the job's shape. */
     mr_bytes *titles; /* They point into `text`. */
     size_t title_count;
+    uint32_t *number_columns; /* What mr_declare_numbers was given. */
+    size_t number_column_count;
     mr_buffer text, row;
+    mr_buffer cells;         /* A copy of a row's, in which to mark numbers. */
     mr_bytes **input_titles; /* What mr_input_table has lent, by input. */
     size_t input_count;
 } mr_app_rows;
@@ -23,5 +26,7 @@ void mr_app_rows_free(mr_app_rows *rows);
 mr_table mr_call_input_table(mr_task *task, uint32_t input);
 /* mr_set_titles. */
 int mr_call_set_titles(mr_task *task, const mr_bytes *titles, size_t count);
+/* mr_declare_numbers. */
+int mr_call_declare_numbers(mr_task *task, size_t place);
 /* mr_emit_cells. */
 int mr_call_emit_cells(mr_task *task, const mr_cell *cells, size_t count);

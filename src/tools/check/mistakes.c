@@ -218,9 +218,10 @@ static void look_for_hot_key(mr_trial *trial) {
     if (hot->records < MIN_HOT_RECORDS || hot->records <= all / 2) return;
     mr_check_warn(trial->report,
                   "a hot key holds most of the data: %s has %" PRIu64 " of %" PRIu64
-                  " records (%.0f%%)\n" MR_HOT_KEY_ADVICE,
+                  " records (%.0f%%)\n%s",
                   mr_quote(mr_from_binary(hot->key)).text, hot->records, all,
-                  100 * (double)hot->records / (double)all);
+                  100 * (double)hot->records / (double)all,
+                  mr_hot_key_advice(trial->plan.app->flags & MR_AGGREGATES));
 }
 
 void mr_trial_examine_shuffle(mr_trial *trial) {
