@@ -17,6 +17,7 @@ typedef struct {
     mr_bytes (*random_record)(void);
     bool numbers_records; /* A place has the record's number rather than its line's. */
     const char *stub;     /* Text that cannot be the end of a file. */
+    bool spans_lines;     /* It is a result's part, whose shape says so. */
 } format_row;
 
 static mr_bytes random_of(mr_bytes alphabet, size_t size) {
@@ -36,6 +37,11 @@ static mr_bytes random_raw_line(void) {
 static mr_bytes random_row(void) {
     mr_bytes cell = random_of(mr_str("a,\n "), random_below(8));
     return mr_str(temp_text("%zu,\"%.*s\"", random_below(100), (int)cell.size, cell.data));
+}
+
+static mr_bytes random_total(void) {
+    mr_bytes key = random_of(mr_str("a\t\n"), random_below(8));
+    return mr_str(temp_text("\"%.*s\n\"\t%zu", (int)key.size, key.data, random_below(100)));
 }
 
 static mr_bytes random_filled_line(void) {
@@ -68,6 +74,7 @@ static mr_bytes random_anything(void) {
 static const format_row FORMATS[] = {
     {"lines", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_line},
     {"raw", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_raw_line},
+    {"lines", MR_DIVIDE_BY_SCAN, LITERAL("\n"), random_total, .spans_lines = true},
     {"csv", MR_DIVIDE_BY_SCAN, LITERAL("\n"), random_row, .stub = "a,\"b\n"},
     {"tsv", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_filled_line},
     {"jsonl", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_filled_line},
@@ -119,6 +126,12 @@ static sample make_sample(const format_row *row, size_t count) {
     }
     assert_ok(mr_framing_parse(temp_text("%s", row->option), &self.format, &test_error));
     self.file = input_with(self.text);
+    if (row->spans_lines) {
+        static mr_shape totals = MR__SHAPE__INIT;
+        totals.line_end = mr_to_binary(row->ending);
+        totals.quotes_breaks = totals.spans_lines = true;
+        self.file.text_shape = &totals;
+    }
     if (mr_format_of(&self.format)->ignores_content)
         self.records->items[0].key = mr_str(self.file.name);
     return self;
