@@ -57,6 +57,15 @@ static const char *quoted_break_end(const char *at, const char *end, char separa
     return is_whole && needed_quotes ? at : NULL;
 }
 
+/* Whether the line that starts at `at` ends in a field of a number, as a whole total's does. */
+static bool ends_with_total(const char *at, const char *end, char separator) {
+    const char *line_end = memchr(at, '\n', (size_t)(end - at)), *start = line_end;
+    if (!line_end) return false;
+    while (start > at && start[-1] && strchr("0123456789.+-eE", start[-1])) start--;
+    return start > at && start < line_end && start[-1] == separator;
+}
+
+/* A key such as "Hello is printed bare, and a later line's quote must not seem to close it. */
 size_t mr_quoted_line_end(mr_bytes text, char separator, bool is_last) {
     const char *at = text.data, *end = at + text.size;
     for (;; at++) {
@@ -65,7 +74,7 @@ size_t mr_quoted_line_end(mr_bytes text, char separator, bool is_last) {
             if ((seen = find_quote(seen + 1, end, 0))) seen++;
         if (!is_last && (!seen || seen == end)) return SIZE_MAX;
         const char *closed = quoted_break_end(at, end, separator);
-        if (closed) at = closed;
+        if (closed && !ends_with_total(at, closed, separator)) at = closed;
         while (at < end && *at != separator && *at != '\n') at++;
         if (at == end || *at == '\n') return (size_t)(at - text.data);
     }

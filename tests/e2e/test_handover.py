@@ -44,6 +44,13 @@ def test_a_quoted_key_reaches_the_next_step_as_it_was(after, app):
     assert chosen == [{"k": key} for key in sorted(KEYS)]
 
 
+def test_quotes_in_two_keys_do_not_join_them(after):
+    keys = ['"Hello', 'Hi"', "x\ny"]
+    write_table([("k",), *((key,) for key in keys)])
+    got = after(["uniq", "in.csv", "-p", "key=k"], "sort", "-p", "key=1")
+    assert got == [{"key": key, "value": 1} for key in keys]
+
+
 def test_quotes_in_two_fields_of_a_key_do_not_join_them(after):
     write_table([("a", "b"), ('"Hello', 'world"')])
     got = after(["uniq", "in.csv", "-p", "key=a,b"], "select", "-p", "fields=a=1,b=2")
