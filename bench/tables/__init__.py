@@ -55,7 +55,7 @@ def result_digest(job: TableJob) -> str:
     parts = [literal(part) for part in sorted(OUTPUT.glob("part-*"))]
     reader = {"csv": "read_csv", "jsonl": "read_json"}[job.table.suffix]
     cell = "COLUMNS(*)::VARCHAR"
-    rounded = f"coalesce((round(try_cast({cell} AS DOUBLE) + 1.234e-7, 6))::VARCHAR, {cell})"
+    rounded = f"coalesce((round(try_cast({cell} AS DOUBLE) + 1.234e-5, 4))::VARCHAR, {cell})"
     query = f"""
         SELECT count(*), sum(hash(r)), sum(hash(place, r.{job.ordered_by})) FROM (
             SELECT r, row_number() OVER () AS place

@@ -54,8 +54,11 @@ REFUSALS = {
     ),
     "A field's number in `--sort-by`": Beyond([*CAT, "--sort-by", 1000001], "1 to 1000000"),
     "Columns for `--fold`": Beyond([*CAT, "--fold", listed(["sum"] * 65)], "at most 64 columns"),
-    "A number for `sum` or a fold": Beyond(
-        ["sum", "n"], "limit of 72 digits", 1, {"n": f"k\t{'9' * 73}\n"}
+    "A number for `sum`, `group` or a fold": Beyond(
+        ["sum", "n"], "1100 digits", 1, {"n": f"k\t{'9' * 1101}\n"}
+    ),
+    "Statistics in one `group` or C job": Beyond(
+        ["group", "in", "-p", "show=" + listed(f"s{n}=count" for n in range(257))], "256"
     ),
     "Fields in a key of `sort`, `join` or `dedup`": Beyond(
         ["sort", "in", "-p", f"key={listed(range(1, 66))}"], "more than 64 fields"

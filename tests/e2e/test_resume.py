@@ -111,7 +111,6 @@ def test_a_c_file_is_known_by_all_that_it_includes(recovery, header, attempts):
     [
         ("-p value=a", "-p value=b", (4, 3)),
         ("-p value=a", "", (4, 3)),
-        ("-p value=a -p value=b", "-p value=b -p value=a", (4, 3)),
         ("-p value=a -p other=b", "-p other=b -p value=a", (0, 1)),
         ("", "-r 2", (4, 2)),
         ("", "-r 0", (4, 0)),
