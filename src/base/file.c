@@ -24,6 +24,10 @@ mr_status mr_file_open(mr_file *file, const char *path, int flags, mr_error *err
     return adopt(file, MR_TIMED(MR_ON_DISK, open(path, flags | O_CLOEXEC, 0666)), path, err);
 }
 
+mr_status mr_file_create_private(mr_file *file, const char *path, mr_error *err) {
+    return adopt(file, MR_TIMED(MR_ON_DISK, open(path, MR_CREATE | O_CLOEXEC, 0600)), path, err);
+}
+
 mr_status mr_file_open_temporary(mr_file *file, const char *folder, mr_error *err) {
     char *path = mr_sprintf("%s/spill-XXXXXX", folder);
     mr_status status = adopt(file, mkostemp(path, O_CLOEXEC), path, err);

@@ -17,6 +17,8 @@ typedef struct {
 
 /* On failure, errno says why. */
 mr_status mr_file_open(mr_file *file, const char *path, int flags, mr_error *err);
+/* Creates or empties a file, for writing, that only this user may read. */
+mr_status mr_file_create_private(mr_file *file, const char *path, mr_error *err);
 /* A file in `folder` with no name, so that nothing is left of it however the process ends. */
 mr_status mr_file_open_temporary(mr_file *file, const char *folder, mr_error *err);
 mr_status mr_file_open_in_memory(mr_file *file, mr_error *err);

@@ -35,6 +35,7 @@ typedef struct {
     struct inflate_state *gzip;
     struct isal_gzip_header gzip_header;
     bool gzip_header_done;
+    uint8_t *gzip_extra; /* Room for the extra field of a header. */
     z_stream deflate;
     LZ4F_dctx *lz4;
     ZSTD_DCtx *zstd;
@@ -58,12 +59,16 @@ static void advance(decompressor *self, size_t input_left, size_t room_left) {
 
 /* The header is read apart, since isal_inflate forgets its place in one that spans two buffers. */
 static const char *step_gzip(decompressor *self, bool fresh) {
-    if (!self->gzip) self->gzip = MR_NEW(struct inflate_state);
+    if (!self->gzip) {
+        self->gzip = MR_NEW(struct inflate_state);
+        self->gzip_extra = mr_resize(NULL, UINT16_MAX, 1);
+    }
     struct inflate_state *state = self->gzip;
     if (fresh) {
         isal_inflate_init(state);
         state->crc_flag = ISAL_GZIP_NO_HDR_VER;
-        self->gzip_header = (struct isal_gzip_header){0};
+        self->gzip_header =
+            (struct isal_gzip_header){.extra = self->gzip_extra, .extra_buf_len = UINT16_MAX};
         self->gzip_header_done = false;
     }
     state->next_in = (uint8_t *)self->input.data;
@@ -189,6 +194,22 @@ static mr_status refuse(const decompressor *self, const char *why, mr_error *err
     return err->code;
 }
 
+/* The extra field is a list of subfields, each with two letters and a size. BGZF's is BC. */
+static bool is_bgzf(const struct isal_gzip_header *header) {
+    for (size_t at = 0; at + 4 <= header->extra_len;) {
+        const uint8_t *field = header->extra + at;
+        if (memcmp(field, "BC\2\0", 4) == 0) return true;
+        at += 4 + field[2] + ((size_t)field[3] << 8);
+    }
+    return false;
+}
+
+/* A BGZF file that is cut between two members is still good gzip, so it ends in an empty one. */
+static mr_status check_end(const decompressor *self, mr_error *err) {
+    if (self->member_size == 0 || !is_bgzf(&self->gzip_header)) return MR_OK;
+    return refuse(self, "it is truncated: it is BGZF, and lacks that format's end marker", err);
+}
+
 static mr_status check_memory(decompressor *self, mr_error *err) {
     uint64_t window =
         self->member_size > self->memory_limit ? mr_decompressor_window(&self->stream) : 0;
@@ -220,7 +241,7 @@ static mr_status read_decompressed(mr_stream *stream, char *into, size_t size, s
         if (fresh && self->members > 0) {
             while (self->input.size > 0 && *self->input.data == '\0')
                 self->input = mr_bytes_after(self->input, 1);
-            if (self->source_ended) return MR_OK;
+            if (self->source_ended) return check_end(self, err);
             if (self->input.size == 0) continue;
         }
         self->members += fresh;
@@ -237,6 +258,7 @@ static mr_status read_decompressed(mr_stream *stream, char *into, size_t size, s
 static void close_decompressor(mr_stream *stream) {
     decompressor *self = (decompressor *)stream;
     free(self->gzip);
+    free(self->gzip_extra);
     ZSTD_freeDCtx(self->zstd);
     inflateEnd(&self->deflate);
     LZ4F_freeDecompressionContext(self->lz4);

@@ -102,10 +102,34 @@ void mr_job_folder_set_scratch(mr_job_folder *folder, const char *scratch) {
                                : mr_path_join(folder->state, MR_SHUFFLE_FOLDER);
 }
 
+/* A folder in --scratch has a name that can be guessed, and its parent may be /tmp. Some file
+ * systems show our own files under another user, so that of the lock counts as us. */
+static mr_status close_to_others(const mr_job_folder *folder, mr_file *made, mr_error *err) {
+    struct stat info, lock;
+    MR_TRY(mr_file_stat(made, &info, err));
+    if (info.st_uid != geteuid() &&
+        (fstat(folder->lock.fd, &lock) != 0 || info.st_uid != lock.st_uid))
+        return mr_error_set(err, MR_FAILED, "%s belongs to another user", made->path);
+    /* The setgid bit stays, since parts take their group from it. */
+    if (info.st_mode & (S_IRWXG | S_IRWXO)) fchmod(made->fd, info.st_mode & (S_ISGID | S_IRWXU));
+    return MR_OK;
+}
+
+static mr_status make_private(const mr_job_folder *folder, const char *path, mr_error *err) {
+    if (mkdir(path, S_IRWXU) != 0) MR_TRY(mr_make_folder(path, err));
+    const int no_link = mr_path_is_under(path, folder->state) ? 0 : O_NOFOLLOW;
+    mr_file made;
+    MR_TRY(mr_file_open(&made, path, O_RDONLY | O_DIRECTORY | no_link, err));
+    const mr_status status = close_to_others(folder, &made, err);
+    mr_file_close(&made);
+    return status;
+}
+
 mr_status mr_job_folder_make_work_folders(const mr_job_folder *folder, mr_error *err) {
     assert(folder->shuffle);
-    MR_TRY(mr_make_folder(folder->staging, err));
-    return mr_make_folder(folder->shuffle, err);
+    if (folder->is_remote) MR_TRY(make_private(folder, folder->state, err));
+    MR_TRY(make_private(folder, folder->staging, err));
+    return make_private(folder, folder->shuffle, err);
 }
 
 void mr_list_work_folders(const char *state_folder, mr_strings *paths) {
@@ -126,23 +150,6 @@ void mr_job_folder_abandon(const mr_job_folder *folder) {
         mr_remove_tree(folder->state);
     }
     if (folder->made_output) rmdir(folder->output);
-}
-
-/* The underscore keeps it out of the input of a job that reads this one's result. */
-char *mr_report_path(const char *output, bool as_trace) {
-    char *folder = is_remote(output) ? mr_state_folder(output) : mr_strdup(output);
-    char *path = mr_path_join(folder, as_trace ? "_trace.json" : "_report.html");
-    free(folder);
-    return path;
-}
-
-void mr_job_folder_forget_runs(const mr_job_folder *folder) {
-    mr_remove_tree(folder->logs);
-    char *reports[] = {mr_report_path(folder->output, false), mr_report_path(folder->output, true)};
-    for (size_t i = 0; i < MR_COUNT(reports); i++) {
-        unlink(reports[i]);
-        free(reports[i]);
-    }
 }
 
 bool mr_job_folder_is_spent(const mr_job_folder *folder) {

@@ -33,8 +33,6 @@ typedef struct {
 
 /* DIR/.millrace, or what takes its place. The caller frees it. */
 char *mr_state_folder(const char *output);
-/* Where `millrace report` writes unless it is told otherwise. The caller frees it. */
-char *mr_report_path(const char *output, bool as_trace);
 
 /* Makes and locks DIR, or a temporary folder if `output` is NULL. `state_name` is usually
  * MR_STATE_FOLDER. A temporary folder that is `shared` with other machines is made in the working
@@ -49,8 +47,6 @@ mr_status mr_job_folder_make_work_folders(const mr_job_folder *folder, mr_error 
 void mr_list_work_folders(const char *state_folder, mr_strings *paths);
 /* Removes the work folders. Safe in a signal handler. */
 void mr_job_folder_clean(const mr_job_folder *folder);
-/* Removes the logs and reports of earlier runs. */
-void mr_job_folder_forget_runs(const mr_job_folder *folder);
 /* Removes the folders that open made, and what they hold unless it was published. Safe in a signal
  * handler. */
 void mr_job_folder_abandon(const mr_job_folder *folder);

@@ -17,16 +17,6 @@ void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replaceme
     mr_message_free(replacement);
 }
 
-mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, uint32_t step, mr_error *err) {
-    mr_status status = MR_OK;
-    for (size_t i = 0; i < inputs->stream_count && status == MR_OK; i++) {
-        char *path = mr_sprintf("%s/" MR_SPOOL_PREFIX "%u-%zu", folder, step + 1, i);
-        status = mr_input_spool(&inputs->files[inputs->streams[i]], path, err);
-        free(path);
-    }
-    return status;
-}
-
 mr_inputs mr_inputs_numbered(const mr_inputs *inputs, uint32_t input) {
     size_t first = 0;
     while (first < inputs->count && inputs->files[first].input < input) first++;
@@ -113,5 +103,6 @@ void mr_inputs_free(mr_inputs *inputs) {
     else
         free(inputs->files);
     free(inputs->streams);
+    mr_strings_free(inputs->left_out.first.items, inputs->left_out.first.count);
     *inputs = (mr_inputs){0};
 }

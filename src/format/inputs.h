@@ -2,8 +2,15 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "job/job.h"
 #include "store/store.h"
+
+/* The hidden names that a listing passed over. */
+typedef struct {
+    size_t count;
+    mr_strings first; /* A few of their paths. */
+} mr_left_out;
 
 typedef struct {
     mr_input_file *files;
@@ -11,14 +18,11 @@ typedef struct {
     size_t *streams; /* The files that have no snapshot yet, because they must be spooled. */
     size_t stream_count;
     bool is_on_disk;
+    mr_left_out left_out;
 } mr_inputs;
 
 /* Takes over the strings and cuts of `replacement`, which came from mr_message_unpack. */
 void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replacement);
-/* What the name of a stream's copy starts with. */
-#define MR_SPOOL_PREFIX "input-"
-/* Copies the streams that a step reads into `folder`, after which every file has a snapshot. */
-mr_status mr_inputs_spool(mr_inputs *inputs, const char *folder, uint32_t step, mr_error *err);
 
 /* The size of a file's content as its ranges count it, as far as that has been estimated. */
 static inline uint64_t mr_input_weight(const mr_input_file *input) {

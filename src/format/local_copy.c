@@ -48,7 +48,7 @@ mr_status mr_local_copy_make(const mr_input_file *input, const char *folder, mr_
     out->copy = mr_path_join(own_folder, last_name(input->name));
     mr_file file = {0};
     mr_status status = mr_make_folder(own_folder, err);
-    if (status == MR_OK) status = mr_file_open(&file, out->copy, MR_CREATE, err);
+    if (status == MR_OK) status = mr_file_create_private(&file, out->copy, err);
     if (status == MR_OK) status = download(input, &file, err);
     if (status == MR_OK) status = mr_input_take_snapshot_of_copy(out, err);
     mr_file_close(&file);

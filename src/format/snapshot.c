@@ -5,7 +5,6 @@
 #include "format/sniff.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 void mr_input_set_snapshot(mr_input_file *input, const mr_snapshot *snapshot, const mr_head *head) {
     input->size = snapshot->size;
@@ -67,20 +66,4 @@ void mr_input_set_decoded(mr_input_file *input, char *copy, uint64_t size) {
     input->copy = copy;
     input->decoded = true;
     input->size = input->decoded_size = size;
-}
-
-mr_status mr_input_spool(mr_input_file *input, const char *path, mr_error *err) {
-    mr_file stream, copy = {0};
-    MR_TRY(strcmp(input->name, "-") == 0
-               ? mr_file_duplicate(&stream, STDIN_FILENO, "standard input", err)
-               : mr_file_open(&stream, input->name, O_RDONLY, err));
-    input->copy = mr_strdup(path);
-    mr_status status = mr_file_open(&copy, path, MR_CREATE, err);
-    if (status == MR_OK) status = mr_file_copy(&stream, &copy, err);
-    if (status == MR_OK) status = mr_file_finish(&copy, false, err);
-    if (status == MR_OK) status = mr_input_take_snapshot_of_copy(input, err);
-    if (status == MR_OK) status = mr_digest_file(path, &input->digest, err);
-    mr_file_close(&copy);
-    mr_file_close(&stream);
-    return status;
 }

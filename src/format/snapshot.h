@@ -16,9 +16,6 @@ mr_snapshot mr_input_get_snapshot(const mr_input_file *input);
  * cannot be trusted, as under /proc. */
 mr_status mr_input_take_snapshot(mr_input_file *input, bool *is_regular, mr_error *err);
 
-/* Copies a stream, such as a pipe or "-", to `path` and takes a snapshot of the copy. */
-mr_status mr_input_spool(mr_input_file *input, const char *path, mr_error *err);
-
 /* Lets a copy of an input's decoded content, of this size, stand for it. The input must own any
  * copy that it has, and takes over this one's path. The caller goes on to take its snapshot. */
 void mr_input_set_decoded(mr_input_file *input, char *copy, uint64_t size);

@@ -29,7 +29,7 @@ static mr_status write_content(const mr_input_file *input, const mr_unpack_rules
 mr_status mr_input_decode(mr_input_file *input, const mr_unpack_rules *rules, const char *path,
                           mr_error *err) {
     mr_file copy;
-    MR_TRY(mr_file_open(&copy, path, MR_CREATE, err));
+    MR_TRY(mr_file_create_private(&copy, path, err));
     mr_status status = write_content(input, rules, &copy, err);
     if (status == MR_OK) status = mr_file_finish(&copy, false, err);
     mr_file_close(&copy);

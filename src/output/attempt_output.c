@@ -57,8 +57,11 @@ mr_status mr_attempt_output_open(mr_attempt_output *output, const mr_job *job,
         plan_parts(output);
     else
         output->main_path = mr_job_output_path(job, assignment->attempt);
-    if (output->main_path) MR_TRY(mr_file_open(&output->main, output->main_path, MR_CREATE, err));
-    if (output->copy_path) MR_TRY(mr_file_open(&output->copy, output->copy_path, MR_CREATE, err));
+    if (output->staged.count > 0) /* The result follows the umask. */
+        MR_TRY(mr_file_open(&output->main, output->main_path, MR_CREATE, err));
+    else if (output->main_path)
+        MR_TRY(mr_file_create_private(&output->main, output->main_path, err));
+    if (output->copy_path) MR_TRY(mr_file_create_private(&output->copy, output->copy_path, err));
     return mr_named_outputs_start(&output->named, job, assignment, err);
 }
 

@@ -10,7 +10,10 @@
 
 static mr_status check_entries(const mr_destination *to, const mr_entries *entries,
                                const mr_entries *ours, bool may_replace, mr_error *err) {
-    bool has_result = mr_entries_get(entries, MR_SUCCESS_NAME) != NULL;
+    const mr_entry *success = mr_entries_get(entries, MR_SUCCESS_NAME);
+    if (success && !success->is_folder && success->size > 0) /* Ours is empty. */
+        return mr_refuse_foreign_part(to, MR_SUCCESS_NAME, err);
+    bool has_result = success != NULL;
     for (size_t i = 0; i < entries->count; i++) {
         const char *name = entries->items[i].name;
         if (!mr_is_part_name(name)) continue;

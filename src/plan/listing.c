@@ -14,6 +14,7 @@
 
 /* If a store's listing does not give a file's head, that takes a request, so only a few get one. */
 enum { MAX_FETCHED_HEADS = 8 };
+enum { MAX_NAMED_LEFT_OUT = 10 };
 
 typedef struct {
     mr_inputs *inputs;
@@ -50,6 +51,12 @@ static mr_status add_file(void *context, const char *path, const mr_snapshot *sn
     return fetch_head(file, err);
 }
 
+static void note_left_out(void *context, const char *path) {
+    mr_left_out *left_out = &((lister *)context)->inputs->left_out;
+    if (left_out->count++ < MAX_NAMED_LEFT_OUT)
+        MR_PUSH(left_out->first.items, left_out->first.count, mr_strdup(path));
+}
+
 static mr_status add_argument(lister *list, const char *argument, mr_error *err) {
     if (!list->is_literal && strcmp(argument, "-") == 0)
         return add_file(list, argument, NULL, NULL, err);
@@ -57,11 +64,12 @@ static mr_status add_argument(lister *list, const char *argument, mr_error *err)
                               .is_literal = list->is_literal,
                               .output_folder = list->output_folder,
                               .found = add_file,
+                              .left_out = note_left_out,
                               .context = list};
     const size_t first = list->inputs->count, streams = list->inputs->stream_count;
     MR_TRY(mr_store_for(argument)->find_inputs(&search, err));
     if (list->is_literal || list->inputs->stream_count > streams) return MR_OK;
-    return mr_inputs_recognize_results(list->inputs, first, argument, err);
+    return mr_inputs_recognize_results(list->inputs, first, argument, list->output_folder, err);
 }
 
 /* A chain lists its inputs more than once, and a pipe gives its text to a process only once. */

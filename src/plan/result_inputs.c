@@ -3,6 +3,7 @@
 #include "base/folder.h"
 #include "output/part_name.h"
 #include "output/stored_shape.h"
+#include "store/pattern.h"
 
 #include <stdlib.h>
 
@@ -32,6 +33,7 @@ typedef struct {
     mr_input_file *files;
     size_t count, argument_depth;
     bool *is_dropped;
+    const char *argument, *output;
 } listing;
 
 /* A folder's files lie together in the listing, around the first of its parts. */
@@ -49,12 +51,59 @@ static void take_result(listing *self, size_t part, const mr_shape *shape, bool 
     }
 }
 
+/* Resolves the links in as much of a local path or pattern as exists. The caller frees it. */
+static char *resolve(const char *path) {
+    if (!mr_store_for(path)->is_local) return mr_strdup(path);
+    char *known = mr_strdup(path), *real;
+    while (!(real = realpath(*known ? known : ".", NULL)) && *known) {
+        char *slash = strrchr(known, '/');
+        known[slash ? slash - known + (slash == known && slash[1]) : 0] = '\0';
+    }
+    const char *rest = path + strlen(known);
+    char *whole = mr_path_without_dots(real ? real : "/", rest + strspn(rest, "/"));
+    free(real);
+    free(known);
+    return whole;
+}
+
+/* Whether an INPUT would stand for the parts of a result in this folder. */
+static bool takes_in(const char *argument, const char *folder) {
+    mr_strings patterns = {0};
+    mr_pattern_alternatives(argument, &patterns);
+    char *real = resolve(folder), *path = mr_path_join(real, "part-00000");
+    bool is_taken = false;
+    for (size_t i = 0; i < patterns.count; i++) {
+        char *pattern = resolve(patterns.items[i]);
+        is_taken |= mr_path_is_under(path, pattern) || mr_pattern_covers(pattern, path);
+        free(pattern);
+    }
+    free(path);
+    free(real);
+    mr_strings_free(patterns.items, patterns.count);
+    return is_taken;
+}
+
+/* Whoever keeps results beside the data means the data, and would count it twice. */
+static mr_status check_is_wanted(const listing *self, const char *result, mr_error *err) {
+    if (!self->output || !takes_in(self->argument, self->output)) return MR_OK;
+    char *named = resolve(self->argument), *found = resolve(result);
+    const bool is_named = strcmp(named, found) == 0;
+    free(found);
+    free(named);
+    if (is_named) return MR_OK;
+    return mr_error_set(err, MR_FAILED,
+                        "the input %s holds another job's result, %s, as well as this job's; name "
+                        "the inputs one by one, or keep results outside it",
+                        self->argument, result);
+}
+
 static mr_status examine_folder(listing *self, size_t part, mr_error *err) {
     const char *path = self->files[part].name;
     const size_t size = folder_of(path).size;
     char *folder = size > 0 ? mr_strndup(path, MR_MAX(size - 1, 1)) : mr_strdup(".");
     mr_shape *shape;
     mr_status status = mr_stored_shape_find(folder, path + size, &shape, err);
+    if (shape) status = check_is_wanted(self, folder, err);
     if (shape) take_result(self, part, shape, self->argument_depth < depth_of(path));
     mr_message_free(shape);
     free(folder);
@@ -75,10 +124,12 @@ static mr_status examine_folders(listing *self, mr_error *err) {
 }
 
 mr_status mr_inputs_recognize_results(mr_inputs *inputs, size_t first, const char *argument,
-                                      mr_error *err) {
+                                      const char *output, mr_error *err) {
     if (first == inputs->count) return MR_OK;
     listing self = {.files = inputs->files + first,
                     .count = inputs->count - first,
+                    .argument = argument,
+                    .output = output,
                     .argument_depth = depth_of(argument),
                     .is_dropped = mr_alloc(inputs->count - first, sizeof(bool))};
     mr_status status = examine_folders(&self, err);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "format/snapshot.h"
+#include "format/spool.h"
 #include "plan/identity.h"
 #include "plan/parts.h"
 
@@ -25,7 +26,7 @@ mr_status mr_round_take_files(mr_steps *steps, mr_round_id id, mr_inputs *out, m
         return MR_OK;
     }
     MR_TRY(mr_step_list_files(step, steps->site->settings, out, err));
-    return mr_inputs_spool(out, steps->site->shuffle_folder, id.step, err);
+    return mr_spool_streams(&out, id.step, 1, steps->site->shuffle_folder, err);
 }
 
 uint32_t mr_input_of_argument(const mr_step_settings *step, const mr_app_info *app,

@@ -98,4 +98,5 @@ void mr_step_free(mr_step *step) {
     free(step->code_folder);
     free(step->compiled);
     mr_inputs_free(&step->files);
+    mr_strings_free(step->left_out.first.items, step->left_out.first.count);
 }

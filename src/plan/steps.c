@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "format/spool.h"
 #include "output/publisher.h"
 #include "plan/partitions.h"
 #include "plan/shapes.h"
@@ -27,6 +28,8 @@ bool mr_steps_are_a_chain(const mr_steps *steps) {
 static mr_status list_files(mr_step *step, const mr_settings *settings, mr_error *err) {
     MR_TRY(mr_step_list_files(step, settings, &step->files, err));
     step->file_count = step->files.count;
+    step->left_out = step->files.left_out;
+    step->files.left_out = (mr_left_out){0};
     /* A later step lists its files again when it starts, but a pipe cannot be read again. */
     step->keeps_files = step->number == 0 || step->files.stream_count > 0;
     if (step->files.stream_count > 0 && repeats(step) && mr_step_inputs_follow(step->inputs))
@@ -170,16 +173,23 @@ static mr_status check_files(mr_steps *steps, mr_step *step, mr_error *err) {
     return MR_OK;
 }
 
-static mr_status spool_pipes(mr_steps *steps, mr_step *step, mr_error *err) {
-    mr_inputs *files = &step->files;
-    if (files->stream_count == 0) return MR_OK;
-    MR_TRY(mr_inputs_spool(files, steps->site->shuffle_folder, step->number, err));
+static void note_spooled(mr_steps *steps, mr_step *step) {
+    const mr_inputs *files = &step->files;
     for (size_t i = 0; i < files->stream_count; i++) {
         const mr_input_file *stream = &files->files[files->streams[i]];
         if (strcmp(stream->name, "-") == 0) steps->piped_size += stream->size;
     }
-    step->files_digest = mr_inputs_identity(files);
-    return MR_OK;
+    if (files->stream_count > 0) step->files_digest = mr_inputs_identity(files);
+}
+
+static mr_status spool_pipes(mr_steps *steps, mr_error *err) {
+    mr_inputs **files = mr_alloc(steps->count, sizeof(mr_inputs *));
+    for (uint32_t i = 0; i < steps->count; i++) files[i] = &steps->items[i].files;
+    mr_status status = mr_spool_streams(files, 0, steps->count, steps->site->shuffle_folder, err);
+    for (uint32_t i = 0; i < steps->count && status == MR_OK; i++)
+        note_spooled(steps, &steps->items[i]);
+    free(files);
+    return status;
 }
 
 static char *join_names(const mr_steps *steps) {
@@ -200,9 +210,7 @@ mr_status mr_steps_check(mr_steps *steps, const mr_job_site *site, mr_error *err
     for (uint32_t i = steps->count; i-- > 0;) mr_trace_titles(steps, i);
     mr_steps_trace_raw_lines(steps);
     /* Last, so that no mistake above uses up a pipe. */
-    for (uint32_t i = 0; i < steps->count; i++)
-        if (spool_pipes(steps, &steps->items[i], err) != MR_OK)
-            return mr_steps_blame(steps, i, err);
+    MR_TRY(spool_pipes(steps, err));
     steps->name = join_names(steps);
     return MR_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "base/folder.h"
 #include "format/inputs.h"
+#include "format/spool.h"
 #include "job/stored.pb-c.h"
 #include "output/attempt_files.h"
 #include "session/sections.h"

@@ -128,6 +128,15 @@ static void add_skips(const mr_session *session, mr_buffer *text) {
     free(path);
 }
 
+static void add_left_out(const mr_left_out *left_out, mr_buffer *text) {
+    if (left_out->count == 0) return;
+    add_count(text, "\n  not read: ", left_out->count, "hidden name");
+    mr_buffer_printf(text, ", starting with . or _; give any that holds data as an INPUT");
+    for (size_t i = 0; i < left_out->first.count; i++)
+        mr_buffer_printf(text, "\n    %s", mr_shown(left_out->first.items[i], "").text);
+    if (left_out->count > left_out->first.count) mr_buffer_printf(text, "\n    ...");
+}
+
 static void add_remarks(const mr_session *session, const mr_round *round, mr_buffer *text) {
     const mr_phase_status *maps = round->phases[MR_MAP], *reduces = round->phases[MR_REDUCE];
     if (maps->failed + reduces->failed > 0)
@@ -277,6 +286,8 @@ void mr_print_summary(const mr_session *session) {
         add_only_round(session, rounds->summaries[0], &text);
     const mr_bytes remarks = mr_buffer_bytes(&session->remarks);
     mr_buffer_printf(&text, "%.*s", (int)remarks.size, remarks.data);
+    for (uint32_t i = 0; i < session->steps.count; i++)
+        add_left_out(&session->steps.items[i].left_out, &text);
     add_skips(session, &text);
     for (size_t i = 0; i < rounds->counters.count; i++)
         mr_buffer_printf(&text, "\n  %s=%" PRId64, rounds->counters.items[i]->name,

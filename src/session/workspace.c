@@ -6,6 +6,7 @@
 #include "session/garbage.h"
 #include "session/interrupt.h"
 #include "session/migrate.h"
+#include "watch/report.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -153,7 +154,10 @@ mr_status mr_workspace_take_over(mr_workspace *workspace, uint64_t piped_size, m
     const mr_settings *settings = workspace->site.settings;
     if (workspace->is_taken_over) return MR_OK;
     assert(!settings->dry_run);
-    if (!settings->resume) mr_job_folder_forget_runs(&workspace->folder);
+    if (!settings->resume) {
+        mr_remove_tree(workspace->folder.logs);
+        mr_remove_reports(workspace->folder.output);
+    }
     if (workspace->journal) MR_TRY(restart_journal(workspace, piped_size, err));
     mr_remove_outdated_files(workspace->folder.state);
     MR_TRY(replace_scratch(workspace, err));

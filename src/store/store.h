@@ -52,6 +52,8 @@ typedef struct {
     /* Is lent each file, in input order. `snapshot` is NULL for a stream, such as a pipe. */
     mr_status (*found)(void *context, const char *path, const mr_snapshot *snapshot,
                        const mr_head *head, mr_error *err);
+    /* Is lent each file or folder that was left out for its hidden name. It may be NULL. */
+    void (*left_out)(void *context, const char *path);
     void *context;
 } mr_input_search;
 
@@ -111,8 +113,8 @@ typedef struct {
     mr_status (*stat)(const char *path, mr_entry *out, bool *exists, mr_error *err);
     /* Fails if this machine cannot read the file. */
     mr_status (*check_readable)(const char *path, mr_error *err);
-    /* Finds inputs and takes their snapshots. Within a folder, names that start with . or _ are
-     * passed over. */
+    /* Finds inputs and takes their snapshots. Within a folder, hidden names are passed over:
+     * see hidden_names.h. */
     mr_status (*find_inputs)(const mr_input_search *search, mr_error *err);
     /* Takes a snapshot of one file. The caller frees out->etag. If `is_stream` is not NULL, a file
      * whose size cannot be trusted, as under /proc, sets it and is no error. */

@@ -69,3 +69,8 @@ mr_status mr_page_feed(const char *state_folder, const mr_job_view *view, const 
     mr_buffer_printf(out, "}");
     return MR_OK;
 }
+
+bool mr_is_page(mr_bytes head) {
+    static const char MARK[] = "<link rel=\"icon\" href=\"data:,\">\n<title>millrace</title>\n";
+    return memmem(head.data, head.size, MARK, strlen(MARK));
+}

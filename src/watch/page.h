@@ -11,3 +11,5 @@ mr_status mr_page_feed(const char *state_folder, const mr_job_view *view, const 
 /* A page is these two. With a feed between them it stands alone; without, it asks a server. */
 void mr_page_begin(mr_buffer *out, bool has_feed);
 void mr_page_end(mr_buffer *out, bool has_feed);
+/* Whether a file's first KiB is that of a page, of this release or an earlier one. */
+bool mr_is_page(mr_bytes head);

@@ -77,10 +77,16 @@ static void add_event(void *trace, const mr_history_event *event) {
     if (event->what_case == MR__EVENT__WHAT_ATTEMPT) add_attempt(trace, event->attempt);
 }
 
+static const char OPENING[] = "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[";
+
+bool mr_is_trace(mr_bytes head) {
+    return mr_bytes_start_with(head, mr_str(OPENING));
+}
+
 mr_status mr_trace_write(const char *state_folder, const mr_job_view *view, mr_buffer *out,
                          mr_error *err) {
     tracer trace = {out, json_object(), json_object()};
-    mr_buffer_printf(out, "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[");
+    mr_buffer_printf(out, "%s", OPENING);
     mr_status status = mr_view_visit_all(state_folder, view, add_event, &trace, err);
     mr_buffer_printf(out, "\n]}\n");
     json_decref(trace.numbers);

@@ -3,6 +3,7 @@
 #include "base/folder.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "store/hidden_names.h"
 #include "store/input_errors.h"
 #include "store/local/range.h"
 #include "store/pattern.h"
@@ -19,6 +20,9 @@ typedef struct {
 typedef struct {
     const mr_input_search *search;
     void *entered; /* A tsearch tree of the folders under one path, which breaks link loops. */
+    const char *pattern; /* If not NULL, only the paths that it covers are wanted. */
+    size_t root_size;    /* Of the start of each path, which the pattern leaves out. */
+    bool matched;        /* It has found a file. */
 } walker;
 
 static int compare_folders(const void *left, const void *right) {
@@ -53,13 +57,43 @@ static mr_status add_file(const mr_input_search *search, const char *path, bool 
 
 static mr_status add_path(walker *self, const char *path, mr_error *err);
 
+static bool is_folder(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+/* As in the shell, a pattern reaches names that start with _, and with a dot only if it has one. */
+static mr_status add_if_covered(walker *self, const char *path, mr_error *err) {
+    const char *pattern = self->pattern, *below = path + self->root_size;
+    if (mr_pattern_covers(pattern, below)) {
+        self->pattern = NULL;
+        const mr_status status = add_path(self, path, err);
+        self->pattern = pattern;
+        return status;
+    }
+    const bool may_lead_on = *basename(path) != '.' || strstr(pattern, "/.");
+    return may_lead_on && is_folder(path) ? add_path(self, path, err) : MR_OK;
+}
+
+static mr_status add_child(walker *self, const char *path, const char *name, mr_error *err) {
+    const mr_input_search *search = self->search;
+    const mr_name_kind kind = mr_name_kind_of(mr_str(name), *name == '_' && is_folder(path));
+    if (kind == MR_NAME_MARKER && !(self->pattern && strstr(self->pattern, name))) return MR_OK;
+    if (self->pattern) return add_if_covered(self, path, err);
+    if (kind == MR_NAME_VISIBLE) return add_path(self, path, err);
+    struct stat info;
+    if (search->left_out && !(stat(path, &info) == 0 && is_output(search, &info)))
+        search->left_out(search->context, path);
+    return MR_OK;
+}
+
+/* An empty path is the working folder. */
 static mr_status add_folder(walker *self, const char *path, mr_error *err) {
     mr_strings names;
-    mr_status status = mr_list_folder(path, &names.items, &names.count, err);
+    mr_status status = mr_list_folder(*path ? path : ".", &names.items, &names.count, err);
     for (size_t i = 0; i < names.count && status == MR_OK; i++) {
-        if (*names.items[i] == '.' || *names.items[i] == '_') continue;
-        char *child = mr_path_join(path, names.items[i]);
-        status = add_path(self, child, err);
+        char *child = *path ? mr_path_join(path, names.items[i]) : mr_strdup(names.items[i]);
+        status = add_child(self, child, names.items[i], err);
         free(child);
     }
     mr_strings_free(names.items, names.count);
@@ -80,6 +114,7 @@ static mr_status add_path(walker *self, const char *path, mr_error *err) {
         mr_log("skipping %s, which is not a regular file; name it as an input to read it", path);
         return MR_OK;
     }
+    self->matched = true;
     return add_file(self->search, path, S_ISREG(info.st_mode), err);
 }
 
@@ -90,15 +125,48 @@ static mr_status walk(const mr_input_search *search, const char *path, mr_error 
     return status;
 }
 
-static mr_status add_matches(const mr_input_search *search, mr_error *err) {
-    mr_strings matches = {0};
-    mr_status status = mr_pattern_expand(search->argument, &matches, err);
-    if (status == MR_OK && matches.count == 0)
-        status = mr_error_set(err, MR_FAILED, "no file matches the input %s", search->argument);
-    for (size_t i = 0; i < matches.count && status == MR_OK; i++)
-        status = walk(search, matches.items[i], err);
-    mr_strings_free(matches.items, matches.count);
+/* `root` is empty, or ends in a slash. */
+static mr_status walk_below(const mr_input_search *search, const char *root, const char *pattern,
+                            bool *matched, mr_error *err) {
+    walker self = {.search = search, .pattern = pattern, .root_size = strlen(root)};
+    struct stat info;
+    if (stat(*root ? root : ".", &info) != 0 || !S_ISDIR(info.st_mode)) return MR_OK;
+    if (is_output(search, &info)) return MR_OK;
+    enter_once(&self, &info);
+    mr_status status = add_folder(&self, root, err);
+    tdestroy(self.entered, free);
+    *matched |= self.matched;
     return status;
+}
+
+/* glob(3) knows no pattern for any depth, so it expands only what comes before one. The rest
+ * filters a walk, which meets each file once. */
+static mr_status add_alternative(const mr_input_search *search, const char *pattern, bool *matched,
+                                 mr_error *err) {
+    const char *deep = mr_pattern_any_depth(pattern);
+    if (deep == pattern) return walk_below(search, "", deep, matched, err);
+    char *shallow = mr_strndup(pattern, deep ? (size_t)(deep - pattern) : strlen(pattern));
+    mr_strings paths = {0};
+    mr_status status = mr_pattern_expand(shallow, &paths, err);
+    *matched |= !deep && paths.count > 0;
+    for (size_t i = 0; i < paths.count && status == MR_OK; i++)
+        status = deep ? walk_below(search, paths.items[i], deep, matched, err)
+                      : walk(search, paths.items[i], err);
+    mr_strings_free(paths.items, paths.count);
+    free(shallow);
+    return status;
+}
+
+static mr_status add_matches(const mr_input_search *search, mr_error *err) {
+    mr_strings patterns = {0};
+    mr_pattern_alternatives(search->argument, &patterns);
+    bool matched = false;
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < patterns.count && status == MR_OK; i++)
+        status = add_alternative(search, patterns.items[i], &matched, err);
+    mr_strings_free(patterns.items, patterns.count);
+    if (status != MR_OK || matched) return status;
+    return mr_error_set(err, MR_FAILED, "no file matches the input %s", search->argument);
 }
 
 mr_status mr_local_find_inputs(const mr_input_search *search, mr_error *err) {
