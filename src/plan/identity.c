@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "format/layout.h"
 #include "format/snapshot.h"
 #include "format/sniff.h"
 
@@ -11,9 +12,21 @@ static bool has_titles(const mr_shape *shape) {
     return shape && (shape->title_row.len > 0 || shape->n_titles > 0);
 }
 
+/* An app that lets the suffix choose may still have been given plain lines. */
+static bool reads_tables(const mr_job *job) {
+    bool is_table = job->format->header;
+    for (size_t i = 0; i < job->format->n_named_titles; i++) {
+        const char *name = job->format->named_titles[i]->name;
+        is_table |= name[strspn(name, "0123456789")] != '\0';
+    }
+    for (size_t i = 0; i < job->n_input_shapes; i++)
+        is_table |= job->input_shapes[i] && job->input_shapes[i]->format;
+    return job->format->by_suffix && is_table;
+}
+
 /* Lines, and rows without titles, add nothing unless a suffix may have chosen their format. */
 static void add_shapes(const mr_job *job, mr_phase phase, mr_job *relevant) {
-    bool matter = job->format->by_suffix;
+    bool matter = reads_tables(job);
     for (size_t i = 0; i < job->n_input_shapes; i++) matter |= has_titles(job->input_shapes[i]);
     if (matter && job->alignment) {
         relevant->input_shapes = job->input_shapes;
@@ -46,7 +59,7 @@ static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase ph
     relevant.window_size = job->window_size;
     relevant.sampled_keys = job->sampled_keys;
     mr_format_spec reading = MR__FORMAT__INIT;
-    reading.by_suffix = job->format->by_suffix;
+    reading.by_suffix = reads_tables(job);
     reading.named_titles = job->format->named_titles;
     reading.n_named_titles = job->format->n_named_titles;
     if (phase == MR_MAP && reading.by_suffix) relevant.format = &reading;
@@ -78,6 +91,8 @@ static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_p
                                 mr_input_identity(file));
         if (plan->format.by_content && mr_input_is_converted(file))
             digest = mr_hash_number(digest, file->content);
+        const Mr__Framing framing = mr_layout_by_name(&plan->format, file).framing;
+        if (framing != plan->format.framing) digest = mr_hash_number(digest, framing);
         if (file->base_offset) digest = mr_hash_number(digest, file->base_offset);
         if (plan->windows) digest = mr_hash_number(digest, plan->windows[split->first_file + i]);
     }

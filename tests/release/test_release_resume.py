@@ -60,6 +60,8 @@ CASES = {
     "commands, in a reduce": Case(COMMANDS, ("reduce", 2)),
     "a job.c": Case(C_JOB, ("map", 3)),
     "a built-in": Case(["uniq", *IN, "-r", 2], ("map", 3)),
+    "a sum of plain lines": Case(["sum", *IN, "-r", 2], ("map", 3)),
+    "a shuffle of plain lines": Case(["shuffle", *IN, "-p", "seed=1", "-r", 2], ("map", 3)),
     "sorted": Case(["sort", *IN, "-r", 2], ("map", 3)),
     "sorted, in a reduce": Case(["sort", *IN, "-r", 2], ("reduce", 2)),
     "sorted commands": Case([*COMMANDS, "--sorted"], ("map", 3)),
