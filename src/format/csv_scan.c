@@ -103,7 +103,13 @@ MR_AVX2 static size_t scan_regular(const char *text, size_t count, mr_row_syntax
     size_t done = 0;
     for (const char *block = text; done < count; done++, block += BLOCK) {
         const uint64_t rows = find_line_ends(block), fields = rows | find(block, separator);
-        const uint64_t quotes = find(block, '"'), inside = running_parity(quotes) ^ was_inside;
+        const uint64_t quotes = find(block, '"');
+        if (!(quotes | was_inside | was_closing)) {
+            out[done] = (ends){fields, rows};
+            was_end = fields >> (BLOCK - 1);
+            continue;
+        }
+        const uint64_t inside = running_parity(quotes) ^ was_inside;
         const uint64_t closing = quotes & ~inside, after_closing = closing << 1 | was_closing;
         const uint64_t may_open = fields << 1 | was_end | after_closing;
         uint64_t odd = (quotes & inside & ~may_open) | (after_closing & ~(fields | quotes));
@@ -216,18 +222,40 @@ MR_AVX2 static void mark_rows_avx2(mr_bytes text, mr_row_syntax syntax, size_t m
 }
 #endif
 
-/* Up to the first quote there is nothing to follow: only the last line there matters, and inside
- * quotes, nothing. */
+/* Up to the next quote there is nothing to follow: only the last line there matters, and inside
+ * quotes, nothing. Returns how many bytes can be passed over, and sets *ends_row if they end one.
+ */
+static size_t skip_to_quote(mr_bytes text, mr_row_syntax syntax, mr_csv_state *state,
+                            size_t *to_quote, bool *ends_row) {
+    const char *quote = memchr(text.data, '"', text.size);
+    *to_quote = quote ? (size_t)(quote - text.data) : text.size;
+    const char *newline = *state <= MR_CSV_BARE ? memrchr(text.data, '\n', *to_quote) : NULL;
+    *ends_row = newline;
+    if (!newline) return *state == MR_CSV_QUOTED && !syntax.escape ? *to_quote : 0;
+    *state = MR_CSV_FIELD_START;
+    return (size_t)(newline + 1 - text.data);
+}
+
+/* Where quotes are rare, it follows just the few blocks around each. Where they are not, it
+ * follows ever longer stretches before it tries to skip again. */
 size_t mr_csv_scan(mr_bytes text, mr_row_syntax syntax, mr_csv_state *state) {
     assert(syntax.quotes);
-    const char *quote = memchr(text.data, '"', text.size);
-    const size_t plain = quote ? (size_t)(quote - text.data) : text.size;
-    const char *newline = *state <= MR_CSV_BARE ? memrchr(text.data, '\n', plain) : NULL;
-    const size_t rows = newline ? (size_t)(newline + 1 - text.data) : 0;
-    if (newline) *state = MR_CSV_FIELD_START;
-    const size_t skipped = *state == MR_CSV_QUOTED && !syntax.escape ? plain : rows;
-    const size_t more = find_last_end(mr_bytes_after(text, skipped), syntax, false, state);
-    return more > 0 ? skipped + more : rows;
+    size_t rows = 0, stretch = BLOCK;
+    for (size_t at = 0; at < text.size && *state != MR_CSV_MALFORMED;) {
+        size_t to_quote;
+        bool ends_row;
+        const size_t skipped =
+            skip_to_quote(mr_bytes_after(text, at), syntax, state, &to_quote, &ends_row);
+        at += skipped;
+        if (ends_row) rows = at;
+        stretch = skipped > 4 * (size_t)BLOCK ? BLOCK : 2 * stretch;
+        const size_t size =
+            MR_MIN(((to_quote - skipped) / BLOCK + 1) * BLOCK + stretch, text.size - at);
+        const size_t more = find_last_end((mr_bytes){text.data + at, size}, syntax, false, state);
+        if (more > 0) rows = at + more;
+        at += size;
+    }
+    return rows;
 }
 
 size_t mr_csv_last_field(mr_bytes rows, mr_row_syntax syntax) {
