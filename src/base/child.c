@@ -9,7 +9,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +22,7 @@ enum {
     /* How long a background process may hold the output open in silence, once the child is gone.
      * Waiting for ever would hang on `sleep 999 &`, and not waiting would cut off `tee >(cat)`. */
     LINGER_MS = 2000,
+    LONGEST_STEP_MS = 200, /* Nothing signals that a child has read, so its owner must look. */
 };
 
 static volatile sig_atomic_t deaths;
@@ -99,6 +102,7 @@ mr_status mr_child_start(mr_child *child, const mr_child_options *options, mr_er
     *child = (mr_child){.options = *options,
                         .exited = true,
                         .pipes = {-1, -1, -1},
+                        .unread = -1,
                         .deaths_seen = (unsigned)deaths};
     living++;
     int their_ends[3], made = 0;
@@ -126,8 +130,31 @@ static void close_pipe(mr_child *child, int stream) {
     child->pipes[stream] = -1;
 }
 
+static size_t bytes_in_pipe(int pipe) {
+    int size = 0;
+    return pipe >= 0 && ioctl(pipe, FIONREAD, &size) == 0 ? (size_t)size : 0;
+}
+
+static void close_unread(mr_child *child) {
+    if (child->unread >= 0) close(child->unread);
+    child->unread = -1;
+}
+
+/* A read end that was kept from the start would hide it when the child closes its own. */
 void mr_child_close_input(mr_child *child) {
+    if (!child->exited && bytes_in_pipe(child->pipes[STDIN_FILENO]) > 0) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/self/fd/%d", child->pipes[STDIN_FILENO]);
+        child->unread = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    }
     close_pipe(child, STDIN_FILENO);
+}
+
+uint64_t mr_child_taken(mr_child *child) {
+    size_t left =
+        bytes_in_pipe(mr_child_is_reading(child) ? child->pipes[STDIN_FILENO] : child->unread);
+    if (left == 0) close_unread(child);
+    return child->written - MR_MIN(left, child->written);
 }
 
 /* Returns whether there may be more to read at once. */
@@ -161,8 +188,12 @@ static bool read_errors(mr_child *child) {
 
 static void write_input(mr_child *child, mr_bytes *input) {
     ssize_t written = write(child->pipes[STDIN_FILENO], input->data, input->size);
-    if (written > 0) *input = mr_bytes_after(*input, (size_t)written);
-    if (written < 0 && errno != EAGAIN && errno != EINTR) mr_child_close_input(child);
+    if (written < 0) {
+        if (errno != EAGAIN && errno != EINTR) mr_child_close_input(child);
+        return;
+    }
+    *input = mr_bytes_after(*input, (size_t)written);
+    child->written += (size_t)written;
 }
 
 static void notice_exit(mr_child *child) {
@@ -181,12 +212,13 @@ static int wait_for_pipes(const mr_child *child, bool has_input, struct pollfd *
     if (!has_input) ready[STDIN_FILENO].fd = -1;
     uint64_t deadline_ms =
         child->exited ? child->silent_since_ms + LINGER_MS : child->options.deadline_ms;
-    uint64_t now_ms = mr_now_ms(), wait_ms = deadline_ms - MR_MIN(now_ms, deadline_ms);
+    uint64_t now_ms = mr_now_ms(), wait_ms = LONGEST_STEP_MS;
+    if (deadline_ms) wait_ms = MR_MIN(wait_ms, deadline_ms - MR_MIN(now_ms, deadline_ms));
     struct timespec limit = {(time_t)(wait_ms / 1000), (long)(wait_ms % 1000 * 1000000)};
     sigset_t mask;
     sigprocmask(SIG_SETMASK, NULL, &mask);
     sigdelset(&mask, SIGCHLD);
-    return ppoll(ready, 3, deadline_ms ? &limit : NULL, &mask);
+    return ppoll(ready, 3, &limit, &mask);
 }
 
 /* Only output counts: chatter on standard error must not keep a task waiting. */
@@ -239,6 +271,7 @@ void mr_child_end(mr_child *child) {
     if (!child->exited && kill(child->pid, SIGKILL) == 0) mr_wait(child->pid);
     if (--living == 0) mr_end_orphans(NULL, NULL);
     for (int fd = 0; fd < 3; fd++) close_pipe(child, fd);
+    close_unread(child);
     mr_buffer_free(&child->output);
     mr_buffer_free(&child->tail);
     mr_buffer_free(&child->error_line);

@@ -24,12 +24,14 @@ typedef struct {
     mr_buffer output; /* Standard output. The owner consumes it. */
     mr_buffer tail;   /* The end of standard error. */
     int wait_status;
+    uint64_t written;    /* To its input. */
     bool left_processes; /* Something that it started held its output open after it exited. */
 
     mr_child_options options;
     pid_t pid;
     bool exited;
     int pipes[3]; /* By the child's descriptor; -1 once closed. */
+    int unread;   /* Our own read end of its input, from when that is closed until it is empty. */
     mr_buffer error_line;
     unsigned deaths_seen;
     uint64_t silent_since_ms; /* Its exit, or the last output after that. */
@@ -37,10 +39,12 @@ typedef struct {
 
 /* The error is MR_APP_FAILED if the program cannot be run. End the child even on failure. */
 mr_status mr_child_start(mr_child *child, const mr_child_options *options, mr_error *err);
-/* Waits until it can move some bytes, and takes those that it writes off `input`. If the child has
- * stopped reading, the input is dropped. */
+/* Waits until it can move some bytes, or for a fraction of a second, and takes those that it writes
+ * off `input`. If the child has stopped reading, the input is dropped. */
 mr_status mr_child_step(mr_child *child, mr_bytes *input, mr_error *err);
 void mr_child_close_input(mr_child *child);
+/* How much of its input is no longer in the pipe. */
+uint64_t mr_child_taken(mr_child *child);
 
 static inline bool mr_child_is_reading(const mr_child *child) {
     return child->pipes[0] >= 0;

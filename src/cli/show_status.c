@@ -66,6 +66,44 @@ static void print_skew(const mr_job_status *job) {
     mr_buffer_free(&text);
 }
 
+/* Each phase's latest. A reduce's says less than the skew, once that is known. */
+static void print_advice(const mr_job_status *job, mr_phase which) {
+    size_t index = job->n_earlier_rounds;
+    while (index > 0 && !mr_view_round(job, index).phases[which]->advice) index--;
+    const mr_round_view round = mr_view_round(job, index);
+    if (!round.phases[which]->advice || round.phases[which]->skew) return;
+    if (job->steps > 0) printf("\nin step %u:", round.step + 1);
+    mr_buffer text = {0};
+    mr_advice_describe(round.phases[which]->advice, "\n", "\n", &text);
+    puts(mr_shown(text.data, "\n").text);
+    mr_buffer_free(&text);
+}
+
+static void print_skips(const mr_job_status *job) {
+    uint64_t records = 0, files = 0, listed = 0;
+    mr_buffer list = {0};
+    for (size_t round = 0; round <= job->n_earlier_rounds; round++) {
+        mr_phase_status *const *phases = mr_view_round(job, round).phases;
+        const mr_phase_status *maps = phases[MR_MAP];
+        records += maps->skipped + phases[MR_REDUCE]->skipped;
+        files += maps->skipped_files;
+        for (size_t i = 0; i < maps->n_bad_files && listed < MR_LISTED_BAD_FILES; i++, listed++) {
+            const mr_shown_text reason = mr_shown(maps->bad_files[i]->reason, "\n");
+            const mr_shown_text name = mr_shown(maps->bad_files[i]->where, "");
+            mr_buffer_printf(&list, "\n  ");
+            if (!strstr(reason.text, name.text)) mr_buffer_printf(&list, "%s: ", name.text);
+            mr_buffer_printf(&list, "%.*s", (int)strcspn(reason.text, "\n"), reason.text);
+        }
+    }
+    if (listed > 0 && files > listed)
+        mr_buffer_printf(&list, "\n  and %" PRIu64 " more", files - listed);
+    if (files > 0)
+        printf("\nskipped %" PRIu64 " bad file%s%s\n", files, mr_plural(files),
+               listed > 0 ? list.data : "");
+    if (records > 0) printf("\nskipped %" PRIu64 " bad record%s\n", records, mr_plural(records));
+    mr_buffer_free(&list);
+}
+
 static void print_text(const mr_job_view *view) {
     const mr_job_status *job = view->status;
     if (!job) {
@@ -79,6 +117,8 @@ static void print_text(const mr_job_view *view) {
     if (job->steps > 0)
         printf("step %u of %u, %s; round %zu in all\n", job->step + 1, job->steps,
                mr_shown(job->step_name, "").text, job->n_earlier_rounds + 1);
+    if (job->steps > 0 && job->state != MR__JOB_STATE__DONE)
+        printf("about %u%% of the whole job is done\n", (unsigned)(100 * mr_chain_share_done(job)));
     if (view->kept_bytes > 0)
         printf("%s is kept for the next run; `millrace clean` frees it\n",
                mr_size_text(view->kept_bytes).text);
@@ -87,9 +127,10 @@ static void print_text(const mr_job_view *view) {
     else
         print_phases(view);
     print_workers(view);
+    print_advice(job, MR_MAP);
+    print_advice(job, MR_REDUCE);
     print_skew(job);
-    uint64_t skipped = job->phases[MR_MAP]->skipped + job->phases[MR_REDUCE]->skipped;
-    if (skipped > 0) printf("\nskipped %" PRIu64 " bad record%s\n", skipped, mr_plural(skipped));
+    print_skips(job);
     for (size_t i = 0; i < job->n_counters; i++)
         printf("%s%s=%" PRId64 "\n", i ? "" : "\n", mr_shown(job->counters[i]->name, "").text,
                job->counters[i]->total);

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { STATUS_VERSION = 1, RATE_MEMORY_MS = 30000 };
+enum { STATUS_VERSION = 1, RATE_MEMORY_MS = 30000, SILENT_MS = 1000 };
 
 mr_job_status mr_job_status_new(void) {
     const Mr__Register self = mr_introduction(0);
@@ -32,6 +32,7 @@ void mr_tally_start(mr_tally *tally, const mr_plan *plan, const char *name, mr_h
         tally->phases[i].tasks = i == MR_MAP ? mr_plan_maps(plan) : mr_job_reduces(&plan->job);
         tally->phases[i].total = &tally->totals[i];
     }
+    tally->phases[MR_MAP].bad_files = tally->bad_files;
 }
 
 mr_worker_status *mr_tally_add_worker(mr_tally *tally, uint32_t id,
@@ -77,6 +78,9 @@ static void add_result(mr_phase_status *phase, mr_counters *counters,
     phase->total->bytes_out += result->bytes_out;
     phase->total->logged += result->logged;
     phase->skipped_files += (uint32_t)result->n_skipped_files;
+    for (size_t i = 0; i < result->n_skipped_files; i++)
+        if (phase->bad_files && phase->n_bad_files < MR_LISTED_BAD_FILES)
+            phase->bad_files[phase->n_bad_files++] = result->skipped_files[i];
     phase->skipped += result->n_skipped;
     for (size_t i = 0; i < result->n_counters; i++)
         mr_counters_add(counters, result->counters[i]->name, result->counters[i]->total);
@@ -96,6 +100,36 @@ static void update_rate(mr_phase_status *phase, mr_pace *pace) {
     pace->at_ms = mr_now_ms();
 }
 
+/* Whether a running attempt speaks for its task: no twin has got further. */
+static bool leads(const mr_job_status *status, const mr_attempt *attempt) {
+    for (size_t i = 0; status->phases[attempt->phase]->backups > 0 && i < status->n_running; i++) {
+        const mr_attempt *twin = status->running[i];
+        if (twin->phase != attempt->phase || twin->task != attempt->task) continue;
+        if (twin->bytes_in > attempt->bytes_in) return false;
+        if (twin->bytes_in == attempt->bytes_in && twin->id < attempt->id) return false;
+    }
+    return true;
+}
+
+/* At its own pace. MR_NEVER if it has gone on for a while with no sign of one. */
+static uint64_t attempt_ms_left(const mr_attempt *attempt, uint64_t size) {
+    const mr_live_attempt *live = mr_live_attempt_of(attempt);
+    if (attempt->bytes_in <= live->first_bytes)
+        return mr_attempt_ms(attempt) < SILENT_MS ? 0 : MR_NEVER;
+    const double ms_per_byte = (double)(attempt->end_ms - live->first_ms) /
+                               (double)(attempt->bytes_in - live->first_bytes);
+    return (uint64_t)MR_MIN(ms_per_byte * (double)(size - MR_MIN(attempt->bytes_in, size)), 0x1p50);
+}
+
+/* While tasks are waiting, those that finish give a rate even if the running ones are silent. */
+static void add_running(mr_phase_status *phase, const mr_attempt *attempt, uint64_t size) {
+    const uint64_t left_ms = attempt_ms_left(attempt, size);
+    const bool has_waiting_tasks = phase->done + phase->running < phase->tasks;
+    phase->bytes_done += MR_MIN(attempt->bytes_in, size);
+    if (left_ms != MR_NEVER || !has_waiting_tasks || phase->done == phase->resumed)
+        phase->least_ms_left = MR_MAX(phase->least_ms_left, left_ms);
+}
+
 /* A map weighs what its split does, since the size of a compressed one is only an estimate. */
 static void measure_progress(mr_tally *tally, const mr_ledger *ledger) {
     mr_phase_status *maps = &tally->phases[MR_MAP], *reduces = &tally->phases[MR_REDUCE];
@@ -111,11 +145,13 @@ static void measure_progress(mr_tally *tally, const mr_ledger *ledger) {
 
     free(tally->status.running);
     tally->status.running = mr_timeline_running(&tally->timeline, &tally->status.n_running);
+    maps->least_ms_left = reduces->least_ms_left = 0;
     for (size_t i = 0; i < tally->status.n_running; i++) {
         const mr_attempt *attempt = tally->status.running[i];
-        uint64_t most = attempt->phase == MR_MAP ? splits[attempt->task].length : UINT64_MAX;
-        if (!attempt->is_backup)
-            tally->phases[attempt->phase].bytes_done += MR_MIN(attempt->bytes_in, most);
+        const uint64_t size = attempt->phase == MR_MAP ? splits[attempt->task].length
+                                                       : mr_live_attempt_of(attempt)->bytes_read;
+        if (leads(&tally->status, attempt))
+            add_running(&tally->phases[attempt->phase], attempt, size);
     }
     for (size_t i = 0; i < MR_COUNT(tally->phases); i++) {
         mr_phase_status *phase = &tally->phases[i];
@@ -125,11 +161,42 @@ static void measure_progress(mr_tally *tally, const mr_ledger *ledger) {
     }
 }
 
+static uint32_t count_idle_slots(const mr_job_status *status) {
+    size_t slots = 0;
+    for (size_t i = 0; i < status->n_workers; i++)
+        if (status->workers[i]->state == MR__WORKER_STATE__ACTIVE)
+            slots += status->workers[i]->slots;
+    return (uint32_t)(slots - MR_MIN(status->n_running, slots));
+}
+
+/* The advice is about the oldest attempt that needs any, and stays when that has ended. */
+static void update_advice(mr_tally *tally, const mr_plan *plan, mr_phase which) {
+    mr_phase_status *phase = &tally->phases[which];
+    const mr_timeline *timeline = &tally->timeline;
+    mr_phase_facts facts = {
+        .plan = plan, .phase = phase, .elapsed_ms = mr_now_ms() - tally->round_started_ms};
+    if (timeline->done[which] > 0)
+        facts.usual_ms = mr_divide_up(timeline->done_ms[which] + 1, timeline->done[which]);
+    if (phase->done + phase->running >= phase->tasks)
+        facts.idle_slots = count_idle_slots(&tally->status);
+    uint64_t oldest_ms = MR_NEVER;
+    for (size_t i = 0; i < tally->status.n_running; i++) {
+        const mr_attempt *attempt = tally->status.running[i];
+        if (attempt->phase != which || attempt->start_ms >= oldest_ms) continue;
+        mr_advice *advice = mr_advise(attempt, &facts);
+        if (!advice) continue;
+        mr_message_free(phase->advice);
+        phase->advice = advice;
+        oldest_ms = attempt->start_ms;
+    }
+}
+
 void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
     mr_counters_free(&tally->counters);
     for (size_t i = 0; i < MR_COUNT(tally->phases); i++) {
         tally->phases[i].skipped = tally->phases[i].skipped_files = tally->phases[i].done =
             tally->phases[i].resumed = 0;
+        tally->phases[i].n_bad_files = 0;
         mr__task_result__init(&tally->totals[i]);
     }
     bool finished = tally->status.state == MR__JOB_STATE__DONE;
@@ -141,6 +208,8 @@ void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
         add_result(phase, &tally->counters, ledger->results[task]);
     }
     measure_progress(tally, ledger);
+    update_advice(tally, ledger->plan, MR_MAP);
+    update_advice(tally, ledger->plan, MR_REDUCE);
     tally->status.counters = tally->counters.items;
     tally->status.n_counters = tally->counters.count;
     tally->status.elapsed_ms = mr_now_ms() - tally->started_ms;
@@ -150,6 +219,7 @@ void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
 }
 
 void mr_tally_free(mr_tally *tally) {
+    for (size_t i = 0; i < MR_COUNT(tally->phases); i++) mr_message_free(tally->phases[i].advice);
     mr_message_free(tally->phases[MR_REDUCE].skew);
     mr_messages_free(tally->status.workers, tally->status.n_workers);
     free(tally->status.running);

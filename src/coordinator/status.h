@@ -2,6 +2,7 @@
  * anyone who can see the folder can read it, from any host, during the job and after. */
 #pragma once
 
+#include "coordinator/advice.h"
 #include "coordinator/skew.h"
 #include "coordinator/timeline.h"
 #include "rpc/rpc.h"
@@ -17,12 +18,15 @@ typedef struct {
     double recent_bytes, recent_ms;
 } mr_pace;
 
+enum { MR_LISTED_BAD_FILES = 20 };
+
 /* The running account. Its strings are borrowed, and it must not move. */
 typedef struct {
     mr_job_status status;
     mr_phase_status phases[2], *phase_list[2];
     mr_task_result totals[2];
     mr_pace paces[2];
+    mr_skipped *bad_files[MR_LISTED_BAD_FILES];
     mr_counters counters;
     mr_timeline timeline;
     uint64_t started_ms, round_started_ms;

@@ -25,7 +25,7 @@ void mr_timeline_start(mr_timeline *timeline, const char *name, uint32_t step) {
 
 void mr_timeline_add_worker(mr_timeline *timeline, const Mr__WorkerStatus *worker) {
     MR_PUSH(timeline->workers, timeline->worker_count,
-            (mr_lane){mr_alloc(worker->slots, sizeof(mr_attempt)), worker->slots, worker->id});
+            (mr_lane){mr_alloc(worker->slots, sizeof(mr_live_attempt)), worker->slots, worker->id});
     mr_history_add(timeline->history,
                    MR_HISTORY_EVENT(WORKER, .worker = (Mr__WorkerStatus *)worker));
 }
@@ -47,8 +47,12 @@ static void read_log_tail(const mr_timeline *timeline, const mr_attempt *attempt
     free(path);
 }
 
-static void end_attempt(mr_timeline *timeline, mr_attempt *attempt, Mr__Attempt__Outcome outcome) {
+static void end_attempt(mr_timeline *timeline, mr_live_attempt *slot,
+                        Mr__Attempt__Outcome outcome) {
+    mr_attempt *attempt = &slot->attempt;
     if (!attempt->id) return;
+    if (outcome == MR__ATTEMPT__OUTCOME__TIMED_OUT)
+        attempt->message = "it ran for longer than --task-timeout allows, and was killed";
     attempt->outcome = outcome;
     attempt->end_ms = now_ms(timeline);
     mr_buffer tail = {0};
@@ -61,14 +65,16 @@ static void end_attempt(mr_timeline *timeline, mr_attempt *attempt, Mr__Attempt_
               mr_duration_text(mr_attempt_ms(attempt)).text, mr_size_text(attempt->bytes_in).text,
               *attempt->message ? ": " : "", attempt->message);
     mr_buffer_free(&tail);
-    attempt->id = 0;
+    mr_message_free(slot->hot_key);
+    *slot = (mr_live_attempt){0};
     timeline->running--;
 }
 
-static void begin_attempt(mr_timeline *timeline, mr_attempt *attempt, const mr_action *run) {
+static void begin_attempt(mr_timeline *timeline, mr_live_attempt *slot, const mr_action *run) {
+    mr_attempt *attempt = &slot->attempt;
     const mr_plan *plan = timeline->plan;
     /* In the lab, nobody cancels an attempt that has been overtaken. */
-    end_attempt(timeline, attempt, MR__ATTEMPT__OUTCOME__CANCELLED);
+    end_attempt(timeline, slot, MR__ATTEMPT__OUTCOME__CANCELLED);
     uint8_t *past = &timeline->pasts[run->task];
     mr__attempt__init(attempt);
     attempt->phase = mr_plan_phase(plan, run->task);
@@ -111,24 +117,40 @@ static Mr__Attempt__Outcome outcome_of(const mr_action *action) {
 
 void mr_timeline_follow(mr_timeline *timeline, const mr_action *action, const mr_report *report) {
     if (!action->worker) return;
-    mr_attempt *attempt = &timeline->workers[action->worker - 1].slots[action->slot];
+    mr_live_attempt *slot = &timeline->workers[action->worker - 1].slots[action->slot];
+    mr_attempt *attempt = &slot->attempt;
     if (action->kind == MR_ACTION_RUN) {
-        begin_attempt(timeline, attempt, action);
+        begin_attempt(timeline, slot, action);
     } else if (action->kind == MR_ACTION_ACCEPT) {
         timeline->pasts[action->task] = ONCE_DONE;
+        timeline->done[attempt->phase]++;
+        timeline->done_ms[attempt->phase] += now_ms(timeline) - attempt->start_ms;
         note_result(attempt, report->result);
-        end_attempt(timeline, attempt, MR__ATTEMPT__OUTCOME__DONE);
+        end_attempt(timeline, slot, MR__ATTEMPT__OUTCOME__DONE);
     } else if (action->kind == MR_ACTION_GIVE_UP || action->kind == MR_ACTION_CANCEL) {
         if (report && report->failure && report->attempt == action->attempt)
             attempt->message = report->failure->message;
-        end_attempt(timeline, attempt, outcome_of(action));
+        end_attempt(timeline, slot, outcome_of(action));
     }
 }
 
 void mr_timeline_advance(mr_timeline *timeline, uint32_t worker, const Mr__Progress *progress) {
     const mr_lane *lane = &timeline->workers[worker - 1];
-    if (progress->slot < lane->slot_count && lane->slots[progress->slot].id == progress->attempt)
-        lane->slots[progress->slot].bytes_in = progress->bytes_done;
+    if (progress->slot >= lane->slot_count) return;
+    mr_live_attempt *slot = &lane->slots[progress->slot];
+    if (!slot->attempt.id || slot->attempt.id != progress->attempt) return;
+    if (slot->first_bytes == 0 || progress->bytes_done < slot->first_bytes) {
+        slot->first_bytes = progress->bytes_done;
+        slot->first_ms = now_ms(timeline);
+    }
+    slot->bytes_read = progress->bytes_read;
+    slot->attempt.bytes_in = progress->bytes_done;
+    slot->attempt.records_in = progress->records_read;
+    if (!progress->hot_key) return;
+    mr_message_free(slot->hot_key);
+    slot->hot_key = mr_message_copy(progress->hot_key);
+    slot->attempt.hot_keys = &slot->hot_key;
+    slot->attempt.n_hot_keys = 1;
 }
 
 mr_attempt **mr_timeline_running(mr_timeline *timeline, size_t *count) {
@@ -136,8 +158,8 @@ mr_attempt **mr_timeline_running(mr_timeline *timeline, size_t *count) {
     const uint64_t end_ms = now_ms(timeline);
     *count = 0;
     for (mr_lane *lane = timeline->workers; *count < timeline->running; lane++) {
-        for (mr_attempt *attempt = lane->slots; attempt < lane->slots + lane->slot_count;
-             attempt++) {
+        for (uint32_t slot = 0; slot < lane->slot_count; slot++) {
+            mr_attempt *attempt = &lane->slots[slot].attempt;
             if (!attempt->id) continue;
             attempt->end_ms = end_ms;
             MR_PUSH(running, *count, attempt);
@@ -150,12 +172,17 @@ void mr_timeline_end(mr_timeline *timeline) {
     size_t count;
     mr_attempt **running = mr_timeline_running(timeline, &count);
     for (size_t i = 0; i < count; i++)
-        end_attempt(timeline, running[i], MR__ATTEMPT__OUTCOME__CANCELLED);
+        end_attempt(timeline, (mr_live_attempt *)running[i], MR__ATTEMPT__OUTCOME__CANCELLED);
     free(running);
 }
 
 void mr_timeline_free(mr_timeline *timeline) {
-    for (size_t i = 0; i < timeline->worker_count; i++) free(timeline->workers[i].slots);
+    for (size_t i = 0; i < timeline->worker_count; i++) {
+        const mr_lane *lane = &timeline->workers[i];
+        for (uint32_t slot = 0; slot < lane->slot_count; slot++)
+            mr_message_free(lane->slots[slot].hot_key);
+        free(lane->slots);
+    }
     free(timeline->workers);
     free(timeline->pasts);
 }

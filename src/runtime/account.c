@@ -25,6 +25,11 @@ void mr_account_close(mr_account *account) {
     mr_messages_free(account->warnings, account->warning_count);
 }
 
+void mr_account_advance(mr_account *account, uint64_t bytes) {
+    mr_intake_hand_over(&account->intake, bytes);
+    account->progress->bytes_done = mr_intake_done(&account->intake);
+}
+
 bool mr_account_is_for_task(const mr_account *account) {
     return account->assignment != &NO_TASK;
 }

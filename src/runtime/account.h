@@ -5,6 +5,7 @@
 #include "format/reader.h"
 #include "job/counters.h"
 #include "job/sinks.h"
+#include "runtime/intake.h"
 #include "runtime/skips.h"
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     uint64_t titled_runs, untitled_runs; /* As in TaskResult. */
     mr_shape *declared_shape; /* From a preview: that of the rows which the code will make. */
     mr_buffer mapper_titles;  /* From a preview: as in Job. */
+    mr_intake intake;
     mr_counters counters;
     mr_skips skips;
     mr_warning **warnings;
@@ -39,6 +41,9 @@ void mr_account_close(mr_account *account);
 
 /* Whether it was opened with an assignment. */
 bool mr_account_is_for_task(const mr_account *account);
+
+/* Notes that `bytes` more of the input have been handed to the code, and updates the progress. */
+void mr_account_advance(mr_account *account, uint64_t bytes);
 
 /* Adds to a counter, or fails the attempt if that would pass a limit. */
 mr_status mr_account_count(mr_account *account, const char *name, int64_t amount);

@@ -5,9 +5,11 @@
 #include "base/error.h"
 #include "job/job.h"
 
+enum { MR_HOT_KEY_SIZE = 100 }; /* A hot key is known by so many of its first bytes. */
+
 typedef struct {
     volatile uint64_t bytes_read;
-    volatile uint64_t bytes_done; /* In a reduce, half of a byte is done when it has been read. */
+    volatile uint64_t bytes_done; /* See mr_intake. */
     volatile uint64_t offset;     /* As in Place, like the fields below. */
     volatile uint64_t keys_done;
     volatile mr_callback callback;
@@ -16,6 +18,11 @@ typedef struct {
     volatile bool is_spent; /* The executor has ended for that reason: see mr_executor_serve. */
     uint32_t key_size;
     char key[128];
+
+    /* A reduce's: the key that seems to have the most of the records that it has read. */
+    volatile uint64_t records_read, hot_records;
+    volatile uint32_t hot_key_size;
+    char hot_key[MR_HOT_KEY_SIZE];
 } mr_progress;
 
 /* Notes the key that combine or reduce is about to be given. */
@@ -27,7 +34,7 @@ static inline void mr_progress_set_key(mr_progress *progress, mr_bytes key) {
 
 /* Changes whenever the task gets anywhere, however slowly it reads. */
 static inline uint64_t mr_progress_pulse(const mr_progress *progress) {
-    return progress->bytes_read + progress->offset + progress->keys_done;
+    return progress->bytes_read + progress->bytes_done + progress->offset + progress->keys_done;
 }
 
 /* Borrows from `progress`. */
@@ -40,6 +47,15 @@ static inline mr_place mr_progress_place(const mr_progress *progress) {
     place.key =
         mr_to_binary((mr_bytes){progress->key, MR_MIN(progress->key_size, sizeof progress->key)});
     return place;
+}
+
+/* Borrows from `progress`. It has no records if no key stands out. */
+static inline Mr__HotKey mr_progress_hot_key(const mr_progress *progress) {
+    Mr__HotKey hot = MR__HOT_KEY__INIT;
+    const size_t size = progress->hot_key_size;
+    hot.key = mr_to_binary((mr_bytes){progress->hot_key, MR_MIN(size, sizeof progress->hot_key)});
+    hot.records = progress->hot_records;
+    return hot;
 }
 
 /* Borrows from both arguments. */

@@ -45,6 +45,7 @@ typedef struct {
     bool reduces_groups;        /* Under a secondary sort, reduce takes a group and not one key. */
     bool maps_pieces;           /* A record that is a whole file may come in several chunks. */
     bool restarts_for_ranges;   /* Map starts a program for each range, so give it few. */
+    bool pipes_reduce;          /* Reduce is a program, beside which sorting takes little time. */
 } mr_traits;
 
 /* An implementation embeds this as its first member. */

@@ -49,6 +49,9 @@ static void write_status(mr_monitor *self, mr_job_status status, size_t earlier_
         status.earlier_rounds = rounds->summaries;
         status.n_earlier_rounds = earlier_rounds;
         status.steps = self->steps->count;
+        const mr_step *step = &self->steps->items[status.step];
+        if (step->settings->repeat || !step->settings->until)
+            status.step_rounds = mr_step_most_turns(step->settings) * (uint32_t)step->stage_count;
     }
 
     mr_error ignored;

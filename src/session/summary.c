@@ -147,6 +147,8 @@ static void add_remarks(const mr_session *session, const mr_round *round, mr_buf
     }
     if (maps->backups + reduces->backups > 0)
         add_count(text, "\n  backups: ", maps->backups + reduces->backups, "attempt");
+    mr_advice_describe(maps->advice, "\n  ", "\n  ", text);
+    if (!reduces->skew) mr_advice_describe(reduces->advice, "\n  ", "\n  ", text);
     mr_skew_describe(reduces->skew, "\n  ", text);
     uint64_t logged = maps->total->logged + reduces->total->logged;
     if (logged > 0 && session->workspace.site.publishes)

@@ -41,7 +41,8 @@ mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offs
         MR_TRY(aligner->is_active ? mr_aligner_map(aligner, runtime, account, reader, chunk)
                                   : runtime->ops->map(runtime, chunk));
         account->bytes_in += chunk.bytes.size;
-        account->progress->bytes_read = account->progress->bytes_done = account->bytes_in;
+        account->progress->bytes_read = account->bytes_in;
+        mr_account_advance(account, chunk.bytes.size);
         if (feed->glances && !reads_pieces(reader)) break;
     }
     return runtime->ops->end_range(runtime);

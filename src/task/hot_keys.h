@@ -7,13 +7,14 @@
 
 #include "job/job.h"
 #include "job/record.h"
+#include "runtime/progress.h"
 
 enum { MR_HOT_KEYS = 3 };
 
 typedef struct {
     uint64_t hash, records;
     size_t size;
-    char start[100];
+    char start[MR_HOT_KEY_SIZE];
 } mr_key_run;
 
 typedef struct {

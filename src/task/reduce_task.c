@@ -6,14 +6,17 @@
 #include "shuffle/ordered.h"
 #include "shuffle/sorter.h"
 #include "task/hot_keys.h"
+#include "task/key_poll.h"
 #include "task/part_target.h"
 
 /* Follows one bucket from its first block to its last sorted record. */
 typedef struct {
     mr_iter iter;
     mr_iter *sorted;
-    mr_progress *progress;
-    uint64_t bytes, records;
+    mr_account *account;
+    uint64_t bytes; /* What is left to do of the bucket once it has been read. */
+    uint64_t records;
+    size_t lent; /* The records of the batch that reduce has in hand. */
 } gauge;
 
 typedef struct {
@@ -25,6 +28,7 @@ typedef struct {
     mr_sorter sorter;
     gauge bucket;
     mr_hot_keys hot_keys;
+    mr_key_poll poll;
 } reducer;
 
 static mr_status take_block(mr_block_sink *sink, mr_block block, mr_error *err) {
@@ -33,17 +37,20 @@ static mr_status take_block(mr_block_sink *sink, mr_block block, mr_error *err) 
     account->records_in += block.records;
     account->bytes_in += block.bytes.size;
     account->progress->bytes_read = account->bytes_in;
-    account->progress->bytes_done += block.bytes.size / 2;
-    reduce->bucket.bytes += block.bytes.size;
+    const uint64_t done = reduce->attempt->runtime->traits.pipes_reduce ? 0 : block.bytes.size / 2;
+    mr_account_advance(account, done);
+    reduce->bucket.bytes += block.bytes.size - done;
     reduce->bucket.records += block.records;
-    if (!reduce->table.next) return mr_sorter_add_block(&reduce->sorter, block, err);
-    return mr_fold_table_put_block(&reduce->table, block, err);
+    if (reduce->table.next) return mr_fold_table_put_block(&reduce->table, block, err);
+    mr_key_poll_add(&reduce->poll, block, account->job->order, account->progress);
+    return mr_sorter_add_block(&reduce->sorter, block, err);
 }
 
 static mr_status next_gauged(mr_iter *iter, mr_batch *out, mr_error *err) {
     gauge *bucket = (gauge *)iter;
+    mr_account_advance(bucket->account, bucket->lent * bucket->bytes / MR_MAX(bucket->records, 1));
     MR_TRY(MR_TIMED(MR_SORTING, bucket->sorted->next(bucket->sorted, out, err)));
-    bucket->progress->bytes_done += out->count * bucket->bytes / MR_MAX(2 * bucket->records, 1);
+    bucket->lent = out->count;
     return MR_OK;
 }
 
@@ -70,8 +77,7 @@ static mr_status sort_bucket(reducer *reduce, mr_source *source, uint32_t bucket
 }
 
 static mr_status reduce_bucket(reducer *reduce, mr_source *source, uint32_t bucket) {
-    reduce->bucket =
-        (gauge){.iter = {.next = next_gauged}, .progress = reduce->attempt->account.progress};
+    reduce->bucket = (gauge){.iter = {.next = next_gauged}, .account = &reduce->attempt->account};
     mr_status status = MR_TIMED(MR_SORTING, sort_bucket(reduce, source, bucket));
     if (status == MR_OK) status = reduce_sorted(reduce, &reduce->bucket.iter);
     mr_iter_close(reduce->bucket.sorted);

@@ -19,15 +19,11 @@ enum {
     WIDEST_BAR = 40,
     FIGURES_WIDTH = 60, /* What a phase's line takes beside its bar, with every figure. */
     USUAL_COLUMNS = 80,
-    ROWS = 4,
+    ROWS = 5,
 };
 
-/* Never 100 before the last task is accepted. */
-static unsigned percent_done(const mr_phase_status *phase) {
-    if (phase->done == phase->tasks) return 100;
-    uint64_t percent = phase->bytes_expected ? 100 * phase->bytes_done / phase->bytes_expected
-                                             : 100 * phase->done / phase->tasks;
-    return (unsigned)MR_MIN(percent, 99);
+static unsigned percent(double share) {
+    return (unsigned)(100 * share + 1e-9);
 }
 
 /* Adds a figure only if the line stays within `width`, so the last ones go first. */
@@ -43,10 +39,12 @@ MR_PRINTF(3, 4) static void add_figure(mr_buffer *line, size_t width, const char
 static void add_phase(mr_buffer *line, size_t width, const mr_phase_status *phase,
                       const char *gap) {
     uint64_t left_ms = mr_phase_ms_left(phase);
-    add_figure(line, width, "%*u%%", *gap == ',' ? 0 : 3, percent_done(phase));
+    add_figure(line, width, "%*u%%", *gap == ',' ? 0 : 3, percent(mr_phase_share_done(phase)));
     if (phase->bytes_expected > 0)
         add_figure(line, width, " of %s", mr_size_text(phase->bytes_expected).text);
-    if (phase->bytes_per_second > 0)
+    if (left_ms == MR_NEVER && phase->running > 0)
+        add_figure(line, width, "%sno estimate yet", gap);
+    else if (phase->bytes_per_second > 0)
         add_figure(line, width, "%s%s/s", gap, mr_size_text(phase->bytes_per_second).text);
     if (left_ms >= LEAST_ESTIMATE_MS && left_ms != MR_NEVER)
         add_figure(line, width, "%s%s left", gap, mr_duration_text(left_ms).text);
@@ -77,23 +75,30 @@ static mr_phase_status as_phase(const Mr__Preparation *preparation) {
     return phase;
 }
 
-static void add_bar(mr_buffer *text, size_t width, const char *name, const mr_phase_status *phase) {
+/* Begins a line, and returns the size of text at which that is full. */
+static size_t add_bar(mr_buffer *text, size_t width, const char *name, double share) {
     static const char FULL[] = "########################################",
                       EMPTY[] = "----------------------------------------";
     _Static_assert(sizeof FULL > WIDEST_BAR && sizeof EMPTY > WIDEST_BAR, "a bar is cut from them");
     const char *no_colour = getenv("NO_COLOR");
     bool is_plain = no_colour && *no_colour;
     int length = MR_CLAMP((int)width - FIGURES_WIDTH, NARROWEST_BAR, WIDEST_BAR);
-    int full = length * (int)percent_done(phase) / 100;
+    int full = length * (int)percent(share) / 100;
     size_t used = strlen("reduce ");
     mr_buffer_printf(text, "\n%-6s ", name);
     if (width >= used + (size_t)length + strlen("[] 100%")) {
-        const char *colour = phase->done == phase->tasks ? "\033[32m" : "\033[36m";
+        const char *colour = share >= 1 ? "\033[32m" : "\033[36m";
         mr_buffer_printf(text, "[%s%.*s%s%.*s] ", is_plain ? "" : colour, full, FULL,
                          is_plain ? "" : "\033[0m", length - full, EMPTY);
         used += (size_t)length + strlen("[] ");
     }
-    add_phase(text, text->size + width - used, phase, "  ");
+    return text->size + width - used;
+}
+
+static void add_phase_bar(mr_buffer *text, size_t width, const char *name,
+                          const mr_phase_status *phase) {
+    const size_t end = add_bar(text, width, name, mr_phase_share_done(phase));
+    add_phase(text, end, phase, "  ");
 }
 
 /* The last column stays empty, since some terminals wrap as soon as it is filled. */
@@ -103,13 +108,18 @@ static void show_bars(const mr_job_status *job) {
     size_t width = (window.ws_col ? window.ws_col : USUAL_COLUMNS) - 1u;
     if (width < strlen("reduce 100%") || (window.ws_row > 0 && window.ws_row < ROWS)) return;
     mr_buffer text = {0};
+    if (job->steps > 0) {
+        const double share = mr_chain_share_done(job);
+        const size_t end = add_bar(&text, width, "job", share);
+        add_figure(&text, end, "%3u%%", percent(share));
+    }
     if (job->preparation) {
         const mr_phase_status phase = as_phase(job->preparation);
-        add_bar(&text, width, mr_preparation_name(job->preparation), &phase);
+        add_phase_bar(&text, width, mr_preparation_name(job->preparation), &phase);
     }
     for (mr_phase which = MR_MAP; which <= MR_REDUCE; which++)
         if (job->phases[which]->tasks > 0)
-            add_bar(&text, width, mr_phase_name(which), job->phases[which]);
+            add_phase_bar(&text, width, mr_phase_name(which), job->phases[which]);
     mr_buffer_printf(&text, "\n");
     add_totals(&text, text.size + width, job, "  ");
     mr_footer_show(text.data);
@@ -124,8 +134,24 @@ static void show_line(const mr_job_status *job) {
     add_totals(&text, SIZE_MAX, job, ", ");
     mr_buffer_printf(&text, "; %s ", before ? mr_preparation_name(before) : mr_phase_name(which));
     add_phase(&text, SIZE_MAX, &phase, ", ");
+    if (job->steps > 0) mr_buffer_printf(&text, "; job %u%%", percent(mr_chain_share_done(job)));
     mr_log("%s", text.data);
     mr_buffer_free(&text);
+}
+
+static void show_new_advice(mr_display *display, const mr_job_status *job) {
+    if (display->advised_round != job->n_earlier_rounds)
+        display->has_advised[MR_MAP] = display->has_advised[MR_REDUCE] = false;
+    display->advised_round = job->n_earlier_rounds;
+    for (mr_phase which = MR_MAP; which <= MR_REDUCE; which++) {
+        if (!job->phases[which]->advice || display->has_advised[which]) continue;
+        display->has_advised[which] = true;
+        mr_buffer text = {0};
+        if (job->steps > 0) mr_buffer_printf(&text, "step %u, %s: ", job->step + 1, job->step_name);
+        mr_advice_describe(job->phases[which]->advice, "", "\n", &text);
+        mr_log("%s", text.data);
+        mr_buffer_free(&text);
+    }
 }
 
 static bool can_draw(void) {
@@ -140,6 +166,7 @@ static bool is_in_background(void) {
 
 void mr_display_show(mr_display *display, const mr_job_status *job) {
     if (job->elapsed_ms < FIRST_BAR_MS) return;
+    show_new_advice(display, job);
     if (can_draw()) {
         if (!is_in_background()) show_bars(job);
         return;

@@ -65,21 +65,49 @@ static json_t *skew_json(const mr_skew *skew) {
                      mr_skew_advice(skew));
 }
 
+static json_t *advice_json(const mr_advice *advice) {
+    return json_pack("{sI so so}", "task", (json_int_t)advice->task, "finding",
+                     text_json(mr_str(advice->finding), ""), "remedy",
+                     text_json(mr_str(advice->remedy), ""));
+}
+
+static json_t *bad_files_json(const mr_phase_status *phase) {
+    json_t *array = json_array();
+    for (size_t i = 0; i < phase->n_bad_files; i++) {
+        const mr_skipped *file = phase->bad_files[i];
+        json_array_append_new(array,
+                              json_pack("{so so}", "file", text_json(mr_str(file->where), ""),
+                                        "reason", text_json(mr_str(file->reason), "\n")));
+    }
+    return array;
+}
+
 static json_t *phase_json(const mr_job_view *view, const mr_phase_status *phase) {
     const mr_task_result *total = phase->total;
     const number_field fields[] = {
-        {"tasks", phase->tasks},           {"done", phase->done},
-        {"resumed", phase->resumed},       {"running", view->alive ? phase->running : 0},
-        {"attempts", phase->attempts},     {"failed", phase->failed},
-        {"backups", phase->backups},       {"redone", phase->redone},
-        {"skipped", phase->skipped},       {"records_in", total->records_in},
-        {"bytes_in", total->bytes_in},     {"records_out", total->records_out},
-        {"bytes_out", total->bytes_out},   {"bytes_expected", phase->bytes_expected},
-        {"bytes_done", phase->bytes_done}, {"bytes_per_second", phase->bytes_per_second},
+        {"tasks", phase->tasks},
+        {"done", phase->done},
+        {"resumed", phase->resumed},
+        {"running", view->alive ? phase->running : 0},
+        {"attempts", phase->attempts},
+        {"failed", phase->failed},
+        {"backups", phase->backups},
+        {"redone", phase->redone},
+        {"skipped", phase->skipped},
+        {"records_in", total->records_in},
+        {"bytes_in", total->bytes_in},
+        {"records_out", total->records_out},
+        {"bytes_out", total->bytes_out},
+        {"bytes_expected", phase->bytes_expected},
+        {"bytes_done", phase->bytes_done},
+        {"bytes_per_second", phase->bytes_per_second},
+        {"skipped_files", phase->skipped_files},
     };
     json_t *object = json_object();
     for (size_t i = 0; i < MR_COUNT(fields); i++)
         json_object_set_new(object, fields[i].name, json_integer((json_int_t)fields[i].value));
+    if (phase->n_bad_files > 0) json_object_set_new(object, "bad_files", bad_files_json(phase));
+    if (phase->advice) json_object_set_new(object, "advice", advice_json(phase->advice));
     if (phase->skew) json_object_set_new(object, "skew", skew_json(phase->skew));
     return object;
 }
@@ -125,9 +153,9 @@ static json_t *chain_json(const mr_job_view *view) {
                                         phases_json(view, round->phases), "counters",
                                         counters_json(round->counters, round->n_counters)));
     }
-    return json_pack("{sI sI ss so}", "step", (json_int_t)job->step + 1, "steps",
+    return json_pack("{sI sI ss sf so}", "step", (json_int_t)job->step + 1, "steps",
                      (json_int_t)job->steps, "name", mr_shown(job->step_name, "").text,
-                     "earlier_rounds", rounds);
+                     "share_done", mr_chain_share_done(job), "earlier_rounds", rounds);
 }
 
 json_t *mr_job_status_json(const mr_job_view *view) {

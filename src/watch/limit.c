@@ -127,12 +127,15 @@ static unsigned percent(uint64_t part, uint64_t whole) {
 
 static void blame_activity(const account *job, mr_limit *out) {
     static const struct {
-        const char *cause, *doing;
+        const char *cause, *doing, *remedy;
     } WORDS[MR_ACTIVITIES] = {
-        [MR_IN_APP] = {"user code", "in the app's map, combine and reduce"},
-        [MR_SORTING] = {"sorting", "sorting and merging map output"},
-        [MR_ON_DISK] = {"disk", "reading and writing files"},
-        [MR_ON_NETWORK] = {"network", "waiting for data to cross it"},
+        [MR_IN_APP] = {"user code", "in the app's map, combine and reduce",
+                       "make that code faster, or give it more slots"},
+        [MR_SORTING] = {"sorting", "sorting and merging map output",
+                        "shrink that with a fold or a combiner, or give more --memory"},
+        [MR_ON_DISK] = {"disk", "reading and writing files", "put --scratch on a faster disk"},
+        [MR_ON_NETWORK] = {"network", "waiting for data to cross it",
+                           "shrink map output with a fold or a combiner, or give more slots"},
     };
     size_t most = 0;
     uint64_t total_us = 0;
@@ -140,35 +143,47 @@ static void blame_activity(const account *job, mr_limit *out) {
         total_us += job->spent_us[i];
         if (job->spent_us[i] > job->spent_us[most]) most = i;
     }
+    out->remedy = WORDS[most].remedy;
     if (total_us == 0)
-        *out = (mr_limit){"unknown", out->fate,
+        *out = (mr_limit){"unknown", out->fate, "",
                           "No task of this job finished, so there is no telling what limited it."};
     else
         conclude(out, WORDS[most].cause, "its tasks spent %u%% of their time %s.",
                  percent(job->spent_us[most], total_us), WORDS[most].doing);
 }
 
+static const char *straggler_remedy(const slow_task *slow) {
+    if (slow->phase == MR_MAP)
+        return "spread that map's input with a smaller --split-size, or look for costly records";
+    if (*slow->culprit) return "shrink that key's values before the reduce, drop it, or spread it";
+    return "give a larger -r, or look for a costly key or a slow machine";
+}
+
 static void judge(const account *job, uint64_t elapsed_ms, mr_limit *out) {
     const slow_task *slow = &job->straggler;
     const uint64_t telling_ms = job->working_ms / TELLING_SHARE;
-    if (job->working_ms <= elapsed_ms / TELLING_SHARE && job->retry_ms <= telling_ms)
+    if (job->working_ms <= elapsed_ms / TELLING_SHARE && job->retry_ms <= telling_ms) {
+        out->remedy = "";
         conclude(out, "waiting",
                  "tasks ran for only %u%% of its time, and the rest went on planning, finding "
                  "workers and delivering the result.",
                  percent(job->working_ms, elapsed_ms));
-    else if (job->retry_ms > telling_ms && job->retry_ms >= job->skew_ms)
+    } else if (job->retry_ms > telling_ms && job->retry_ms >= job->skew_ms) {
+        out->remedy = "see why with `millrace logs DIR --failed`";
         conclude(out, "retries",
                  "%" PRIu64
                  " attempt%s that failed or redid lost work cost about %u%% of its time.",
                  job->wasted_attempts, mr_plural(job->wasted_attempts),
                  percent(job->retry_ms, elapsed_ms));
-    else if (job->skew_ms > telling_ms)
+    } else if (job->skew_ms > telling_ms) {
+        out->remedy = straggler_remedy(slow);
         conclude(out, "skew", "%s %u%s took %s, while other slots stood idle%s%s.",
                  mr_phase_name(slow->phase), slow->task, slow->culprit,
                  mr_duration_text(slow->ms).text, slow->usual_ms ? " after tasks of about " : "",
                  slow->usual_ms ? mr_duration_text(slow->usual_ms).text : "");
-    else
+    } else {
         blame_activity(job, out);
+    }
 }
 
 mr_status mr_limit_find(const char *state_folder, const mr_job_view *view, mr_limit *out,

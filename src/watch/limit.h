@@ -4,8 +4,9 @@
 #include "watch/view.h"
 
 typedef struct {
-    const char *cause; /* As docs/watching.md lists them. */
-    const char *fate;  /* Such as "failed"; empty after success. */
+    const char *cause;  /* As docs/watching.md lists them. */
+    const char *fate;   /* Such as "failed"; empty after success. */
+    const char *remedy; /* What to try; empty if there is no telling. */
     char sentence[1024];
 } mr_limit;
 

@@ -63,9 +63,9 @@ mr_status mr_page_feed(const char *state_folder, const mr_job_view *view, const 
                      *from >= until ? "true" : "false");
     mr_json_append(out, mr_job_status_json(view));
     mr_buffer_printf(out, ",\"limit\":");
-    mr_json_append(out,
-                   limit ? json_pack("{ss ss}", "cause", limit->cause, "sentence", limit->sentence)
-                         : json_null());
+    mr_json_append(out, limit ? json_pack("{ss ss ss}", "cause", limit->cause, "sentence",
+                                          limit->sentence, "remedy", limit->remedy)
+                              : json_null());
     mr_buffer_printf(out, "}");
     return MR_OK;
 }

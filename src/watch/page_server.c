@@ -1,6 +1,9 @@
+/* A page that is up to date asks for `feed?from=N&wait`, which is answered at the next tick or when
+ * the job ends. So every tab hears of the end, even one whose timers the browser has slowed. */
 #include "watch/page_server.h"
 
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/process.h"
 #include "base/units.h"
 #include "coordinator/job_folder.h"
@@ -23,17 +26,26 @@
 
 enum {
     FEED_SIZE = 256 * MR_KIB, /* Of history, in one reply. */
-    LINGER_MS = 2000,         /* Twice the page's interval. */
+    TICK_MS = 1000,
+    LINGER_MS = 2 * TICK_MS,
     IDLE_SECONDS = 30,
     MAX_HEADERS_SIZE = 64 * MR_KIB, /* Cookies of other servers on loopback come along. */
     HTTP_FORBIDDEN = 403,
 };
 
 typedef struct {
+    struct evhttp_request *request;
+    uint64_t from;
+} feed_request;
+
+typedef struct {
     struct event_base *base;
     char prefix[sizeof "/0123456789abcdef0123456789abcdef/"];
     char state_folder[PATH_MAX]; /* Empty while the job is being planned. */
-    uint64_t fed_ms;             /* When a page last asked for more; 0 if it has had everything. */
+    uint64_t fed_ms;             /* When a page last asked for the feed; 0 if none has. */
+    uint64_t open_pages;         /* Those that have begun to read it, and not had its end. */
+    feed_request *waiting;
+    size_t waiting_count;
     bool is_over;
     mr_limit limit; /* Its cause is NULL until the job has ended. */
 } site;
@@ -61,7 +73,8 @@ static void reply(struct evhttp_request *request, const char *type, const mr_buf
     evhttp_send_reply(request, HTTP_OK, "OK", NULL);
 }
 
-static mr_status write_feed(site *self, uint64_t from, mr_buffer *out, mr_error *err) {
+static mr_status write_feed(site *self, uint64_t from, mr_buffer *out, bool *is_last,
+                            mr_error *err) {
     mr_job_view view = {0};
     /* Not by the lock, which changes hands between the rounds of a chain. */
     if (*self->state_folder && mr_job_folder_use(self->state_folder) != MR_FOLDER_PLANNING &&
@@ -79,14 +92,58 @@ static mr_status write_feed(site *self, uint64_t from, mr_buffer *out, mr_error 
     if (status == MR_OK)
         status = mr_page_feed(self->state_folder, &view, has_ended ? &self->limit : NULL, &from,
                               until, out, err);
-    self->fed_ms = has_ended && from < until ? 0 : mr_now_ms();
+    *is_last = has_ended && from < until;
     mr_message_free(view.status);
     return status;
 }
 
-static void leave_if_done(struct evhttp_request *request, void *owner) {
+static void close_page(struct evhttp_request *request, void *owner) {
     site *self = owner;
-    if (self->is_over && !self->fed_ms) event_base_loopexit(self->base, NULL);
+    if (self->open_pages > 0) self->open_pages--;
+    if (self->is_over && self->open_pages == 0) event_base_loopexit(self->base, NULL);
+}
+
+static void send_feed(site *self, feed_request asked) {
+    mr_buffer body = {0};
+    mr_error err;
+    bool is_last;
+    if (write_feed(self, asked.from, &body, &is_last, &err) == MR_OK) {
+        if (is_last) evhttp_request_set_on_complete_cb(asked.request, close_page, self);
+        reply(asked.request, "application/json", &body);
+    } else {
+        evhttp_send_error(asked.request, HTTP_INTERNAL, NULL);
+    }
+    mr_buffer_free(&body);
+}
+
+static void feed_the_waiting(int socket, short what, void *owner) {
+    site *self = owner;
+    for (size_t i = 0; i < self->waiting_count; i++) send_feed(self, self->waiting[i]);
+    free(self->waiting);
+    self->waiting = NULL;
+    self->waiting_count = 0;
+}
+
+/* `query` is what follows "from=". */
+static void take_feed_request(site *self, struct evhttp_request *request, const char *query) {
+    const char *rest = strchrnul(query, '&');
+    const bool waits = strcmp(rest, "&wait") == 0;
+    char *number = mr_strndup(query, (size_t)(rest - query));
+    feed_request asked = {.request = request};
+    mr_error err;
+    const bool is_valid =
+        (waits || !*rest) && mr_parse_count(number, 0, INT64_MAX, &asked.from, &err) == MR_OK;
+    free(number);
+    if (!is_valid) {
+        evhttp_send_error(request, HTTP_NOTFOUND, NULL);
+        return;
+    }
+    self->fed_ms = mr_now_ms();
+    if (asked.from == 0 && !waits) self->open_pages++;
+    if (waits && !self->is_over)
+        MR_PUSH(self->waiting, self->waiting_count, asked);
+    else
+        send_feed(self, asked);
 }
 
 static void answer(struct evhttp_request *request, void *owner) {
@@ -95,8 +152,6 @@ static void answer(struct evhttp_request *request, void *owner) {
     const char *path = evhttp_request_get_uri(request);
     const size_t length = strlen(self->prefix);
     mr_buffer body = {0};
-    mr_error err;
-    uint64_t from;
     if (!is_addressed_to_loopback(request) || strlen(path) < length - 1 ||
         CRYPTO_memcmp(path, self->prefix, length - 1) != 0) {
         evhttp_send_error(request, HTTP_FORBIDDEN, "Open the URL that millrace printed");
@@ -107,14 +162,10 @@ static void answer(struct evhttp_request *request, void *owner) {
         mr_page_begin(&body, false);
         mr_page_end(&body, false);
         reply(request, "text/html; charset=utf-8", &body);
-    } else if (strncmp(path + length, FEED, strlen(FEED)) != 0 ||
-               mr_parse_count(path + length + strlen(FEED), 0, INT64_MAX, &from, &err) != MR_OK) {
-        evhttp_send_error(request, HTTP_NOTFOUND, NULL);
-    } else if (write_feed(self, from, &body, &err) == MR_OK) {
-        evhttp_request_set_on_complete_cb(request, leave_if_done, self);
-        reply(request, "application/json", &body);
+    } else if (strncmp(path + length, FEED, strlen(FEED)) == 0) {
+        take_feed_request(self, request, path + length + strlen(FEED));
     } else {
-        evhttp_send_error(request, HTTP_INTERNAL, NULL);
+        evhttp_send_error(request, HTTP_NOTFOUND, NULL);
     }
     mr_buffer_free(&body);
 }
@@ -127,7 +178,8 @@ static void hear_coordinator(int socket, short what, void *owner) {
         return;
     }
     self->is_over = true;
-    bool is_watched = self->fed_ms && mr_now_ms() < self->fed_ms + LINGER_MS;
+    feed_the_waiting(-1, 0, self);
+    bool is_watched = self->open_pages > 0 && mr_now_ms() < self->fed_ms + LINGER_MS;
     event_base_loopexit(self->base, &(struct timeval){is_watched ? LINGER_MS / 1000 : 0});
 }
 
@@ -147,6 +199,9 @@ static mr_status serve(uint64_t port, int coordinator, mr_error *err) {
     evhttp_set_gencb(http, answer, &self);
     evhttp_accept_socket(http, listener);
     event_base_once(self.base, coordinator, EV_READ, hear_coordinator, &self, NULL);
+    struct event *tick =
+        mr_allocated(event_new(self.base, -1, EV_PERSIST, feed_the_waiting, &self));
+    event_add(tick, &(struct timeval){.tv_sec = TICK_MS / 1000});
     mr_log("status page: http://%s:%s%s", at.host, mr_tcp_near_end(listener).port, self.prefix);
     send(coordinator, "", 1, MSG_NOSIGNAL);
     event_base_dispatch(self.base);

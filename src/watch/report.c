@@ -31,6 +31,7 @@ static mr_status save(const char *path, mr_bytes report, const mr_limit *limit, 
     if (status != MR_OK) return status;
     if (limit) fprintf(is_printed ? stderr : stdout, "%s\n", limit->sentence);
     fflush(stdout);
+    if (limit && *limit->remedy) mr_log("what to try: %s", limit->remedy);
     if (!is_printed) mr_log("wrote %s", path);
     return MR_OK;
 }

@@ -81,7 +81,40 @@ bool mr_view_waits_for_workers(const mr_job_view *view) {
 uint64_t mr_phase_ms_left(const mr_phase_status *phase) {
     if (phase->done == phase->tasks) return 0;
     if (phase->bytes_per_second == 0 || phase->bytes_done >= phase->bytes_expected) return MR_NEVER;
-    return 1000 * (phase->bytes_expected - phase->bytes_done) / phase->bytes_per_second;
+    return MR_MAX(1000 * (phase->bytes_expected - phase->bytes_done) / phase->bytes_per_second,
+                  phase->least_ms_left);
+}
+
+static const double NEARLY_DONE = 0.99;
+
+double mr_phase_share_done(const mr_phase_status *phase) {
+    if (phase->done == phase->tasks) return 1;
+    const double share = phase->bytes_expected
+                             ? (double)phase->bytes_done / (double)phase->bytes_expected
+                             : (double)phase->done / phase->tasks;
+    return MR_MIN(share, NEARLY_DONE);
+}
+
+static double round_share_done(const mr_job_status *job) {
+    if (job->preparation) return 0;
+    const double maps = mr_phase_share_done(job->phases[MR_MAP]);
+    if (job->phases[MR_REDUCE]->tasks == 0) return maps;
+    return (maps + mr_phase_share_done(job->phases[MR_REDUCE])) / 2;
+}
+
+/* A step of an unknown number of rounds is always taken to need one more after this. */
+double mr_chain_share_done(const mr_job_status *job) {
+    if (job->state == MR__JOB_STATE__DONE) return 1;
+    double rounds = round_share_done(job);
+    for (size_t i = 0; i < job->n_earlier_rounds; i++)
+        rounds += job->earlier_rounds[i]->step == job->step;
+    const double of_step = rounds / (job->step_rounds ? job->step_rounds : rounds + 1);
+    return MR_MIN((job->step + of_step) / MR_MAX(job->steps, 1), NEARLY_DONE);
+}
+
+mr_round_view mr_view_round(const mr_job_status *job, size_t index) {
+    if (index == job->n_earlier_rounds) return (mr_round_view){job->step, job->phases};
+    return (mr_round_view){job->earlier_rounds[index]->step, job->earlier_rounds[index]->phases};
 }
 
 const char *mr_preparation_name(const Mr__Preparation *preparation) {

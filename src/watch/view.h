@@ -27,8 +27,21 @@ uint32_t mr_live_workers(const mr_job_status *job);
 /* What users call the work before a round's maps. */
 const char *mr_preparation_name(const Mr__Preparation *preparation);
 mr_phase mr_current_phase(const mr_job_status *job);
-/* At the recent rate; MR_NEVER if there is no telling. */
+/* At the recent rate, or that of its slowest attempt; MR_NEVER if there is no telling. */
 uint64_t mr_phase_ms_left(const mr_phase_status *phase);
+/* From 0 to 1, which it reaches only when the last task is accepted. */
+double mr_phase_share_done(const mr_phase_status *phase);
+/* Likewise for a whole chain. Its steps weigh the same, since their sizes are not known ahead. */
+double mr_chain_share_done(const mr_job_status *job);
+
+/* What a job has done in one of its rounds. */
+typedef struct {
+    uint32_t step; /* From 0. */
+    mr_phase_status *const *phases;
+} mr_round_view;
+
+/* An `index` of job->n_earlier_rounds is the current round. */
+mr_round_view mr_view_round(const mr_job_status *job, size_t index);
 
 /* Valid UTF-8 with no control but those in `kept`, which suits JSON and terminals alike. */
 typedef struct {

@@ -281,6 +281,7 @@ void mr_slots_offer(mr_slots *slots) {
 
 void mr_slots_send_heartbeat(mr_slots *slots) {
     mr_progress_report *items = mr_alloc(slots->count, sizeof *items);
+    Mr__HotKey *hot_keys = mr_alloc(slots->count, sizeof *hot_keys);
     mr_heartbeat heartbeat = MR__HEARTBEAT__INIT;
     for (uint32_t i = 0; i < slots->count; i++) {
         const slot *self = slots->items[i];
@@ -292,10 +293,14 @@ void mr_slots_send_heartbeat(mr_slots *slots) {
         item->bytes_read = self->progress->bytes_read;
         item->bytes_done = self->progress->bytes_done;
         item->pulse = mr_progress_pulse(self->progress);
+        item->records_read = self->progress->records_read;
+        hot_keys[i] = mr_progress_hot_key(self->progress);
+        if (hot_keys[i].records > 0) item->hot_key = &hot_keys[i];
         MR_PUSH(heartbeat.running, heartbeat.n_running, item);
     }
     tell(slots, MR_REQUEST(HEARTBEAT, .heartbeat = &heartbeat));
     free(heartbeat.running);
+    free(hot_keys);
     free(items);
 }
 

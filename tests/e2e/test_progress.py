@@ -37,7 +37,8 @@ def terminal(millrace, tmp_path):
 def test_bars_count_bytes_and_make_way_for_the_result(terminal, held, gate):
     screen = terminal("run", *held)
     maps, reduces, totals = screen.wait_for("75%")
-    assert re.match(r"map +\[#+-+\] +75% of 3\.9 KiB +[\d.]+ \w+/s .* left", maps)
+    assert re.match(r"map +\[#+-+\] +75% of 3\.9 KiB", maps)
+    assert "left" not in screen.wait_for("no estimate yet")[0]
     assert re.match(r"reduce \[-+\] +0%", reduces)
     assert "1 worker  0 retries  1 running" in totals
     gate.open()

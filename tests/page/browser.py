@@ -22,6 +22,28 @@ FLAGS = [
     "--disable-sync",
 ]
 
+# WCAG's contrast of each element's own text, against its backgrounds as a canvas blends them.
+FAINT_TEXTS = """
+const context = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+const luminance = (colours) => {
+  for (const colour of colours) {
+    context.fillStyle = colour;
+    context.fillRect(0, 0, 1, 1);
+  }
+  const linear = (c) => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
+  const [r, g, b] = [...context.getImageData(0, 0, 1, 1).data].map((c) => linear(c / 255));
+  return 0.2126 * r + 0.7152 * g + 0.0722 * b;
+};
+const behind = (e) => (e ? [...behind(e.parentElement), getComputedStyle(e).backgroundColor] : []);
+const hasText = (e) => [...e.childNodes].some((node) => node.nodeType === 3 && node.data.trim());
+return [...document.querySelectorAll("body :not(script)")].filter(hasText).flatMap((e) => {
+  const ink = getComputedStyle(e)[e instanceof SVGElement ? "fill" : "color"];
+  const pair = [luminance(behind(e)), luminance([...behind(e), ink])].map((each) => each + 0.05);
+  const ratio = Math.max(...pair) / Math.min(...pair);
+  return ratio < 4.5 ? [`${ratio.toFixed(2)}: ${e.textContent}`] : [];
+});
+"""
+
 
 def _find(program):
     path = shutil.which(program)
@@ -85,6 +107,10 @@ class Browser:
 
     def rows(self, section):
         return [row.split("\t") for row in self.texts(f"{section} tbody tr")]
+
+    def faint_texts(self):
+        """The texts whose contrast is under 4.5:1."""
+        return self.run(FAINT_TEXTS)
 
     def press(self, *keys):
         """Types at whatever has the focus, and returns what a screen reader was last told."""

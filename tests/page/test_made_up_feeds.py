@@ -141,3 +141,23 @@ def test_100_000_tasks_make_a_small_document_with_the_right_totals(page, workers
     page.find("#failures .more").click()
     assert page.count("#failures details") == 60
     assert page.text("#failures .more") == "Show more (840 left)"
+
+
+def test_a_running_task_and_its_backup_count_once_in_the_rates(page):
+    twins = [
+        attempt("map", 0, 0, 2000, outcome="running", bytes_in=MIB),
+        attempt("map", 0, 1000, 2000, worker=2, outcome="running", backup=True, bytes_in=2 * MIB),
+    ]
+    page.open(write_report(feed([], workers=2, state="running", running=twins)))
+    assert page.text("#input-total") == "2.0 MiB"
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_enough_contrast(page, scheme):
+    page.prefer(scheme)
+    attempts = [*ATTEMPTS, attempt("map", 3, 0, 500, worker=2, outcome="lost")]
+    for state in ["running", "done", "failed", "stopped"]:
+        page.open(write_report(feed(attempts, workers=2, state=state, error="it broke")))
+        assert page.faint_texts() == []
+    page.run("document.querySelector('h1').style.color = '#777'")
+    assert len(page.faint_texts()) == 1

@@ -1,5 +1,6 @@
 """The page that a coordinator serves, and the report of the same job."""
 
+import gzip
 import re
 from pathlib import Path
 
@@ -55,7 +56,7 @@ def assert_shows_the_finished_job(page, killed, survivor):
 
     lost, failed = page.texts("#failures summary")
     assert re.fullmatch(rf"map \d lost worker 1 at .* · in/{re.escape(FILE)}", lost)
-    assert re.fullmatch(rf"map \d failed worker 2 at .* · in/{re.escape(FILE)}", failed)
+    assert re.fullmatch(rf"map \d failed worker 2 at .* · in/{re.escape(FILE)}(\n.*)?", failed)
     assert STDERR in page.text("#failures pre")
     page.focus("#timeline")
     assert f": lost. in/{FILE}. worker 1" in page.press(Keys.ESCAPE, "n")
@@ -159,3 +160,59 @@ def test_a_sequential_job_has_one_lane(page, millrace):
     page.open(report(millrace))
     assert page.text("#attempt-totals") == "2 in all"
     assert [row[3:5] for row in page.rows("#workers")] == [["1", "2"]]
+
+
+def test_every_tab_sees_a_hot_key_as_it_happens_and_then_the_end(page, millrace, gate):
+    write("in", "".join(f"{n}\n{KEY}\n{KEY}\n{KEY}\n" for n in range(5000)))
+    hold = f'{{ echo "held $$" >{gate.folder}/events; read -rn 1; }} <{gate.folder}/passes'
+    second = ["--reduce", f"{hold}; wc -l", "-r", 1]
+    job = millrace.start("--map", "cat", "in", "-r", 0, "--then", *second, "--ui")
+    gate.wait(job, "held")
+    first_tab = page.driver.current_window_handle
+    page.open(page_url(job))
+    page.wait_for("#advice", f'hot key "{KEY}"')
+    assert page.text("#advice").startswith("Step 2")
+    assert [(key, size[:6]) for key, _, size in page.rows("#hot-keys")] == [(KEY, "about ")]
+    assert page.texts("#chain .percent, #reduce .percent") == ["75%", "0%"]
+    assert page.text("#time-left") == "no estimate yet"
+    assert not page.faint_texts()
+
+    page.driver.switch_to.new_window("tab")
+    page.open(page_url(job))
+    gate.open()
+    job.wait()
+    page.wait_for("#state", "done")
+    page.driver.close()
+    page.driver.switch_to.window(first_tab)
+    page.wait_for("#state", "done")
+
+
+def test_the_last_line_of_a_long_traceback_shows_without_scrolling(page, millrace):
+    mapper = "seq -f '  frame %g' 300 >&2; echo 'KeyError: 7' >&2; exit 1"
+    millrace.run("--map", mapper, write("in", "mill\n"), "-o", "out", "--attempts", 2, status=1)
+    page.resize(1200, 600)
+    page.open(report(millrace))
+    assert "KeyError: 7" in page.text("#error")
+    box = "const e = document.querySelector(arguments[0]); return "
+    assert page.run(box + "e.getBoundingClientRect().top + e.scrollHeight < innerHeight", "#error")
+    assert page.run(box + "e.scrollTop = -1, e.scrollTop", "#failures pre") == -1  # From its end.
+    assert page.texts("#failures summary")[1].endswith("KeyError: 7")
+    assert not page.faint_texts()
+
+
+def test_a_timed_out_attempt_says_so(page, millrace):
+    limits = ["--task-timeout", 0.2, "--attempts", 1]
+    millrace.run("--map", "sleep 60", write("in", "mill\n"), "-o", "out", *limits, status=1)
+    page.open(report(millrace))
+    page.find("#failures summary").click()
+    assert "--task-timeout" in page.text("#failures details p")
+
+
+def test_a_skipped_file_is_named(page, millrace):
+    write("in/good", "mill\n")
+    write(f"in/{FILE}.gz", gzip.compress(b"race\n" * 999)[:-9])
+    millrace.run("wc", "in", "--skip-bad-files", "--then", "sum", "-o", "out")
+    page.open(report(millrace))
+    assert f"1 bad file (in/{FILE}.gz)" in page.text("#skipped")
+    assert [name for name, _ in page.rows("#bad-files")] == [f"in/{FILE}.gz"]
+    assert page.count("img") == 0

@@ -291,6 +291,7 @@ static mr_traits traits_of(const mr_commands *commands, mr_traits traits) {
     }
     /* A fold, of one column or of several, is always of a whole key. */
     if (commands->n_folds > 0) traits.reduces_groups = false;
+    traits.pipes_reduce = commands->reduce != NULL;
     traits.maps_pieces = commands->map != NULL;
     traits.restarts_for_ranges = commands->map && !commands->mapper_can_be_shared;
     return traits;

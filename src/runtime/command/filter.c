@@ -4,6 +4,7 @@
 #include "base/pages.h"
 #include "base/process.h"
 #include "base/scan.h"
+#include "base/units.h"
 #include "format/framing.h"
 #include "format/snapshot.h"
 #include "job/lines.h"
@@ -166,8 +167,21 @@ static bool has_failed(const mr_filter *filter) {
            !is_accepted(filter->commands, filter->child.wait_status);
 }
 
+/* Whether what it reads stands for the attempt's input. */
+static bool shows_progress(const mr_filter *filter) {
+    return filter->role != MR_COMBINER && !filter->trial_deadline_ms;
+}
+
+static void note_progress(mr_filter *filter) {
+    if (!shows_progress(filter)) return;
+    mr_intake *intake = &filter->account->intake;
+    mr_intake_observe(intake, mr_child_taken(&filter->child), mr_now_ms());
+    filter->account->progress->bytes_done = mr_intake_done(intake);
+}
+
 static mr_status step(mr_filter *filter, mr_bytes *input, mr_error *err) {
     MR_TRY(mr_child_step(&filter->child, input, err));
+    note_progress(filter);
     MR_TRY(filter->trial_deadline_ms ? MR_OK : filter->account->error.code); /* From a counter. */
     return has_failed(filter) ? describe_failure(filter, err) : pass_output_on(filter, err);
 }
@@ -185,6 +199,7 @@ static mr_status send_pending(mr_filter *filter, mr_error *err) {
 
 mr_status mr_filter_write(mr_filter *filter, mr_bytes bytes, mr_error *err) {
     if (!mr_filter_is_running(filter)) MR_TRY(start(filter, err));
+    if (shows_progress(filter)) filter->account->intake.given += bytes.size;
     if (filter->pending.size + bytes.size > WRITE_SIZE) MR_TRY(send_pending(filter, err));
     if (bytes.size >= WRITE_SIZE) return send(filter, bytes, err);
     mr_buffer_append(&filter->pending, bytes);
@@ -201,6 +216,7 @@ static mr_status put_record(mr_sink *sink, mr_bytes key, mr_bytes value, mr_erro
         *mr_put_bytes(mr_put_bytes(mr_put_bytes(pending->data + pending->size, key), separator),
                       value) = '\n';
         pending->size += size;
+        if (shows_progress(filter)) filter->account->intake.given += size;
         return MR_OK;
     }
     const mr_bytes pieces[] = {key, separator, value, mr_str("\n")};
@@ -248,6 +264,8 @@ mr_filter mr_filter_new(const mr_commands *commands, const mr_command *command, 
 }
 
 void mr_filter_free(mr_filter *filter) {
+    if (mr_filter_is_running(filter) && shows_progress(filter))
+        mr_intake_end_run(&filter->account->intake);
     mr_child_end(&filter->child);
     mr_buffer_free(&filter->pending);
     mr_run_folder_remove(&filter->run);

@@ -2,7 +2,6 @@
  *
  * Updates change elements in place, so that focus, scrolling and open details outlast them. */
 
-const POLL_MS = 1000;
 const RETRY_MS = 5000;
 const PATIENCE_MS = 15_000;
 const NO_ANSWER =
@@ -71,6 +70,12 @@ class Table {
   }
 }
 
+/** @param {Attempt} attempt @returns {string} Why it failed, without the standard error. */
+function causeOf({ outcome, message, stderr }) {
+  if (message) return stderr ? message.replace(/\n {2}\|.*/g, "") : message;
+  return outcome === "lost" ? "Its worker was lost." : `It ${outcome}.`;
+}
+
 /** The failed and lost attempts, oldest first, so that the list only grows. */
 class FailureList {
   /** @param {Job} job */
@@ -83,24 +88,32 @@ class FailureList {
   update() {
     const failures = this.job.failures;
     setText(byId("failure-totals"), failures.length ? plural(failures.length, "attempt") : "None.");
+    const last = this.job.status.state === "running" && failures.at(-1);
+    showText("last-failure", last && this.#describe(last));
     for (const attempt of this.more.take(failures).slice(this.list.childElementCount)) {
       this.#add(attempt);
     }
   }
 
+  /** @param {Attempt} attempt */
+  #describe(attempt) {
+    const why = lastLine(attempt.stderr) || causeOf(attempt).split("\n")[0];
+    const what = joinFacts([`${taskText(this.job, attempt)} ${attempt.outcome}`, inputText(attempt)]);
+    return `Latest failure: ${what}: ${why}`;
+  }
+
   /** @param {Attempt} attempt  The first with any standard error starts open. */
   #add(attempt) {
-    const { outcome, message, stderr, lane, end } = attempt;
+    const { outcome, stderr, lane, end } = attempt;
     const details = add(this.list, "details");
     const summary = add(details, "summary");
     add(summary, "b", { "data-outcome": outcome }, `${taskText(this.job, attempt)} ${outcome}`);
     const where = `worker ${lane.worker.number} at ${durationText(end)}`;
     summary.append(" ");
     add(summary, "span", {}, joinFacts([where, inputText(attempt)]));
-    // A message quotes the last lines of standard error, which follows here at more length.
-    const cause = stderr ? message.replace(/\n {2}\|.*/g, "") : message;
-    add(details, "p", {}, cause || (outcome === "lost" ? "Its worker was lost." : "No message."));
+    add(details, "p", {}, causeOf(attempt));
     if (!stderr) return;
+    add(summary, "code", {}, lastLine(stderr));
     details.open = !this.list.querySelector("pre");
     add(details, "pre", { tabindex: 0, role: "group", "aria-label": "Standard error" }, stderr);
   }
@@ -118,7 +131,7 @@ class PartitionView {
     this.hotKeys = new Table("hot-keys", 5, [
       ["Key", "code", ({ key }) => key],
       ["Partition", "number", ({ partition }) => String(partition)],
-      ["Records", "number", ({ records }) => countText(records)],
+      ["Records", "number", ({ records, isExact }) => (isExact ? "" : "about ") + countText(records)],
     ]);
   }
 
@@ -130,7 +143,7 @@ class PartitionView {
     this.choice.hidden = rounds.length < 2;
     const round =
       rounds.find(({ number }) => String(number) === this.choice.value) ??
-      rounds.findLast(({ partitions }) => partitions.size > 0);
+      rounds.findLast((each) => this.job.reducesOf(each).length > 0);
     byId("partition-section").hidden = byId("hot-keys").hidden = !round;
     if (!round) return;
     const sizes = Float64Array.from(round.partitions.values(), ({ bytesIn }) => bytesIn).sort();
@@ -144,7 +157,8 @@ class PartitionView {
     setText(byId("partition-totals"), joinFacts(totals));
     const skew = statusOfRound(this.job, round)?.phases?.reduce.skew;
     showText("skew", skew && `Partition ${skew.partition} held the job up: ${skew.advice}.`);
-    this.hotKeys.show(hotKeysOf(round));
+    this.hotKeys.show(hotKeysOf(this.job.reducesOf(round)));
+    setText(this.hotKeys.empty, round.partitions.size < round.reduces ? "None so far." : "None.");
     this.chart.draw(round);
   }
 }
@@ -152,8 +166,7 @@ class PartitionView {
 /** @param {Job} job @param {Round} round @returns {any} Its entry in the status, with `phases`. */
 function statusOfRound(job, round) {
   // From the end, since a resumed chain may have had rounds before this run.
-  const entries = [...(job.status.chain?.earlier_rounds ?? []), job.status];
-  return entries.at(round.number - job.rounds.length - 1);
+  return job.roundStatuses().at(round.number - job.rounds.length - 1);
 }
 
 /** @param {string} text */
@@ -175,19 +188,48 @@ function showHeader({ status, limit }) {
   setText(byId("origin"), status.host ? `process ${status.pid} on ${status.host}` : "");
   setText(byId("state"), status.waiting_for_workers ? "waiting for a worker" : status.state);
   byId("state").dataset.state = status.state;
-  const left = status.state === "running" ? status.seconds_left : null;
-  for (const [id, seconds] of [["elapsed", status.seconds], ["time-left", left]]) {
-    byId(id).parentElement.hidden = typeof seconds !== "number";
-    setText(byId(id), durationText(1000 * (seconds ?? 0)));
+  const timeText = (seconds) => typeof seconds === "number" && durationText(1000 * seconds);
+  const left = status.state === "running" && (timeText(status.seconds_left) || "no estimate yet");
+  for (const [id, text] of [["elapsed", timeText(status.seconds)], ["time-left", left]]) {
+    byId(id).parentElement.hidden = !text;
+    setText(byId(id), text || "");
   }
-  showText("error", status.error);
-  showText("limit", limit && capitalized(limit.sentence));
+  showText("error", status.error && shortenQuote(status.error));
+  const remedy = limit?.remedy ? ` What to try: ${limit.remedy}.` : "";
+  showText("limit", limit && capitalized(limit.sentence) + remedy);
+}
+
+/** @param {Job} job  Shows the latest advice for each phase of each step. */
+function showAdvice(job) {
+  const latest = new Map();
+  for (const { step, name, phases } of job.roundStatuses()) {
+    for (const [phase, { advice }] of Object.entries(phases)) {
+      if (!advice) continue;
+      const finding = (job.status.chain ? `step ${step}, ${name}: ` : "") + advice.finding;
+      latest.set(`${step} ${phase}`, `${capitalized(finding)}.\n${capitalized(advice.remedy)}.`);
+    }
+  }
+  showText("advice", [...latest.values()].join("\n\n"));
+}
+
+/** @param {Job} job @param {Table<any>} table  For the files, of which the status has the first. */
+function showSkips(job, table) {
+  const phases = job.roundStatuses().flatMap((round) => Object.values(round.phases));
+  const total = (field) => phases.reduce((sum, phase) => sum + (phase[field] ?? 0), 0);
+  const [files, records] = [total("skipped_files"), total("skipped")];
+  const listed = phases.flatMap((phase) => phase.bad_files ?? []);
+  const names = listed.length ? ` (${inputText({ input: listed[0].file, files })})` : "";
+  const skips = [files && plural(files, "bad file") + names, records && plural(records, "bad record")];
+  const words = skips.filter(Boolean).join(" and ");
+  showText("skipped", words && `The result lacks some input: skipped ${words}.`);
+  byId("bad-files").hidden = listed.length === 0;
+  table.show(listed);
 }
 
 /** @param {HTMLElement} element @param {any} phase @param {number} share */
-function showBar(element, { done, tasks }, share) {
+function showBar(element, { done, tasks }, share, unit = "task") {
   element.querySelector("progress").value = share;
-  setText(element.querySelector(".tasks"), `${countText(done)} of ${plural(tasks, "task")}`);
+  setText(element.querySelector(".tasks"), `${countText(done)} of ${plural(tasks, unit)}`);
   setText(element.querySelector(".percent"), `${Math.floor(100 * share)}%`);
 }
 
@@ -211,6 +253,7 @@ function showPhase(element, phase) {
     phase.redone && `${countText(phase.redone)} redone`,
     phase.resumed && `${countText(phase.resumed)} resumed`,
     phase.backups && plural(phase.backups, "backup"),
+    phase.skipped_files && `${plural(phase.skipped_files, "bad file")} skipped`,
     phase.skipped && `${plural(phase.skipped, "bad record")} skipped`,
   ];
   showBar(element, phase, share);
@@ -220,6 +263,11 @@ function showPhase(element, phase) {
 /** @param {Job} job */
 function showProgress({ status: { phases, chain, preparing } }) {
   showText("step", chain && `step ${chain.step} of ${chain.steps}: ${chain.name}`);
+  byId("chain").hidden = !chain;
+  if (chain) {
+    const done = chain.share_done === 1 ? chain.steps : chain.step - 1;
+    showBar(byId("chain"), { done, tasks: chain.steps }, chain.share_done, "step");
+  }
   showPreparation(byId("preparation"), preparing);
   byId("map").hidden = Boolean(preparing);
   showPhase(byId("map"), phases.map);
@@ -273,6 +321,10 @@ class Page {
       ["Name", "code", ([name]) => name],
       ["Total", "number", ([, total]) => countText(total)],
     ]);
+    this.badFiles = new Table("bad-files", 5, [
+      ["File", "name", ({ file }) => file],
+      ["Reason", "name", ({ reason }) => reason],
+    ]);
     const endOf = (round) => job.rounds[round.number]?.start ?? job.endMs;
     this.rounds = new Table("rounds", 10, [
       ["Round", "", ({ number }) => String(number)],
@@ -295,6 +347,8 @@ class Page {
     if (!job.status.phases) return;
     byId("job").hidden = false;
     showProgress(job);
+    showAdvice(job);
+    showSkips(job, this.badFiles);
     showAttemptTotals(job);
     this.failures.update();
     this.workers.show(troubledFirst([...job.workers.values()], this.workers.more.shown));
@@ -309,22 +363,22 @@ class Page {
   }
 }
 
-/** @param {number} cursor @returns {Promise<?Feed>} Null if the coordinator does not answer. */
-async function fetchFeed(cursor) {
+/** @param {string} query @returns {Promise<?Feed>} Null if the coordinator does not answer. */
+async function fetchFeed(query) {
   try {
     const signal = AbortSignal.timeout(PATIENCE_MS);
-    const reply = await fetch(`feed?from=${cursor}`, { cache: "no-store", signal });
+    const reply = await fetch(`feed?${query}`, { cache: "no-store", signal });
     return reply.ok ? parseFeed(await reply.text()) : null;
   } catch {
     return null;
   }
 }
 
-/** @param {Page} page  Kept up to date until its job has ended. */
+/** @param {Page} page  Kept up to date until its job has ended. The server sets the pace. */
 async function follow(page) {
   const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-  for (let cursor = 0; ; ) {
-    const feed = await fetchFeed(cursor);
+  for (let query = "from=0"; ; ) {
+    const feed = await fetchFeed(query);
     showText("notice", !feed && NO_ANSWER);
     if (!feed) {
       page.update();
@@ -332,11 +386,10 @@ async function follow(page) {
       continue;
     }
     page.job.absorb(feed);
-    cursor = feed.next;
+    query = `from=${feed.next}${feed.more ? "" : "&wait"}`;
     if (feed.more) continue;
     page.update();
     if (page.job.hasEnded) return;
-    await pause(POLL_MS);
   }
 }
 

@@ -47,6 +47,7 @@
  * @property {number} reduces
  * @property {Map<number, WorkerProcess>} workers  By id.
  * @property {Map<number, Attempt>} partitions  The finished reduces, by task.
+ * @property {Attempt[]} cutShort  The attempts at reduces that ended unfinished.
  *
  * @typedef {object} Rates  Bytes a second, in bins of `binMs`. The last bin ends with the job.
  * @property {number} binMs
@@ -57,7 +58,7 @@
  * @property {number} next
  * @property {boolean} more
  * @property {any} status  As `millrace status --json` prints it.
- * @property {?{cause: string, sentence: string}} limit
+ * @property {?{cause: string, sentence: string, remedy: string}} limit
  */
 
 const FINAL_STATES = ["done", "failed", "stopped"];
@@ -105,7 +106,7 @@ class Job {
   rates(mostBins) {
     const binMs = timeStep(this.endMs / mostBins);
     const [input, shuffle, output] = [0, 1, 2].map(() => new Spread(binMs, this.endMs));
-    for (const attempts of [this.attempts, this.running]) {
+    for (const attempts of [this.attempts, leadersOf(this.running)]) {
       for (const { outcome, phase, start, end, bytesIn, bytesOut, round } of attempts) {
         if (outcome !== "done" && outcome !== "running") continue;
         (phase === "map" ? input : shuffle).add(start, end, bytesIn);
@@ -118,9 +119,23 @@ class Job {
     return { binMs, series };
   }
 
+  /** @param {Round} round @returns {Attempt[]} The best attempt at each reduce that has had one. */
+  reducesOf(round) {
+    const unfinished = [...this.running, ...round.cutShort].filter(
+      (each) => each.round === round && each.phase === "reduce" && !round.partitions.has(each.task),
+    );
+    return [...round.partitions.values(), ...leadersOf(unfinished)];
+  }
+
   /** @returns {[string, number|bigint][]} By name. A chain's are totals over its rounds. */
   counters() {
     return Object.entries(this.status.counters).sort(([a], [b]) => (a < b ? -1 : 1));
+  }
+
+  /** @returns {{step: number, name: string, phases: any}[]} Every round that the status tells of. */
+  roundStatuses() {
+    const { chain, phases } = this.status;
+    return [...(chain?.earlier_rounds ?? []), { step: chain?.step ?? 1, name: chain?.name, phases }];
   }
 
   get #round() {
@@ -130,7 +145,7 @@ class Job {
 
   #addRound({ step = 1, name = "", start = 0, maps = 0, reduces = 0 }) {
     const number = this.rounds.length + 1;
-    const empty = { workers: new Map(), partitions: new Map() };
+    const empty = { workers: new Map(), partitions: new Map(), cutShort: [] };
     this.rounds.push({ number, step, name, start, maps, reduces, ...empty });
   }
 
@@ -184,6 +199,7 @@ class Job {
   #addEnded(attempt) {
     const worker = attempt.lane.worker;
     this.attempts.push(attempt);
+    if (attempt.phase === "reduce" && attempt.outcome !== "done") attempt.round.cutShort.push(attempt);
     if (attempt.outcome === "done") {
       worker.done++;
       if (attempt.phase === "reduce") attempt.round.partitions.set(attempt.task, attempt);
@@ -250,11 +266,25 @@ function parseFeed(text) {
   return { ...feed, status: JSON.parse(text, exact).status };
 }
 
-/** @param {Round} round @returns {{key: string, records: number, partition: number}[]} */
-function hotKeysOf(round) {
+/** @param {Attempt[]} attempts @returns {Attempt[]} For each task, the one that has got furthest. */
+function leadersOf(attempts) {
+  const leaders = new Map();
+  for (const attempt of attempts) {
+    const task = `${attempt.phase} ${attempt.task}`;
+    if (attempt.bytesIn > (leaders.get(task)?.bytesIn ?? -1)) leaders.set(task, attempt);
+  }
+  return [...leaders.values()];
+}
+
+/**
+ * @param {Attempt[]} reduces  Of one round. Those that have not finished know only an estimate.
+ * @returns {{key: string, records: number, partition: number, isExact: boolean}[]}
+ */
+function hotKeysOf(reduces) {
   const keys = [];
-  for (const [partition, attempt] of round.partitions) {
-    for (const { key = "", records = 0 } of attempt.hotKeys) keys.push({ key, records, partition });
+  for (const { task: partition, outcome, hotKeys } of reduces) {
+    const isExact = outcome === "done";
+    for (const { key = "", records = 0 } of hotKeys) keys.push({ key, records, partition, isExact });
   }
   return keys.sort((a, b) => b.records - a.records || a.partition - b.partition);
 }
@@ -318,6 +348,17 @@ function instantText(ms) {
 /** @param {Attempt} attempt @returns {string} What a map read, or nothing. */
 function inputText({ input, files }) {
   return files > 1 ? `${input} and ${plural(files - 1, "more file")}` : input;
+}
+
+/** @param {string} text @returns {string} Its last line that is not blank, or the start of that. */
+function lastLine(text) {
+  const line = text.trimEnd().split("\n").at(-1).trim();
+  return line.length > 300 ? `${line.slice(0, 300)}\u2026` : line;
+}
+
+/** @param {string} message @returns {string} With only the end of the standard error it quotes. */
+function shortenQuote(message) {
+  return message.replace(/(?:\n {2}\|.*){2,}((?:\n {2}\|.*){8})/, "\n  | \u2026$1");
 }
 
 /** @param {any[]} parts @returns {string} Those that are not false, zero or empty, in a row. */
