@@ -18,10 +18,8 @@ enum {
 
 static bool may_free(const mr_dispatcher *dispatcher, bool is_resumable) {
     const mr_job *job = &dispatcher->ledger->plan->job;
-    /* A reduce command may be mended and the job resumed; and a failure drops the parts in a remote
-     * store. */
+    /* A reduce command may be mended and the job resumed. */
     bool may_reduce_again = dispatcher->settings->incremental ||
-                            mr_store_for(job->output_folder)->needs_abort ||
                             (is_resumable && dispatcher->ledger->plan->app->reduce_is_separate);
     return !may_reduce_again && !job->network_shuffle && dispatcher->reviewed &&
            !dispatcher->over &&

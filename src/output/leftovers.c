@@ -1,5 +1,5 @@
-/* Aborts what attempts that lost, failed or were killed have staged in a remote store. It shows in
- * no listing, yet it is stored and paid for.
+/* Aborts what attempts that lost, failed or were killed have staged in a remote store. It is
+ * hidden, yet it is stored and paid for.
  *
  * A killed attempt cannot say what it began. So before any task runs, the file `uploads` in the
  * state folder names every part that may be staged, and a name stays there until the store has been
@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/folder.h"
-#include "base/log.h"
 #include "base/text.h"
 #include "output/draft.h"
 #include "output/part_name.h"
@@ -89,16 +88,15 @@ static mr_status abort_listed(const mr_destination *to, const char *path, mr_sta
     return status;
 }
 
-void mr_staging_abort_leftovers(const mr_destination *to, mr_staged_files kept) {
-    if (!mr_staging_has_leftovers(to)) return;
+mr_status mr_staging_abort_leftovers(const mr_destination *to, mr_staged_files kept,
+                                     mr_error *err) {
+    if (!mr_staging_has_leftovers(to)) return MR_OK;
     char *path = mr_path_join(to->state, LIST_NAME);
     mr_staged_files sorted = mr_staged_files_by_name(kept);
-    mr_error err;
     mr_stores_set_patience(PATIENCE_MS);
-    if (mr_exists(path) && abort_listed(to, path, sorted, &err) != MR_OK)
-        mr_log("warning: unfinished uploads may be left in %s, until a job there ends: %s",
-               to->folder, err.message);
+    mr_status status = mr_exists(path) ? abort_listed(to, path, sorted, err) : MR_OK;
     mr_stores_set_patience(MR_STORE_PATIENCE_MS);
     free(sorted.items);
     free(path);
+    return status;
 }

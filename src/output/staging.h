@@ -69,5 +69,5 @@ mr_status mr_staged_find(mr_staged_finder *finder, const mr_staged_file *file, b
 void mr_staged_finder_free(mr_staged_finder *finder);
 
 /* Aborts whatever was expected and lies staged in a remote store, except for the `kept` files.
- * Call it when no task runs. It can only warn. */
-void mr_staging_abort_leftovers(const mr_destination *to, mr_staged_files kept);
+ * Call it when no task runs. After a failure, a later call takes up the rest. */
+mr_status mr_staging_abort_leftovers(const mr_destination *to, mr_staged_files kept, mr_error *err);

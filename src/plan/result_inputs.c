@@ -86,8 +86,10 @@ static bool takes_in(const char *argument, const char *folder) {
 /* Whoever keeps results beside the data means the data, and would count it twice. */
 static mr_status check_is_wanted(const listing *self, const char *result, mr_error *err) {
     if (!self->output || !takes_in(self->argument, self->output)) return MR_OK;
-    char *named = resolve(self->argument), *found = resolve(result);
-    const bool is_named = strcmp(named, found) == 0;
+    char *named = resolve(self->argument), *found = resolve(result), *own = resolve(self->output);
+    /* The publisher refuses this job's own parts, and says why. */
+    const bool is_named = strcmp(named, found) == 0 || strcmp(own, found) == 0;
+    free(own);
     free(found);
     free(named);
     if (is_named) return MR_OK;

@@ -77,23 +77,17 @@ mr_status mr_print_result(const mr_workspace *workspace, const mr_round_record *
     return mr_file_finish(out, false, err);
 }
 
-/* A job that was stopped, or that failed only to publish, is likely to be resumed. Any other may
- * never be, so its parts must not be left to be paid for. Named outputs stay, since making them
- * again could take every round. */
 void mr_drop_unused_files(const mr_workspace *workspace, const mr_rounds *rounds, bool are_all_done,
                           mr_staged_files unfinished, mr_status outcome) {
     mr_staged_files kept = outcome == MR_OK ? (mr_staged_files){0} : files_of(rounds, are_all_done);
-    size_t dropped = 0;
-    for (size_t i = 0; i < unfinished.count; i++) {
-        if (outcome == MR_STOPPED || mr_staged_is_named(unfinished.items[i]))
-            MR_PUSH(kept.items, kept.count, unfinished.items[i]);
-        else
-            dropped++;
-    }
+    add_files(&kept, unfinished.items, unfinished.count);
     const mr_destination *to = &workspace->site.destination;
-    mr_staging_abort_leftovers(to, kept);
-    if (mr_staging_has_leftovers(to) && dropped > 0)
-        mr_log("dropped %zu finished part%s from %s, which --resume will make again", dropped,
-               mr_plural(dropped), mr_store_for(to->folder)->name);
+    mr_error err;
+    if (mr_staging_abort_leftovers(to, kept, &err) != MR_OK)
+        mr_log("warning: unpublished parts may be left in %s, until `millrace clean`: %s",
+               to->folder, err.message);
+    else if (mr_staging_has_leftovers(to) && kept.count > 0)
+        mr_log("keeping %zu finished part%s in %s for --resume, until `millrace clean %s`",
+               kept.count, mr_plural(kept.count), mr_store_for(to->folder)->name, to->folder);
     free(kept.items);
 }

@@ -95,7 +95,7 @@ typedef struct {
     bool makes_requests;
     /* A staged file stays where it was written, and is committed from there. */
     bool stages_in_place;
-    /* It keeps what was staged and never committed, unlisted and at a cost, until `abort`. */
+    /* It keeps what was staged and never committed, hidden and at a cost, until `abort`. */
     bool needs_abort;
     /* Only the files that were committed have a stamp, so the stamp tells who wrote a file. */
     bool marks_files;

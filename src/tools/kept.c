@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "coordinator/job_folder.h"
 #include "coordinator/scratch.h"
+#include "output/staging.h"
 #include "session/migrate.h"
 
 #include <stdlib.h>
@@ -61,12 +62,18 @@ static mr_status free_kept(const char *output, const char *state_folder, mr_erro
     return MR_OK;
 }
 
+static mr_status free_remote_parts(const mr_job_folder *folder, mr_error *err) {
+    const mr_destination to = {.folder = folder->output, .state = folder->state};
+    return mr_staging_abort_leftovers(&to, (mr_staged_files){0}, err);
+}
+
 mr_status mr_clean_job(const char *output, mr_error *err) {
     char *state = mr_state_folder(output);
     mr_job_folder folder = {0};
     mr_status status = mr_exists(state)
                            ? mr_job_folder_open(output, MR_STATE_FOLDER, false, &folder, err)
                            : mr_error_set(err, MR_FAILED, "no job has run in %s", output);
+    if (status == MR_OK) status = free_remote_parts(&folder, err);
     if (status == MR_OK) status = free_kept(output, state, err);
     mr_job_folder_close(&folder);
     free(state);

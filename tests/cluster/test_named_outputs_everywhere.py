@@ -61,7 +61,7 @@ def test_s3_gets_the_files_of_a_local_run(millrace, bucket, job):
 def test_nothing_is_on_s3_before_the_end_and_a_killed_job_resumes(millrace, bucket):
     args = [*TWO_STEPS, "-o", bucket.url("out")]
     job = start_held(millrace, "two", *args)
-    assert bucket.contents("out") == {}
+    assert bucket.visible("out") == {}
     job.kill()
     let_go("two")
     millrace.run(*args, "--resume")
@@ -79,7 +79,7 @@ def test_a_failure_leaves_the_named_outputs_on_s3_and_success_replaces_them(mill
     write("in", "c\t5\n")
     write("fail-two", "")
     millrace.run(*TWO_STEPS, *out, status=1)
-    assert bucket.contents("out") == earlier
+    assert bucket.visible("out") == earlier
     millrace.run("sum", "in", *out)
     expected = {"_SUCCESS": b"", "part-00000": b"c\t5\n", "seen/notes": b"mine"}
     assert bucket.contents("out") == expected

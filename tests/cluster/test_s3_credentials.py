@@ -1,8 +1,10 @@
 """Where credentials, the region and the endpoint come from, and where secrets never go."""
 
 import json
+import os
 import ssl
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -35,6 +37,8 @@ def test_a_public_bucket_is_read_unsigned(millrace, bucket, proxy, url):
     assert "no credentials were found" in millrace.run("wc", url, status=1).message
     bucket.allow_anyone("s3:GetObject")
     check_reads(millrace, url)
+    check_reads(millrace, bucket.put("result/part-00000", "word\n"))
+    assert millrace.run("wc", bucket.put("empty", "")).stdout == b""
     bucket.allow_anyone("s3:GetObject", "s3:ListBucket")
     check_reads(millrace, bucket.url("i*"))
     assert not any("authorization" in request.headers for request in proxy.requests)
@@ -139,6 +143,45 @@ def test_a_process_is_asked_again_when_its_keys_run_out(millrace, url, expiratio
     write_aws("config", "[default]\ncredential_process = echo >>runs; cat keys.json\n")
     millrace.run("wc", url, "--sequential")
     assert (Path("runs").read_text() == "\n") == runs_once
+
+
+@pytest.mark.parametrize("life_s", [600, -600], ids=["valid", "expired"])
+def test_a_process_may_fail_for_a_while(millrace, proxy, url, life_s):
+    """A refusal makes millrace ask again, whatever the time."""
+    expiry = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + life_s))
+    keys = {"Version": 1, "AccessKeyId": KEY_ID, "SecretAccessKey": SECRET, "Expiration": expiry}
+    write("keys.json", json.dumps(keys))
+    fails = "2|3|4) false" if life_s < 0 else "[2-9]*) false"
+    process = f"echo >>runs; case $(wc -l <runs) in {fails};; *) cat keys.json; esac"
+    write_aws("config", f"[default]\ncredential_process = {process}\n")
+    proxy.spoil("get", lambda _: refusal(403, "AccessDenied"))
+    assert millrace.run("wc", url, "--sequential", "--attempts", 1).stdout == b"word\t1\n"
+    assert len(Path("runs").read_text()) > 1
+
+
+def test_the_manuals_recipe_names_no_profile_to_the_aws_command(millrace, url):
+    """Naming one, even the default, requires it to exist and turns web identity off."""
+    manual = (Path(__file__).parents[2] / "docs/s3.md").read_text()
+    write_aws("config", manual.split("```ini\n")[1].split("```")[0])
+    keys = json.dumps({"Version": 1, "AccessKeyId": KEY_ID, "SecretAccessKey": SECRET})
+    check = '[ "$AWS_PROFILE$*" = "configure export-credentials --format process" ]'
+    Path(write("bin/aws", f"#!/bin/sh\n{check} && echo '{keys}'\n")).chmod(0o755)
+    path = f"{Path('bin').absolute()}:{os.environ['PATH']}"
+    check_reads(millrace, url, AWS_PROFILE="jobs", PATH=path)
+
+
+def test_the_requester_pays_only_when_asked_to(millrace, bucket, proxy, url):
+    def charge(request):
+        agrees = request.headers.get("x-amz-request-payer") == "requester"
+        return proxy.forward(request) if agrees else refusal(403, "AccessDenied")
+
+    proxy.rule = charge
+    write_aws("config", f"[default]\n{KEYS}")
+    assert "AWS_REQUEST_PAYER=requester" in millrace.run("wc", url, status=1).message
+    check_reads(millrace, url, AWS_REQUEST_PAYER="requester")
+    write_aws("config", f"[default]\n{KEYS}request_payer = requester\n")
+    millrace.run("wc", url, "-r", 1, "-o", bucket.url("out"))
+    assert bucket.contents("out")["part-00000"] == b"word\t1\n"
 
 
 def test_credentials_that_expired_before_the_job_are_soon_reported(millrace, proxy, url):

@@ -72,6 +72,17 @@ def test_any_request_may_be_refused_or_lose_its_answer(proxy, check_job):
     assert all(len(request.headers["x-amz-content-sha256"]) == 64 for request in proxy.requests)
 
 
+def test_throttling_and_unfinished_replies_are_waited_out(proxy, check_job):
+    def leave_unfinished(request):
+        return Answer(200, {}, cut_in_half(proxy.forward(request)).body)
+
+    for action in ["list", "begin", "piece", "complete", "list uploads"]:
+        proxy.spoil(action, leave_unfinished, times=2)
+    for action in ["head", "list", "get", "begin", "piece", "complete", "put"]:
+        proxy.spoil(action, lambda _: refusal(400, "ThrottlingException"), times=2)
+    check_job()
+
+
 def test_a_job_outlasts_a_restart_of_the_server(millrace, minio, bucket, proxy, plugin):
     url = bucket.put("in", "map-0\nmap-1\n")
     options = ["--split-size", 6, "-r", 0, "-j", 1, *ONE_ATTEMPT, "-o", bucket.url("out")]
@@ -106,7 +117,7 @@ def test_a_piece_that_is_damaged_on_its_way_is_never_published(millrace, bucket,
         request.body = request.body.replace(b"0", b"1", 1)
         return proxy.forward(request)
 
-    proxy.spoil("piece", damage)
+    proxy.spoil("put", damage)
     millrace.run("sort", write("in", TEXT), "-r", 1, "-o", bucket.url("out"))
     assert bucket.contents("out")["part-00000"] == TEXT
     assert bucket.uploads("out") == []

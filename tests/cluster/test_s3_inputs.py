@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support.cues import Cues
 from support.files import join_lines, numbered_lines, write
+from support.s3 import Answer
+from support.s3_proxy import refusal
 
 LINES = numbered_lines(40_000)
 TEXT = join_lines(LINES)
@@ -16,6 +18,7 @@ ROWS = b"".join(b'%d,"two\r\nlines, ""%d"""\r\n' % (n, n) for n in range(5000))
 CSV = b"\xef\xbb\xbfid,note\r\n" + ROWS
 ODD_KEYS = ["a b", "a+b=c", "a%20b", "naïve/日本語", "q?x&y#z", "<it's>", "star*", "~$(x);"]
 TREE = ["a.txt", "a/z.txt", "a/deep/y.log", "a-b/x.txt", "b.log", "c.txt", "a/_tmp/w", ".hidden"]
+TREE += ["_day=1/d.txt", "a/_SUCCESS", "a/.git/e.txt", "a/_temporary/f.txt", "a/deep/er/g.txt"]
 
 
 def zipped(data):
@@ -70,8 +73,16 @@ def test_folders_and_globs_list_as_on_a_disk(millrace, bucket):
     bucket.put("inside/other", "a neighbour with the same prefix\n")
     patterns = ["in", "in/*", "in/*.txt", "in/*/", "in/a*/?.txt", "*n/[bc].*", "in/.h*"]
     patterns += ["in/{c,a}.txt", "in/{b.log,a/{deep,none}}", "in/a/_tmp"]
+    patterns += ["in/**", "in/**/*.txt", "in/**.log", "**/deep", "in/a*/**/[gx].*", "in/**/.git"]
     for pattern in patterns:
         assert read_in_order(millrace, bucket.url(pattern)) == read_in_order(millrace, pattern)
+
+
+def test_what_a_listing_leaves_out_is_named(millrace, bucket):
+    for key in ["in/a", "in/_old/b", "in/_old/c", "in/_SUCCESS"]:
+        bucket.put(key, "word\n")
+    said = millrace.run("wc", bucket.url("in")).stderr
+    assert said.count(bucket.url("in/_old")) == 1 and "_SUCCESS" not in said
 
 
 def test_keys_may_hold_any_character(millrace, bucket):
@@ -99,6 +110,84 @@ def test_markers_of_folders_are_skipped(millrace, bucket):
     for pattern in ["in", "in/*"]:
         result = millrace.run("--map", 'basename "$1"', "--format", "paths", bucket.url(pattern))
         assert result.stdout.split() == [b"a", b"b"]
+
+
+def test_an_empty_object_with_a_folders_name_stands_for_it(millrace, bucket, proxy):
+    """MinIO cannot hold both, so the proxy adds the empty one."""
+    marker = b"<Contents><Key>in/logs</Key><ETag>e</ETag><Size>0</Size></Contents>"
+
+    def as_swift(request):
+        if request.path.endswith("/in/logs"):
+            return Answer(200, {"ETag": "e"}, b"")
+        answer = proxy.forward(request)
+        if request.query.get("prefix") != "in/":
+            return answer
+        return Answer(200, {}, answer.body.replace(b"</ListB", marker + b"</ListB"))
+
+    bucket.put("in/logs/1", "a\n")
+    bucket.put("in/logs-old", "")
+    proxy.rule = as_swift
+    for pattern, names in [
+        ("in/logs", b"1\n"),
+        ("in/logs-old", b"logs-old\n"),
+        *((pattern, b"1\nlogs-old\n") for pattern in ["in", "in/*", "in/**"]),
+    ]:
+        result = millrace.run("--map", 'basename "$1"', "--format", "paths", bucket.url(pattern))
+        assert result.stdout == names
+
+
+@pytest.mark.parametrize("size", [100, len(TEXT)])
+def test_a_gzip_encoded_object_is_read_whole_or_refused(millrace, minio, bucket, proxy, size):
+    def decode(request):
+        answer = minio.ask(request.method, request.path)
+        return Answer(200, {"ETag": answer.headers["ETag"]}, TEXT[:size])
+
+    def as_gcs(request):
+        assert "accept-encoding" not in request.headers["authorization"]
+        is_kept = request.action == "list" or "gzip" in request.headers.get("accept-encoding", "")
+        return (proxy.forward if is_kept else decode)(request)
+
+    url = bucket.put("in/a.txt", gzip.compress(TEXT[:size]))
+    expected = millrace.run("uniq", write("a.txt", TEXT[:size])).stdout
+    proxy.rule = as_gcs
+    for name in [url, bucket.url("in/")]:
+        assert millrace.run("uniq", name).stdout == expected
+    proxy.spoil("get", decode, times=99)
+    assert "Content-Encoding" in millrace.run("uniq", url, status=1).stderr
+
+
+def test_a_server_that_compresses_on_the_way_is_asked_not_to(millrace, bucket, proxy):
+    def compress(request):
+        if "gzip" not in request.headers.get("accept-encoding", ""):
+            return proxy.forward(request)
+        return Answer(200, {"ETag": 'W/"e"', "Content-Encoding": "gzip"}, gzip.compress(b"a\n"))
+
+    proxy.rule = compress
+    assert millrace.run("wc", bucket.put("in", "a\n")).stdout == b"a\t1\n"
+
+
+@pytest.mark.parametrize("status", [400, 403])
+def test_a_bare_refusal_of_head_is_not_taken_for_absence(millrace, bucket, proxy, status):
+    url = bucket.put("in/a", "word\n")
+    proxy.spoil("head", lambda _: Answer(status, {}, b""), times=99)
+    assert millrace.run("wc", url, env={"AWS_REGION": "ap-wrong-2"}).stdout == b"word\t1\n"
+    proxy.spoil("get", lambda _: refusal(403, "AccessDenied"), times=99)
+    assert "AccessDenied" in millrace.run("wc", url, status=1).message
+    assert "no such object" in millrace.run("wc", f"{url}bsent", status=1).message
+
+
+def test_a_directory_bucket_is_listed_by_whole_folders(millrace, minio, bucket, proxy):
+    def as_express(request):
+        assert "/s3express/" in request.headers["authorization"]
+        if request.query.get("prefix", "").rpartition("/")[2]:
+            return refusal(400, "InvalidRequest")
+        path = request.path.replace("--use1-az4--x-s3", "")
+        return minio.ask(request.method, path, request.query)
+
+    bucket.put("in/a1", "a\n")
+    bucket.put("in/b1", "b\n")
+    proxy.rule = as_express
+    assert read_in_order(millrace, f"s3://{bucket.name}--use1-az4--x-s3/in/b*") == ["b"]
 
 
 def test_each_byte_is_fetched_about_once(millrace, bucket, proxy):

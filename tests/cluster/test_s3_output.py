@@ -101,7 +101,7 @@ def test_a_result_is_replaced_only_when_asked_and_success_comes_last(millrace, b
     proxy.requests.clear()
     millrace.run("uniq", "in", "-r", 2, *out, "--overwrite")
     visible_steps = [r for r in proxy.requests if r.action in ("put", "delete", "complete")]
-    assert [(r.action, Path(r.path).name) for r in visible_steps] == [
+    assert [(r.action, Path(r.path).name) for r in visible_steps if "/." not in r.path] == [
         ("delete", "_SUCCESS"),
         ("complete", "part-00000"),
         ("complete", "part-00001"),
@@ -148,20 +148,56 @@ def test_the_journal_is_needed_neither_to_replace_a_result_nor_after_it(millrace
     millrace.run("uniq", "in", *out)
 
 
-def test_a_failure_leaves_the_earlier_result_and_no_upload(millrace, bucket, cues, three_reduces):
+def test_a_failure_leaves_the_earlier_result_and_keeps_its_parts(
+    millrace, bucket, cues, three_reduces
+):
     millrace.run("uniq", write("in", TEXT), "-r", 4, "-o", bucket.url("out"))
     earlier = bucket.contents("out")
     job, last = hold_last_reduce(millrace, cues, [*three_reduces, "--overwrite"])
-    assert bucket.uploads("out") == ["part-00000", "part-00001"]
     last.fail()
-    assert "2 finished parts" in job.wait(1).stderr
-    assert bucket.contents("out") == earlier
-    assert bucket.uploads("out") == []
+    assert "keeping 2 finished parts" in job.wait(1).stderr
+    assert bucket.visible("out") == earlier
+    bucket.drop_uploads("out")
 
     job = millrace.start(*three_reduces, "--resume")
-    assert [cue.name for cue in cues.let_all_go(job)] == ["reduce"] * 3
+    assert [cue.name for cue in cues.let_all_go(job)] == ["reduce"]
     job.wait()
     check_three_reduces(bucket)
+
+
+@pytest.mark.parametrize("copies_pieces", [True, False], ids=["aws", "gcs"])
+def test_a_job_outlasts_its_uploads(millrace, bucket, proxy, cues, three_reduces, copies_pieces):
+    def copy_no_piece(request):
+        is_copy = "x-amz-copy-source" in request.headers
+        return refusal(400, "NotImplemented") if is_copy else proxy.forward(request)
+
+    if not copies_pieces:
+        proxy.spoil("piece", copy_no_piece, times=99)
+    job, last = hold_last_reduce(millrace, cues, three_reduces)
+    assert bucket.uploads("out") == ["part-00000", "part-00001"]
+    bucket.drop_uploads("out")
+    last.go()
+    job.wait()
+    check_three_reduces(bucket)
+    millrace.run("uniq", write("in", TEXT), "-r", 1, "-o", bucket.url("out"), "--overwrite")
+    assert list(bucket.contents("out")) == ["_SUCCESS", "part-00000"]
+
+
+def test_clean_removes_what_a_killed_job_wrote_and_no_more(millrace, minio, bucket, proxy, out):
+    theirs = ".millrace/staged/part-00000/00000000000000ab"
+    bucket.put(f"out/{theirs}", "theirs")
+    args = ["sort", write("in", (b"x" * 1023 + b"\n") * (17 << 10)), "-r", 1, *out]
+    kill_at(proxy, "piece", lambda: millrace.start(*args))
+    spares = [f"out/{name}" for name in bucket.contents("out") if name != theirs]
+
+    def open_uploads():
+        queries = [{"uploads": "", "prefix": key} for key in spares]
+        return [k for q in queries for k in minio.ask("GET", f"/{bucket.name}", q).texts("*/Key")]
+
+    assert open_uploads()
+    millrace.run(bucket.url("out"), verb="clean")
+    assert list(bucket.contents("out")) == [theirs]
+    assert open_uploads() == bucket.uploads("out") == []
 
 
 @pytest.mark.parametrize("end", ["kill", "stop"])
@@ -177,7 +213,8 @@ def test_resuming_keeps_the_parts_that_were_uploaded(millrace, bucket, cues, thr
     else:
         millrace.run(bucket.url("out"), verb="stop")
         job.wait(75)
-    assert bucket.contents("out") == {}
+    assert bucket.visible("out") == {}
+    bucket.drop_uploads("out")
     assert "give --resume" in millrace.run(*three_reduces, status=1).message
 
     job = millrace.start(*three_reduces, "--resume")
@@ -218,6 +255,7 @@ def test_the_next_job_aborts_the_uploads_of_a_killed_one(millrace, bucket, proxy
     assert len(bucket.uploads("out")) == 5
     millrace.run("uniq", "in", "-r", 1, *out, "--overwrite")
     assert bucket.uploads("out") == []
+    assert list(bucket.contents("out")) == ["_SUCCESS", "part-00000"]
 
 
 def test_the_upload_of_an_executor_that_died_is_aborted(millrace, bucket, proxy, cues, plugin, out):
@@ -227,7 +265,7 @@ def test_the_upload_of_an_executor_that_died_is_aborted(millrace, bucket, proxy,
     first.go()
     cues.let_all_go(job)
     assert "retried: 1 attempt" in job.wait().stderr
-    assert bucket.contents("out")["part-00000"] == b"reduce\t1\n"
+    assert bucket.contents("out") == {"_SUCCESS": b"", "part-00000": b"reduce\t1\n"}
     assert bucket.uploads("out") == []
 
 

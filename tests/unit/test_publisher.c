@@ -54,10 +54,11 @@ static void publish(const mr_destination *to, mr_staged_files files) {
     assert_ok(mr_publisher_commit(to, files, &test_error));
 }
 
-/* Every file under a folder, as in "_SUCCESS= a/part-00000=text ". */
+/* Every file under a folder that is not hidden, as in "_SUCCESS= a/part-00000=text ". */
 static char *contents(const char *folder, const char *shown) {
     char *text = "", *names = store_names(folder, "");
     for (char *name; (name = strsep(&names, " ")) && *name;) {
+        if (*name == '.') continue;
         char *path = temp_text("%s/%.*s", folder, (int)strcspn(name, "/"), name);
         char *label = temp_text("%s%s", shown, name);
         text = mr_has_suffix(name, "/") ? temp_text("%s%s", text, contents(path, label))
@@ -177,7 +178,7 @@ static void only_our_own_parts_are_refused_as_inputs(void **state) {
 
 static void drop(const mr_destination *to, const mr_staged_file *file, mr_staged_files kept) {
     mr_staged_discard(to, file);
-    mr_staging_abort_leftovers(to, kept);
+    assert_ok(mr_staging_abort_leftovers(to, kept, &test_error));
 }
 
 static void a_lost_file_leaves_the_earlier_result_whole(void **state) {

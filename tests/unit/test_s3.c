@@ -69,6 +69,10 @@ static void a_bucket_is_in_the_host_name_only_where_it_can_be(void **state) {
     } rows[] = {
         {"s3://b-1/a b/+=", "", "eu-west-1", "https://b-1.s3.eu-west-1.amazonaws.com/a%20b/%2B%3D"},
         {"s3://b-1", "", "cn-north-1", "https://b-1.s3.cn-north-1.amazonaws.com.cn/"},
+        {"s3://b", "", "eusc-de-east-1", "https://b.s3.eusc-de-east-1.amazonaws.eu/"},
+        {"s3://b", "", "us-isob-east-1", "https://b.s3.us-isob-east-1.sc2s.sgov.gov/"},
+        {"s3://b--use1-az4--x-s3/k", "", "us-east-1",
+         "https://b--use1-az4--x-s3.s3express-use1-az4.us-east-1.amazonaws.com/k"},
         {"s3://a.b/k", "", "us-east-1", "https://s3.us-east-1.amazonaws.com/a.b/k"},
         {"s3://b/../k", "http://h:9000/", "r", "http://h:9000/b/../k"},
         {"s3://b", "https://h/under", "r", "https://h/under/b"},

@@ -55,7 +55,7 @@ static bool has_code(const mr_s3_call *call, const char *code) {
 }
 
 static bool is_refusal(const mr_s3_call *call) {
-    return call->status == 400 || call->status == 403;
+    return call->status == MR_HTTP_BAD_REQUEST || call->status == MR_HTTP_FORBIDDEN;
 }
 
 /* The answer to a HEAD has no code to tell expired keys by, so any refusal earns one new look. Keys
@@ -68,12 +68,33 @@ static bool renew_credentials(mr_s3_call *call, const mr_s3_profile *profile) {
     return call->failures.renewed = true;
 }
 
-/* Completing an upload can fail after its status, 200, has been sent. */
+/* The code counts whatever the status: throttling may come as a 400, and completing an upload can
+ * fail after its 200 has been sent. */
 static bool is_passing(const mr_s3_call *call) {
-    return (call->status >= 500 && call->status != 501) || call->status == 408 ||
-           call->status == 429 || has_code(call, "InternalError") || has_code(call, "SlowDown") ||
-           has_code(call, "ServiceUnavailable") || has_code(call, "RequestTimeout") ||
-           has_code(call, "IncompleteBody") || has_code(call, "OperationAborted");
+    static const char *const CODES[] = {
+        "BandwidthLimitExceeded",
+        "IncompleteBody",
+        "InternalError",
+        "LimitExceededException",
+        "OperationAborted",
+        "PriorRequestNotComplete",
+        "RequestLimitExceeded",
+        "RequestThrottled",
+        "RequestThrottledException",
+        "RequestTimeout",
+        "RequestTimeoutException",
+        "ServiceUnavailable",
+        "SlowDown",
+        "ThrottledException",
+        "Throttling",
+        "ThrottlingException",
+        "TooManyRequestsException",
+        "KMS.ThrottlingException",
+    };
+    for (size_t i = 0; i < MR_COUNT(CODES); i++)
+        if (has_code(call, CODES[i])) return true;
+    return (call->status >= 500 && call->status != MR_HTTP_NOT_IMPLEMENTED) ||
+           call->status == 408 || call->status == 429;
 }
 
 /* Only the code and the message are shown: the rest of an error may repeat the session token. */
@@ -84,13 +105,19 @@ static mr_status explain_refusal(mr_s3_call *call, const mr_s3_profile *profile,
     mr_error_set(err, passes ? MR_CLOSED : MR_FAILED, "HTTP %d", call->status);
     if (reply->code) mr_error_append(err, " %.64s", reply->code);
     if (reply->message) mr_error_append(err, ": %.300s", reply->message);
-    if (call->status != 403) return err->code;
+    if (call->status != MR_HTTP_FORBIDDEN) return err->code;
+    if (has_code(call, "AccessDenied") && *profile->key_id && !profile->requester_pays)
+        mr_error_append(err,
+                        "\n  if the bucket is Requester Pays, set AWS_REQUEST_PAYER=requester");
     if (profile->keys_are_variables)
         return mr_error_append(err, "\n  the credentials came from AWS_ACCESS_KEY_ID");
     if (*profile->key_id)
         return mr_error_append(err, "\n  the credentials came from the profile %s", profile->name);
     return mr_error_append(err, "\n  no credentials were found, so the request was unsigned; set "
-                                "AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+                                "AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+                                "\n  for the role of an instance or a pod, use a profile with"
+                                "\n  credential_process = env -u AWS_PROFILE aws configure "
+                                "export-credentials --format process");
 }
 
 static mr_status read_reply(mr_s3_call *call, mr_error *err) {
@@ -126,6 +153,7 @@ static mr_status try_once(mr_s3_call *call, bool leaves_body, mr_error *err) {
     bool succeeded = call->status / 100 == 2;
     if (succeeded && leaves_body) return MR_OK;
     status = read_reply(call, err); /* A proxy's refusal need not be XML. */
+    if (succeeded && call->reply.is_cut_short) return err->code = MR_CLOSED;
     if (status == MR_CLOSED || (status != MR_OK && succeeded)) return status;
     if (!succeeded || call->reply.code) return explain_refusal(call, profile, err);
     if (!call->reply_kind || (call->reply.kind && strcmp(call->reply.kind, call->reply_kind) == 0))

@@ -7,7 +7,13 @@
 #include "store/s3/reply.h"
 #include "store/s3/request.h"
 
-enum { MR_HTTP_NOT_FOUND = 404 };
+enum {
+    MR_HTTP_PARTIAL_CONTENT = 206,
+    MR_HTTP_BAD_REQUEST = 400,
+    MR_HTTP_FORBIDDEN = 403,
+    MR_HTTP_NOT_FOUND = 404,
+    MR_HTTP_NOT_IMPLEMENTED = 501,
+};
 
 typedef struct {
     mr_s3_request request;

@@ -10,9 +10,10 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { RENEW_EARLY_S = 300, NOT_FOUND = 127 };
+enum { RENEW_EARLY_S = 300, ASK_AGAIN_S = 10, NOT_FOUND = 127 };
 
 static mr_s3_profile current;
+static time_t expires_at;
 static time_t renew_at; /* 0 at first, and whenever the credentials are in doubt. */
 
 /* Not an mr_child, which would take this process's other children for its own orphans. */
@@ -45,13 +46,12 @@ static void replace(char **field, const char *text) {
 }
 
 /* A time that cannot be read is ignored: the server will say when the keys have expired. */
-static void plan_renewal(const char *expiration, time_t *when) {
+static void read_expiry(const char *expiration, time_t *when) {
     struct tm utc = {0}, zone = {0};
     const char *rest = strptime(expiration, "%Y-%m-%dT%H:%M:%S", &utc);
     if (!rest) return;
     strptime(rest + strspn(rest, ".0123456789"), "%z", &zone);
-    time_t now = time(NULL), life = timegm(&utc) - zone.tm_gmtoff - now;
-    *when = now + MR_MAX(life - RENEW_EARLY_S, life / 2);
+    *when = timegm(&utc) - zone.tm_gmtoff;
 }
 
 /* What is wrong with the output is never quoted, since it may hold the secret. */
@@ -62,7 +62,7 @@ static mr_status ask_process(mr_s3_profile *profile, time_t *when, mr_error *err
     replace(&profile->key_id, text_in(answer, "AccessKeyId"));
     replace(&profile->secret, text_in(answer, "SecretAccessKey"));
     replace(&profile->token, text_in(answer, "SessionToken"));
-    plan_renewal(text_in(answer, "Expiration"), when);
+    read_expiry(text_in(answer, "Expiration"), when);
     if (status == MR_OK && (json_integer_value(json_object_get(answer, "Version")) != 1 ||
                             !*profile->key_id || !*profile->secret))
         status = mr_error_set(err, MR_FAILED,
@@ -91,14 +91,28 @@ static mr_status find_keys(mr_s3_profile *profile, time_t *when, mr_error *err) 
     return MR_OK;
 }
 
+/* What gave credentials once is likely to do so again, and the old ones serve until they expire. */
+static mr_status outlast_failure(mr_error *err) {
+    if (!current.name) return err->code;
+    time_t now = time(NULL);
+    if (now >= expires_at) return err->code = MR_CLOSED;
+    renew_at = now + MR_MIN(ASK_AGAIN_S, (expires_at - now) / 2);
+    return err->code = MR_OK;
+}
+
 mr_status mr_s3_credentials(const mr_s3_profile **out, mr_error *err) {
     *out = &current;
     if (time(NULL) < renew_at) return MR_OK;
-    time_t when = INT64_MAX;
+    mr_s3_profile fresh;
+    time_t expiry = INT64_MAX;
+    if (mr_s3_profile_read(&fresh, err) != MR_OK || find_keys(&fresh, &expiry, err) != MR_OK) {
+        mr_s3_profile_free(&fresh);
+        return outlast_failure(err);
+    }
     mr_s3_profile_free(&current);
-    MR_TRY(mr_s3_profile_read(&current, err));
-    MR_TRY(find_keys(&current, &when, err));
-    renew_at = when;
+    current = fresh;
+    expires_at = expiry;
+    renew_at = expiry - MR_MIN(RENEW_EARLY_S, (expiry - time(NULL)) / 2);
     return MR_OK;
 }
 

@@ -4,7 +4,8 @@
 
 #include "store/s3/profile.h"
 
-/* Lends the profile until the next call. Its `key_id` is empty if requests go unsigned. */
+/* Lends the profile until the next call. Its `key_id` is empty if requests go unsigned. A
+ * failure to renew keys that have expired is MR_CLOSED. */
 mr_status mr_s3_credentials(const mr_s3_profile **out, mr_error *err);
 /* Makes the next call look for them again. */
 void mr_s3_doubt_credentials(void);

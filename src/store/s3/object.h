@@ -30,6 +30,11 @@ static inline const char *mr_s3_key(const char *url) {
     return bucket.data + bucket.size + (bucket.data[bucket.size] == '/');
 }
 
+/* The ZONE of a directory bucket, whose name is NAME--ZONE--x-s3. Empty for any other bucket. */
+mr_bytes mr_s3_zone(const char *url);
+/* As much of a URL's key as its bucket lets a listing start with. The caller frees it. */
+char *mr_s3_listable_prefix(const char *url);
+
 /* The URL less any slashes at its end. The caller frees it. */
 char *mr_s3_folder(const char *url);
 
@@ -42,15 +47,16 @@ typedef struct {
     uint64_t size;
     uint64_t mark;  /* As its upload was given, or 0. A listing does not tell. */
     bool is_nested; /* Likewise. */
+    bool is_secret; /* The server refused even to say whether it exists. */
 } mr_s3_object;
 
 typedef struct {
     mr_s3_object *items;
     size_t count;
+    bool is_forbidden; /* The server refused to list them. */
 } mr_s3_objects;
 
-/* Leaves *out zeroed if there is no such object, or none that may be read: S3 does not always tell
- * the two apart, and a listing says more of what is wrong. */
+/* Leaves *out zeroed if there is no such object. One that may not be read is an error. */
 mr_status mr_s3_examine(const char *url, mr_s3_object *out, mr_error *err);
 void mr_s3_object_free(mr_s3_object *object);
 
@@ -64,5 +70,7 @@ void mr_s3_objects_free(mr_s3_objects *objects);
 mr_status mr_s3_open(const mr_range_request *request, mr_range **out, mr_error *err);
 
 mr_status mr_s3_put(const char *url, mr_bytes content, mr_error *err);
+/* Copies within the server, with the mark. AWS does so for up to 5 GiB. */
+mr_status mr_s3_copy(const char *source, const char *url, mr_error *err);
 /* An object that is already gone is no error. */
 mr_status mr_s3_remove(const char *url, mr_error *err);

@@ -120,6 +120,8 @@ static void fill_in(mr_s3_profile *out, const sources *from) {
     out->region = copy(either(either(variable("AWS_REGION"), variable("AWS_DEFAULT_REGION")),
                               either(setting(from, "region"), mr_str("us-east-1"))));
     out->ca_bundle = copy(either(variable("AWS_CA_BUNDLE"), setting(from, "ca_bundle")));
+    out->requester_pays = is_named(
+        either(variable("AWS_REQUEST_PAYER"), setting(from, "request_payer")), "requester");
     bool given = out->keys_are_variables = variable("AWS_ACCESS_KEY_ID").size > 0;
     out->key_id = copy(given ? variable("AWS_ACCESS_KEY_ID") : setting(from, "aws_access_key_id"));
     out->secret =

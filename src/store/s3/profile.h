@@ -9,8 +9,9 @@ typedef struct {
     char *endpoint, *region, *ca_bundle;
     char *key_id, *secret, *token;
     bool keys_are_variables;
-    char *process;     /* A command that prints credentials. */
-    char *unsupported; /* The name of a setting for another way of signing in. */
+    bool requester_pays; /* The user agrees to pay where a bucket's owner does not. */
+    char *process;       /* A command that prints credentials. */
+    char *unsupported;   /* The name of a setting for another way of signing in. */
 } mr_s3_profile;
 
 /* Reads the files anew. Free *out even on failure. */

@@ -15,11 +15,24 @@ typedef struct {
     mr_range range;
     mr_s3_object object;
     uint64_t likely_end;
+    bool takes_gzip; /* Until the server takes that as leave to compress. */
     mr_s3_call call; /* Open while the position is short of its range's end. */
 } object_reader;
 
 static mr_status changed(const object_reader *self, const char *how, mr_error *err) {
     return mr_input_changed(self->object.url, how, err);
+}
+
+/* Whether the answer holds the stored bytes from the position on. One that the server has decoded
+ * or compressed on the way has another size, or none. */
+static bool is_as_stored(const object_reader *self) {
+    const mr_http *http = self->call.http;
+    if (self->call.status != MR_HTTP_PARTIAL_CONTENT)
+        return self->range.position == 0 &&
+               strtoull(mr_http_header(http, "Content-Length"), NULL, 10) == self->object.size;
+    const char *range = mr_http_header(http, "Content-Range"), *slash = strchr(range, '/');
+    return slash && strtoull(slash + 1, NULL, 10) == self->object.size &&
+           strtoull(range + strcspn(range, "0123456789"), NULL, 10) == self->range.position;
 }
 
 /* Not every server heeds If-Match, or Range. */
@@ -29,10 +42,10 @@ static mr_status check_answer(const object_reader *self, mr_error *err) {
     bool is_other = etag && strcmp(etag, self->object.etag) != 0;
     free(etag);
     if (is_other) return changed(self, "replaced", err);
-    const char *range = mr_http_header(http, "Content-Range");
-    if (strtoull(range + strcspn(range, "0123456789"), NULL, 10) == self->range.position)
-        return MR_OK;
-    return mr_error_set(err, MR_FAILED, "%s: the server did not send the range that was asked for",
+    if (is_as_stored(self)) return MR_OK;
+    return mr_error_set(err, MR_FAILED,
+                        "%s: the server did not send the range that was asked for; if the object "
+                        "has a Content-Encoding, give it Cache-Control: no-transform",
                         self->object.url);
 }
 
@@ -40,9 +53,19 @@ static mr_status open_range(object_reader *self, mr_error *err) {
     uint64_t expected = MR_MIN(self->likely_end, self->object.size);
     uint64_t beyond = self->range.position - MR_MIN(expected, self->range.position);
     uint64_t end = MR_MIN(expected + GROWTH * beyond + OVERREAD_SIZE, self->object.size);
-    self->call.request = (mr_s3_request){"GET", self->object.url, .etag = self->object.etag,
-                                         .start = self->range.position, .end = end};
+    self->call.request = (mr_s3_request){"GET",
+                                         self->object.url,
+                                         .etag = self->object.etag,
+                                         .start = self->range.position,
+                                         .end = end,
+                                         .takes_gzip = self->takes_gzip};
     mr_status status = mr_s3_call_open(&self->call, err);
+    if (status == MR_OK && self->takes_gzip && !is_as_stored(self)) {
+        self->takes_gzip = false;
+        return open_range(self, err);
+    }
+    if (status == MR_OK && self->call.status != MR_HTTP_PARTIAL_CONTENT)
+        self->call.request.end = self->object.size;
     if (status == MR_OK) status = check_answer(self, err);
     if (status != MR_OK) mr_s3_call_end(&self->call);
     switch (self->call.status) {
@@ -110,7 +133,8 @@ mr_status mr_s3_open(const mr_range_request *request, mr_range **out, mr_error *
                   .verify = verify,
                   .position = MR_MIN(request->offset, snapshot->size)},
         .object = {.url = (char *)request->path, .etag = snapshot->etag, .size = snapshot->size},
-        .likely_end = MR_MAX(request->likely_end, request->offset)};
+        .likely_end = MR_MAX(request->likely_end, request->offset),
+        .takes_gzip = true};
     *out = &self->range;
     return MR_OK;
 }

@@ -78,8 +78,10 @@ static void take_field(reading *self, const char *name, const char *text) {
                    : is(name, "Region")                ? &reply->region
                    : is(name, "UploadId")              ? &reply->upload_id
                    : is(name, "NextContinuationToken") ? &reply->next_token
+                   : is(name, "NextKeyMarker")         ? &reply->next_token
                                                        : NULL;
     if (field && *text) keep(field, mr_strdup(text));
+    if (is(name, "ETag")) keep(&reply->etag, mr_s3_parse_etag(text));
     if (is(name, "IsTruncated")) self->is_truncated = is(text, "true");
     if (is(name, "EncodingType")) self->keys_are_encoded = is(text, "url");
 }
@@ -152,6 +154,9 @@ mr_status mr_s3_reply_parse(mr_bytes xml, mr_s3_reply *out, mr_error *err) {
         self.fault = finish(&self);
     else if (!self.fault)
         self.fault = XML_ErrorString(XML_GetErrorCode(self.parser));
+    enum XML_Error error = XML_GetErrorCode(self.parser);
+    out->is_cut_short = error == XML_ERROR_NO_ELEMENTS || error == XML_ERROR_UNCLOSED_TOKEN ||
+                        error == XML_ERROR_PARTIAL_CHAR;
     XML_ParserFree(self.parser);
     mr_buffer_free(&self.text);
     return self.fault ? mr_error_set(err, MR_FAILED, "the reply is not S3's: %s", self.fault)
@@ -170,6 +175,7 @@ void mr_s3_reply_free(mr_s3_reply *reply) {
     free(reply->message);
     free(reply->region);
     free(reply->upload_id);
+    free(reply->etag);
     free(reply->next_token);
     *reply = (mr_s3_reply){0};
 }

@@ -16,9 +16,11 @@ typedef struct {
     char *kind; /* The outermost element. */
     char *code, *message, *region;
     char *upload_id;
+    char *etag;       /* Of a copy. */
     char *next_token; /* Set if the listing goes on. */
     mr_s3_entry *entries;
     size_t count;
+    bool is_cut_short; /* It was refused because it ends before its XML does. */
 } mr_s3_reply;
 
 /* No bytes are an empty reply. Free *out even on failure. */

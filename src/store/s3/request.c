@@ -69,12 +69,28 @@ void mr_s3_add_parameter(mr_buffer *query, const char *name, const char *value) 
     append_encoded(query, value, UNRESERVED);
 }
 
+/* Each of AWS's partitions has a domain of its own. */
+static const char *domain_of(const char *region) {
+    static const struct {
+        const char *prefix, *domain;
+    } PARTITIONS[] = {
+        {"cn-", "amazonaws.com.cn"},    {"eusc-", "amazonaws.eu"},
+        {"us-iso-", "c2s.ic.gov"},      {"us-isob-", "sc2s.sgov.gov"},
+        {"eu-isoe-", "cloud.adc-e.uk"}, {"us-isof-", "csp.hci.ic.gov"},
+    };
+    for (size_t i = 0; i < MR_COUNT(PARTITIONS); i++)
+        if (mr_bytes_start_with(mr_str(region), mr_str(PARTITIONS[i].prefix)))
+            return PARTITIONS[i].domain;
+    return "amazonaws.com";
+}
+
 /* The URL as far as the bucket. At AWS that is part of the host's name, unless it cannot be one
  * that the certificate covers. */
-static mr_status append_bucket(mr_buffer *url, mr_bytes bucket, const char *endpoint,
+static mr_status append_bucket(mr_buffer *url, const char *object, const char *endpoint,
                                const char *region, mr_error *err) {
+    mr_bytes bucket = mr_s3_bucket(object), zone = mr_s3_zone(object);
     int length = (int)bucket.size;
-    const char *domain = strncmp(region, "cn-", 3) == 0 ? "amazonaws.com.cn" : "amazonaws.com";
+    const char *domain = domain_of(region);
     if (bucket.size == 0 || strspn(bucket.data, LETTERS_AND_DIGITS "-._") != bucket.size)
         return mr_error_set(err, MR_FAILED, "that is no bucket's name; write s3://BUCKET/KEY");
     if (region[strspn(region, LETTERS_AND_DIGITS "-_")])
@@ -87,6 +103,9 @@ static mr_status append_bucket(mr_buffer *url, mr_bytes bucket, const char *endp
                                 "check AWS_ENDPOINT_URL");
         mr_buffer_printf(url, "%s%s%.*s", endpoint, mr_has_suffix(endpoint, "/") ? "" : "/", length,
                          bucket.data);
+    } else if (zone.size > 0) {
+        mr_buffer_printf(url, "https://%.*s.s3express-%.*s.%s.%s", length, bucket.data,
+                         (int)zone.size, zone.data, region, domain);
     } else if (strspn(bucket.data, "abcdefghijklmnopqrstuvwxyz0123456789-") == bucket.size) {
         mr_buffer_printf(url, "https://%.*s.s3.%s.%s", length, bucket.data, region, domain);
     } else {
@@ -98,7 +117,7 @@ static mr_status append_bucket(mr_buffer *url, mr_bytes bucket, const char *endp
 /* Signs all of the headers so far, which are "name:value" in the order of their names. */
 static void add_signature(mr_http_request *out, const char *path, const char *query,
                           const char *body_hash, const char *stamp, const char *region,
-                          const mr_s3_profile *profile) {
+                          const char *service, const mr_s3_profile *profile) {
     mr_buffer canonical = {0}, names = {0};
     mr_buffer_printf(&canonical, "%s\n%s\n%s\n", out->method, path, query);
     for (size_t i = 0; i < out->headers.count; i++) {
@@ -109,12 +128,12 @@ static void add_signature(mr_http_request *out, const char *path, const char *qu
     mr_buffer_printf(&canonical, "\n%s\n%s", names.data, body_hash);
 
     char *date = mr_strndup(stamp, DATE_LENGTH);
-    char *scope = mr_sprintf("%s/%s/s3/aws4_request", date, region);
+    char *scope = mr_sprintf("%s/%s/%s/aws4_request", date, region, service);
     char *text =
         mr_sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%s", stamp, scope, in_hex(hash(canonical.data)).text);
     char *secret = mr_sprintf("AWS4%s", profile->secret);
     digest key = hmac(secret, strlen(secret), date);
-    const char *const chain[] = {region, "s3", "aws4_request", text};
+    const char *const chain[] = {region, service, "aws4_request", text};
     for (size_t i = 0; i < MR_COUNT(chain); i++) key = hmac(key.bytes, sizeof key.bytes, chain[i]);
     ADD_HEADER(out,
                "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s,SignedHeaders=%s,Signature=%s",
@@ -127,13 +146,23 @@ static void add_signature(mr_http_request *out, const char *path, const char *qu
     mr_buffer_free(&canonical);
 }
 
+static void add_source(mr_http_request *out, const mr_s3_request *request) {
+    mr_buffer source = {0};
+    append_encoded(&source, request->source + strlen(MR_S3_SCHEME), UNRESERVED "/");
+    ADD_HEADER(out, "x-amz-copy-source:%s", source.data);
+    if (request->end > 0)
+        ADD_HEADER(out, "x-amz-copy-source-range:bytes=%" PRIu64 "-%" PRIu64, request->start,
+                   request->end - 1);
+    mr_buffer_free(&source);
+}
+
 mr_status mr_s3_request_sign(const mr_s3_request *request, const mr_s3_profile *profile,
                              const char *region, time_t now, mr_http_request *out, mr_error *err) {
     *out = (mr_http_request){request->method, .body = request->body, profile->ca_bundle};
     digest body_hash;
     mr_buffer url = {0};
     MR_TRY(hash_body(request->body, &body_hash, err));
-    MR_TRY(append_bucket(&url, mr_s3_bucket(request->url), profile->endpoint, region, err));
+    MR_TRY(append_bucket(&url, request->url, profile->endpoint, region, err));
     const char *key = mr_s3_key(request->url), *query = request->query ? request->query : "";
     if (*key || !strchr(url.data + strlen("https://"), '/')) mr_buffer_printf(&url, "/");
     append_encoded(&url, key, UNRESERVED "/");
@@ -142,17 +171,22 @@ mr_status mr_s3_request_sign(const mr_s3_request *request, const mr_s3_profile *
     char stamp[sizeof "20130524T000000Z"];
     strftime(stamp, sizeof stamp, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &(struct tm){0}));
     ADD_HEADER(out, "host:%.*s", (int)(path - host), host);
-    if (request->end > 0)
+    if (request->end > 0 && !request->source)
         ADD_HEADER(out, "range:bytes=%" PRIu64 "-%" PRIu64, request->start, request->end - 1);
     ADD_HEADER(out, "x-amz-content-sha256:%s", in_hex(body_hash).text);
+    if (request->source) add_source(out, request);
     ADD_HEADER(out, "x-amz-date:%s", stamp);
     if (request->mark)
         ADD_HEADER(out, MR_S3_MARK_HEADER ":%" PRIx64 "%s", request->mark,
                    request->is_nested ? MR_S3_NESTED_SUFFIX : "");
+    if (profile->requester_pays) ADD_HEADER(out, "x-amz-request-payer:requester");
     if (*profile->key_id && *profile->token)
         ADD_HEADER(out, "x-amz-security-token:%s", profile->token);
+    const char *service = mr_s3_zone(request->url).size > 0 ? "s3express" : "s3";
     if (*profile->key_id)
-        add_signature(out, path, query, in_hex(body_hash).text, stamp, region, profile);
+        add_signature(out, path, query, in_hex(body_hash).text, stamp, region, service, profile);
+    /* Unsigned, since GCS adds to it before it checks the signature. */
+    if (request->takes_gzip) ADD_HEADER(out, "Accept-Encoding: gzip");
     if (request->etag) ADD_HEADER(out, "If-Match: \"%s\"", request->etag);
     if (*query) mr_buffer_printf(&url, "?%s", query);
     out->url = url.data;

@@ -21,11 +21,14 @@ typedef struct {
     const char *query; /* Made by mr_s3_add_parameter, in the order of the names. */
     mr_slice body;
     uint64_t mark;       /* For a new object's metadata. */
-    const char *etag;    /* Which the object must have, */
-    uint64_t start, end; /* for these of its bytes to be read. */
     bool is_nested;      /* Goes with the mark. */
+    const char *etag;    /* Which the object must have. */
+    const char *source;  /* The URL of an object to copy, in place of a body. */
+    uint64_t start, end; /* The bytes to read or to copy, if not all. */
+    bool takes_gzip;     /* Keeps GCS and R2 from decoding an object that is stored gzip-encoded. */
 } mr_s3_request;
 
+/* Appends NAME=VALUE to a query, encoded. */
 void mr_s3_add_parameter(mr_buffer *query, const char *name, const char *value);
 
 /* Free *out even on failure. */

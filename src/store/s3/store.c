@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "store/input_errors.h"
 #include "store/s3/inputs.h"
-#include "store/s3/upload.h"
+#include "store/s3/spare.h"
 
 #include "store/s3/ticket.pb-c.h"
 
@@ -40,14 +40,17 @@ static mr_status stat_object(const char *url, mr_entry *out, bool *exists, mr_er
     mr_status status = mr_s3_examine(url, &object, err);
     *out = (mr_entry){.size = object.size, .stamp = object.mark, .is_nested = object.is_nested};
     *exists = object.url != NULL;
+    if (object.is_secret)
+        status = err->code = MR_OK; /* So is every absent key, to a mere reader. */
     mr_s3_object_free(&object);
     return status;
 }
 
 static mr_status check_readable(const char *url, mr_error *err) {
-    mr_entry object;
-    bool exists;
-    MR_TRY(stat_object(url, &object, &exists, err));
+    mr_s3_object object;
+    MR_TRY(mr_s3_examine(url, &object, err));
+    bool exists = object.url != NULL;
+    mr_s3_object_free(&object);
     return exists ? MR_OK : mr_error_set(err, MR_FAILED, "%s", url);
 }
 
@@ -107,9 +110,11 @@ static mr_status refuse_ticket(const mr_draft *draft, mr_error *err) {
 }
 
 /* Borrows from the ticket. */
-static mr_s3_upload upload_of(const s3_ticket *ticket) {
+static mr_s3_upload upload_of(const mr_draft *draft, const s3_ticket *ticket) {
     return (mr_s3_upload){.url = ticket->url,
                           .mark = ticket->mark,
+                          .is_nested = draft->is_nested,
+                          .size = draft->size,
                           .id = ticket->id,
                           .etags = {ticket->etags, ticket->n_etags}};
 }
@@ -120,8 +125,10 @@ static mr_status stage(mr_draft *draft, bool sync, mr_buffer *ticket, volatile u
     mr_file file;
     MR_TRY(mr_file_open(&file, draft->local_path, O_RDONLY, err));
     mr_s3_upload upload = {.url = draft->path, .mark = draft->stamp, .is_nested = draft->is_nested};
-    mr_status status = mr_s3_upload_file(&upload, &file, pulse, err);
-    draft->size = upload.size;
+    struct stat info = {0};
+    mr_status status = mr_file_stat(&file, &info, err);
+    draft->size = upload.size = (uint64_t)info.st_size;
+    if (status == MR_OK) status = mr_s3_spare_stage(&upload, &file, pulse, err);
     if (status == MR_OK) write_ticket(&upload, ticket);
     mr_s3_upload_free(&upload);
     mr_file_close(&file);
@@ -141,29 +148,31 @@ static mr_status find_staged(const mr_draft *draft, bool *found, mr_error *err) 
     *found = false;
     s3_ticket *ticket = read_ticket(draft);
     if (!ticket) return MR_OK;
-    mr_s3_upload upload = upload_of(ticket);
-    mr_status status = mr_s3_upload_exists(&upload, found, err);
+    mr_s3_upload upload = upload_of(draft, ticket);
+    mr_status status = mr_s3_spare_exists(&upload, found, err);
+    if (status == MR_OK && !*found) status = mr_s3_upload_exists(&upload, found, err);
     free_ticket(ticket);
     return status;
 }
 
 static mr_status report_lost(const mr_draft *draft, mr_error *err) {
-    return mr_error_set(err, MR_FAILED, "the upload of the finished part %s was aborted",
+    return mr_error_set(err, MR_FAILED, "the finished part %s was removed before it was published",
                         draft->path);
 }
 
 static mr_status commit(const mr_draft *draft, mr_error *err) {
     s3_ticket *ticket = read_ticket(draft);
     if (!ticket) return refuse_ticket(draft, err);
-    mr_s3_upload upload = upload_of(ticket);
-    mr_status status = mr_s3_upload_complete(&upload, err);
+    mr_s3_upload upload = upload_of(draft, ticket);
+    mr_status status = mr_s3_spare_commit(&upload, err);
     free_ticket(ticket);
     return status;
 }
 
-static mr_status abort_uploads(const char *url, const mr_draft *kept, mr_error *err) {
+static mr_status abort_staged(const char *url, const mr_draft *kept, mr_error *err) {
     s3_ticket *ticket = kept ? read_ticket(kept) : NULL;
     mr_status status = mr_s3_abort_uploads(url, ticket ? ticket->id : NULL, err);
+    if (status == MR_OK) status = mr_s3_remove_spares(url, ticket ? ticket->mark : 0, err);
     free_ticket(ticket);
     return status;
 }
@@ -207,7 +216,7 @@ const mr_store mr_s3_store = {
     .find_staged = find_staged,
     .report_lost = report_lost,
     .commit = commit,
-    .abort = abort_uploads,
+    .abort = abort_staged,
     .put = put,
     .remove = mr_s3_remove,
     .prune_folder = prune_folder,

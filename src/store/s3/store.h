@@ -1,5 +1,5 @@
 /* S3 as a store. A file is staged as a multipart upload to its own URL, and completing the upload
- * commits it. The object's metadata holds its stamp. */
+ * commits it. The object's metadata holds its stamp. A spare object outlasts the upload. */
 #pragma once
 
 #include "store/store.h"

@@ -4,9 +4,6 @@
 
 #include <stdlib.h>
 
-/* S3 takes up to 10,000 pieces, each but the last of at least 5 MiB. */
-enum { MIN_PIECE_SIZE = 16 * MR_MIB, MAX_PIECES = 10000 };
-
 static mr_status begin(mr_s3_upload *upload, mr_error *err) {
     mr_s3_call call = {
         {"POST", upload->url, "uploads=", .mark = upload->mark, .is_nested = upload->is_nested},
@@ -19,13 +16,27 @@ static mr_status begin(mr_s3_upload *upload, mr_error *err) {
     return status;
 }
 
-static mr_status add_piece(mr_s3_upload *upload, mr_slice piece, mr_error *err) {
+/* The piece is of the object at `source`, unless that is NULL. */
+static mr_status add_piece(mr_s3_upload *upload, const char *source, mr_slice piece,
+                           mr_error *err) {
     mr_buffer query = {0};
     mr_buffer_printf(&query, "partNumber=%zu", upload->etags.count + 1);
     mr_s3_add_parameter(&query, "uploadId", upload->id);
-    mr_s3_call call = {{"PUT", upload->url, query.data, piece}};
+    mr_s3_call call = {{"PUT", upload->url, query.data, .source = source}};
+    if (source) {
+        call.reply_kind = "CopyPartResult";
+        call.request.start = piece.offset;
+        if (piece.size < upload->size) call.request.end = piece.offset + piece.size;
+    } else {
+        call.request.body = piece;
+    }
     mr_status status = mr_s3_call_perform(&call, err);
-    char *etag = status == MR_OK ? mr_s3_parse_etag(mr_http_header(call.http, "ETag")) : NULL;
+    upload->is_unsupported =
+        source && (call.status == MR_HTTP_BAD_REQUEST || call.status == MR_HTTP_NOT_IMPLEMENTED);
+    char *etag = NULL;
+    if (status == MR_OK)
+        etag =
+            mr_s3_parse_etag(call.reply.etag ? call.reply.etag : mr_http_header(call.http, "ETag"));
     if (etag)
         MR_PUSH(upload->etags.items, upload->etags.count, etag);
     else if (status == MR_OK)
@@ -53,18 +64,15 @@ mr_status mr_s3_upload_exists(const mr_s3_upload *upload, bool *exists, mr_error
     return ask_about(upload, "GET", exists, err);
 }
 
-mr_status mr_s3_upload_file(mr_s3_upload *upload, mr_file *file, volatile uint64_t *pulse,
-                            mr_error *err) {
-    struct stat info;
-    MR_TRY(mr_file_stat(file, &info, err));
+static mr_status upload_pieces(mr_s3_upload *upload, const char *source, mr_file *file,
+                               volatile uint64_t *pulse, mr_error *err) {
     MR_TRY(begin(upload, err));
-    uint64_t size = (uint64_t)info.st_size, offset = 0;
-    upload->size = size;
-    uint64_t piece_size = MR_MAX(mr_divide_up(size, MAX_PIECES), MIN_PIECE_SIZE);
+    uint64_t size = upload->size, offset = 0;
+    uint64_t piece_size = MR_MAX(mr_divide_up(size, MR_S3_MAX_PIECES), MR_S3_MIN_PIECE_SIZE);
     mr_status status;
     do { /* Even an empty file needs one piece. */
-        status =
-            add_piece(upload, (mr_slice){file, offset, MR_MIN(size - offset, piece_size)}, err);
+        status = add_piece(upload, source,
+                           (mr_slice){file, offset, MR_MIN(size - offset, piece_size)}, err);
         offset += piece_size;
         ++*pulse;
     } while (status == MR_OK && offset < size);
@@ -73,9 +81,21 @@ mr_status mr_s3_upload_file(mr_s3_upload *upload, mr_file *file, volatile uint64
     return status;
 }
 
+mr_status mr_s3_upload_file(mr_s3_upload *upload, mr_file *file, volatile uint64_t *pulse,
+                            mr_error *err) {
+    return upload_pieces(upload, NULL, file, pulse, err);
+}
+
+mr_status mr_s3_upload_copy(mr_s3_upload *upload, const char *source, volatile uint64_t *pulse,
+                            mr_error *err) {
+    return upload_pieces(upload, source, NULL, pulse, err);
+}
+
 void mr_s3_upload_free(mr_s3_upload *upload) {
     free(upload->id);
     mr_strings_free(upload->etags.items, upload->etags.count);
+    upload->id = NULL;
+    upload->etags = (mr_strings){0};
 }
 
 static mr_status write_piece_list(const mr_strings *etags, mr_slice *out, mr_error *err) {
@@ -95,14 +115,14 @@ static mr_status write_piece_list(const mr_strings *etags, mr_slice *out, mr_err
 static bool is_complete(const mr_s3_upload *upload) {
     mr_s3_object object;
     mr_error ignored;
-    bool marked =
-        mr_s3_examine(upload->url, &object, &ignored) == MR_OK && object.mark == upload->mark;
+    bool marked = mr_s3_examine(upload->url, &object, &ignored) == MR_OK &&
+                  object.mark == upload->mark && object.size == upload->size;
     mr_s3_object_free(&object);
     return marked;
 }
 
 /* If the answer to one try was lost, the next finds no such upload. */
-mr_status mr_s3_upload_complete(const mr_s3_upload *upload, mr_error *err) {
+mr_status mr_s3_upload_complete(mr_s3_upload *upload, mr_error *err) {
     mr_buffer query = {0};
     mr_file list = {0};
     mr_s3_add_parameter(&query, "uploadId", upload->id);
@@ -112,15 +132,18 @@ mr_status mr_s3_upload_complete(const mr_s3_upload *upload, mr_error *err) {
     mr_s3_call_end(&call);
     mr_file_close(&list);
     mr_buffer_free(&query);
-    return call.status == MR_HTTP_NOT_FOUND && is_complete(upload) ? MR_OK : status;
+    if (call.status != MR_HTTP_NOT_FOUND) return status;
+    upload->is_gone = !is_complete(upload);
+    return upload->is_gone ? status : MR_OK;
 }
 
-/* One URL at a time, because MinIO lists uploads only by their whole key. */
-mr_status mr_s3_abort_uploads(const char *url, const char *kept_id, mr_error *err) {
+/* Replaces *marker with that of the next page, or NULL. */
+static mr_status abort_page(const char *url, const char *kept_id, char **marker, mr_error *err) {
     const char *key = mr_s3_key(url);
-    char *bucket = mr_strndup(url, (size_t)(key - 1 - url));
+    char *bucket = mr_strndup(url, (size_t)(key - 1 - url)), *prefix = mr_s3_listable_prefix(url);
     mr_buffer query = {0};
-    mr_s3_add_parameter(&query, "prefix", key);
+    if (*marker) mr_s3_add_parameter(&query, "key-marker", *marker);
+    mr_s3_add_parameter(&query, "prefix", prefix);
     mr_s3_add_parameter(&query, "uploads", "");
     mr_s3_call call = {{"GET", bucket, query.data}, "ListMultipartUploadsResult"};
     mr_status status = mr_s3_call_perform(&call, err);
@@ -130,9 +153,23 @@ mr_status mr_s3_abort_uploads(const char *url, const char *kept_id, mr_error *er
             !(kept_id && strcmp(found->upload_id, kept_id) == 0))
             status = abort_upload(&(mr_s3_upload){url, .id = found->upload_id}, err);
     }
+    const char *next = call.reply.next_token;
+    bool goes_on = status == MR_OK && next && !(*marker && strcmp(next, *marker) == 0);
+    free(*marker);
+    *marker = goes_on ? mr_strdup(next) : NULL;
     mr_s3_call_end(&call);
     mr_buffer_free(&query);
+    free(prefix);
     free(bucket);
+    return status;
+}
+
+/* One URL at a time, because MinIO lists uploads only by their whole key. */
+mr_status mr_s3_abort_uploads(const char *url, const char *kept_id, mr_error *err) {
+    char *marker = NULL;
+    mr_status status;
+    do status = abort_page(url, kept_id, &marker, err);
+    while (marker);
     return status;
 }
 

@@ -143,6 +143,16 @@ class Bucket:
         keys = map(unquote_plus, self._ask("GET", query=query).texts("Contents/Key"))
         return {key[len(folder) + 1 :]: self._ask("GET", key).body for key in keys}
 
+    def visible(self, folder):
+        """Like `contents`, less the spares of parts that are not published yet."""
+        return {k: v for k, v in self.contents(folder).items() if ".millrace/staged/" not in k}
+
+    def drop_uploads(self, folder):
+        """As a server does with those that have been open for too long."""
+        for key in {f"{folder}/{name}" for name in self.uploads(folder)}:
+            for upload in self._ask("GET", query={"uploads": "", "prefix": key}).texts("*/UploadId"):
+                self._ask("DELETE", key, {"uploadId": upload})
+
     def begin_upload(self, key):
         self._ask("POST", key, {"uploads": ""})
 
