@@ -150,7 +150,8 @@ class Bucket:
     def drop_uploads(self, folder):
         """As a server does with those that have been open for too long."""
         for key in {f"{folder}/{name}" for name in self.uploads(folder)}:
-            for upload in self._ask("GET", query={"uploads": "", "prefix": key}).texts("*/UploadId"):
+            listing = self._ask("GET", query={"uploads": "", "prefix": key})
+            for upload in listing.texts("Upload/UploadId"):
                 self._ask("DELETE", key, {"uploadId": upload})
 
     def begin_upload(self, key):
