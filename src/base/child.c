@@ -1,5 +1,6 @@
 #include "base/child.h"
 
+#include "base/machine_fault.h"
 #include "base/orphans.h"
 #include "base/process.h"
 #include "base/units.h"
@@ -27,9 +28,22 @@ enum {
 
 static volatile sig_atomic_t deaths;
 static unsigned living;
+static pid_t *awaited; /* The children that have yet to be reaped. */
+static size_t awaited_count;
 
 static void count_death(int number) {
     deaths++;
+}
+
+static bool is_awaited(void *unused, pid_t pid) {
+    for (size_t i = 0; i < awaited_count; i++)
+        if (awaited[i] == pid) return true;
+    return false;
+}
+
+static void stop_awaiting(pid_t pid) {
+    for (size_t i = 0; i < awaited_count; i++)
+        if (awaited[i] == pid) awaited[i] = awaited[--awaited_count];
 }
 
 mr_shell_words mr_shell(const char *command, const char *argument) {
@@ -118,9 +132,11 @@ mr_status mr_child_start(mr_child *child, const mr_child_options *options, mr_er
     if (made < 3)
         status = mr_error_errno(err, "make a pipe");
     else if ((problem = spawn(child, their_ends)))
-        status = mr_error_set(err, MR_APP_FAILED, "cannot run %s: %s", options->argv[0],
-                              strerror(problem));
+        status = mr_error_set(
+            err, problem == EAGAIN || mr_errno_blames_machine(problem) ? MR_FAILED : MR_APP_FAILED,
+            "cannot run %s: %s", options->argv[0], strerror(problem));
     child->exited = status != MR_OK;
+    if (!child->exited) MR_PUSH(awaited, awaited_count, child->pid);
     while (made > 0) close(their_ends[--made]);
     return status;
 }
@@ -197,10 +213,13 @@ static void write_input(mr_child *child, mr_bytes *input) {
 }
 
 static void notice_exit(mr_child *child) {
-    if (child->exited || child->deaths_seen == (unsigned)deaths) return;
+    if (child->deaths_seen == (unsigned)deaths) return;
     child->deaths_seen = (unsigned)deaths;
+    mr_reap_orphans(is_awaited, NULL);
+    if (child->exited) return;
     child->exited = waitpid(child->pid, &child->wait_status, WNOHANG) == child->pid;
     if (!child->exited) return;
+    stop_awaiting(child->pid);
     mr_child_close_input(child);
     child->silent_since_ms = mr_now_ms();
 }
@@ -269,6 +288,7 @@ void mr_child_append_tail(const mr_child *child, mr_error *err) {
 void mr_child_end(mr_child *child) {
     if (!child->options.argv) return;
     if (!child->exited && kill(child->pid, SIGKILL) == 0) mr_wait(child->pid);
+    if (!child->exited) stop_awaiting(child->pid);
     if (--living == 0) mr_end_orphans(NULL, NULL);
     for (int fd = 0; fd < 3; fd++) close_pipe(child, fd);
     close_unread(child);

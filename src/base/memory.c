@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include "base/machine_fault.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdint.h>
@@ -10,6 +12,8 @@
 
 void mr_out_of_memory(void) {
     static const char LINE[] = "millrace: out of memory\n";
+    errno = ENOMEM;
+    mr_note_machine_fault();
     while (write(STDERR_FILENO, LINE, sizeof LINE - 1) < 0 && errno == EINTR) continue;
     _exit(EXIT_FAILURE);
 }

@@ -61,6 +61,19 @@ void mr_end_orphans(bool (*spares)(void *owner, pid_t child), void *owner) {
     }
 }
 
+void mr_reap_orphans(bool (*spares)(void *owner, pid_t child), void *owner) {
+    siginfo_t ended = {0};
+    if (adopter != getpid() || waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+        ended.si_pid == 0)
+        return;
+    pid_list children;
+    list_children(&children);
+    for (size_t i = 0; i < children.count; i++) {
+        pid_t pid = children.pids[i];
+        if (!is_inherited(pid) && !spares(owner, pid)) waitpid(pid, NULL, WNOHANG);
+    }
+}
+
 static void end_all(int number) {
     mr_end_orphans(NULL, NULL);
     kill(0, SIGKILL);

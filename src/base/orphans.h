@@ -13,6 +13,10 @@ void mr_adopt_orphans(void);
  * Does nothing before mr_adopt_orphans. Safe in a signal handler. */
 void mr_end_orphans(bool (*spares)(void *owner, pid_t child), void *owner);
 
+/* Reaps the children that have ended, except those that `spares` picks. Does nothing before
+ * mr_adopt_orphans. */
+void mr_reap_orphans(bool (*spares)(void *owner, pid_t child), void *owner);
+
 /* For a child that leads a process group and runs user code: on SIGHUP, it and all that it has
  * started end. */
 void mr_lead_user_code(void);

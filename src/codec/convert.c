@@ -1,6 +1,7 @@
 #include "codec/convert.h"
 
 #include "base/child.h"
+#include "base/machine_fault.h"
 #include "base/process.h"
 
 #include <errno.h>
@@ -174,7 +175,10 @@ static mr_status read_decoded(mr_stream *stream, char *into, size_t size, size_t
     mr_error_set(err, MR_APP_FAILED, "the decoder `%s` %s", self->command,
                  mr_describe_exit(child->wait_status).text);
     mr_child_append_tail(child, err);
-    return err->code = blames_file(child->wait_status) ? MR_BAD_FILE : MR_FAILED;
+    const bool is_bad = blames_file(child->wait_status) &&
+                        !mr_death_blames_machine(child->wait_status) &&
+                        !mr_complaint_blames_machine(mr_buffer_bytes(&child->tail), mr_str(""));
+    return err->code = is_bad ? MR_BAD_FILE : MR_FAILED;
 }
 
 static void close_decoder(mr_stream *stream) {

@@ -79,7 +79,9 @@ static void say_how_to_replay(const mr_plan *plan, uint32_t task, const char *fo
 static bool may_be_a_header(const mr_plan *plan, uint32_t task, const mr_place *place,
                             const char *where) {
     const mr_input_file *file = file_at(plan, task, place);
-    if (!file || place->callback != MR_IN_MAP || !mr_has_suffix(where, ":1")) return false;
+    if (!file || place->callback != MR_IN_MAP || place->blames_machine ||
+        !mr_has_suffix(where, ":1"))
+        return false;
     const mr_format_spec format = mr_format_spec_of_file(&plan->format, file);
     return mr_format_of(&format)->often_has_header && !format.header && !plan->app->map_prints_text;
 }
@@ -113,6 +115,10 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
     if ((place || verdict->cause == MR_CAUSE_TIMEOUT) && plan->job.work == MR_MAP_AND_REDUCE &&
         !settings->dialect.keeps_no_state)
         say_how_to_replay(plan, verdict->task, folder, err);
+    if (place && place->blames_machine)
+        return mr_error_append(
+            err,
+            "\n  that points to the machine's disks or memory, so no record is skipped for it");
     if (!place || (place->callback != MR_IN_MAP && place->callback != MR_IN_REDUCE))
         return err->code;
     if (settings->skip_bad_records == 0)

@@ -9,7 +9,7 @@
 
 uint64_t mr_dispatcher_may_skip(const mr_dispatcher *dispatcher, uint32_t task) {
     const mr_task_result *earlier = dispatcher->ledger->results[task];
-    uint64_t by_others = dispatcher->ledger->skipped - (earlier ? earlier->n_skipped : 0);
+    uint64_t by_others = dispatcher->ledger->skipped - (earlier ? earlier->skip_count : 0);
     uint64_t allowed = dispatcher->settings->skip_bad_records;
     return allowed - MR_MIN(by_others, allowed);
 }

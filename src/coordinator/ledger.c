@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "coordinator/skip_files.h"
 #include "output/attempt_files.h"
 #include "output/part_name.h"
 #include "plan/identity.h"
@@ -42,8 +43,10 @@ mr_status mr_ledger_verify(const mr_ledger *ledger, uint32_t task, mr_task_resul
             return mr_error_set(err, MR_FAILED, "the worker reports a file that is no part");
         MR_TRY(mr_staged_accept(&to, result->files[i], err));
     }
-    if (!result->step_part || !result->step_part->file) return MR_OK;
-    return mr_staged_accept(&to, result->step_part->file, err);
+    if (result->step_part && result->step_part->file)
+        MR_TRY(mr_staged_accept(&to, result->step_part->file, err));
+    result->last_skipped = NULL;
+    return mr_skip_file_save(ledger->state, plan->job.sync, result, err);
 }
 
 void mr_ledger_record(const mr_ledger *ledger, uint32_t task) {
@@ -60,11 +63,11 @@ void mr_ledger_restore(mr_ledger *ledger, uint32_t task, const Mr__Accepted *ent
                        mr_output_state output) {
     mr_task_result *earlier = ledger->results[task];
     if (earlier)
-        ledger->skipped -= earlier->n_skipped;
+        ledger->skipped -= earlier->skip_count;
     else if (task < mr_plan_maps(ledger->plan))
         ledger->unknown_maps--;
     mr_message_free(earlier);
-    ledger->skipped += entry->result->n_skipped;
+    ledger->skipped += entry->result->skip_count;
     ledger->attempts[task] = entry->attempt;
     ledger->digests[task] = entry->digest;
     ledger->results[task] = mr_message_copy(entry->result);

@@ -16,6 +16,7 @@ typedef struct {
     const mr_plan *plan;
     mr_journal *journal;   /* NULL if the job cannot be resumed. */
     uint64_t section;      /* The stage's, in that. */
+    const char *state;     /* The folder for lists of skipped records. The owner sets it. */
     uint32_t unknown_maps; /* That have no result, old or new. */
     uint64_t skipped;      /* Bad records, in this stage and in the job's earlier rounds. */
 
@@ -29,7 +30,7 @@ typedef struct {
 mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal, uint64_t section,
                         uint64_t skipped);
 /* Believes a result only if it has all its files and they can be published from here. It stamps
- * those files. */
+ * those files, and moves the list of skipped records to one. */
 mr_status mr_ledger_verify(const mr_ledger *ledger, uint32_t task, mr_task_result *result,
                            mr_error *err);
 /* Copies the result and puts it in the journal. Any earlier one's files are deleted. */

@@ -1,6 +1,7 @@
 #include "coordinator/recall.h"
 
 #include "base/file.h"
+#include "coordinator/skip_files.h"
 #include "output/attempt_files.h"
 
 #include <stdlib.h>
@@ -77,7 +78,19 @@ static mr_status recall_task(mr_ledger *ledger, mr_staged_finder *finder, uint32
     return MR_OK;
 }
 
-mr_status mr_recall_tasks(mr_ledger *ledger, mr_staged_finder *finder, mr_error *err) {
+/* Whether this run allows what a task skipped, and can list it. A reduce whose input may yet change
+ * must not use up what the maps could need. */
+static bool skips_stand(const mr_ledger *ledger, uint32_t task, const mr_task_result *result,
+                        const mr_settings *settings) {
+    if (result->n_skipped_files > 0 && !settings->skip_bad_files) return false;
+    if (result->skip_count == 0) return true;
+    if (mr_plan_phase(ledger->plan, task) == MR_REDUCE && ledger->unknown_maps > 0) return false;
+    return ledger->skipped + result->skip_count <= settings->skip_bad_records &&
+           mr_skip_file_exists(ledger->state, result->skip_file);
+}
+
+mr_status mr_recall_tasks(mr_ledger *ledger, mr_staged_finder *finder, const mr_settings *settings,
+                          mr_error *err) {
     assert(ledger->journal);
     mr_status status = MR_OK;
     for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan) && status == MR_OK; task++) {
@@ -85,7 +98,8 @@ mr_status mr_recall_tasks(mr_ledger *ledger, mr_staged_finder *finder, mr_error 
         mr_journal_key key = {.section = ledger->section, .identity = ledger->identities[task]};
         status = mr_journal_get(ledger->journal, key, &mr__accepted__descriptor, &message, err);
         const Mr__Accepted *entry = message;
-        if (entry && entry->result) status = recall_task(ledger, finder, task, entry, err);
+        if (entry && entry->result && skips_stand(ledger, task, entry->result, settings))
+            status = recall_task(ledger, finder, task, entry, err);
         mr_message_free(message);
     }
     return status;

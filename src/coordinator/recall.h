@@ -6,7 +6,8 @@
 
 /* Fills a new ledger with the journal's tasks whose input and code are unchanged, and looks for
  * their output. */
-mr_status mr_recall_tasks(mr_ledger *ledger, mr_staged_finder *finder, mr_error *err);
+mr_status mr_recall_tasks(mr_ledger *ledger, mr_staged_finder *finder, const mr_settings *settings,
+                          mr_error *err);
 
 /* Leaves the stage's section of the journal holding just the plan's choices and the ledger's tasks,
  * and deletes the files of every other task that it held. */

@@ -149,8 +149,9 @@ static void fail_task(mr_dispatcher *dispatcher, mr_peer *peer, const mr_report 
 
 static mr_status check_result(const mr_dispatcher *dispatcher, uint32_t task,
                               mr_task_result *result, mr_error *err) {
-    if (result->n_skipped > mr_dispatcher_may_skip(dispatcher, task)) {
-        const mr_skipped *last = result->skipped[result->n_skipped - 1];
+    if (result->skip_count > mr_dispatcher_may_skip(dispatcher, task)) {
+        static const mr_skipped UNKNOWN = MR__SKIPPED__INIT;
+        const mr_skipped *last = result->last_skipped ? result->last_skipped : &UNKNOWN;
         return mr_error_set(err, MR_BAD_INPUT,
                             "%s: %s\n  that is more bad records than --skip-bad-records %" PRIu64
                             " allows",
@@ -200,7 +201,8 @@ static void take_heartbeat(mr_dispatcher *dispatcher, mr_peer *peer, const mr_he
                           .slot = progress->slot,
                           .attempt = progress->attempt,
                           .bytes = progress->bytes_read,
-                          .pulse = progress->pulse};
+                          .pulse = progress->pulse,
+                          .is_searching = progress->is_searching};
         mr_timeline_advance(&dispatcher->tally->timeline, peer->worker, progress);
         mr_dispatcher_step(dispatcher, event, NULL);
     }

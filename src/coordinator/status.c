@@ -81,9 +81,8 @@ static void add_result(mr_phase_status *phase, mr_counters *counters,
     for (size_t i = 0; i < result->n_skipped_files; i++)
         if (phase->bad_files && phase->n_bad_files < MR_LISTED_BAD_FILES)
             phase->bad_files[phase->n_bad_files++] = result->skipped_files[i];
-    phase->skipped += result->n_skipped;
-    for (size_t i = 0; i < result->n_counters; i++)
-        mr_counters_add(counters, result->counters[i]->name, result->counters[i]->total);
+    phase->skipped += result->skip_count;
+    mr_counters_merge(counters, result->counters, result->n_counters);
 }
 
 /* Time counts only while the phase runs. */
@@ -210,6 +209,7 @@ void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch) {
     measure_progress(tally, ledger);
     update_advice(tally, ledger->plan, MR_MAP);
     update_advice(tally, ledger->plan, MR_REDUCE);
+    mr_counters_sort(&tally->counters);
     tally->status.counters = tally->counters.items;
     tally->status.n_counters = tally->counters.count;
     tally->status.elapsed_ms = mr_now_ms() - tally->started_ms;

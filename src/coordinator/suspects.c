@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+enum { SEARCH_AFTER = 2 }; /* Bad records that have each cost two attempts. */
+
 static bool same_place(const mr_place *a, const mr_place *b) {
     return a->file == b->file && a->offset == b->offset;
 }
@@ -18,16 +20,17 @@ static bool precedes(const mr_place *a, const mr_place *b) {
 }
 
 static void convict(mr_suspects *suspects, mr_place *place, char *reason) {
-    for (size_t i = 0; i < suspects->bad_count; i++)
-        if (same_place(suspects->bad[i]->place, place)) return;
+    size_t at = suspects->bad_count;
+    while (at > 0 && precedes(place, suspects->bad[at - 1]->place)) at--;
+    for (size_t i = at; i > 0 && !precedes(suspects->bad[i - 1]->place, place); i--)
+        if (same_place(suspects->bad[i - 1]->place, place)) return;
     mr_bad_record record = MR__BAD_RECORD__INIT;
     record.place = place;
     record.reason = reason;
     mr_bad_record *copy = mr_message_copy(&record);
-    size_t at = suspects->bad_count;
     MR_PUSH(suspects->bad, suspects->bad_count, copy);
-    for (; at > 0 && precedes(copy->place, suspects->bad[at - 1]->place); at--)
-        suspects->bad[at] = suspects->bad[at - 1];
+    memmove(suspects->bad + at + 1, suspects->bad + at,
+            (suspects->bad_count - at - 1) * sizeof(mr_bad_record *));
     suspects->bad[at] = copy;
 }
 
@@ -45,10 +48,18 @@ static bool take_proof(mr_suspects *suspects, const mr_task_failure *failure) {
 }
 
 bool mr_suspects_learn(mr_suspects *suspects, const mr_task_failure *failure, uint64_t may_skip) {
+    if (suspects->searches) {
+        suspects->searches = false;
+        suspects->has_searched = true;
+        take_proof(suspects, failure);
+        return true;
+    }
     if (failure->n_proven > 0 || failure->status == MR_BAD_FILE)
         return take_proof(suspects, failure);
     const mr_place *place = failure->place;
-    if (!place || (place->callback != MR_IN_MAP && place->callback != MR_IN_REDUCE)) return false;
+    if (!place || place->blames_machine ||
+        (place->callback != MR_IN_MAP && place->callback != MR_IN_REDUCE))
+        return false;
     bool has_room = suspects->bad_count < may_skip;
     if (place->in_chunk) {
         bool is_news = !suspects->line_by_line;
@@ -64,12 +75,16 @@ bool mr_suspects_learn(mr_suspects *suspects, const mr_task_failure *failure, ui
     if (again) convict(suspects, failure->place, failure->message);
     suspects->suspect = again ? NULL : mr_message_copy(place);
     mr_message_free(earlier);
+    if (again && suspects->bad_count >= SEARCH_AFTER && suspects->bad_count < may_skip &&
+        !suspects->has_searched)
+        suspects->searches = suspects->line_by_line = true;
     return !earlier || suspects->bad_count > known;
 }
 
 void mr_suspects_fill_assignment(const mr_suspects *suspects, uint64_t may_skip,
                                  mr_assignment *assignment) {
     assignment->line_by_line = suspects->line_by_line;
+    assignment->searches = suspects->searches;
     assignment->may_skip = (uint32_t)may_skip;
     assignment->bad_records = suspects->bad;
     assignment->bad_files = suspects->bad_files;

@@ -7,7 +7,8 @@
 /* One task's history. Starts zeroed. */
 typedef struct {
     bool line_by_line;
-    mr_place *suspect; /* Failed on once. */
+    bool searches, has_searched; /* For all of an app's bad records, once it has shown several. */
+    mr_place *suspect;           /* Failed on once. */
     mr_bad_record **bad, **bad_files;
     size_t bad_count, bad_file_count;
 } mr_suspects;

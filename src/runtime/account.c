@@ -73,16 +73,18 @@ void mr_account_skip(mr_account *account, mr_reader *reader, mr_bytes record, co
     mr_skips_add(&account->skips, where, reason, record);
 }
 
-void mr_account_report(const mr_account *account, mr_task_result *result) {
+void mr_account_report(mr_account *account, mr_task_result *result) {
     result->records_in = account->records_in;
     result->bytes_in = account->bytes_in;
     result->logged = account->logged;
     result->titled_runs = account->titled_runs;
     result->untitled_runs = account->untitled_runs;
+    mr_counters_sort(&account->counters);
     result->counters = account->counters.items;
     result->n_counters = account->counters.count;
-    result->skipped = account->skips.skipped;
-    result->n_skipped = account->skips.count;
+    result->skip_list = mr_to_binary(mr_skip_list_frames(&account->skips.list));
+    result->skip_count = account->skips.count;
+    result->last_skipped = account->skips.last;
     result->skipped_files = account->skips.files;
     result->n_skipped_files = account->skips.file_count;
     result->warnings = account->warnings;

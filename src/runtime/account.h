@@ -56,4 +56,4 @@ void mr_account_warn(mr_account *account, Mr__Warning__Kind kind, const char *fo
 void mr_account_skip(mr_account *account, mr_reader *reader, mr_bytes record, const char *reason);
 
 /* Fills in what a result says of the work. The result borrows from the account. */
-void mr_account_report(const mr_account *account, mr_task_result *result);
+void mr_account_report(mr_account *account, mr_task_result *result);

@@ -15,7 +15,9 @@ typedef struct {
     volatile mr_callback callback;
     volatile uint32_t file;
     volatile bool in_chunk;
-    volatile bool is_spent; /* The executor has ended for that reason: see mr_executor_serve. */
+    volatile bool blames_machine;
+    volatile bool is_searching; /* For bad records. The time limit is then for each step of that. */
+    volatile bool is_spent;     /* The executor has ended for that reason: see mr_executor_serve. */
     uint32_t key_size;
     char key[128];
 
@@ -44,6 +46,7 @@ static inline mr_place mr_progress_place(const mr_progress *progress) {
     place.file = progress->file;
     place.offset = progress->offset;
     place.in_chunk = progress->in_chunk;
+    place.blames_machine = progress->blames_machine;
     place.key =
         mr_to_binary((mr_bytes){progress->key, MR_MIN(progress->key_size, sizeof progress->key)});
     return place;

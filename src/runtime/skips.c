@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-/* What is saved travels in the task's result, so it must stay small. */
-enum { MAX_SAVED_RECORD = 256 * MR_KIB, MAX_SAVED_IN_ALL = 2 * MR_MIB, MAX_SAVED_REASON = 200 };
+enum { MAX_SAVED_REASON = 200 };
 
 void mr_skips_start(mr_skips *skips, const mr_assignment *assignment) {
     *skips = (mr_skips){assignment->may_skip, assignment->bad_records, assignment->n_bad_records};
@@ -25,26 +24,27 @@ bool mr_skips_has_room(const mr_skips *skips) {
     return skips->count + skips->known_count + skips->proven_count < skips->allowed;
 }
 
-static mr_skipped *describe(const char *where, const char *reason, mr_bytes record) {
+static mr_skipped *describe(const char *where, const char *reason) {
     mr_skipped skipped = MR__SKIPPED__INIT;
     skipped.where = (char *)where;
     skipped.reason = mr_strndup(reason, MAX_SAVED_REASON);
-    skipped.record = mr_to_binary(record);
     mr_skipped *copy = mr_message_copy(&skipped);
     free(skipped.reason);
     return copy;
 }
 
 void mr_skips_add(mr_skips *skips, char *where, const char *reason, mr_bytes record) {
-    record.size =
-        MR_MIN(record.size, MR_MIN(MAX_SAVED_RECORD, MAX_SAVED_IN_ALL - skips->saved_size));
-    skips->saved_size += record.size;
-    MR_PUSH(skips->skipped, skips->count, describe(where, reason, record));
+    mr_message_free(skips->last);
+    skips->last = describe(where, reason);
+    mr_skipped whole = *skips->last;
+    whole.record = mr_to_binary(record);
+    mr_skip_list_add(&skips->list, whole);
+    skips->count++;
     free(where);
 }
 
 void mr_skips_add_file(mr_skips *skips, const char *name, const char *reason) {
-    MR_PUSH(skips->files, skips->file_count, describe(name, reason, mr_str("")));
+    MR_PUSH(skips->files, skips->file_count, describe(name, reason));
 }
 
 void mr_skips_prove(mr_skips *skips, mr_place place, const char *reason) {
@@ -56,7 +56,8 @@ void mr_skips_prove(mr_skips *skips, mr_place place, const char *reason) {
 }
 
 void mr_skips_free(mr_skips *skips) {
-    mr_messages_free(skips->skipped, skips->count);
+    mr_skip_list_free(&skips->list);
+    mr_message_free(skips->last);
     mr_messages_free(skips->files, skips->file_count);
     mr_messages_free(skips->proven, skips->proven_count);
 }

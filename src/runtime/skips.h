@@ -2,6 +2,7 @@
  * mr_skips allows none. */
 #pragma once
 
+#include "job/skip_list.h"
 #include "runtime/progress.h"
 
 typedef struct {
@@ -9,8 +10,9 @@ typedef struct {
     mr_bad_record *const *known; /* In the order in which the task will meet them. */
     size_t known_count;          /* Of those not met yet. */
 
-    mr_skipped **skipped;
-    size_t count, saved_size;
+    mr_skip_list list;
+    size_t count;
+    mr_skipped *last;   /* Without its record. */
     mr_skipped **files; /* Left out whole. */
     size_t file_count;
 

@@ -59,8 +59,22 @@ static void avoid(mr_sched_task *task, uint32_t worker) {
     task->avoided[0] = worker;
 }
 
+static bool reaches(uint32_t count, uint32_t limit) {
+    return limit > 0 && count >= limit;
+}
+
+/* Whether the attempts that are running must be a task's last. Under a time limit each of them is
+ * sure to end, so they count as soon as they start. */
+static bool has_used_its_attempts(const mr_sched *sched, const mr_sched_task *task) {
+    uint32_t running = 0;
+    const mr_sched_slot *slot;
+    LIST_FOREACH(slot, &task->attempts, sibling_link) running++;
+    const uint32_t used = task->failures + (sched->options.timeout_ms ? running : 0);
+    return running > 0 && reaches(used, sched->options.max_failures);
+}
+
 static void retry(mr_sched *sched, mr_sched_task *task, uint64_t delay_ms) {
-    if (has_hopeful_attempt(task)) return;
+    if (has_hopeful_attempt(task) || has_used_its_attempts(sched, task)) return;
     mr_sched_phase *phase = mr_sched_phase_of(sched, task);
     task->ready_at_ms = sched->now_ms + delay_ms;
     mr_sched_enqueue(task, task->avoided[0] ? &phase->retries : &phase->fresh);
@@ -72,10 +86,6 @@ static void fail_job(mr_sched *sched, const mr_sched_task *task, mr_cause cause,
                                     .cause = cause,
                                     .count = count});
     sched->over = true;
-}
-
-static bool reaches(uint32_t count, uint32_t limit) {
-    return limit > 0 && count >= limit;
 }
 
 void mr_sched_give_up(mr_sched *sched, mr_sched_slot *slot, mr_cause cause, mr_blame blame) {

@@ -248,6 +248,7 @@ static void migrate_task(const migration *self, old_round *round, const mr_old_e
     Mr__Accepted *entry = mr_message_unpack(&mr__accepted__descriptor, message);
     Mr__OldAccepted *old = mr_message_unpack(&mr__old_accepted__descriptor, message);
     if (entry && entry->result && old && old->result) {
+        entry->result->skip_count = entry->result->n_skipped;
         bool has_part = old->result->stamp || old->result->upload.len > 0;
         mr_phase phase = has_part && round->partitions > 0 ? MR_REDUCE : MR_MAP;
         if (round->is_last)

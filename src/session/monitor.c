@@ -35,10 +35,10 @@ static void write_status(mr_monitor *self, mr_job_status status, size_t earlier_
     const mr_job_folder *folder = &self->workspace->folder;
     const mr_rounds *rounds = self->rounds;
     mr_counters totals = {0};
-    for (size_t i = 0; i < rounds->counters.count; i++)
-        mr_counters_add(&totals, rounds->counters.items[i]->name, rounds->counters.items[i]->total);
-    for (size_t i = 0; earlier_rounds == rounds->count && i < status.n_counters; i++)
-        mr_counters_add(&totals, status.counters[i]->name, status.counters[i]->total);
+    mr_counters_merge(&totals, rounds->counters.items, rounds->counters.count);
+    if (earlier_rounds == rounds->count)
+        mr_counters_merge(&totals, status.counters, status.n_counters);
+    mr_counters_sort(&totals);
     status.counters = totals.items;
     status.n_counters = totals.count;
     status.name = (char *)mr_monitor_job_name(self);

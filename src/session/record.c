@@ -1,6 +1,6 @@
 #include "session/record.h"
 
-#include "base/log.h"
+#include "job/skip_list.h"
 #include "output/attempt_files.h"
 #include "output/part_name.h"
 #include "session/titles.h"
@@ -9,27 +9,14 @@
 
 enum { MAX_BAD_FILES = 20 };
 
-static void append_field(mr_buffer *out, const char *text) {
-    char shown[4 * MR_KIB];
-    mr_escape(mr_str(text), "", shown, sizeof shown);
-    mr_buffer_printf(out, "%s\t", shown);
-}
-
 static void append_skipped(mr_buffer *out, mr_skipped *const *entries, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        append_field(out, entries[i]->where);
-        append_field(out, entries[i]->reason);
-        mr_bytes record = mr_from_binary(entries[i]->record);
-        for (size_t at = 0; at < record.size; at++)
-            mr_buffer_append(out, record.data[at] == '\n' ? mr_str("\\n")
-                                                          : (mr_bytes){record.data + at, 1});
-        mr_buffer_append(out, mr_str("\n"));
-    }
+    for (size_t i = 0; i < count; i++) mr_skip_line_append(out, entries[i]);
 }
 
 static void add_skips(mr_round_record *record, mr_buffer *lines, const mr_task_result *result) {
     append_skipped(lines, result->skipped_files, result->n_skipped_files);
     append_skipped(lines, result->skipped, result->n_skipped);
+    if (result->skip_file) MR_PUSH(record->skip_files, record->n_skip_files, result->skip_file);
     for (size_t i = 0; i < result->n_skipped_files && record->n_bad_files < MAX_BAD_FILES; i++)
         MR_PUSH(record->bad_files, record->n_bad_files, result->skipped_files[i]->reason);
 }
@@ -104,6 +91,7 @@ mr_round_record *mr_record_round(const mr_stage *stage, uint64_t identity, uint6
     free(record.result_parts);
     free(record.named_files);
     free(record.bad_files);
+    free(record.skip_files);
     mr_buffer_free(&skipped);
     return copy;
 }

@@ -3,6 +3,7 @@
 #include "base/folder.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "coordinator/skip_files.h"
 #include "format/shape.h"
 #include "output/attempt_files.h"
 #include "output/printer.h"
@@ -14,17 +15,53 @@ char *mr_skipped_path(const mr_workspace *workspace) {
     return mr_path_join(workspace->folder.state, MR_SKIPPED_FILE);
 }
 
+static mr_status copy_skip_file(const char *state, uint64_t number, mr_file *out, mr_error *err) {
+    char *path = mr_skip_file_path(state, number);
+    mr_file file = {0};
+    mr_status status = mr_file_open(&file, path, O_RDONLY, err);
+    if (status == MR_OK) status = mr_file_copy(&file, out, err);
+    mr_file_close(&file);
+    free(path);
+    return status;
+}
+
+static mr_status write_skipped(const mr_workspace *workspace, const mr_rounds *rounds, mr_file *out,
+                               mr_error *err) {
+    for (size_t i = 0; i < rounds->count; i++) {
+        const mr_round_record *record = rounds->records[i];
+        MR_TRY(mr_file_write(out, mr_from_binary(record->skipped), err));
+        for (size_t at = 0; at < record->n_skip_files; at++)
+            MR_TRY(copy_skip_file(workspace->folder.state, record->skip_files[at], out, err));
+    }
+    return mr_file_finish(out, workspace->site.destination.sync, err);
+}
+
+static void sweep_skip_files(const mr_workspace *workspace, const mr_rounds *rounds) {
+    uint64_t *kept = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < rounds->count; i++)
+        for (size_t at = 0; at < rounds->records[i]->n_skip_files; at++)
+            MR_PUSH(kept, count, rounds->records[i]->skip_files[at]);
+    mr_skip_files_sweep(workspace->folder.state, kept, count);
+    free(kept);
+}
+
 static mr_status save_skipped(const mr_workspace *workspace, const mr_rounds *rounds,
                               mr_error *err) {
-    mr_buffer text = {0};
-    for (size_t i = 0; i < rounds->count; i++)
-        mr_buffer_append(&text, mr_from_binary(rounds->records[i]->skipped));
-    char *path = mr_skipped_path(workspace);
-    const bool sync = workspace->site.destination.sync;
-    mr_status status = text.size > 0 ? mr_replace_file(path, mr_buffer_bytes(&text), sync, err)
-                                     : mr_remove_file(path, err);
+    char *path = mr_skipped_path(workspace), *draft = mr_sprintf("%s.new", path);
+    mr_file out = {0};
+    mr_status status;
+    if (rounds->skipped_records + rounds->skipped_files == 0) {
+        status = mr_remove_file(path, err);
+    } else {
+        status = mr_file_open(&out, draft, MR_CREATE, err);
+        if (status == MR_OK) status = write_skipped(workspace, rounds, &out, err);
+        if (status == MR_OK) status = mr_rename(draft, path, err);
+    }
+    if (status == MR_OK) sweep_skip_files(workspace, rounds);
+    mr_file_close(&out);
+    free(draft);
     free(path);
-    mr_buffer_free(&text);
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "session/resume.h"
 
 #include "coordinator/recall.h"
+#include "coordinator/skip_files.h"
 #include "plan/shapes.h"
 #include "plan/step_graph.h"
 #include "session/sections.h"
@@ -55,16 +56,30 @@ static void mark_as_resumed(mr_round *round) {
     }
 }
 
-/* Leaves *out NULL unless the record has this identity, and its named outputs are whole. */
-static mr_status load_record(const mr_session *session, mr_round_id id, uint64_t identity,
-                             mr_round_record **out, mr_error *err) {
+/* Whether this run allows what a round skipped after the `earlier` ones, and can list it. */
+static bool skips_stand(const mr_session *session, const mr_rounds *earlier,
+                        const mr_round_record *record) {
+    const mr_settings *settings = session->settings;
+    for (size_t i = 0; i < record->n_skip_files; i++)
+        if (!mr_skip_file_exists(session->workspace.folder.state, record->skip_files[i]))
+            return false;
+    return earlier->skipped_records + mr_round_skipped(record->round) <=
+               settings->skip_bad_records &&
+           (settings->skip_bad_files || record->round->phases[MR_MAP]->skipped_files == 0);
+}
+
+/* Leaves *out NULL unless the record has this identity, its skips stand, and its named outputs are
+ * whole. */
+static mr_status load_record(const mr_session *session, const mr_rounds *earlier, mr_round_id id,
+                             uint64_t identity, mr_round_record **out, mr_error *err) {
     void *message;
     *out = NULL;
     MR_TRY(mr_journal_get(session->workspace.journal, mr_round_key(id, MR_ROUND_ENTRY),
                           &mr__round_record__descriptor, &message, err));
     mr_round_record *record = message;
     bool stands = record && record->identity == identity && record->round &&
-                  mr_phases_are_whole(record->round->phases, record->round->n_phases);
+                  mr_phases_are_whole(record->round->phases, record->round->n_phases) &&
+                  skips_stand(session, earlier, record);
     mr_status status = MR_OK;
     if (stands)
         status = find_files(session, record->named_files, record->n_named_files, &stands, err);
@@ -112,7 +127,7 @@ static mr_status add_unchanged_rounds(search *self, const mr_step *step, mr_erro
         uint64_t identity =
             mr_round_identity(steps, kept->next, step->files_digest, &rounds->latest);
         mr_round_record *record;
-        MR_TRY(load_record(self->session, kept->next, identity, &record, err));
+        MR_TRY(load_record(self->session, rounds, kept->next, identity, &record, err));
         if (!record) break;
         mr_rounds_add(rounds, kept->next, record);
         if (mr_rounds_ran_out(rounds, steps)) break;
@@ -213,7 +228,7 @@ mr_status mr_resume_round(mr_session *session, mr_round_id id, uint64_t identity
     *resumed = false;
     if (!session->workspace.finder) return MR_OK;
     mr_round_record *record;
-    MR_TRY(load_record(session, id, identity, &record, err));
+    MR_TRY(load_record(session, rounds, id, identity, &record, err));
     if (!record) return MR_OK;
     const mr_round_id next = mr_round_after(rounds, &session->steps, id, record->round);
     mr_status status = next.step == session->steps.count

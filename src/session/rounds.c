@@ -27,10 +27,24 @@ void mr_rounds_add(mr_rounds *rounds, mr_round_id id, mr_round_record *record) {
     rounds->count++;
 
     rounds->latest.of_step[id.step] = record;
-    for (size_t i = 0; i < round->n_counters; i++)
-        mr_counters_add(&rounds->counters, round->counters[i]->name, round->counters[i]->total);
-    rounds->skipped_records += round->phases[MR_MAP]->skipped + round->phases[MR_REDUCE]->skipped;
+    mr_counters_merge(&rounds->counters, round->counters, round->n_counters);
+    mr_counters_sort(&rounds->counters);
+    rounds->skipped_records += mr_round_skipped(round);
     rounds->skipped_files += round->phases[MR_MAP]->skipped_files;
+}
+
+mr_status mr_rounds_check_limits(const mr_rounds *rounds, const mr_settings *settings,
+                                 mr_error *err) {
+    if (rounds->count == 0) return MR_OK;
+    if (rounds->skipped_records > settings->skip_bad_records)
+        return mr_error_set(err, MR_BAD_INPUT,
+                            "with those of the steps that were kept, the job has %" PRIu64
+                            " bad records, which is more than --skip-bad-records %" PRIu64
+                            " allows",
+                            rounds->skipped_records, settings->skip_bad_records);
+    const mr_round *last = mr_rounds_last(rounds)->round;
+    MR_TRY(mr_counters_check(last->counters, last->n_counters, err));
+    return mr_counters_check(rounds->counters.items, rounds->counters.count, err);
 }
 
 void mr_rounds_free(mr_rounds *rounds) {

@@ -21,8 +21,16 @@ typedef struct {
 /* The summary of a round that had no tasks. The caller frees it with mr_message_free. */
 mr_round *mr_blank_round(void);
 
+/* How many bad records a round left out. */
+static inline uint64_t mr_round_skipped(const mr_round *round) {
+    return round->phases[MR_MAP]->skipped + round->phases[MR_REDUCE]->skipped;
+}
+
 /* Takes over the record, which came from mr_message_unpack. */
 void mr_rounds_add(mr_rounds *rounds, mr_round_id id, mr_round_record *record);
+/* Fails if they have skipped more than is allowed, or a counter's total does not fit. */
+mr_status mr_rounds_check_limits(const mr_rounds *rounds, const mr_settings *settings,
+                                 mr_error *err);
 /* Frees them all, and leaves the list empty. */
 void mr_rounds_free(mr_rounds *rounds);
 

@@ -81,11 +81,13 @@ static void free_output(const mr_session *self, mr_round_id done, const mr_round
 }
 
 static mr_status run_rounds(mr_session *self, mr_error *err) {
+    MR_TRY(mr_rounds_check_limits(&self->rounds, self->settings, err));
     while (!mr_session_is_over(self)) {
         const mr_round_id id = next_round(self);
         const mr_round_record *before = self->rounds.latest.of_step[id.step];
         if (!mr_take_kept_round(self, id) && mr_run_round(self, id, err) != MR_OK)
             return mr_steps_blame(&self->steps, id.step, err);
+        MR_TRY(mr_rounds_check_limits(&self->rounds, self->settings, err));
         MR_TRY(mr_rounds_check_until(&self->rounds, &self->steps, err));
         if (!mr_session_is_over(self)) free_output(self, id, before);
     }

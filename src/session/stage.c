@@ -5,7 +5,12 @@
 #include "coordinator/recall.h"
 #include "session/sections.h"
 
-enum { WORKER_WAIT_MS = 250 };
+#include <time.h>
+
+enum {
+    WORKER_WAIT_MS = 250,
+    STATUS_SHARE = 20, /* However many counters it has, the status takes one part in so many. */
+};
 
 mr_status mr_stage_open(mr_stage *stage, mr_session *session, mr_round_id round,
                         const mr_plan *plan, mr_error *err) {
@@ -13,7 +18,9 @@ mr_status mr_stage_open(mr_stage *stage, mr_session *session, mr_round_id round,
     *stage = (mr_stage){.session = session, .round = round};
     stage->ledger = mr_ledger_new(plan, workspace->journal, mr_section_of(round, plan->job.work),
                                   session->rounds.skipped_records);
-    return workspace->finder ? mr_recall_tasks(&stage->ledger, workspace->finder, err) : MR_OK;
+    stage->ledger.state = workspace->folder.state;
+    if (!workspace->finder) return MR_OK;
+    return mr_recall_tasks(&stage->ledger, workspace->finder, session->settings, err);
 }
 
 static const char *round_name(const mr_stage *self) {
@@ -85,13 +92,22 @@ static bool awaits_workers(const mr_stage *self) {
            mr_now_ms() < self->tally.round_started_ms + WORKER_WAIT_MS;
 }
 
+static uint64_t cpu_time_ms(void) {
+    return (uint64_t)clock() / (CLOCKS_PER_SEC / 1000);
+}
+
 /* In this order, so that the status never claims more than a resume would keep. */
 static mr_status checkpoint(void *owner, uint64_t *wake_at_ms, mr_error *err) {
     mr_stage *self = owner;
-    const mr_monitor *monitor = &self->session->monitor;
+    mr_monitor *monitor = &self->session->monitor;
     if (self->ledger.journal) MR_TRY(mr_journal_commit(self->ledger.journal, err));
     const bool waits = awaits_workers(self);
-    if (mr_now_ms() >= monitor->due_ms && !waits) tell_monitor(self, mr_monitor_show);
+    const uint64_t now_ms = mr_now_ms();
+    if (now_ms >= monitor->due_ms && !waits) {
+        const uint64_t cpu_ms = cpu_time_ms();
+        tell_monitor(self, mr_monitor_show);
+        monitor->due_ms = MR_MAX(monitor->due_ms, now_ms + STATUS_SHARE * (cpu_time_ms() - cpu_ms));
+    }
     mr_reclaim(&self->reclaimer, &self->dispatcher, self->ledger.journal != NULL);
     *wake_at_ms = MR_MIN(*wake_at_ms,
                          waits ? self->tally.round_started_ms + WORKER_WAIT_MS : monitor->due_ms);

@@ -1,5 +1,6 @@
 #include "worker/executor.h"
 
+#include "base/machine_fault.h"
 #include "base/process.h"
 #include "base/stopwatch.h"
 #include "format/locate.h"
@@ -169,6 +170,7 @@ void mr_executor_free(mr_executor *executor) {
 
 void mr_executor_serve(mr_executor *executor, int socket) {
     mr_link worker = {socket};
+    mr_watch_for_machine_fault(&executor->progress->blames_machine);
     mr_error err;
     for (void *order; mr_frame_receive(&worker, &mr__reply__descriptor, &order, &err) == MR_OK;) {
         mr_request *report = mr_executor_take(executor, order);

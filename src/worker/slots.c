@@ -1,6 +1,7 @@
 #include "worker/slots.h"
 
 #include "base/folder.h"
+#include "base/machine_fault.h"
 #include "base/memory.h"
 #include "base/orphans.h"
 #include "base/process.h"
@@ -200,6 +201,7 @@ static bool has_died(const slot *self) {
 
 static void report_crash(slot *self, int wait_status) {
     bool in_app = self->progress->callback != MR_IN_ENGINE;
+    if (mr_death_blames_machine(wait_status)) self->progress->blames_machine = true;
     mr_error err;
     mr_error_set(&err, in_app ? MR_APP_FAILED : MR_FAILED, "the %s %s", in_app ? "app" : "executor",
                  mr_describe_exit(wait_status).text);
@@ -214,6 +216,7 @@ static void run_in_new_executor(slot *self) {
 }
 
 void mr_slots_reap(mr_slots *slots) {
+    mr_reap_orphans(is_ours, slots);
     for (uint32_t i = 0; i < slots->count; i++) {
         slot *self = slots->items[i];
         if (!has_died(self)) continue;
@@ -292,6 +295,7 @@ void mr_slots_send_heartbeat(mr_slots *slots) {
         item->attempt = self->report.attempt;
         item->bytes_read = self->progress->bytes_read;
         item->bytes_done = self->progress->bytes_done;
+        item->is_searching = self->progress->is_searching;
         item->pulse = mr_progress_pulse(self->progress);
         item->records_read = self->progress->records_read;
         hot_keys[i] = mr_progress_hot_key(self->progress);

@@ -146,7 +146,7 @@ OTHER_TESTS = {
         "e2e/test_compression.py test_a_window_that_does_not_fit_says_what_it_needs"
     ),
     "Rounds of `--until` without `--repeat`": "e2e/test_limits.py test_until_gives_up",
-    "A counter's total": "unit/test_counters.c a_total_wraps_at_64_bits",
+    "A counter's total": "unit/test_counters.c a_total_is_exact_or_refused",
     "Slots that fit": "e2e/test_limits.py test_slots_are_reduced_to_fit",
     "A slot's buffers": "unit/test_budget.c slots_get_workable_arenas_within_the_memory",
     "The full path of `DIR/.millrace/journal`": (

@@ -154,6 +154,7 @@ static void run_stage(unsigned flags, worker *workers, mr_bytes *steps) {
     mr_history history = {0};
     mr_tally tally;
     mr_ledger ledger = mr_ledger_new(&plan, NULL, 0, 0);
+    ledger.state = "/dev/null"; /* No list can be saved there. */
     mr_history_start(&history, temp_folder());
     mr_tally_start(&tally, &plan, "job", &history, now_ms);
     mr_timeline_start(&tally.timeline, "job", 0);

@@ -13,6 +13,7 @@ static void amounts_add_up_under_names_in_byte_order(void **state) {
         mr_counters_add(&counters, name, amount);
         expected[which] += amount;
     }
+    mr_counters_sort(&counters);
     assert_int_equal(counters.count, MR_COUNT(expected));
     for (size_t i = 0; i < MR_COUNT(expected); i++) {
         assert_string_equal(counters.items[i]->name, temp_text("%02zu", i));
@@ -21,18 +22,27 @@ static void amounts_add_up_under_names_in_byte_order(void **state) {
     mr_counters_free(&counters);
 }
 
-static void a_total_wraps_at_64_bits(void **state) {
+static void a_total_is_exact_or_refused(void **state) {
     mr_counters counters = {0};
     mr_counters_add(&counters, "n", INT64_MAX);
     mr_counters_add(&counters, "n", 1);
-    assert_int_equal(counters.items[0]->total, INT64_MIN);
+    mr_error err;
+    assert_int_equal(counters.items[0]->total, INT64_MAX);
+    assert_int_equal(mr_counters_check(counters.items, 1, &err), MR_BAD_INPUT);
+
+    mr_counters others = {0};
+    for (int i = 0; i < 2; i++) mr_counters_add(&others, "n", INT64_MIN);
+    mr_counters_merge(&others, counters.items, 1);
+    assert_int_equal(others.items[0]->total, INT64_MIN);
+    assert_int_equal(mr_counters_check(others.items, 1, &err), MR_OK);
+    mr_counters_free(&others);
     mr_counters_free(&counters);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(amounts_add_up_under_names_in_byte_order),
-        TEST(a_total_wraps_at_64_bits),
+        TEST(a_total_is_exact_or_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -157,7 +157,7 @@ static void a_record_that_is_known_to_be_bad_is_left_out(void **state) {
     const job_outcome outcome = job_run(job, runtime, map);
     assert_ok(outcome.status);
     assert_string_equal(outcome.text, "a\t1\nc\t3\n");
-    assert_int_equal(outcome.map.n_skipped, 1);
+    assert_int_equal(outcome.map.skip_count, 1);
 }
 
 static void it_reads_an_earlier_steps_records_at_any_cut(void **state) {

@@ -6,6 +6,7 @@
 #include "runtime/c/map.h"
 #include "shuffle/grouping.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -41,12 +42,20 @@ static mr_status start(mr_runtime *runtime, mr_account *account, mr_emit_target 
     app_runtime *self = (app_runtime *)runtime;
     mr_context_start(&self->context, &self->loaded.app, account);
     mr_context_direct(&self->context, to);
-    return set_up(self);
+    errno = 0;
+    MR_TRY(set_up(self));
+    mr_scout_start(&self->context.scout, account);
+    if (!mr_scout_is_searching(&self->context.scout)) return MR_OK;
+    mr_emit_target nowhere = {.sink = &mr_null_sink};
+    if (account->assignment->phase == MR_REDUCE) nowhere.memory = to.memory;
+    mr_context_direct(&self->context, nowhere);
+    return MR_OK;
 }
 
 static mr_status finish(mr_runtime *runtime) {
     app_runtime *self = (app_runtime *)runtime;
     mr_context *context = &self->context;
+    mr_scout_finish(&context->scout, context->account);
     mr_task_flush_aggregates(&context->task);
     if (self->is_set_up) call_hook(context, MR_IN_TEARDOWN, self->loaded.app.teardown);
     self->is_set_up = false;
@@ -70,7 +79,10 @@ static mr_status begin_range(mr_runtime *runtime, mr_reader *reader) {
 }
 
 static mr_status map(mr_runtime *runtime, mr_chunk chunk) {
-    return mr_app_map(context_of(runtime), chunk);
+    mr_context *context = context_of(runtime);
+    const mr_status status = mr_app_map(context, chunk);
+    mr_scout_turn_back(&context->scout, context->account);
+    return status;
 }
 
 /* A callback has emitted all that it will by the time it returns. */
@@ -134,22 +146,32 @@ static bool skips_key(mr_context *context, mr_bytes key) {
     context->progress->offset = mr_hash(0, key);
     const char *reason = mr_skips_find(skips, context->progress);
     if (reason) mr_skips_add(skips, mr_strdup("reduce key"), reason, key);
-    return reason;
+    return reason || (mr_scout_is_searching(&context->scout) &&
+                      !mr_scout_clears(&context->scout, context->account));
+}
+
+static mr_status reduce_keys(mr_context *context, mr_groups *groups) {
+    groups->values.calls = context->task.calls;
+    while (mr_groups_next_key(groups)) {
+        mr_progress_set_key(context->progress, groups->key);
+        context->progress->callback = MR_IN_REDUCE;
+        if (!context->may_skip || !skips_key(context, groups->key)) {
+            errno = 0;
+            mr_context_check(context,
+                             context->app->reduce(&context->task, groups->key, &groups->values));
+        }
+        MR_TRY(context->err->code);
+        context->progress->callback = MR_IN_ENGINE;
+    }
+    return context->err->code;
 }
 
 static mr_status reduce(mr_runtime *runtime, mr_groups *groups) {
     mr_context *context = context_of(runtime);
     if (!context->app->reduce) return mr_groups_drain(groups, context->to.sink);
-    groups->values.calls = context->task.calls;
-    while (mr_groups_next_key(groups)) {
-        mr_progress_set_key(context->progress, groups->key);
-        if (context->may_skip && skips_key(context, groups->key)) continue;
-        context->progress->callback = MR_IN_REDUCE;
-        int returned = context->app->reduce(&context->task, groups->key, &groups->values);
-        MR_TRY(mr_context_check(context, returned));
-        context->progress->callback = MR_IN_ENGINE;
-    }
-    return context->err->code;
+    const mr_status status = reduce_keys(context, groups);
+    mr_scout_turn_back(&context->scout, context->account);
+    return status;
 }
 
 /* Lets setup refuse its parameters. With no input to go on, teardown's failure means nothing. */
@@ -224,8 +246,10 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.has_partitioner = app->partition != NULL;
     info.has_combiner = app->combine != NULL;
     info.has_next = app->then != NULL;
-    info.wants_preview = info.n_named_fields > 0 || app->inputs > 0;
     info.is_builtin = *self->job->builtin != '\0';
+    /* The fields that a built-in takes by default are no choice of the user's to check. */
+    const bool has_defaults = info.is_builtin && self->job->n_params == 0;
+    info.wants_preview = (info.n_named_fields > 0 && !has_defaults) || app->inputs > 0;
     /* An older plugin prints any titles itself. */
     info.passes_rows = app->flags & MR_KEEPS_FORMAT && app->abi > MR_FIRST_RELEASE_ABI;
     info.wants_preview |= self->sets_titles;

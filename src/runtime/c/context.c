@@ -1,6 +1,7 @@
 #include "runtime/c/context.h"
 
 #include "base/file.h"
+#include "base/machine_fault.h"
 #include "base/scan.h"
 #include "format/framing.h"
 #include "job/output_names.h"
@@ -8,6 +9,7 @@
 #include "runtime/c/field_calls.h"
 #include "runtime/c/load.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -93,6 +95,10 @@ static int emit_to(mr_task *task, const char *output, mr_bytes key, mr_bytes val
 MR_PRINTF(2, 0) static int fail(mr_task *task, const char *format, va_list arguments) {
     mr_error *err = mr_context_of(task)->err;
     if (err->code == MR_OK) {
+        /* The arguments may quote the record, so only the format's words count. */
+        if (mr_errno_blames_machine(errno) ||
+            mr_complaint_blames_machine(mr_str(format), mr_str("")))
+            mr_context_of(task)->progress->blames_machine = true;
         vsnprintf(err->message, sizeof err->message, format, arguments);
         err->code = MR_APP_FAILED;
     }
@@ -255,8 +261,8 @@ void mr_context_free(mr_context *context) {
     mr_app_records_free(&context->records);
 }
 
-/* Where records may be skipped, the batch stays the place. The next attempt then has batches of
- * one, and skips all of its bad records as it meets them. */
+/* Where records may be skipped, the batch stays the place. It is then mapped again in batches of
+ * one, which skip their bad records as they meet them. */
 void mr_context_blame_row(mr_context *context, size_t row) {
     const mr_row_cutter *cutter = &context->input.cutter;
     if (!context->input.is_in_batch || row >= cutter->rows.count || context->may_skip) return;
@@ -266,6 +272,7 @@ void mr_context_blame_row(mr_context *context, size_t row) {
 
 mr_status mr_context_blame_callback(mr_context *context, int returned) {
     if (context->err->code != MR_OK) return context->err->code;
+    if (mr_errno_blames_machine(errno)) context->progress->blames_machine = true;
     return mr_error_set(context->err, MR_APP_FAILED,
                         "the callback returned %d without saying why through mr_fail", returned);
 }

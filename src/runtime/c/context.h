@@ -5,6 +5,7 @@
 #include "runtime/c/aggregate_calls.h"
 #include "runtime/c/record_calls.h"
 #include "runtime/c/row_calls.h"
+#include "runtime/c/scout.h"
 #include "runtime/runtime.h"
 
 /* What an app's calls can ask about its input. */
@@ -35,6 +36,7 @@ typedef struct {
     mr_error *err;         /* The account's, which every record's path looks at. */
     mr_progress *progress; /* The account's, which every record's path writes to. */
     bool may_skip;         /* Whether the account allows any bad record to be skipped. */
+    mr_scout scout;
 
     mr_emit_target to;
     mr_fold_table *number_table; /* The target's table, if that folds numbers. */

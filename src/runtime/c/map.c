@@ -3,6 +3,7 @@
 #include "base/scan.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 enum { LINE_BATCH = 512 };
@@ -20,16 +21,23 @@ static mr_status call_map_rows(mr_context *context) {
 }
 
 static mr_status skip(mr_context *context, mr_bytes record, const char *reason) {
-    mr_account_skip(context->account, context->input.reader, record, reason);
+    if (context->scout.is_child)
+        context->account->skips.count++;
+    else
+        mr_account_skip(context->account, context->input.reader, record, reason);
     context->err->code = MR_OK;
     return MR_OK;
 }
 
-/* Whether map has just failed in a way that left no trace, so that the task can simply go on.
- * An app with a teardown may keep traces of its own. */
+static bool is_builtin(const mr_context *context) {
+    return *context->account->job->builtin != '\0';
+}
+
+/* Whether map has just failed for its input in a way that left no trace, so that the task can
+ * simply go on. A user's app with a teardown may keep traces of its own. */
 static bool failed_cleanly(const mr_context *context, uint64_t effects_before) {
     return context->err->code == MR_APP_FAILED && context->progress->callback == MR_IN_MAP &&
-           !context->progress->in_chunk && !context->app->teardown &&
+           !context->progress->blames_machine && (!context->app->teardown || is_builtin(context)) &&
            context->emitted + context->side_effects == effects_before;
 }
 
@@ -39,12 +47,17 @@ static mr_status map_or_skip(mr_context *context, mr_bytes record) {
     mr_skips *skips = &context->account->skips;
     const char *reason = mr_skips_find(skips, context->progress);
     if (!reason) {
+        if (mr_scout_is_searching(&context->scout) &&
+            !mr_scout_clears(&context->scout, context->account))
+            return context->err->code;
         uint64_t effects = context->emitted + context->side_effects;
         for (int tries = 0; tries < 2; tries++) {
             context->err->code = MR_OK;
+            errno = 0;
             const mr_status status =
                 context->app->map ? call_map(context, record) : call_map_rows(context);
-            if (status == MR_OK || !failed_cleanly(context, effects) || !mr_skips_has_room(skips))
+            if (status == MR_OK || context->progress->in_chunk ||
+                !failed_cleanly(context, effects) || !mr_skips_has_room(skips))
                 return context->err->code;
         }
         reason = context->err->message;
@@ -100,25 +113,44 @@ static mr_status skip_uncut(mr_context *context, mr_bytes record) {
     return skip(context, record, context->err->message);
 }
 
+/* A built-in skips a bad record with no new attempt. One that aggregates checks a whole batch
+ * before it adds any row, so it can go back over that. The others get one row at a time. */
+static bool needs_single_rows(const mr_context *context) {
+    const mr_account *account = context->account;
+    if (account->assignment->line_by_line || account->skips.known_count > 0) return true;
+    return context->may_skip && is_builtin(context) && !context->app->fold &&
+           !(context->app->flags & MR_AGGREGATES);
+}
+
+static mr_status map_batch(mr_context *context, mr_status cut) {
+    const mr_row_cutter *cutter = &context->input.cutter;
+    context->progress->offset = *cutter->offsets;
+    context->progress->in_chunk = cutter->rows.count > 1;
+    if (cut != MR_OK) return skip_uncut(context, *cutter->records);
+    return context->may_skip ? map_or_skip(context, *cutter->records) : call_map_rows(context);
+}
+
 static mr_status map_batches(mr_context *context, mr_chunk chunk) {
-    mr_account *account = context->account;
     mr_row_cutter *cutter = &context->input.cutter;
-    const bool one_by_one = (account->assignment && account->assignment->line_by_line) ||
-                            account->skips.known_count > 0;
+    size_t singles = needs_single_rows(context) ? SIZE_MAX : 0;
     MR_TRY(mr_row_cutter_start(cutter, chunk, context->err));
     for (;;) {
+        const mr_chunk before = cutter->chunk;
+        const uint64_t effects = context->emitted + context->side_effects;
         const mr_status cut =
-            mr_row_cutter_next(cutter, one_by_one ? 1 : MR_MAX_ROWS, context->err);
-        account->records_in += cutter->rows.count + cutter->left_out;
+            mr_row_cutter_next(cutter, singles > 0 ? 1 : MR_MAX_ROWS, context->err);
+        if (singles > 0) singles--;
+        if (cutter->rows.count > 0 && map_batch(context, cut) != MR_OK) {
+            if (!context->may_skip || !is_builtin(context) || cutter->rows.count == 1 ||
+                !failed_cleanly(context, effects))
+                return context->err->code;
+            context->err->code = MR_OK;
+            cutter->chunk = before;
+            singles = cutter->rows.count;
+            continue;
+        }
+        context->account->records_in += cutter->rows.count + cutter->left_out;
         if (cutter->rows.count == 0) return MR_OK;
-        context->progress->offset = *cutter->offsets;
-        context->progress->in_chunk = cutter->rows.count > 1;
-        if (cut != MR_OK)
-            MR_TRY(skip_uncut(context, *cutter->records));
-        else if (context->may_skip)
-            MR_TRY(map_or_skip(context, *cutter->records));
-        else
-            MR_TRY(call_map_rows(context));
     }
 }
 
@@ -156,6 +188,7 @@ mr_status mr_app_map(mr_context *context, mr_chunk chunk) {
         snprintf(context->input.step_name, sizeof context->input.step_name, "step:%u", file->step);
         context->input.path = context->input.step_name;
     }
+    errno = 0;
     context->progress->callback = MR_IN_MAP;
     context->progress->in_chunk = false;
     mr_json_expect(&context->input.fields.json, chunk.bytes);

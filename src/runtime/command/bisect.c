@@ -1,6 +1,7 @@
 /* The failed run's input is first copied to a file, with an index of its records, so that a trial
  * can be given any range of them. Trying only the first half of each range, the search takes about
- * as long as the task, plus one start of the command for each halving.
+ * as long as the task, plus one start of the command for each halving. It seeks each further record
+ * in ranges that double, so that the cost follows the distance from the one before.
  *
  * A part of the input can fail where the whole would not: it may lack the header that a script
  * reads first, or any line that grep matches. So a record is at fault only if the command fails on
@@ -32,8 +33,10 @@ typedef struct {
     bool complained;      /* On standard error, when it failed. */
     bool silence_passes;  /* It has the same fate on no input, but without complaint. */
     bool starts_anywhere; /* It has passed on a range that is not the input's start. */
-    bool trial_complained;
-    uint64_t allowed_ms, deadline_ms;
+    bool has_found;
+    mr_buffer complaint; /* Of the latest trial. */
+    bool blames_machine; /* A trial has failed for want of room or memory, or the like. */
+    uint64_t allowed_ms; /* For each trial. */
     char block[2][BLOCK_SIZE];
     mr_error err;
 } search;
@@ -111,16 +114,17 @@ static outcome trial(search *self, uint64_t first, uint64_t end) {
         .reader = self->failed->reader, /* It still has the file's header. */
     };
     mapper.filter.input = self->failed->filter.input;
-    mapper.filter.trial_deadline_ms = self->deadline_ms;
+    mapper.filter.trial_deadline_ms = mr_now_ms() + self->allowed_ms;
     account->progress->callback = MR_IN_ENGINE;
     account->progress->keys_done++; /* It is getting somewhere. */
     mr_status status = run_on(self, &mapper, first, end);
-    self->trial_complained = mapper.filter.child.tail.size > 0;
+    self->complaint.size = 0;
+    mr_buffer_append(&self->complaint, mr_buffer_bytes(&mapper.filter.child.tail));
     mr_filter_free(&mapper.filter);
     mr_column_sink_free(check);
     if (status != MR_OK && status != MR_APP_FAILED) return UNKNOWN;
     bool fails = status != MR_OK && mapper.filter.fate == self->fate &&
-                 (self->trial_complained || !self->silence_passes);
+                 (self->complaint.size > 0 || !self->silence_passes);
     if (!fails && first > 0) self->starts_anywhere = true;
     return fails ? FAILS : PASSES;
 }
@@ -174,40 +178,86 @@ static char *short_reason(const char *message) {
                 : mr_strndup(message, strcspn(message, "\n"));
 }
 
+/* After a trial that failed on that record. */
+static bool blames_machine(search *self, uint64_t record) {
+    const uint64_t start = entry_at(self, record).start;
+    mr_bytes text = {self->block[0], MR_MIN(entry_at(self, record + 1).start - start, BLOCK_SIZE)};
+    mr_error ignored;
+    return mr_file_read_at(&self->text, start, self->block[0], text.size, &ignored) != MR_OK ||
+           mr_filter_blames_machine(&self->failed->filter, mr_buffer_bytes(&self->complaint), text);
+}
+
 static void convict(search *self, uint64_t record) {
     mr_account *account = self->account;
     entry found = entry_at(self, record);
+    self->has_found = true;
+    self->blames_machine = blames_machine(self, record);
     mr_place place = MR__PLACE__INIT;
     place.callback = MR_IN_MAP;
     place.file = (uint32_t)found.file;
     place.offset = found.offset;
     char *reason = short_reason(self->err.message);
-    if (mr_skips_has_room(&account->skips)) mr_skips_prove(&account->skips, place, reason);
+    if (mr_skips_has_room(&account->skips) && !self->blames_machine)
+        mr_skips_prove(&account->skips, place, reason);
     free(reason);
     account->error = self->err;
     account->progress->file = place.file;
     account->progress->offset = place.offset;
 }
 
-/* Returns whether one was found, and leaves *from after it. */
-static bool find_next(search *self, uint64_t *from) {
-    uint64_t low = *from, high = self->count;
+/* Searches [low, high), which fails. The records from *from up to it do not. Returns whether one
+ * was found, and leaves *from after it. */
+static bool find_next(search *self, uint64_t *from, uint64_t low, uint64_t high) {
     bool in_time = narrow(self, &low, &high, false);
     outcome verdict = in_time ? trial(self, low, high) : UNKNOWN;
     if (verdict == FAILS && low > *from) verdict = trial(self, *from, high);
     if (verdict == FAILS) convict(self, low);
-    if (verdict == UNKNOWN && *from == 0)
+    if (verdict == UNKNOWN && !self->has_found)
         say_range(self, "the search for the record at fault ran out of time; it had come down to",
                   low, high - 1);
-    if (verdict == PASSES && *from == 0) explain_without_a_record(self);
+    if (verdict == PASSES && !self->has_found) explain_without_a_record(self);
     *from = high;
     return verdict == FAILS;
+}
+
+static bool wants_more(const search *self) {
+    return mr_skips_has_room(&self->account->skips) && !self->blames_machine;
+}
+
+/* Proves the bad records from `from` on, trying `width` records first. Returns whether it got to
+ * the end. If the command may need the input's start, the next attempt goes on with the search. */
+static bool find_more(search *self, uint64_t from, uint64_t width) {
+    uint64_t leading = from <= 1 ? from : 0; /* The bad records that the input starts with. */
+    for (uint64_t low = from; low < self->count;) {
+        if (!wants_more(self) || !(self->starts_anywhere || from == leading)) return false;
+        const uint64_t high = low + MR_MIN(width, self->count - low), before = from;
+        const outcome result = trial(self, low, high);
+        if (result == UNKNOWN || (result == FAILS && !find_next(self, &from, low, high)))
+            return false;
+        if (before == leading && from == leading + 1) leading++;
+        width = result == FAILS ? from - before : 2 * width;
+        low = result == FAILS ? from : high;
+    }
+    return true;
+}
+
+/* Each of the split's later files has a run of its own, and would otherwise cost an attempt. */
+static void search_later_files(search *self) {
+    mr_mapper *failed = self->failed;
+    const mr_split *split = self->account->assignment->split;
+    while (!failed->is_shared && wants_more(self) && ++failed->first_file < split->n_files) {
+        failed->filter.input = split->files[failed->first_file];
+        mr_file_close(&self->text);
+        mr_file_close(&self->index);
+        self->count = 0;
+        if (copy_input(self) != MR_OK || !find_more(self, 0, self->count)) return;
+    }
 }
 
 static bool find_all(search *self) {
     mr_account *account = self->account;
     bool fails_on_nothing = trial(self, 0, 0) == FAILS;
-    self->silence_passes = fails_on_nothing && self->complained && !self->trial_complained;
+    self->silence_passes = fails_on_nothing && self->complained && self->complaint.size == 0;
     /* Many a script fails on no input only because it expects some. */
     if (fails_on_nothing && trial(self, 0, MR_MIN(1, self->count)) == FAILS &&
         trial(self, self->count - MR_MIN(1, self->count), self->count) == FAILS) {
@@ -216,13 +266,8 @@ static bool find_all(search *self) {
         return false;
     }
     uint64_t from = 0;
-    if (self->count == 0 || !find_next(self, &from)) return false;
-    /* If it may need the input's start, the next attempt goes on with the search. */
-    while (mr_skips_has_room(&account->skips) && from < self->count &&
-           (self->starts_anywhere || from == account->skips.proven_count)) {
-        if (!account->job->task_timeout_ms) self->deadline_ms = mr_now_ms() + self->allowed_ms;
-        if (trial(self, from, self->count) != FAILS || !find_next(self, &from)) break;
-    }
+    if (self->count == 0 || !find_next(self, &from, 0, self->count)) return false;
+    if (find_more(self, from, from)) search_later_files(self);
     return true;
 }
 
@@ -235,13 +280,15 @@ void mr_bisect(mr_mapper *failed) {
     self->fate = failed->filter.fate;
     self->complained = failed->filter.child.tail.size > 0;
     self->allowed_ms = BASE_TIME_MS + TIMES_THE_RUN * run_ms;
-    if (timeout_ms)
-        self->allowed_ms = MR_MIN(self->allowed_ms, (timeout_ms - MR_MIN(run_ms, timeout_ms)) / 2);
-    self->deadline_ms = mr_now_ms() + self->allowed_ms;
+    if (timeout_ms) self->allowed_ms = MR_MIN(self->allowed_ms, timeout_ms / 4 * 3);
+    account->progress->is_searching = true;
+    account->progress->keys_done++;
     mr_filter_free(&failed->filter);
     bool found = copy_input(self) == MR_OK && find_all(self);
     account->progress->callback = found ? MR_IN_MAP : MR_IN_COMMAND;
     mr_file_close(&self->text);
     mr_file_close(&self->index);
+    if (found) account->progress->blames_machine = self->blames_machine;
+    mr_buffer_free(&self->complaint);
     free(self);
 }

@@ -171,6 +171,8 @@ static void find_bad_record(mr_runtime *runtime) {
     if (mapper->reader->kind->is_per_file) {
         account->progress->callback = MR_IN_MAP;
         account->progress->offset = 0;
+        account->progress->blames_machine = mr_filter_blames_machine(
+            &mapper->filter, mr_buffer_bytes(&mapper->filter.child.tail), mr_str(""));
     } else if (account->assignment->last_try || mr_skips_has_room(&account->skips)) {
         mr_bisect(mapper);
     }

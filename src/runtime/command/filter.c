@@ -1,6 +1,8 @@
 #include "runtime/command/filter.h"
 
+#include "base/folder.h"
 #include "base/log.h"
+#include "base/machine_fault.h"
 #include "base/pages.h"
 #include "base/process.h"
 #include "base/scan.h"
@@ -250,6 +252,14 @@ mr_status mr_filter_finish(mr_filter *filter, mr_error *err) {
     if (!filter->trial_deadline_ms) pass_remarks_on(filter);
     mr_filter_free(filter);
     return MR_OK;
+}
+
+/* A command may fail for a full disk without saying so. */
+bool mr_filter_blames_machine(const mr_filter *filter, mr_bytes complaint, mr_bytes input) {
+    if (filter->fate == MR_UNUSABLE_OUTPUT) return false;
+    const char *folder = filter->commands->folder;
+    return mr_death_blames_machine(filter->fate) || mr_complaint_blames_machine(complaint, input) ||
+           mr_folder_is_full(*folder ? folder : ".") || mr_folder_is_full(mr_temporary_folder());
 }
 
 mr_filter mr_filter_new(const mr_commands *commands, const mr_command *command, mr_role role,

@@ -50,5 +50,7 @@ static inline bool mr_filter_is_running(const mr_filter *filter) {
 mr_status mr_filter_write(mr_filter *filter, mr_bytes bytes, mr_error *err);
 /* Ends the input, and passes on the rest of the output. A bad exit status is MR_APP_FAILED. */
 mr_status mr_filter_finish(mr_filter *filter, mr_error *err);
+/* Whether a run that failed with this `complaint`, on this `input`, met a fault of the machine. */
+bool mr_filter_blames_machine(const mr_filter *filter, mr_bytes complaint, mr_bytes input);
 /* Kills a run that is under way. The filter stays usable. Accepts a zeroed one. */
 void mr_filter_free(mr_filter *filter);

@@ -77,8 +77,7 @@ static void show_map(mr_trial *trial) {
 static void count_pass(mr_counters *counters, const mr_pass *pass) {
     for (size_t at = 0; at < pass->count; at++) {
         const mr_task_result *result = pass->results[at];
-        for (size_t i = 0; i < result->n_counters; i++)
-            mr_counters_add(counters, result->counters[i]->name, result->counters[i]->total);
+        mr_counters_merge(counters, result->counters, result->n_counters);
     }
 }
 
@@ -107,6 +106,7 @@ static void add_round(checker *self, const mr_trial *trial, mr_round_id id) {
     mr_counters counters = {0};
     count_pass(&counters, &trial->maps);
     count_pass(&counters, &trial->result);
+    mr_counters_sort(&counters);
     for (size_t i = 0; i < counters.count; i++) {
         char name[4 * MR_MAX_COUNTER_NAME + 1];
         mr_escape(mr_str(counters.items[i]->name), "", name, sizeof name);

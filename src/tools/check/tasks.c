@@ -106,7 +106,7 @@ static void add_task(mr_pass *pass, uint64_t attempt, mr_task_result *result) {
     pass->bytes_in += result->bytes_in;
     pass->records_out += result->records_out;
     pass->bytes_out += result->bytes_out;
-    pass->skipped += result->n_skipped;
+    pass->skipped += result->skip_count;
 }
 
 static mr_status attempt_task(task_order *order, mr_pass *pass, mr_error *err) {
@@ -139,7 +139,7 @@ static bool skip_culprit(task_order *order, const mr_pass *pass, mr_error *failu
         MR_PUSH(task->bad_files, task->n_bad_files, mr_message_copy(&bad));
         return true;
     }
-    if (failure->code != MR_APP_FAILED ||
+    if (failure->code != MR_APP_FAILED || place.blames_machine ||
         (place.callback != MR_IN_MAP && place.callback != MR_IN_REDUCE) ||
         pass->skipped + task->n_bad_records >= MR_MIN(settings->skip_bad_records, MAX_SKIPPED))
         return false;

@@ -31,11 +31,24 @@ static bool check_peer(sim_world *world, const mr_action *action) {
                        "only a slot that asked is answered");
 }
 
+static void check_backup(sim_world *world, const mr_action *run) {
+    const mr_sched_options *options = &world->scenario->options;
+    uint32_t used = world->tasks[run->task].failures;
+    for (size_t i = 0; i < world->attempt_count && options->timeout_ms; i++) {
+        const sim_attempt *attempt = world->attempts[i];
+        used +=
+            attempt->task == run->task && attempt->id >> 32 == world->epoch && !attempt->settled;
+    }
+    sim_require(world, !options->max_failures || used < options->max_failures,
+                "backups count as attempts");
+}
+
 static void check_run(sim_world *world, const mr_action *run) {
     uint64_t last = world->attempt_count ? world->attempts[world->attempt_count - 1]->id : 0;
     sim_require(world, run->attempt > last && run->attempt >> 32 == world->epoch,
                 "an attempt's id is new, and carries the epoch");
     sim_require(world, !world->tasks[run->task].accepted, "finished work is not done again");
+    if (run->is_backup) check_backup(world, run);
     if (run->task < world->maps || !world->inputs_stale) return;
     for (uint32_t map = 0; map < world->maps; map++)
         sim_require(world, world->tasks[map].accepted, "a reduce starts after every map");
