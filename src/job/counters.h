@@ -4,6 +4,7 @@
  * its `total` shows there as the nearest number that does. */
 #pragma once
 
+#include "base/error.h"
 #include "job/job.h"
 
 enum { MR_MAX_COUNTERS = 1000, MR_MAX_COUNTER_NAME = 200 }; /* For one task. */

@@ -241,8 +241,17 @@ def test_what_is_skipped_is_saved_in_part(millrace):
     millrace.run("sum", "in", "-o", "out", *options)
     assert Path("out/part-00000").read_text() == "k\t1\n"
     rows = [row.split("\t", 2) for row in Path("out/.millrace/skipped.tsv").read_text().split("\n")]
-    assert [len(row[2]) for row in rows[:-1]] == [256 * 1024] * 8 + [0]
+    assert [len(row[2]) for row in rows[:-1]] == [256 * 1024] * 9
     assert {len(row[1]) for row in rows[:-1]} == {200}
+
+
+def test_a_long_list_of_skips_ends_in_places_alone(millrace, rng):
+    write("in", "".join(f"k\tx{rng.randbytes(50_000).hex()}\n" for _ in range(60)))
+    millrace.run("sum", "in", "-o", "out", "--skip-bad-records", 60, "--split-size", "1G", "-r", 1)
+    rows = Path("out/.millrace/skipped.tsv").read_text().splitlines()
+    assert [row.split("\t")[0] for row in rows] == [f"in:{n}" for n in range(1, 61)]
+    assert len(rows[30]) > 100_000
+    assert rows[-1] == "in:60\tnot saved, as the list is too long\t"
 
 
 def test_a_long_error_keeps_its_start_and_its_cause(millrace):
