@@ -3,6 +3,7 @@
 import errno
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,10 @@ from support.build import SANITIZED
 from support.files import parts, skipped, visible, write
 
 SKIP = ["-o", "out", "--skip-bad-records"]
+PEAK_KIB = """import os, sys
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+open("peak", "w").write(str(usage.ru_maxrss))
+sys.exit(status != 0)"""
 PICKY = "awk '/^bad/ { exit 3 } 1'"
 
 
@@ -71,7 +76,7 @@ def test_a_record_that_only_tells_of_a_full_disk_is_skipped(millrace, code):
 def test_earlier_skips_count_against_this_runs_limit(millrace, later):
     job = ["sum", write("in", "a\t1\nb\tx\nc\t2\nd\tx\n"), "--split-size", 8, *later, *SKIP]
     millrace.run(*job, 2)
-    assert "every task is done" in millrace.run(*job, 2, "--resume").stderr or later
+    assert "resumed" in millrace.run(*job, 2, "--resume").stderr
     for limit in [1, 0]:
         assert "--skip-bad-records" in millrace.run(*job, limit, "--resume", status=1).stderr
     millrace.run(*job, 2, "--resume")
@@ -117,7 +122,7 @@ def test_a_builtin_skips_with_no_new_attempt(millrace, app, row):
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer has memory of its own")
 def test_the_most_skips_take_little_memory(millrace):
     write("in", "".join(f"key{n}\tnot a number {n}\n" for n in range(100_000)))
-    peak = ["/usr/bin/time", "-f", "%M", "-o", "peak"]
+    peak = [sys.executable, "-S", "-c", PEAK_KIB]
     millrace.run("sum", "in", *SKIP, 100_000, "--memory", "32M", "--sequential", under=peak)
     assert int(Path("peak").read_text()) < 32 * 1024
     assert [record for *_, record in skipped()] == Path("in").read_text().splitlines()
