@@ -68,10 +68,10 @@ static mr_advice *advise_map(const mr_attempt *map, const mr_phase_facts *facts)
     if (!straggles && !is_slow) return NULL;
 
     mr_buffer text = {0};
-    mr_buffer_printf(&text, "map %u is slow: over %s for %s of %s", map->task,
-                     mr_duration_text(ms).text, mr_size_text(size).text,
-                     mr_quote(mr_str(map->input)).text);
-    if (map->files > 1) mr_buffer_printf(&text, " and %u more", map->files - 1);
+    mr_buffer_printf(&text, "map %u is slow: over %s for %s of ", map->task,
+                     mr_duration_text(ms).text, mr_size_text(size).text);
+    if (map->files > 1) mr_buffer_printf(&text, "%u files that start with ", map->files);
+    mr_buffer_printf(&text, "%s", mr_quote(mr_str(map->input)).text);
     if (!straggles)
         return new_advice(map, text.data,
                           "make the map code faster, or give it more slots with -j or more "

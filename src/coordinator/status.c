@@ -85,10 +85,14 @@ static void add_result(mr_phase_status *phase, mr_counters *counters,
     mr_counters_merge(counters, result->counters, result->n_counters);
 }
 
-/* Time counts only while the phase runs. */
+/* Time counts only while the phase runs. Once most of the recent work is undone, as by a failure,
+ * what is left of it says nothing of the rate. */
 static void update_rate(mr_phase_status *phase, mr_pace *pace) {
     double ms = (double)(mr_now_ms() - pace->at_ms), kept = RATE_MEMORY_MS / (RATE_MEMORY_MS + ms);
-    if (pace->at_ms && (phase->running > 0 || phase->bytes_done > pace->bytes_done)) {
+    if ((double)pace->bytes_done - (double)phase->bytes_done > MR_MAX(pace->recent_bytes, 0) / 2) {
+        pace->recent_bytes = pace->recent_ms = 0;
+        phase->bytes_per_second = 0;
+    } else if (pace->at_ms && (phase->running > 0 || phase->bytes_done > pace->bytes_done)) {
         pace->recent_ms = pace->recent_ms * kept + ms;
         pace->recent_bytes =
             pace->recent_bytes * kept + (double)phase->bytes_done - (double)pace->bytes_done;
@@ -110,6 +114,15 @@ static bool leads(const mr_job_status *status, const mr_attempt *attempt) {
     return true;
 }
 
+/* A reduce reads its buckets one by one, so until the last it may be of the usual size. */
+static uint64_t size_of(const mr_attempt *attempt, const mr_plan *plan,
+                        const mr_phase_status *reduces) {
+    if (attempt->phase == MR_MAP) return plan->splits.items[attempt->task].length;
+    const uint64_t read = mr_live_attempt_of(attempt)->bytes_read;
+    if (plan->job.buckets_per_partition == 1) return read;
+    return MR_MAX(read, reduces->bytes_expected / reduces->tasks);
+}
+
 /* At its own pace. MR_NEVER if it has gone on for a while with no sign of one. */
 static uint64_t attempt_ms_left(const mr_attempt *attempt, uint64_t size) {
     const mr_live_attempt *live = mr_live_attempt_of(attempt);
@@ -123,9 +136,8 @@ static uint64_t attempt_ms_left(const mr_attempt *attempt, uint64_t size) {
 /* While tasks are waiting, those that finish give a rate even if the running ones are silent. */
 static void add_running(mr_phase_status *phase, const mr_attempt *attempt, uint64_t size) {
     const uint64_t left_ms = attempt_ms_left(attempt, size);
-    const bool has_waiting_tasks = phase->done + phase->running < phase->tasks;
     phase->bytes_done += MR_MIN(attempt->bytes_in, size);
-    if (left_ms != MR_NEVER || !has_waiting_tasks || phase->done == phase->resumed)
+    if (left_ms != MR_NEVER || !mr_phase_has_waiting_tasks(phase) || phase->done == phase->resumed)
         phase->least_ms_left = MR_MAX(phase->least_ms_left, left_ms);
 }
 
@@ -147,8 +159,7 @@ static void measure_progress(mr_tally *tally, const mr_ledger *ledger) {
     maps->least_ms_left = reduces->least_ms_left = 0;
     for (size_t i = 0; i < tally->status.n_running; i++) {
         const mr_attempt *attempt = tally->status.running[i];
-        const uint64_t size = attempt->phase == MR_MAP ? splits[attempt->task].length
-                                                       : mr_live_attempt_of(attempt)->bytes_read;
+        const uint64_t size = size_of(attempt, ledger->plan, reduces);
         if (leads(&tally->status, attempt))
             add_running(&tally->phases[attempt->phase], attempt, size);
     }
@@ -176,8 +187,7 @@ static void update_advice(mr_tally *tally, const mr_plan *plan, mr_phase which) 
         .plan = plan, .phase = phase, .elapsed_ms = mr_now_ms() - tally->round_started_ms};
     if (timeline->done[which] > 0)
         facts.usual_ms = mr_divide_up(timeline->done_ms[which] + 1, timeline->done[which]);
-    if (phase->done + phase->running >= phase->tasks)
-        facts.idle_slots = count_idle_slots(&tally->status);
+    if (!mr_phase_has_waiting_tasks(phase)) facts.idle_slots = count_idle_slots(&tally->status);
     uint64_t oldest_ms = MR_NEVER;
     for (size_t i = 0; i < tally->status.n_running; i++) {
         const mr_attempt *attempt = tally->status.running[i];

@@ -49,6 +49,11 @@ void mr_tally_sum_up(mr_tally *tally, const mr_ledger *ledger, uint32_t epoch);
 /* Accepts a zeroed tally. */
 void mr_tally_free(mr_tally *tally);
 
+/* Whether some tasks are neither done nor running. */
+static inline bool mr_phase_has_waiting_tasks(const mr_phase_status *phase) {
+    return phase->done + phase->running < phase->tasks;
+}
+
 /* For phases that were read from a file. */
 bool mr_phases_are_whole(mr_phase_status *const *phases, size_t count);
 /* Replaces the status file in a state folder. */

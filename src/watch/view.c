@@ -80,6 +80,7 @@ bool mr_view_waits_for_workers(const mr_job_view *view) {
 
 uint64_t mr_phase_ms_left(const mr_phase_status *phase) {
     if (phase->done == phase->tasks) return 0;
+    if (phase->least_ms_left > 0 && !mr_phase_has_waiting_tasks(phase)) return phase->least_ms_left;
     if (phase->bytes_per_second == 0 || phase->bytes_done >= phase->bytes_expected) return MR_NEVER;
     return MR_MAX(1000 * (phase->bytes_expected - phase->bytes_done) / phase->bytes_per_second,
                   phase->least_ms_left);

@@ -94,6 +94,7 @@ def test_a_job_with_a_killed_worker_is_shown_live_and_in_its_report(page, millra
     (survivor,) = cluster.join(job, 1).values()
     gate.wait(job, "held")
     page.wait_for("#failures pre", STDERR)
+    assert page.text("#last-failure").endswith(STDERR)
     assert page.has_focus("#failures details[open]:first-child summary")
     assert scrolled > 0
     assert page.run("return scrollY") >= scrolled

@@ -88,7 +88,7 @@ class FailureList {
   update() {
     const failures = this.job.failures;
     setText(byId("failure-totals"), failures.length ? plural(failures.length, "attempt") : "None.");
-    const last = this.job.status.state === "running" && failures.at(-1);
+    const last = this.job.status.state === "running" && this.job.unmendedFailure;
     showText("last-failure", last && this.#describe(last));
     for (const attempt of this.more.take(failures).slice(this.list.childElementCount)) {
       this.#add(attempt);
@@ -98,8 +98,8 @@ class FailureList {
   /** @param {Attempt} attempt */
   #describe(attempt) {
     const why = lastLine(attempt.stderr) || causeOf(attempt).split("\n")[0];
-    const what = joinFacts([`${taskText(this.job, attempt)} ${attempt.outcome}`, inputText(attempt)]);
-    return `Latest failure: ${what}: ${why}`;
+    const what = `${capitalized(taskText(this.job, attempt))} ${attempt.outcome}`;
+    return joinFacts([what, inputText(attempt), why]);
   }
 
   /** @param {Attempt} attempt  The first with any standard error starts open. */
@@ -131,7 +131,7 @@ class PartitionView {
     this.hotKeys = new Table("hot-keys", 5, [
       ["Key", "code", ({ key }) => key],
       ["Partition", "number", ({ partition }) => String(partition)],
-      ["Records", "number", ({ records, isExact }) => (isExact ? "" : "about ") + countText(records)],
+      ["Records", "number", (hot) => (hot.isExact ? "" : "about ") + countText(hot.records)],
     ]);
   }
 
@@ -159,7 +159,8 @@ class PartitionView {
     showText("skew", skew && `Partition ${skew.partition} held the job up: ${skew.advice}.`);
     this.hotKeys.show(hotKeysOf(this.job.reducesOf(round)));
     setText(this.hotKeys.empty, round.partitions.size < round.reduces ? "None so far." : "None.");
-    this.chart.draw(round);
+    byId("partitions").toggleAttribute("hidden", sizes.length === 0);
+    if (sizes.length > 0) this.chart.draw(round);
   }
 }
 
@@ -219,7 +220,10 @@ function showSkips(job, table) {
   const [files, records] = [total("skipped_files"), total("skipped")];
   const listed = phases.flatMap((phase) => phase.bad_files ?? []);
   const names = listed.length ? ` (${inputText({ input: listed[0].file, files })})` : "";
-  const skips = [files && plural(files, "bad file") + names, records && plural(records, "bad record")];
+  const skips = [
+    files && plural(files, "bad file") + names,
+    records && plural(records, "bad record"),
+  ];
   const words = skips.filter(Boolean).join(" and ");
   showText("skipped", words && `The result lacks some input: skipped ${words}.`);
   byId("bad-files").hidden = listed.length === 0;

@@ -73,6 +73,7 @@ class Job {
   /** @type {Attempt[]} Those that have ended. */ attempts = [];
   /** @type {Attempt[]} */ running = [];
   /** @type {Attempt[]} */ failures = [];
+  /** @type {?Attempt} The latest failure, until its task is done. */ unmendedFailure = null;
   /** The latest time that anything is known of. */ endMs = 1;
   /** @type {Set<number>} */ #workerNumbers = new Set();
 
@@ -132,10 +133,11 @@ class Job {
     return Object.entries(this.status.counters).sort(([a], [b]) => (a < b ? -1 : 1));
   }
 
-  /** @returns {{step: number, name: string, phases: any}[]} Every round that the status tells of. */
+  /** @returns {{step: number, name: string, phases: any}[]} Every round in the status. */
   roundStatuses() {
     const { chain, phases } = this.status;
-    return [...(chain?.earlier_rounds ?? []), { step: chain?.step ?? 1, name: chain?.name, phases }];
+    const current = { step: chain?.step ?? 1, name: chain?.name, phases };
+    return [...(chain?.earlier_rounds ?? []), current];
   }
 
   get #round() {
@@ -199,13 +201,20 @@ class Job {
   #addEnded(attempt) {
     const worker = attempt.lane.worker;
     this.attempts.push(attempt);
-    if (attempt.phase === "reduce" && attempt.outcome !== "done") attempt.round.cutShort.push(attempt);
+    if (attempt.phase === "reduce" && attempt.outcome !== "done") {
+      attempt.round.cutShort.push(attempt);
+    }
     if (attempt.outcome === "done") {
       worker.done++;
+      const failure = this.unmendedFailure;
+      if (failure?.phase === attempt.phase && failure.task === attempt.task) {
+        this.unmendedFailure = null;
+      }
       if (attempt.phase === "reduce") attempt.round.partitions.set(attempt.task, attempt);
     } else if (FAILURES.includes(attempt.outcome)) {
       worker[attempt.outcome === "lost" ? "lost" : "failed"]++;
       this.failures.push(attempt);
+      this.unmendedFailure = attempt;
     }
   }
 }
@@ -266,7 +275,7 @@ function parseFeed(text) {
   return { ...feed, status: JSON.parse(text, exact).status };
 }
 
-/** @param {Attempt[]} attempts @returns {Attempt[]} For each task, the one that has got furthest. */
+/** @param {Attempt[]} attempts @returns {Attempt[]} For each task, the furthest on. */
 function leadersOf(attempts) {
   const leaders = new Map();
   for (const attempt of attempts) {
@@ -284,7 +293,9 @@ function hotKeysOf(reduces) {
   const keys = [];
   for (const { task: partition, outcome, hotKeys } of reduces) {
     const isExact = outcome === "done";
-    for (const { key = "", records = 0 } of hotKeys) keys.push({ key, records, partition, isExact });
+    for (const { key = "", records = 0 } of hotKeys) {
+      keys.push({ key, records, partition, isExact });
+    }
   }
   return keys.sort((a, b) => b.records - a.records || a.partition - b.partition);
 }
@@ -347,6 +358,7 @@ function instantText(ms) {
 
 /** @param {Attempt} attempt @returns {string} What a map read, or nothing. */
 function inputText({ input, files }) {
+  if (files > 1 && !input) return plural(files, "file");
   return files > 1 ? `${input} and ${plural(files - 1, "more file")}` : input;
 }
 
