@@ -18,7 +18,7 @@ LAYERS = [
     ["coordinator", "worker"],
     ["plan", "task", "scheduler"],
     ["runtime", "output", "rpc"],
-    ["format", "shuffle"],
+    ["format", "shuffle", "observe"],
     ["store", "codec", "job"],
     ["base"],
 ]

@@ -23,6 +23,17 @@ set(first_header ${CMAKE_CURRENT_SOURCE_DIR}/runtime/millrace_abi4.txt)
 set_source_files_properties(runtime/compile.c PROPERTIES
   COMPILE_DEFINITIONS "MR_PUBLIC_HEADER=\"${public_header}\";MR_FIRST_HEADER=\"${first_header}\""
   OBJECT_DEPENDS ${public_header})
+# The library that commands preload. It runs in any program, so it has no sanitizer.
+add_library(hooks MODULE observe/hooks.c observe/notes.c)
+target_include_directories(hooks PRIVATE .)
+target_compile_definitions(hooks PRIVATE _GNU_SOURCE MR_PRELOADED)
+target_compile_options(hooks PRIVATE -fno-sanitize=all -g0)
+set_target_properties(hooks PROPERTIES LINK_OPTIONS LINKER:--as-needed SKIP_BUILD_RPATH ON)
+target_link_libraries(hooks PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(engine hooks)
+set(hooks_library ${CMAKE_CURRENT_BINARY_DIR}/libhooks.so)
+set_source_files_properties(observe/observer.c PROPERTIES
+  COMPILE_DEFINITIONS MR_HOOKS_LIBRARY="${hooks_library}" OBJECT_DEPENDS ${hooks_library})
 set(spark_driver ${CMAKE_CURRENT_SOURCE_DIR}/cluster/spark/driver.py)
 set_source_files_properties(cluster/spark/bundle.c PROPERTIES
   COMPILE_DEFINITIONS MR_SPARK_DRIVER_SOURCE="${spark_driver}" OBJECT_DEPENDS ${spark_driver})

@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include "base/memory.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -88,4 +89,12 @@ uint64_t mr_random(void) {
     uint64_t number = 0;
     while (getrandom(&number, sizeof number, 0) < 0 && errno == EINTR) continue;
     return number;
+}
+
+/* /proc may belong to another namespace than getpid does. */
+char *mr_descriptor_path(int fd) {
+    char process[32] = "";
+    if (readlink("/proc/self", process, sizeof process - 1) < 0)
+        snprintf(process, sizeof process, "%d", getpid());
+    return mr_sprintf("/proc/%s/fd/%d", process, fd);
 }

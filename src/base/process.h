@@ -33,3 +33,7 @@ mr_exit_text mr_describe_exit(int wait_status);
 
 /* A number that is new each time. */
 uint64_t mr_random(void);
+
+/* A path by which other processes of this user can open one of this one's descriptors. The caller
+ * frees it. */
+char *mr_descriptor_path(int fd);

@@ -65,9 +65,9 @@ void mr_words_free(mr_words *words) {
     free(words->items);
 }
 
-bool mr_command_uses_argument(const char *command) {
+bool mr_command_uses_input_path(const char *command) {
     mr_words words = mr_words_split(command);
-    bool uses = false;
+    bool uses = strstr(command, "MILLRACE_INPUT") != NULL;
     for (size_t i = 0; i < words.count; i++) uses |= words.items[i].uses_argument;
     mr_words_free(&words);
     return uses;

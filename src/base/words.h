@@ -23,4 +23,5 @@ mr_word mr_word_take(const char **cursor, const char *breaks);
 /* A rough reading of a command: good enough to find the files that it names, but not to run it. */
 mr_words mr_words_split(const char *command);
 void mr_words_free(mr_words *words);
-bool mr_command_uses_argument(const char *command);
+/* Whether a command's own text has $1 or MILLRACE_INPUT. */
+bool mr_command_uses_input_path(const char *command);

@@ -68,6 +68,8 @@ static const mr_option OPTIONS[] = {
      .help = "order each key's lines by these fields"},
     {"mapper-titles", 0, "yes|no", STEP, MAPPER_RULE, OF_STEP(mapper_rule),
      .help = "whether the mapper prints titles for its input's", .choices = "yes|no"},
+    {"pack-files", 0, NULL, STEP, FLAG, OF_STEP(packs_files),
+     .help = "let small files share one start of the mapper"},
     {"ok-status", 0, "N", STEP, STATUS, OF_STEP(ok_statuses), 0, UINT8_MAX,
      .help = "accept this exit status too; may be repeated"},
     {"named-output", 0, "NAME", STEP, LIST, OF_STEP(named_outputs),

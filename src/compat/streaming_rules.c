@@ -35,7 +35,6 @@ static mr_strings task_variables(const char *job_id, mr_phase phase) {
 void mr_streaming_rules_set(mr_commands *commands, const char *job_id) {
     assert(commands->n_map_variables == 0 && commands->n_reduce_variables == 0);
     commands->maps_empty_files = true;
-    commands->mapper_per_file = true;
     commands->ends_records_with_lf = true;
     commands->rejoins_output = true;
     commands->combines_by_partition = true;

@@ -56,14 +56,31 @@ static const char *describe_cause(mr_cause cause, const mr_task_failure *failure
     return failure->message;
 }
 
-static void append_task(const mr_plan *plan, uint32_t task, mr_error *err) {
+const char *mr_blamed_file(const mr_plan *plan, uint32_t task, const mr_task_failure *failure) {
+    const mr_place *place = failure ? failure->place : NULL;
+    const bool names_file =
+        place && (place->callback == MR_IN_MAP || place->callback == MR_IN_COMMAND ||
+                  failure->status == MR_BAD_FILE);
+    const mr_input_file *file = names_file ? file_at(plan, task, place) : NULL;
+    if (mr_plan_phase(plan, task) == MR_MAP && plan->splits.items[task].file_count == 1)
+        file = &plan->inputs.files[plan->splits.items[task].first_file];
+    return file ? file->name : NULL;
+}
+
+/* `failure` may be NULL. */
+static void append_task(const mr_plan *plan, uint32_t task, const mr_task_failure *failure,
+                        mr_error *err) {
     mr_phase phase = mr_plan_phase(plan, task);
     mr_error_append(err, "\n  %s %u", mr_plan_task_name(plan, task), mr_plan_index(plan, task));
     if (phase != MR_MAP || plan->splits.items[task].file_count == 0) return;
-    const mr_split_plan *split = &plan->splits.items[task];
-    mr_error_append(err, " (of %s", plan->inputs.files[split->first_file].name);
-    if (split->file_count > 1) mr_error_append(err, " and %u more", split->file_count - 1);
-    mr_error_append(err, ")");
+    const uint32_t count = plan->splits.items[task].file_count;
+    const char *name = mr_blamed_file(plan, task, failure);
+    if (!name)
+        mr_error_append(err, " (of %u files)", count);
+    else if (count > 1)
+        mr_error_append(err, " (of %s and %u more)", name, count - 1);
+    else
+        mr_error_append(err, " (of %s)", name);
 }
 
 static void say_how_to_replay(const mr_plan *plan, uint32_t task, const char *folder,
@@ -93,7 +110,7 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
     bool reported = verdict->cause == MR_CAUSE_FAILED;
     if (reported && failure->status == MR_BAD_INPUT) return err->code;
     if (reported && failure->status == MR_BAD_FILE && verdict->count > 1) {
-        append_task(plan, verdict->task, err);
+        append_task(plan, verdict->task, failure, err);
         mr_error_append(err, " failed after %u attempts", verdict->count);
     }
     if (reported && failure->status == MR_BAD_FILE)
@@ -107,7 +124,7 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
                 err, "\n  if that row is a header or a title, give --header or --skip-rows N");
         free(where);
     }
-    append_task(plan, verdict->task, err);
+    append_task(plan, verdict->task, reported ? failure : NULL, err);
     if (!plan->app->keeps_logs) mr_error_append(err, " of %s", plan->app->name);
     mr_error_append(err, " failed after %u attempt%s", verdict->count, mr_plural(verdict->count));
     if (plan->app->keeps_logs && mr_exists(plan->job.log_folder))

@@ -12,3 +12,7 @@ mr_status mr_blame_task(const mr_plan *plan, const mr_action *verdict,
 
 /* "PATH:LINE", or the key, or the callback. The caller frees it. */
 char *mr_describe_place(const mr_plan *plan, uint32_t task, const mr_place *place);
+
+/* The name of the input file that a task failed on, or NULL if that is not known. `failure` may be
+ * NULL. */
+const char *mr_blamed_file(const mr_plan *plan, uint32_t task, const mr_task_failure *failure);

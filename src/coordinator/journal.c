@@ -28,7 +28,7 @@ static const char CREATE_SQL[] =
 struct mr_journal {
     char *path;
     sqlite3 *db;
-    sqlite3_stmt *get, *put, *list, *clear;
+    sqlite3_stmt *get, *put, *list, *clear, *remove;
     bool sync, has_tasks, is_outdated;
     mr_error failure; /* The first one. Nothing is written after it. */
 };
@@ -127,6 +127,8 @@ static mr_status connect(mr_journal *journal, bool upgrades) {
                    "SELECT section, identity, message FROM entries WHERE section BETWEEN ? AND ?",
                    &journal->list));
     MR_TRY(prepare(journal, "DELETE FROM entries WHERE section BETWEEN ? AND ?", &journal->clear));
+    MR_TRY(prepare(journal, "DELETE FROM entries WHERE section = ? AND identity = ?",
+                   &journal->remove));
     return prepare(journal, "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", &journal->put);
 }
 
@@ -135,6 +137,7 @@ static void disconnect(mr_journal *journal) {
     sqlite3_finalize(journal->put);
     sqlite3_finalize(journal->list);
     sqlite3_finalize(journal->clear);
+    sqlite3_finalize(journal->remove);
     sqlite3_close(journal->db);
     *journal = (mr_journal){.path = journal->path, .sync = journal->sync};
 }
@@ -235,6 +238,12 @@ void mr_journal_clear(mr_journal *journal, mr_journal_range range) {
     if (!begin(journal)) return;
     bind_pair(journal->clear, range.first, range.last);
     change(journal, journal->clear);
+}
+
+void mr_journal_remove(mr_journal *journal, mr_journal_key key) {
+    if (!begin(journal)) return;
+    bind_pair(journal->remove, key.section, key.identity);
+    change(journal, journal->remove);
 }
 
 void mr_journal_put(mr_journal *journal, mr_journal_key key, const void *message) {

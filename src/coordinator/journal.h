@@ -18,9 +18,12 @@ typedef struct {
 /* The identities of a section's entries that are not tasks. */
 enum { MR_CHOICES_ENTRY = 0, MR_ROUND_ENTRY = 1 };
 
+/* It holds what belongs to the whole job: the JobRecord, and the tasks' Dependencies. */
+#define MR_LAST_SECTION ((uint64_t)INT64_MAX)
+
 /* Whether a key is that of a task's entry. */
 static inline bool mr_journal_is_task(mr_journal_key key) {
-    return key.identity > MR_ROUND_ENTRY;
+    return key.identity > MR_ROUND_ENTRY && key.section != MR_LAST_SECTION;
 }
 
 /* The sections from `first` to `last`, both included. */
@@ -28,7 +31,6 @@ typedef struct {
     uint64_t first, last;
 } mr_journal_range;
 
-#define MR_LAST_SECTION ((uint64_t)INT64_MAX)
 #define MR_WHOLE_JOURNAL ((mr_journal_range){0, MR_LAST_SECTION})
 /* The entry for the JobRecord. */
 #define MR_JOB_ENTRY ((mr_journal_key){MR_LAST_SECTION, MR_CHOICES_ENTRY})
@@ -55,6 +57,8 @@ mr_status mr_journal_visit(mr_journal *journal, mr_journal_range range, mr_journ
 
 /* Deletes every entry in the range, at the next commit. */
 void mr_journal_clear(mr_journal *journal, mr_journal_range range);
+/* Deletes one entry, likewise. */
+void mr_journal_remove(mr_journal *journal, mr_journal_key key);
 /* Adds or replaces an entry, at the next commit. */
 void mr_journal_put(mr_journal *journal, mr_journal_key key, const void *message);
 /* Makes the changes so far take effect together, and reports the failure of any of them. */

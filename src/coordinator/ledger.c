@@ -22,6 +22,7 @@ mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal, uint64_t secti
                        .identities = journal ? mr_task_identities(plan) : NULL,
                        .attempts = mr_alloc(tasks, sizeof(uint64_t)),
                        .digests = mr_alloc(tasks, sizeof(uint64_t)),
+                       .is_outdated = mr_alloc(tasks, sizeof(bool)),
                        .results = mr_alloc(tasks, sizeof(mr_task_result *)),
                        .outputs = mr_alloc(tasks, sizeof(mr_output_state))};
 }
@@ -78,9 +79,16 @@ void mr_ledger_accept(mr_ledger *ledger, uint32_t task, uint64_t attempt, uint64
                       const mr_task_result *result) {
     if (ledger->results[task] && ledger->attempts[task] != attempt)
         mr_ledger_discard(ledger, ledger->attempts[task]);
-    const Mr__Accepted entry = {
-        .attempt = attempt, .digest = digest, .result = (mr_task_result *)result};
+    const mr_basis *inherited = task < mr_plan_maps(ledger->plan) ? ledger->inherited : NULL;
+    mr_task_result kept = *result;
+    kept.dependencies = NULL;
+    kept.basis = NULL;
+    kept.is_packed = mr_commands_pack(&ledger->plan->job);
+    if (ledger->dependencies && result->dependencies)
+        kept.basis = mr_dependencies_record(ledger->dependencies, result->dependencies, inherited);
+    const Mr__Accepted entry = {.attempt = attempt, .digest = digest, .result = &kept};
     mr_ledger_restore(ledger, task, &entry, MR_OUTPUT_PRESENT);
+    mr_message_free(kept.basis);
     mr_ledger_record(ledger, task);
 }
 
@@ -161,4 +169,5 @@ void mr_ledger_free(mr_ledger *ledger) {
     free(ledger->digests);
     free(ledger->identities);
     free(ledger->outputs);
+    free(ledger->is_outdated);
 }

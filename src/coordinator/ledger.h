@@ -2,7 +2,7 @@
  * nothing that a failed, late or repeated attempt did is ever counted. */
 #pragma once
 
-#include "coordinator/journal.h"
+#include "coordinator/dependencies.h"
 #include "job/counters.h"
 #include "plan/plan.h"
 
@@ -20,10 +20,15 @@ typedef struct {
     uint32_t unknown_maps; /* That have no result, old or new. */
     uint64_t skipped;      /* Bad records, in this stage and in the job's earlier rounds. */
 
+    /* The owner sets these, and they are borrowed. */
+    mr_dependency_store *dependencies; /* Goes with the journal. */
+    const mr_basis *inherited;         /* What the maps' input was unpacked with, or NULL. */
+
     /* By task. A result stays when its output goes, since a job may finish without that map. */
     uint64_t *identities, *attempts, *digests;
     mr_task_result **results;
     mr_output_state *outputs;
+    bool *is_outdated; /* An earlier run did it, but what its code read has changed. */
 } mr_ledger;
 
 /* Borrows the plan and the journal. Earlier rounds have `skipped` so many records. */

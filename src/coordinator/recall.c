@@ -56,10 +56,23 @@ static bool has_shuffle_file(const mr_job *job, const Mr__Accepted *entry) {
     return found;
 }
 
+/* The first release, whose results have no basis, packed only for code that ignored its path. */
+static bool is_packed_otherwise(const mr_plan *plan, uint32_t task, const mr_task_result *result) {
+    return mr_plan_phase(plan, task) == MR_MAP &&
+           result->is_packed != mr_commands_pack(&plan->job) &&
+           (result->basis || plan->splits.items[task].file_count > 1);
+}
+
 static mr_status recall_task(mr_ledger *ledger, mr_staged_finder *finder, uint32_t task,
                              const Mr__Accepted *entry, mr_error *err) {
     const mr_plan *plan = ledger->plan;
     const mr_task_result *result = entry->result;
+    bool stands;
+    MR_TRY(mr_dependencies_check(ledger->dependencies, &plan->job, 1u << mr_plan_phase(plan, task),
+                                 result->basis, &stands, err));
+    if (is_packed_otherwise(plan, task, result)) stands = false;
+    ledger->is_outdated[task] = !stands;
+    if (!stands) return MR_OK;
     for (size_t i = 0; i < result->n_files; i++)
         mr_staged_rename(result->files[i], &plan->job, mr_plan_phase(plan, task),
                          mr_plan_index(plan, task));
@@ -91,7 +104,8 @@ static bool skips_stand(const mr_ledger *ledger, uint32_t task, const mr_task_re
 
 mr_status mr_recall_tasks(mr_ledger *ledger, mr_staged_finder *finder, const mr_settings *settings,
                           mr_error *err) {
-    assert(ledger->journal);
+    assert(ledger->journal && ledger->dependencies);
+    mr_dependencies_look_again(ledger->dependencies);
     mr_status status = MR_OK;
     for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan) && status == MR_OK; task++) {
         void *message;
@@ -134,7 +148,10 @@ mr_status mr_forget_other_tasks(const mr_ledger *ledger, mr_error *err) {
     mr_journal_clear(ledger->journal, section);
     mr_journal_put(ledger->journal, (mr_journal_key){ledger->section, MR_CHOICES_ENTRY},
                    &ledger->plan->choices);
-    for (uint32_t task = 0; task < tasks; task++)
-        if (ledger->results[task]) mr_ledger_record(ledger, task);
+    for (uint32_t task = 0; task < tasks; task++) {
+        if (!ledger->results[task]) continue;
+        mr_dependencies_renew(ledger->dependencies, ledger->results[task]->basis);
+        mr_ledger_record(ledger, task);
+    }
     return mr_journal_commit(ledger->journal, err);
 }

@@ -76,6 +76,7 @@ static void add_result(mr_phase_status *phase, mr_counters *counters,
     phase->total->bytes_in += result->bytes_in;
     phase->total->records_out += result->records_out;
     phase->total->bytes_out += result->bytes_out;
+    phase->total->packable_runs += result->packable_runs;
     phase->total->logged += result->logged;
     phase->skipped_files += (uint32_t)result->n_skipped_files;
     for (size_t i = 0; i < result->n_skipped_files; i++)

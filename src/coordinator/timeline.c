@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "coordinator/blame.h"
 
 #include <stdlib.h>
 
@@ -107,6 +108,14 @@ static void note_result(mr_attempt *attempt, const mr_task_result *result) {
     attempt->n_hot_keys = result->load->n_hot_keys;
 }
 
+/* The attempt borrows from the failure until it ends. */
+static void note_failure(const mr_timeline *timeline, mr_attempt *attempt, uint32_t task,
+                         const mr_task_failure *failure) {
+    const char *file = mr_blamed_file(timeline->plan, task, failure);
+    attempt->message = failure->message;
+    attempt->input = file ? (char *)file : "";
+}
+
 static Mr__Attempt__Outcome outcome_of(const mr_action *action) {
     if (action->cause == MR_CAUSE_TIMEOUT) return MR__ATTEMPT__OUTCOME__TIMED_OUT;
     if (action->kind == MR_ACTION_CANCEL || action->cause == MR_CAUSE_HANDED_BACK)
@@ -129,7 +138,7 @@ void mr_timeline_follow(mr_timeline *timeline, const mr_action *action, const mr
         end_attempt(timeline, slot, MR__ATTEMPT__OUTCOME__DONE);
     } else if (action->kind == MR_ACTION_GIVE_UP || action->kind == MR_ACTION_CANCEL) {
         if (report && report->failure && report->attempt == action->attempt)
-            attempt->message = report->failure->message;
+            note_failure(timeline, attempt, action->task, report->failure);
         end_attempt(timeline, slot, outcome_of(action));
     }
 }

@@ -16,8 +16,7 @@ enum { BLOCK_SIZE = 256 * MR_KIB };
 bool mr_input_needs_local_copy(const mr_input_file *input, const mr_format_spec *format) {
     const char *decoder = format->decode;
     return !mr_input_store(input)->is_local &&
-           (format->framing == MR__FRAMING__PATHS || mr_command_uses_argument(decoder) ||
-            strstr(decoder, "MILLRACE_INPUT"));
+           (format->framing == MR__FRAMING__PATHS || mr_command_uses_input_path(decoder));
 }
 
 static mr_status download(const mr_input_file *input, mr_file *to, mr_error *err) {

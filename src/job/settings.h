@@ -84,6 +84,7 @@ typedef struct {
     mr_optional reducers;
     uint64_t split_size;
     bool sorted;
+    bool packs_files; /* Small files share a run of the mapper. */
     uint64_t repeat;
     const char *until;
     mr_strings passed; /* Counters that become parameters. */

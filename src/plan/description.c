@@ -17,6 +17,7 @@ static void describe_site(const mr_job_site *site, mr_job *job) {
     job->sync = site->destination.sync;
     job->shuffle_folder = (char *)site->shuffle_folder;
     job->log_folder = (char *)site->log_folder;
+    job->is_observed = site->publishes && !settings->dialect.keeps_no_state;
     job->task_timeout_ms = settings->task_timeout_ms;
     job->partition_fields = settings->dialect.partition_fields;
     job->order = settings->dialect.order;
@@ -76,6 +77,7 @@ static mr_status prepare_code(const mr_job_site *site, const mr_description_requ
                                                   .fold = step->fold,
                                                   .sort_by = step->sort_by,
                                                   .group_by = (uint32_t)step->group_by,
+                                                  .packs_files = step->packs_files,
                                                   .ok_statuses = step->ok_statuses},
                                      .is_workers_own = dialect->workers_bring_app,
                                      .given_commands = dialect->commands,
@@ -191,6 +193,8 @@ static mr_status describe(const mr_job_site *site, const mr_description_request 
     job->mapper_rule = step->mapper_rule;
     if (step->mapper_rule && step->mappers.count == 0)
         return mr_error_set(err, MR_USAGE, "--mapper-titles needs a --map in its step");
+    if (step->packs_files && step->mappers.count == 0)
+        return mr_error_set(err, MR_USAGE, "--pack-files needs a --map in its step");
     job->params = self->params.items;
     job->n_params = self->params.count;
     job->format = &self->given_format;

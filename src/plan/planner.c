@@ -91,7 +91,6 @@ static mr_status examine_inputs(mr_planner *self, const mr_description *code, mr
     plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
     MR_TRY(mr_inputs_read_heads(&plan->inputs, &plan->format, &self->remarks, err));
     MR_TRY(mr_plan_shapes(self->steps, self->id, &plan->inputs, &plan->job, &self->preview, err));
-    mr_code_expect_files(&plan->code, &plan->job, plan->inputs.count);
     return MR_OK;
 }
 

@@ -61,6 +61,7 @@ uint64_t mr_round_identity(const mr_steps *steps, mr_round_id id, uint64_t files
     mr_describe_parts(steps, id, 0, &job);
     uint64_t digest = mr_hash_number(mr_code_identity(&job, &code->code), id.app_stage);
     digest = add_settings(digest, steps->site->settings, step->settings);
+    if (step->settings->packs_files) digest = mr_hash_text(digest, "--pack-files");
     /* An app's first stage finds the names in JSON that its last will need as titles. */
     const Mr__Framing output_format = steps->site->settings->output_format;
     if (code->app->has_next && output_format) digest = mr_hash_number(digest, output_format);

@@ -77,6 +77,7 @@ void mr_account_report(mr_account *account, mr_task_result *result) {
     result->records_in = account->records_in;
     result->bytes_in = account->bytes_in;
     result->logged = account->logged;
+    result->packable_runs = account->packable_runs;
     result->titled_runs = account->titled_runs;
     result->untitled_runs = account->untitled_runs;
     mr_counters_sort(&account->counters);

@@ -22,6 +22,7 @@ typedef struct {
     uint64_t emitted; /* The records that map has emitted. Whole once the runtime has finished. */
     uint64_t logged;  /* As in TaskResult. */
     uint64_t titled_runs, untitled_runs; /* As in TaskResult. */
+    uint32_t packable_runs;              /* As in TaskResult. */
     mr_shape *declared_shape; /* From a preview: that of the rows which the code will make. */
     mr_buffer mapper_titles;  /* From a preview: as in Job. */
     mr_intake intake;

@@ -77,10 +77,7 @@ mr_status mr_code_prepare(const mr_code_options *options, mr_job *job, mr_code *
     else if (!options->app && !options->is_workers_own)
         MR_TRY(make_commands(options, job, out, err));
     out->summary = summarize(options->app, job);
-    MR_TRY(mr_code_digest(job, options->side_files, out, err));
-    if (out->commands) out->commands->mapper_wants_path = out->mapper_wants_path;
-    mr_code_expect_files(out, job, 0);
-    return MR_OK;
+    return mr_code_digest(job, options->side_files, out, err);
 }
 
 mr_status mr_code_refresh(mr_job *job, const char *source, const char *folder, mr_code *out,
@@ -102,13 +99,6 @@ mr_status mr_code_declare_outputs(mr_job *job, const mr_app_info *app, const mr_
     job->n_named_outputs = declared->count > 0 ? declared->count : app->n_outputs;
     MR_TRY(mr_output_names_check(job, err));
     return mr_commands_check_outputs(job, err);
-}
-
-void mr_code_expect_files(mr_code *code, const mr_job *job, size_t count) {
-    mr_format_spec format = *job->format;
-    for (size_t i = 0; i < job->n_input_shapes; i++)
-        format.header |= job->input_shapes[i]->title_row.len > 0;
-    if (code->commands) mr_commands_decide_sharing(code->commands, &format, count);
 }
 
 void mr_code_supply_app(mr_job *job, const char *path) {

@@ -1,10 +1,10 @@
 /* A step's code before any of it runs: what the user named, made ready for mr_runtime_open.
  *
- * The code is the app, its commands, the files that those name, its parameters and its side files.
- * A task's result is reused only while all of that is unchanged.
+ * Its digests cover the app, its commands, the files that those name, its parameters and its side
+ * files. What else it reads is found by observing its tasks: see observe/observer.h.
  *
- * Call order: prepare; declare_outputs once the runtime has described the code; expect_files once
- * the inputs are listed; free when the job is no longer used. */
+ * Call order: prepare; declare_outputs once the runtime has described the code; free when the job
+ * is no longer used. */
 #pragma once
 
 #include "base/memory.h"
@@ -34,7 +34,6 @@ typedef struct {
     uint64_t *mapper_digests; /* If there are several: the map's digest, were each the only one. */
     mr_strings files;         /* The paths that were looked at, as the user gave them. */
     mr_strings contents;      /* What a worker needs: the app, and the regular files in those. */
-    bool mapper_wants_path;   /* It may depend on which file it is reading. */
 
     char *compiled;        /* The path of what was compiled from the app's source, or NULL. */
     char *summary;         /* As in "the built-in wc" or "the text of the commands". */
@@ -59,9 +58,6 @@ mr_status mr_code_refresh(mr_job *job, const char *source, const char *folder, m
  * refuses bad names, and code that mentions others. The job borrows the names. */
 mr_status mr_code_declare_outputs(mr_job *job, const mr_app_info *app, const mr_strings *declared,
                                   mr_error *err);
-
-/* Says how many input files the job has, which may decide how its mapper is started. */
-void mr_code_expect_files(mr_code *code, const mr_job *job, size_t count);
 
 /* Has a job that names no app run the plugin at `path`, which the job borrows. */
 void mr_code_supply_app(mr_job *job, const char *path);

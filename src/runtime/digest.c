@@ -16,10 +16,6 @@
 /* A larger file is data, and is known by its size and time. */
 enum { MAX_READ_SIZE = 16 * MR_MIB };
 
-static bool wants_path(mr_bytes text) {
-    return mr_bytes_find(text, mr_str("MILLRACE_INPUT"));
-}
-
 /* Python writes its cache beside the modules, and a job may write its result there. */
 static bool is_made_by_running(const char *path, const char *name) {
     char *state = mr_path_join(path, MR_STATE_FOLDER);
@@ -47,7 +43,6 @@ static mr_status add_path(mr_code *code, uint64_t *digest, const char *path, mr_
         *digest = mr_hash_number(mr_hash_number(*digest, (uint64_t)info.st_size),
                                  mr_nanoseconds(info.st_mtim));
     *digest = mr_hash(*digest, mr_buffer_bytes(&content));
-    code->mapper_wants_path = code->mapper_wants_path || wants_path(mr_buffer_bytes(&content));
     for (size_t i = 0; i < names.count && status == MR_OK; i++) {
         char *child = mr_path_join(path, names.items[i]);
         if (!is_made_by_running(child, names.items[i]) && !is_dangling(child)) {
@@ -104,7 +99,6 @@ static mr_status add_command(mr_code *code, uint64_t *digest, const mr_command *
                              mr_error *err) {
     *digest = mr_hash_message(*digest, command);
     if (!command) return MR_OK;
-    code->mapper_wants_path = code->mapper_wants_path || wants_path(mr_str(command->text));
     mr_words words = mr_words_split(command->text);
     mr_status status = MR_OK;
     for (size_t i = 0; i < words.count && status == MR_OK; i++)
@@ -121,10 +115,12 @@ static mr_status add_mappers(mr_code *code, const mr_job *job, mr_error *err) {
         const mr_command *mapper = mr_commands_mapper(job->commands, input);
         uint64_t digest = shared;
         MR_TRY(add_command(code, &digest, mapper, err));
-        if (mapper && mr_command_uses_argument(mapper->text)) code->mapper_wants_path = true;
+        if (mapper && mr_command_uses_input_path(mapper->text))
+            job->commands->mapper_wants_path = !job->commands->shares_mapper;
         if (count > 1) code->mapper_digests[input] = digest;
         code->digests[MR_MAP] = mr_hash_number(code->digests[MR_MAP], digest);
     }
+    if (job->commands) job->commands->mapper_has_files = code->files.count > 0;
     return MR_OK;
 }
 
@@ -136,8 +132,8 @@ static mr_commands shared_by_commands(const mr_commands *commands) {
     shared.n_later_maps = 0;
     shared.folder = "";
     shared.n_ok_statuses = 0;
-    shared.shares_mapper = shared.mapper_can_be_shared = shared.mapper_wants_path = false;
-    shared.maps_empty_files = shared.mapper_per_file = shared.ends_records_with_lf = false;
+    shared.shares_mapper = shared.mapper_has_files = shared.mapper_wants_path = false;
+    shared.maps_empty_files = shared.ends_records_with_lf = false;
     shared.rejoins_output = shared.combines_by_partition = shared.hides_ok_status = false;
     shared.n_map_variables = shared.n_reduce_variables = 0;
     return shared;

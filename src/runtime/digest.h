@@ -4,6 +4,7 @@
 
 #include "runtime/code.h"
 
-/* Fills in the digests, the lists of files and `mapper_wants_path`. `side_files` may be NULL. */
+/* Fills in the digests, the lists of files, and what the job's commands say of a mapper's use of
+ * paths. `side_files` may be NULL. */
 mr_status mr_code_digest(const mr_job *job, const mr_strings *side_files, mr_code *out,
                          mr_error *err);

@@ -7,6 +7,9 @@
 
 enum { MR_HOT_KEY_SIZE = 100 }; /* A hot key is known by so many of its first bytes. */
 
+/* The `file` of a failure that no one file is to blame for. */
+#define MR_NO_FILE UINT32_MAX
+
 typedef struct {
     volatile uint64_t bytes_read;
     volatile uint64_t bytes_done; /* See mr_intake. */

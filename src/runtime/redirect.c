@@ -84,5 +84,6 @@ mr_status mr_redirect_file(mr_job *job, const char *path, bool on_path, const ch
 void mr_redirect_working_folder(mr_job *job, const char *root) {
     char *mirrored = mr_sprintf("%s%s", root, job->working_folder);
     mr_message_set_text(&job->working_folder, mirrored);
+    mr_message_set_text(&job->mirror_root, root);
     free(mirrored);
 }

@@ -57,6 +57,7 @@ static void add_reason(const mr_ledger *ledger, file_index earlier, uint32_t map
     const mr_split_plan *split = &ledger->plan->splits.items[map];
     const char *reason = ledger->results[map] ? "was mapped, but that output is not kept"
                                               : "has not been mapped as this split";
+    if (ledger->is_outdated[map]) reason = "was mapped by code that has changed";
     mr_buffer_printf(text, "\n  map %u", map);
     if (split->file_count == 0) return;
     const mr_input_file *files = &ledger->plan->inputs.files[split->first_file], *named = files;
@@ -110,6 +111,7 @@ static void add_maps(const mr_ledger *ledger, const mr_choices *choices, const m
     mr_buffer_printf(text, "would run %u of %u maps, on %s of %s", count, mr_plan_maps(plan),
                      mr_size_text(bytes).text, mr_size_text(mr_inputs_size(&plan->inputs)).text);
     if (common && count > 0) mr_buffer_printf(text, "\n  %s", common);
+    mr_dependencies_list_changes(ledger->dependencies, text);
     mr_buffer_append(text, mr_buffer_bytes(&reasons));
     mr_buffer_free(&reasons);
     free(index.files);

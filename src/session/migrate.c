@@ -5,9 +5,11 @@
 
 #include "base/folder.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "codec/codec.h"
 #include "coordinator/scratch.h"
 #include "coordinator/status.h"
+#include "observe/observer.h"
 #include "output/attempt_files.h"
 #include "output/own_parts.h"
 #include "output/part_name.h"
@@ -127,6 +129,7 @@ typedef struct {
     bool is_last; /* Its folder is DIR. */
     char *folder, *state, *shuffle;
     uint32_t partitions;
+    bool is_packed;          /* Its files shared runs of the mapper, as over 100 of them did. */
     mr_entries parts;        /* In its folder, unless it is the last. */
     mr_round_record *record; /* It gathers the parts that are found. */
 } old_round;
@@ -251,6 +254,7 @@ static void migrate_task(const migration *self, old_round *round, const mr_old_e
         entry->result->skip_count = entry->result->n_skipped;
         bool has_part = old->result->stamp || old->result->upload.len > 0;
         mr_phase phase = has_part && round->partitions > 0 ? MR_REDUCE : MR_MAP;
+        entry->result->is_packed = round->is_packed;
         if (round->is_last)
             convert_published_files(self, round, phase, old->result, entry);
         else if (has_part)
@@ -366,6 +370,7 @@ static void follow_old_identity(migration *self, const old_round *round, size_t 
     Mr__OldRound *old = listed_round(self, index, &mr__old_round__descriptor);
     uint64_t expected = 0;
     if (old && (index == 0 || self->identity) &&
+        round->is_packed == self->steps->items[round->id.step].settings->packs_files &&
         !passes_titles(mr_round_description(self->steps, round->id))) {
         const uint64_t own = self->stage_identities[round->id.step][round->id.app_stage];
         expected = mr_hash_number(mr_hash_number(self->identity, own), round->is_last) | 1;
@@ -423,6 +428,17 @@ static mr_status migrate_earlier_round(migration *self, old_round *round, size_t
     return MR_OK;
 }
 
+static bool was_packed(const char *state_folder) {
+    mr_plan plan = {0};
+    mr_stored_plan *stored = NULL;
+    mr_error ignored;
+    const bool is_packed = mr_plan_load(state_folder, &plan, &stored, &ignored) == MR_OK &&
+                           plan.job.commands && plan.job.commands->map &&
+                           plan.job.commands->shares_mapper;
+    mr_plan_unload(&plan, stored);
+    return is_packed;
+}
+
 static mr_status migrate_round(migration *self, mr_round_id id, mr_error *err) {
     const mr_job_folder *job = self->folder;
     const size_t index = self->rounds.count;
@@ -435,6 +451,7 @@ static mr_status migrate_round(migration *self, mr_round_id id, mr_error *err) {
                        : mr_sprintf("%s/" MR_OLD_STEPS_FOLDER "/%zu", job->state, index + 1);
     round.state =
         round.is_last ? mr_strdup(job->state) : mr_path_join(round.folder, MR_STATE_FOLDER);
+    round.is_packed = was_packed(round.state);
     if (id.turn == 0 && id.app_stage == 0 && !is_dry_run(self))
         mr_plan_keep_for_step(round.state, job->state, id.step);
     mr_status status = MR_OK;
@@ -463,6 +480,17 @@ static mr_status find_stage_identities(migration *self, mr_error *err) {
     return MR_OK;
 }
 
+static void say_what_is_known(const mr_steps *steps) {
+    bool has_users_code = false;
+    for (uint32_t step = 0; step < steps->count; step++)
+        has_users_code |= mr_job_has_users_code(&steps->items[step].stages[0]->job);
+    if (has_users_code)
+        mr_note(
+            "tasks that the first release finished were not observed, so they are compared only "
+            "by the files that it knew of\n  those are what the commands name, and each --file; "
+            "if any other has changed, such as an imported module, give --overwrite");
+}
+
 static mr_status migrate(migration *self, mr_error *err) {
     MR_TRY(find_stage_identities(self, err));
     MR_TRY(mr_journal_upgrade(self->journal, err));
@@ -472,6 +500,7 @@ static mr_status migrate(migration *self, mr_error *err) {
     Mr__JobRecord record = MR__JOB_RECORD__INIT;
     record.piped_size = self->piped_size;
     mr_journal_put(self->journal, MR_JOB_ENTRY, &record);
+    say_what_is_known(self->steps);
     return MR_OK;
 }
 

@@ -78,6 +78,7 @@ mr_round_record *mr_record_round(const mr_stage *stage, uint64_t identity, uint6
     }
     record.round = &round;
     record.identity = identity;
+    record.basis = mr_basis_of_all(stage->ledger.results, mr_plan_task_count(plan));
     record.digest = mr_step_parts_digest(record.step_parts, record.n_step_parts);
     record.has_result = plan->job.writes_result;
     if (record.has_result) record.result_shape = mr_result_shape(&stage->ledger);
@@ -88,6 +89,7 @@ mr_round_record *mr_record_round(const mr_stage *stage, uint64_t identity, uint6
     mr_round_record *copy = mr_message_copy(&record);
     mr_messages_free(record.step_parts, record.n_step_parts);
     mr_message_free(record.result_shape);
+    mr_message_free(record.basis);
     free(record.result_parts);
     free(record.named_files);
     free(record.bad_files);

@@ -81,7 +81,12 @@ static mr_status load_record(const mr_session *session, const mr_rounds *earlier
                   mr_phases_are_whole(record->round->phases, record->round->n_phases) &&
                   skips_stand(session, earlier, record);
     mr_status status = MR_OK;
+    mr_dependencies_look_again(session->dependencies);
     if (stands)
+        status = mr_dependencies_check(session->dependencies,
+                                       &mr_round_description(&session->steps, id)->job,
+                                       1u << MR_MAP | 1u << MR_REDUCE, record->basis, &stands, err);
+    if (status == MR_OK && stands)
         status = find_files(session, record->named_files, record->n_named_files, &stands, err);
     if (status != MR_OK || !stands) {
         mr_message_free(record);

@@ -22,7 +22,8 @@ typedef struct {
     uint64_t identity;
     mr_choices *earlier; /* NULL unless an earlier run planned this round. */
     mr_planner *planner;
-    mr_stage stage; /* Of its maps and reduces. */
+    mr_basis *unpacking; /* What its input was unpacked with, or NULL. */
+    mr_stage stage;      /* Of its maps and reduces. */
 } round;
 
 /* What was learned when the job was checked is fresh until tasks have run. */
@@ -67,6 +68,8 @@ static mr_status unpack(round *self, mr_error *err) {
     for (uint32_t task = 0; task < mr_plan_maps(plan) && status == MR_OK; task++)
         status = mr_planner_take_unpacked(self->planner, task, stage.ledger.attempts[task],
                                           stage.ledger.results[task], err);
+    if (status == MR_OK)
+        self->unpacking = mr_basis_of_all(stage.ledger.results, mr_plan_maps(plan));
     mr_stage_close(&stage);
     return status;
 }
@@ -135,6 +138,7 @@ static mr_status map_and_reduce(round *self, mr_error *err) {
     const mr_plan *plan;
     MR_TRY(mr_plan_tasks(self->planner, &plan, err));
     MR_TRY(mr_stage_open(stage, session, self->id, plan, err));
+    stage->ledger.inherited = self->unpacking;
     MR_TRY(mr_stage_start(stage, muted_warnings(self), err));
     MR_TRY(expect_files(&session->workspace, plan, err));
     mr_print_plan(plan);
@@ -194,6 +198,7 @@ static void close_round(round *self) {
     mr_stage_close(&self->stage);
     mr_planner_free(self->planner);
     mr_message_free(self->earlier);
+    mr_message_free(self->unpacking);
     mr_inputs_free(&self->inputs);
 }
 

@@ -31,6 +31,7 @@ static mr_status open_session(mr_session *self, mr_error *err) {
     MR_TRY(mr_monitor_open(&self->monitor, settings, err));
     MR_TRY(mr_steps_link(settings, &self->steps, err));
     MR_TRY(mr_workspace_open(workspace, settings, mr_pool_traits_of(self->pool), false, err));
+    if (workspace->journal) self->dependencies = mr_dependency_store_new(workspace->journal);
     MR_TRY(mr_steps_check(&self->steps, &workspace->site, err));
     if (settings->resume && mr_journal_is_outdated(workspace->journal))
         MR_TRY(mr_migrate_folder(&workspace->folder, &self->steps, workspace->journal, err));
@@ -106,6 +107,7 @@ static mr_status forget_other_rounds(const mr_session *self, mr_error *err) {
                                       .last = end - 1};
         mr_journal_clear(journal, gap);
     }
+    MR_TRY(mr_dependencies_prune(self->dependencies, err));
     return mr_journal_commit(journal, err);
 }
 
@@ -157,6 +159,7 @@ static void close_session(mr_session *self) {
     free(self->kept.items);
     mr_rounds_free(&self->rounds);
     mr_buffer_free(&self->remarks);
+    mr_dependency_store_free(self->dependencies);
     mr_steps_free(&self->steps);
     mr_workspace_close(&self->workspace);
     mr_file_close(&self->standard_output);

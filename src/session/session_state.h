@@ -22,6 +22,7 @@ typedef struct {
     mr_monitor monitor;
     mr_steps steps;
     mr_workspace workspace;
+    mr_dependency_store *dependencies; /* NULL if there is no journal. */
     mr_kept_rounds kept;
     mr_rounds rounds;
 

@@ -19,6 +19,7 @@ mr_status mr_stage_open(mr_stage *stage, mr_session *session, mr_round_id round,
     stage->ledger = mr_ledger_new(plan, workspace->journal, mr_section_of(round, plan->job.work),
                                   session->rounds.skipped_records);
     stage->ledger.state = workspace->folder.state;
+    stage->ledger.dependencies = session->dependencies;
     if (!workspace->finder) return MR_OK;
     return mr_recall_tasks(&stage->ledger, workspace->finder, session->settings, err);
 }

@@ -97,6 +97,7 @@ void mr_print_resumption(const mr_stage *stage, const mr_choices *earlier) {
         mr_buffer_printf(&text, "\n  the code or the parameters have changed");
     else if (!mr_plan_has_same_code(plan, earlier, MR_REDUCE))
         mr_buffer_printf(&text, "\n  the reducer has changed");
+    mr_dependencies_list_changes(stage->ledger.dependencies, &text);
     mr_list_gone_inputs(stage, &text);
     mr_inputs_release_pages(&plan->inputs);
     log_text(&text);
@@ -137,6 +138,19 @@ static void add_left_out(const mr_left_out *left_out, mr_buffer *text) {
     if (left_out->count > left_out->first.count) mr_buffer_printf(text, "\n    ...");
 }
 
+/* Starting a shell and a program takes about as long as mapping 64 KiB does. */
+static void suggest_packing(const mr_phase_status *maps, mr_buffer *text) {
+    enum { START_COST_BYTES = 64 * MR_KIB, MIN_SAVED_STARTS = 50 };
+    const uint64_t runs = maps->total->packable_runs, bytes = maps->total->bytes_in;
+    if (maps->resumed == maps->tasks || runs < maps->tasks + MIN_SAVED_STARTS) return;
+    if ((runs - maps->tasks) * START_COST_BYTES < bytes) return;
+    mr_buffer_printf(text,
+                     "\n  starts: the mapper started %" PRIu64
+                     " times, for %s each; if it need not "
+                     "tell files apart, give --pack-files",
+                     runs, mr_size_text(bytes / runs).text);
+}
+
 static void add_remarks(const mr_session *session, const mr_round *round, mr_buffer *text) {
     const mr_phase_status *maps = round->phases[MR_MAP], *reduces = round->phases[MR_REDUCE];
     if (maps->failed + reduces->failed > 0)
@@ -150,6 +164,7 @@ static void add_remarks(const mr_session *session, const mr_round *round, mr_buf
     mr_advice_describe(maps->advice, "\n  ", "\n  ", text);
     if (!reduces->skew) mr_advice_describe(reduces->advice, "\n  ", "\n  ", text);
     mr_skew_describe(reduces->skew, "\n  ", text);
+    suggest_packing(maps, text);
     uint64_t logged = maps->total->logged + reduces->total->logged;
     if (logged > 0 && session->workspace.site.publishes)
         mr_buffer_printf(text, "\n  logs: %s of standard error, kept in %s",

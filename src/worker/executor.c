@@ -43,6 +43,8 @@ static mr_status get_ready(mr_executor *executor, mr_error *err) {
         if (executor->unused.descriptors == 0) executor->unused = mr_process_usage_now();
     }
     MR_TRY(enter_folder(executor->job->working_folder, err));
+    if (!executor->observer) MR_TRY(mr_observer_open(executor->job, &executor->observer, err));
+    mr_observer_begin(executor->observer);
     if (executor->runtime) return MR_OK;
     executor->progress->callback = MR_IN_LOADER;
     /* It loaded when the job was planned, so another worker may well succeed. */
@@ -64,10 +66,12 @@ void mr_executor_end_job(mr_executor *executor) {
     const bool has_run = executor->before;
     if (has_run && !mr_process_state_restore(executor->before)) executor->is_spent = true;
     if (!mr_runtime_close(executor->runtime)) executor->is_spent = true;
+    mr_observer_close(executor->observer);
     mr_message_free(executor->job);
     mr_message_free(executor->map_outputs);
     executor->before = NULL;
     executor->runtime = NULL;
+    executor->observer = NULL;
     executor->job = NULL;
     executor->map_outputs = NULL;
     executor->keys_per_bucket = 0;
@@ -136,6 +140,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
 
     mr_status status = mr_task_run(&attempt, source, executor->memory, &result);
     fflush(stdout); /* What the app printed, before this process can be killed. */
+    result.dependencies = mr_observer_end(executor->observer, run->assignment);
     uint64_t spent_us[MR_ACTIVITIES];
     mr_stopwatch_read(spent_us);
     result.spent_us = spent_us;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "observe/observer.h"
 #include "rpc/rpc.h"
 #include "rpc/secret.h"
 #include "runtime/process_state.h"
@@ -21,6 +22,7 @@ typedef struct {
     mr_arena memory;
     mr_job *job;
     mr_map_outputs *map_outputs;
+    mr_observer *observer;    /* NULL unless the job is observed. */
     mr_runtime *runtime;      /* Opened by the job's first task. */
     mr_process_state *before; /* Saved before that. */
     mr_process_usage unused;  /* What the process held before its first job's code was loaded. */

@@ -132,28 +132,49 @@ def test_the_variables(millrace):
 
 
 @pytest.mark.parametrize(
-    ("files", "mapper", "options", "once_per_file"),
+    ("options", "starts", "is_advised"),
     [
-        (100, "wc -l", [], True),
-        (101, "wc -l", [], False),
-        (101, "awk '{ x = $1 } END { print NR }'", [], False),
-        (101, "wc -l # MILLRACE_INPUT", [], True),
-        (101, ". script.sh", [], True),
-        (101, 'test -f "$1" && echo 1', [], True),
-        (101, "echo 1", ["--header", "--mapper-titles", "no"], True),
-        (101, "echo 1", ["--format", "files"], True),
-        (101, "echo 1", ["--format", "paths"], True),
+        ([], 101, True),
+        (["--pack-files"], 1, False),
+        (["--pack-files", "--header", "--mapper-titles", "no"], 101, False),
+        (["--pack-files", "--format", "files"], 101, False),
+        (["--format", "paths"], 101, False),
     ],
+    ids=str,
 )
-def test_many_files_share_a_mapper_unless_it_may_tell_them_apart(
-    millrace, files, mapper, options, once_per_file
-):
-    write("script.sh", 'test -f "$MILLRACE_INPUT" && echo 1')
-    for number in range(files):
+def test_a_mapper_starts_once_a_file_unless_files_are_packed(millrace, options, starts, is_advised):
+    for number in range(101):
         write(f"in/{number}", "one\ntwo")
-    runs = millrace.run("--map", mapper, "-r", 0, "in", *options).stdout.split()
-    assert (len(runs) == files) == once_per_file
-    assert once_per_file or sum(map(int, runs)) == 2 * files
+    result = millrace.run("--map", "echo 1", "-r", 0, "in", "--split-size", "1G", *options)
+    assert len(result.stdout.split()) == starts
+    assert ("give --pack-files" in result.stderr) == is_advised
+
+
+def test_packed_files_have_no_path_and_packing_is_part_of_the_code(millrace):
+    files = [write("a", "1\n"), write("b", "2")]
+    job = ["--map", 'echo "${MILLRACE_INPUT-}:${1-}:$(wc -l)"', *files, "-o", "out", "--resume"]
+    millrace.run(*job, "--pack-files")
+    assert Path("out/part-00000").read_text() == "::2\n"
+    millrace.run(*job)
+    assert Path("out/part-00000").read_text() == "a:a:1\nb:b:1\n"
+
+
+@pytest.mark.parametrize("packing", [[], ["--pack-files"]], ids=str)
+@pytest.mark.parametrize("attempts", [1, 2])
+def test_a_failure_names_its_file_and_no_healthy_one(millrace, packing, attempts):
+    for number in range(10, 20):
+        write(f"in/order-{number}", "bad\n" if number == 17 else "good\n")
+    options = ["in", "--attempts", attempts, *packing]
+    said = millrace.run("--map", "! grep bad", *options, status=1).stderr
+    assert set(re.findall(r"order-\d+", said)) == {"order-17"}
+    said = millrace.run("--map", "cat", "--combine", "false", *options, status=1).stderr
+    assert "(of 10 files)" in said
+
+
+def test_a_script_can_open_an_earlier_steps_part_as_text(millrace):
+    mapper = "sh " + write("script.sh", 'cat - "$MILLRACE_INPUT"')
+    result = millrace.run("wc", write("in", "a b a\n"), "--then", "--map", mapper, "-r", 0)
+    assert result.stdout == b"a\t2\nb\t1\n" * 2
 
 
 @pytest.mark.parametrize(

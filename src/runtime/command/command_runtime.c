@@ -44,6 +44,13 @@ static mr_mapper *mapper_of(command_runtime *self) {
     return self->attempt.mapper.filter.command ? &self->attempt.mapper : NULL;
 }
 
+/* A sample need only be roughly right, so it shares a run unless a script may want its path. */
+static bool shares_samples(const mr_job *job) {
+    const mr_commands *commands = job->commands;
+    return mr_commands_can_pack(job) &&
+           (commands->shares_mapper || (!commands->mapper_has_files && !*commands->folder));
+}
+
 /* Returns where the app's own output goes. */
 static mr_emit_target start_map(command_runtime *self, mr_emit_target to) {
     const mr_commands *commands = &self->commands;
@@ -56,11 +63,11 @@ static mr_emit_target start_map(command_runtime *self, mr_emit_target to) {
     mr_mapper *mapper = &attempt->mapper;
     mapper->filter = mr_filter_new(commands, mr_commands_mapper(commands, account->input),
                                    MR_MAPPER, &attempt->log, to);
-    mapper->is_shared = commands->shares_mapper;
+    mapper->is_shared = mr_commands_pack(account->job);
     if (account->input < account->job->n_mapper_titles)
         mapper->filter.titles = mr_from_binary(account->job->mapper_titles[account->input]);
     if (account->is_sample) {
-        mapper->is_shared = commands->mapper_can_be_shared;
+        mapper->is_shared = shares_samples(account->job);
         mapper->filter.trial_deadline_ms = mr_now_ms() + MAX_SAMPLING_MS;
     }
     attempt->combiner =
@@ -286,7 +293,7 @@ static const struct mr_runtime_ops OPS = {
     .close = close_runtime,
 };
 
-static mr_traits traits_of(const mr_commands *commands, mr_traits traits) {
+static mr_traits traits_of(const mr_job *job, const mr_commands *commands, mr_traits traits) {
     if (commands->combine) {
         traits.combines = true;
         traits.combines_by_partition = commands->combines_by_partition;
@@ -295,14 +302,14 @@ static mr_traits traits_of(const mr_commands *commands, mr_traits traits) {
     if (commands->n_folds > 0) traits.reduces_groups = false;
     traits.pipes_reduce = commands->reduce != NULL;
     traits.maps_pieces = commands->map != NULL;
-    traits.restarts_for_ranges = commands->map && !commands->mapper_can_be_shared;
+    traits.restarts_for_ranges = commands->map && !shares_samples(job);
     return traits;
 }
 
 mr_runtime *mr_command_runtime_new(const mr_job *job, const mr_commands *commands,
                                    mr_runtime *app) {
     command_runtime *self = MR_NEW(command_runtime);
-    self->runtime = (mr_runtime){.ops = &OPS, .traits = traits_of(commands, app->traits)};
+    self->runtime = (mr_runtime){.ops = &OPS, .traits = traits_of(job, commands, app->traits)};
     self->job = job;
     self->commands = *commands;
     self->app = app;
@@ -323,5 +330,5 @@ void mr_command_runtime_echo(mr_runtime *runtime, mr_phase phase) {
     *replaced = &self->cat;
     commands->n_later_maps = 0;
     commands->rejoins_output = false;
-    runtime->traits = traits_of(commands, self->app->traits);
+    runtime->traits = traits_of(self->job, commands, self->app->traits);
 }

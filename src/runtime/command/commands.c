@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "format/format.h"
 #include "job/lines.h"
 #include "job/output_names.h"
 #include "runtime/command/diagnose.h"
@@ -12,9 +13,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <strings.h>
-
-/* With more files than this, starting a mapper for each would take longer than most jobs. */
-enum { MAX_UNSHARED_FILES = 100 };
 
 static mr_status parse_folds(const char *text, mr_commands *commands, mr_error *err) {
     static const char *const NAMES[] = {[MR_FOLD_SUM] = "sum",
@@ -74,6 +72,7 @@ static mr_status make_commands(const mr_command_options *options, mr_strings sor
     commands.combine = options->combine ? &combine : NULL;
     commands.reduce = options->reduce ? &reduce : NULL;
     commands.input = &syntax;
+    commands.shares_mapper = options->packs_files;
     commands.group_fields = options->group_by;
     if (options->sort_by) commands.sort_by = (char *)options->sort_by;
     commands.sort_titles = sort_titles.items;
@@ -159,10 +158,15 @@ static mr_status check_outputs(const mr_job *job, const mr_command *command, mr_
     return MR_OK;
 }
 
-void mr_commands_decide_sharing(mr_commands *commands, const mr_format_spec *format, size_t files) {
-    commands->mapper_can_be_shared = !commands->mapper_wants_path && !commands->mapper_per_file &&
-                                     !format->header && !mr_format_is_per_file(format);
-    commands->shares_mapper = commands->mapper_can_be_shared && files > MAX_UNSHARED_FILES;
+bool mr_commands_can_pack(const mr_job *job) {
+    if (!job->commands || !job->commands->map || job->commands->mapper_wants_path) return false;
+    for (size_t i = 0; i < job->n_input_shapes; i++)
+        if (job->input_shapes[i]->title_row.len > 0) return false;
+    return !job->format->header && !mr_format_is_per_file(job->format);
+}
+
+bool mr_commands_pack(const mr_job *job) {
+    return mr_commands_can_pack(job) && job->commands->shares_mapper;
 }
 
 mr_status mr_commands_check_outputs(const mr_job *job, mr_error *err) {

@@ -10,6 +10,7 @@ typedef struct {
     size_t mapper_count;
     const char *combine, *reduce, *fold, *sort_by;
     uint32_t group_by;
+    bool packs_files;
     const bool *ok_statuses; /* For each exit status up to 255, whether it is no failure. */
 } mr_command_options;
 
@@ -28,10 +29,12 @@ typedef struct {
 /* Lists them. The commands are borrowed. */
 mr_command_list mr_commands_list(const mr_commands *commands);
 
-/* Decides whether one run of the mapper reads all of a task's files, in a job of so many. */
-void mr_commands_decide_sharing(mr_commands *commands, const mr_format_spec *format, size_t files);
-
 /* Refuses a command whose first program could not start on this machine. */
 mr_status mr_commands_check_programs(const mr_commands *commands, mr_error *err);
+/* Whether one run of the mapper could be given the records of several files. The job has its input
+ * shapes, since each file's titles need a run of their own. */
+bool mr_commands_can_pack(const mr_job *job);
+/* Whether that is so, and has been asked for. */
+bool mr_commands_pack(const mr_job *job);
 /* Refuses a command that mentions a named output which the job lacks, or which it may not write. */
 mr_status mr_commands_check_outputs(const mr_job *job, mr_error *err);

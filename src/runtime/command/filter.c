@@ -18,11 +18,22 @@
 
 enum { WRITE_SIZE = 64 * MR_KIB, LINE_BATCH = 512, CANNOT_RUN = 126, NOT_FOUND = 127 };
 
+/* The file that the command is told it reads, or NULL. */
+static const mr_input_file *named_input(const mr_filter *filter) {
+    return mr_text_copy_is_open(&filter->copy) ? &filter->copy.input : filter->input;
+}
+
+/* Only a mapper's run for one file can have failed on account of that file. */
+static void blame_command(const mr_filter *filter) {
+    filter->account->progress->callback = MR_IN_COMMAND;
+    if (!filter->input) filter->account->progress->file = MR_NO_FILE;
+}
+
 static char **arguments(mr_filter *filter) {
+    const mr_input_file *input = named_input(filter);
     const mr_command *command = filter->command;
     if (command->n_argv == 0) {
-        filter->words =
-            mr_shell(command->text, filter->input ? mr_input_path_on_disk(filter->input) : NULL);
+        filter->words = mr_shell(command->text, input ? mr_input_path_on_disk(input) : NULL);
         return filter->words.argv;
     }
     filter->run = mr_run_folder_make(command, filter->commands->folder);
@@ -31,8 +42,8 @@ static char **arguments(mr_filter *filter) {
 
 static mr_status start(mr_filter *filter, mr_error *err) {
     const char *folder = filter->commands->folder;
-    mr_strings variables =
-        mr_command_environment(filter->commands, filter->account, filter->role, filter->input);
+    mr_strings variables = mr_command_environment(filter->commands, filter->account, filter->role,
+                                                  named_input(filter));
     mr_child_options options = {
         .argv = arguments(filter),
         .environment = &variables,
@@ -55,7 +66,7 @@ static mr_status refuse_line(mr_filter *filter, mr_bytes line, mr_error *err) {
     if (err->code != MR_APP_FAILED || filter->account->progress->callback != MR_IN_ENGINE)
         return err->code;
     filter->fate = MR_UNUSABLE_OUTPUT;
-    filter->account->progress->callback = MR_IN_COMMAND;
+    blame_command(filter);
     return mr_wrap(err, "the %s command printed %s", mr_role_name(filter->role),
                    mr_quote(line).text);
 }
@@ -147,7 +158,7 @@ static bool is_accepted(const mr_commands *commands, int wait_status) {
 static mr_status describe_failure(mr_filter *filter, mr_error *err) {
     const mr_child *child = &filter->child;
     int exit_status = WIFEXITED(child->wait_status) ? WEXITSTATUS(child->wait_status) : 0;
-    filter->account->progress->callback = MR_IN_COMMAND;
+    blame_command(filter);
     if (exit_status == CANNOT_RUN || exit_status == NOT_FOUND)
         MR_TRY(mr_diagnose_command(filter->command, filter->commands->folder, true, err));
     filter->fate = child->wait_status;
@@ -199,13 +210,28 @@ static mr_status send_pending(mr_filter *filter, mr_error *err) {
     return send(filter, pending, err);
 }
 
-mr_status mr_filter_write(mr_filter *filter, mr_bytes bytes, mr_error *err) {
-    if (!mr_filter_is_running(filter)) MR_TRY(start(filter, err));
+static mr_status give(mr_filter *filter, mr_bytes bytes, mr_error *err) {
+    if (!filter->child.options.argv) MR_TRY(start(filter, err));
     if (shows_progress(filter)) filter->account->intake.given += bytes.size;
     if (filter->pending.size + bytes.size > WRITE_SIZE) MR_TRY(send_pending(filter, err));
     if (bytes.size >= WRITE_SIZE) return send(filter, bytes, err);
     mr_buffer_append(&filter->pending, bytes);
     return MR_OK;
+}
+
+mr_status mr_filter_write(mr_filter *filter, mr_bytes bytes, mr_error *err) {
+    if (filter->input && filter->input->shape && filter->commands->mapper_has_files)
+        return mr_text_copy_write(&filter->copy, filter->account->job, bytes, err);
+    return give(filter, bytes, err);
+}
+
+static mr_status give_copy(mr_filter *filter, mr_error *err) {
+    mr_bytes block;
+    for (uint64_t offset = 0;; offset += block.size) {
+        MR_TRY(mr_text_copy_read(&filter->copy, offset, &block, err));
+        MR_TRY(give(filter, block, err));
+        if (block.size == 0) return MR_OK;
+    }
 }
 
 static mr_status put_record(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
@@ -242,6 +268,7 @@ static void pass_remarks_on(mr_filter *filter) {
 
 mr_status mr_filter_finish(mr_filter *filter, mr_error *err) {
     if (!mr_filter_is_running(filter)) return MR_OK;
+    if (mr_text_copy_is_open(&filter->copy)) MR_TRY(give_copy(filter, err));
     MR_TRY(send_pending(filter, err));
     mr_child_close_input(&filter->child);
     do MR_TRY(step(filter, &(mr_bytes){"", 0}, err));
@@ -279,6 +306,7 @@ void mr_filter_free(mr_filter *filter) {
     mr_child_end(&filter->child);
     mr_buffer_free(&filter->pending);
     mr_run_folder_remove(&filter->run);
+    mr_text_copy_close(&filter->copy);
     filter->scanned = 0;
     filter->is_past_titles = false;
 }

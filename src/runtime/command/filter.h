@@ -8,6 +8,7 @@
 #include "runtime/command/environment.h"
 #include "runtime/command/log.h"
 #include "runtime/command/run_folder.h"
+#include "runtime/command/text_copy.h"
 #include "runtime/runtime.h"
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     mr_buffer pending; /* Input. */
     mr_shell_words words;
     mr_run_folder run;
+    mr_text_copy copy; /* If it is open, the command starts only once that is whole. */
     mr_child child;
 } mr_filter;
 
@@ -43,7 +45,7 @@ mr_filter mr_filter_new(const mr_commands *commands, const mr_command *command, 
 
 /* Whether a run has started and not been finished or freed. */
 static inline bool mr_filter_is_running(const mr_filter *filter) {
-    return filter->child.options.argv;
+    return filter->child.options.argv || mr_text_copy_is_open(&filter->copy);
 }
 
 /* Starts the command, even if there are no bytes. */

@@ -2,6 +2,7 @@
 
 #include "base/pages.h"
 #include "base/units.h"
+#include "runtime/command/commands.h"
 #include "runtime/command/line_app.h"
 
 mr_mapper_text mr_mapper_text_of(mr_mapper *mapper, mr_bytes record, uint64_t offset) {
@@ -85,6 +86,10 @@ mr_status mr_mapper_end_range(mr_mapper *mapper) {
 
 mr_status mr_mapper_finish(mr_mapper *mapper) {
     mr_filter *filter = &mapper->filter;
+    /* Another system's commands come with a folder, and have no --pack-files. */
+    if (mr_filter_is_running(filter) && mr_commands_can_pack(filter->account->job) &&
+        !*filter->commands->folder)
+        filter->account->packable_runs++;
     MR_TRY(mr_filter_finish(filter, &filter->account->error));
     filter->account->emitted += filter->lines;
     filter->lines = 0;

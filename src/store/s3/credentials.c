@@ -24,6 +24,7 @@ static mr_status run_process(const char *command, mr_buffer *out, mr_error *err)
     mr_status status = mr_fork(printed.fd, SIGKILL, &pid, err);
     if (pid == 0) {
         dup2(printed.fd, STDOUT_FILENO);
+        unsetenv("LD_PRELOAD"); /* What it reads is no part of the job's code. */
         execl("/bin/sh", "sh", "-c", command, NULL);
         _exit(NOT_FOUND);
     }

@@ -33,6 +33,11 @@ static const char *setting(const char *name) {
     return value;
 }
 
+/* Through libc, these files would count as the code of the task that is running. */
+static int open_unseen(int folder, const char *path, int flags) {
+    return (int)syscall(SYS_openat, folder, path, flags);
+}
+
 __attribute__((constructor)) static void start(void) {
     root = setting("FAULT_ROOT");
     calls = setting("FAULT_CALLS");
@@ -42,7 +47,7 @@ __attribute__((constructor)) static void start(void) {
     gate = setting("FAULT_GATE");
     first = strtoull(setting("FAULT_FIRST"), NULL, 10);
     last = strtoull(setting("FAULT_LAST"), NULL, 10);
-    int fd = openat(AT_FDCWD, setting("FAULT_COUNT"), O_RDWR);
+    int fd = open_unseen(AT_FDCWD, setting("FAULT_COUNT"), O_RDWR);
     void *page = mmap(NULL, sizeof *count, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (page == MAP_FAILED) abort();
     syscall(SYS_close, fd);
@@ -54,16 +59,16 @@ static void log_call(const char *call, const char *path, const char *target) {
     struct iovec fields[] = {{(char *)call, strlen(call) + 1},
                              {(char *)path, strlen(path) + 1},
                              {(char *)target, strlen(target) + 1}};
-    int fd = openat(AT_FDCWD, log_path, O_WRONLY | O_APPEND);
+    int fd = open_unseen(AT_FDCWD, log_path, O_WRONLY | O_APPEND);
     if (writev(fd, fields, 3) < 0) abort();
     syscall(SYS_close, fd);
 }
 
 /* As gate_wait in plugins/gate.h. */
 static void wait_at_gate(void) {
-    int folder = openat(AT_FDCWD, gate, O_RDONLY);
-    int passes = openat(folder, "passes", O_RDONLY | O_NONBLOCK);
-    int events = openat(folder, "events", O_WRONLY | O_NONBLOCK);
+    int folder = open_unseen(AT_FDCWD, gate, O_RDONLY);
+    int passes = open_unseen(folder, "passes", O_RDONLY | O_NONBLOCK);
+    int events = open_unseen(folder, "events", O_WRONLY | O_NONBLOCK);
     char text[32];
     syscall(SYS_write, events, text, snprintf(text, sizeof text, "held %d\n", (int)getpid()));
     syscall(SYS_fcntl, passes, F_SETFL, 0);
