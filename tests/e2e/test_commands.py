@@ -291,7 +291,7 @@ class TestResume:
             ("lib/new", "", True, b"a\nb\n"),
             ("reduce.sh", "tac", False, b"b\na\n"),
             ("lib/__pycache__/x.pyc", "", False, b"a\nb\n"),
-            ("undeclared", "c\n", False, b"a\nb\n"),
+            ("undeclared", "c\n", True, b"a\nb\nc\n"),
         ],
     )
     def test_a_changed_file_redoes_what_depends_on_it(self, resume, path, text, maps_again, output):

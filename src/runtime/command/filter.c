@@ -212,7 +212,6 @@ static mr_status send_pending(mr_filter *filter, mr_error *err) {
 
 static mr_status give(mr_filter *filter, mr_bytes bytes, mr_error *err) {
     if (!filter->child.options.argv) MR_TRY(start(filter, err));
-    if (shows_progress(filter)) filter->account->intake.given += bytes.size;
     if (filter->pending.size + bytes.size > WRITE_SIZE) MR_TRY(send_pending(filter, err));
     if (bytes.size >= WRITE_SIZE) return send(filter, bytes, err);
     mr_buffer_append(&filter->pending, bytes);
@@ -220,6 +219,7 @@ static mr_status give(mr_filter *filter, mr_bytes bytes, mr_error *err) {
 }
 
 mr_status mr_filter_write(mr_filter *filter, mr_bytes bytes, mr_error *err) {
+    if (shows_progress(filter)) filter->account->intake.given += bytes.size;
     if (filter->input && filter->input->shape && filter->commands->mapper_has_files)
         return mr_text_copy_write(&filter->copy, filter->account->job, bytes, err);
     return give(filter, bytes, err);
