@@ -38,13 +38,13 @@ static void attach(void) {
 /* A program that system() or the kernel started has been through no hook. */
 __attribute__((constructor)) static void note_start(void) {
     mr_note_path(MR_PATH_RUN, AT_FDCWD, (const char *)getauxval(AT_EXECFN)); /* NOLINT */
-    mr_note_libraries();
+    mr_note_libraries(0);
 }
 
 /* By now it has those that it loaded by dlopen, which cannot be hooked without changing where it
  * searches. */
 __attribute__((destructor)) static void note_end(void) {
-    mr_note_libraries();
+    mr_note_libraries(0);
 }
 
 /* A program that was built with AddressSanitizer would refuse to start behind this library. */
@@ -201,11 +201,21 @@ void mr_note_program(const char *name, bool searches, char *const *arguments) {
     errno = saved;
 }
 
-static int note_library(struct dl_phdr_info *info, size_t size, void *unused) {
-    if (strchr(info->dlpi_name, '/')) mr_note_path(MR_PATH_READ, AT_FDCWD, info->dlpi_name);
+typedef struct {
+    size_t seen, skipped;
+} library_walk;
+
+/* What LD_PRELOAD brings is a tool of the site's or of ours, and not the job's code. */
+static int note_library(struct dl_phdr_info *info, size_t size, void *state) {
+    library_walk *walk = state;
+    const char *name = info->dlpi_name, *tools = getenv("LD_PRELOAD");
+    if (walk->seen++ >= walk->skipped && strchr(name, '/') && !(tools && strstr(tools, name)))
+        mr_note_path(MR_PATH_READ, AT_FDCWD, name);
     return 0;
 }
 
-void mr_note_libraries(void) {
-    dl_iterate_phdr(note_library, NULL);
+size_t mr_note_libraries(size_t skipped) {
+    library_walk walk = {.skipped = skipped};
+    dl_iterate_phdr(note_library, &walk);
+    return walk.seen;
 }

@@ -23,7 +23,7 @@ void mr_note_open(int folder, const char *path, int flags);
 /* Notes a program that is about to be run, and its arguments if it cannot be observed. With
  * `searches`, a bare name is looked for in PATH. */
 void mr_note_program(const char *name, bool searches, char *const *arguments);
-/* Notes the shared libraries of this process. */
-void mr_note_libraries(void);
+/* Notes the shared libraries of this process but the first few. Returns how many there are. */
+size_t mr_note_libraries(size_t skipped);
 
 #pragma GCC visibility pop

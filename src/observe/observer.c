@@ -22,6 +22,7 @@ struct mr_observer {
     const mr_job *job;
     int file; /* The library and the log. */
     mr_path_log *log;
+    size_t own_libraries; /* How many this process had before any plugin. */
     mr_scope scope;
     mr_file_digests digests;
     mr_dependencies found;
@@ -63,6 +64,7 @@ mr_status mr_observer_open(const mr_job *job, mr_observer **out, mr_error *err) 
     if (!job->is_observed || !mr_job_has_users_code(job)) return MR_OK;
     mr_observer *self = MR_NEW(mr_observer);
     *self = (mr_observer){.job = job, .scope = mr_scope_of(job), .found = MR__DEPENDENCIES__INIT};
+    self->own_libraries = mr_note_libraries(SIZE_MAX);
     if (make_log(self, err) != MR_OK) {
         mr_observer_close(self);
         return err->code;
@@ -165,7 +167,7 @@ static void tidy(mr_dependencies *found) {
 
 mr_dependencies *mr_observer_end(mr_observer *observer, const mr_assignment *assignment) {
     if (!observer) return NULL;
-    if (*observer->job->plugin) mr_note_libraries();
+    if (*observer->job->plugin) mr_note_libraries(observer->own_libraries);
     mr_notes_direct(NULL);
     mr_scope_set_input(&observer->scope, assignment->split);
     read_log(observer);

@@ -26,7 +26,7 @@ SCRIPT = """#!/bin/bash
 [[ $LD_LIBRARY_PATH != *millrace-program* ]] || exit 9
 cat
 echo reporter:counter:runs,$MILLRACE_PHASE,1 >&2
-for cue in cues/$MILLRACE_PHASE-$MILLRACE_TASK{-$MILLRACE_ATTEMPT,}; do
+for cue in /proc/self/cwd/cues/$MILLRACE_PHASE-$MILLRACE_TASK{-$MILLRACE_ATTEMPT,}; do
     [[ ! -e $cue ]] || source $cue
 done
 """

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support.cluster import Cluster, wait_until
-from support.files import parts, sorted_lines, write
+from support.files import UNSEEN, parts, sorted_lines, write
 from support.tcp import TcpCluster
 
 OUT = ["-o", "out", "--no-sync"]
@@ -29,7 +29,7 @@ def books(workdir, monkeypatch):
 
 def noted(name):
     """A step that passes its input on, and stays in its mapper while there is a file hold-NAME."""
-    script = f"echo {name} >>$HERE/notes; [ ! -e $HERE/hold-{name} ] || sleep 100; cat"
+    script = f"echo {name} >>$HERE/notes; [ ! -e {UNSEEN}$HERE/hold-{name} ] || sleep 100; cat"
     return ["--then", "--map", script, "-r", 0]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .build import ROOT
 from .cluster import wait_until
-from .files import write
+from .files import UNSEEN, write
 
 CHAIN_JOBS = ROOT / "tests" / "e2e" / "chain_jobs"
 # Takes one from each line's number. The counter "left" is the total that remains.
@@ -29,8 +29,8 @@ def noted(name, command="cat"):
     """A command that first adds `name` to the notes. It fails if there is a file fail-NAME, and
     waits while there is a file hold-NAME."""
     return (
-        f"echo {name} >>$HERE/notes; [ ! -e $HERE/fail-{name} ] || exit 3; "
-        f"while [ -e $HERE/hold-{name} ]; do sleep 0.02; done; {command}"
+        f"echo {name} >>$HERE/notes; [ ! -e {UNSEEN}$HERE/fail-{name} ] || exit 3; "
+        f"while [ -e {UNSEEN}$HERE/hold-{name} ]; do sleep 0.02; done; {command}"
     )
 
 
