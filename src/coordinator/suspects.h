@@ -2,15 +2,17 @@
  * once the app has failed on it twice; the next attempt is then told to skip it. */
 #pragma once
 
-#include "job/job.h"
+#include "job/bad_set.h"
 
 /* One task's history. Starts zeroed. */
 typedef struct {
     bool line_by_line;
-    bool searches, has_searched; /* For all of an app's bad records, once it has shown several. */
-    mr_place *suspect;           /* Failed on once. */
-    mr_bad_record **bad, **bad_files;
-    size_t bad_count, bad_file_count;
+    bool searches;      /* For all of an app's bad records, once it has shown several. */
+    uint32_t convicted; /* One by one, since the last search. */
+    mr_place *suspect;  /* Failed on once. */
+    mr_bad_set bad;
+    mr_bad_file **bad_files;
+    size_t bad_file_count;
 } mr_suspects;
 
 /* `may_skip` is how many records the task may leave out in all. Returns whether the failure was a

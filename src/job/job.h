@@ -14,7 +14,7 @@ typedef Mr__Assignment mr_assignment;
 typedef Mr__Counter mr_counter;
 typedef Mr__Warning mr_warning;
 typedef Mr__Place mr_place;
-typedef Mr__BadRecord mr_bad_record;
+typedef Mr__BadFile mr_bad_file;
 typedef Mr__Skipped mr_skipped;
 typedef Mr__TaskResult mr_task_result;
 typedef Mr__StepPart mr_step_part;

@@ -41,7 +41,7 @@ static void end_frame(mr_skip_list *list) {
 
 void mr_skip_list_add(mr_skip_list *list, mr_skipped skipped) {
     if (list->frames.size >= MAX_DETAILS) {
-        skipped.reason = "not saved, as the list is too long";
+        skipped.reason = MR_REASON_NOT_SAVED;
         skipped.record.len = 0;
     }
     mr_skip_line_append(&list->lines, &skipped);

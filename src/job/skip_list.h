@@ -5,6 +5,9 @@
 #include "base/file.h"
 #include "job/job.h"
 
+enum { MR_MAX_SAVED_REASON = 200 };
+#define MR_REASON_NOT_SAVED "not saved, as the list is too long"
+
 /* Appends the line for one record or file. */
 void mr_skip_line_append(mr_buffer *out, const mr_skipped *skipped);
 

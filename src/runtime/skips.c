@@ -4,30 +4,28 @@
 
 #include <stdlib.h>
 
-enum { MAX_SAVED_REASON = 200 };
-
 void mr_skips_start(mr_skips *skips, const mr_assignment *assignment) {
-    *skips = (mr_skips){assignment->may_skip, assignment->bad_records, assignment->n_bad_records};
+    const size_t known = mr_bad_records_count(assignment->bad_records);
+    *skips = (mr_skips){.allowed = assignment->may_skip,
+                        .known = assignment->bad_records,
+                        .known_count = MR_MIN(known, assignment->may_skip)};
 }
 
 const char *mr_skips_find(mr_skips *skips, const mr_progress *progress) {
-    const mr_bad_record *next = skips->known_count > 0 ? *skips->known : NULL;
-    if (!next || !next->place || next->place->file != progress->file ||
-        next->place->offset != progress->offset)
-        return NULL;
-    skips->known++;
-    skips->known_count--;
-    return next->reason;
+    if (skips->known_count == 0) return NULL;
+    const char *reason = mr_bad_records_find(skips->known, progress->file, progress->offset);
+    if (reason) skips->known_count--;
+    return reason;
 }
 
 bool mr_skips_has_room(const mr_skips *skips) {
-    return skips->count + skips->known_count + skips->proven_count < skips->allowed;
+    return skips->count + skips->known_count + mr_bad_set_count(&skips->proven) < skips->allowed;
 }
 
 static mr_skipped *describe(const char *where, const char *reason) {
     mr_skipped skipped = MR__SKIPPED__INIT;
     skipped.where = (char *)where;
-    skipped.reason = mr_strndup(reason, MAX_SAVED_REASON);
+    skipped.reason = mr_strndup(reason, MR_MAX_SAVED_REASON);
     mr_skipped *copy = mr_message_copy(&skipped);
     free(skipped.reason);
     return copy;
@@ -48,18 +46,29 @@ void mr_skips_add_file(mr_skips *skips, const char *name, const char *reason) {
 }
 
 void mr_skips_prove(mr_skips *skips, mr_place place, const char *reason) {
-    mr_bad_record record = MR__BAD_RECORD__INIT;
+    mr_bad_set_add(&skips->proven, place.file, place.offset, reason);
+}
+
+void mr_skips_prove_file(mr_skips *skips, mr_place place, const char *reason) {
+    mr_bad_file record = MR__BAD_FILE__INIT;
     record.place = &place;
-    record.reason = mr_strndup(reason, MAX_SAVED_REASON);
-    MR_PUSH(skips->proven, skips->proven_count, mr_message_copy(&record));
+    record.reason = mr_strndup(reason, MR_MAX_SAVED_REASON);
+    MR_PUSH(skips->proven_files, skips->proven_file_count, mr_message_copy(&record));
     free(record.reason);
+}
+
+void mr_skips_fill_failure(const mr_skips *skips, mr_task_failure *failure) {
+    failure->proven = mr_bad_set_records(&skips->proven);
+    failure->bad_files = skips->proven_files;
+    failure->n_bad_files = skips->proven_file_count;
 }
 
 void mr_skips_free(mr_skips *skips) {
     mr_skip_list_free(&skips->list);
     mr_message_free(skips->last);
     mr_messages_free(skips->files, skips->file_count);
-    mr_messages_free(skips->proven, skips->proven_count);
+    mr_messages_free(skips->proven_files, skips->proven_file_count);
+    mr_bad_set_free(&skips->proven);
 }
 
 const char *mr_bad_file_reason(const mr_assignment *assignment, uint32_t file) {

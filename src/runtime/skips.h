@@ -2,13 +2,14 @@
  * mr_skips allows none. */
 #pragma once
 
+#include "job/bad_set.h"
 #include "job/skip_list.h"
 #include "runtime/progress.h"
 
 typedef struct {
     uint32_t allowed;
-    mr_bad_record *const *known; /* In the order in which the task will meet them. */
-    size_t known_count;          /* Of those not met yet. */
+    const mr_bad_records *known;
+    size_t known_count; /* Of those not met yet. */
 
     mr_skip_list list;
     size_t count;
@@ -17,8 +18,9 @@ typedef struct {
     size_t file_count;
 
     /* For a task that fails: what the next attempt should skip. See TaskFailure. */
-    mr_bad_record **proven;
-    size_t proven_count;
+    mr_bad_set proven;
+    mr_bad_file **proven_files;
+    size_t proven_file_count;
 } mr_skips;
 
 /* Borrows the assignment. */
@@ -31,8 +33,12 @@ bool mr_skips_has_room(const mr_skips *skips);
 void mr_skips_add(mr_skips *skips, char *where, const char *reason, mr_bytes record);
 /* Notes a file that is left out whole. Copies its arguments. */
 void mr_skips_add_file(mr_skips *skips, const char *name, const char *reason);
-/* Copies its arguments. */
+/* Notes a record for the next attempt to skip. Copies its arguments. */
 void mr_skips_prove(mr_skips *skips, mr_place place, const char *reason);
+/* Notes a file for the next attempt to leave out. Copies its arguments. */
+void mr_skips_prove_file(mr_skips *skips, mr_place place, const char *reason);
+/* Tells a failure what has been proven. It then borrows from `skips`. */
+void mr_skips_fill_failure(const mr_skips *skips, mr_task_failure *failure);
 /* Frees all that has been noted. */
 void mr_skips_free(mr_skips *skips);
 

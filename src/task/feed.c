@@ -77,7 +77,7 @@ static void find_bad_files(mr_feed *feed) {
     mr_error err;
     for (place.file = account->progress->file; place.file < split->n_files; place.file++)
         if (read_through(&feed->reader, split, place.file, &err) == MR_BAD_FILE)
-            mr_skips_prove(&account->skips, place, err.message);
+            mr_skips_prove_file(&account->skips, place, err.message);
 }
 
 mr_status mr_feed_split(mr_feed *feed) {

@@ -96,8 +96,7 @@ static mr_status run_task(replayer *self, const mr_job *job, mr_phase phase, uin
     mr_place place = mr_progress_place(&progress);
     if (status != MR_OK && self->suspects) {
         mr_task_failure failure = mr_failure_at(&place, err);
-        failure.proven = attempt.account.skips.proven;
-        failure.n_proven = attempt.account.skips.proven_count;
+        mr_skips_fill_failure(&attempt.account.skips, &failure);
         self->learned = mr_suspects_learn(self->suspects, &failure, assignment.may_skip);
     }
     if (status == MR_APP_FAILED && place.callback != MR_IN_COMMAND)

@@ -107,8 +107,7 @@ static mr_request *explain_failure(const Mr__Run *run, mr_task_attempt *attempt,
     failure.lost = source->lost;
     failure.n_lost = source->lost_count;
     failure.unreachable = source->unreachable;
-    failure.proven = attempt->account.skips.proven;
-    failure.n_proven = attempt->account.skips.proven_count;
+    mr_skips_fill_failure(&attempt->account.skips, &failure);
     mr_request *request = report_failure(run, &failure);
     free(where);
     return request;

@@ -146,15 +146,13 @@ static void a_failure_names_its_record_and_the_next_attempt_is_unharmed(void **s
 }
 
 static void a_record_that_is_known_to_be_bad_is_left_out(void **state) {
-    mr_place place = MR__PLACE__INIT;
-    mr_bad_record bad = MR__BAD_RECORD__INIT, *known = &bad;
-    place.offset = 4;
-    bad.place = &place;
-    bad.reason = "it failed before";
+    mr_bad_set known = {0};
+    mr_bad_set_add(&known, 0, 4, "it failed before");
     mr_assignment *map = mapping("a\t1\nb\t2\nc\t3\n");
-    map->bad_records = &known;
-    map->n_bad_records = map->may_skip = 1;
+    map->bad_records = mr_bad_set_records(&known);
+    map->may_skip = 1;
     const job_outcome outcome = job_run(job, runtime, map);
+    mr_bad_set_free(&known);
     assert_ok(outcome.status);
     assert_string_equal(outcome.text, "a\t1\nc\t3\n");
     assert_int_equal(outcome.map.skip_count, 1);

@@ -120,5 +120,5 @@ void mr_scout_finish(mr_scout *scout, mr_account *account) {
     *scout = (mr_scout){0};
     if (account->error.code == MR_OK)
         mr_error_set(&account->error, MR_FAILED, "it was a search, and found %zu more bad records",
-                     account->skips.proven_count);
+                     mr_bad_set_count(&account->skips.proven));
 }

@@ -74,8 +74,6 @@ static mr_status copy_input(search *self) {
     size_t end = self->failed->is_shared ? account->assignment->split->n_files : first + 1;
     mr_skips known;
     mr_skips_start(&known, account->assignment);
-    for (; known.known_count > 0 && (*known.known)->place->file < first; known.known_count--)
-        known.known++;
     for (uint32_t file = first; file < end; file++)
         if (!mr_bad_file_reason(account->assignment, file))
             MR_TRY(copy_file(self, file, &known, &text, &index));

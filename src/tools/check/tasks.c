@@ -128,12 +128,13 @@ static mr_status attempt_task(task_order *order, mr_pass *pass, mr_error *err) {
 }
 
 /* Has the next attempt leave out what this one failed on, if the user allows that. */
-static bool skip_culprit(task_order *order, const mr_pass *pass, mr_error *failure) {
+static bool skip_culprit(task_order *order, mr_bad_set *known, const mr_pass *pass,
+                         mr_error *failure) {
     const mr_settings *settings = order->trial->site->settings;
     mr_assignment *task = &order->assignment;
     mr_place place = mr_progress_place(order->progress);
-    mr_bad_record bad = {PROTOBUF_C_MESSAGE_INIT(&mr__bad_record__descriptor), &place,
-                         failure->message};
+    mr_bad_file bad = {PROTOBUF_C_MESSAGE_INIT(&mr__bad_file__descriptor), &place,
+                       failure->message};
     if (failure->code == MR_BAD_FILE && settings->skip_bad_files && task->split &&
         task->n_bad_files < task->split->n_files) {
         MR_PUSH(task->bad_files, task->n_bad_files, mr_message_copy(&bad));
@@ -141,12 +142,16 @@ static bool skip_culprit(task_order *order, const mr_pass *pass, mr_error *failu
     }
     if (failure->code != MR_APP_FAILED || place.blames_machine ||
         (place.callback != MR_IN_MAP && place.callback != MR_IN_REDUCE) ||
-        pass->skipped + task->n_bad_records >= MR_MIN(settings->skip_bad_records, MAX_SKIPPED))
+        pass->skipped + mr_bad_set_count(known) >= MR_MIN(settings->skip_bad_records, MAX_SKIPPED))
         return false;
-    if (!place.in_chunk || task->line_by_line)
-        MR_PUSH(task->bad_records, task->n_bad_records, mr_message_copy(&bad));
+    if (!place.in_chunk || task->line_by_line) {
+        if (mr_bad_records_find(task->bad_records, place.file, place.offset)) return false;
+        mr_bad_set_add(known, place.file, place.offset, failure->message);
+        mr_bad_set_sort(known);
+        task->bad_records = mr_bad_set_records(known);
+    }
     task->line_by_line = true;
-    task->may_skip = MR_MAX(task->may_skip, (uint32_t)task->n_bad_records);
+    task->may_skip = MR_MAX(task->may_skip, (uint32_t)mr_bad_set_count(known));
     return true;
 }
 
@@ -155,11 +160,12 @@ static mr_status run_task(task_order *order, mr_split_plan piece, mr_pass *pass,
                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (order->progress == MAP_FAILED) mr_out_of_memory();
     order->assignment.last_try = true;
+    mr_bad_set known = {0};
     mr_status status;
     do status = attempt_task(order, pass, err);
-    while (status != MR_OK && skip_culprit(order, pass, err));
+    while (status != MR_OK && skip_culprit(order, &known, pass, err));
     if (status == MR_APP_FAILED) say_where(order, piece, err);
-    mr_messages_free(order->assignment.bad_records, order->assignment.n_bad_records);
+    mr_bad_set_free(&known);
     mr_messages_free(order->assignment.bad_files, order->assignment.n_bad_files);
     munmap(order->progress, sizeof *order->progress);
     return status;
