@@ -76,7 +76,7 @@ def test_a_record_that_only_tells_of_a_full_disk_is_skipped(millrace, code):
 def test_earlier_skips_count_against_this_runs_limit(millrace, later):
     job = ["sum", write("in", "a\t1\nb\tx\nc\t2\nd\tx\n"), "--split-size", 8, *later, *SKIP]
     millrace.run(*job, 2)
-    assert "resumed" in millrace.run(*job, 2, "--resume").stderr
+    assert "every task is done" in millrace.run(*job, 2, "--resume").stderr
     for limit in [1, 0]:
         assert "--skip-bad-records" in millrace.run(*job, limit, "--resume", status=1).stderr
     millrace.run(*job, 2, "--resume")
