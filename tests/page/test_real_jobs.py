@@ -4,6 +4,7 @@ import gzip
 import re
 from pathlib import Path
 
+import pytest
 from selenium.webdriver import Keys
 from support.cluster import Cluster, wait_until
 from support.files import write
@@ -217,3 +218,15 @@ def test_a_skipped_file_is_named(page, millrace):
     assert f"1 bad file (in/{FILE}.gz)" in page.text("#skipped")
     assert [name for name, _ in page.rows("#bad-files")] == [f"in/{FILE}.gz"]
     assert page.count("img") == 0
+
+
+@pytest.mark.parametrize("options", [[], ["--pack-files"]])
+def test_a_failure_names_the_file_that_caused_it_and_no_other(page, millrace, options):
+    for name in "abcd":
+        write(f"in/{name}", "boom\n" if name == "c" else "mill\n")
+    mapper = ["--map", "! grep boom", "-j", 1, "--attempts", 2]
+    millrace.run(*mapper, "in", *options, "-o", "out", status=1)
+    page.open(report(millrace))
+    assert "in/c" in page.text("#error")
+    assert "in/c" in page.texts("#failures summary")[-1]
+    assert set(re.findall(r"in/\w", page.text("body"))) == {"in/c"}
