@@ -41,6 +41,7 @@ static uint64_t read_setting(const char *folder, const char *name, bool second) 
 
 static void apply_cgroup(mr_machine *machine, const char *folder) {
     limit_memory(machine, read_setting(folder, "memory.max", false));
+    limit_memory(machine, read_setting(folder, "memory.high", false));
     limit_memory(machine, read_setting(folder, "memory.limit_in_bytes", false));
     uint64_t quota = read_setting(folder, "cpu.max", false);
     uint64_t period = read_setting(folder, "cpu.max", true);
@@ -104,7 +105,11 @@ mr_machine mr_machine_limits(void) {
     limit_cpus(&machine, positive(getenv("SLURM_CPUS_ON_NODE"), NULL));
     limit_cpus(&machine, positive(getenv("SLURM_CPUS_PER_TASK"), NULL));
     limit_memory(&machine, positive(getenv("SLURM_MEM_PER_NODE"), NULL) * MR_MIB);
-    limit_memory(&machine, positive(getenv("SLURM_MEM_PER_CPU"), NULL) * MR_MIB * machine.cpus);
+    /* Slurm sets this limit to a step's memory, however that was asked for. A product with the CPUs
+     * is a second best, since Slurm may not have counted each hardware thread. */
+    uint64_t granted = soft_limit(RLIMIT_RSS);
+    if (!granted) granted = positive(getenv("SLURM_MEM_PER_CPU"), NULL) * MR_MIB * machine.cpus;
+    limit_memory(&machine, granted);
     return machine;
 }
 

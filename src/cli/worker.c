@@ -1,6 +1,7 @@
 #include "cli/worker.h"
 
 #include "base/folder.h"
+#include "base/log.h"
 #include "rpc/tcp.h"
 #include "worker/launched.h"
 #include "worker/worker.h"
@@ -66,6 +67,7 @@ static mr_status describe_worker(const mr_arguments *arguments, mr_worker_option
 
 static mr_status run_launched_worker(mr_worker_options options, mr_error *err) {
     char *address;
+    mr_log(MR_WORKER_RUNS);
     MR_TRY(mr_choose_coordinator_address(options.address, options.secret, &address, err));
     options.address = address;
     mr_status status = mr_worker_run(&options, err);

@@ -51,6 +51,7 @@ static mr_sched_options usual_scheduling(const mr_settings *settings, bool is_re
     uint32_t attempts = (uint32_t)settings->attempts;
     /* Workers elsewhere come and go for reasons that have nothing to do with their tasks. */
     mr_sched_options options = {.max_failures = attempts,
+                                .max_reduce_failures = (uint32_t)settings->dialect.reduce_attempts,
                                 .max_losses = is_remote ? LOSSES_PER_ATTEMPT * attempts : attempts,
                                 .backoff_ms = BACKOFF_MS,
                                 .lease_ms = MR_LEASE_MS,

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "compat/streaming_classes.h"
 #include "compat/streaming_command.h"
+#include "compat/streaming_environment.h"
 #include "compat/streaming_formats.h"
 #include "compat/streaming_inputs.h"
 #include "compat/streaming_keys.h"
@@ -12,6 +13,7 @@
 #include "compat/streaming_rules.h"
 #include "session/session.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,6 +30,7 @@ const char mr_streaming_help[] =
     "                             run with no shell; the reducer may be NONE or aggregate\n"
     "  -numReduceTasks N          0 is map-only (default: 1)\n"
     "  -D NAME=VALUE              a property, such as stream.num.map.output.key.fields\n"
+    "  -conf FILE                 properties in Hadoop's XML\n"
     "  -files, -archives A,B      ship these to the commands' folder; A#NAME renames\n"
     "  -cmdenv NAME=VALUE         a variable for the commands\n"
     "  -partitioner CLASS         HashPartitioner or KeyFieldBasedPartitioner\n"
@@ -39,7 +42,8 @@ const char mr_streaming_help[] =
     "      --resume               go on from the work that is already in DIR\n"
     "      --overwrite            start afresh, and replace the result in DIR\n"
     "  -j, --slots N, --memory SIZE, --split-size SIZE, --attempts N, --no-sync,\n"
-    "      --skip-bad-records N   as for `millrace run`\n"
+    "      --skip-bad-records N, --skip-bad-files\n"
+    "                             as for `millrace run`\n"
     "\n"
     "Examples:\n"
     "  millrace streaming -files map.py,reduce.py -input books -output counts \\\n"
@@ -120,6 +124,21 @@ static mr_status plan_reduce(translation *job, mr_error *err) {
     return add_command(job, "-reducer", options->reducer, MR_REDUCE, &job->reduce, err);
 }
 
+/* What one phase is given is no part of a task's identity, so a digest of it joins the variables
+ * that are. */
+static void plan_phase_environment(translation *job, mr_phase phase) {
+    mr_strings own = mr_streaming_phase_environment(&job->options, phase);
+    uint64_t digest = 0;
+    for (size_t i = 0; i < own.count; i++) {
+        mr_streaming_rules_add_variable(&job->commands, phase, own.items[i]);
+        digest = mr_hash_text(digest, own.items[i]);
+    }
+    if (own.count > 0)
+        MR_PUSH(job->environment.items, job->environment.count,
+                mr_sprintf("millrace_%s_env_digest=%016" PRIx64, mr_phase_name(phase), digest));
+    mr_strings_free(own.items, own.count);
+}
+
 static void plan_environment(translation *job) {
     const mr_streaming_options *options = &job->options;
     mr_strings *variables = &job->environment;
@@ -132,14 +151,16 @@ static void plan_environment(translation *job) {
     mr_properties_export(&options->properties, variables);
     for (size_t i = 0; i < options->variables.count; i++)
         MR_PUSH(variables->items, variables->count, mr_strdup(options->variables.items[i]));
-    job->commands.environment = variables->items;
-    job->commands.n_environment = variables->count;
 
     /* It follows the output folder, so that a resumed job is the same job. */
     uint64_t hash = mr_hash(mr_hash(0, mr_str(job->working_folder)), mr_str(job->output));
     char job_id[32];
     snprintf(job_id, sizeof job_id, "local%u_0001", (unsigned)(hash & INT32_MAX));
     mr_streaming_rules_set(&job->commands, job_id);
+    plan_phase_environment(job, MR_MAP);
+    plan_phase_environment(job, MR_REDUCE);
+    job->commands.environment = variables->items;
+    job->commands.n_environment = variables->count;
 }
 
 static void plan_exit_statuses(translation *job) {
@@ -173,6 +194,7 @@ static mr_status translate(translation *job, mr_error *err) {
     settings->dialect = (mr_dialect){.inputs_are_files = true,
                                      .lone_files = true,
                                      .keeps_any_bytes = true,
+                                     .reduce_attempts = settings->dialect.reduce_attempts,
                                      .commands = &job->commands,
                                      .unpack = mr_shipment_unload,
                                      .owner = &job->shipment};

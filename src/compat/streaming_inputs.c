@@ -1,5 +1,6 @@
 #include "compat/streaming_inputs.h"
 
+#include "base/ancestry.h"
 #include "base/folder.h"
 #include "compat/streaming_paths.h"
 #include "store/pattern.h"
@@ -18,7 +19,8 @@ static bool is_hidden(const char *name) {
     return *name == '.' || *name == '_';
 }
 
-static mr_status add_path(const lister *list, const char *path, bool in_folder, mr_error *err);
+static mr_status add_path(const lister *list, const char *path, const mr_ancestry *above,
+                          mr_error *err);
 
 static mr_status add_file(const lister *list, const char *path, const struct stat *info,
                           mr_error *err) {
@@ -33,7 +35,8 @@ static mr_status add_file(const lister *list, const char *path, const struct sta
     return MR_OK;
 }
 
-static mr_status add_folder(const lister *list, const char *path, mr_error *err) {
+static mr_status add_folder(const lister *list, const char *path, const mr_ancestry *here,
+                            mr_error *err) {
     char **names;
     size_t count;
     mr_status status = mr_list_folder(path, &names, &count, err);
@@ -41,7 +44,7 @@ static mr_status add_folder(const lister *list, const char *path, mr_error *err)
         if (is_hidden(names[i])) continue;
         char *child = mr_path_join(path, names[i]),
              *tidy = mr_tidy_path(list->working_folder, child);
-        status = add_path(list, tidy, true, err);
+        status = add_path(list, tidy, here, err);
         free(tidy);
         free(child);
     }
@@ -49,16 +52,18 @@ static mr_status add_folder(const lister *list, const char *path, mr_error *err)
     return status;
 }
 
-static mr_status add_path(const lister *list, const char *path, bool in_folder, mr_error *err) {
+static mr_status add_path(const lister *list, const char *path, const mr_ancestry *above,
+                          mr_error *err) {
     struct stat info;
     if (strcmp(path, list->output) == 0) return MR_OK;
     if (stat(path, &info) != 0) return mr_error_errno(err, "cannot read the input %s", path);
     if (!S_ISDIR(info.st_mode)) return add_file(list, path, &info, err);
-    if (in_folder && !list->recursive)
+    if (mr_ancestry_holds(above, &info)) return MR_OK;
+    if (above && !list->recursive)
         return mr_error_set(err, MR_FAILED,
                             "the input holds the folder %s; to read it too, give -D %s=true", path,
                             MR_RECURSIVE);
-    return add_folder(list, path, err);
+    return add_folder(list, path, &(mr_ancestry){&info, above}, err);
 }
 
 /* In byte order. Alternatives in braces may match a path twice. */
@@ -85,7 +90,7 @@ static mr_status add_matches(const lister *list, const char *uri, mr_error *err)
     for (size_t i = 0; i < matches.count && status == MR_OK; i++) {
         const char *path = matches.items[i];
         if (is_hidden(basename(path)) || (last && strcmp(path, last) == 0)) continue;
-        status = add_path(list, path, false, err);
+        status = add_path(list, path, NULL, err);
         last = path;
     }
     if (status == MR_OK && !last)

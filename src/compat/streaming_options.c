@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "compat/streaming_conf.h"
 #include "rpc/rpc.h"
 
 #include <stdlib.h>
@@ -40,12 +41,14 @@ static const option OPTIONS[] = {
     {"split-size", SIZE, FIELD(step.split_size)},
     {"attempts", COUNT, FIELD(settings.attempts), 1, MR_MAX_ATTEMPTS},
     {"skip-bad-records", COUNT, FIELD(settings.skip_bad_records), 0, MR_MAX_SKIPPED},
+    {"skip-bad-files", FLAG, FIELD(settings.skip_bad_files)},
     {"h", FLAG, FIELD(help)},
     {"help", FLAG, FIELD(help)},
     {"info", FLAG, FIELD(help)},
 
     {"D", PROPERTY},
     {"jobconf", PROPERTY},
+    {"conf", LIST, FIELD(conf_files)},
     {"input", WORDS, FIELD(inputs)},
     {"output", TEXT, FIELD(output)},
     {"mapper", TEXT, FIELD(mapper)},
@@ -71,7 +74,6 @@ static const option OPTIONS[] = {
     {"reducedebug", IGNORED, .reason = NO_DEBUG_SCRIPTS},
     {"libjars", REFUSED, .reason = NEEDS_JAVA},
     {"inputreader", REFUSED, .reason = NEEDS_JAVA},
-    {"conf", REFUSED, .reason = "give the file's properties as -D NAME=VALUE"},
     {"background", REFUSED, .reason = "end the command with & instead"},
 };
 
@@ -172,13 +174,33 @@ static void override_properties(mr_streaming_options *options) {
         options->combiner = mr_property_text(properties, "mapred.combiner.class", NULL);
 }
 
+static void add_property_to(mr_strings *list, const mr_properties *properties, const char *name) {
+    const char *paths = mr_property_text(properties, name, NULL);
+    if (paths) MR_PUSH(list->items, list->count, (char *)paths);
+}
+
+/* --attempts overrides both properties. */
+static mr_status choose_attempts(mr_streaming_options *options, mr_error *err) {
+    mr_settings *settings = &options->settings;
+    if (settings->attempts) return MR_OK;
+    settings->attempts = settings->dialect.reduce_attempts = MR_DEFAULT_ATTEMPTS;
+    MR_TRY(mr_property_count(&options->properties, MR_MAP_ATTEMPTS, 1, MR_MAX_ATTEMPTS,
+                             &settings->attempts, err));
+    return mr_property_count(&options->properties, MR_REDUCE_ATTEMPTS, 1, MR_MAX_ATTEMPTS,
+                             &settings->dialect.reduce_attempts, err);
+}
+
 mr_status mr_streaming_options_parse(int argc, char **argv, mr_streaming_options *out,
                                      mr_error *err) {
-    *out = (mr_streaming_options){.settings.attempts = MR_DEFAULT_ATTEMPTS};
+    *out = (mr_streaming_options){0};
     mr_property_set(&out->properties, MR_JOB_NAME, "streaming");
     for (char **words = argv + 2; words < argv + argc && *words;)
         MR_TRY(take_option(&words, out, err));
+    MR_TRY(mr_streaming_read_conf(&out->conf_files, &out->properties, err));
     override_properties(out);
+    add_property_to(&out->files, &out->properties, MR_CACHE_FILES);
+    add_property_to(&out->archives, &out->properties, MR_CACHE_ARCHIVES);
+    MR_TRY(choose_attempts(out, err));
     return out->help ? MR_OK : check(out, err);
 }
 
@@ -189,6 +211,7 @@ void mr_streaming_options_free(mr_streaming_options *options) {
     free(options->archives.items);
     free(options->lone_files.items);
     free(options->variables.items);
+    free(options->conf_files.items);
 }
 
 char *mr_streaming_resume_command(int argc, char **argv) {

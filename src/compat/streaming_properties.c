@@ -14,6 +14,12 @@ static const struct {
 } RENAMED[] = {
     {"mapred.job.name", MR_JOB_NAME},
     {"mapred.reduce.tasks", MR_REDUCES},
+    {"mapred.map.child.env", MR_MAP_ENV},
+    {"mapred.reduce.child.env", MR_REDUCE_ENV},
+    {"mapred.map.max.attempts", MR_MAP_ATTEMPTS},
+    {"mapred.reduce.max.attempts", MR_REDUCE_ATTEMPTS},
+    {"mapred.cache.files", MR_CACHE_FILES},
+    {"mapred.cache.archives", MR_CACHE_ARCHIVES},
     {"mapred.input.dir.recursive", MR_RECURSIVE},
     {"key.value.separator.in.input.line", MR_KEY_VALUE_SEPARATOR},
     {"mapred.line.input.format.linespermap", MR_LINES_PER_MAP},
@@ -47,9 +53,10 @@ static mr_property *find(const mr_properties *properties, const char *name) {
 }
 
 void mr_property_set(mr_properties *properties, const char *name, const char *value) {
-    mr_property property = {mr_strdup(name), value}, *earlier = find(properties, name);
+    mr_property property = {mr_strdup(name), mr_strdup(value)}, *earlier = find(properties, name);
     if (earlier) {
         free(earlier->name);
+        free(earlier->value);
         *earlier = property;
     } else {
         MR_PUSH(properties->items, properties->count, property);
@@ -72,8 +79,15 @@ void mr_property_assign(mr_properties *properties, const char *assignment) {
     free(name);
 }
 
+bool mr_property_is_set(const mr_properties *properties, const char *name) {
+    return find(properties, name);
+}
+
 void mr_properties_free(mr_properties *properties) {
-    for (size_t i = 0; i < properties->count; i++) free(properties->items[i].name);
+    for (size_t i = 0; i < properties->count; i++) {
+        free(properties->items[i].name);
+        free(properties->items[i].value);
+    }
     free(properties->items);
 }
 

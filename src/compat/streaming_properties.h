@@ -6,6 +6,12 @@
 
 #define MR_JOB_NAME "mapreduce.job.name"
 #define MR_REDUCES "mapreduce.job.reduces"
+#define MR_MAP_ENV "mapreduce.map.env"
+#define MR_REDUCE_ENV "mapreduce.reduce.env"
+#define MR_MAP_ATTEMPTS "mapreduce.map.maxattempts"
+#define MR_REDUCE_ATTEMPTS "mapreduce.reduce.maxattempts"
+#define MR_CACHE_FILES "mapreduce.job.cache.files"
+#define MR_CACHE_ARCHIVES "mapreduce.job.cache.archives"
 #define MR_RECURSIVE "mapreduce.input.fileinputformat.input.dir.recursive"
 #define MR_KEY_VALUE_SEPARATOR "mapreduce.input.keyvaluelinerecordreader.key.value.separator"
 #define MR_LINES_PER_MAP "mapreduce.input.lineinputformat.linespermap"
@@ -23,7 +29,7 @@
 
 typedef struct {
     char *name; /* As it was given. */
-    const char *value;
+    char *value;
     bool was_read;
 } mr_property;
 
@@ -33,10 +39,12 @@ typedef struct {
     size_t count;
 } mr_properties;
 
-/* Borrows the value. The last setting wins. */
+/* Copies both. The last setting wins. */
 void mr_property_set(mr_properties *properties, const char *name, const char *value);
 /* Takes NAME=VALUE. */
 void mr_property_assign(mr_properties *properties, const char *assignment);
+/* Whether it has been set, even to an empty value. */
+bool mr_property_is_set(const mr_properties *properties, const char *name);
 void mr_properties_free(mr_properties *properties);
 
 /* To all of these, an empty value is no value. Each notes that the property was read. */

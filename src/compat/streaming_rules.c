@@ -1,5 +1,6 @@
 #include "compat/streaming_rules.h"
 
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "job/record.h"
 
@@ -25,6 +26,12 @@ static mr_strings task_variables(const char *job_id, mr_phase phase) {
     set_twice(&variables, "mapreduce_task_ismap", "mapred_task_is_map", is_map ? "true" : "false");
     set_twice(&variables, "mapreduce_task_attempt_id", "mapred_task_id", attempt);
     free(attempt);
+    char *task = mr_sprintf("task_%s_%c_{task6}", job_id, is_map ? 'm' : 'r');
+    set_twice(&variables, "mapreduce_task_id", "mapred_tip_id", task);
+    free(task);
+    set_twice(&variables, "mapreduce_job_maps", "mapred_map_tasks", "{maps}");
+    set_twice(&variables, "mapreduce_task_output_dir", "mapred_work_output_dir", "{output}");
+    set_twice(&variables, "mapreduce_job_local_dir", "job_local_dir", "{folder}");
     if (!is_map) return variables;
     set_twice(&variables, "mapreduce_map_input_file", "map_input_file", "file:{path}");
     set_twice(&variables, "mapreduce_map_input_start", "map_input_start", "{offset}");
@@ -44,6 +51,16 @@ void mr_streaming_rules_set(mr_commands *commands, const char *job_id) {
     commands->n_map_variables = map.count;
     commands->reduce_variables = reduce.items;
     commands->n_reduce_variables = reduce.count;
+}
+
+void mr_streaming_rules_add_variable(mr_commands *commands, mr_phase phase, const char *variable) {
+    mr_buffer text = {0};
+    for (const char *at = variable; *at; at++)
+        mr_buffer_printf(&text, *at == '{' ? "%cbrace}" : "%c", *at);
+    if (phase == MR_MAP)
+        MR_PUSH(commands->map_variables, commands->n_map_variables, text.data);
+    else
+        MR_PUSH(commands->reduce_variables, commands->n_reduce_variables, text.data);
 }
 
 void mr_streaming_rules_free(mr_commands *commands) {

@@ -2,6 +2,7 @@
  * original through it, and Python looks for modules beside a script's real path. */
 #include "compat/streaming_shipment.h"
 
+#include "base/ancestry.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/log.h"
@@ -28,12 +29,12 @@ static mr_status copy_file(const char *from, const char *to, mr_error *err) {
 
 /* `from` is absolute. It may hold `destination`, which is then left out. */
 static mr_status copy_tree(const char *from, const char *to, const struct stat *destination,
-                           mr_error *err) {
+                           const mr_ancestry *above, mr_error *err) {
     struct stat info;
     bool exists = stat(from, &info) == 0;
     if (exists && S_ISREG(info.st_mode) && info.st_size <= LARGEST_COPY)
         return copy_file(from, to, err);
-    if (!exists || !S_ISDIR(info.st_mode))
+    if (!exists || !S_ISDIR(info.st_mode) || mr_ancestry_holds(above, &info))
         return symlink(from, to) == 0 ? MR_OK : mr_error_errno(err, "make the link %s", to);
     if (info.st_dev == destination->st_dev && info.st_ino == destination->st_ino) return MR_OK;
 
@@ -43,7 +44,7 @@ static mr_status copy_tree(const char *from, const char *to, const struct stat *
     mr_status status = mr_list_folder(from, &names, &count, err);
     for (size_t i = 0; i < count && status == MR_OK; i++) {
         char *child = mr_path_join(from, names[i]), *copy = mr_path_join(to, names[i]);
-        status = copy_tree(child, copy, destination, err);
+        status = copy_tree(child, copy, destination, &(mr_ancestry){&info, above}, err);
         free(copy);
         free(child);
     }
@@ -83,7 +84,7 @@ static mr_status unpack(const char *from, const char *to, const struct stat *des
     bool is_zip = has_any_suffix(from, zips);
     if (!is_zip && !has_any_suffix(from, tars)) {
         mr_log("warning: %s is shipped as it is, since its suffix is not an archive's", from);
-        return copy_tree(from, to, destination, err);
+        return copy_tree(from, to, destination, NULL, err);
     }
     MR_TRY(mr_make_folder(to, err));
     const char *unzip[] = {"unzip", "-qq", "-o", from, "-d", to, NULL};
@@ -98,7 +99,8 @@ static mr_status unload_item(const mr_shipment *shipment, const mr_shipment_item
     char *parent = mr_strndup(to, (size_t)(strrchr(to, '/') - to));
     mr_status status = mr_make_folder(parent, err);
     if (status == MR_OK)
-        status = (item->is_archive ? unpack : copy_tree)(from, to, destination, err);
+        status = item->is_archive ? unpack(from, to, destination, err)
+                                  : copy_tree(from, to, destination, NULL, err);
     free(parent);
     free(to);
     free(from);

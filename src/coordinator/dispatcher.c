@@ -32,7 +32,8 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     assignment.phase = mr_plan_phase(plan, action->task);
     assignment.task = mr_plan_index(plan, action->task);
     assignment.tries = action->count;
-    assignment.last_try = action->count + 1 == dispatcher->settings->attempts;
+    assignment.last_try =
+        action->count + 1 == mr_attempts_of(dispatcher->settings, assignment.phase);
     assignment.skips_bad_files = dispatcher->settings->skip_bad_files;
     mr_suspects_fill_assignment(&dispatcher->suspects[action->task],
                                 mr_dispatcher_may_skip(dispatcher, action->task), &assignment);

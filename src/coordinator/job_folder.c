@@ -156,8 +156,14 @@ bool mr_job_folder_is_spent(const mr_job_folder *folder) {
     return folder->is_remote && !mr_exists(folder->staging);
 }
 
+void mr_job_folder_prune(const mr_job_folder *folder) {
+    if (folder->state && rmdir(folder->state) == 0 && folder->made_output) rmdir(folder->output);
+}
+
 void mr_job_folder_close(mr_job_folder *folder) {
+    const bool was_locked = folder->lock.path;
     mr_file_close(&folder->lock);
+    if (was_locked) mr_job_folder_prune(folder);
     free(folder->output);
     free(folder->state);
     free(folder->staging);

@@ -50,6 +50,9 @@ void mr_job_folder_clean(const mr_job_folder *folder);
 /* Removes the folders that open made, and what they hold unless it was published. Safe in a signal
  * handler. */
 void mr_job_folder_abandon(const mr_job_folder *folder);
+/* NFS keeps a removed file, and so its folder, while it is open. This finishes a removal once the
+ * files have been closed. It is safe in a signal handler. */
+void mr_job_folder_prune(const mr_job_folder *folder);
 /* Whether the journal is that of a job which succeeded, with its result in a remote store. It
  * outlives the deleting of that result, and must not then stand in a new job's way. */
 bool mr_job_folder_is_spent(const mr_job_folder *folder);

@@ -53,6 +53,7 @@ typedef struct {
                                size_t count, mr_error *err);
     /* If set, an attempt that takes longer gets a rival, and nothing else ends or doubles one. */
     uint64_t reissue_ms;
+    uint64_t reduce_attempts; /* If set, the settings' `attempts` are only for maps. */
 } mr_dialect;
 
 /* One --map. */
@@ -116,6 +117,12 @@ typedef struct {
 
     const char *resume_command; /* What to type to go on with this job. */
 } mr_settings;
+
+/* How often a task of this phase is tried. */
+static inline uint64_t mr_attempts_of(const mr_settings *settings, mr_phase phase) {
+    const uint64_t own = phase == MR_REDUCE ? settings->dialect.reduce_attempts : 0;
+    return own ? own : settings->attempts;
+}
 
 /* Whether the step is made of commands, and so has no app. */
 static inline bool mr_step_has_commands(const mr_step_settings *step) {

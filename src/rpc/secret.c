@@ -77,6 +77,7 @@ static int find_key(SSL *tls, const unsigned char *identity, size_t size, SSL_SE
     return 1;
 }
 
+/* The groups for key exchange are left to the system's policy: FIPS mode refuses X25519. */
 static bool configure(SSL_CTX *context) {
     SSL_CTX_set_psk_use_session_callback(context, offer_key);
     SSL_CTX_set_psk_find_session_callback(context, find_key);
@@ -86,8 +87,7 @@ static bool configure(SSL_CTX *context) {
                                   SSL_MODE_RELEASE_BUFFERS);
     return SSL_CTX_set_num_tickets(context, 0) &&
            SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) &&
-           SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256") &&
-           SSL_CTX_set1_groups_list(context, "X25519");
+           SSL_CTX_set_ciphersuites(context, "TLS_AES_128_GCM_SHA256");
 }
 
 mr_status mr_secret_from_text(mr_bytes text, mr_secret **out, mr_error *err) {
@@ -105,7 +105,7 @@ mr_status mr_secret_from_text(mr_bytes text, mr_secret **out, mr_error *err) {
         !PKCS5_PBKDF2_HMAC(text.data, (int)text.size, SALT, sizeof SALT - 1, KEY_ROUNDS,
                            EVP_sha256(), KEY_SIZE, secret->key)) {
         mr_secret_free(secret);
-        return mr_error_set(err, MR_FAILED, "this OpenSSL does not allow TLS 1.3 with X25519");
+        return mr_error_set(err, MR_FAILED, "this OpenSSL does not allow TLS 1.3 with AES-128-GCM");
     }
     *out = secret;
     return MR_OK;

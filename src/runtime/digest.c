@@ -1,5 +1,6 @@
 #include "runtime/digest.h"
 
+#include "base/ancestry.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/hash.h"
@@ -28,9 +29,11 @@ static bool is_dangling(const char *path) {
     return access(path, F_OK) != 0 && errno == ENOENT;
 }
 
-static mr_status add_path(mr_code *code, uint64_t *digest, const char *path, mr_error *err) {
+static mr_status add_path(mr_code *code, uint64_t *digest, const char *path,
+                          const mr_ancestry *above, mr_error *err) {
     struct stat info;
     if (stat(path, &info) != 0) return mr_error_errno(err, "cannot read %s", path);
+    if (mr_ancestry_holds(above, &info)) return MR_OK;
     if (S_ISREG(info.st_mode)) MR_PUSH(code->contents.items, code->contents.count, mr_strdup(path));
     mr_buffer content = {0};
     mr_strings names = {0};
@@ -47,7 +50,7 @@ static mr_status add_path(mr_code *code, uint64_t *digest, const char *path, mr_
         char *child = mr_path_join(path, names.items[i]);
         if (!is_made_by_running(child, names.items[i]) && !is_dangling(child)) {
             *digest = mr_hash_text(*digest, names.items[i]);
-            status = add_path(code, digest, child, err);
+            status = add_path(code, digest, child, &(mr_ancestry){&info, above}, err);
         }
         free(child);
     }
@@ -61,7 +64,7 @@ static mr_status add_file(mr_code *code, uint64_t *digest, const char *path, mr_
     for (size_t i = 0; i < code->files.count; i++)
         listed = listed || strcmp(code->files.items[i], path) == 0;
     if (!listed) MR_PUSH(code->files.items, code->files.count, mr_strdup(path));
-    return add_path(code, digest, path, err);
+    return add_path(code, digest, path, NULL, err);
 }
 
 static bool is_readable_file(const char *path) {

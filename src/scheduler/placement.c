@@ -22,7 +22,8 @@ static bool has_untried_worker(const mr_sched *sched, const mr_sched_task *task)
 
 /* A broken worker must not fail the job just because the sound ones are busy. */
 static uint64_t patience_ends_ms(const mr_sched *sched, const mr_sched_task *task) {
-    bool is_last_chance = task->failures > 0 && task->failures + 1 == sched->options.max_failures;
+    bool is_last_chance =
+        task->failures > 0 && task->failures + 1 == mr_sched_max_failures(sched, task);
     return is_last_chance ? MR_NEVER : task->ready_at_ms + PATIENCE_MS;
 }
 

@@ -19,14 +19,15 @@ typedef struct {
     uint32_t max_losses;   /* Likewise, of a task's worker or of its output. */
     uint64_t backoff_ms;   /* Before a task's third attempt. It doubles after that. */
     /* 0 turns each of these off. */
-    uint64_t lease_ms;     /* A worker that is silent for this long is lost. */
-    uint64_t poll_ms;      /* An idle slot is told to wait after this long. */
-    uint64_t timeout_ms;   /* An attempt that takes longer is cancelled and has failed. */
-    uint64_t reissue_ms;   /* An attempt that takes longer gets a rival, and runs on. */
-    uint64_t set_aside_ms; /* How long a worker that keeps failing gets no tasks. */
-    uint64_t backup_ms;    /* No attempt is thought slow before it has run this long. */
-    bool awaits_review;    /* No reduce starts before MR_EVENT_REVIEWED. */
-    bool losers_run_on;    /* Do not cancel an attempt when its rival wins. */
+    uint64_t lease_ms;            /* A worker that is silent for this long is lost. */
+    uint64_t poll_ms;             /* An idle slot is told to wait after this long. */
+    uint64_t timeout_ms;          /* An attempt that takes longer is cancelled and has failed. */
+    uint64_t reissue_ms;          /* An attempt that takes longer gets a rival, and runs on. */
+    uint64_t set_aside_ms;        /* How long a worker that keeps failing gets no tasks. */
+    uint64_t backup_ms;           /* No attempt is thought slow before it has run this long. */
+    bool awaits_review;           /* No reduce starts before MR_EVENT_REVIEWED. */
+    bool losers_run_on;           /* Do not cancel an attempt when its rival wins. */
+    uint32_t max_reduce_failures; /* If set, `max_failures` is only for maps. */
 } mr_sched_options;
 
 typedef enum {

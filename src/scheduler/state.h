@@ -137,3 +137,11 @@ void mr_sched_note_near(mr_sched *sched, const mr_event *join);
 /* placement.c and stragglers.c. Each returns when it next needs to run, if no event comes first. */
 uint64_t mr_sched_place_tasks(mr_sched *sched);
 uint64_t mr_sched_find_stragglers(mr_sched *sched);
+
+/* How often a task may fail before the job does. 0 for no limit. */
+static inline uint32_t mr_sched_max_failures(const mr_sched *sched, const mr_sched_task *task) {
+    const mr_sched_options *options = &sched->options;
+    const bool is_reduce = (uint32_t)(task - sched->tasks) >= options->maps;
+    if (is_reduce && options->max_reduce_failures) return options->max_reduce_failures;
+    return options->max_failures;
+}

@@ -100,7 +100,7 @@ void mr_sched_give_up(mr_sched *sched, mr_sched_slot *slot, mr_cause cause, mr_b
     }
     bool lost = cause == MR_CAUSE_WORKER_LOST;
     uint32_t count = lost ? ++task->losses : ++task->failures;
-    uint32_t limit = lost ? sched->options.max_losses : sched->options.max_failures;
+    uint32_t limit = lost ? sched->options.max_losses : mr_sched_max_failures(sched, task);
     if (blame == MR_BLAME_JOB || (reaches(count, limit) && !has_hopeful_attempt(task))) {
         fail_job(sched, task, cause, count);
         return;

@@ -16,7 +16,11 @@ void mr_interrupt_exit(int number) {
     mr_footer_erase();
     if (worker_pool) mr_pool_abandon(worker_pool);
     mr_end_orphans(NULL, NULL);
-    if (job_folder) mr_job_folder_abandon(job_folder);
+    if (job_folder) {
+        mr_job_folder_abandon(job_folder);
+        closefrom(STDERR_FILENO + 1);
+        mr_job_folder_prune(job_folder);
+    }
     while (message && write(STDERR_FILENO, message, strlen(message)) < 0 && errno == EINTR)
         continue;
     if (number != SIGTERM) {

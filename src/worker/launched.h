@@ -5,6 +5,9 @@
 #include "rpc/loop.h"
 #include "rpc/secret.h"
 
+/* A launched worker logs this first, to tell the launcher that its command has got through. */
+#define MR_WORKER_RUNS "the worker has started"
+
 /* Finds the first of "HOST:PORT,..." that holds the secret. An empty HOST is where Slurm or sshd
  * says that this process was launched from. The caller frees *out. */
 mr_status mr_choose_coordinator_address(const char *addresses, const mr_secret *secret, char **out,

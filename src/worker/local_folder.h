@@ -7,6 +7,7 @@
 /* A zeroed one is closed. */
 typedef struct {
     mr_file folder; /* Its path is absolute. */
+    mr_file lock;   /* In it. Each worker that uses the folder holds a shared lock on this. */
 } mr_local_folder;
 
 /* Opens the folder `name` in `parent`, and makes either if need be. */

@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from support.build import ROOT
@@ -61,6 +63,43 @@ def test_slurms_cpus_and_memory_reach_the_workers(slurm, plugin, cues):
         wait_for_message(job, f"worker {len(slots)} joined")
         cue.go()
         assert [count for _, count in joined(job.wait())] == slots, options
+
+
+def what_each_node_gives(slurm, options, workers):
+    """For each node, the GPUs and the MiB that a command sees there."""
+    seen = Path("seen")
+    shutil.rmtree(seen, ignore_errors=True)
+    seen.mkdir()
+    # No map ends before every worker has one.
+    mapper = f"""echo $SLURMD_NODENAME ${{CUDA_VISIBLE_DEVICES:-none}} $(($(ulimit -m) / 1024))
+        : >seen/$SLURMD_NODENAME; until [ $(ls seen | wc -l) = {workers} ]; do sleep 0.05; done"""
+    args = [write("in", "a\n" * workers), "--split-size", 2, "--map", mapper, "-r", 1, "-j", 1]
+    printed = slurm.submit_job(options, *args, "-o", "out", "--overwrite", "--no-backups").wait()
+    assert len(joined(printed)) == workers, printed
+    return parts("out")[0].decode().splitlines()
+
+
+def test_a_worker_gets_all_the_gpus_and_memory_of_its_node(slurm):
+    for options, expected in [
+        ("-N2 --gpus=4", ["n1 0,1 500", "n2 0,1 500"]),
+        ("-N1 --ntasks=2 --gpus-per-task=1 --mem=900", ["n1 0,1 900"]),
+        ("-N2 --gpus=2 --ntasks-per-gpu=2", ["n1 0 1000", "n2 0 1000"]),
+        ("-N1 --gres=gpu:2 --ntasks-per-gpu=1", ["n1 0,1 1000"]),
+        ("-N1 --ntasks=2 --ntasks-per-gpu=1", ["n1 0,1 1000"]),
+        ("-N2 --gpus-per-node=2 --cpus-per-gpu=1", ["n1 0,1 1000", "n2 0,1 1000"]),
+        ("-N2 --gpus=fake:3 --mem-per-gpu=300", ["n1 0,1 600", "n2 0 300"]),
+        ("-N1 --mem=800 : -N2 --gres=gpu:2 --mem=200", ["n1 none 800", "n2 0,1 200", "n3 0,1 200"]),
+    ]:
+        assert what_each_node_gives(slurm, options, len(expected)) == expected, options
+
+
+def test_memory_is_what_slurm_gave_however_it_was_counted(hosts, tmp_path_factory, plugin, cues):
+    threads = "Sockets=1 CoresPerSocket=1 ThreadsPerCore=2"
+    slurm = Slurm(hosts, tmp_path_factory.mktemp("slurm"), threads)
+    for options in ["-n2 --gpus=2 --mem-per-gpu=32", "--hint=nomultithread --mem-per-cpu=64"]:
+        job = slurm.submit_job(f"-N1 {options}", *cued_job(plugin, 1), "--overwrite")
+        cues.let_all_go(job)
+        assert joined(job.wait()) == [("n1", 1)], options  # Too little for a second slot.
 
 
 def test_splits_are_planned_for_slurms_slots(millrace, slurm):

@@ -1,5 +1,6 @@
 """`--on ssh`, from the hub to OpenSSH's server on each node."""
 
+import os
 import shutil
 import signal
 from pathlib import Path
@@ -18,6 +19,7 @@ from support.launched import (
     wait_until_gone,
     write_words,
 )
+from support.slurm import eventually
 from support.sshd import start_ssh_servers
 
 
@@ -46,6 +48,50 @@ def test_a_job_over_ssh_gives_a_local_runs_bytes(millrace, hosts, start, rng):
     start(*job, "-o", "out", "--on", "ssh:@hosts").wait()
     assert parts("out") == parts("local")
     assert not any(list(node.path(hosts.disk).iterdir()) for node in hosts.nodes)
+
+
+def test_many_hosts_behind_one_jump_host_all_join(start, plugin, cues):
+    names = ",".join(f"behind{number}" for number in range(40))
+    job = start(*cued_job(plugin, 1), "--on", f"ssh:{names}", "-j", 1, "--attempts", 1)
+    cue = cues.next(job)
+    wait_until(job, lambda: len(joined(job.stderr())) == 40 or "giving up" in job.stderr())
+    cue.go()
+    assert "giving up" not in job.wait().stderr
+
+
+def mount_with_sshfs(host, served, folder):
+    server = Path(write("sftp", "#!/bin/sh\nexec /usr/lib/openssh/sftp-server\n"))
+    server.chmod(0o755)
+    options = f"ssh_command={server.absolute()},dir_cache=no,attr_timeout=0,entry_timeout=0"
+    host.start("sshfs", "-f", "-o", options, f"server:{served.absolute()}", folder)
+    eventually(lambda: os.path.ismount(host.path(folder)), lambda: "sshfs mounted nothing")
+
+
+@pytest.mark.parametrize("on_hub", [True, False], ids=["two clients", "server and client"])
+def test_inodes_may_differ_between_hosts(hosts, start, plugin, cues, on_hub):
+    source = Path(write("served/in", "map-0\nmap-1\n"))
+    Path("mount").mkdir()
+    mount_with_sshfs(hosts.n1, source.parent, "mount")
+    if on_hub:
+        mount_with_sshfs(hosts.hub, source.parent, "mount")
+    else:
+        hosts.hub.run("mount", "--bind", "served", "mount")
+    write("served/other", "")
+    hosts.n1.run("stat", "mount/other")  # It takes the number that the hub will give to the input.
+    args = [plugin("cued"), "mount/in", "-o", "out", "--split-size", 6, "-r", 1, "--no-backups"]
+    args += ["--on", "ssh:n1", "-j", 1, "--overwrite"]
+    job = start(*args)
+    cues.let_all_go(job)
+    job.wait()
+    check_cued_job(2)
+
+    job = start(*args)
+    cue = cues.next(job)
+    twin = write("twin", "map-0\nmap-2\n")
+    shutil.copystat(source, twin)
+    os.replace(twin, source)
+    cue.go()
+    assert "was replaced" in job.wait(status=1).stderr
 
 
 def test_odd_hosts_and_paths_stay_text(hosts, start, tmp_path, monkeypatch):

@@ -47,6 +47,15 @@ def test_launched_workers_give_a_local_runs_bytes(millrace, rng, shuffle):
     assert not millrace.temp_files()
 
 
+def test_a_worker_whose_policy_forbids_x25519_joins(millrace):
+    policy = "openssl_conf=a\n[a]\nssl_conf=b\n[b]\nsystem_default=c\n[c]\nGroups=%s\n"
+    job = ["wc", write("in", "a"), *launch("env OPENSSL_CONF=worker.cnf {worker}")]
+    write("worker.cnf", policy % "P-256")
+    assert millrace.run(*job).stdout == b"a\t1\n"
+    other = {"OPENSSL_CONF": str(write("coordinator.cnf", policy % "X25519"))}
+    assert "no host is left" in millrace.run(*job, "--attempts", 1, env=other, status=1).stderr
+
+
 def test_slots_memory_and_scratch_are_the_workers(millrace, plugin, cues):
     options = ["-j", 3, "--memory", "100M", "--scratch", "disk"]
     job = millrace.start(*cued_job(plugin, 1), *launch(), *options)

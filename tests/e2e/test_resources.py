@@ -77,6 +77,11 @@ def test_slurm_sets_the_default_slots_and_the_option_wins(millrace, many_splits,
     assert result.ran("slot") == slots
 
 
+def test_a_steps_limit_on_resident_memory_outranks_a_product_of_cpus(millrace, many_splits):
+    under, env = ["prlimit", f"--rss={512 * 2**20}"], {"SLURM_MEM_PER_CPU": "100"}
+    assert millrace.run(*many_splits, under=under, env=env).memory == 256 * 2**20
+
+
 def test_default_memory_is_half_of_what_slurm_allows(millrace, many_splits):
     assert millrace.run(*many_splits, env={"SLURM_MEM_PER_NODE": "512"}).memory == 256 * 2**20
 

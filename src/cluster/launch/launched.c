@@ -10,18 +10,16 @@
 #include "cluster/launch/slurm.h"
 #include "cluster/launch/template.h"
 
+#include <stdlib.h>
+
 /* Nobody is there to type a password, a terminal would echo the secret, and a host that has died
  * must not be awaited for ever. */
 static const char SSH[] = "ssh -T -o BatchMode=yes -o ConnectTimeout=15 -o ServerAliveInterval=60 "
                           "-- {host} {quoted}";
 
-/* A step for each node, so that one can end and be replaced alone. Its one task is to have all
- * that the job has on the node, however the job was asked for in tasks. */
-static const char SRUN[] =
-    "env -u SLURM_CPUS_PER_TASK -u SRUN_CPUS_PER_TASK -u SLURM_TRES_PER_TASK "
-    "-u SLURM_NTASKS_PER_NODE "
-    "srun --overlap --nodes=1 --ntasks=1 --nodelist={host} --cpu-bind=none --mpi=none "
-    "--export=ALL {worker}";
+/* By default, sshd starts to drop connections when ten have yet to log in (MaxStartups). Any hosts
+ * may share one, as their jump host. */
+enum { MOST_SSH_LOGINS = 8 };
 
 typedef struct {
     mr_cluster cluster;
@@ -61,11 +59,16 @@ static mr_status finish_opening(launched_cluster *self, uint64_t cpus, mr_error 
     return mr_secret_from_text(mr_buffer_bytes(&self->plan.secret_line), &cluster->secret, err);
 }
 
+static mr_status use_template(mr_launch_plan *plan, const char *text, mr_error *err) {
+    if (strstr(text, "ssh")) plan->most_starting = MOST_SSH_LOGINS;
+    MR_PUSH(plan->templates.items, plan->templates.count, (mr_strings){0});
+    return mr_template_parse(text, plan->templates.items, err);
+}
+
 static mr_status open_launch(mr_cluster *cluster, mr_error *err) {
     launched_cluster *self = (launched_cluster *)cluster;
     const mr_settings *settings = cluster->settings;
-    if (mr_template_parse(settings->launch, &self->plan.template, err) != MR_OK)
-        return mr_wrap(err, "--launch");
+    if (use_template(&self->plan, settings->launch, err) != MR_OK) return mr_wrap(err, "--launch");
     if (!settings->hosts)
         return mr_error_set(err, MR_USAGE, "--launch needs --hosts: HOST,..., @FILE or a number");
     if (mr_hosts_parse_or_count(settings->hosts, &self->plan.hosts, err) != MR_OK)
@@ -79,7 +82,7 @@ static mr_status open_ssh(mr_cluster *cluster, mr_error *err) {
     if (!colon) return mr_refuse_cluster(cluster->settings, err);
     if (mr_hosts_parse(colon + 1, &self->plan.hosts, err) != MR_OK)
         return mr_wrap(err, "--on %s", on);
-    MR_TRY(mr_template_parse(SSH, &self->plan.template, err));
+    MR_TRY(use_template(&self->plan, SSH, err));
     return finish_opening(self, 0, err);
 }
 
@@ -87,8 +90,7 @@ static mr_status open_slurm(mr_cluster *cluster, mr_error *err) {
     launched_cluster *self = (launched_cluster *)cluster;
     const char *on = cluster->settings->on;
     if (strchr(on, ':')) return mr_refuse_cluster(cluster->settings, err);
-    if (mr_slurm_nodes(&self->plan.hosts, err) != MR_OK) return mr_wrap(err, "--on %s", on);
-    MR_TRY(mr_template_parse(SRUN, &self->plan.template, err));
+    if (mr_slurm_plan(&self->plan, err) != MR_OK) return mr_wrap(err, "--on %s", on);
     return finish_opening(self, mr_slurm_cpus(), err);
 }
 
@@ -131,7 +133,9 @@ static void stop(mr_cluster *cluster) {
 static void free_cluster(mr_cluster *cluster) {
     mr_launch_plan *plan = &((launched_cluster *)cluster)->plan;
     mr_strings_free(plan->hosts.items, plan->hosts.count);
-    mr_strings_free(plan->template.items, plan->template.count);
+    for (size_t i = 0; i < plan->templates.count; i++)
+        mr_strings_free(plan->templates.items[i].items, plan->templates.items[i].count);
+    free(plan->templates.items);
     mr_buffer_free(&plan->secret_line);
 }
 

@@ -16,6 +16,8 @@ enum {
     LONGEST_PAUSE_MS = 60000,
     GOOD_LIFE_MS = 60000,
     GRACE_MS = 2000,
+    LONGEST_START_MS = 5000, /* After that, a host that does not answer holds up no other. */
+    TURN_POLL_MS = 20,
     HOSTS_IN_MESSAGE = 3,
 };
 
@@ -56,7 +58,10 @@ mr_status mr_launcher_new(const mr_settings *settings, const mr_launch_plan *pla
 
 static mr_status start(mr_launcher *launcher, host *self, uint64_t accepted, mr_error *err) {
     const char *name = self->process.host;
-    mr_strings argv = mr_template_fill(&launcher->plan->template, name, &launcher->worker_command);
+    const mr_launch_plan *plan = launcher->plan;
+    const size_t index = plan->templates.count > 1 ? (size_t)(self - launcher->hosts) : 0;
+    mr_strings argv =
+        mr_template_fill(&plan->templates.items[index], name, &launcher->worker_command);
     mr_status status = mr_launched_start(&self->process, argv.items, launcher->loop, err);
     mr_strings_free(argv.items, argv.count);
     self->start_ms = mr_now_ms();
@@ -99,16 +104,33 @@ static mr_status no_host_is_left(const mr_launcher *launcher, mr_error *err) {
     return MR_FAILED;
 }
 
+static size_t count_free_turns(const mr_launcher *launcher) {
+    size_t turns = launcher->plan->most_starting;
+    if (turns == 0) return SIZE_MAX;
+    const uint64_t now_ms = mr_now_ms();
+    FOR_EACH_HOST(self, launcher) {
+        bool is_starting = self->process.pid && !self->process.has_worker &&
+                           now_ms - self->start_ms < LONGEST_START_MS;
+        if (is_starting && turns > 0) turns--;
+    }
+    return turns;
+}
+
 static mr_status visit_hosts(mr_launcher *launcher, uint64_t accepted, mr_error *err) {
     launcher->loop->child_ended = false;
     launcher->next_start_ms = UINT64_MAX;
+    size_t turns = count_free_turns(launcher);
     FOR_EACH_HOST(self, launcher) {
         if (mr_launched_reap(&self->process)) mourn(launcher, self, accepted);
         if (self->process.pid) continue;
-        if (mr_now_ms() >= self->start_ms)
-            MR_TRY(start(launcher, self, accepted, err));
-        else
+        if (mr_now_ms() < self->start_ms) {
             launcher->next_start_ms = MR_MIN(launcher->next_start_ms, self->start_ms);
+        } else if (turns == 0) {
+            launcher->next_start_ms = MR_MIN(launcher->next_start_ms, mr_now_ms() + TURN_POLL_MS);
+        } else {
+            turns--;
+            MR_TRY(start(launcher, self, accepted, err));
+        }
     }
     return launcher->hosts_left > 0 ? MR_OK : no_host_is_left(launcher, err);
 }

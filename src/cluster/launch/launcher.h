@@ -11,7 +11,12 @@ typedef struct mr_launcher mr_launcher;
 /* Where to start workers, and how. */
 typedef struct {
     mr_strings hosts;
-    mr_strings template;   /* See template.h. */
+    struct {
+        mr_strings *items;
+        size_t count;
+    } templates; /* One for each host, or one for all. See template.h. */
+    size_t
+        most_starting; /* How many commands may be on their way to a worker at once; 0 for all. */
     mr_buffer secret_line; /* For each worker's standard input. */
 } mr_launch_plan;
 

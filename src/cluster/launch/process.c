@@ -26,6 +26,10 @@ static void end_line(mr_launched *self) {
         if (self->input < 0) return; /* The worker only repeats how the job ended. */
         line = mr_bytes_after(line, ours.size);
     }
+    if (mr_bytes_equal(line, mr_str(MR_WORKER_RUNS))) {
+        self->has_worker = true;
+        return;
+    }
     bool echoes_secret =
         memmem(line.data, line.size, self->secret_line.data, self->secret_line.size - 1);
     if (line.size == 0 || echoes_secret) return;
@@ -72,6 +76,7 @@ mr_status mr_launched_start(mr_launched *self, char *const *argv, mr_loop *loop,
     }
     setpgid(self->pid, 0); /* The child may not have got so far when it is signalled. */
     self->input = input[1];
+    self->has_worker = false;
     self->tail.size = 0;
     fcntl(output[0], F_SETFL, O_NONBLOCK);
     self->output = event_new(loop->base, output[0], EV_READ | EV_PERSIST, read_output, self);

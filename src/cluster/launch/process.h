@@ -12,7 +12,8 @@ typedef struct {
     const char *host;
     mr_bytes secret_line;
 
-    pid_t pid; /* 0 unless it runs. It leads a process group. */
+    pid_t pid;       /* 0 unless it runs. It leads a process group. */
+    bool has_worker; /* The worker has said that it runs. */
     int wait_status;
     mr_buffer tail; /* Its last lines, each after a line end and an indent. */
 

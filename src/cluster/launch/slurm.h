@@ -1,10 +1,10 @@
 /* What Slurm has allocated to the job that this process runs in. */
 #pragma once
 
-#include "base/error.h"
-#include "base/memory.h"
+#include "cluster/launch/launcher.h"
 
-/* Appends the nodes' names, which the caller frees even on failure. */
-mr_status mr_slurm_nodes(mr_strings *out, mr_error *err);
+/* Adds each node of each of the job's components to the plan, with an srun of its own. The caller
+ * frees them, even on failure. */
+mr_status mr_slurm_plan(mr_launch_plan *plan, mr_error *err);
 /* The CPUs of all the nodes together, or 0 if Slurm does not say. */
 uint64_t mr_slurm_cpus(void);

@@ -30,6 +30,12 @@ static void set_named_outputs(mr_strings *variables, const mr_account *account) 
     }
 }
 
+static void append_absolute(mr_buffer *out, const mr_job *job, const char *path) {
+    char *absolute = mr_path_from(job->working_folder, path);
+    mr_buffer_printf(out, "%s", absolute);
+    free(absolute);
+}
+
 /* Appends what {name} stands for: see Commands.map_variables. Returns false if it has no value. */
 static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account,
                         const mr_input_file *input) {
@@ -45,14 +51,20 @@ static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account
         mr_buffer_printf(out, "%u", assignment->tries);
     } else if (mr_bytes_equal(name, mr_str("partitions"))) {
         mr_buffer_printf(out, "%u", account->job->partitions);
+    } else if (mr_bytes_equal(name, mr_str("maps"))) {
+        mr_buffer_printf(out, "%u", account->job->last_map + 1);
+    } else if (mr_bytes_equal(name, mr_str("output"))) {
+        append_absolute(out, account->job, account->job->output_folder);
+    } else if (mr_bytes_equal(name, mr_str("folder"))) {
+        append_absolute(out, account->job, account->job->commands->folder);
+    } else if (mr_bytes_equal(name, mr_str("brace"))) {
+        mr_buffer_printf(out, "{");
     } else if (has_input && mr_bytes_equal(name, mr_str("offset"))) {
         mr_buffer_printf(out, "%" PRIu64, split->offset);
     } else if (has_input && mr_bytes_equal(name, mr_str("length"))) {
         mr_buffer_printf(out, "%" PRIu64, MR_MIN(split->length, input->size));
     } else if (has_input && mr_bytes_equal(name, mr_str("path"))) {
-        char *path = mr_path_from(account->job->working_folder, input->name);
-        mr_buffer_printf(out, "%s", path);
-        free(path);
+        append_absolute(out, account->job, input->name);
     } else {
         return false;
     }

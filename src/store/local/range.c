@@ -6,10 +6,15 @@
 #include "store/input_errors.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <stdlib.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
-enum { FINGERPRINT_EDGE = 1024 };
+enum { FINGERPRINT_EDGE = 1024, NS_PER_SECOND = 1000000000 };
+
+/* Older kernels' headers lack these. */
+static const uint32_t FUSE_TYPE = 0x65735546, CIFS_TYPE = 0xff534d42, SMB2_TYPE = 0xfe534d42;
 
 typedef struct {
     mr_range range;
@@ -61,13 +66,53 @@ mr_status mr_local_take_snapshot(const char *path, mr_snapshot *out, mr_head *he
     return status;
 }
 
+/* Such a file system may number its files anew on each client, and whenever it has forgotten one.
+ */
+static bool may_invent_inodes(const mr_file *file) {
+    struct statfs system;
+    if (fstatfs(file->fd, &system) != 0) return false;
+    const uint32_t type = (uint32_t)system.f_type;
+    return type == FUSE_TYPE || type == V9FS_MAGIC || type == CIFS_TYPE || type == SMB2_TYPE;
+}
+
+/* Whether the times are as sshfs gives them: one for both, in whole seconds. */
+static bool are_coarse(uint64_t modified_ns, uint64_t changed_ns) {
+    return modified_ns == changed_ns && modified_ns % NS_PER_SECOND == 0;
+}
+
+static bool has_same_times(const mr_snapshot *snapshot, const struct stat *info) {
+    const uint64_t modified_ns = mr_nanoseconds(info->st_mtim);
+    const uint64_t changed_ns = mr_nanoseconds(info->st_ctim);
+    if (are_coarse(modified_ns, changed_ns) ||
+        are_coarse(snapshot->modified_ns, snapshot->changed_ns))
+        return modified_ns / NS_PER_SECOND == snapshot->modified_ns / NS_PER_SECOND;
+    return modified_ns == snapshot->modified_ns && changed_ns == snapshot->changed_ns;
+}
+
+/* For a file whose inode is not the snapshot's. That proves it another file, unless a client has
+ * invented either number. All else that is known of the file must then agree. */
+static mr_status verify_renumbered(file_range *self, const struct stat *info, mr_error *err) {
+    const mr_snapshot *snapshot = &self->snapshot;
+    const uint64_t size = (uint64_t)info->st_size;
+    const bool may_be_invented =
+        may_invent_inodes(&self->file) || are_coarse(snapshot->modified_ns, snapshot->changed_ns);
+    if (may_be_invented &&
+        (size > snapshot->size || (size == snapshot->size && has_same_times(snapshot, info)))) {
+        char edges[2 * FINGERPRINT_EDGE];
+        uint64_t print;
+        MR_TRY(fingerprint(&self->file, snapshot->size, edges, &print, err));
+        if (print == snapshot->fingerprint) return MR_OK;
+    }
+    return mr_input_changed(self->name, "replaced", err);
+}
+
 static mr_status verify(mr_range *range, mr_error *err) {
     file_range *self = (file_range *)range;
     const mr_snapshot *snapshot = &self->snapshot;
     struct stat info;
     MR_TRY(mr_file_stat(&self->file, &info, err));
     uint64_t size = (uint64_t)info.st_size, print;
-    if (info.st_ino != snapshot->inode) return mr_input_changed(self->name, "replaced", err);
+    if (info.st_ino != snapshot->inode) return verify_renumbered(self, &info, err);
     if (size < snapshot->size) return mr_input_changed(self->name, "truncated", err);
     if (size == snapshot->size) {
         if (mr_nanoseconds(info.st_mtim) == snapshot->modified_ns) return MR_OK;

@@ -30,12 +30,16 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU_Memory
 DefMemPerCPU=500
 SlurmdParameters=config_overrides
-SchedulerParameters=batch_sched_delay=0,sched_interval=1
+SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1
 ReturnToService=2
 KillWait=3
-NodeName=n[1-3] NodeAddr=10.77.0.[1-3] CPUs=2 RealMemory=4000
+GresTypes=gpu
+NodeName=n[1-3] NodeAddr=10.77.0.[1-3] {cpus} RealMemory=4000 Gres=gpu:fake:2
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
+
+# Slurm only needs each GPU to be a device.
+GPUS = "Name=gpu Type=fake File=/dev/zero\nName=gpu Type=fake File=/dev/full\n"
 
 
 def eventually(condition, explain):
@@ -48,9 +52,10 @@ def eventually(condition, explain):
 
 
 class Slurm:
-    def __init__(self, hosts, folder):
+    def __init__(self, hosts, folder, cpus="CPUs=2"):
         self._hub = hosts.hub
-        settings = write(folder / "slurm.conf", SETTINGS.format(folder=folder))
+        settings = write(folder / "slurm.conf", SETTINGS.format(folder=folder, cpus=cpus))
+        write(folder / "gres.conf", GPUS)
         self.env = {
             **{name: value for name, value in os.environ.items() if "SAN_OPTIONS" in name},
             "SLURM_CONF": str(settings),
@@ -99,8 +104,9 @@ class BatchJob:
         self.process = self
 
     def field(self, name):
-        """As squeue's --Format names it."""
-        return self._slurm.run("squeue", "-h", "-t", "all", "-j", self.id, "-O", name).strip()
+        """As squeue's --Format names it. A heterogeneous job's is that of its first component."""
+        lines = self._slurm.run("squeue", "-h", "-t", "all", "-j", self.id, "-O", name)
+        return lines.partition("\n")[0].strip()
 
     def poll(self):
         state = self.field("State")

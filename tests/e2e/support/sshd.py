@@ -26,6 +26,9 @@ IdentityAgent none
 UserKnownHostsFile {folder}/known_hosts
 KexAlgorithms curve25519-sha256
 RequestTTY force
+Host behind*
+    HostName n2
+    ProxyJump n1
 Host odd*
     HostName n1
 """
