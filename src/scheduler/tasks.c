@@ -70,7 +70,7 @@ static bool has_used_its_attempts(const mr_sched *sched, const mr_sched_task *ta
     const mr_sched_slot *slot;
     LIST_FOREACH(slot, &task->attempts, sibling_link) running++;
     const uint32_t used = task->failures + (sched->options.timeout_ms ? running : 0);
-    return running > 0 && reaches(used, sched->options.max_failures);
+    return running > 0 && reaches(used, mr_sched_max_failures(sched, task));
 }
 
 static void retry(mr_sched *sched, mr_sched_task *task, uint64_t delay_ms) {

@@ -39,6 +39,13 @@ def test_a_tasks_folders_can_be_written(streaming):
     assert Path("out/side").read_text() == "kept\n"
 
 
+def test_a_failed_attempts_side_files_are_dropped(streaming):
+    script = """cd $mapreduce_task_output_dir; mkdir sub; echo $MILLRACE_ATTEMPT >>sub/side
+        [ $MILLRACE_ATTEMPT = 2 ]"""
+    streaming("-mapper", f"sh -c '{script}'")
+    assert Path("out/sub/side").read_text() == "2\n"
+
+
 @pytest.mark.parametrize(
     ("command", "expected"),
     [

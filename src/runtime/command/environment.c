@@ -3,6 +3,7 @@
 #include "base/folder.h"
 #include "format/snapshot.h"
 #include "job/output_names.h"
+#include "runtime/command/side_files.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -37,7 +38,7 @@ static void append_absolute(mr_buffer *out, const mr_job *job, const char *path)
 }
 
 /* Appends what {name} stands for: see Commands.map_variables. Returns false if it has no value. */
-static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account,
+static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account, mr_role role,
                         const mr_input_file *input) {
     const mr_assignment *assignment = account->assignment;
     const mr_split *split = assignment->split;
@@ -54,7 +55,9 @@ static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account
     } else if (mr_bytes_equal(name, mr_str("maps"))) {
         mr_buffer_printf(out, "%u", account->job->last_map + 1);
     } else if (mr_bytes_equal(name, mr_str("output"))) {
-        append_absolute(out, account->job, account->job->output_folder);
+        char *folder = mr_side_folder(account, role);
+        mr_buffer_printf(out, "%s", folder);
+        free(folder);
     } else if (mr_bytes_equal(name, mr_str("folder"))) {
         append_absolute(out, account->job, account->job->commands->folder);
     } else if (mr_bytes_equal(name, mr_str("brace"))) {
@@ -72,13 +75,13 @@ static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account
 }
 
 static void set_from_template(mr_strings *variables, const char *text, const mr_account *account,
-                              const mr_input_file *input) {
+                              mr_role role, const mr_input_file *input) {
     mr_buffer start = {0};
     bool is_known = true;
     for (const char *open, *close;
          is_known && (open = strchr(text, '{')) && (close = strchr(open, '}')); text = close + 1) {
         mr_buffer_printf(&start, "%.*s", (int)(open - text), text);
-        is_known = append_fact(&start, mr_bytes_between(open + 1, close), account, input);
+        is_known = append_fact(&start, mr_bytes_between(open + 1, close), account, role, input);
     }
     if (is_known) SET(variables, "%s%s", start.data ? start.data : "", text);
     mr_buffer_free(&start);
@@ -109,7 +112,7 @@ mr_strings mr_command_environment(const mr_commands *commands, const mr_account 
     if (role == MR_REDUCER)
         templates = (mr_strings){commands->reduce_variables, commands->n_reduce_variables};
     for (size_t i = 0; i < templates.count; i++)
-        set_from_template(&variables, templates.items[i], account, input);
+        set_from_template(&variables, templates.items[i], account, role, input);
     if (role != MR_COMBINER) set_named_outputs(&variables, account);
     return variables;
 }

@@ -11,6 +11,7 @@
 #include "format/snapshot.h"
 #include "job/lines.h"
 #include "runtime/command/diagnose.h"
+#include "runtime/command/side_files.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -36,7 +37,8 @@ static char **arguments(mr_filter *filter) {
         filter->words = mr_shell(command->text, input ? mr_input_path_on_disk(input) : NULL);
         return filter->words.argv;
     }
-    filter->run = mr_run_folder_make(command, filter->commands->folder);
+    filter->run = mr_run_folder_make(command, filter->commands->folder,
+                                     mr_side_folder(filter->account, filter->role));
     return filter->run.argv;
 }
 
@@ -276,6 +278,9 @@ mr_status mr_filter_finish(mr_filter *filter, mr_error *err) {
     if (is_verbatim(filter)) MR_TRY(filter->to.text->end(filter->to.text, err));
     mr_named_sink *named = filter->account->named;
     if (named && filter->role != MR_COMBINER) MR_TRY(named->collect(named, err));
+    const mr_job *job = filter->account->job;
+    if (filter->run.side_folder && !filter->trial_deadline_ms)
+        MR_TRY(mr_side_files_move(filter->run.side_folder, job->output_folder, job->sync, err));
     if (!filter->trial_deadline_ms) pass_remarks_on(filter);
     mr_filter_free(filter);
     return MR_OK;

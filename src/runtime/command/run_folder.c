@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define FOLDER_PREFIX ".millrace-run-"
-
 enum { HEAD_SIZE = 64 };
 
 static bool link_entries(const char *shipped_folder, const char *folder) {
@@ -17,7 +15,7 @@ static bool link_entries(const char *shipped_folder, const char *folder) {
     mr_error ignored;
     bool linked = mr_list_folder(shipped_folder, &names.items, &names.count, &ignored) == MR_OK;
     for (size_t i = 0; i < names.count && linked; i++) {
-        if (mr_bytes_start_with(mr_str(names.items[i]), mr_str(FOLDER_PREFIX))) continue;
+        if (mr_bytes_start_with(mr_str(names.items[i]), mr_str(MR_RUN_FOLDER_PREFIX))) continue;
         char *target = mr_path_join("..", names.items[i]);
         char *link = mr_path_join(folder, names.items[i]);
         linked = symlink(target, link) == 0;
@@ -29,7 +27,7 @@ static bool link_entries(const char *shipped_folder, const char *folder) {
 }
 
 static char *make_own_folder(const char *shipped_folder) {
-    char *folder = mr_path_join(shipped_folder, FOLDER_PREFIX "XXXXXX");
+    char *folder = mr_path_join(shipped_folder, MR_RUN_FOLDER_PREFIX "XXXXXX");
     if (mkdtemp(folder)) {
         if (link_entries(shipped_folder, folder)) return folder;
         mr_remove_tree(folder);
@@ -54,9 +52,12 @@ static bool is_bare_script(const char *program, const char *folder) {
            !mr_bytes_start_with(mr_without_bom(head), mr_str("#!"));
 }
 
-mr_run_folder mr_run_folder_make(const mr_command *command, const char *shipped_folder) {
+mr_run_folder mr_run_folder_make(const mr_command *command, const char *shipped_folder,
+                                 char *side_folder) {
     mr_run_folder run = {.argv = mr_alloc(command->n_argv + 2, sizeof(char *)),
-                         .own_folder = make_own_folder(shipped_folder)};
+                         .own_folder = make_own_folder(shipped_folder),
+                         .side_folder = side_folder};
+    if (side_folder) mkdir(side_folder, S_IRWXU);
     run.folder = run.own_folder ? run.own_folder : shipped_folder;
     char **next = run.argv;
     /* env finds the program as execvp does, and so falls back on sh. */
@@ -67,7 +68,9 @@ mr_run_folder mr_run_folder_make(const mr_command *command, const char *shipped_
 
 void mr_run_folder_remove(mr_run_folder *run) {
     if (run->own_folder) mr_remove_tree(run->own_folder);
+    if (run->side_folder) mr_remove_tree(run->side_folder);
     free(run->own_folder);
+    free(run->side_folder);
     free(run->argv);
     *run = (mr_run_folder){0};
 }
