@@ -69,7 +69,12 @@ static mr_status add_path(const lister *list, const char *path, const mr_ancestr
 /* In byte order. Alternatives in braces may match a path twice. */
 static mr_status expand(const lister *list, const char *pattern, mr_strings *matches,
                         mr_error *err) {
-    mr_status status = mr_pattern_expand(pattern, matches, err);
+    mr_strings choices = {0};
+    mr_pattern_alternatives(pattern, &choices);
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < choices.count && status == MR_OK; i++)
+        status = mr_pattern_expand(choices.items[i], matches, err);
+    mr_strings_free(choices.items, choices.count);
     if (matches->count == 0 && mr_exists(pattern))
         MR_PUSH(matches->items, matches->count, mr_strdup(pattern));
     for (size_t i = 0; i < matches->count; i++) {
