@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/log.h"
-#include "base/number_set.h"
 #include "job/stored.pb-c.h"
 #include "observe/variables.h"
 
@@ -16,8 +15,7 @@ struct mr_dependency_store {
     mr_variables variables;
     uint64_t environment;   /* The group that holds those, or 0 until one does. */
     mr_number_set recorded; /* The groups that this run has put in the journal. */
-    mr_number_set written;  /* Hashes of the names of files that the job wrote. */
-    bool knows_written;     /* Those include what earlier runs wrote. */
+    mr_number_set written;  /* Hashes of the names of files that the job writes. */
 
     mr_number_set standing, fallen; /* The checks made since mr_dependencies_look_again. */
     mr_number_set said;             /* Hashes of what the user has been told. */
@@ -25,11 +23,27 @@ struct mr_dependency_store {
     size_t change_count;
 };
 
-mr_dependency_store *mr_dependency_store_new(mr_journal *journal) {
-    mr_dependency_store *store = MR_NEW(mr_dependency_store);
+static void add_written(void *owner, mr_journal_key key, mr_bytes message) {
+    mr_dependency_store *self = owner;
+    if (key.identity == MR_JOB_ENTRY.identity) return;
+    mr_dependencies *group = mr_message_unpack(&mr__dependencies__descriptor, message);
+    for (size_t i = 0; group && i < group->n_items; i++)
+        if (group->items[i]->kind == MR__DEPENDENCY__KIND__WRITTEN)
+            mr_number_set_add(&self->written, mr_hash_text(0, group->items[i]->name));
+    mr_message_free(group);
+}
+
+mr_status mr_dependency_store_open(mr_journal *journal, mr_dependency_store **out, mr_error *err) {
+    const mr_journal_range groups = {.first = MR_LAST_SECTION, .last = MR_LAST_SECTION};
+    mr_dependency_store *store = *out = MR_NEW(mr_dependency_store);
     store->journal = journal;
     store->variables = mr_variables_now();
-    return store;
+    if (mr_journal_is_outdated(journal)) return MR_OK;
+    return mr_journal_visit(journal, groups, add_written, store, err);
+}
+
+const mr_number_set *mr_dependencies_written(const mr_dependency_store *store) {
+    return store ? &store->written : NULL;
 }
 
 void mr_dependency_store_free(mr_dependency_store *store) {
@@ -132,16 +146,6 @@ static mr_status load_group(mr_dependency_store *self, uint64_t id, mr_dependenc
         mr_journal_get(self->journal, key_of(id), &mr__dependencies__descriptor, &message, err);
     *out = message;
     return status;
-}
-
-static void add_written(void *owner, mr_journal_key key, mr_bytes message) {
-    mr_dependency_store *self = owner;
-    if (key.identity == MR_JOB_ENTRY.identity) return;
-    mr_dependencies *group = mr_message_unpack(&mr__dependencies__descriptor, message);
-    for (size_t i = 0; group && i < group->n_items; i++)
-        if (group->items[i]->kind == MR__DEPENDENCY__KIND__WRITTEN)
-            mr_number_set_add(&self->written, mr_hash_text(0, group->items[i]->name));
-    mr_message_free(group);
 }
 
 static void note_change(mr_dependency_store *self, const char *before, const char *name,
@@ -257,12 +261,8 @@ void mr_dependencies_look_again(mr_dependency_store *store) {
 
 mr_status mr_dependencies_check(mr_dependency_store *store, const mr_job *job, unsigned phases,
                                 const mr_basis *basis, bool *stands, mr_error *err) {
-    const mr_journal_range groups = {.first = MR_LAST_SECTION, .last = MR_LAST_SECTION};
     *stands = true;
     if (!basis) return MR_OK;
-    if (!store->knows_written)
-        MR_TRY(mr_journal_visit(store->journal, groups, add_written, store, err));
-    store->knows_written = true;
     comparison environment = {.id = basis->environment};
     mr_status status = check_variables(store, job, phases, &environment, stands, err);
     for (size_t i = 0; i < basis->n_groups && status == MR_OK; i++)

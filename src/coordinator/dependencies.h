@@ -6,13 +6,16 @@
  * of the environment. */
 #pragma once
 
+#include "base/number_set.h"
 #include "coordinator/journal.h"
 
 typedef Mr__Basis mr_basis;
 typedef struct mr_dependency_store mr_dependency_store;
 
-/* Borrows the journal, and notes the environment as it is now. */
-mr_dependency_store *mr_dependency_store_new(mr_journal *journal);
+/* Borrows the journal, and notes the environment as it is now. Free *out even on failure. */
+mr_status mr_dependency_store_open(mr_journal *journal, mr_dependency_store **out, mr_error *err);
+/* Lends the hashes of the names of the files that the job writes, or NULL if the store is. */
+const mr_number_set *mr_dependencies_written(const mr_dependency_store *store);
 /* Accepts NULL. */
 void mr_dependency_store_free(mr_dependency_store *store);
 

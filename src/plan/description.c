@@ -86,6 +86,7 @@ static mr_status prepare_code(const mr_job_site *site, const mr_description_requ
                                      .folder = request->code_folder,
                                      .earlier_digest = resumes_source ? &earlier_digest : NULL,
                                      .side_files = &site->settings->files,
+                                     .written = site->written,
                                      .runs_elsewhere = site->has_remote_workers};
     mr_status status = mr_code_prepare(&options, &self->job, &self->code, err);
     free(mappers);

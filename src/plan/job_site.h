@@ -1,6 +1,7 @@
 /* Where a job runs, as far as planning must know. */
 #pragma once
 
+#include "base/number_set.h"
 #include "job/settings.h"
 #include "output/staging.h"
 
@@ -10,8 +11,9 @@ typedef struct {
     const char *working_folder; /* Absolute. The other paths may be relative to it. */
     mr_destination destination;
     const char *shuffle_folder, *code_folder, *log_folder;
-    bool publishes; /* Otherwise the result is printed. */
-    bool is_trial;  /* It is only being checked, so it needs no DIR. */
+    const mr_number_set *written; /* As in mr_code_options. */
+    bool publishes;               /* Otherwise the result is printed. */
+    bool is_trial;                /* It is only being checked, so it needs no DIR. */
 
     bool runs_in_process;      /* User code runs in the coordinator, one task at a time. */
     bool has_remote_workers;   /* They may have programs that this machine lacks. */

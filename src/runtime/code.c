@@ -77,7 +77,7 @@ mr_status mr_code_prepare(const mr_code_options *options, mr_job *job, mr_code *
     else if (!options->app && !options->is_workers_own)
         MR_TRY(make_commands(options, job, out, err));
     out->summary = summarize(options->app, job);
-    return mr_code_digest(job, options->side_files, out, err);
+    return mr_code_digest(job, options, out, err);
 }
 
 mr_status mr_code_refresh(mr_job *job, const char *source, const char *folder, mr_code *out,

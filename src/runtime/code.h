@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "base/number_set.h"
 #include "runtime/command/commands.h"
 
 /* With no app and no command, each line is passed on as its key and value. */
@@ -26,6 +27,8 @@ typedef struct {
     const char *folder; /* For what is compiled or unpacked. It is made if it is needed. */
     const uint64_t *earlier_digest; /* As for mr_compile_job. */
     const mr_strings *side_files;   /* As --file names them, or NULL. */
+    /* Hashes of the names of files that tasks have written, or NULL. They are no code. */
+    const mr_number_set *written;
     bool runs_elsewhere; /* Tasks run on machines that may have programs that this lacks. */
 } mr_code_options;
 

@@ -86,38 +86,60 @@ static char *find_script(const char *name) {
     return NULL;
 }
 
-static mr_status add_word(mr_code *code, uint64_t *digest, mr_word word, mr_error *err) {
+/* The search for the files that a job's commands name. */
+typedef struct {
+    const mr_job *job;
+    const mr_number_set *written;
+    mr_code *code;
+} search;
+
+/* The observer names a file in the working folder by its path from there. */
+static bool is_written(const search *self, const char *path) {
+    if (!self->written) return false;
+    const char *folder = self->job->working_folder;
+    char *whole = mr_path_without_dots(folder, path);
+    const char *name = mr_path_is_under(whole, folder) ? whole + strlen(folder) + 1 : whole;
+    const bool found = mr_number_set_has(self->written, mr_hash_text(0, name)) ||
+                       mr_number_set_has(self->written, mr_hash_text(0, path));
+    free(whole);
+    return found;
+}
+
+static mr_status add_word(const search *self, uint64_t *digest, mr_word word, mr_error *err) {
     if (word.role == MR_WORD_OUTPUT) return MR_OK;
     char *script = word.role == MR_WORD_PROGRAM ? find_script(word.text) : NULL;
     const char *value = strchr(word.text, '='); /* As in --model=PATH. */
     const char *path = script;
     if (!path && is_readable_file(word.text)) path = word.text;
     if (!path && value && is_readable_file(value + 1)) path = value + 1;
-    mr_status status = path ? add_file(code, digest, path, err) : MR_OK;
+    mr_status status =
+        path && !is_written(self, path) ? add_file(self->code, digest, path, err) : MR_OK;
     free(script);
     return status;
 }
 
-static mr_status add_command(mr_code *code, uint64_t *digest, const mr_command *command,
+static mr_status add_command(const search *self, uint64_t *digest, const mr_command *command,
                              mr_error *err) {
     *digest = mr_hash_message(*digest, command);
     if (!command) return MR_OK;
     mr_words words = mr_words_split(command->text);
     mr_status status = MR_OK;
     for (size_t i = 0; i < words.count && status == MR_OK; i++)
-        status = add_word(code, digest, words.items[i], err);
+        status = add_word(self, digest, words.items[i], err);
     mr_words_free(&words);
     return status;
 }
 
-static mr_status add_mappers(mr_code *code, const mr_job *job, mr_error *err) {
+static mr_status add_mappers(const search *self, mr_error *err) {
+    const mr_job *job = self->job;
+    mr_code *code = self->code;
     const uint32_t count = 1 + (job->commands ? (uint32_t)job->commands->n_later_maps : 0);
     const uint64_t shared = code->digests[MR_MAP];
     if (count > 1) code->mapper_digests = mr_alloc(count, sizeof *code->mapper_digests);
     for (uint32_t input = 0; input < count; input++) {
         const mr_command *mapper = mr_commands_mapper(job->commands, input);
         uint64_t digest = shared;
-        MR_TRY(add_command(code, &digest, mapper, err));
+        MR_TRY(add_command(self, &digest, mapper, err));
         if (mapper && mr_command_uses_input_path(mapper->text))
             job->commands->mapper_wants_path = !job->commands->shares_mapper;
         if (count > 1) code->mapper_digests[input] = digest;
@@ -178,20 +200,22 @@ static uint64_t add_format(uint64_t digest, const mr_format_spec *format) {
     return revision ? mr_hash_number(digest, revision) : digest;
 }
 
-mr_status mr_code_digest(const mr_job *job, const mr_strings *side_files, mr_code *out,
+mr_status mr_code_digest(const mr_job *job, const mr_code_options *options, mr_code *out,
                          mr_error *err) {
+    const search self = {.job = job, .written = options->written, .code = out};
+    const mr_strings *side_files = options->side_files;
     uint64_t *map = &out->digests[MR_MAP], *reduce = &out->digests[MR_REDUCE];
     *map = digest_app(job);
     for (size_t i = 0; side_files && i < side_files->count; i++)
         if (add_file(out, map, side_files->items[i], err) != MR_OK) return mr_wrap(err, "--file");
     *reduce = *map;
     *map = add_format(*map, job->format);
-    MR_TRY(add_command(out, map, job->commands ? job->commands->combine : NULL, err));
+    MR_TRY(add_command(&self, map, job->commands ? job->commands->combine : NULL, err));
     if (*job->format->decode) {
         mr_command decoder = MR__COMMAND__INIT;
         decoder.text = job->format->decode;
-        MR_TRY(add_command(out, map, &decoder, err));
+        MR_TRY(add_command(&self, map, &decoder, err));
     }
-    MR_TRY(add_mappers(out, job, err));
-    return add_command(out, reduce, job->commands ? job->commands->reduce : NULL, err);
+    MR_TRY(add_mappers(&self, err));
+    return add_command(&self, reduce, job->commands ? job->commands->reduce : NULL, err);
 }

@@ -5,6 +5,6 @@
 #include "runtime/code.h"
 
 /* Fills in the digests, the lists of files, and what the job's commands say of a mapper's use of
- * paths. `side_files` may be NULL. */
-mr_status mr_code_digest(const mr_job *job, const mr_strings *side_files, mr_code *out,
+ * paths. */
+mr_status mr_code_digest(const mr_job *job, const mr_code_options *options, mr_code *out,
                          mr_error *err);

@@ -31,7 +31,9 @@ static mr_status open_session(mr_session *self, mr_error *err) {
     MR_TRY(mr_monitor_open(&self->monitor, settings, err));
     MR_TRY(mr_steps_link(settings, &self->steps, err));
     MR_TRY(mr_workspace_open(workspace, settings, mr_pool_traits_of(self->pool), false, err));
-    if (workspace->journal) self->dependencies = mr_dependency_store_new(workspace->journal);
+    if (workspace->journal)
+        MR_TRY(mr_dependency_store_open(workspace->journal, &self->dependencies, err));
+    workspace->site.written = mr_dependencies_written(self->dependencies);
     MR_TRY(mr_steps_check(&self->steps, &workspace->site, err));
     if (settings->resume && mr_journal_is_outdated(workspace->journal))
         MR_TRY(mr_migrate_folder(&workspace->folder, &self->steps, workspace->journal, err));

@@ -140,8 +140,8 @@ def test_only_the_tasks_that_read_a_file_run_again(again):
 
 
 def test_what_the_job_writes_is_not_code(again):
-    mapper = 't=$(mktemp); cat >"$t"; cat "$t"; rm "$t"; echo >>$PWD/log; wc -l $PWD/log >&2'
-    job = ["--map", mapper, "--reduce", "cat $PWD/log >&2; cat", "in"]
+    mapper = 't=$(mktemp); cat >"$t"; cat "$t"; rm "$t"; echo | tee -a log >&2'
+    job = ["--map", mapper, "--reduce", "cat ./log >&2; cat", "in"]
     again(*job)
     write("log", "more\n")
     assert did_nothing(again(*job))
