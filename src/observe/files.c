@@ -29,6 +29,7 @@ uint64_t mr_file_digest(mr_file_digests *digests, const char *path, uint64_t *st
     if (stat(path, &info) != 0) info = (struct stat){0};
     if (stamp) *stamp = mr_path_stamp(&info);
     if (!S_ISREG(info.st_mode)) return digest_now(path, &info);
+    if (!digests) return mr_path_stamp(&info);
     known_file *fresh = MR_NEW(known_file);
     fresh->path_hash = mr_hash_text(0, path);
     known_file *file =

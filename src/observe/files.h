@@ -22,7 +22,8 @@ typedef struct {
     void *tree;
 } mr_file_digests;
 
-/* The digest of what is at `path` now. Sets *stamp, unless that is NULL, as mr_path_stamp does. */
+/* The digest of what is at `path` now. Sets *stamp, unless that is NULL, as mr_path_stamp does.
+ * If `digests` is NULL no file is read, and its stamp stands for it. */
 uint64_t mr_file_digest(mr_file_digests *digests, const char *path, uint64_t *stamp);
 /* The digest of what PATH resolves a program's name to now. */
 uint64_t mr_program_digest(mr_file_digests *digests, const char *name);

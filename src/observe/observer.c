@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/hash.h"
 #include "base/process.h"
 #include "observe/notes.h"
 #include "observe/scope.h"
@@ -93,12 +94,12 @@ static void add(mr_observer *self, Mr__Dependency__Kind kind, const char *name, 
 }
 
 /* A program that PATH led to counts by its name too, since PATH may come to lead elsewhere. */
-static void add_program(mr_observer *self, const char *path) {
+static void add_program(mr_observer *self, const char *path, uint64_t digest) {
     const char *name = strrchr(path, '/') + 1;
     char *found = mr_find_program(name);
     char *absolute = found ? mr_path_from(self->job->working_folder, found) : NULL;
     if (absolute && strcmp(absolute, path) == 0)
-        add(self, MR__DEPENDENCY__KIND__PROGRAM, name, mr_program_digest(&self->digests, name));
+        add(self, MR__DEPENDENCY__KIND__PROGRAM, name, mr_hash_text(digest, path));
     free(absolute);
     free(found);
 }
@@ -108,11 +109,13 @@ static void add_entry(mr_observer *self, const mr_log_entry *entry, const char *
         add(self, MR__DEPENDENCY__KIND__WRITTEN, name, mr_exists(entry->path));
         return;
     }
-    uint64_t stamp, digest = mr_file_digest(&self->digests, entry->path, &stamp);
+    /* The coordinator reads the system's files, once for the whole job. */
+    mr_file_digests *contents = mr_is_system_file(entry->path) ? NULL : &self->digests;
+    uint64_t stamp, digest = mr_file_digest(contents, entry->path, &stamp);
     if (digest == MR_FILE_SPECIAL) return;
     add(self, MR__DEPENDENCY__KIND__FILE, name, stamp == entry->stamp ? digest : MR_FILE_UNSETTLED);
     if (entry->use == MR_PATH_RUN_UNSEEN) add(self, MR__DEPENDENCY__KIND__UNSEEN, name, 0);
-    if (entry->use != MR_PATH_READ) add_program(self, entry->path);
+    if (entry->use != MR_PATH_READ) add_program(self, entry->path, digest);
 }
 
 /* The log is in reach of the user's code, so nothing in it is trusted. */
