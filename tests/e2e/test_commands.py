@@ -171,6 +171,15 @@ def test_a_failure_names_its_file_and_no_healthy_one(millrace, packing, attempts
     assert "(of 10 files)" in said
 
 
+@pytest.mark.parametrize("document", ["[1]\n", "[\n1]\n"])
+def test_a_mapper_that_fails_for_being_packed_names_no_file(millrace, document):
+    files = [write(f"order-{number}", document) for number in range(3)]
+    mapper = "python3 -Sc 'import json, sys; json.loads(sys.stdin.read() or \"0\")'"
+    said = millrace.run("--map", mapper, *files, "--pack-files", "--attempts", 1, status=1).message
+    assert "leave out --pack-files" in said
+    assert "order-" not in said
+
+
 def test_a_script_can_open_an_earlier_steps_part_as_text(millrace):
     mapper = "sh " + write("script.sh", 'cat - "$MILLRACE_INPUT"')
     result = millrace.run("wc", write("in", "a b a\n"), "--then", "--map", mapper, "-r", 0)

@@ -67,7 +67,8 @@ def test_an_imported_module_is_code_and_its_cache_is_not(millrace, again):
 
     write("rates.py", "RATE = 100\n")
     write("days/2", "a\n")
-    assert b"rates.py has changed" in millrace.run(*job, "-o", "out", "--resume", "--dry-run").stdout
+    foreseen = millrace.run(*job, "-o", "out", "--resume", "--dry-run").stdout
+    assert b"rates.py has changed" in foreseen
     lines, said = again(*job)
     assert lines == ["a\t200"]
     assert "\n  rates.py has changed\n" in said

@@ -300,3 +300,17 @@ def test_a_kill_at_any_point_of_the_first_opening_loses_nothing(millrace, releas
         assert len(maps_noted()) <= unfinished
         assert published() == published("expected")
         assert not files_under("scratch")
+
+
+@pytest.mark.parametrize(("packing", "is_kept"), [([], False), (["--pack-files"], True)], ids=str)
+def test_maps_whose_files_shared_a_start_stand_only_if_they_still_do(
+    release, millrace, packing, is_kept
+):
+    for number in range(101):
+        write(f"many/{number}", "name\nrow\n")
+    job = ["--map", "tail -n +2", "--fold", "count", "many", "-o", "out", "--incremental"]
+    release.run(*job)
+    said = millrace.run(*job, *packing).stderr
+    assert "compared only by the files that it knew of" in said
+    assert ("every task is done" in said) == is_kept
+    assert ("name" in Path("out/part-00000").read_text()) == is_kept

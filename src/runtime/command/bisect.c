@@ -34,9 +34,10 @@ typedef struct {
     bool silence_passes;  /* It has the same fate on no input, but without complaint. */
     bool starts_anywhere; /* It has passed on a range that is not the input's start. */
     bool has_found;
-    mr_buffer complaint; /* Of the latest trial. */
-    bool blames_machine; /* A trial has failed for want of room or memory, or the like. */
-    uint64_t allowed_ms; /* For each trial. */
+    uint64_t bad_file_end; /* The record after the last packed file that failed by itself. */
+    mr_buffer complaint;   /* Of the latest trial. */
+    bool blames_machine;   /* A trial has failed for want of room or memory, or the like. */
+    uint64_t allowed_ms;   /* For each trial. */
     char block[2][BLOCK_SIZE];
     mr_error err;
 } search;
@@ -153,16 +154,37 @@ static void say_range(search *self, const char *finding, uint64_t first, uint64_
     free(to);
 }
 
+static void blame_packing(search *self) {
+    mr_error_append(&self->account->error,
+                    "\n  no single record is at fault: it fails when several files share one run"
+                    "\n  leave out --pack-files, and any file that fails by itself will be named");
+}
+
 static void explain_without_a_record(search *self) {
     mr_error *err = &self->account->error;
     uint64_t low = 0, high = self->count;
     if (trial(self, low, high) == PASSES)
         mr_error_append(err, "\n  no single record is at fault: on the same input again, it did "
                              "not fail in this way");
-    else if (narrow(self, &low, &high, true))
-        say_range(self, "no single record is at fault: it first fails when it is given", 0, low);
-    else
+    else if (!narrow(self, &low, &high, true))
         mr_error_append(err, "\n  no single record was found to be at fault in the time allowed");
+    else if (entry_at(self, 0).file != entry_at(self, low).file)
+        blame_packing(self);
+    else
+        say_range(self, "no single record is at fault: it first fails when it is given", 0, low);
+}
+
+/* A record of a packed file may fail by itself, as a line of a JSON document does, although its
+ * file is healthy. */
+static bool is_in_healthy_file(search *self, uint64_t record) {
+    if (!self->failed->is_shared || record < self->bad_file_end) return false;
+    const uint64_t file = entry_at(self, record).file;
+    uint64_t first = record, end = record + 1;
+    while (first > 0 && entry_at(self, first - 1).file == file) first--;
+    while (end < self->count && entry_at(self, end).file == file) end++;
+    if (end - first < self->count && trial(self, first, end) == PASSES) return true;
+    self->bad_file_end = end;
+    return false;
 }
 
 /* A reason is short, and a traceback's cause is at its end. The caller frees it. */
@@ -208,6 +230,10 @@ static void convict(search *self, uint64_t record) {
 static bool find_next(search *self, uint64_t *from, uint64_t low, uint64_t high) {
     bool in_time = narrow(self, &low, &high, false);
     outcome verdict = in_time ? trial(self, low, high) : UNKNOWN;
+    if (verdict == FAILS && is_in_healthy_file(self, low)) {
+        if (!self->has_found) blame_packing(self);
+        return false;
+    }
     if (verdict == FAILS && low > *from) verdict = trial(self, *from, high);
     if (verdict == FAILS) convict(self, low);
     if (verdict == UNKNOWN && !self->has_found)
