@@ -45,6 +45,7 @@ bool mr_holds_break(mr_bytes text, char separator) {
 
 /* Under `quotes_breaks`: the byte after the field that starts at `at`, or NULL if it is bare. */
 static const char *quoted_break_end(const char *at, const char *end, char separator) {
+    assert(at);
     const char *start = at;
     while (at < end && *at == '"') {
         if (!(at = find_quote(at + 1, end, 0))) return NULL;

@@ -14,6 +14,7 @@ MR_HOT_INLINE mr_status call_map(mr_context *context, mr_bytes record) {
 }
 
 static mr_status call_map_rows(mr_context *context) {
+    assert(context->app->map_rows);
     context->input.is_in_batch = true;
     const int returned = context->app->map_rows(&context->task, &context->input.cutter.rows);
     context->input.is_in_batch = false;
