@@ -42,7 +42,7 @@ const char mr_streaming_help[] =
     "      --resume               go on from the work that is already in DIR\n"
     "      --overwrite            start afresh, and replace the result in DIR\n"
     "  -j, --slots N, --memory SIZE, --split-size SIZE, --attempts N, --no-sync,\n"
-    "      --skip-bad-records N, --skip-bad-files\n"
+    "      --skip-bad-records N, --skip-bad-files, --scratch DIR\n"
     "                             as for `millrace run`\n"
     "\n"
     "Examples:\n"

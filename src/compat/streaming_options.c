@@ -38,6 +38,7 @@ static const option OPTIONS[] = {
     {"j", COUNT, FIELD(settings.slots), 1, MR_MAX_SLOTS},
     {"slots", COUNT, FIELD(settings.slots), 1, MR_MAX_SLOTS},
     {"memory", SIZE, FIELD(settings.memory)},
+    {"scratch", TEXT, FIELD(settings.scratch)},
     {"split-size", SIZE, FIELD(step.split_size)},
     {"attempts", COUNT, FIELD(settings.attempts), 1, MR_MAX_ATTEMPTS},
     {"skip-bad-records", COUNT, FIELD(settings.skip_bad_records), 0, MR_MAX_SKIPPED},

@@ -112,5 +112,5 @@ def test_link_loops_are_not_followed(streaming):
 def test_the_advice_for_a_bad_file_can_be_taken(streaming):
     job = ["-input", write("cut.gz", b"\x1f\x8b\x08\0\0\0\0\0\0\3K"), "-mapper", "cat"]
     assert "give --skip-bad-files" in streaming(*job, status=1).stderr
-    streaming(*job, "--resume", "--skip-bad-files")
+    streaming(*job, "--resume", "--skip-bad-files", "--scratch", "disk")
     assert parts("out") == [b"a\t\n"]
