@@ -308,7 +308,7 @@ def test_maps_whose_files_shared_a_start_stand_only_if_they_still_do(
 ):
     for number in range(101):
         write(f"many/{number}", "name\nrow\n")
-    job = ["--map", "tail -n +2", "--fold", "count", "many", "-o", "out", "--incremental"]
+    job = ["--map", "tail -n +2", "--fold", "count", "many", "-o", "out", "--resume"]
     release.run(*job)
     said = millrace.run(*job, *packing).stderr
     assert "compared only by the files that it knew of" in said
