@@ -1,6 +1,8 @@
 #include "session/garbage.h"
 
 #include "base/folder.h"
+#include "base/hash.h"
+#include "base/number_set.h"
 #include "format/inputs.h"
 #include "format/spool.h"
 #include "job/stored.pb-c.h"
@@ -74,6 +76,50 @@ mr_status mr_collect_garbage(const mr_job_folder *folder, mr_journal *journal, b
     if (status == MR_OK) status = sweep(folder->staging, &kept, false, err);
     if (status == MR_OK) status = sweep(folder->shuffle, &kept, keeps_copies, err);
     free(kept.items);
+    return status;
+}
+
+static void copy_files(mr_staged_files *to, mr_staged_file *const *files, size_t count) {
+    for (size_t i = 0; i < count; i++) MR_PUSH(to->items, to->count, mr_message_copy(files[i]));
+}
+
+static void copy_files_of_entry(void *owner, mr_journal_key key, mr_bytes message) {
+    if (key.identity == MR_ROUND_ENTRY) {
+        Mr__RoundRecord *record = mr_message_unpack(&mr__round_record__descriptor, message);
+        if (record) copy_files(owner, record->result_parts, record->n_result_parts);
+        if (record) copy_files(owner, record->named_files, record->n_named_files);
+        mr_message_free(record);
+    } else if (mr_journal_is_task(key)) {
+        Mr__Accepted *entry = mr_message_unpack(&mr__accepted__descriptor, message);
+        if (entry && entry->result) copy_files(owner, entry->result->files, entry->result->n_files);
+        mr_message_free(entry);
+    }
+}
+
+/* A name can keep only one file, and the latest is the likeliest to be wanted. */
+static void keep_latest(mr_staged_files *kept, mr_number_set *names, mr_staged_files files) {
+    for (size_t i = files.count; i-- > 0;)
+        if (*files.items[i]->name &&
+            mr_number_set_add(names, mr_hash_text(0, files.items[i]->name)))
+            MR_PUSH(kept->items, kept->count, files.items[i]);
+}
+
+mr_status mr_collect_remote_garbage(const mr_destination *to, mr_staged_files in_use,
+                                    mr_journal *journal, mr_journal_range unreached,
+                                    size_t *kept_count, mr_error *err) {
+    assert(mr_staging_has_leftovers(to));
+    mr_staged_files journaled = {0}, kept = {0};
+    mr_number_set names = {0};
+    mr_status status = MR_OK;
+    if (journal)
+        status = mr_journal_visit(journal, unreached, copy_files_of_entry, &journaled, err);
+    keep_latest(&kept, &names, in_use);
+    keep_latest(&kept, &names, journaled);
+    if (status == MR_OK) status = mr_staging_abort_leftovers(to, kept, err);
+    *kept_count = kept.count;
+    mr_number_set_free(&names);
+    free(kept.items);
+    mr_messages_free(journaled.items, journaled.count);
     return status;
 }
 

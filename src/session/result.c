@@ -8,6 +8,8 @@
 #include "output/attempt_files.h"
 #include "output/printer.h"
 #include "output/publisher.h"
+#include "session/garbage.h"
+#include "session/sections.h"
 
 #include <stdlib.h>
 
@@ -114,17 +116,32 @@ mr_status mr_print_result(const mr_workspace *workspace, const mr_round_record *
     return mr_file_finish(out, false, err);
 }
 
+/* A resumed job may fail before it has looked at all that earlier runs finished. */
+static mr_journal_range sections_after(const mr_rounds *rounds) {
+    mr_journal_range range = MR_WHOLE_JOURNAL;
+    if (rounds->count > 0) range.first = mr_sections_of(rounds->ids[rounds->count - 1]).last + 1;
+    return range;
+}
+
 void mr_drop_unused_files(const mr_workspace *workspace, const mr_rounds *rounds, bool are_all_done,
                           mr_staged_files unfinished, mr_status outcome) {
-    mr_staged_files kept = outcome == MR_OK ? (mr_staged_files){0} : files_of(rounds, are_all_done);
-    add_files(&kept, unfinished.items, unfinished.count);
     const mr_destination *to = &workspace->site.destination;
+    if (!mr_staging_has_leftovers(to)) return;
+    mr_staged_files in_use = {0};
+    mr_journal *journal = NULL;
+    if (outcome != MR_OK) {
+        in_use = files_of(rounds, are_all_done);
+        add_files(&in_use, unfinished.items, unfinished.count);
+        journal = workspace->journal;
+    }
+    size_t kept;
     mr_error err;
-    if (mr_staging_abort_leftovers(to, kept, &err) != MR_OK)
+    if (mr_collect_remote_garbage(to, in_use, journal, sections_after(rounds), &kept, &err) !=
+        MR_OK)
         mr_log("warning: unpublished parts may be left in %s, until `millrace clean`: %s",
                to->folder, err.message);
-    else if (mr_staging_has_leftovers(to) && kept.count > 0)
-        mr_log("keeping %zu finished part%s in %s for --resume, until `millrace clean %s`",
-               kept.count, mr_plural(kept.count), mr_store_for(to->folder)->name, to->folder);
-    free(kept.items);
+    else if (kept > 0)
+        mr_log("keeping %zu finished part%s in %s for --resume, until `millrace clean %s`", kept,
+               mr_plural(kept), mr_store_for(to->folder)->name, to->folder);
+    free(in_use.items);
 }

@@ -165,6 +165,19 @@ def test_a_failure_leaves_the_earlier_result_and_keeps_its_parts(
     check_three_reduces(bucket)
 
 
+def test_a_resume_that_fails_while_unpacking_keeps_the_earlier_parts(millrace, bucket, out):
+    reducer = "echo >>runs; test $(wc -l <runs) != 3 && cat"
+    job = ["--map", "cat", "--reduce", reducer, "--decode", "test ! -e broken && cat", *out]
+    job += [write("in", TEXT), "--split-size", "50K", "-r", 3, "-j", 1, "--attempts", 1, "--resume"]
+    assert "keeping 2 finished parts" in millrace.run(*job, status=1).stderr
+    write("broken", "")
+    assert "keeping 2 finished parts" in millrace.run(*job, status=1).stderr
+    Path("broken").unlink()
+    millrace.run(*job)
+    assert Path("runs").read_text() == "\n" * 4
+    assert sorted(b"".join(bucket.contents("out").values()).split()) == sorted(TEXT.split())
+
+
 @pytest.mark.parametrize("copies_pieces", [True, False], ids=["aws", "gcs"])
 def test_a_job_outlasts_its_uploads(millrace, bucket, proxy, cues, three_reduces, copies_pieces):
     def copy_no_piece(request):
