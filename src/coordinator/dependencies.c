@@ -23,23 +23,57 @@ struct mr_dependency_store {
     size_t change_count;
 };
 
+static const mr_journal_range GROUPS = {.first = MR_LAST_SECTION, .last = MR_LAST_SECTION};
+
+static void mark_basis(mr_number_set *used, const mr_basis *basis) {
+    if (!basis) return;
+    mr_number_set_add(used, basis->environment);
+    for (size_t i = 0; i < basis->n_groups; i++) mr_number_set_add(used, basis->groups[i]);
+}
+
+static void mark_entry(void *used, mr_journal_key key, mr_bytes message) {
+    if (mr_journal_is_task(key)) {
+        Mr__Accepted *entry = mr_message_unpack(&mr__accepted__descriptor, message);
+        if (entry && entry->result) mark_basis(used, entry->result->basis);
+        mr_message_free(entry);
+    } else if (key.identity == MR_ROUND_ENTRY) {
+        Mr__RoundRecord *record = mr_message_unpack(&mr__round_record__descriptor, message);
+        if (record) mark_basis(used, record->basis);
+        mr_message_free(record);
+    }
+}
+
+/* Adds the groups that some task or round refers to. */
+static mr_status find_used_groups(mr_journal *journal, mr_number_set *used, mr_error *err) {
+    const mr_journal_range work = {.first = 0, .last = MR_LAST_SECTION - 1};
+    return mr_journal_visit(journal, work, mark_entry, used, err);
+}
+
+typedef struct {
+    mr_number_set used, *written;
+} written_search;
+
+/* What only a forgotten task wrote is no longer the job's own file. */
 static void add_written(void *owner, mr_journal_key key, mr_bytes message) {
-    mr_dependency_store *self = owner;
-    if (key.identity == MR_JOB_ENTRY.identity) return;
+    written_search *self = owner;
+    if (!mr_number_set_has(&self->used, key.identity)) return;
     mr_dependencies *group = mr_message_unpack(&mr__dependencies__descriptor, message);
     for (size_t i = 0; group && i < group->n_items; i++)
         if (group->items[i]->kind == MR__DEPENDENCY__KIND__WRITTEN)
-            mr_number_set_add(&self->written, mr_hash_text(0, group->items[i]->name));
+            mr_number_set_add(self->written, mr_hash_text(0, group->items[i]->name));
     mr_message_free(group);
 }
 
 mr_status mr_dependency_store_open(mr_journal *journal, mr_dependency_store **out, mr_error *err) {
-    const mr_journal_range groups = {.first = MR_LAST_SECTION, .last = MR_LAST_SECTION};
     mr_dependency_store *store = *out = MR_NEW(mr_dependency_store);
     store->journal = journal;
     store->variables = mr_variables_now();
     if (mr_journal_is_outdated(journal)) return MR_OK;
-    return mr_journal_visit(journal, groups, add_written, store, err);
+    written_search search = {.written = &store->written};
+    mr_status status = find_used_groups(journal, &search.used, err);
+    if (status == MR_OK) status = mr_journal_visit(journal, GROUPS, add_written, &search, err);
+    mr_number_set_free(&search.used);
+    return status;
 }
 
 const mr_number_set *mr_dependencies_written(const mr_dependency_store *store) {
@@ -79,7 +113,8 @@ static bool may_differ_here(const mr_dependency *item) {
 static void warn_of_unseen(const char *program) {
     char shown[4 * MR_KIB];
     mr_escape(mr_str(program), "", shown, sizeof shown);
-    mr_note("%s cannot be observed, as it is static or makes its own system calls\n  a resumed job "
+    mr_note("%s cannot be observed, as it is static, sandboxed or makes its own system calls\n  a "
+            "resumed job "
             "compares only it and the files among its arguments; name any others with --file",
             shown);
 }
@@ -294,33 +329,17 @@ typedef struct {
     size_t unused_count;
 } pruning;
 
-static void mark_basis(pruning *self, const mr_basis *basis) {
-    if (!basis) return;
-    mr_number_set_add(&self->used, basis->environment);
-    for (size_t i = 0; i < basis->n_groups; i++) mr_number_set_add(&self->used, basis->groups[i]);
-}
-
-/* The groups are visited last. */
-static void mark_entry(void *owner, mr_journal_key key, mr_bytes message) {
+static void add_if_unused(void *owner, mr_journal_key key, mr_bytes message) {
     pruning *self = owner;
-    if (key.section == MR_LAST_SECTION) {
-        if (key.identity != MR_JOB_ENTRY.identity && !mr_number_set_has(&self->used, key.identity))
-            MR_PUSH(self->unused, self->unused_count, key.identity);
-    } else if (mr_journal_is_task(key)) {
-        Mr__Accepted *entry = mr_message_unpack(&mr__accepted__descriptor, message);
-        if (entry && entry->result) mark_basis(self, entry->result->basis);
-        mr_message_free(entry);
-    } else if (key.identity == MR_ROUND_ENTRY) {
-        Mr__RoundRecord *record = mr_message_unpack(&mr__round_record__descriptor, message);
-        if (record) mark_basis(self, record->basis);
-        mr_message_free(record);
-    }
+    if (key.identity != MR_JOB_ENTRY.identity && !mr_number_set_has(&self->used, key.identity))
+        MR_PUSH(self->unused, self->unused_count, key.identity);
 }
 
 mr_status mr_dependencies_prune(mr_dependency_store *store, mr_error *err) {
     pruning self = {0};
-    const mr_status status =
-        mr_journal_visit(store->journal, MR_WHOLE_JOURNAL, mark_entry, &self, err);
+    mr_status status = find_used_groups(store->journal, &self.used, err);
+    if (status == MR_OK)
+        status = mr_journal_visit(store->journal, GROUPS, add_if_unused, &self, err);
     for (size_t i = 0; i < self.unused_count && status == MR_OK; i++)
         mr_journal_remove(store->journal, key_of(self.unused[i]));
     mr_number_set_free(&store->recorded);

@@ -27,24 +27,31 @@ static bool is_users(const char *caller) {
     type hook_##name parameters __asm__(#name);                                                    \
     type hook_##name parameters
 
-/* The function that a hook stands in for. */
-#define NEXT(name)                                                                                 \
-    __extension__({                                                                                \
+/* Begins a hook that passes the call on, to NEXT(name). That is looked up at the start, since dlsym
+ * takes the loader's lock and clears dlerror, and so is not safe wherever a hook may be called. */
+#define PASSING_HOOK(type, name, parameters)                                                       \
+    static void *next_##name(void) {                                                               \
         static void *_Atomic next;                                                                 \
         if (!next) next = dlsym(RTLD_NEXT, #name);                                                 \
-        (__typeof__(&hook_##name))next;                                                            \
-    })
+        return next;                                                                               \
+    }                                                                                              \
+    __attribute__((constructor)) static void find_##name(void) {                                   \
+        next_##name();                                                                             \
+    }                                                                                              \
+    HOOK(type, name, parameters)
+
+#define NEXT(name) (__extension__(__typeof__(&hook_##name)) next_##name())
 
 /* A whole hook, which evaluates `note` before the call. */
 #define BEFORE(type, name, parameters, arguments, note)                                            \
-    HOOK(type, name, parameters) {                                                                 \
+    PASSING_HOOK(type, name, parameters) {                                                         \
         if (CALLED_BY_USER) note;                                                                  \
         return NEXT(name) arguments;                                                               \
     }
 
 /* A whole hook for a function that makes a file, and fills in its `path`. */
 #define MAKES(type, name, parameters, arguments)                                                   \
-    HOOK(type, name, parameters) {                                                                 \
+    PASSING_HOOK(type, name, parameters) {                                                         \
         type outcome = NEXT(name) arguments;                                                       \
         if (CALLED_BY_USER) written(AT_FDCWD, path);                                               \
         return outcome;                                                                            \
@@ -52,7 +59,7 @@ static bool is_users(const char *caller) {
 
 /* A whole hook for a kind of open, which has a mode only if it may create the file. */
 #define OPENS(name, parameters, arguments, folder)                                                 \
-    HOOK(int, name, parameters) {                                                                  \
+    PASSING_HOOK(int, name, parameters) {                                                          \
         va_list rest;                                                                              \
         va_start(rest, flags);                                                                     \
         const bool has_mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;                 \
@@ -198,7 +205,7 @@ static words add_library(words variables, void *room, size_t size) {
 
 /* A whole hook for a function that runs a program, which is observed even after `env -i`. */
 #define RUNS(name, parameters, arguments, searches)                                                \
-    HOOK(int, name, parameters) {                                                                  \
+    PASSING_HOOK(int, name, parameters) {                                                          \
         mr_note_program(path, searches, argv);                                                     \
         const size_t size = room_for_library(variables);                                           \
         if (size > 0) variables = add_library(variables, alloca(size), size);                      \
@@ -216,3 +223,30 @@ RUNS(posix_spawnp, (pid_t *pid, text path, void *actions, void *flags, words arg
 HOOK(int, execv, (text path, words argv)) { return hook_execve(path, argv, environ); }
 HOOK(int, execvp, (text path, words argv)) { return hook_execvpe(path, argv, environ); }
 /* clang-format on */
+
+/* How many arguments there are from `first` on, with the NULL that ends them. */
+static size_t count_arguments(text first, va_list *rest) {
+    size_t count = 1;
+    for (text argument = first; argument; argument = va_arg(*rest, text)) count++;
+    return count;
+}
+
+/* A whole hook for a function that takes a program's arguments one by one. */
+#define RUNS_LIST(name, run, variables)                                                            \
+    HOOK(int, name, (text path, text first, ...)) {                                                \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        const size_t count = count_arguments(first, &rest);                                        \
+        va_end(rest);                                                                              \
+        char **argv = alloca(count * sizeof *argv);                                                \
+        va_start(rest, first);                                                                     \
+        for (size_t i = 0; i < count; i++)                                                         \
+            argv[i] = i == 0 ? (char *)first : va_arg(rest, char *);                               \
+        const int outcome = run(path, argv, variables);                                            \
+        va_end(rest);                                                                              \
+        return outcome;                                                                            \
+    }
+
+RUNS_LIST(execl, hook_execve, environ)
+RUNS_LIST(execlp, hook_execvpe, environ)
+RUNS_LIST(execle, hook_execve, va_arg(rest, words))

@@ -144,13 +144,14 @@ static bool uses_libc(const char *head, size_t size) {
     return false;
 }
 
-/* A script is as its interpreter is. */
+/* A script is as its interpreter is. A sandbox with a /proc of its own hides the library. */
 static bool can_be_observed(const char *path) {
+    if (library && examine(AT_FDCWD, library).st_mode == 0) return false;
     char head[HEAD_SIZE + 1];
     for (int depth = 0; depth < 2; depth++) {
         const mode_t mode = examine(AT_FDCWD, path).st_mode;
         if (!S_ISREG(mode)) return true; /* It will not start. */
-        if (mode & S_ISUID) return false;
+        if (mode & (S_ISUID | S_ISGID)) return false;
         const int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
         if (fd < 0) return false;
         const long size = syscall(SYS_read, fd, head, HEAD_SIZE);

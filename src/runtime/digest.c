@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/words.h"
 #include "format/format.h"
+#include "observe/files.h"
 #include "runtime/c/load.h"
 #include "runtime/command/commands.h"
 #include "runtime/command/fold_columns.h"
@@ -13,9 +14,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-/* A larger file is data, and is known by its size and time. */
-enum { MAX_READ_SIZE = 16 * MR_MIB };
 
 /* Python writes its cache beside the modules, and a job may write its result there. */
 static bool is_made_by_running(const char *path, const char *name) {
@@ -40,7 +38,7 @@ static mr_status add_path(mr_code *code, uint64_t *digest, const char *path,
     mr_status status = MR_OK;
     if (S_ISDIR(info.st_mode))
         status = mr_list_folder(path, &names.items, &names.count, err);
-    else if (S_ISREG(info.st_mode) && info.st_size <= MAX_READ_SIZE)
+    else if (S_ISREG(info.st_mode) && info.st_size <= MR_MAX_DIGESTED_SIZE)
         status = mr_read_file(path, &content, err);
     else
         *digest = mr_hash_number(mr_hash_number(*digest, (uint64_t)info.st_size),

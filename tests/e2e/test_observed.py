@@ -208,6 +208,62 @@ def test_a_static_program_counts_with_its_arguments_and_the_job_says_so(again):
     assert again(*job)[0] == ["b"]
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        'execl("./show", "show", name, NULL)',
+        'execlp("./show", "show", name, NULL)',
+        'execle("./show", "show", name, NULL, (char *[]){NULL})',
+    ],
+    ids=["execl", "execlp", "execle"],
+)
+def test_a_static_program_counts_however_it_is_started(again, call):
+    starter = f'#include <unistd.h>\nint main(void) {{ char *name = "ids"; return {call}; }}\n'
+    subprocess.run(["cc", "-static", write("show.c", SHOW), "-o", "show"], check=True)
+    subprocess.run(["cc", write("start.c", starter), "-o", "start"], check=True)
+    for letter in "ab":
+        write("ids", f"{letter}\n")
+        assert again("--map", "./start", "in")[0] == [letter]
+
+
+def test_a_sandboxed_program_counts_with_its_arguments_and_the_job_says_so(again):
+    sandbox = "unshare --map-root-user --pid --fork --mount-proc"
+    if subprocess.run([*sandbox.split(), "true"], check=False).returncode != 0:
+        pytest.skip("this machine allows no namespaces")
+    job = ["--map", f"{sandbox} cat id?", "in"]
+    write("ids", "a\n")
+    assert "cat cannot be observed" in again(*job)[1]
+    write("ids", "b\n")
+    assert again(*job)[0] == ["b"]
+
+
+def test_observing_leaves_the_loaders_error_alone(again):
+    loader = """#include <dlfcn.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    int main(void) {
+        dlopen("./absent.so", RTLD_NOW);
+        access("absent.so", F_OK);
+        puts(dlerror() ? "kept" : "lost");
+    }
+    """
+    subprocess.run(["cc", write("load.c", loader), "-o", "load", "-ldl"], check=True)
+    assert again("--map", "./load", "in")[0] == ["kept"]
+
+
+def test_a_file_that_only_earlier_code_wrote_counts(millrace):
+    def run(mapper, reducer, **options):
+        job = ["--map", mapper, "--reduce", reducer, "--attempts", 1, "in", "-o", "out", "--resume"]
+        millrace.run(*job, **options)
+
+    write("in", "a\nb\n")
+    run("echo a >ids; cat", "false", status=1)
+    run("grep -f id?", "false", status=1)
+    write("ids", "b\n")
+    run("grep -f id?", "cat")
+    assert sorted_lines("out") == [b"b"]
+
+
 def test_a_program_with_a_sanitizer_is_observed(again):
     subprocess.run(["cc", "-fsanitize=address", write("show.c", SHOW), "-o", "show"], check=True)
     for letter in "ab":
