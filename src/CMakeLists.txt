@@ -24,7 +24,7 @@ set_source_files_properties(runtime/compile.c PROPERTIES
   COMPILE_DEFINITIONS "MR_PUBLIC_HEADER=\"${public_header}\";MR_FIRST_HEADER=\"${first_header}\""
   OBJECT_DEPENDS ${public_header})
 # The library that commands preload. It runs in any program, so it has no sanitizer.
-add_library(hooks MODULE observe/hooks.c observe/notes.c)
+add_library(hooks MODULE observe/hooks.c observe/notes.c observe/python.c)
 target_include_directories(hooks PRIVATE .)
 target_compile_definitions(hooks PRIVATE _GNU_SOURCE MR_PRELOADED)
 target_compile_options(hooks PRIVATE -fno-sanitize=all -g0)

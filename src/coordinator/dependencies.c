@@ -5,17 +5,23 @@
 #include "job/stored.pb-c.h"
 #include "observe/variables.h"
 
+#include <search.h>
 #include <stdlib.h>
 
 enum { MEAN_GROUP_SIZE = 32, MAX_LISTED_CHANGES = 20 };
+
+typedef struct {
+    uint64_t hash; /* Of the group as a worker sent it. First, since it is the key. */
+    uint64_t id;
+} recorded_group;
 
 struct mr_dependency_store {
     mr_journal *journal;
     mr_file_digests digests;
     mr_variables variables;
-    uint64_t environment;   /* The group that holds those, or 0 until one does. */
-    mr_number_set recorded; /* The groups that this run has put in the journal. */
-    mr_number_set written;  /* Hashes of the names of files that the job writes. */
+    uint64_t environment;  /* The group that holds those, or 0 until one does. */
+    void *recorded;        /* A tree of the groups that this run has put in the journal. */
+    mr_number_set written; /* Hashes of the names of files that the job writes. */
 
     mr_number_set standing, fallen; /* The checks made since mr_dependencies_look_again. */
     mr_number_set said;             /* Hashes of what the user has been told. */
@@ -85,7 +91,7 @@ void mr_dependency_store_free(mr_dependency_store *store) {
     mr_dependencies_look_again(store);
     mr_file_digests_free(&store->digests);
     mr_variables_free(&store->variables);
-    mr_number_set_free(&store->recorded);
+    tdestroy(store->recorded, free);
     mr_number_set_free(&store->written);
     mr_number_set_free(&store->said);
     mr_buffer_free(&store->changes);
@@ -122,18 +128,26 @@ static void warn_of_unseen(const char *program) {
 static void take_in(mr_dependency_store *self, mr_dependency *item) {
     const uint64_t name = mr_hash_text(0, item->name);
     item->digest_here = may_differ_here(item) ? digest_here(self, item) : item->digest;
+    if (item->kind == MR__DEPENDENCY__KIND__FILE) item->route_here = mr_route_digest(item->name);
     if (item->kind == MR__DEPENDENCY__KIND__WRITTEN) mr_number_set_add(&self->written, name);
     if (item->kind == MR__DEPENDENCY__KIND__UNSEEN && mr_number_set_add(&self->said, name))
         warn_of_unseen(item->name);
 }
 
+/* The id covers what this machine adds, so a group never comes to vouch for an earlier run's tasks.
+ */
 static uint64_t record_group(mr_dependency_store *self, const mr_dependencies *group) {
-    const uint64_t id = mr_hash_message(0, group) | 2; /* Never the job's own entry. */
-    if (!mr_number_set_add(&self->recorded, id)) return id;
+    const uint64_t hash = mr_hash_message(0, group);
+    recorded_group **known = tfind(&hash, &self->recorded, mr_numbers_compare);
+    if (known) return (*known)->id;
     mr_dependencies *copy = mr_message_copy(group);
     for (size_t i = 0; i < copy->n_items; i++) take_in(self, copy->items[i]);
+    const uint64_t id = mr_hash_message(0, copy) | 2; /* Never the job's own entry. */
     mr_journal_put(self->journal, key_of(id), copy);
     mr_message_free(copy);
+    recorded_group *fresh = MR_NEW(recorded_group);
+    *fresh = (recorded_group){.hash = hash, .id = id};
+    mr_allocated(tsearch(fresh, &self->recorded, mr_numbers_compare));
     return id;
 }
 
@@ -208,7 +222,9 @@ static bool item_stands(mr_dependency_store *self, const mr_dependency *item) {
                         mr_number_set_has(&self->written, mr_hash_text(0, item->name))))
         return true;
     const uint64_t now = digest_here(self, item);
-    if (now == item->digest || now == item->digest_here) return true;
+    if ((now == item->digest || now == item->digest_here) &&
+        (is_program || mr_route_digest(item->name) == item->route_here))
+        return true;
     note_change(self, is_program ? "the program " : "", item->name,
                 describe_change(item->digest, now));
     return false;
@@ -342,7 +358,8 @@ mr_status mr_dependencies_prune(mr_dependency_store *store, mr_error *err) {
         status = mr_journal_visit(store->journal, GROUPS, add_if_unused, &self, err);
     for (size_t i = 0; i < self.unused_count && status == MR_OK; i++)
         mr_journal_remove(store->journal, key_of(self.unused[i]));
-    mr_number_set_free(&store->recorded);
+    tdestroy(store->recorded, free);
+    store->recorded = NULL;
     store->environment = 0;
     mr_number_set_free(&self.used);
     free(self.unused);

@@ -5,8 +5,10 @@
 #include "base/hash.h"
 #include "observe/log.h"
 
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct {
     uint64_t path_hash; /* First, since it is the key. */
@@ -50,6 +52,22 @@ uint64_t mr_program_digest(mr_file_digests *digests, const char *name) {
     uint64_t digest = mr_file_digest(digests, path, NULL);
     if (!mr_is_system_file(path)) digest = mr_hash_text(digest, path);
     free(path);
+    return digest;
+}
+
+uint64_t mr_route_digest(const char *path) {
+    struct stat info;
+    if (!mr_is_users_file(path) || stat(path, &info) != 0) return 0;
+    uint64_t digest = info.st_size > MR_MAX_DIGESTED_SIZE ? mr_nanoseconds(info.st_ctim) : 0;
+    char *start = mr_strdup(path), target[PATH_MAX];
+    for (char *end = start + strlen(start); end; end = strrchr(start, '/')) {
+        *end = '\0';
+        const ssize_t size = readlink(start, target, sizeof target - 1);
+        if (size <= 0) continue;
+        target[size] = '\0';
+        digest = mr_hash_text(digest, target);
+    }
+    free(start);
     return digest;
 }
 

@@ -27,6 +27,9 @@ typedef struct {
 uint64_t mr_file_digest(mr_file_digests *digests, const char *path, uint64_t *stamp);
 /* The digest of what PATH resolves a program's name to now. */
 uint64_t mr_program_digest(mr_file_digests *digests, const char *name);
+/* What a file's digest misses, and only one machine can compare: where the links in its path lead,
+ * since a program may go on from there, and when a large file of the user's last changed. */
+uint64_t mr_route_digest(const char *path);
 /* Leaves it empty. */
 void mr_file_digests_free(mr_file_digests *digests);
 

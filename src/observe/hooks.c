@@ -1,10 +1,12 @@
 /* Stands in for each function of libc that takes a path: it notes the path, and passes the call on.
  * libc's own calls do not come here, so every alias and wrapper needs a hook of its own. */
 #include "observe/notes.h"
+#include "observe/python.h"
 
 #include <alloca.h>
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -97,8 +99,29 @@ static void made_folder(int folder, text path) {
     mr_note_open(folder, path, O_CREAT);
 }
 
+/* Python lists its first folder when it is ready for a hook, and before it runs the user's code. */
+static void listed(text path) {
+    mr_note_python_imports();
+    sought(AT_FDCWD, path);
+}
+
+/* What is read through a link that the job made is still the file that it leads to. */
+static void linked(int from_folder, text from, int folder, text path) {
+    sought(from_folder, from);
+    written(folder, path);
+}
+
+/* A relative target starts from the link's own folder. */
+static void linked_by_name(text target, int folder, text path) {
+    const text slash = strrchr(path, '/');
+    const int shared = slash && *target != '/' ? (int)(slash + 1 - path) : 0;
+    char from[PATH_MAX];
+    snprintf(from, sizeof from, "%.*s%s", shared, path, target);
+    linked(folder, from, folder, path);
+}
+
 static void opened_stream(text path, text mode) {
-    mr_note_open(AT_FDCWD, path, *mode == 'r' ? O_RDONLY : O_WRONLY);
+    mr_note_open(AT_FDCWD, path, *mode == 'r' ? O_RDONLY : O_TRUNC);
 }
 
 /* clang-format off */
@@ -119,7 +142,8 @@ BEFORE(FILE *, freopen, (text path, text mode, FILE *old), (path, mode, old),
        opened_stream(path, mode))
 BEFORE(FILE *, freopen64, (text path, text mode, FILE *old), (path, mode, old),
        opened_stream(path, mode))
-BEFORE(void *, opendir, (text path), (path), sought(AT_FDCWD, path))
+BEFORE(void *, opendir, (text path), (path), listed(path))
+BEFORE(int, chdir, (text path), (path), sought(AT_FDCWD, path))
 
 BEFORE(int, stat, (text path, void *out), (path, out), sought(AT_FDCWD, path))
 BEFORE(int, stat64, (text path, void *out), (path, out), sought(AT_FDCWD, path))
@@ -151,11 +175,12 @@ BEFORE(int, mkdir, (text path, mode_t mode), (path, mode), made_folder(AT_FDCWD,
 BEFORE(int, mkdirat, (int at, text path, mode_t mode), (at, path, mode), made_folder(at, path))
 BEFORE(int, truncate, (text path, off_t size), (path, size), written(AT_FDCWD, path))
 BEFORE(int, truncate64, (text path, off_t size), (path, size), written(AT_FDCWD, path))
-BEFORE(int, link, (text from, text path), (from, path), written(AT_FDCWD, path))
-BEFORE(int, symlink, (text from, text path), (from, path), written(AT_FDCWD, path))
-BEFORE(int, symlinkat, (text from, int at, text path), (from, at, path), written(at, path))
+BEFORE(int, link, (text from, text path), (from, path), linked(AT_FDCWD, from, AT_FDCWD, path))
+BEFORE(int, symlink, (text from, text path), (from, path), linked_by_name(from, AT_FDCWD, path))
+BEFORE(int, symlinkat, (text from, int at, text path), (from, at, path),
+       linked_by_name(from, at, path))
 BEFORE(int, linkat, (int from_at, text from, int at, text path, int flags),
-       (from_at, from, at, path, flags), written(at, path))
+       (from_at, from, at, path, flags), linked(from_at, from, at, path))
 BEFORE(int, unlink, (text path), (path), written(AT_FDCWD, path))
 BEFORE(int, rmdir, (text path), (path), written(AT_FDCWD, path))
 BEFORE(int, remove, (text path), (path), written(AT_FDCWD, path))

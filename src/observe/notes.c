@@ -119,13 +119,15 @@ void mr_note_path(mr_path_use use, int folder, const char *path) {
     errno = saved;
 }
 
-/* A database is often opened with leave to create and write it, only to be read. */
+/* A database is often opened with leave to create and write it, only to be read. And
+ * `touch` opens a file for writing, but neither changes nor reads one that is there. */
 void mr_note_open(int folder, const char *path, int flags) {
     if (!mr_notes_are_taken() || !path) return;
     const int saved = errno;
-    bool writes = (flags & O_ACCMODE) == O_WRONLY || flags & (O_TRUNC | O_APPEND);
+    bool writes = flags & (O_TRUNC | O_APPEND);
     if (!writes && flags & O_CREAT) writes = examine(folder, path).st_mode == 0;
-    mr_note_path(writes ? MR_PATH_WRITTEN : MR_PATH_READ, folder, path);
+    if (writes || (flags & O_ACCMODE) != O_WRONLY)
+        mr_note_path(writes ? MR_PATH_WRITTEN : MR_PATH_READ, folder, path);
     errno = saved;
 }
 

@@ -10,7 +10,13 @@
 #include <unistd.h>
 
 /* These change what programs do without being named. */
-static const char *const ALWAYS[] = {"TZ", "LANG", "LC_*", "PYTHONPATH", NULL};
+/* clang-format off */
+static const char *const ALWAYS[] = {
+    "TZ", "LANG", "LC_*",
+    /* Where code is looked for. */
+    "PYTHONPATH", "LD_LIBRARY_PATH", "AWKPATH", "CLASSPATH", "NODE_PATH", "PERL5LIB", "R_LIBS",
+    "RUBYLIB", NULL};
+/* clang-format on */
 
 /* These differ between logins or allocations, so they count only if a command names them. */
 /* clang-format off */

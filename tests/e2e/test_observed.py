@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -114,6 +115,63 @@ def test_a_file_that_was_sought_counts_as_absent(again):
     lines, said = again(*job)
     assert lines == ["A", "B"]
     assert "shout was sought in vain, and is there now" in said
+
+
+@pytest.mark.parametrize("new", ["csv.py", "csv/__init__.py", "extra.py", "kit/extra.py"])
+def test_a_module_that_python_sought_counts_as_absent(again, new):
+    write("kit/__init__.py", "")
+    tries = (f"try: import {name}\nexcept ImportError: pass\n" for name in ("extra", "kit.extra"))
+    write("map.py", "import csv\n" + "".join(tries) + "print('end')\n")
+    job = ("--map", f"{sys.executable} -X dev map.py", "in")
+    assert again(*job)[0] == ["end"]
+    write("unrelated.py", "")
+    assert did_nothing(again(*job))
+    write(new, "print('new')\n")
+    assert again(*job)[0] == ["end", "new"]
+
+
+@pytest.mark.parametrize("text", ["cd current; cat ids", "cat $(realpath current)/ids"])
+def test_a_link_that_leads_elsewhere_is_a_change(again, text):
+    script("map", text)
+    for release in ("one", "two"):
+        write(f"{release}/ids", f"{release}\n")
+        Path("current").unlink(missing_ok=True)
+        Path("current").symlink_to(release)
+        assert again("--map", "./map", "in")[0] == [release]
+        assert did_nothing(again("--map", "./map", "in"))
+
+
+def test_a_file_that_is_read_through_the_jobs_own_link_is_code(again):
+    script("map", 'd=$(mktemp -d); ln -s "$PWD/ids" "$d/ids"; cat "$d/ids"; rm -r "$d"')
+    for word in ("one", "two"):
+        write("ids", f"{word}\n")
+        assert again("--map", "./map", "in")[0] == [word]
+        assert did_nothing(again("--map", "./map", "in"))
+
+
+def test_a_file_that_is_only_touched_is_still_code(again):
+    script("map", "touch ids; cat ids")
+    for word in ("one", "two"):
+        write("ids", f"{word}\n")
+        assert again("--map", "./map", "in")[0] == [word]
+        assert did_nothing(again("--map", "./map", "in"))
+
+
+def test_a_large_file_whose_time_was_set_back_has_changed(again):
+    script("map", "head -n 1 large")
+    for word in ("one", "two"):
+        write("large", f"{word}\n")
+        os.truncate("large", 17 << 20)
+        os.utime("large", (1, 1))
+        assert again("--map", "./map", "in")[0] == [word]
+        assert did_nothing(again("--map", "./map", "in"))
+
+
+def test_a_search_path_counts_without_being_named(again, monkeypatch):
+    script("map", "printenv | sed -n 's/^LD_LIBRARY_PAT.=//p'")
+    for folder in ("one", "two"):
+        monkeypatch.setenv("LD_LIBRARY_PATH", folder)
+        assert again("--map", "./map", "in")[0] == [folder]
 
 
 def test_a_program_is_what_path_resolves_it_to(again):
