@@ -7,15 +7,6 @@ if(NOT MILLRACE_SANITIZE MATCHES fuzzer)
   return()
 endif()
 
-# To save time, this build's engine lacks what no target reaches. So it cannot run a job, and only
-# the target `fuzzers` links.
-get_target_property(sources engine SOURCES)
-foreach(unreached "(cli|session|task|worker)/[^/]*" "compat/lab" "rpc/(gate|secret|tcp)"
-        "coordinator/server" "watch/(display|logs|page_server|report)")
-  list(FILTER sources EXCLUDE REGEX "/src/${unreached}\\.c$")
-endforeach()
-set_target_properties(engine PROPERTIES SOURCES "${sources}")
-set_target_properties(builtin_apps PROPERTIES SOURCES wc.c)
 target_compile_options(engine PUBLIC -gline-tables-only)
 
 add_library(fuzz_support OBJECT support.c)

@@ -4,7 +4,11 @@ import re
 from dataclasses import dataclass
 
 UNITS = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
-PROGRESS_LINE = re.compile(r"^millrace: \d.* running.*; (map|reduce) \d+%.*\n", re.MULTILINE)
+# What a job prints only because it is slow: its progress, and advice on a task that holds it up.
+PROGRESS_LINE = re.compile(
+    r"^millrace: (\d.* running.*; \w+ \d+%|(step \d+, .*: )?(map \d+ is slow|hot key ).*\n  ).*\n",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
