@@ -104,18 +104,47 @@ static void add_program(mr_observer *self, const char *path, uint64_t digest) {
     free(found);
 }
 
-static void add_entry(mr_observer *self, const mr_log_entry *entry, const char *name) {
+static void add_entry(mr_observer *self, const mr_log_entry *entry, const char *path,
+                      const char *name) {
     if (entry->use == MR_PATH_WRITTEN) {
-        add(self, MR__DEPENDENCY__KIND__WRITTEN, name, mr_exists(entry->path));
+        add(self, MR__DEPENDENCY__KIND__WRITTEN, name, mr_exists(path));
         return;
     }
     /* The coordinator reads the system's files, once for the whole job. */
-    mr_file_digests *contents = mr_is_system_file(entry->path) ? NULL : &self->digests;
-    uint64_t stamp, digest = mr_file_digest(contents, entry->path, &stamp);
+    mr_file_digests *contents = mr_is_system_file(path) ? NULL : &self->digests;
+    uint64_t stamp, digest = mr_file_digest(contents, path, &stamp);
     if (digest == MR_FILE_SPECIAL) return;
     add(self, MR__DEPENDENCY__KIND__FILE, name, stamp == entry->stamp ? digest : MR_FILE_UNSETTLED);
     if (entry->use == MR_PATH_RUN_UNSEEN) add(self, MR__DEPENDENCY__KIND__UNSEEN, name, 0);
-    if (entry->use != MR_PATH_READ) add_program(self, entry->path, digest);
+    if (entry->use != MR_PATH_READ) add_program(self, path, digest);
+}
+
+/* The real path of what is no longer there, as far as its folders can still tell. */
+static char *resolve_removed(const char *path) {
+    char *start = mr_strdup(path), *real = NULL;
+    for (char *end; !real && (end = strrchr(start, '/'));) {
+        *end = '\0';
+        real = realpath(*start ? start : "/", NULL);
+    }
+    char *resolved = mr_path_without_dots(real ? real : "/", path + strlen(start) + 1);
+    free(real);
+    free(start);
+    return resolved;
+}
+
+/* A temporary file may be written under one name and read under another, through a link or `..`. */
+static void read_entry(mr_observer *self, const mr_log_entry *entry) {
+    const bool was_there = entry->use == MR_PATH_WRITTEN || entry->stamp != 0;
+    char *name = mr_scope_name(&self->scope, entry->path), *resolved = NULL;
+    if (name && was_there && !mr_exists(entry->path)) {
+        if (entry->use == MR_PATH_WRITTEN) add_entry(self, entry, entry->path, name);
+        free(name);
+        resolved = resolve_removed(entry->path);
+        name = mr_scope_name(&self->scope, resolved);
+    }
+    if (name) add_entry(self, entry, resolved ? resolved : entry->path, name);
+    free(resolved);
+    free(name);
 }
 
 /* The log is in reach of the user's code, so nothing in it is trusted. */
@@ -129,9 +158,7 @@ static void read_log(mr_observer *self) {
         const bool fits = size > sizeof *entry && size <= end - at && size % 8 == 0;
         at += fits ? size : 8;
         if (!fits || !entry->use || *entry->path != '/' || self->log->entries[at - 1]) continue;
-        char *name = mr_scope_name(&self->scope, entry->path);
-        if (name) add_entry(self, entry, name);
-        free(name);
+        read_entry(self, entry);
     }
     memset(self->log, 0, offsetof(mr_path_log, entries) + end);
 }

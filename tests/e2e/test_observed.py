@@ -157,6 +157,18 @@ def test_a_file_that_is_only_touched_is_still_code(again):
         assert did_nothing(again("--map", "./map", "in"))
 
 
+def test_a_temporary_file_is_not_code_under_any_of_its_names(again):
+    Path("real").mkdir()
+    Path("link").symlink_to("real")
+    script(
+        "map",
+        'd=$(mktemp -d "$PWD/link/XXXXXX"); cat >"$d/x"; mkdir "$d/a"; cd "$d/a"\n'
+        'cat ../x; cd ..; cat x; rm -r "$d"',
+    )
+    assert again("--map", "./map", "in")[0] == ["a", "a", "b", "b"]
+    assert did_nothing(again("--map", "./map", "in"))
+
+
 def test_a_large_file_whose_time_was_set_back_has_changed(again):
     script("map", "head -n 1 large")
     for word in ("one", "two"):
