@@ -24,6 +24,8 @@ static bool is_users(const char *caller) {
 }
 #define CALLED_BY_USER is_users(__builtin_return_address(0))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists and statements. */
+
 /* Begins a hook. Its name in C differs, so that it need not agree with libc's headers. */
 #define HOOK(type, name, parameters)                                                               \
     type hook_##name parameters __asm__(#name);                                                    \
@@ -275,3 +277,5 @@ static size_t count_arguments(text first, va_list *rest) {
 RUNS_LIST(execl, hook_execve, environ)
 RUNS_LIST(execlp, hook_execvpe, environ)
 RUNS_LIST(execle, hook_execve, va_arg(rest, words))
+
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -23,7 +23,7 @@ static struct {
 } python;
 
 #define FIND(function, name)                                                                       \
-    (function = __extension__(__typeof__(function)) dlsym(RTLD_DEFAULT, name))
+    ((function) = __extension__(__typeof__(function)) dlsym(RTLD_DEFAULT, name))
 
 static bool exists(const char *path) {
     return syscall(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
