@@ -21,13 +21,19 @@ static const char *value_in(char *const *variables, size_t count, mr_bytes name)
     return NULL;
 }
 
-static const char *value_so_far(const mr_strings *variables, mr_bytes name) {
-    const char *value = value_in(variables->items, variables->count, name);
-    if (value) return value;
-    char *text = mr_strndup(name.data, name.size);
-    value = strcmp(text, "PWD") == 0 ? "." : getenv(text); /* Commands run in another folder. */
-    free(text);
-    return value ? value : "";
+/* A variable from outside may be a secret, so only the task looks it up. */
+static void append_reference(mr_buffer *out, const mr_strings *earlier, mr_bytes name) {
+    const char *value = value_in(earlier->items, earlier->count, name);
+    if (value)
+        mr_buffer_printf(out, "%s", value);
+    else if (mr_bytes_equal(name, mr_str("PWD")))
+        mr_buffer_printf(out, "."); /* Commands run in another folder. */
+    else
+        mr_buffer_printf(out, "{$%.*s}", (int)name.size, name.data);
+}
+
+static void append_literal(mr_buffer *out, char byte) {
+    mr_buffer_printf(out, byte == '{' ? "%cbrace}" : "%c", byte);
 }
 
 /* In the value, $NAME stands for a variable. */
@@ -35,14 +41,15 @@ static void add(const mr_streaming_options *options, mr_bytes name, mr_bytes val
                 mr_strings *out) {
     if (value_in(options->variables.items, options->variables.count, name)) return;
     mr_buffer variable = {0};
-    mr_buffer_printf(&variable, "%.*s=", (int)name.size, name.data);
+    for (size_t i = 0; i < name.size; i++) append_literal(&variable, name.data[i]);
+    append_literal(&variable, '=');
     for (size_t i = 0; i < value.size; i++) {
         mr_bytes other = {value.data + i + 1, 0};
         if (value.data[i] == '$') other.size = name_length(other.data);
         if (other.size > 0)
-            mr_buffer_printf(&variable, "%s", value_so_far(out, other));
+            append_reference(&variable, out, other);
         else
-            mr_buffer_printf(&variable, "%c", value.data[i]);
+            append_literal(&variable, value.data[i]);
         i += other.size;
     }
     MR_PUSH(out->items, out->count, variable.data);

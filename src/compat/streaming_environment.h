@@ -3,5 +3,5 @@
 
 #include "compat/streaming_options.h"
 
-/* Each as NAME=VALUE, less those that -cmdenv overrides. The caller frees them. */
+/* Each as in Commands.map_variables, less those that -cmdenv overrides. The caller frees them. */
 mr_strings mr_streaming_phase_environment(const mr_streaming_options *options, mr_phase phase);

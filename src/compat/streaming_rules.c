@@ -54,13 +54,10 @@ void mr_streaming_rules_set(mr_commands *commands, const char *job_id) {
 }
 
 void mr_streaming_rules_add_variable(mr_commands *commands, mr_phase phase, const char *variable) {
-    mr_buffer text = {0};
-    for (const char *at = variable; *at; at++)
-        mr_buffer_printf(&text, *at == '{' ? "%cbrace}" : "%c", *at);
     if (phase == MR_MAP)
-        MR_PUSH(commands->map_variables, commands->n_map_variables, text.data);
+        MR_PUSH(commands->map_variables, commands->n_map_variables, mr_strdup(variable));
     else
-        MR_PUSH(commands->reduce_variables, commands->n_reduce_variables, text.data);
+        MR_PUSH(commands->reduce_variables, commands->n_reduce_variables, mr_strdup(variable));
 }
 
 void mr_streaming_rules_free(mr_commands *commands) {

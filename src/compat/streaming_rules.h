@@ -6,7 +6,7 @@
 /* Sets the rules and the task variables. `job_id` is as in "local7_0001". Free the variables with
  * mr_streaming_rules_free, unless mr_message_free will. */
 void mr_streaming_rules_set(mr_commands *commands, const char *job_id);
-/* Gives the commands of one phase a further variable, as NAME=VALUE. */
+/* Gives the commands of one phase a further variable, as in Commands.map_variables. */
 void mr_streaming_rules_add_variable(mr_commands *commands, mr_phase phase, const char *variable);
 /* Frees the variables. */
 void mr_streaming_rules_free(mr_commands *commands);

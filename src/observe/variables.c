@@ -148,19 +148,33 @@ static bool command_names(const mr_command *command, const char *name) {
     return command && text_names(command->text, name);
 }
 
+static bool templates_name(char *const *templates, size_t count, const char *name) {
+    char *reference = mr_sprintf("{$%s}", name);
+    bool is_named = false;
+    for (size_t i = 0; i < count && !is_named; i++) is_named = strstr(templates[i], reference);
+    free(reference);
+    return is_named;
+}
+
+static bool reduce_names(const mr_commands *commands, const char *name) {
+    return commands &&
+           (command_names(commands->reduce, name) ||
+            templates_name(commands->reduce_variables, commands->n_reduce_variables, name));
+}
+
 static bool map_names(const mr_job *job, const char *name) {
     const mr_commands *commands = job->commands;
     if (text_names(job->format->decode, name)) return true;
     for (size_t i = 0; commands && i < commands->n_later_maps; i++)
         if (command_names(commands->later_maps[i], name)) return true;
     return commands &&
-           (command_names(commands->map, name) || command_names(commands->combine, name));
+           (command_names(commands->map, name) || command_names(commands->combine, name) ||
+            templates_name(commands->map_variables, commands->n_map_variables, name));
 }
 
 bool mr_job_uses_variable(const mr_job *job, unsigned phases, const char *name) {
     if (is_among(ALWAYS, name)) return true;
     if (phases & 1u << MR_MAP && map_names(job, name)) return true;
-    if (phases & 1u << MR_REDUCE && job->commands && command_names(job->commands->reduce, name))
-        return true;
+    if (phases & 1u << MR_REDUCE && reduce_names(job->commands, name)) return true;
     return mr_file_mentions(job->plugin, &(mr_strings){(char **)&name, 1}) != NULL;
 }

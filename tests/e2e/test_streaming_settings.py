@@ -68,6 +68,15 @@ def test_resuming_notices_a_variable_that_a_property_names(streaming):
         assert variables()["A"] == value
 
 
+def test_the_value_of_a_variable_that_a_property_names_is_not_stored(streaming):
+    job = ["--resume", "-D", "mapreduce.reduce.env=A=$OUTER,B=$A!", "-reducer", "printenv B"]
+    for value in ["first-secret", "second-secret"]:
+        streaming(*job, env={"OUTER": value})
+        assert parts("out") == [f"{value}!\t\n".encode()]
+        for path in Path("out/.millrace").rglob("*"):
+            assert path.is_dir() or value.encode() not in path.read_bytes()
+
+
 def test_the_cache_property_ships_files(streaming):
     write("far/list", "shipped\n")
     streaming("-D", "mapreduce.job.cache.files=far/list#near", "-mapper", "cat near")

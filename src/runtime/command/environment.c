@@ -37,6 +37,13 @@ static void append_absolute(mr_buffer *out, const mr_job *job, const char *path)
     free(absolute);
 }
 
+static void append_variable(mr_buffer *out, mr_bytes name) {
+    char *text = mr_strndup(name.data, name.size);
+    const char *value = getenv(text);
+    if (value) mr_buffer_printf(out, "%s", value);
+    free(text);
+}
+
 /* Appends what {name} stands for: see Commands.map_variables. Returns false if it has no value. */
 static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account, mr_role role,
                         const mr_input_file *input) {
@@ -62,6 +69,8 @@ static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account
         append_absolute(out, account->job, account->job->commands->folder);
     } else if (mr_bytes_equal(name, mr_str("brace"))) {
         mr_buffer_printf(out, "{");
+    } else if (mr_bytes_start_with(name, mr_str("$"))) {
+        append_variable(out, mr_bytes_after(name, 1));
     } else if (has_input && mr_bytes_equal(name, mr_str("offset"))) {
         mr_buffer_printf(out, "%" PRIu64, split->offset);
     } else if (has_input && mr_bytes_equal(name, mr_str("length"))) {
