@@ -36,7 +36,7 @@ def test_the_system_lacks_our_libraries(root):
     ours = root.path(PREFIX), root.path(PRIVATE)
     present = {p.name for p in root.folder.rglob("*.so*") if not any(map(p.is_relative_to, ours))}
     assert "libc.so.6" in present
-    assert not present & carried(root)
+    assert present & carried(root) <= {"libgcc_s.so.1"}  # glibc itself depends on that one.
     shutil.copy(PROGRAM, root.path(HOME / "unpackaged"))
     with pytest.raises(AssertionError, match="error while loading shared libraries"):
         root.run("./unpackaged", "--version")
