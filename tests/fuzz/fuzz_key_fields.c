@@ -17,7 +17,7 @@
 
 #include <ctype.h>
 
-enum { MAX_KEYS = 5, PARTITIONS = 7, MAX_EXPONENT = 999999999 };
+enum { MAX_KEYS = 5, PARTITIONS = 7, MAX_EXPONENT = 999999999, UNKNOWN = 2 };
 
 /* Where a field starts and ends in a key. False if there are too few. */
 static bool find_field(mr_bytes key, mr_bytes separator, uint32_t wanted, size_t *start,
@@ -81,6 +81,11 @@ static bool read_field(mr_bytes field, bool as_hadoop, bool is_float, number *ou
     return !is_float || (valid && strlen(text) == field.size);
 }
 
+static int compare_numbers(number x, number y) {
+    if (x.sign != y.sign) return sign_of(x.sign - y.sign);
+    return x.sign * sign_of(x.power != y.power ? x.power - y.power : strcmp(x.digits, y.digits));
+}
+
 static int compare_fields(mr_bytes a, mr_bytes b, const mr_key_range *range, bool as_hadoop) {
     if (as_hadoop && (!a.data || !b.data)) return !b.data - !a.data;
     if (!a.data) a = mr_str("");
@@ -90,16 +95,27 @@ static int compare_fields(mr_bytes a, mr_bytes b, const mr_key_range *range, boo
     bool has_x = read_field(a, as_hadoop, range->exponents, &x);
     bool has_y = read_field(b, as_hadoop, range->exponents, &y);
     if (!has_x || !has_y) return has_x - has_y;
-    if (x.sign != y.sign) return sign_of(x.sign - y.sign);
-    return x.sign * sign_of(x.power != y.power ? x.power - y.power : strcmp(x.digits, y.digits));
+    return compare_numbers(x, y);
+}
+
+/* For a range that is `as_value`, in which an empty field is last either way. The order is UNKNOWN
+ * here unless each field is that or just a number of a usual size. */
+static int compare_values(mr_bytes a, mr_bytes b, const mr_key_range *range) {
+    if (a.size == 0 || b.size == 0) return (a.size == 0) - (b.size == 0);
+    number x, y;
+    if (!read_field(a, false, true, &x) || !read_field(b, false, true, &y) ||
+        llabs(x.power) > MAX_EXPONENT / 2 || llabs(y.power) > MAX_EXPONENT / 2)
+        return UNKNOWN;
+    return range->reverse ? compare_numbers(y, x) : compare_numbers(x, y);
 }
 
 static int compare_keys(const mr_key_fields *order, mr_bytes a, mr_bytes b) {
     for (size_t i = 0; i < order->n_ranges; i++) {
         const mr_key_range *range = order->ranges[i];
-        int result =
-            compare_fields(cut(order, range, a), cut(order, range, b), range, !order->group_fields);
-        if (result != 0) return range->reverse ? -result : result;
+        const mr_bytes x = cut(order, range, a), y = cut(order, range, b);
+        const int result = range->as_value ? compare_values(x, y, range)
+                                           : compare_fields(x, y, range, !order->group_fields);
+        if (result != 0) return range->reverse && !range->as_value ? -result : result;
     }
     return 0;
 }
@@ -120,10 +136,11 @@ static coded_key encode(const mr_key_fields *order, mr_bytes text) {
 }
 
 static void check_pair(const mr_key_fields *order, coded_key a, coded_key b) {
-    int expected = compare_keys(order, a.text, b.text);
-    require(sign_of(mr_bytes_compare(a.code, b.code)) == expected);
+    const int expected = compare_keys(order, a.text, b.text);
+    const int found = sign_of(mr_bytes_compare(a.code, b.code));
+    require(found == expected || expected == UNKNOWN);
     /* What follows a code in the shuffle must not affect the order. */
-    require(expected == 0 ||
+    require(found == 0 ||
             (!mr_bytes_start_with(a.code, b.code) && !mr_bytes_start_with(b.code, a.code)));
     if (order->group_fields > 0)
         require(mr_bytes_equal(a.group_code, b.group_code) ==

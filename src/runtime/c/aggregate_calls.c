@@ -17,7 +17,7 @@ int mr_call_read_number(mr_task *task, mr_cell cell, double *number) {
     mr_decimal narrow;
     mr_numeral numeral;
     *number = NAN;
-    MR_TRY(context->err->code);
+    MR_TRY_AS_INT(context->err->code);
     if (mr_cell_is_missing_number(cell)) return 0;
     if (mr_decimal_parse(cell.text, point, &narrow))
         *number = mr_decimal_divide(narrow, 1);
@@ -39,7 +39,7 @@ mr_aggregation *mr_task_aggregation(mr_task *task) {
 }
 
 static int check_use(const mr_context *context) {
-    MR_TRY(context->err->code);
+    MR_TRY_AS_INT(context->err->code);
     if (context->app->flags & MR_AGGREGATES && context->progress->callback == MR_IN_SETUP) return 0;
     return refuse_call(context, "mr_use_statistic and mr_use_aggregate are for the setup of an app "
                                 "that has the flag MR_AGGREGATES");
@@ -126,7 +126,8 @@ static int add_to_fold(mr_task *task, const mr_bytes *keys, const mr_column *col
     }
     for (row = 0; row < count; row++) {
         const size_t first = row;
-        if (table) MR_TRY(mr_fold_table_add_rows(table, keys, &numbers, &row, count, context->err));
+        if (table)
+            MR_TRY_AS_INT(mr_fold_table_add_rows(table, keys, &numbers, &row, count, context->err));
         context->emitted += row - first;
         if (row < count && emit_number(task, keys[row], &numbers, row)) return 1;
     }
@@ -136,7 +137,7 @@ static int add_to_fold(mr_task *task, const mr_bytes *keys, const mr_column *col
 int mr_call_aggregate_rows(mr_task *task, const mr_bytes *keys, const mr_column *columns,
                            size_t count) {
     const mr_context *context = mr_context_of(task);
-    MR_TRY(context->err->code);
+    MR_TRY_AS_INT(context->err->code);
     if (count > MR_MAX_ROWS || context->progress->callback != MR_IN_MAP ||
         !(context->app->fold || context->app->flags & MR_AGGREGATES))
         return refuse_call(context, "mr_aggregate_rows takes up to MR_MAX_ROWS rows, in the map of "
@@ -148,7 +149,7 @@ int mr_call_aggregate_rows(mr_task *task, const mr_bytes *keys, const mr_column 
 int mr_call_aggregate_values(mr_task *task, mr_values *values, const mr_cell **results) {
     mr_context *context = mr_context_of(task);
     mr_aggregation *all = mr_task_aggregation(task);
-    MR_TRY(context->err->code);
+    MR_TRY_AS_INT(context->err->code);
     if (context->to.memory.size == 0 || context->account->assignment->phase != MR_REDUCE)
         return refuse_call(context, "mr_aggregate_values is for the reduce tasks of an app that "
                                     "has the flag MR_AGGREGATES");
@@ -157,8 +158,8 @@ int mr_call_aggregate_values(mr_task *task, mr_values *values, const mr_cell **r
                                     mr_job_spill_folder(context->account->job));
     context->aggregates.is_started = true;
     for (mr_bytes value; values && mr_values_next(values, &value);)
-        MR_TRY(mr_aggregation_merge(all, value, context->err));
-    MR_TRY(context->err->code);
+        MR_TRY_AS_INT(mr_aggregation_merge(all, value, context->err));
+    MR_TRY_AS_INT(context->err->code);
     return (int)mr_aggregation_finish(all, results, context->err);
 }
 

@@ -50,6 +50,13 @@ typedef struct {
     mr_app_records records;
 } mr_context;
 
+/* As MR_TRY, in a function of millrace.h or a callback, which returns an int. */
+#define MR_TRY_AS_INT(call)                                                                        \
+    do {                                                                                           \
+        const mr_status tried = (call);                                                            \
+        if (MR_UNLIKELY(tried != MR_OK)) return (int)tried;                                        \
+    } while (0)
+
 /* The context of a task that the engine made. */
 static inline mr_context *mr_context_of(mr_task *task) {
     return (mr_context *)task;

@@ -38,7 +38,7 @@ mr_bytes mr_call_reference(mr_task *task, mr_bytes record) {
 int mr_call_dereference(mr_task *task, mr_bytes reference, mr_bytes *record) {
     mr_context *context = mr_context_of(task);
     *record = mr_str("");
-    MR_TRY(context->err->code);
+    MR_TRY_AS_INT(context->err->code);
     return (int)mr_reference_read(&context->records.fetched, reference, record, context->err);
 }
 

@@ -115,7 +115,7 @@ int mr_call_emit_cells(mr_task *task, const mr_cell *cells, size_t count) {
     mr_context *context = mr_context_of(task);
     const mr_job *job = context->account->job;
     mr_app_rows *rows = &context->rows;
-    MR_TRY(context->err->code);
+    MR_TRY_AS_INT(context->err->code);
     if (!rows->is_declared)
         return (int)mr_error_set(context->err, MR_BAD_INPUT,
                                  "mr_emit_cells needs a call of mr_set_titles in setup");
@@ -126,7 +126,7 @@ int mr_call_emit_cells(mr_task *task, const mr_cell *cells, size_t count) {
                                 rows->titles, rows->title_count};
     if (converted) cells = with_numbers(rows, job, cells, count);
     rows->row.size = 0;
-    MR_TRY(mr_write_row(&style, cells, count, &rows->row, context->err));
+    MR_TRY_AS_INT(mr_write_row(&style, cells, count, &rows->row, context->err));
     const mr_bytes row = mr_buffer_bytes(&rows->row);
     if (!converted) return mr_emit(task, row, MR_NO_VALUE);
     context->emitted++;

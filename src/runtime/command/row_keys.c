@@ -137,12 +137,12 @@ int mr_map_row(mr_task *task, mr_bytes record) {
     if (mr_cells(task, record, &cells, NULL, &count)) return 1;
     if (commands->n_folds > 0) return emit_as_line(task, cells, count, &key);
     for (size_t i = 0; i < numbered; i++)
-        MR_TRY(
+        MR_TRY_AS_INT(
             append_to_key(context, &key, i + 1, i < count ? cells[i] : mr_text_cell(mr_str(""))));
     for (size_t i = 0; i < commands->n_sort_titles; i++) {
         mr_cell cell;
         if (find_titled_cell(task, record, commands->sort_titles[i], &cell)) return 1;
-        MR_TRY(append_to_key(context, &key, numbered + i + 1, cell));
+        MR_TRY_AS_INT(append_to_key(context, &key, numbered + i + 1, cell));
     }
     mr_buffer_append(&key, mr_str("\n"));
     return mr_emit(task, mr_buffer_bytes(&key), record);
