@@ -1,3 +1,6 @@
+/* OpenSSL's newer calls start the whole library, and crash if an allocation fails meanwhile. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+
 #include "observe/variables.h"
 
 #include "base/file.h"
@@ -45,7 +48,10 @@ static bool is_among(const char *const *patterns, const char *name) {
 static uint64_t hash_variable(uint64_t salt, const char *variable) {
     char *salted = mr_sprintf("%016llx%s", (unsigned long long)salt, variable);
     unsigned char hash[SHA256_DIGEST_LENGTH];
-    SHA256((const unsigned char *)salted, strlen(salted), hash);
+    SHA256_CTX state;
+    SHA256_Init(&state);
+    SHA256_Update(&state, salted, strlen(salted));
+    SHA256_Final(hash, &state);
     free(salted);
     uint64_t start;
     memcpy(&start, hash, sizeof start);

@@ -113,7 +113,7 @@ def test_one_application_serves_every_step_and_ends_with_a_signal_between_two(
 
 
 def test_a_built_in_gives_the_bytes_of_a_local_run(millrace, bare_nodes):
-    job = ["wc", ROOT / "docs", "-r", 3, "--split-size", "32K"]
+    job = ["wc", ROOT / "docs/*.md", "-r", 3, "--split-size", "32K"]
     local = millrace.run(*job, "-o", "local")
     odd_name = "a b#c[1],*:d"
     result = millrace.run(*job, "-o", odd_name, "--on", "spark", env=bare_nodes)
