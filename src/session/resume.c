@@ -145,7 +145,7 @@ static mr_status add_unchanged_rounds(search *self, const mr_step *step, mr_erro
 
 static void keep_only(search *self, uint32_t step, size_t count) {
     kept_step *kept = &self->steps[step];
-    assert(count < kept->count);
+    assert(count < kept->count && self->rounds.ids);
     *kept = (kept_step){
         .first = kept->first, .count = count, .next = self->rounds.ids[kept->first + count]};
 }
@@ -165,6 +165,7 @@ static mr_status find_needed_output(search *self, uint32_t step, mr_error *err) 
     const mr_session *session = self->session;
     kept_step *kept = &self->steps[step];
     while (kept->count > 0 && !kept->has_output && is_output_needed(self, step)) {
+        assert(self->rounds.records && self->rounds.ids);
         const size_t last = kept->first + kept->count - 1;
         const mr_round_record *record = self->rounds.records[last];
         if (kept->is_whole && step + 1 == session->steps.count)
@@ -198,6 +199,7 @@ static void hand_over(const search *self, mr_kept_rounds *out) {
     for (uint32_t step = 0; step < self->session->steps.count; step++) {
         const kept_step *kept = &self->steps[step];
         for (size_t i = kept->first; i < kept->first + kept->count; i++) {
+            assert(self->rounds.records && self->rounds.ids);
             MR_PUSH(out->items, out->count,
                     (mr_kept_round){self->rounds.ids[i], self->rounds.records[i]});
             self->rounds.records[i] = NULL;

@@ -46,7 +46,8 @@ static mr_status add_wide(mr_total *total, mr_bytes text, mr_error *err) {
 mr_status mr_total_add(mr_total *total, mr_bytes number, mr_error *err) {
     mr_decimal narrow;
     if (number.data && number.size == 0) return MR_OK;
-    if (!total->is_wide && mr_decimal_parse(number, '.', &narrow) && fold_narrow(total, narrow))
+    if (!total->is_wide && number.data && mr_decimal_parse(number, '.', &narrow) &&
+        fold_narrow(total, narrow))
         return MR_OK;
     return add_wide(total, number, err);
 }

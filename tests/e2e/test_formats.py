@@ -90,7 +90,8 @@ def test_csv_agrees_with_python(millrace, rng, size):
     csv.writer(text).writerows([("note", "k", "v"), *((key[::-1], key, n) for key, n in rows)])
     totals = {key: sum(n for other, n in rows if other == key) for key, _ in dict(rows).items()}
     job = ["sum", write("in", text.getvalue()), *CSV, "-p", "key=k", "-p", "value=v"]
-    shown = {key: '"' + key.replace('"', '""') + '"' if "\n" in key else key for key in totals}
+    quoted = {key for key in totals if "\n" in key or key.startswith('"""')}
+    shown = {key: '"' + key.replace('"', '""') + '"' if key in quoted else key for key in totals}
     expected = "".join(f"{shown[key]}\t{total}\n" for key, total in sorted(totals.items()))
     assert millrace.run(*job, "--split-size", size).stdout.decode() == expected
 

@@ -80,7 +80,7 @@ static void check_batches(const mr_format_spec *format, mr_chunk rest) {
     mr_row_cutter cutter = {.finder = alone};
     mr_key key;
     mr_row_cutter_add_key(&cutter, NAMES, 1 + random_below(2), 0, &key);
-    mr_chunk record;
+    mr_chunk record = {0};
     mr_buffer room = {0};
     assert_ok(mr_row_cutter_start(&cutter, rest, &test_error));
     const size_t most = random_below(2) ? MR_MAX_ROWS : 1 + random_below(9);

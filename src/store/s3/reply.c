@@ -73,6 +73,7 @@ static void take_entry_field(reading *self, const char *name, const char *text) 
 
 static void take_field(reading *self, const char *name, const char *text) {
     mr_s3_reply *reply = self->reply;
+    assert(reply);
     char **field = is(name, "Code")                    ? &reply->code
                    : is(name, "Message")               ? &reply->message
                    : is(name, "Region")                ? &reply->region
