@@ -38,6 +38,7 @@ find_package(simdjson REQUIRED)
 # Only its header is needed here: the library is loaded when a job first uses S3.
 pkg_check_modules(CURL REQUIRED libcurl)
 pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 add_link_options(LINKER:--as-needed)
 
 include(GNUInstallDirs)

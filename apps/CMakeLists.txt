@@ -2,6 +2,7 @@
 set(names wc index grep sort sum uniq top join dedup shuffle select group aggregate)
 set(grep_libraries PkgConfig::PCRE2)
 set(select_libraries PkgConfig::PCRE2)
+set(dedup_libraries PkgConfig::UTF8PROC)
 set(aggregate_libraries m)
 
 add_library(builtin_apps STATIC)

@@ -2,10 +2,13 @@
  * together, the first in front. A second puts those back in input order, unless -p order=key.
  *
  * Little of a long record crosses those two: a digest stands for its key, and a reference for the
- * record itself, which the last reduce reads from its file. */
+ * record itself, which the last reduce reads from its file.
+ *
+ * With -p near=J, the stages of near.h take their place. */
 #include <millrace.h>
 
 #include "buffer.h"
+#include "near.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -151,9 +154,47 @@ static const mr_app restore_order =
     MR_STAGE(.input = MR_INPUT_RAW_LINES, .flags = MR_SORTED | MR_KEEPS_FORMAT, .revision = 1,
              .map = map_line, .reduce = print);
 
+/* Near-duplicates. */
+
+static int setup_near(mr_task *task) {
+    const char *text = mr_param(task, "near");
+    char *end;
+    const double similarity = strtod(text, &end);
+    if (*end || !(similarity > 0 && similarity <= 1))
+        return mr_fail(task, "-p near= is a similarity above 0 and at most 1, such as 0.8");
+    set_up_minhash(&hasher, similarity);
+    return setup(task);
+}
+
+static int map_candidates(mr_task *task, const mr_rows *rows) {
+    for (size_t row = 0; row < rows->count; row++) {
+        const mr_cell whole = {rows->records[row], MR_CELL_TEXT}, *cells = &whole;
+        size_t count = 1;
+        if (!is_own_key() && find_cells(task, rows, row, &cells, &count)) return 1;
+        if (emit_candidate(task, rows, row, cells, count)) return 1;
+    }
+    return 0;
+}
+
+static int configure_near(mr_task *task, mr_app *app, int order) {
+    const char *removed = mr_param(task, "removed");
+    if (order != INPUT_ORDER)
+        return mr_fail(task, "-p near= keeps the input's order; leave out -p order=key");
+    if (removed && (!*removed || strpbrk(removed, ", ")))
+        return mr_fail(task, "-p removed= is the name of one folder, such as removed");
+    app->flags = MR_READS_TABLES | MR_USES_POSITION;
+    app->setup = setup_near;
+    app->map_rows = map_candidates;
+    app->reduce = find_links;
+    app->then = &settle_links;
+    return 0;
+}
+
 static int configure(mr_task *task, mr_app *app) {
     int order;
     if (mr_choice_param(task, "order", "input,key", &order)) return 1;
+    if (mr_param(task, "near")) return configure_near(task, app, order);
+    if (mr_param(task, "removed")) return mr_fail(task, "-p removed= needs -p near=");
     if (order == INPUT_ORDER) return 0;
     app->flags = MR_READS_TABLES | MR_FIRST_VALUE_ONLY | MR_SORTED | MR_KEEPS_FORMAT;
     app->map_rows = map_records;
@@ -163,5 +204,5 @@ static int configure(mr_task *task, mr_app *app) {
 }
 
 MR_APP(.name = "dedup", .flags = MR_READS_TABLES | MR_FIRST_VALUE_ONLY | MR_USES_POSITION,
-       .params = "key,order", .revision = 1, .configure = configure, .setup = setup,
+       .params = "key,order,near,removed", .revision = 1, .configure = configure, .setup = setup,
        .map_rows = map_positions, .reduce = pass_first_on, .then = &restore_order);

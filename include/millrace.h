@@ -209,6 +209,9 @@ typedef struct mr_app {
     /* Takes the place of map, and gets many records at a time, cut into the fields that setup has
      * asked for. After a failure the task may run again with batches of one, to find the record. */
     int (*map_rows)(mr_task *task, const mr_rows *rows);
+    /* For a stage between two others: it runs again, on its own output, until a run leaves the
+     * counter of this name at 0. */
+    const char *until;
 } mr_app;
 
 #ifndef MR_APP_SYMBOL

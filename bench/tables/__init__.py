@@ -9,11 +9,11 @@ from bench.paths import DATA, MILLRACE, OUTPUT
 from bench.queries import literal
 from bench.speed import COLUMNS, Entrant, Plan, differences, take_turns
 from bench.table import Table
-from bench.tables.jobs import JOBS, TableJob, duckdb_program
+from bench.tables.jobs import JOBS, RELATIVE_JOBS, RelativeJob, TableFile, TableJob, duckdb_program
 from bench.tools import from_conda_forge
 from bench.workloads import THREADS
 
-NAMES = [job.name for job in JOBS]
+NAMES = [job.name for job in JOBS] + [job.name for job in RELATIVE_JOBS]
 PEERS = ["duckdb", "polars"]
 DUCKDB_FORMATS = {"csv": "csv", "jsonl": "json"}
 POLARS_FORMATS = {"csv": "csv", "jsonl": "ndjson"}
@@ -25,9 +25,13 @@ def sql_command(statements: str) -> list[str]:
     return [duckdb_program(), *options, "-c", settings + statements]
 
 
-def millrace(job: TableJob) -> Command:
-    arguments = [str(MILLRACE), "run", *shlex.split(job.millrace), str(job.table.path)]
+def app_command(app: str, table: TableFile) -> Command:
+    arguments = [str(MILLRACE), "run", *shlex.split(app), str(table.path)]
     return Command([*arguments, "-o", str(OUTPUT), "-j", str(THREADS), "--no-sync"], DATA)
+
+
+def millrace(job: TableJob) -> Command:
+    return app_command(job.millrace, job.table)
 
 
 def duckdb(job: TableJob) -> Command:
@@ -88,9 +92,25 @@ def report(table: Table, job: TableJob, entrants: dict[str, Entrant]) -> Iterato
     yield from differences(job.name, entrants)
 
 
+def compare(table: Table, job: RelativeJob, plan: Plan) -> Iterator[str]:
+    """Times the job and its simpler one, prints their rows, and yields a missed target."""
+    job.table.prepare()
+    ours, simpler = (Entrant(app_command(app, job.table)) for app in (job.millrace, job.simpler))
+    take_turns({"millrace": ours, "simpler": simpler}, plan, lambda: "")
+    ratio = simpler.seconds / ours.seconds
+    verdict = f"{job.target:g} {'met' if ratio >= job.target else 'MISSED'}"
+    table.row(job.name, "millrace", *ours.cells(), "", "")
+    table.row(job.name, "simpler", *simpler.cells(), f"{ratio:.2f}", verdict)
+    if ratio < job.target:
+        yield f"{job.name}: {ratio:.2f} is below the target of {job.target:g}"
+
+
 def run(names: list[str], plan: Plan) -> Iterator[str]:
     """Prints the table, and yields the failures."""
     table = Table(COLUMNS)
     for job in JOBS:
         if job.name in names:
             yield from report(table, job, race(job, plan))
+    for relative in RELATIVE_JOBS:
+        if relative.name in names and "millrace" in plan.programs:
+            yield from compare(table, relative, plan)

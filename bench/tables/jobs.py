@@ -54,7 +54,19 @@ class TableJob:
     ordered_by: str  # The column whose order is part of the result.
 
 
+@dataclass(frozen=True)
+class RelativeJob:
+    """A job that no peer has, which is timed against a simpler one of ours."""
+
+    name: str
+    table: TableFile
+    target: float  # The simpler job's time over this one's should be at least this.
+    millrace: str
+    simpler: str
+
+
 ORDERS = TableFile("orders", 10_000_000, "csv")
+DOCS = TableFile("docs", 200_000, "jsonl")
 TOTAL = {
     "millrace": "group -p key=shop -p show=total=sum(price)",
     "sql": "SELECT shop, sum(price) AS total FROM t GROUP BY shop ORDER BY shop",
@@ -108,11 +120,18 @@ JOBS = [
     TableJob("json-total", TableFile("orders", 5_000_000, "jsonl"), 2, **TOTAL),
     TableJob(
         "json-dedup",
-        TableFile("docs", 200_000, "jsonl"),
+        DOCS,
         2,
         "dedup -p key=text",
         "SELECT * FROM t WHERE id IN (SELECT min(id) FROM t GROUP BY text) ORDER BY id",
         "t.unique('text', keep='first', maintain_order=True)",
         "id",
     ),
+]
+
+EXACT = "dedup -p key=text"
+NEAR = f"{EXACT} -p near=0.8"
+RELATIVE_JOBS = [
+    RelativeJob("json-near", DOCS, 0.2, NEAR, EXACT),
+    RelativeJob("json-near-256M", DOCS, 0.2, f"{NEAR} --memory 256M", f"{EXACT} --memory 256M"),
 ]

@@ -1,7 +1,7 @@
 /* A step as it has been checked, and what each of its rounds reads.
  *
  * A round is one run of map and reduce. A step has one for each stage of its app, and has all of
- * those again for each turn if it repeats. */
+ * those again for each turn if it repeats. A stage with an `until` may take several. */
 #pragma once
 
 #include "format/inputs.h"
@@ -10,6 +10,7 @@
 /* Each number counts from 0. */
 typedef struct {
     uint32_t step, turn, app_stage;
+    uint32_t reruns; /* How often the step's stages have run again so far, in all its turns. */
 } mr_round_id;
 
 /* One INPUT: files, or the output of a step's latest round. */

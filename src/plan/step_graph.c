@@ -172,6 +172,7 @@ mr_handover mr_round_handover(const mr_steps *steps, mr_round_id id) {
         add_reader(&asked, step, step, id.app_stage + 1);
     else if (!is_last_turn(step, id))
         add_reader(&asked, step, step, 0);
+    if (*step->stages[id.app_stage]->app->until) add_reader(&asked, step, step, id.app_stage);
     for (uint32_t i = id.step + 1; may_end_step(step, id) && i < steps->count; i++)
         if (mr_step_inputs_include(steps->items[i].inputs, id.step))
             add_reader(&asked, step, &steps->items[i], 0);

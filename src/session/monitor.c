@@ -30,6 +30,14 @@ void mr_monitor_begin_history(mr_monitor *monitor) {
     mr_page_server_show(&monitor->page, monitor->workspace->folder.state);
 }
 
+/* 0 if only a counter can tell. */
+static uint32_t most_rounds(const mr_step *step) {
+    if (step->settings->until && !step->settings->repeat) return 0;
+    for (size_t i = 0; i < step->stage_count; i++)
+        if (*step->stages[i]->app->until) return 0;
+    return mr_step_most_turns(step->settings) * (uint32_t)step->stage_count;
+}
+
 /* Adds what is true of the whole job to the status of a round that follows so many others. */
 static void write_status(mr_monitor *self, mr_job_status status, size_t earlier_rounds) {
     const mr_job_folder *folder = &self->workspace->folder;
@@ -50,8 +58,7 @@ static void write_status(mr_monitor *self, mr_job_status status, size_t earlier_
         status.n_earlier_rounds = earlier_rounds;
         status.steps = self->steps->count;
         const mr_step *step = &self->steps->items[status.step];
-        if (step->settings->repeat || !step->settings->until)
-            status.step_rounds = mr_step_most_turns(step->settings) * (uint32_t)step->stage_count;
+        status.step_rounds = most_rounds(step);
     }
 
     mr_error ignored;

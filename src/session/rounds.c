@@ -91,9 +91,19 @@ static bool has_more_turns(const mr_rounds *self, const mr_step *step) {
     return last_id(self).turn + 1 < mr_step_most_turns(step->settings);
 }
 
+/* How many of the list's first `end` rounds belong to the same turn as `id`, which follows them. */
+static size_t count_earlier_in_turn(const mr_rounds *self, size_t end, mr_round_id id) {
+    size_t first = end;
+    while (first > 0 && self->ids[first - 1].step == id.step &&
+           self->ids[first - 1].turn == id.turn)
+        first--;
+    return end - first;
+}
+
 /* The --until counter of the turn that has just ended, or NULL. */
 static const mr_counter *find_until(const mr_rounds *self, const mr_step *step) {
-    return find_latest_counter(self, step->stage_count, step->settings->until);
+    const size_t count = count_earlier_in_turn(self, self->count - 1, last_id(self)) + 1;
+    return find_latest_counter(self, count, step->settings->until);
 }
 
 static int64_t left_to_do(const mr_rounds *self, const mr_step *step) {
@@ -101,20 +111,31 @@ static int64_t left_to_do(const mr_rounds *self, const mr_step *step) {
     return counter ? counter->total : 0;
 }
 
+static bool stage_runs_again(const mr_app_info *app, const mr_round *summary) {
+    const mr_counter *left = *app->until ? find_counter(summary, app->until) : NULL;
+    return left && left->total != 0;
+}
+
 /* `before` rounds of the list came before the one with this id and summary. */
 static mr_round_id round_after(const mr_rounds *self, size_t before, const mr_step *step,
                                mr_round_id id, const mr_round *summary) {
     const char *until = step->settings->until;
-    if (id.app_stage + 1 < step->stage_count)
-        return (mr_round_id){.step = id.step, .turn = id.turn, .app_stage = id.app_stage + 1};
+    if (id.app_stage + 1 < step->stage_count) {
+        if (stage_runs_again(step->stages[id.app_stage]->app, summary))
+            id.reruns++;
+        else
+            id.app_stage++;
+        return id;
+    }
     bool repeats = id.turn + 1 < mr_step_most_turns(step->settings);
     if (repeats && until) {
         const mr_counter *left = find_counter(summary, until);
-        for (size_t i = 1; !left && i <= id.app_stage; i++)
+        const size_t earlier = count_earlier_in_turn(self, before, id);
+        for (size_t i = 1; !left && i <= earlier; i++)
             left = find_counter(self->summaries[before - i], until);
         repeats = left && left->total != 0;
     }
-    if (repeats) return (mr_round_id){.step = id.step, .turn = id.turn + 1};
+    if (repeats) return (mr_round_id){.step = id.step, .turn = id.turn + 1, .reruns = id.reruns};
     return (mr_round_id){.step = id.step + 1};
 }
 

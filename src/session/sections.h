@@ -7,7 +7,8 @@
 
 /* The section of one stage of a round. */
 static inline uint64_t mr_section_of(mr_round_id id, mr_work work) {
-    return (uint64_t)id.step << 48 | (uint64_t)id.turn << 16 | id.app_stage << 8 | work;
+    const uint64_t loops = (uint64_t)id.turn + id.reruns; /* Each goes back to some stage. */
+    return (uint64_t)id.step << 48 | loops << 16 | id.app_stage << 8 | work;
 }
 
 /* What the tasks in a section do. */

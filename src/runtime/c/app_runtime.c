@@ -246,6 +246,7 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.has_partitioner = app->partition != NULL;
     info.has_combiner = app->combine != NULL;
     info.has_next = app->then != NULL;
+    if (app->until) info.until = (char *)app->until;
     info.is_builtin = *self->job->builtin != '\0';
     /* The fields that a built-in takes by default are no choice of the user's to check. */
     const bool has_defaults = info.is_builtin && self->job->n_params == 0;

@@ -70,6 +70,8 @@ static const char *find_mistake(const mr_app *app) {
         return "groups its keys, so it cannot have both a .fold and a .reduce";
     if (app->then && app->flags & MR_KEEPS_FORMAT)
         return "has a .then, which reads lines, so only its last stage can be MR_KEEPS_FORMAT";
+    if (app->until && (!app->then || app->outputs))
+        return "has an .until, so it needs a .then and can have no .outputs";
     return NULL;
 }
 
@@ -128,6 +130,7 @@ static mr_status load(const mr_job *job, mr_loaded_app *loaded, mr_error *err) {
         return mr_error_set(err, MR_BAD_INPUT, "it has more than %d stages", MAX_STAGES);
     MR_TRY(check_params(job, app->params, err));
     MR_TRY(load_stage(job, app, "job", out, err));
+    if (out->until) return mr_error_set(err, MR_BAD_INPUT, "its first stage cannot have an .until");
     for (uint32_t i = 0; i < job->stage; i++)
         MR_TRY(load_stage(job, out->then, out->name, out, err));
     return MR_OK;
