@@ -6,6 +6,7 @@
 #include "rpc/tcp.h"
 #include "runtime/builtins.h"
 #include "session/session.h"
+#include "store/store.h"
 #include "tools/check/check.h"
 
 static const char *find_conflict(const mr_settings *settings) {
@@ -13,6 +14,9 @@ static const char *find_conflict(const mr_settings *settings) {
         return "--memory must be at least 32M";
     if (settings->quiet && settings->verbose) return "give either --quiet or --verbose";
     if (settings->resume && settings->overwrite) return "give either --resume or --overwrite";
+    if (settings->output && mr_store_for(settings->output)->is_read_only)
+        return "-o cannot be a URL of the web, which is only read; give a folder or "
+               "s3://BUCKET/PREFIX";
     if (settings->resume && !settings->output)
         return "--resume needs the job's folder: give -o DIR";
     bool by_network = settings->shuffle && strcmp(settings->shuffle, "network") == 0;

@@ -29,10 +29,10 @@ mr_compression mr_compression_by_suffix(const char *path) {
     return codec;
 }
 
-mr_bytes mr_without_codec_suffix(const char *path, mr_compression *codec) {
+mr_bytes mr_without_codec_suffix(mr_bytes path, mr_compression *codec) {
     *codec = MR_DEFLATE;
-    while (!mr_ends_in_any_case(mr_str(path), CODECS[*codec].suffix)) --*codec;
-    return (mr_bytes){path, strlen(path) - strlen(CODECS[*codec].suffix)};
+    while (!mr_ends_in_any_case(path, CODECS[*codec].suffix)) --*codec;
+    return (mr_bytes){path.data, path.size - strlen(CODECS[*codec].suffix)};
 }
 
 /* The size of a frame that zstd and LZ4 both pass over, if the bytes start with one; else 0. */

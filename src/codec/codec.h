@@ -13,7 +13,7 @@ const char *mr_compression_suffix(mr_compression codec);
 /* The codec whose suffix ends the path, in lower case; else MR_PLAIN. */
 mr_compression mr_compression_by_suffix(const char *path);
 /* The path less any codec's suffix, in any case. *codec is set to that codec, or to MR_PLAIN. */
-mr_bytes mr_without_codec_suffix(const char *path, mr_compression *codec);
+mr_bytes mr_without_codec_suffix(mr_bytes path, mr_compression *codec);
 /* The codec whose data starts so; else MR_PLAIN. Nothing marks MR_DEFLATE for certain. */
 mr_compression mr_compression_by_content(mr_bytes first_bytes);
 

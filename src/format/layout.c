@@ -8,6 +8,7 @@
 #include "format/json_values.h"
 #include "format/naming.h"
 #include "format/sniff.h"
+#include "store/store.h"
 
 enum { MAX_TITLE_ROWS = 10 };
 
@@ -23,7 +24,7 @@ static Mr__Framing framing_by_suffix(const char *path) {
         {".json", MR__FRAMING__JSON},
     };
     mr_compression codec;
-    mr_bytes name = mr_without_codec_suffix(path, &codec);
+    mr_bytes name = mr_without_codec_suffix(mr_path_without_query(path), &codec);
     /* What decompresses is known by its content, and may go by other names. */
     static const char *const OTHER_CODECS[] = {".bgz", ".gzip", ".zstd", ".bzip2"};
     for (size_t i = 0; i < MR_COUNT(OTHER_CODECS); i++)

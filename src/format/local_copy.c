@@ -44,7 +44,9 @@ mr_status mr_local_copy_make(const mr_input_file *input, const char *folder, mr_
                              mr_error *err) {
     char *own_folder = mr_sprintf("%s/copy-%016" PRIx64, folder, mr_random());
     *out = *input;
-    out->copy = mr_path_join(own_folder, last_name(input->name));
+    char *named = mr_strndup(input->name, mr_path_without_query(input->name).size);
+    out->copy = mr_path_join(own_folder, last_name(named));
+    free(named);
     mr_file file = {0};
     mr_status status = mr_make_folder(own_folder, err);
     if (status == MR_OK) status = mr_file_create_private(&file, out->copy, err);

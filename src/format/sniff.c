@@ -56,7 +56,7 @@ void mr_input_sniff(mr_input_file *input, mr_bytes head) {
 void mr_input_choose_codec(mr_input_file *input, const mr_format_spec *format) {
     if (!mr_content_decides(input, format) || input->decoded) return;
     mr_compression named;
-    mr_without_codec_suffix(input->name, &named);
+    mr_without_codec_suffix(mr_path_without_query(input->name), &named);
     if (input->seeming_codec)
         input->codec = input->seeming_codec;
     else if (input->content == MR__CONTENT__MISNAMED_TEXT)

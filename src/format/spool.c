@@ -1,6 +1,7 @@
 #include "format/spool.h"
 
 #include "base/file.h"
+#include "format/download.h"
 #include "format/snapshot.h"
 
 #include <errno.h>
@@ -102,17 +103,22 @@ mr_status mr_spool_streams(mr_inputs *const *steps, size_t first_step, size_t st
                            const char *folder, mr_error *err) {
     stream *streams = NULL;
     size_t count = 0;
+    mr_status status = MR_OK;
     for (size_t step = 0; step < step_count; step++) {
-        for (size_t i = 0; i < steps[step]->stream_count; i++) {
+        for (size_t i = 0; i < steps[step]->stream_count && status == MR_OK; i++) {
             stream next = {.input = &steps[step]->files[steps[step]->streams[i]]};
             next.input->copy =
                 mr_sprintf("%s/" MR_SPOOL_PREFIX "%zu-%zu", folder, first_step + step + 1, i);
+            if (!mr_store_for(next.input->name)->is_local) {
+                status = mr_input_download(next.input, err);
+                continue;
+            }
             /* If this fails, opening it will. */
             stat(is_standard_input(&next) ? "/dev/stdin" : next.input->name, &next.info);
             MR_PUSH(streams, count, next);
         }
     }
-    const mr_status status = count > 0 ? copy_all(streams, count, err) : MR_OK;
+    if (status == MR_OK && count > 0) status = copy_all(streams, count, err);
     for (size_t i = 0; i < count; i++) {
         mr_file_close(&streams[i].to);
         mr_file_close(&streams[i].from);

@@ -35,7 +35,7 @@ static const char *const AMBIENT[] = {
     "KUBERNETES_*", "SPARK_*", "*_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK",
     "ENVIRONMENT", "TMP", "TMPDIR", "MILLRACE_*",
     /* A store's credentials. */
-    "AWS_*", NULL};
+    "AWS_*", "HF_TOKEN", NULL};
 /* clang-format on */
 
 static bool is_among(const char *const *patterns, const char *name) {

@@ -40,7 +40,9 @@ static mr_status add_file(void *context, const char *path, const mr_snapshot *sn
     MR_PUSH(inputs->files, inputs->count, (mr_input_file)MR__INPUT_FILE__INIT);
     mr_input_file *file = &inputs->files[inputs->count - 1];
     file->name = mr_strdup(path);
-    file->codec = (mr_codec)mr_compression_by_suffix(path);
+    char *named = mr_strndup(path, mr_path_without_query(path).size);
+    file->codec = (mr_codec)mr_compression_by_suffix(named);
+    free(named);
     if (!snapshot) {
         MR_PUSH(inputs->streams, inputs->stream_count, inputs->count - 1);
         return MR_OK;
@@ -93,6 +95,8 @@ static mr_status read_list(const char *path, mr_buffer *out, mr_error *err) {
 }
 
 static mr_status add_listed(lister *list, const char *path, mr_error *err) {
+    if (!mr_store_for(path)->is_local)
+        return mr_error_set(err, MR_FAILED, "an @LIST must be a local file; download it first");
     mr_buffer content = {0};
     mr_status status = read_list(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &content, err);
     mr_bytes rest = mr_without_bom(mr_buffer_bytes(&content));

@@ -25,6 +25,13 @@ bool mr_steps_are_a_chain(const mr_steps *steps) {
     return steps->count > 1 || steps->items[0].stage_count > 1 || repeats(&steps->items[0]);
 }
 
+/* A server's stream is no pipe, since it can be asked for again. */
+static bool has_pipe(const mr_inputs *files) {
+    for (size_t i = 0; i < files->stream_count; i++)
+        if (mr_store_for(files->files[files->streams[i]].name)->is_local) return true;
+    return false;
+}
+
 static mr_status list_files(mr_step *step, const mr_settings *settings, mr_error *err) {
     MR_TRY(mr_step_list_files(step, settings, &step->files, err));
     step->file_count = step->files.count;
@@ -32,7 +39,7 @@ static mr_status list_files(mr_step *step, const mr_settings *settings, mr_error
     step->files.left_out = (mr_left_out){0};
     /* A later step lists its files again when it starts, but a pipe cannot be read again. */
     step->keeps_files = step->number == 0 || step->files.stream_count > 0;
-    if (step->files.stream_count > 0 && repeats(step) && mr_step_inputs_follow(step->inputs))
+    if (has_pipe(&step->files) && repeats(step) && mr_step_inputs_follow(step->inputs))
         return mr_error_set(
             err, MR_USAGE,
             "a pipe can be read only once, so it is no input for a step that repeats");

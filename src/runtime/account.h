@@ -14,6 +14,7 @@ typedef struct {
     mr_progress *progress;
 
     /* The owner may set these before the runtime starts. */
+    uint32_t slot;        /* Which of its worker's slots the attempt runs in. */
     uint32_t input;       /* Which of the job's inputs is being mapped. */
     bool is_sample;       /* Map sees scraps of the input, and only its keys are kept. */
     mr_named_sink *named; /* NULL discards the named outputs. */

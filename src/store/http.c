@@ -20,7 +20,7 @@ enum {
     F(global_init) F(easy_init) F(easy_reset) F(easy_setopt) F(easy_getinfo) F(easy_pause)         \
     F(easy_strerror) F(easy_cleanup) F(multi_init) F(multi_add_handle) F(multi_perform)            \
     F(multi_wait) F(multi_info_read) F(multi_remove_handle) F(multi_cleanup) F(slist_append)       \
-    F(slist_free_all)
+    F(slist_free_all) F(url) F(url_set) F(url_get) F(url_cleanup) F(free)
 /* clang-format on */
 
 static struct {
@@ -65,6 +65,51 @@ static mr_status load_curl(mr_error *err) {
         return mr_error_set(err, MR_FAILED, "cannot start libcurl");
     curl.loaded = true;
     return MR_OK;
+}
+
+/* Empty if the URL has no such part. The caller frees it. */
+static char *url_part(CURLU *url, CURLUPart part, unsigned flags) {
+    char *found = NULL;
+    curl.url_get(url, part, &found, flags);
+    char *copy = mr_strdup(found ? found : "");
+    curl.free(found);
+    return copy;
+}
+
+/* People and servers write spaces and UTF-8 in paths, where a request can have neither. */
+static char *escape_path(const char *text) {
+    const char *slashes = strchr(text, '/');
+    const char *host = slashes && slashes[1] == '/' ? slashes + 2 : NULL;
+    const char *path = host ? host + strcspn(host, "/?#") : text;
+    mr_buffer escaped = {0};
+    mr_buffer_printf(&escaped, "%.*s", (int)(path - text), text);
+    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
+        mr_buffer_printf(&escaped, *at <= ' ' || *at > '~' ? "%%%02X" : "%c", *at);
+    return escaped.data;
+}
+
+mr_status mr_url_parse(const char *base, const char *text, mr_url *out, mr_error *err) {
+    *out = (mr_url){0};
+    MR_TRY(load_curl(err));
+    CURLU *url = mr_allocated(curl.url());
+    char *escaped = escape_path(text);
+    const bool is_valid = (!base || curl.url_set(url, CURLUPART_URL, base, 0) == CURLUE_OK) &&
+                          curl.url_set(url, CURLUPART_URL, escaped, 0) == CURLUE_OK;
+    *out = (mr_url){.text = url_part(url, CURLUPART_URL, 0),
+                    .scheme = url_part(url, CURLUPART_SCHEME, 0),
+                    .host = url_part(url, CURLUPART_HOST, 0),
+                    .port = url_part(url, CURLUPART_PORT, CURLU_DEFAULT_PORT)};
+    free(escaped);
+    curl.url_cleanup(url);
+    return is_valid ? MR_OK : mr_error_set(err, MR_FAILED, "not a valid URL");
+}
+
+void mr_url_free(mr_url *url) {
+    free(url->text);
+    free(url->scheme);
+    free(url->host);
+    free(url->port);
+    *url = (mr_url){0};
 }
 
 static size_t send_body(char *into, size_t size, size_t count, void *self) {
@@ -137,6 +182,7 @@ static void describe(mr_http *http, const mr_http_request *request) {
     }
     const char *ca_bundle = *request->ca_bundle ? request->ca_bundle : find_ca_bundle();
     if (ca_bundle) SET(CAINFO, ca_bundle);
+    if (request->avoids_proxy) SET(PROXY, "");
     SET(USERAGENT, "millrace/" MR_VERSION);
     SET(HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     SET(BUFFERSIZE, (long)TRANSFER_BUFFER);
@@ -218,6 +264,12 @@ const char *mr_http_header(const mr_http *http, const char *name) {
             return line + length + 1 + strspn(line + length + 1, " \t");
     }
     return "";
+}
+
+uint64_t mr_http_retry_after_ms(const mr_http *http) {
+    curl_off_t seconds = 0;
+    curl.easy_getinfo(http->easy, CURLINFO_RETRY_AFTER, &seconds);
+    return seconds > 0 ? MR_MIN((uint64_t)seconds, (uint64_t)UINT32_MAX) * 1000 : 0;
 }
 
 mr_status mr_http_read(mr_http *http, char *into, size_t size, size_t *got, mr_error *err) {

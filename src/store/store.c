@@ -3,18 +3,28 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "store/s3/store.h"
+#include "store/web/store.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const mr_store *const REMOTE_STORES[] = {&mr_s3_store};
+static const mr_store *const REMOTE_STORES[] = {&mr_s3_store, &mr_web_store};
+
+static bool has_scheme(const char *path, const char *scheme) {
+    return scheme && strncmp(path, scheme, strlen(scheme)) == 0;
+}
 
 const mr_store *mr_store_for(const char *path) {
     for (size_t i = 0; i < MR_COUNT(REMOTE_STORES); i++) {
-        const char *scheme = REMOTE_STORES[i]->scheme;
-        if (strncmp(path, scheme, strlen(scheme)) == 0) return REMOTE_STORES[i];
+        const mr_store *store = REMOTE_STORES[i];
+        if (has_scheme(path, store->scheme) || has_scheme(path, store->other_scheme)) return store;
     }
     return &mr_local_store;
+}
+
+mr_bytes mr_path_without_query(const char *path) {
+    const char *ends = mr_store_for(path)->name_ends;
+    return (mr_bytes){path, ends ? strcspn(path, ends) : strlen(path)};
 }
 
 char *mr_store_folder(const char *folder) {
@@ -34,11 +44,6 @@ char *mr_store_state_name(const char *folder) {
                             (int)strcspn(host, "/"), host, mr_hash(0, mr_str(url)));
     free(url);
     return name;
-}
-
-void mr_stores_set_patience(uint64_t patience_ms) {
-    for (size_t i = 0; i < MR_COUNT(REMOTE_STORES); i++)
-        if (REMOTE_STORES[i]->set_patience) REMOTE_STORES[i]->set_patience(patience_ms);
 }
 
 static int compare_names(const void *left, const void *right) {

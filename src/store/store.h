@@ -1,4 +1,4 @@
-/* A place where files are kept: the local file system, or S3. A path's scheme picks its store.
+/* A place where files are kept: the local file system, S3 or the web. A path's scheme picks it.
  *
  * A file is read through a snapshot of its facts, so that every task sees the same bytes. It is
  * written on a local disk, then staged, and at last committed, which makes all of it appear at
@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/file.h"
 #include "base/stream.h"
 
 /* A file or a folder. */
@@ -89,6 +90,13 @@ typedef struct {
 typedef struct {
     const char *name;   /* For messages. */
     const char *scheme; /* What its paths start with. */
+    /* What they may start with instead, or NULL. */
+    const char *other_scheme;
+    /* The characters that end a file's name within its path, as the start of a query does; or NULL.
+     */
+    const char *name_ends;
+    /* It cannot hold DIR, so it has no `list` and none of the members for writing. */
+    bool is_read_only;
     /* Its paths are this machine's own, which any program can open. */
     bool is_local;
     /* A call is a request to a server, and is worth saving. */
@@ -122,6 +130,9 @@ typedef struct {
                                mr_error *err);
     /* Borrows the request's strings. The caller closes (*out)->stream. */
     mr_status (*open)(const mr_range_request *request, mr_range **out, mr_error *err);
+    /* Writes all of a stream to an empty file. Sets *encoding to the name of the compression that
+     * it was sent in, or to NULL; the caller frees it. A local store has no need of this. */
+    mr_status (*download)(const char *path, mr_file *to, char **encoding, mr_error *err);
 
     /* Telling whether two paths name one file. None of these makes a request. */
 
@@ -167,9 +178,6 @@ typedef struct {
     mr_status (*sync_file)(const char *path, mr_error *err);
     /* Makes the commits and removals in a folder durable. */
     mr_status (*sync_folder)(const char *folder, mr_error *err);
-
-    /* See mr_stores_set_patience. NULL if the store never tries again. */
-    void (*set_patience)(uint64_t patience_ms);
 } mr_store;
 
 /* The store of every path that has no other's scheme. */
@@ -177,6 +185,9 @@ extern const mr_store mr_local_store;
 
 /* The store that holds a path or a URL. */
 const mr_store *mr_store_for(const char *path);
+
+/* A path as far as the end of its file's name, where any suffix is. */
+mr_bytes mr_path_without_query(const char *path);
 
 /* A folder as it is to be compared and shown: a URL loses the slashes at its end, and a local path
  * stays as it is. The caller frees it. */

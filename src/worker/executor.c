@@ -130,6 +130,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     }
     mr_task_attempt attempt;
     mr_task_open(&attempt, executor->runtime, executor->job, run->assignment, executor->progress);
+    attempt.account.slot = run->slot;
     attempt.keys_per_bucket = executor->keys_per_bucket;
     mr_source *source = open_source(executor);
     mr_task_result result;

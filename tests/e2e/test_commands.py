@@ -345,3 +345,11 @@ def test_a_script_is_found_behind_a_folder_of_its_name(millrace, monkeypatch):
         Path(write("second/mapper", f"#!/bin/sh\ncat >/dev/null; echo {word}\n")).chmod(0o755)
         millrace.run("--map", "mapper", "in", "-o", "out", "-r", 1, "--incremental")
         assert parts("out") == [f"{word}\n".encode()]
+
+
+def test_commands_that_run_at_once_have_different_slots(millrace):
+    write("in/a", "a\n")
+    write("in/b", "b\n")
+    meet = "touch at-$MILLRACE_SLOT; until [ -e at-0 -a -e at-1 ]; do sleep 0.01; done"
+    job = ["--map", f"{meet}; echo $MILLRACE_SLOT", "in", "-r", 0, "--split-size", 2]
+    assert sorted(millrace.run(*job, "-j", 2, "--no-backups").stdout.split()) == [b"0", b"1"]

@@ -20,15 +20,28 @@ char *store_path(const char *name) {
     return temp_text("%s%s/%s", root, strrchr(temp_folder(), '/'), name);
 }
 
+/* A store that is only read shows the local file, which is then the one to change. */
+static const char *writable_path(const char *path) {
+    if (!test_store()->is_read_only) return path;
+    return temp_path(path + strlen(store_path("")));
+}
+
+void store_remove(const char *path) {
+    path = writable_path(path);
+    assert_ok(mr_store_for(path)->remove(path, &test_error));
+}
+
 void store_put(const char *path, const char *text) {
+    path = writable_path(path);
+    const mr_store *store = mr_store_for(path);
     uint64_t stamp = mr_random() | 1, pulse = 0;
     mr_draft draft = {.path = path,
                       .local_path = temp_file(temp_text("put-%" PRIx64, stamp), mr_str(text)),
                       .stamp = stamp};
     mr_buffer ticket = {0};
-    assert_ok(test_store()->stage(&draft, false, &ticket, &pulse, &test_error));
+    assert_ok(store->stage(&draft, false, &ticket, &pulse, &test_error));
     draft.ticket = mr_buffer_bytes(&ticket);
-    assert_ok(test_store()->commit(&draft, &test_error));
+    assert_ok(store->commit(&draft, &test_error));
     mr_buffer_free(&ticket);
 }
 

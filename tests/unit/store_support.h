@@ -1,5 +1,6 @@
 /* For tests that run on any store. Such a program takes a folder or a URL to work under, and with
- * none uses the test's temporary folder. Whatever is returned lives until the test ends. */
+ * none uses the test's temporary folder. A store that is only read must show TMPDIR at that URL.
+ * Whatever is returned lives until the test ends. */
 #pragma once
 
 #include "store/store.h"
@@ -14,6 +15,8 @@ char *store_path(const char *name);
 
 /* Commits a file, as any writer might. */
 void store_put(const char *path, const char *text);
+/* Removes a file likewise. */
+void store_remove(const char *path);
 /* A whole file as text, or NULL if there is none. */
 char *store_get(const char *path);
 /* A folder's entries with spaces between, and a slash after each folder. */

@@ -1,4 +1,5 @@
-/* What every mr_store must do. tests/cluster/test_stores.py runs this on S3. */
+/* What every mr_store must do. tests/cluster/test_stores.py runs this on S3, and
+ * tests/e2e/test_web_inputs.py on the web. */
 #include "store_support.h"
 
 #include "base/file.h"
@@ -131,7 +132,7 @@ static void a_file_that_has_changed_since_its_snapshot_is_not_read(void **state)
     store_put(path, "new");
     assert_int_equal(read_rest(&request, "old"), MR_BAD_INPUT);
     assert_non_null(strstr(test_error.message, "file was replaced"));
-    assert_ok(test_store()->remove(path, &test_error));
+    store_remove(path);
     assert_int_equal(read_rest(&request, "old"), MR_BAD_INPUT);
     assert_non_null(strstr(test_error.message, "file was removed"));
 }
@@ -249,18 +250,22 @@ static void a_remote_folder_has_one_spelling(void **state) {
 
 int main(int argc, char **argv) {
     choose_store(argc, argv);
-    const struct CMUnitTest tests[] = {
-        TEST(a_listing_is_one_level_in_byte_order),
+    const struct CMUnitTest reading[] = {
         TEST(only_a_file_can_be_examined_and_read),
-        TEST(inputs_are_found_in_input_order),
         TEST(a_range_goes_from_any_offset_to_the_end_whatever_the_hint),
         TEST(a_file_that_has_changed_since_its_snapshot_is_not_read),
         TEST(a_file_is_known_under_each_of_its_names),
+    };
+    const struct CMUnitTest listing_and_writing[] = {
+        TEST(a_listing_is_one_level_in_byte_order),
+        TEST(inputs_are_found_in_input_order),
         TEST(a_staged_file_shows_only_once_committed_and_keeps_its_stamp),
         TEST(what_was_never_staged_is_not_accepted_found_or_committed),
         TEST(aborting_spares_the_kept_file_and_other_paths),
         TEST(removing_twice_is_no_error_and_only_empty_folders_go),
         TEST(a_remote_folder_has_one_spelling),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const int failures = cmocka_run_group_tests(reading, NULL, NULL);
+    if (test_store()->is_read_only) return failures;
+    return failures + cmocka_run_group_tests(listing_and_writing, NULL, NULL);
 }

@@ -109,6 +109,7 @@ mr_strings mr_command_environment(const mr_commands *commands, const mr_account 
     SET(&variables, "MILLRACE_PHASE=%s", mr_role_name(role));
     SET(&variables, "MILLRACE_TASK=%u", account->assignment->task);
     SET(&variables, "MILLRACE_ATTEMPT=%u", account->assignment->tries + 1);
+    SET(&variables, "MILLRACE_SLOT=%u", account->slot);
     if (input) /* An earlier step's part has a name that is no path. */
         SET(&variables, "MILLRACE_INPUT=%s",
             input->from_step ? mr_input_path_on_disk(input) : input->name);

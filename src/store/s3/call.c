@@ -1,20 +1,13 @@
 #include "store/s3/call.h"
 
-#include "base/log.h"
-#include "base/process.h"
 #include "base/stopwatch.h"
 #include "base/units.h"
 #include "store/s3/credentials.h"
 #include "store/s3/object.h"
 
-#include <poll.h>
 #include <stdlib.h>
 
 enum {
-    FIRST_CONTACT_MS = 2000,
-    QUIET_MS = 15000,
-    FIRST_BACKOFF_MS = 50,
-    DOUBLINGS = 7, /* To 6.4 s. */
     REPLY_BLOCK = 64 * MR_KIB,
     MAX_REPLY_SIZE = 8 * MR_MIB,
 };
@@ -25,11 +18,6 @@ typedef struct {
 
 static redirect *redirects;
 static size_t redirect_count;
-static uint64_t patience; /* 0 until it is set, or a server has let us in. */
-
-void mr_s3_set_patience(uint64_t patience_ms) {
-    patience = patience_ms;
-}
 
 static const char *region_of(const char *url, const mr_s3_profile *profile) {
     for (size_t i = redirect_count; i-- > 0;)
@@ -93,8 +81,7 @@ static bool is_passing(const mr_s3_call *call) {
     };
     for (size_t i = 0; i < MR_COUNT(CODES); i++)
         if (has_code(call, CODES[i])) return true;
-    return (call->status >= 500 && call->status != MR_HTTP_NOT_IMPLEMENTED) ||
-           call->status == 408 || call->status == 429;
+    return mr_http_status_may_pass(call->status);
 }
 
 /* Only the code and the message are shown: the rest of an error may repeat the session token. */
@@ -149,7 +136,7 @@ static mr_status try_once(mr_s3_call *call, bool leaves_body, mr_error *err) {
     MR_TRY(status);
 
     call->status = mr_http_status(call->http);
-    if (!patience && !is_refusal(call)) patience = MR_S3_PATIENCE_MS;
+    if (!is_refusal(call)) mr_retries_note_contact();
     bool succeeded = call->status / 100 == 2;
     if (succeeded && leaves_body) return MR_OK;
     status = read_reply(call, err); /* A proxy's refusal need not be XML. */
@@ -162,24 +149,8 @@ static mr_status try_once(mr_s3_call *call, bool leaves_body, mr_error *err) {
                         call->reply_kind);
 }
 
-/* The wait is random, so that tasks which were turned away together do not come back together. */
 mr_status mr_s3_call_recover(mr_s3_call *call, mr_error *err) {
-    if (call->failures.count++ == 0) call->failures.since_ms = mr_now_ms();
-    uint64_t tried_ms = mr_now_ms() - call->failures.since_ms;
-    if (err->code == MR_CLOSED && tried_ms < (patience ? patience : FIRST_CONTACT_MS)) {
-        if (tried_ms >= QUIET_MS && !call->failures.told) {
-            mr_log("still trying %s: %s", call->request.url, err->message);
-            call->failures.told = true;
-        }
-        unsigned limit_ms = FIRST_BACKOFF_MS << MR_MIN(call->failures.count - 1, DOUBLINGS);
-        MR_TIMED(MR_ON_NETWORK, poll(NULL, 0, (int)(mr_random() % limit_ms)));
-        return err->code = MR_OK;
-    }
-    if (err->code == MR_CLOSED)
-        mr_error_append(err, " (tried %u times in %u s)", call->failures.count,
-                        (unsigned)(tried_ms / 1000));
-    err->code = MR_FAILED;
-    return mr_wrap(err, "%s", call->request.url);
+    return mr_retries_wait(&call->failures.retries, call->request.url, 0, err);
 }
 
 mr_status mr_s3_call_perform(mr_s3_call *call, mr_error *err) {

@@ -4,16 +4,9 @@
  * Set the request and zero the rest. Call order: perform or open (any number), end. */
 #pragma once
 
+#include "store/retries.h"
 #include "store/s3/reply.h"
 #include "store/s3/request.h"
-
-enum {
-    MR_HTTP_PARTIAL_CONTENT = 206,
-    MR_HTTP_BAD_REQUEST = 400,
-    MR_HTTP_FORBIDDEN = 403,
-    MR_HTTP_NOT_FOUND = 404,
-    MR_HTTP_NOT_IMPLEMENTED = 501,
-};
 
 typedef struct {
     mr_s3_request request;
@@ -24,9 +17,8 @@ typedef struct {
     mr_s3_reply reply;
 
     struct {
-        unsigned count;
-        uint64_t since_ms;
-        bool renewed, redirected, told;
+        mr_retries retries;
+        bool renewed, redirected;
     } failures; /* Zero this after progress. */
 } mr_s3_call;
 

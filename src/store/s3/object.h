@@ -10,12 +10,6 @@
 
 #define MR_S3_SCHEME "s3://"
 
-enum {
-    MR_S3_LIBRARY_MEMORY = 6 * MR_MIB, /* libcurl and all that it loads, once on a machine. */
-    MR_S3_CLIENT_MEMORY = 4 * MR_MIB,  /* In each process: their data, certificates and buffers. */
-    MR_S3_PATIENCE_MS = MR_STORE_PATIENCE_MS,
-};
-
 static inline bool mr_is_s3(const char *path) {
     return strncmp(path, MR_S3_SCHEME, strlen(MR_S3_SCHEME)) == 0;
 }
@@ -37,9 +31,6 @@ char *mr_s3_listable_prefix(const char *url);
 
 /* The URL less any slashes at its end. The caller frees it. */
 char *mr_s3_folder(const char *url);
-
-/* See mr_stores_set_patience. */
-void mr_s3_set_patience(uint64_t patience_ms);
 
 typedef struct {
     char *url;

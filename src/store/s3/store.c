@@ -2,6 +2,7 @@
 
 #include "base/folder.h"
 #include "base/hash.h"
+#include "store/http.h"
 #include "store/input_errors.h"
 #include "store/s3/inputs.h"
 #include "store/s3/spare.h"
@@ -197,8 +198,8 @@ const mr_store mr_s3_store = {
     .makes_requests = true,
     .needs_abort = true,
     .marks_files = true,
-    .library_memory = MR_S3_LIBRARY_MEMORY,
-    .client_memory = MR_S3_CLIENT_MEMORY,
+    .library_memory = MR_HTTP_LIBRARY_MEMORY,
+    .client_memory = MR_HTTP_CLIENT_MEMORY,
     .snapshot_facts = "name, size and ETag; of a local one, times and inode too",
     .requirement = "its own AWS credentials and settings",
     .list = list,
@@ -222,5 +223,4 @@ const mr_store mr_s3_store = {
     .prune_folder = prune_folder,
     .sync_file = sync_nothing,
     .sync_folder = sync_nothing,
-    .set_patience = mr_s3_set_patience,
 };
