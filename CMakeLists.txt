@@ -32,7 +32,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
                   libevent_core libevent_extra libprotobuf-c libisal libxxhash libutf8proc sqlite3 jansson
-                  libzstd liblz4 zlib liblzma openssl expat gmp)
+                  libzstd liblz4 libbrotlidec zlib liblzma openssl expat gmp)
 find_package(BZip2 REQUIRED)
 find_package(simdjson REQUIRED)
 # Only its header is needed here: the library is loaded when a job first uses S3.

@@ -82,6 +82,7 @@ uint64_t mr_chunk_count(const mr_format_spec *format, const mr_chunk *chunk) {
 bool mr_chunk_find_line_end(const mr_format_spec *format, mr_chunk chunk, mr_chunk *record) {
     const mr_bytes ending = mr_record_ending(format);
     if (!chunk.sizes.table.data || ending.size == 0) return false;
+    if (mr_format_view(format)) return false; /* Such records are meant to have several lines. */
     if (ending.size == 1 && mr_count_byte(chunk.bytes, *ending.data) == chunk.sizes.count)
         return false;
     mr_format_spec as_text = *format;

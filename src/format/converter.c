@@ -54,6 +54,8 @@ static bool columns_stay(const mr_shape *from, const mr_shape *to) {
 }
 
 static bool formats_agree(const mr_format_spec *from, const mr_format_spec *to) {
+    if (mr_format_view(from) || mr_format_view(to))
+        return mr_format_view(from) == mr_format_view(to);
     if (mr_format_holds_json(from) != mr_format_holds_json(to)) return false;
     if (mr_format_holds_json(from))
         return mr_format_of(from)->is_made_of_lines || !mr_format_of(to)->is_made_of_lines;
@@ -105,7 +107,7 @@ static bool find_column(const mr_converter *self, mr_bytes name, size_t *column)
 static mr_status place_members(mr_converter *self, mr_bytes record, mr_error *err) {
     const mr_cell_list *row = &self->row;
     const size_t width = self->to.title_count;
-    if (!mr_bytes_start_with(mr_trimmed(record), mr_str("{")))
+    if (!mr_format_view(self->from) && !mr_bytes_start_with(mr_trimmed(record), mr_str("{")))
         return mr_error_set(err, MR_BAD_INPUT, "%s is no JSON object, so it makes no row",
                             mr_quote(record).text);
     for (size_t i = 0; i < width; i++) self->moved[i] = ABSENT;
@@ -127,6 +129,9 @@ static mr_status write_record(mr_converter *self, mr_bytes record, mr_error *err
     const bool from_json = mr_format_holds_json(self->from);
     const bool to_json = mr_format_holds_json(self->to.format);
     const mr_cell_list *row = &self->row;
+    const mr_json_view *view = mr_format_view(self->from);
+    assert(!mr_format_view(self->to.format));
+    if (view && to_json) return view->write(record, UINT32_MAX, &self->text, err);
     if (from_json && to_json) {
         mr_write_json_on_one_line(record, &self->text);
         return MR_OK;

@@ -58,6 +58,18 @@ mr_status mr_refuse_name(mr_field_finder *finder, const char *name, mr_bytes rec
     return mr_error_append(err, "\n  a path into JSON starts with a dot, as in .%s", name);
 }
 
+mr_status mr_refuse_view_field(const mr_field_finder *finder, mr_bytes name, mr_error *err) {
+    const mr_format *kind = mr_text_format_of(finder->format);
+    mr_nearest nearest = {name};
+    mr_error_set(err, MR_BAD_INPUT, "%s has no field %s; the fields of %s are ",
+                 *finder->path ? finder->path : "the input", mr_quote(name).text, kind->name);
+    for (size_t i = 0; i < kind->view->field_count; i++) {
+        mr_error_append(err, "%s%s", i ? ", " : "", kind->view->fields[i]);
+        mr_nearest_offer(&nearest, mr_str(kind->view->fields[i]));
+    }
+    return mr_nearest_suggest(&nearest, err);
+}
+
 mr_status mr_refuse_width(const mr_field_finder *finder, mr_bytes row, size_t expected,
                           mr_error *err) {
     const mr_row_syntax syntax = mr_row_syntax_of(finder->format);
@@ -132,6 +144,8 @@ static mr_status check_path(mr_field_finder *finder, const char *name, mr_bytes 
 
 mr_status mr_check_field(mr_field_finder *finder, const char *name, mr_bytes sample,
                          mr_error *err) {
+    if (mr_format_view(finder->format))
+        return mr_resolve_fields(finder, &name, 1, MR_NO_VALUE, err);
     const bool has_titles = finder->format->header && !mr_format_holds_json(finder->format);
     if (has_titles && finder->header.size == 0) return MR_OK;
     const survey seen = survey_sample(finder, name, sample);

@@ -13,12 +13,15 @@ void mr_field_finder_show(mr_field_finder *finder, const char *path, mr_bytes he
     finder->has_cut_header = false;
     finder->count = finder->blanks.size = 0;
     finder->in_json = false;
+    finder->view = NULL;
 }
 
 void mr_field_finder_free(mr_field_finder *finder) {
     mr_json_finder_free(&finder->json);
     mr_cell_list_free(&finder->header_cells);
     mr_buffer_free(&finder->names);
+    mr_buffer_free(&finder->small_names);
+    mr_buffer_free(&finder->viewed);
     mr_buffer_free(&finder->room);
     mr_buffer_free(&finder->row);
     mr_buffer_free(&finder->blanks);
@@ -64,12 +67,39 @@ bool mr_names_json(const mr_format_spec *format, const char *name) {
            (*name == '.' && !format->header && !mr_format_quotes_fields(format));
 }
 
-static mr_status resolve_paths(mr_field_finder *finder, size_t count, mr_error *err) {
-    const char **paths = mr_alloc(count + 1, sizeof *paths), *name = finder->names.data;
+static mr_status resolve_paths(mr_field_finder *finder, const char *name, size_t count,
+                               mr_error *err) {
+    const char **paths = mr_alloc(count + 1, sizeof *paths);
     for (size_t i = 0; i < count; name += strlen(name) + 1) paths[i++] = name;
     const mr_status status = mr_json_set_paths(&finder->json, paths, count, err);
     free(paths);
     return status;
+}
+
+static mr_status want_field(mr_field_finder *finder, const mr_json_view *view, mr_bytes name,
+                            mr_error *err) {
+    for (size_t i = 0; i < view->field_count; i++) {
+        if (!mr_bytes_equal(name, mr_str(view->fields[i]))) continue;
+        finder->wanted |= 1u << i;
+        return MR_OK;
+    }
+    return mr_refuse_view_field(finder, name, err);
+}
+
+static mr_status resolve_in_view(mr_field_finder *finder, const mr_json_view *view, size_t count,
+                                 mr_error *err) {
+    mr_buffer *names = &finder->small_names;
+    names->size = finder->wanted = 0;
+    mr_buffer_append(names, mr_buffer_bytes(&finder->names));
+    for (size_t i = 0; i < names->size; i++)
+        names->data[i] = (char)tolower((unsigned char)names->data[i]);
+    MR_TRY(resolve_paths(finder, names->data, count, err));
+    for (const mr_json_path *path = finder->json.paths; path < finder->json.paths + count; path++) {
+        const bool has_name = path->length > 0 && path->steps[0].name.data;
+        MR_TRY(want_field(finder, view, has_name ? path->steps[0].name : mr_str(""), err));
+    }
+    finder->view = view;
+    return MR_OK;
 }
 
 mr_status mr_resolve_fields(mr_field_finder *finder, const char *const *names, size_t count,
@@ -79,11 +109,15 @@ mr_status mr_resolve_fields(mr_field_finder *finder, const char *const *names, s
     finder->header_width = mr_header_titles(finder)->count;
     finder->columns = mr_resize(finder->columns, count + 1, sizeof *finder->columns);
     finder->in_json = false;
+    finder->view = NULL;
     for (size_t i = 0; i < count; i++) {
         finder->in_json |= mr_names_json(finder->format, names[i]);
         mr_buffer_append(&finder->names, (mr_bytes){names[i], strlen(names[i]) + 1});
     }
-    if (finder->in_json) MR_TRY(resolve_paths(finder, count, err));
+    const mr_json_view *view = mr_format_view(finder->format);
+    if (finder->in_json)
+        MR_TRY(view ? resolve_in_view(finder, view, count, err)
+                    : resolve_paths(finder, finder->names.data, count, err));
     for (size_t i = 0; i < count && !finder->in_json; i++) {
         MR_TRY(find_column(finder, names[i], record, &finder->columns[i], err));
         finder->needed = MR_MAX(finder->needed, finder->columns[i] + 1);
@@ -133,6 +167,21 @@ static void mark_nulls(const mr_format_spec *format, mr_cell *cells, size_t coun
     for (size_t i = 0; i < count && format->n_nulls > 0; i++)
         if (cells[i].kind < MR_CELL_EMPTY && mr_is_null_text(format, cells[i].text))
             cells[i].kind = MR_CELL_EMPTY;
+}
+
+/* *out is all of `room`, and is padded as a chunk is. */
+static mr_status write_view(const mr_json_view *view, uint32_t wanted, mr_bytes record,
+                            mr_buffer *room, mr_bytes *out, mr_error *err) {
+    room->size = 0;
+    MR_TRY(view->write(record, wanted, room, err));
+    memset(mr_buffer_reserve(room, MR_CHUNK_PADDING), 0, MR_CHUNK_PADDING);
+    *out = mr_buffer_bytes(room);
+    return MR_OK;
+}
+
+mr_status mr_view_fields(mr_field_finder *finder, mr_bytes record, mr_bytes *out, mr_error *err) {
+    assert(finder->view);
+    return write_view(finder->view, finder->wanted, record, &finder->viewed, out, err);
 }
 
 mr_status mr_cut_fields(mr_field_finder *finder, mr_bytes record, mr_cell *out, mr_error *err) {
@@ -190,10 +239,20 @@ static mr_status list_row(mr_field_finder *finder, mr_bytes record, mr_cell_list
 
 mr_status mr_list_cells(mr_field_finder *finder, mr_bytes record, bool is_json, mr_cell_list *out,
                         mr_error *err) {
+    const mr_json_view *view = is_json ? mr_format_view(finder->format) : NULL;
+    if (view) MR_TRY(write_view(view, UINT32_MAX, record, &finder->viewed, &record, err));
     MR_TRY(is_json ? mr_json_list(&finder->json, record, out, err)
                    : list_row(finder, record, out, err));
     mark_nulls(finder->format, out->cells, out->count);
     return MR_OK;
+}
+
+/* The view goes in the room, since the cells of mr_list_cells may still lie in `viewed`. */
+static mr_status cut_view(mr_field_finder *finder, mr_bytes record, mr_cell *out, mr_error *err) {
+    mr_bytes text;
+    MR_TRY(write_view(finder->view, finder->wanted, record, &finder->room, &text, err));
+    mr_buffer_reserve(&finder->room, finder->count * text.size);
+    return mr_cut_fields(finder, mr_buffer_bytes(&finder->room), out, err);
 }
 
 /* An app asks for the same names record after record. */
@@ -206,6 +265,7 @@ MR_HOT_INLINE mr_status cut_named(mr_field_finder *finder, mr_bytes record,
         for (const char *at = names[i]; (same = *known++ == *at) && *at;) at++;
     if (MR_UNLIKELY(!same)) MR_TRY(mr_resolve_fields(finder, names, count, record, err));
     assert(finder->count == count);
+    if (MR_UNLIKELY(finder->view)) return cut_view(finder, record, out, err);
     finder->room.size = 0;
     if (finder->in_json || finder->syntax.quotes || finder->syntax.quotes_breaks)
         mr_buffer_reserve(&finder->room, MR_MAX(count, 1) * record.size);

@@ -31,8 +31,12 @@ typedef struct {
     size_t needed;       /* The width of a row that has them all. */
     bool in_json;
     mr_json_finder json;
-    mr_buffer room;        /* For fields that had to be decoded. */
-    mr_buffer row, blanks; /* For the pieces of an mr_row. */
+    const mr_json_view *view; /* The format's, if the names are to be found through one. */
+    uint32_t wanted;          /* A bit for each of its fields that they lead into. */
+    mr_buffer small_names;    /* The names without capitals, as a view has them. */
+    mr_buffer viewed;         /* The last record's view. */
+    mr_buffer room;           /* For fields that had to be decoded. */
+    mr_buffer row, blanks;    /* For the pieces of an mr_row. */
 } mr_field_finder;
 
 /* Turns to another file, or to a change in the format. Borrows the arguments. */
@@ -50,8 +54,12 @@ bool mr_names_json(const mr_format_spec *format, const char *name);
 mr_status mr_resolve_fields(mr_field_finder *finder, const char *const *names, size_t count,
                             mr_bytes record, mr_error *err);
 
-/* Gives a cell for each name that was resolved. Texts that had to be decoded are appended to
- * finder->room, which must already have the capacity for the record once for each name. */
+/* Lends a record's view until the next call, with just the fields that the resolved names need. The
+ * finder must have a `view`. */
+mr_status mr_view_fields(mr_field_finder *finder, mr_bytes record, mr_bytes *out, mr_error *err);
+/* Gives a cell for each name that was resolved, from a record or from its view if it has one. Texts
+ * that had to be decoded are appended to finder->room, which must already have the capacity for the
+ * record once for each name. */
 mr_status mr_cut_fields(mr_field_finder *finder, mr_bytes record, mr_cell *out, mr_error *err);
 /* Refuses a record for lacking a field that was resolved. */
 mr_status mr_refuse_absent(mr_field_finder *finder, mr_bytes record, const char *name,

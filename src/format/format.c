@@ -20,6 +20,9 @@ static const mr_format *const FORMATS[] = {
     [MR__FRAMING__JSONL] = &mr_jsonl_format,
     [MR__FRAMING__JSON] = &mr_json_format,
     [MR__FRAMING__QUOTED_LINES] = &mr_quoted_lines_format,
+    [MR__FRAMING__WARC] = &mr_warc_format,
+    [MR__FRAMING__FASTQ] = &mr_fastq_format,
+    [MR__FRAMING__FASTA] = &mr_fasta_format,
 };
 
 /* Options are checked before the app has chosen the format, and are then judged as for lines. */
@@ -83,7 +86,8 @@ static mr_format_spec as_framed(const mr_format_spec *format, const mr_input_fil
     framed.quotes_fields = mr_format_quotes_fields(&framed);
     framed.text_framing = framed.framing;
     /* The step's --format may be meant for its own files. */
-    if (!shape->format && !framed.quotes_fields && !mr_format_holds_json(&framed))
+    const bool is_json = mr_format_holds_json(&framed) && !mr_format_view(&framed);
+    if (!shape->format && !framed.quotes_fields && !is_json)
         framed.text_framing = MR__FRAMING__LINES;
     framed.framing = MR__FRAMING__FRAMED;
     framed.delimiter = shape->line_end;

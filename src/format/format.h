@@ -42,6 +42,16 @@ typedef struct {
     size_t title_count;
 } mr_row_style;
 
+/* How records that are not JSON are seen as objects, wherever their fields are wanted. */
+typedef struct {
+    const char *const *fields; /* The names of the members. No name within has a capital. */
+    size_t field_count;
+    bool is_for_user_code; /* Commands and C jobs get the objects, and not the records. */
+    /* Appends the object, with the fields that have their bits in `wanted`. A record that does not
+     * give those is MR_APP_FAILED. */
+    mr_status (*write)(mr_bytes record, uint32_t wanted, mr_buffer *out, mr_error *err);
+} mr_json_view;
+
 typedef struct {
     /* As --format spells it, with a colon if an argument follows. NULL if it cannot be asked for.
      */
@@ -54,7 +64,7 @@ typedef struct {
     bool is_made_of_lines; /* A record is a set number of lines. */
     bool ends_at_lf;       /* Every LF ends a record. */
     bool ends_anywhere;    /* A record need not be followed by its `ending`. */
-    bool holds_json;       /* Each record is one JSON value. */
+    bool holds_json;       /* Each record is one JSON value, or its `view` is. */
     bool can_be_marked;    /* mr_mark_rows finds its records, unless sizes say otherwise. */
     bool has_rows;         /* --header and --skip-rows make sense. */
     bool often_has_header; /* A first record that fails may well be a header. */
@@ -63,6 +73,8 @@ typedef struct {
     bool allows_chunks;    /* An app that asks for chunks gets them, and not single records. */
     bool allows_pieces;    /* A record is a file's content, which a command may get in pieces. */
     bool ignores_content;  /* The file is never read, so it cannot be decoded either. */
+
+    const mr_json_view *view; /* NULL if a record's fields are cut from its own text. */
 
     /* Reads the argument after the name's colon into `format`. It may alter and borrow the text. */
     mr_status (*parse)(char *argument, mr_format_spec *format, mr_error *err);
@@ -143,6 +155,17 @@ static inline bool mr_format_quotes_fields(const mr_format_spec *format) {
 /* Whether each record is one JSON value. */
 static inline bool mr_format_holds_json(const mr_format_spec *format) {
     return mr_text_format_of(format)->holds_json;
+}
+
+/* How the records are seen as JSON, or NULL if they need no view. */
+static inline const mr_json_view *mr_format_view(const mr_format_spec *format) {
+    return mr_text_format_of(format)->view;
+}
+
+/* Whether commands and C jobs get the records' views, as JSON Lines. */
+static inline bool mr_format_is_shown_as_json(const mr_format_spec *format) {
+    const mr_json_view *view = mr_format_view(format);
+    return view && view->is_for_user_code;
 }
 
 /* The byte between fields. Under `blanks` it is a space, which stands for any run of them. */

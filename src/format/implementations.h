@@ -12,6 +12,8 @@ extern const mr_format mr_delimited_format;
 extern const mr_format mr_fixed_format;
 extern const mr_format mr_files_format, mr_paths_format;
 extern const mr_format mr_framed_format;
+extern const mr_format mr_warc_format;
+extern const mr_format mr_fastq_format, mr_fasta_format;
 
 /* The `ending` of records that are written as lines. */
 static inline mr_bytes mr_newline_ending(const mr_format_spec *format) {
@@ -31,6 +33,11 @@ static inline mr_division mr_divide_by_scan(const mr_format_spec *format, uint64
 /* The `trim` of records that nothing ends. */
 static inline mr_bytes mr_trim_nothing(const mr_format_spec *format, mr_bytes whole) {
     return whole;
+}
+
+/* Whether the text starts with CR or LF. Some formats pass over such a byte between records. */
+static inline bool mr_starts_with_line_end(mr_bytes text) {
+    return text.size > 0 && (*text.data == '\n' || *text.data == '\r');
 }
 
 /* The `is_verbatim` of a format that neither drops nor adds a byte. */

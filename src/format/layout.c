@@ -21,7 +21,10 @@ static Mr__Framing framing_by_suffix(const char *path) {
     } SUFFIXES[] = {
         {".csv", MR__FRAMING__CSV},     {".tsv", MR__FRAMING__TSV},
         {".jsonl", MR__FRAMING__JSONL}, {".ndjson", MR__FRAMING__JSONL},
-        {".json", MR__FRAMING__JSON},
+        {".json", MR__FRAMING__JSON},   {".warc", MR__FRAMING__WARC},
+        {".wet", MR__FRAMING__WARC},    {".wat", MR__FRAMING__WARC},
+        {".fastq", MR__FRAMING__FASTQ}, {".fq", MR__FRAMING__FASTQ},
+        {".fasta", MR__FRAMING__FASTA}, {".fa", MR__FRAMING__FASTA},
     };
     mr_compression codec;
     mr_bytes name = mr_without_codec_suffix(mr_path_without_query(path), &codec);
@@ -42,8 +45,11 @@ static void allow_quotes(mr_format_spec *format) {
 
 mr_format_spec mr_layout_by_name(const mr_format_spec *format, const mr_input_file *file) {
     mr_format_spec own = *format;
-    if (own.framing_is_default && own.by_suffix) {
-        const Mr__Framing named = framing_by_suffix(file->name);
+    const Mr__Framing named = framing_by_suffix(file->name);
+    /* Such a file is not made of lines, even for an app that reads other tables so. */
+    const bool is_no_text =
+        own.by_content && mr_format_is_shown_as_json(&(mr_format_spec){.framing = named});
+    if (own.framing_is_default && (own.by_suffix || is_no_text)) {
         if (named == MR__FRAMING__CSV && own.blanks)
             own.framing = MR__FRAMING__TSV;
         else if (named != MR__FRAMING__AS_APP)

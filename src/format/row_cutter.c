@@ -103,6 +103,30 @@ MR_HOT_INLINE mr_status store_cells(mr_row_cutter *cutter, mr_bytes record, mr_e
     return MR_OK;
 }
 
+/* Lends a copy that lasts as long as the batch. The room must have been made. */
+static mr_bytes keep_in_room(mr_row_cutter *cutter, mr_bytes text) {
+    mr_buffer *room = &cutter->finder.room;
+    mr_buffer_append(room, text);
+    return mr_bytes_after(mr_buffer_bytes(room), room->size - text.size);
+}
+
+/* As add_record, for a record whose cells are cut from its view, which may be far larger. */
+static bool add_viewed(mr_row_cutter *cutter, mr_bytes record, uint64_t offset, mr_status *status,
+                       mr_error *err) {
+    const size_t row = cutter->rows.count;
+    mr_error ignored, *why = row == 0 ? err : &ignored;
+    mr_bytes view;
+    mr_status cut = mr_view_fields(&cutter->finder, record, &view, why);
+    if (cut == MR_OK && !make_room(cutter, view.size)) return false;
+    if (cut == MR_OK) cut = store_cells(cutter, keep_in_room(cutter, view), why);
+    if (cut != MR_OK && row > 0) return false;
+    *status = cut;
+    cutter->records[row] = record;
+    cutter->offsets[row] = offset;
+    cutter->rows.count++;
+    return true;
+}
+
 /* Returns false if the record must wait for the next batch. A bad one is added only if it is the
  * first, and sets *status. */
 static bool add_record(mr_row_cutter *cutter, mr_bytes record, uint64_t offset, mr_status *status,
@@ -112,12 +136,9 @@ static bool add_record(mr_row_cutter *cutter, mr_bytes record, uint64_t offset, 
         cutter->left_out++;
         return true;
     }
+    if (cutter->finder.view) return add_viewed(cutter, record, offset, status, err);
     if (!make_room(cutter, record.size)) return false;
-    if (record.data == cutter->cleaned.data) {
-        mr_buffer *room = &cutter->finder.room;
-        mr_buffer_append(room, record);
-        record.data = room->data + room->size - record.size;
-    }
+    if (record.data == cutter->cleaned.data) record = keep_in_room(cutter, record);
     const size_t row = cutter->rows.count;
     mr_error ignored;
     if (row == 0)
@@ -307,6 +328,7 @@ static mr_status cut_framed_rows(mr_row_cutter *cutter, size_t most, mr_error *e
 static mr_status cut(mr_row_cutter *cutter, size_t most, mr_error *err) {
     const mr_field_finder *finder = &cutter->finder;
     const mr_format *kind = mr_format_of(finder->format);
+    if (mr_format_view(finder->format)) return cut_records(cutter, most, err);
     const bool cr_ends_line = finder->format->cr_ends_line && !finder->syntax.quotes;
     if (finder->in_json && kind->ends_at_lf && !cr_ends_line) {
         cut_usual_objects(cutter, most);

@@ -103,7 +103,7 @@ static size_t append_json_character(mr_buffer *out, mr_bytes text) {
     const uint8_t *at = (const uint8_t *)text.data;
     const char *special = memchr(SPECIAL, *at, sizeof SPECIAL - 1);
     if (special) {
-        mr_buffer_printf(out, "\\%c", LETTERS[special - SPECIAL]);
+        mr_buffer_append(out, (mr_bytes){(const char[]){'\\', LETTERS[special - SPECIAL]}, 2});
         return 1;
     }
     if (*at < ' ') {
@@ -141,6 +141,44 @@ static mr_status append_json_string(mr_buffer *out, mr_bytes text, mr_error *err
     }
     append_byte(out, '"');
     return MR_OK;
+}
+
+/* The size of the run at the front that a JSON string holds as it is. */
+static size_t plain_size(mr_bytes text) {
+    size_t size = 0;
+    for (;;) {
+        while (size < text.size && is_plain_ascii(text.data[size])) size++;
+        if (size == text.size || (uint8_t)text.data[size] < 0x80) return size;
+        utf8proc_int32_t character;
+        const utf8proc_ssize_t length = utf8proc_iterate(
+            (const uint8_t *)text.data + size, (utf8proc_ssize_t)(text.size - size), &character);
+        if (length <= 0) return size;
+        size += (size_t)length;
+    }
+}
+
+void mr_write_json_bytes(mr_bytes bytes, mr_buffer *out) {
+    static const char DIGITS[] = "0123456789abcdef";
+    while (bytes.size > 0) {
+        const size_t size = plain_size(bytes);
+        mr_buffer_append(out, (mr_bytes){bytes.data, size});
+        if (size == bytes.size) return;
+        const uint8_t byte = (uint8_t)bytes.data[size];
+        const char escape[] = {'\\', 'u', 'd', 'c', DIGITS[byte >> 4], DIGITS[byte & 0xf]};
+        if (byte < 0x80)
+            append_json_character(out, mr_bytes_after(bytes, size));
+        else
+            mr_buffer_append(out, (mr_bytes){escape, sizeof escape});
+        bytes = mr_bytes_after(bytes, size + 1);
+    }
+}
+
+void mr_write_json_name(mr_bytes name, mr_buffer *out) {
+    assert(out->size > 0);
+    if (out->data[out->size - 1] != '{') append_byte(out, ',');
+    append_byte(out, '"');
+    mr_write_json_bytes(name, out);
+    mr_buffer_append(out, mr_str("\":"));
 }
 
 /* JSON has no decimal comma, and no infinity but the one that Python writes. */

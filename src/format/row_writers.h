@@ -22,3 +22,8 @@ mr_status mr_write_row(const mr_row_style *style, const mr_cell *cells, size_t c
                        mr_buffer *out, mr_error *err);
 /* Appends the style's titles as a row. */
 mr_status mr_write_titles(const mr_row_style *style, mr_buffer *out, mr_error *err);
+/* Appends the inside of a JSON string that stands for any bytes. One that is no part of a UTF-8
+ * character becomes an escape from \udc80 to \udcff, as under Python's "surrogateescape". */
+void mr_write_json_bytes(mr_bytes bytes, mr_buffer *out);
+/* Appends a member's name and colon to an open object, after a comma unless it is the first. */
+void mr_write_json_name(mr_bytes name, mr_buffer *out);

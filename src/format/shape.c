@@ -95,8 +95,22 @@ mr_shape *mr_shape_new(const mr_format_spec *format, mr_bytes title_row, mr_chun
     mr_format_spec kept = lasting_format(format, title_row.size > 0);
     if (!says_nothing(&kept)) shape.format = &kept;
     shape.title_row = mr_to_binary(title_row);
-    if (mr_format_of(&kept)->has_rows) survey(&shape, format, records);
+    const mr_json_view *view = mr_format_view(&kept);
+    for (size_t i = 0; view && i < view->field_count; i++)
+        add_title(&shape, mr_str(view->fields[i]));
+    if (!view && mr_format_of(&kept)->has_rows) survey(&shape, format, records);
     return finish(&shape);
+}
+
+bool mr_code_gets_views(const mr_job *job, const mr_format_spec *format) {
+    return mr_format_is_shown_as_json(format) && (job->commands || !*job->builtin);
+}
+
+mr_shape *mr_shape_for_code(const mr_job *job, const mr_format_spec *format, mr_bytes title_row,
+                            mr_chunk records) {
+    mr_shape *shape = mr_shape_new(format, title_row, records);
+    if (mr_code_gets_views(job, format)) shape->format->framing = MR__FRAMING__JSONL;
+    return shape;
 }
 
 mr_status mr_shape_of_rows(const mr_row_style *style, mr_shape **out, mr_error *err) {

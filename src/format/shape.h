@@ -13,6 +13,13 @@ mr_shape *mr_shape_new(const mr_format_spec *format, mr_bytes title_row, mr_chun
 /* The shape of the rows that are written in a style. The caller frees *out likewise. */
 mr_status mr_shape_of_rows(const mr_row_style *style, mr_shape **out, mr_error *err);
 
+/* As mr_shape_new, for the records as a job's code gets them, which for commands and C jobs may be
+ * JSON. */
+mr_shape *mr_shape_for_code(const mr_job *job, const mr_format_spec *format, mr_bytes title_row,
+                            mr_chunk records);
+/* Whether a job's code gets records of this format as JSON Lines. */
+bool mr_code_gets_views(const mr_job *job, const mr_format_spec *format);
+
 /* The format in which to cut a shape's records, which for lines and pairs is at tabs. */
 const mr_format_spec *mr_shape_format(const mr_shape *shape);
 /* A shape's titles, which it lends. The caller frees the array. */

@@ -71,7 +71,9 @@ mr_status mr_result_format_convert(mr_result_format *format, mr_bytes key, mr_by
                            ? mr_convert_record(&format->converter, record, out, err)
                            : convert_line(format, mr_without_cr(record), key.size, out, err);
     if (status == MR_OK) return MR_OK;
-    err->code = MR_BAD_INPUT; /* No input record is at fault, so none may be skipped for it. */
+    /* Only a record that map passes on and that has no view is at fault, and may be skipped. */
+    if (!mr_format_view(format->converter.from) || format->job->partitions > 0)
+        err->code = MR_BAD_INPUT;
     return mr_wrap(err, "--output-format");
 }
 

@@ -1,12 +1,13 @@
 #include "plan/parts.h"
 
-#include "format/format.h"
+#include "format/shape.h"
 #include "plan/step_graph.h"
 
 mr_bytes mr_part_line_end(const mr_job *job, const mr_app_info *app, const mr_format_spec *format) {
     bool keeps_format =
         app->flags & MR_KEEPS_FORMAT || (job->partitions == 0 && app->map_keeps_format);
-    return keeps_format ? mr_record_ending(format) : mr_str("\n");
+    return keeps_format && !mr_code_gets_views(job, format) ? mr_record_ending(format)
+                                                            : mr_str("\n");
 }
 
 void mr_describe_parts(const mr_steps *steps, mr_round_id id, uint32_t maps, mr_job *job) {

@@ -67,9 +67,22 @@ static bool may_read_tables(const planning *self) {
     return format->header || format->by_suffix || format->n_named_titles > 0;
 }
 
+/* WARC is read as records even where other files are lines, and the two end differently. */
+static bool passes_views(const planning *self) {
+    for (size_t i = 0; last_app(self->step)->passes_rows && i < self->inputs->count; i++) {
+        const mr_format_spec own =
+            mr_format_spec_of_file(&self->code->format, &self->inputs->files[i]);
+        if (mr_format_view(&own)) return true;
+    }
+    return false;
+}
+
 static Mr__Alignment choose_alignment(const planning *self) {
     const mr_app_info *app = self->code->app;
-    if (self->id.app_stage > 0 || !may_read_tables(self)) return MR__ALIGNMENT__UNALIGNED;
+    if (self->id.app_stage > 0) return MR__ALIGNMENT__UNALIGNED;
+    if (!may_read_tables(self))
+        return app->is_builtin && passes_views(self) ? MR__ALIGNMENT__ALIGNED
+                                                     : MR__ALIGNMENT__UNALIGNED;
     if (app->map_prints_text)
         return app->map_needs_path ? MR__ALIGNMENT__UNALIGNED : MR__ALIGNMENT__ALIGNED_IF_ALIKE;
     const bool joins = app->inputs > 0 && !app->mapper_per_input;
@@ -90,7 +103,7 @@ static mr_job *assume_shapes(const planning *self) {
     const mr_format_spec format =
         first ? mr_format_spec_of_file(&self->code->format, first) : self->code->format;
     mr_shape *shape = mr_shape_of_step_input(first, self->id.app_stage);
-    if (!shape) shape = mr_shape_new(&format, mr_str(""), (mr_chunk){0});
+    if (!shape) shape = mr_shape_for_code(&self->code->job, &format, mr_str(""), (mr_chunk){0});
     mr_job job = MR__JOB__INIT;
     job.input_shapes = &shape;
     job.n_input_shapes = 1;

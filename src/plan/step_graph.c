@@ -99,7 +99,8 @@ bool mr_round_may_be_last(const mr_steps *steps, mr_round_id id) {
 static bool cuts_text(const mr_format_spec *format, const mr_step *writer) {
     const mr_description *first = writer->stages[0];
     const mr_format *kind = mr_format_of(format);
-    const bool has_fields = kind->is_lines || kind->part_suffix || kind->holds_json;
+    const bool has_fields =
+        kind->is_lines || kind->part_suffix || (kind->holds_json && !kind->view);
     const bool is_repeated = format->framing == first->format.framing &&
                              format->size == first->format.size &&
                              writer->stages[writer->stage_count - 1]->app->passes_rows;

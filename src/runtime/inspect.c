@@ -70,10 +70,11 @@ static mr_shape *shape_of(const opening *start, const mr_job *job, const mr_inpu
     mr_shape *carried = mr_shape_of_step_input(first, job->stage);
     if (carried) return carried;
     if (start->has_rows)
-        return mr_shape_new(&reader->file_format, mr_buffer_bytes(&reader->header), start->records);
+        return mr_shape_for_code(job, &reader->file_format, mr_buffer_bytes(&reader->header),
+                                 start->records);
     const mr_format_spec format =
         first ? mr_format_spec_of_file(&reader->format, first) : reader->format;
-    return mr_shape_new(&format, mr_str(""), (mr_chunk){0});
+    return mr_shape_for_code(job, &format, mr_str(""), (mr_chunk){0});
 }
 
 static void open_input(const mr_runtime *runtime, const mr_job *job, const mr_inputs *files,

@@ -15,6 +15,15 @@ static bool is_json(const mr_shape *shape) {
 
 static mr_status check_can_convert(const mr_shape *found, const mr_shape *wanted, const char *name,
                                    mr_error *err) {
+    const mr_format *kind = mr_format_of(mr_shape_format(wanted));
+    const bool takes_objects = is_json(wanted) || mr_shape_has_title_row(wanted);
+    if (kind->view || (mr_format_view(mr_shape_format(found)) && !takes_objects))
+        return mr_error_set(
+            err, MR_BAD_INPUT,
+            "%s is not %s, as the first file is, so their records cannot be written "
+            "together\n  choose the fields that they share with select -p "
+            "fields=..., or read lines with --format raw",
+            name, kind->name ? kind->name : "lines");
     if (mr_shape_has_title_row(found) && mr_shape_has_title_row(wanted) &&
         !mr_titles_agree(found, wanted))
         return mr_error_set(err, MR_BAD_INPUT,
@@ -49,17 +58,27 @@ static void start_converting(mr_aligner *self, const mr_reader *reader) {
 
 mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, const mr_reader *reader) {
     const mr_job *job = account->job;
+    const mr_format_spec *format = &reader->file_format;
+    const Mr__Alignment alignment =
+        account->input < job->n_input_shapes ? job->alignment : MR__ALIGNMENT__UNALIGNED;
+    const bool shows_views = mr_code_gets_views(job, format) && alignment != MR__ALIGNMENT__ALIGNED;
     aligner->is_active = false;
-    if (job->alignment == MR__ALIGNMENT__UNALIGNED || account->input >= job->n_input_shapes)
-        return MR_OK;
+    if (alignment == MR__ALIGNMENT__UNALIGNED && !shows_views) return MR_OK;
     mr_converter_free(&aligner->converter);
     mr_message_free(aligner->found);
-    const mr_shape *wanted = aligner->wanted = job->input_shapes[account->input];
+    mr_message_free(aligner->shown);
     const mr_shape *found = aligner->found =
-        mr_shape_new(&reader->file_format, mr_buffer_bytes(&reader->header), (mr_chunk){0});
+        mr_shape_new(format, mr_buffer_bytes(&reader->header), (mr_chunk){0});
+    aligner->shown = shows_views ? mr_shape_for_code(job, format, mr_str(""), (mr_chunk){0}) : NULL;
+    const mr_shape *wanted = aligner->wanted =
+        shows_views ? aligner->shown : job->input_shapes[account->input];
+    if (shows_views) {
+        start_converting(aligner, reader);
+        return MR_OK;
+    }
     if (reader->done && !mr_shape_has_title_row(found)) return MR_OK;
     if (!has_rows(found) || !has_rows(wanted) || mr_shapes_agree(found, wanted)) return MR_OK;
-    if (job->alignment == MR__ALIGNMENT__ALIGNED)
+    if (alignment == MR__ALIGNMENT__ALIGNED)
         MR_TRY(check_can_convert(found, wanted, reader->input->name, &account->error));
     else if (!mr_shape_has_title_row(found) || !mr_shape_has_title_row(wanted) ||
              !mr_titles_agree(found, wanted))
@@ -101,10 +120,27 @@ static mr_status convert(mr_aligner *self, mr_chunk record, mr_chunk *out, mr_er
 
 static mr_status blame(mr_account *account, mr_reader *reader, uint64_t offset) {
     char *where = mr_reader_locate(reader, offset);
+    const bool can_skip =
+        mr_format_view(&reader->file_format) && account->error.code == MR_APP_FAILED;
     account->error.code = MR_BAD_INPUT;
     mr_wrap(&account->error, "%s", where);
+    if (can_skip)
+        mr_error_append(&account->error,
+                        "\n  to leave out such records, give or raise --skip-bad-records N");
     free(where);
     return MR_BAD_INPUT;
+}
+
+/* A record that has no view is a bad record. The code has not seen it, so it is skipped at once. */
+static bool skip(mr_account *account, mr_reader *reader, mr_chunk record) {
+    if (!mr_format_view(&reader->file_format) || account->error.code != MR_APP_FAILED ||
+        !mr_skips_has_room(&account->skips))
+        return false;
+    account->progress->offset = record.offset;
+    account->records_in++;
+    mr_account_skip(account, reader, record.bytes, account->error.message);
+    account->error.code = MR_OK;
+    return true;
 }
 
 mr_status mr_aligner_map(mr_aligner *aligner, mr_runtime *runtime, mr_account *account,
@@ -113,9 +149,10 @@ mr_status mr_aligner_map(mr_aligner *aligner, mr_runtime *runtime, mr_account *a
     for (mr_chunk record, converted;
          mr_chunk_take(&chunk, &reader->file_format, &aligner->room, &record);) {
         if (record.bytes.size == 0) continue;
-        if (convert(aligner, record, &converted, &account->error) != MR_OK)
+        if (convert(aligner, record, &converted, &account->error) == MR_OK)
+            MR_TRY(runtime->ops->map(runtime, converted));
+        else if (!skip(account, reader, record))
             return blame(account, reader, record.offset);
-        MR_TRY(runtime->ops->map(runtime, converted));
     }
     return MR_OK;
 }
@@ -123,6 +160,7 @@ mr_status mr_aligner_map(mr_aligner *aligner, mr_runtime *runtime, mr_account *a
 void mr_aligner_free(mr_aligner *aligner) {
     mr_converter_free(&aligner->converter);
     mr_message_free(aligner->found);
+    mr_message_free(aligner->shown);
     mr_buffer_free(&aligner->room);
     mr_buffer_free(&aligner->table);
     mr_buffer_free(&aligner->text);

@@ -83,8 +83,8 @@ static void find_bad_files(mr_feed *feed) {
 mr_status mr_feed_split(mr_feed *feed) {
     mr_status status = feed_files(feed);
     if (status == MR_BAD_FILE && feed->account->assignment->skips_bad_files) find_bad_files(feed);
-    /* The search reads the file again, and would not convert it. */
-    if (status == MR_APP_FAILED && !feed->aligner.is_active)
+    /* The search reads the file again, and converts it only to its records' views. */
+    if (status == MR_APP_FAILED && (!feed->aligner.is_active || feed->aligner.shown))
         feed->runtime->ops->find_bad_record(feed->runtime);
     return status;
 }

@@ -140,6 +140,9 @@ REFUSALS = {
 # A file under tests/, and the name of a test in it.
 OTHER_TESTS = {
     "A record that is read": "e2e/test_records.py test_a_record_past_the_limit_is_refused",
+    "An HTTP body in WARC, once decompressed": (
+        "e2e/test_warc.py test_a_body_past_the_limit_is_a_bad_record"
+    ),
     "A key with its value": "e2e/test_records.py test_emitting_past_the_limit_is_refused",
     "A line that a command prints": "e2e/test_limits.py test_an_endless_line_fails_the_task",
     "A compressed file's window": (

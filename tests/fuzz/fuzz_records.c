@@ -156,6 +156,7 @@ static bool is_json_value(mr_bytes text, const json_t *value) {
 
 static void check_json(mr_field_finder *finder, mr_bytes record, const char *name) {
     mr_bytes found;
+    if (mr_format_view(finder->format)) return;
     if (mr_find_field(finder, mr_str("0"), name, &found, &fuzz_error) != MR_OK || !finder->in_json)
         return;
     /* Jansson passes over a NUL that follows a number or a word. */

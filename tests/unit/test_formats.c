@@ -23,6 +23,7 @@ typedef struct {
 static mr_bytes random_of(mr_bytes alphabet, size_t size) {
     char *text = temp_memory(size + 1);
     for (size_t i = 0; i < size; i++) text[i] = alphabet.data[random_below(alphabet.size)];
+    text[size] = '\0';
     return (mr_bytes){text, size};
 }
 
@@ -71,6 +72,22 @@ static mr_bytes random_anything(void) {
     return random_of((mr_bytes)LITERAL("a\t\n\r\0\xef"), random_below(12));
 }
 
+static mr_bytes random_warc(void) {
+    const mr_bytes block = random_of(mr_str("W\r\n"), random_below(8));
+    return mr_str(
+        temp_text("WARC/1.1\r\nContent-Length: %zu\r\n\r\n%s\r\n\r\n", block.size, block.data));
+}
+
+static mr_bytes random_fastq(void) {
+    const size_t size = random_below(5);
+    return mr_str(temp_text("@r\n%s\n+\n%s", random_of(mr_str("AC"), size).data,
+                            random_of(mr_str("@+I"), size).data));
+}
+
+static mr_bytes random_fasta(void) {
+    return mr_str(temp_text(">a>b\n%s", random_of(mr_str("AC\n"), random_below(8)).data));
+}
+
 static const format_row FORMATS[] = {
     {"lines", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_line},
     {"raw", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_raw_line},
@@ -79,6 +96,9 @@ static const format_row FORMATS[] = {
     {"tsv", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_filled_line},
     {"jsonl", MR_DIVIDE_BY_LANDMARK, LITERAL("\n"), random_filled_line},
     {"json", MR_DIVIDE_BY_SCAN, LITERAL("\n"), random_value, .stub = "{\"a\": ["},
+    {"warc", MR_DIVIDE_BY_SCAN, LITERAL(""), random_warc, .stub = "WARC/1.1\r\n"},
+    {"fastq", MR_DIVIDE_BY_SCAN, LITERAL("\n"), random_fastq, .stub = "@r\nAC\n+\nI"},
+    {"fasta", MR_DIVIDE_BY_SCAN, LITERAL("\n"), random_fasta},
     {"fixed:5", MR_DIVIDE_ANYWHERE, LITERAL(""), random_five_bytes, .numbers_records = true,
      .stub = "abc"},
     {"lines:3", MR_DIVIDE_BY_SCAN, LITERAL("\n"), random_three_lines, .stub = "@1\n"},

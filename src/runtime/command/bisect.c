@@ -36,28 +36,52 @@ typedef struct {
     bool has_found;
     uint64_t bad_file_end; /* The record after the last packed file that failed by itself. */
     mr_buffer complaint;   /* Of the latest trial. */
+    mr_buffer view;        /* Of the record that is being copied. */
     bool blames_machine;   /* A trial has failed for want of room or memory, or the like. */
     uint64_t allowed_ms;   /* For each trial. */
     char block[2][BLOCK_SIZE];
     mr_error err;
 } search;
 
+/* The reader of the files themselves, where the command was given their records' views. */
+static mr_reader *reader_of_files(const search *self) {
+    mr_reader *reader = self->failed->reader;
+    return reader->stands_for ? reader->stands_for : reader;
+}
+
+/* What the command was given for a record. Returns false for one that has no view, and so was
+ * skipped. */
+static bool find_text(search *self, mr_chunk record, mr_mapper_text *out) {
+    const mr_format_spec *format = &reader_of_files(self)->file_format;
+    if (!mr_format_is_shown_as_json(format)) {
+        *out = mr_mapper_text_of(self->failed, record.bytes, record.offset);
+        return true;
+    }
+    mr_error ignored;
+    self->view.size = 0;
+    const mr_status status =
+        mr_format_view(format)->write(record.bytes, UINT32_MAX, &self->view, &ignored);
+    *out = (mr_mapper_text){{mr_buffer_bytes(&self->view), mr_str("\n")}};
+    return status == MR_OK;
+}
+
 static mr_status copy_file(search *self, uint32_t file, mr_skips *known, mr_writer *text,
                            mr_writer *index) {
     const mr_split *split = self->account->assignment->split;
     mr_mapper *failed = self->failed;
-    MR_TRY(mr_reader_open(failed->reader, split->files[file], split->offset, split->length,
-                          &self->err));
+    mr_reader *reader = reader_of_files(self);
+    MR_TRY(mr_reader_open(reader, split->files[file], split->offset, split->length, &self->err));
     for (mr_chunk chunk, record;;) {
-        MR_TRY(mr_reader_next(failed->reader, &chunk, &self->err));
+        MR_TRY(mr_reader_next(reader, &chunk, &self->err));
         if (!chunk.bytes.data) return MR_OK;
-        while (mr_chunk_take(&chunk, &failed->reader->file_format, &failed->cleaned, &record)) {
+        while (mr_chunk_take(&chunk, &reader->file_format, &failed->cleaned, &record)) {
             if (mr_skips_find(known, &(mr_progress){.file = file, .offset = record.offset}))
                 continue;
+            mr_mapper_text line;
+            if (!find_text(self, record, &line)) continue;
             entry place = {mr_writer_size(text), record.offset, file};
             MR_TRY(
                 mr_writer_put(index, (mr_bytes){(const char *)&place, sizeof place}, &self->err));
-            mr_mapper_text line = mr_mapper_text_of(failed, record.bytes, record.offset);
             for (size_t i = 0; i < MR_COUNT(line.pieces); i++)
                 MR_TRY(mr_writer_put(text, line.pieces[i], &self->err));
             self->count++;
@@ -314,5 +338,6 @@ void mr_bisect(mr_mapper *failed) {
     mr_file_close(&self->index);
     if (found) account->progress->blames_machine = self->blames_machine;
     mr_buffer_free(&self->complaint);
+    mr_buffer_free(&self->view);
     free(self);
 }

@@ -1,0 +1,165 @@
+"""WARC, WET and WAT files."""
+
+import gzip
+import json
+import zlib
+from pathlib import Path
+
+import pytest
+from support.files import parts, skipped, write
+
+
+def record(kind, block, url=None, more=b""):
+    target = b"WARC-Target-URI: %s\r\n" % url.encode() if url else b""
+    head = b"WARC/1.1\r\nWARC-Type: %s\r\nWARC-Record-ID: <urn:x:1>\r\n" % kind.encode()
+    head += b"WARC-Date: 2024-01-02T03:04:05Z\r\n" + target + more
+    return head + b"content-length: %d\r\n\r\n%s\r\n\r\n" % (len(block), block)
+
+
+def response(url, payload, headers=b"", more=b""):
+    return record("response", b"HTTP/1.1 200 OK\r\n" + headers + b"\r\n" + payload, url, more)
+
+
+def chunked(data):
+    pieces = [data[at : at + 11] for at in range(0, len(data), 11)]
+    return b"".join(b"%X;a=b\r\n%s\r\n" % (len(piece), piece) for piece in pieces) + b"0\r\n\r\n"
+
+
+def members(records):
+    return b"".join(map(gzip.compress, records))
+
+
+def objects(text):
+    return [json.loads(line) for line in text.decode().split("\n")[:-1]]
+
+
+def body_of(item):
+    return item["body"].encode("utf-8", "surrogateescape")
+
+
+CAT = ["--map", "cat", "-r", 0]
+GZIP, CHUNKED = b"Content-Encoding: gzip\r\n", b"Transfer-Encoding: chunked\r\n"
+PAGE = "<p>café</p>\r\n\r\nWARC/1.1\r\n".encode() + bytes(range(256)) + b"\xed\xa0\x80\r"
+CRAWL = [
+    record("warcinfo", b"software: test\r\n"),
+    response("http://b/", chunked(gzip.compress(PAGE)), CHUNKED + GZIP),
+    response("<http://a/>", b"", b"Set-Cookie: a\r\nX: 1\r\n\t2\r\nset-cookie: b\r\n"),
+    record("conversion", b"text\r", "http://b/"),
+]
+BAD = response("http://bad/", gzip.compress(PAGE)[:-9], GZIP)
+
+
+def test_a_command_gets_every_field_as_json_lines(millrace):
+    found = objects(millrace.run(*CAT, write("a.warc.gz", members(CRAWL))).stdout)
+    assert [body_of(item) for item in found] == [b"software: test\r\n", PAGE, b"", b"text\r"]
+    assert [item["status"] for item in found] == [None, 200, 200, None]
+    assert [item["url"] for item in found] == [None, "http://b/", "http://a/", "http://b/"]
+    assert found[2]["http_headers"] == {"set-cookie": "a, b", "x": "1 2"}
+    assert found[3]["headers"]["content-length"] == "5"
+    assert [found[0][name] for name in ("type", "id")] == ["warcinfo", "<urn:x:1>"]
+    assert found[0]["date"] == "2024-01-02T03:04:05Z"
+    assert objects(millrace.run("select", "a.warc.gz", "--output-format", "jsonl").stdout) == found
+    assert objects(millrace.run("select", "a.warc.gz", "--then", *CAT).stdout) == found
+    chosen = objects(millrace.run("select", "a.warc.gz", "-p", "fields=url,body").stdout)
+    assert chosen == [{"url": item["url"], "body": item["body"]} for item in found]
+
+
+def test_a_c_job_gets_json_lines(millrace):
+    source = """#include <millrace.h>
+        static int map(mr_task *task, mr_bytes line) { return mr_emit(task, line, MR_NO_VALUE); }
+        MR_APP(.name = "copy", .flags = MR_MAP_ONLY | MR_KEEPS_FORMAT, .map = map);"""
+    result = millrace.run(write("copy.c", source), write("a.wet", b"".join(CRAWL)))
+    assert body_of(objects(result.stdout)[1]) == PAGE
+
+
+def test_a_body_is_decoded_as_its_headers_say(millrace):
+    deflate = b"Content-Encoding: deflate\r\n"
+    cases = [
+        (zlib.compress(b"mill"), deflate),
+        (zlib.compress(b"mill")[2:-4], deflate),
+        (b"\x8b\x01\x80mill\x03", b"Content-Encoding: br\r\n"),
+        (b"\x28\xb5\x2f\xfd\x20\x04\x21\0\0mill", b"Content-Encoding: zstd\r\n"),
+        (gzip.compress(zlib.compress(b"mill")), b"content-encoding: deflate, GZIP\r\n"),
+        (b"mill", CHUNKED + GZIP),
+        (b"mill", b"Content-Encoding: utf-8\r\n"),
+    ]
+    records = [response("u", *case) for case in cases]
+    records.append(response("u", b"9\r\nmill", CHUNKED, b"WARC-Truncated: length\r\n"))
+    result = millrace.run("uniq", write("a.warc", b"".join(records)), "-p", "key=body")
+    assert result.stdout == b"mill\t8\n"
+
+
+@pytest.mark.parametrize(
+    ("args", "kept"),
+    [
+        (["select", "-p", "where=status = 200"], [1, 2]),
+        (["select", "-p", "where=http_headers.Set-Cookie ~ 'b'"], [2]),
+        (["dedup", "-p", "key=url"], [0, 1, 2]),
+        (["sort", "-p", "key=type", "--then", "dedup"], [3, 1, 2, 0]),
+        (["grep", "-p", "pattern=conversion"], [3]),
+    ],
+)
+def test_a_record_that_is_passed_on_keeps_its_bytes(millrace, args, kept):
+    write("a.WARC.gz", members(CRAWL * (3 if "dedup" in args else 1)))
+    millrace.run("-o", "out", "--no-sync", args[0], "a.WARC.gz", "--split-size", 300, *args[1:])
+    assert b"".join(parts("out")) == b"".join(CRAWL[index] for index in kept)
+    assert len(objects(millrace.run(*CAT, "out").stdout)) == len(kept)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "says"),
+    [
+        ("a.warc", b"".join(CRAWL)[:-3], "ends within the WARC record"),
+        ("a.warc.gz", members(CRAWL)[:-20], "truncated"),
+        ("a.wat", CRAWL[0] + CRAWL[3].replace(b"text", b"texts"), "a.wat:10: "),
+        ("a.wet", b"words\n", "should start here"),
+    ],
+    ids=["cut", "cut-gzip", "wrong-length", "other"],
+)
+def test_a_damaged_file_is_named_and_nothing_is_published(millrace, name, content, says):
+    result = millrace.run("uniq", write(name, content), "-p", "key=type", "-o", "out", status=1)
+    assert name in result.stderr
+    assert says in result.stderr
+    assert not list(Path("out").glob("[!.]*"))
+
+
+@pytest.mark.parametrize(
+    "args",
+    [CAT, ["select", "-p", "fields=body"], ["select", "--output-format", "jsonl"]],
+)
+def test_a_damaged_body_is_a_bad_record(millrace, args):
+    job = [*args, write("a.warc.gz", members([CRAWL[0], BAD, CRAWL[3]])), "--attempts", 1]
+    errors = millrace.run(*job, status=1).stderr
+    assert "a.warc.gz:" in errors
+    assert "http://bad/" in errors
+    millrace.run(*job, "--skip-bad-records", 1, "-o", "out", "--no-sync")
+    assert len(objects(b"".join(map(Path.read_bytes, Path("out").glob("part-*"))))) == 2
+    assert b"a.warc.gz:10\t" in Path("out/.millrace/skipped.tsv").read_bytes()
+
+
+def test_the_record_on_which_a_command_fails_is_skipped(millrace):
+    mapper = "awk '/\"conversion\"/ { exit 3 } { print 1 }'"
+    write("a.warc", CRAWL[0] + CRAWL[3] + CRAWL[2])
+    millrace.run("--map", mapper, "a.warc", "--skip-bad-records", 1, "-o", "out", "--no-sync")
+    assert parts("out") == [b"1\n1\n"]
+    assert [row[0] for row in skipped()] == ["a.warc:10"]
+
+
+def test_a_body_past_the_limit_is_a_bad_record(millrace):
+    bomb = gzip.compress(bytes(2**20)) * 64 + gzip.compress(b"x")
+    write("a.warc", response("u", bomb, GZIP))
+    result = millrace.run("uniq", "a.warc", "-p", "key=body", "--attempts", 1, status=1)
+    assert "limit of 64 MiB" in result.stderr
+    assert millrace.run("uniq", "a.warc", "-p", "key=status").stdout == b"200\t1\n"
+
+
+def test_a_wrong_field_is_refused_with_the_right_ones(millrace):
+    result = millrace.run("uniq", write("a.warc", CRAWL[0]), "-p", "key=stats", status=1)
+    assert "the fields of warc are type, id, url" in result.stderr
+
+
+def test_records_and_lines_are_not_written_together(millrace):
+    files = [write("a.warc", CRAWL[0]), write("b.txt", "test\n")]
+    for order in (files, files[::-1]):
+        result = millrace.run("grep", *order, "-p", "pattern=test", status=1)
+        assert f"{order[1]} is not" in result.stderr
