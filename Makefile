@@ -79,7 +79,7 @@ test-packages: packages-test packages-package packages-test-packages build
 	$(PYTHON) -m pytest -n 2 --dist loadfile tests/packages $(ARGS)
 
 # The release is built first, so that no test waits for it.
-test-release: packages-test build
+test-release: packages-test packages-release build
 	test -n "$$MILLRACE_RELEASE_BIN" || scripts/build-release.sh $(BUILD)
 	$(PYTHON) -m pytest -n 3 tests/release $(ARGS)
 

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Installs the missing Debian packages of one list in scripts/packages/.
 #
-#   install-packages.sh build|test|cluster|lint|bench
+#   install-packages.sh build|test|cluster|release|lint|bench
 set -euo pipefail
 
-purpose=${1:?usage: install-packages.sh build|test|cluster|lint|bench}
+purpose=${1:?usage: install-packages.sh build|test|cluster|release|lint|bench}
 list=$(<"$(dirname "$0")/packages/$purpose.txt")
 mapfile -t wanted <<<"$list"
 

@@ -44,7 +44,8 @@ mr_status mr_retries_wait(mr_retries *retries, const char *url, uint64_t asked_m
             mr_log("still trying %s: %s", url, err->message);
             retries->is_told = true;
         }
-        const unsigned limit_ms = FIRST_BACKOFF_MS << MR_MIN(retries->count - 1, DOUBLINGS);
+        const unsigned limit_ms = (unsigned)FIRST_BACKOFF_MS
+                                  << MR_MIN(retries->count - 1, DOUBLINGS);
         sleep_for(asked_ms + mr_random() % limit_ms);
         return err->code = MR_OK;
     } else if (err->code == MR_CLOSED) {
