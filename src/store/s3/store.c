@@ -1,13 +1,13 @@
 #include "store/s3/store.h"
 
 #include "base/folder.h"
-#include "base/hash.h"
 #include "store/http.h"
 #include "store/input_errors.h"
 #include "store/s3/inputs.h"
 #include "store/s3/spare.h"
 
 #include "store/s3/ticket.pb-c.h"
+#include "store/url_names.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -66,19 +66,6 @@ static mr_status take_snapshot(const char *url, mr_snapshot *out, mr_head *head,
     *out = (mr_snapshot){.size = object.size, .etag = mr_strdup(object.etag)};
     mr_s3_object_free(&object);
     return MR_OK;
-}
-
-/* An object has just one name. */
-static bool may_hold(const char *folder, const char *url) {
-    return mr_path_is_under(url, folder);
-}
-
-static uint64_t file_key(const char *url, const mr_snapshot *known) {
-    return mr_hash_text(0, url);
-}
-
-static bool is_same_file(const char *url, const char *other) {
-    return strcmp(url, other) == 0;
 }
 
 static void write_ticket(const mr_s3_upload *upload, mr_buffer *out) {
@@ -208,9 +195,9 @@ const mr_store mr_s3_store = {
     .find_inputs = mr_s3_find_inputs,
     .take_snapshot = take_snapshot,
     .open = mr_s3_open,
-    .may_hold = may_hold,
-    .file_key = file_key,
-    .is_same_file = is_same_file,
+    .may_hold = mr_url_may_hold,
+    .file_key = mr_url_file_key,
+    .is_same_file = mr_url_is_same_file,
     .check_writable = mr_s3_check_writable,
     .stage = stage,
     .accept = accept_draft,

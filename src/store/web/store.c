@@ -1,8 +1,8 @@
 #include "store/web/store.h"
 
 #include "base/folder.h"
-#include "base/hash.h"
 #include "base/text.h"
+#include "store/url_names.h"
 #include "store/web/call.h"
 #include "store/web/download.h"
 #include "store/web/range.h"
@@ -125,19 +125,6 @@ static mr_status take_snapshot(const char *url, mr_snapshot *out, mr_head *head,
     return status;
 }
 
-/* Only a request could tell that two URLs lead to one file. */
-static bool may_hold(const char *folder, const char *url) {
-    return mr_path_is_under(url, folder);
-}
-
-static uint64_t file_key(const char *url, const mr_snapshot *known) {
-    return mr_hash_text(0, url);
-}
-
-static bool is_same_file(const char *url, const char *other) {
-    return strcmp(url, other) == 0;
-}
-
 const mr_store mr_web_store = {
     .name = "HTTP",
     .scheme = "http://",
@@ -155,7 +142,7 @@ const mr_store mr_web_store = {
     .take_snapshot = take_snapshot,
     .open = mr_web_open,
     .download = mr_web_download,
-    .may_hold = may_hold,
-    .file_key = file_key,
-    .is_same_file = is_same_file,
+    .may_hold = mr_url_may_hold,
+    .file_key = mr_url_file_key,
+    .is_same_file = mr_url_is_same_file,
 };
