@@ -23,7 +23,7 @@ void mr_draft_free(mr_draft *draft) {
 }
 
 char *mr_folder_of_name(const mr_destination *to, const char *name) {
-    const char *slash = strchr(name, '/');
+    const char *slash = strrchr(name, '/');
     if (!slash) return mr_strdup(to->folder);
     char *output = mr_strndup(name, (size_t)(slash - name));
     char *folder = mr_path_join(to->folder, output);

@@ -12,7 +12,7 @@ mr_draft mr_draft_of(const mr_destination *to, const mr_staged_file *file);
 /* Frees the paths of what mr_draft_of returned. */
 void mr_draft_free(mr_draft *draft);
 
-/* The folder that a name within DIR lies in: DIR, or a named output's. The caller frees it. */
+/* The folder that a name within DIR lies in. The caller frees it. */
 char *mr_folder_of_name(const mr_destination *to, const char *name);
 
 /* The files that have a name, in the order of their names. The caller frees just the array. */

@@ -47,7 +47,7 @@ static mr_status read_names(const char *path, mr_strings *names, mr_error *err) 
     for (mr_bytes rest = mr_buffer_bytes(&content); rest.size > 0;) {
         mr_bytes line = mr_take_line(&rest);
         char *name = mr_strndup(line.data, line.size);
-        if (mr_is_part_path(name))
+        if (mr_is_result_path(name))
             MR_PUSH(names->items, names->count, name);
         else
             free(name);

@@ -57,3 +57,15 @@ bool mr_is_part_path(const char *path) {
     take_text(&at, "m-");
     return is_number_and_suffix(path, at);
 }
+
+bool mr_is_result_path(const char *path) {
+    if (strpbrk(path, "\r\n")) return false;
+    for (const char *at = path;; at++) {
+        const mr_bytes name = {at, strcspn(at, "/")};
+        const bool is_dots = name.size <= 2 && strspn(at, ".") == name.size;
+        if (is_dots || mr_bytes_equal(name, mr_str(MR_STATE_FOLDER))) return false;
+        if (at == path && mr_bytes_equal(name, mr_str(MR_SUCCESS_NAME))) return false;
+        at += name.size;
+        if (!*at) return true;
+    }
+}

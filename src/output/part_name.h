@@ -30,3 +30,6 @@ char *mr_part_name_of(mr_part_id id);
 bool mr_is_part_name(const char *name);
 /* Whether a path within DIR is that of a main part or of a named output's. */
 bool mr_is_part_path(const char *path);
+/* Whether a file may be published under this path: it stays within DIR, holds no line end, and is
+ * none of those that millrace keeps for itself. */
+bool mr_is_result_path(const char *path);

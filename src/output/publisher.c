@@ -1,6 +1,6 @@
 /* A commit first compares the files with what DIR holds, and changes nothing until it knows that it
- * can finish. Then it records the new names as ours, removes _SUCCESS, commits the staged files,
- * removes the stale ones, and writes _SUCCESS. A later commit can take over after any of these. */
+ * can finish. Then it records the new names as ours, removes _SUCCESS, removes the stale files,
+ * commits the staged ones, and writes _SUCCESS. A later commit can take over after any of these. */
 #include "output/publisher.h"
 
 #include "base/folder.h"
@@ -21,18 +21,20 @@ typedef struct {
     mr_staged_files files;  /* By name. */
     mr_staged_files staged; /* Those of them that are not in DIR yet. */
     mr_strings stale;       /* Our parts that are not among them. The names are borrowed. */
-    mr_strings subfolders;  /* Those that hold any of these. */
+    mr_strings subfolders;  /* Of DIR, that hold any of `files` at any depth. Sorted. */
+    mr_strings vacated;     /* Those that hold any that are `stale`. Sorted. */
 } change;
 
-static void add_subfolder(change *self, const char *name) {
-    if (!strchr(name, '/')) return;
-    char *folder = mr_folder_of_name(self->to, name);
-    for (size_t i = self->subfolders.count; i-- > 0;) {
-        if (strcmp(self->subfolders.items[i], folder) != 0) continue;
-        free(folder);
-        return;
-    }
-    MR_PUSH(self->subfolders.items, self->subfolders.count, folder);
+/* Names come in order, so a folder is new unless it holds the name `before` too. */
+static void add_folders(mr_strings *folders, const char *name, const char *before) {
+    for (const char *slash = name; (slash = strchr(slash, '/')); slash++)
+        if (strncmp(name, before, (size_t)(slash - name) + 1) != 0)
+            MR_PUSH(folders->items, folders->count, mr_strndup(name, (size_t)(slash - name)));
+}
+
+static bool is_among(const mr_strings *sorted, const char *name) {
+    return sorted->count > 0 &&
+           bsearch(&name, sorted->items, sorted->count, sizeof name, mr_strings_compare);
 }
 
 /* By a listing, since `stat` may take a file that cannot be read for an absent one. */
@@ -54,14 +56,21 @@ static mr_status compare(change *self, mr_error *err) {
         const mr_entry *part = mr_entries_get(&self->ours, file->name);
         if (!part || part->stamp != file->stamp || part->size != file->size)
             MR_PUSH(self->staged.items, self->staged.count, file);
-        add_subfolder(self, file->name);
+        add_folders(&self->subfolders, file->name, i > 0 ? self->files.items[i - 1]->name : "");
     }
     for (size_t i = 0; i < self->ours.count; i++) {
         char *name = self->ours.items[i].name;
         if (mr_staged_files_get(self->files, name)) continue;
+        const size_t count = self->stale.count;
+        add_folders(&self->vacated, name, count > 0 ? self->stale.items[count - 1] : "");
         MR_PUSH(self->stale.items, self->stale.count, name);
-        add_subfolder(self, name);
     }
+    mr_strings_sort(&self->subfolders);
+    mr_strings_sort(&self->vacated);
+    for (size_t i = 0; i < self->subfolders.count; i++)
+        if (mr_staged_files_get(self->files, self->subfolders.items[i]))
+            return mr_error_set(err, MR_FAILED, "tasks wrote %s both as a file and as a folder",
+                                self->subfolders.items[i]);
     return MR_OK;
 }
 
@@ -74,19 +83,26 @@ static mr_status check_staged(const change *self, const mr_staged_file *file, mr
     return status;
 }
 
-/* Somebody may have taken one of our names while the job ran. `output` is NULL for DIR itself. */
-static mr_status check_names_free(const change *self, const char *folder, const char *output,
+/* Somebody may have taken one of our names while the job ran. `subfolder` is NULL for DIR itself.
+ * One that `must_go`, to make way for a file, may hold nothing of anybody else's. */
+static mr_status check_names_free(const change *self, const char *subfolder, bool must_go,
                                   mr_error *err) {
+    char *folder = subfolder ? mr_path_join(self->to->folder, subfolder) : NULL;
     mr_entries entries;
-    mr_status status = self->store->list(folder, MR_PART_PREFIX, &entries, err);
+    mr_status status = self->store->list(folder ? folder : self->to->folder, "", &entries, err);
     for (size_t i = 0; i < entries.count && status == MR_OK; i++) {
-        const char *last = entries.items[i].name;
-        char *name = output ? mr_path_join(output, last) : mr_strdup(last);
-        if (mr_staged_files_get(self->files, name) && !mr_entries_get(&self->ours, name))
+        const mr_entry *entry = &entries.items[i];
+        char *name = subfolder ? mr_path_join(subfolder, entry->name) : mr_strdup(entry->name);
+        const bool is_in_the_way = must_go || mr_staged_files_get(self->files, name);
+        const bool is_entered = is_among(&self->subfolders, name);
+        if (entry->is_folder && (is_entered || (is_in_the_way && is_among(&self->vacated, name))))
+            status = check_names_free(self, name, is_in_the_way, err);
+        else if ((is_in_the_way || is_entered) && !mr_entries_get(&self->ours, name))
             status = mr_refuse_foreign_part(self->to, name, err);
         free(name);
     }
     mr_entries_free(&entries);
+    free(folder);
     return status;
 }
 
@@ -95,12 +111,7 @@ static mr_status check_can_finish(const change *self, mr_error *err) {
     bool checks_files = !self->store->makes_requests || self->has_success;
     for (size_t i = 0; checks_files && i < self->staged.count; i++)
         MR_TRY(check_staged(self, self->staged.items[i], err));
-    MR_TRY(check_names_free(self, self->to->folder, NULL, err));
-    for (size_t i = 0; i < self->subfolders.count; i++) {
-        const char *folder = self->subfolders.items[i];
-        MR_TRY(check_names_free(self, folder, strrchr(folder, '/') + 1, err));
-    }
-    return MR_OK;
+    return check_names_free(self, NULL, false, err);
 }
 
 static mr_status commit_files(const mr_destination *to, mr_staged_files files, mr_error *err) {
@@ -128,21 +139,42 @@ static mr_status sync_folder(const change *self, const char *folder, mr_error *e
     return self->to->sync ? self->store->sync_folder(folder, err) : MR_OK;
 }
 
+/* Goes from the innermost folders outwards. Any that the new result needs is left as it is. */
+static mr_status prune_vacated(const change *self, mr_error *err) {
+    mr_status status = MR_OK;
+    for (size_t i = self->vacated.count; i-- > 0 && status == MR_OK;) {
+        if (is_among(&self->subfolders, self->vacated.items[i])) continue;
+        char *folder = mr_path_join(self->to->folder, self->vacated.items[i]);
+        if (self->store->prune_folder(folder)) status = sync_folder(self, folder, err);
+        free(folder);
+    }
+    return status;
+}
+
+static mr_status sync_subfolders(const change *self, mr_error *err) {
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < self->subfolders.count && status == MR_OK; i++) {
+        char *folder = mr_path_join(self->to->folder, self->subfolders.items[i]);
+        status = sync_folder(self, folder, err);
+        free(folder);
+    }
+    return status;
+}
+
 /* Each sync keeps a power cut from reordering the steps on either side of it. */
 static mr_status replace_result(const change *self, mr_error *err) {
     const mr_destination *to = self->to;
-    MR_TRY(mr_own_parts_record(to, self->files, &self->stale, err));
+    MR_TRY(mr_own_parts_record(to, self->files, &self->stale, false, err));
     MR_TRY(self->store->remove(self->success_path, err));
     MR_TRY(sync_folder(self, to->folder, err));
     if (to->shape || self->ours.count > 0) MR_TRY(mr_stored_shape_put(to, err));
-    MR_TRY(commit_files(to, self->staged, err));
     MR_TRY(remove_stale(self, err));
-    for (size_t i = 0; i < self->subfolders.count; i++) {
-        const char *folder = self->subfolders.items[i];
-        if (self->store->prune_folder(folder)) MR_TRY(sync_folder(self, folder, err));
-    }
+    MR_TRY(prune_vacated(self, err));
+    MR_TRY(commit_files(to, self->staged, err));
+    MR_TRY(sync_subfolders(self, err));
     MR_TRY(sync_folder(self, to->folder, err));
-    if (self->stale.count > 0) MR_TRY(mr_own_parts_record(to, self->files, &(mr_strings){0}, err));
+    if (self->stale.count > 0)
+        MR_TRY(mr_own_parts_record(to, self->files, &self->stale, true, err));
     MR_TRY(self->store->put(self->success_path, mr_str(""), to->sync, err));
     return sync_folder(self, to->folder, err);
 }
@@ -160,11 +192,12 @@ mr_status mr_publisher_commit(const mr_destination *to, mr_staged_files files, m
                    .store = mr_store_for(to->folder),
                    .success_path = mr_path_join(to->folder, MR_SUCCESS_NAME),
                    .files = mr_staged_files_by_name(files)};
-    /* The record of our parts is read back only as far as it holds the names of parts. */
+    /* The record of our parts is read back only as far as it holds such names. */
     for (size_t i = 0; i < self.files.count; i++)
-        assert(mr_is_part_path(self.files.items[i]->name));
+        assert(mr_is_result_path(self.files.items[i]->name));
     mr_status status = publish(&self, err);
     mr_strings_free(self.subfolders.items, self.subfolders.count);
+    mr_strings_free(self.vacated.items, self.vacated.count);
     free(self.stale.items);
     free(self.staged.items);
     free(self.files.items);

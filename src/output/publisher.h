@@ -17,7 +17,7 @@ mr_status mr_publisher_check_named(const mr_destination *to, char *const *names,
 
 /* Makes `files` the result in DIR. Each is staged, or published already by an earlier run. Nothing
  * is touched unless all of them are there, nor if DIR holds exactly this result. Files with no
- * name are passed over. */
+ * name are passed over, and the others may have any for which mr_is_result_path holds. */
 mr_status mr_publisher_commit(const mr_destination *to, mr_staged_files files, mr_error *err);
 /* Commits the files and no more: with no _SUCCESS, no record of them, and no check of what they
  * replace. */

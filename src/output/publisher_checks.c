@@ -20,6 +20,7 @@ static mr_status check_entries(const mr_destination *to, const mr_entries *entri
         if (!mr_entries_get(ours, name)) return mr_refuse_foreign_part(to, name, err);
         has_result = true;
     }
+    for (size_t i = 0; i < ours->count; i++) has_result |= ours->items[i].stamp != 0;
     if (!has_result || may_replace) return MR_OK;
     return mr_error_set(err, MR_FAILED,
                         "%s already holds a result; give --overwrite to replace it, or --resume to "

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "output/draft.h"
+#include "output/part_name.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -44,7 +45,8 @@ static bool stays_inside(const char *relative) {
 }
 
 mr_status mr_staged_accept(const mr_destination *to, mr_staged_file *file, mr_error *err) {
-    if (!*file->file || !stays_inside(file->file) || !stays_inside(file->name))
+    if (!*file->file || !stays_inside(file->file) ||
+        (*file->name && !mr_is_result_path(file->name)))
         return mr_error_set(err, MR_FAILED, "the worker reports a file outside the job's folders");
     mr_draft draft = mr_draft_of(to, file);
     mr_status status = mr_staged_store(to, file)->accept(&draft, err);

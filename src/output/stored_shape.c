@@ -1,14 +1,12 @@
 #include "output/stored_shape.h"
 
 #include "base/folder.h"
-#include "store/store.h"
+#include "store/small_file.h"
 
 #include <stdlib.h>
 
 static const char SHAPE_NAME[] = MR_STATE_FOLDER "/shape", LIST_NAME[] = MR_STATE_FOLDER "/parts";
 static const char HEADER[] = "millrace shape 1\n";
-
-enum { READ_SIZE = 64 * MR_KIB };
 
 mr_status mr_stored_shape_put(const mr_destination *to, mr_error *err) {
     const mr_shape *shape = to->shape;
@@ -25,25 +23,10 @@ mr_status mr_stored_shape_put(const mr_destination *to, mr_error *err) {
     return status;
 }
 
-static mr_status read_whole(const char *path, mr_buffer *out, mr_error *err) {
-    const mr_store *store = mr_store_for(path);
-    mr_range_request request = {.path = path, .name = path, .likely_end = UINT64_MAX};
-    mr_head head;
-    mr_range *range = NULL;
-    MR_TRY(store->take_snapshot(path, &request.snapshot, &head, NULL, err));
-    mr_status status = store->open(&request, &range, err);
-    for (size_t got = 1; status == MR_OK && got > 0; out->size += status == MR_OK ? got : 0)
-        status = range->stream.read(&range->stream, mr_buffer_reserve(out, READ_SIZE), READ_SIZE,
-                                    &got, err);
-    if (range) mr_stream_close(&range->stream);
-    free(request.snapshot.etag);
-    return status;
-}
-
 static mr_status load(const char *folder, mr_shape **out, mr_error *err) {
     char *path = mr_path_join(folder, SHAPE_NAME);
     mr_buffer content = {0};
-    mr_status status = read_whole(path, &content, err);
+    mr_status status = mr_store_read_file(path, &content, err);
     const mr_bytes text = mr_buffer_bytes(&content), header = mr_str(HEADER);
     if (status == MR_OK && mr_bytes_start_with(text, header))
         *out = mr_message_unpack(&mr__shape__descriptor, mr_bytes_after(text, header.size));

@@ -37,7 +37,7 @@ def log(millrace, fault, relay, request):
 
 def test_parts_change_only_while_the_mark_is_durably_absent(log):
     changes = places(log, "create write rename unlink", "out/part-*")
-    assert [log[at].name for at in changes] == ["rename", "rename", "unlink", "unlink"]
+    assert [log[at].name for at in changes] == ["unlink", "unlink", "rename", "rename"]
     [unmarked], [marked] = places(log, "unlink", MARK), places(log, "create rename", MARK)
     assert SYNC_FOLDER in log[unmarked : changes[0]]
     assert SYNC_FOLDER in log[changes[-1] : marked]

@@ -123,6 +123,28 @@ static void a_new_result_replaces_ours_and_nothing_else(void **state) {
     assert_string_equal(store_names(to.folder, "gone"), "");
 }
 
+static void files_of_any_name_and_depth_are_published_and_replaced(void **state) {
+    mr_destination to = destination("out");
+    publish(&to, FILES(stage(&to, "a=1/b=2/part-00000", "a"), stage(&to, "a=2/b=2/x..y", "b"),
+                       stage(&to, "file", "c"), stage(&to, "folder/in/it", "d")));
+    assert_holds(to, "_SUCCESS= a=1/b=2/part-00000=a a=2/b=2/x..y=b file=c folder/in/it=d ");
+    put_foreign("out/a=1/notes");
+    assert_refused(mr_publisher_commit(&to, FILES(stage(&to, "a=1", "e")), &test_error),
+                   "a=1/notes, which");
+    assert_refused(mr_publisher_commit(&to, FILES(stage(&to, "a=1/notes/x", "e")), &test_error),
+                   "a=1/notes, which");
+    assert_refused(
+        mr_publisher_commit(&to, FILES(stage(&to, "p", "e"), stage(&to, "p/q", "f")), &test_error),
+        "both as a file and as a folder");
+    publish(&to, FILES(stage(&to, "file/now", "e"), stage(&to, "folder", "f")));
+    assert_holds(to, "_SUCCESS= a=1/notes= file/now=e folder=f ");
+    assert_string_equal(store_names(to.folder, "a=2"), "");
+
+    static const char *const bad[] = {"",      "/a",   "a/",       "a//b",           "../a",
+                                      "a/./b", "a\nb", "_SUCCESS", ".millrace/parts"};
+    for (size_t i = 0; i < MR_COUNT(bad); i++) require(!mr_is_result_path(bad[i]), "%s", bad[i]);
+}
+
 static void a_result_in_a_subfolder_and_a_named_output_are_told_apart(void **state) {
     mr_destination outer = destination("out"), inner = destination("out/inner");
     publish(&inner, FILES(stage(&inner, "part-00000", "a")));
@@ -260,6 +282,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         TEST(part_names_are_made_and_known),
         TEST(a_new_result_replaces_ours_and_nothing_else),
+        TEST(files_of_any_name_and_depth_are_published_and_replaced),
         TEST(a_result_in_a_subfolder_and_a_named_output_are_told_apart),
         TEST(foreign_files_in_the_way_are_refused),
         TEST(only_our_own_parts_are_refused_as_inputs),
