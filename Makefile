@@ -2,6 +2,7 @@
 #
 #   make          build into build/, with the programs in build/bin/
 #   make demo     count the words of this project's docs and sources
+#   make parquet  build with Parquet too, whose library comes from conda-forge
 #   make install  install under PREFIX, by default /usr/local
 #   make deb      build a Debian package, in build/
 #   make dist     build a tarball that carries its libraries, in build/
@@ -33,13 +34,19 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 export MILLRACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: build demo install deb dist test test-large test-cluster test-peers test-page \
-        test-packages test-release fuzz bench lint format clean
+.PHONY: build parquet demo install deb dist test test-large test-cluster test-peers test-page \
+        test-packages test-release libparquet fuzz bench lint format clean
 .NOTPARALLEL:
 
 build: packages-build
 	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) $(CMAKE_FLAGS)
 	cmake --build $(BUILD)
+
+# CMake builds the companion whenever it finds the library.
+parquet: libparquet build
+
+libparquet:
+	@scripts/conda-tool.sh $(file <src/parquet/package.txt) libparquet >/dev/null
 
 demo: build
 	$(BUILD)/bin/millrace run wc README.md docs/*.md src include apps >$(BUILD)/demo.tsv
@@ -49,6 +56,7 @@ demo: build
 # Most shells leave the tilde in PREFIX=~/.local alone.
 install: build
 	cmake --install $(BUILD) --strip --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+	cmake --install $(BUILD) --component parquet --strip --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 deb: packages-package build
 	cd $(BUILD) && cpack -G DEB
@@ -57,18 +65,18 @@ dist: packages-package build
 	packaging/dist.sh $(BUILD)
 
 # The packages come first, since CMake builds the unit tests only if it finds cmocka.
-test: packages-test build
+test: packages-test parquet
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j 2
 	$(PYTHON) -m pytest -n 3 -m "not large" $(ARGS)
 
-test-large: packages-test build
+test-large: packages-test parquet
 	$(PYTHON) -m pytest -n 1 -m large $(ARGS)
 
 # These tests mostly wait for time limits, so more of them run at once than there are cores.
 test-cluster: packages-test packages-cluster build
 	$(PYTHON) -m pytest -n 4 tests/cluster $(ARGS)
 
-test-peers: packages-test build
+test-peers: packages-test parquet
 	$(PYTHON) -m pytest -n 3 tests/peers $(ARGS)
 
 test-page: packages-test packages-browser build
@@ -90,7 +98,7 @@ fuzz: packages-build packages-fuzz
 	cmake --build $(BUILD)/fuzz --target fuzzers
 	tests/fuzz/run.sh $(BUILD)/fuzz/tests/fuzz $(ARGS)
 
-bench: packages-bench build
+bench: packages-bench parquet
 	$(PYTHON) -m bench $(ARGS)
 
 # clang-tidy needs the build's compile commands and generated headers.

@@ -19,6 +19,7 @@ LAYERS = [
     ["plan", "task", "scheduler"],
     ["runtime", "output", "rpc"],
     ["format", "shuffle", "observe"],
+    ["parquet"],
     ["store", "codec", "job"],
     ["base"],
 ]

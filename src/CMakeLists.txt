@@ -10,14 +10,19 @@ foreach(proto IN LISTS protos)
   list(APPEND messages ${stem}.c ${stem}.h)
 endforeach()
 
+add_custom_target(messages DEPENDS ${messages})
+
 file(GLOB sources CONFIGURE_DEPENDS */*.c */*/*.c */*.cpp)
-list(FILTER sources EXCLUDE REGEX "main\\.c$")
+list(FILTER sources EXCLUDE REGEX "main\\.c$|/src/parquet/[^/]*\\.cpp$")
 add_library(engine STATIC ${sources} ${messages})
 target_include_directories(engine PUBLIC . ${generated} PRIVATE ${CURL_INCLUDE_DIRS})
 target_compile_definitions(engine PUBLIC _GNU_SOURCE MR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES BZip2::BZip2
                       simdjson::simdjson ${CMAKE_DL_LIBS} m)
 
+file(RELATIVE_PATH bin_to_libexec ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR})
+set_source_files_properties(format/parquet/companion.c PROPERTIES
+  COMPILE_DEFINITIONS MR_BIN_TO_LIBEXEC="${bin_to_libexec}")
 set(public_header ${PROJECT_SOURCE_DIR}/include/millrace.h)
 set(first_header ${CMAKE_CURRENT_SOURCE_DIR}/runtime/millrace_abi4.txt)
 set_source_files_properties(runtime/compile.c PROPERTIES
@@ -30,7 +35,7 @@ target_compile_definitions(hooks PRIVATE _GNU_SOURCE MR_PRELOADED)
 target_compile_options(hooks PRIVATE -fno-sanitize=all -g0)
 set_target_properties(hooks PROPERTIES LINK_OPTIONS LINKER:--as-needed SKIP_BUILD_RPATH ON)
 target_link_libraries(hooks PRIVATE ${CMAKE_DL_LIBS})
-add_dependencies(engine hooks)
+add_dependencies(engine hooks messages)
 set(hooks_library ${CMAKE_CURRENT_BINARY_DIR}/libhooks.so)
 set_source_files_properties(observe/observer.c PROPERTIES
   COMPILE_DEFINITIONS MR_HOOKS_LIBRARY="${hooks_library}" OBJECT_DEPENDS ${hooks_library})
@@ -54,3 +59,5 @@ foreach(role coordinator worker sequential)
 endforeach()
 install(TARGETS millrace EXPORT millrace)
 install(TARGETS mrcoordinator mrworker mrsequential)
+
+add_subdirectory(parquet)

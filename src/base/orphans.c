@@ -15,6 +15,7 @@ typedef struct {
 
 static pid_t adopter; /* A forked child is not one, though it inherits this. */
 static pid_list inherited;
+static pid_t kept;
 
 /* With system calls alone. */
 static void list_children(pid_list *out) {
@@ -39,7 +40,12 @@ void mr_adopt_orphans(void) {
     adopter = getpid();
 }
 
-static bool is_inherited(pid_t pid) {
+void mr_keep_child(pid_t child) {
+    kept = child;
+}
+
+static bool is_left_alone(pid_t pid) {
+    if (pid == kept) return true;
     for (size_t i = 0; i < inherited.count; i++)
         if (inherited.pids[i] == pid) return true;
     return false;
@@ -53,7 +59,7 @@ void mr_end_orphans(bool (*spares)(void *owner, pid_t child), void *owner) {
         killed = 0;
         for (size_t i = 0; i < children.count; i++) {
             pid_t pid = children.pids[i];
-            if (!is_inherited(pid) && !(spares && spares(owner, pid)) && kill(pid, SIGKILL) == 0)
+            if (!is_left_alone(pid) && !(spares && spares(owner, pid)) && kill(pid, SIGKILL) == 0)
                 children.pids[killed++] = pid;
         }
         /* If a signal cuts a wait short, the next round finds that child again. */
@@ -70,7 +76,7 @@ void mr_reap_orphans(bool (*spares)(void *owner, pid_t child), void *owner) {
     list_children(&children);
     for (size_t i = 0; i < children.count; i++) {
         pid_t pid = children.pids[i];
-        if (!is_inherited(pid) && !spares(owner, pid)) waitpid(pid, NULL, WNOHANG);
+        if (!is_left_alone(pid) && !spares(owner, pid)) waitpid(pid, NULL, WNOHANG);
     }
 }
 

@@ -9,6 +9,9 @@
  * already has, such as a shell's `>(gzip)`, are never touched. */
 void mr_adopt_orphans(void);
 
+/* Leaves one child out of all that follows. It must end by itself when this process does. */
+void mr_keep_child(pid_t child);
+
 /* Kills and reaps every descendant, except the children that `spares` (which may be NULL) picks.
  * Does nothing before mr_adopt_orphans. Safe in a signal handler. */
 void mr_end_orphans(bool (*spares)(void *owner, pid_t child), void *owner);

@@ -31,6 +31,7 @@ typedef Mr__Codec mr_codec;
 typedef Mr__Format mr_format_spec;
 typedef Mr__NamedTitle mr_named_title;
 typedef Mr__Shape mr_shape;
+typedef Mr__Column mr_schema;
 typedef Mr__LineSyntax mr_line_syntax;
 typedef Mr__Command mr_command;
 typedef Mr__Commands mr_commands;

@@ -1,0 +1,73 @@
+#include "parquet/service.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+static mr_status close_object(mr_parquet_request *request, mr_error *err) {
+    if (request->object) request->object->close(request->object);
+    request->object = NULL;
+    return MR_OK;
+}
+
+static mr_parquet_handler *const HANDLERS[MR_PARQUET_KINDS] = {
+    [MR_PARQUET_CLOSE] = close_object,
+};
+
+typedef struct {
+    mr_parquet_object **items; /* By handle. The engine uses the lowest that is free. */
+    size_t count;
+} object_list;
+
+static mr_status handle(const mr_parquet_frame *frame, mr_parquet_request *request,
+                        object_list *objects, mr_error *err) {
+    if (frame->kind == MR_PARQUET_HELLO && frame->handle == MR_PARQUET_PROTOCOL) return MR_OK;
+    if (frame->kind >= MR_PARQUET_KINDS || !HANDLERS[frame->kind])
+        return mr_error_set(err, MR_BAD_INPUT,
+                            "millrace-parquet is of another version than millrace; install both "
+                            "from one build");
+    while (objects->count <= frame->handle) MR_PUSH(objects->items, objects->count, NULL);
+    request->object = objects->items[frame->handle];
+    const mr_status status = HANDLERS[frame->kind](request, err);
+    objects->items[frame->handle] = request->object;
+    return status;
+}
+
+void mr_parquet_serve(int socket, const mr_parquet_backend *backend) {
+    object_list objects = {0};
+    mr_buffer payload = {0}, reply = {0};
+    mr_parquet_frame frame;
+    mr_error failure, lost;
+    while (mr_parquet_receive(socket, &frame, sizeof frame, &lost) == MR_OK &&
+           mr_parquet_receive_payload(socket, &frame, &payload, &lost) == MR_OK) {
+        reply.size = 0;
+        mr_parquet_request request = {.socket = socket,
+                                      .backend = backend,
+                                      .payload = mr_buffer_bytes(&payload),
+                                      .reply = &reply};
+        const bool failed = handle(&frame, &request, &objects, &failure) != MR_OK;
+        if (mr_parquet_answer(socket, mr_buffer_bytes(&reply), failed ? &failure : NULL, &lost))
+            break;
+    }
+    for (size_t i = 0; i < objects.count; i++)
+        if (objects.items[i]) objects.items[i]->close(objects.items[i]);
+    free(objects.items);
+    mr_buffer_free(&payload);
+    mr_buffer_free(&reply);
+}
+
+mr_status mr_parquet_call_back(int socket, mr_parquet_kind kind, mr_bytes payload, void *answer,
+                               size_t size, mr_error *err) {
+    mr_parquet_frame frame;
+    MR_TRY(mr_parquet_send(socket, kind, 0, payload, err));
+    MR_TRY(mr_parquet_receive(socket, &frame, sizeof frame, err));
+    if (frame.kind == MR_PARQUET_DONE) {
+        assert(frame.size == size);
+        return mr_parquet_receive(socket, answer, size, err);
+    }
+    mr_buffer message = {0};
+    if (mr_parquet_receive_payload(socket, &frame, &message, err) == MR_OK)
+        mr_parquet_failure(&frame, mr_buffer_bytes(&message), err);
+    mr_buffer_free(&message);
+    return err->code;
+}
