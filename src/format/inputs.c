@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "format/folder_names.h"
 #include "format/snapshot.h"
 #include "format/sniff.h"
 
@@ -37,6 +38,7 @@ uint64_t mr_inputs_identity(const mr_inputs *inputs) {
         const mr_input_file *file = &inputs->files[i];
         digest =
             mr_hash_number(mr_hash_text(digest + file->input, file->name), mr_input_identity(file));
+        digest = mr_hash_named_folders(digest, file);
         /* A compressed file's content is seen only once its round is planned. */
         if (!file->codec && mr_input_is_converted(file))
             digest = mr_hash_number(digest, file->content);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/chunk.h"
 #include "format/content.h"
+#include "format/folder_names.h"
 #include "format/head_row.h"
 #include "format/json_values.h"
 #include "format/naming.h"
@@ -230,6 +231,32 @@ static mr_status check_first_row(mr_format_spec *format, const mr_input_file *fi
     return status;
 }
 
+/* How many of the named fields are columns that the file's folders stand for. */
+static size_t count_named_folders(const mr_format_spec *format, const mr_input_file *file) {
+    if (file->named_folders == 0 || !format->reads_fields) return 0;
+    mr_cell_list columns = {0};
+    mr_list_folder_columns(file, &columns);
+    const mr_head_row titles = {.cells = columns.titles, .count = columns.count};
+    const size_t count = mr_count_named_titles(format, file, &titles);
+    mr_cell_list_free(&columns);
+    return count;
+}
+
+/* Naming only a folder's column does not show that the file has titles, and Spark writes none. */
+static mr_status check_is_titles(const mr_format_spec *format, const mr_input_file *file,
+                                 mr_bytes head, mr_error *err) {
+    mr_head_row first = {0};
+    mr_status status = MR_OK;
+    if (mr_head_row_take(format, &head, &first) && mr_head_row_has_number(format, &first))
+        status = mr_error_set(err, MR_BAD_INPUT,
+                              "the first row of %s, %s, may be titles or a record; give --header, "
+                              "or give --no-header and name the folders' columns by the numbers "
+                              "after the file's own",
+                              mr_input_shown_name(file), mr_quote(first.text).text);
+    mr_head_row_free(&first);
+    return status;
+}
+
 /* A first line that is one bracket cannot be JSON Lines. */
 static bool opens_indented_json(mr_bytes head) {
     head = mr_trimmed(head);
@@ -256,11 +283,15 @@ mr_status mr_layout_by_rows(mr_format_spec *format, const mr_input_file *file, m
     out->rows = out->size > 0;
     if (names.may_by_title && !format->no_header) {
         const reading best = best_reading(*format, file, mr_bytes_after(head, out->size));
-        if (best.found > 0 || names.by_title) {
+        const bool rests_on_folders = best.found == 0 && count_named_folders(format, file) > 0;
+        if (rests_on_folders && !format->header)
+            MR_TRY(check_is_titles(&best.format, file, mr_bytes_after(head, out->size), err));
+        if (best.found > 0 || names.by_title || rests_on_folders) {
             *format = best.format;
             format->header = true;
             out->size += best.above.size;
             out->rows += best.above.rows;
+            if (rests_on_folders) find_separator(format, mr_bytes_after(head, out->size));
         }
     } else if (format->header && format->by_suffix && is_table(format) &&
                !mr_input_is_output(file)) {

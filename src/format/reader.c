@@ -8,6 +8,8 @@ static void leave_input(mr_reader *reader) {
     mr_stream_close(reader->content);
     reader->content = NULL;
     mr_local_copy_remove(&reader->local_copy);
+    mr_folder_columns_free(reader->added);
+    reader->added = NULL;
 }
 
 static mr_status take_input(mr_reader *reader, const mr_input_file *input, mr_error *err) {
@@ -28,7 +30,10 @@ mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t
     reader->header.size = reader->lent = reader->bom_size = reader->title_rows = 0;
     reader->done = false;
     reader->commented = (mr_chunk){0};
-    return reader->kind->open(reader, offset, length, err);
+    MR_TRY(reader->kind->open(reader, offset, length, err));
+    if (!reader->is_for_code) return MR_OK;
+    return mr_folder_columns_open(input, &reader->file_format, &reader->header, &reader->added,
+                                  err);
 }
 
 static mr_status next_chunk(mr_reader *reader, mr_chunk *out, mr_error *err) {
@@ -39,7 +44,7 @@ static mr_status next_chunk(mr_reader *reader, mr_chunk *out, mr_error *err) {
     return out->bytes.data ? MR_OK : mr_stored_verify(reader->stored, err);
 }
 
-mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
+static mr_status next_uncommented(mr_reader *reader, mr_chunk *out, mr_error *err) {
     if (reader->file_format.comment.len == 0) return next_chunk(reader, out, err);
     do {
         if (reader->commented.bytes.size == 0) MR_TRY(next_chunk(reader, &reader->commented, err));
@@ -47,6 +52,17 @@ mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
         if (!out->bytes.data) break;
         *out = mr_chunk_take_uncommented(&reader->file_format, &reader->commented);
     } while (out->bytes.size == 0);
+    return MR_OK;
+}
+
+mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
+    if (!reader->added) return next_uncommented(reader, out, err);
+    if (!mr_folder_columns_have_more(reader->added)) {
+        MR_TRY(next_uncommented(reader, out, err));
+        if (!out->bytes.data) return MR_OK;
+        mr_folder_columns_give(reader->added, *out);
+    }
+    *out = mr_folder_columns_next(reader->added);
     return MR_OK;
 }
 

@@ -5,11 +5,12 @@
  * record is read exactly once. In a file that is divided by a scan, a range must start at a record;
  * content that is not plain is always read from its start.
  *
- * Set the first four fields and zero the rest.
+ * Set the first five fields and zero the rest.
  * Call order: (open, next until the last chunk) any number, free. */
 #pragma once
 
 #include "format/content.h"
+#include "format/folder_columns.h"
 #include "format/framed_layout.h"
 #include "format/framing.h"
 #include "format/locate.h"
@@ -19,6 +20,7 @@ struct mr_reader {
     uint64_t decoder_memory;
     bool in_pieces;     /* A whole-file record may come as several chunks, and be of any size. */
     const char *folder; /* For the local copy of an object; NULL for the temporary folder. */
+    bool is_for_code;   /* Records get the columns that their folders stand for. */
 
     /* These describe the open file. */
     const mr_input_file *input;
@@ -28,6 +30,7 @@ struct mr_reader {
     mr_buffer header;           /* The file's, if the format has one. */
     size_t title_rows;          /* How many rows were found to stand above its titles. */
     mr_reader *stands_for;      /* If set, this only describes that reader's records, converted. */
+    mr_folder_columns *added;   /* If set, chunks are not the file's own bytes. */
 
     /* The rest is for the implementations. */
     mr_input_file local_copy;
@@ -49,6 +52,10 @@ mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t
                          uint64_t length, mr_error *err);
 /* Lends the next chunk. A damaged or changed file is an error, never an early end. */
 mr_status mr_reader_next(mr_reader *reader, mr_chunk *out, mr_error *err);
+/* Turns the offset of a record of the current chunk, or of its end, into that in the content. */
+static inline uint64_t mr_reader_file_offset(const mr_reader *reader, uint64_t offset) {
+    return reader->added ? mr_folder_columns_file_offset(reader->added, offset) : offset;
+}
 /* Frees the memory under some bytes of the current chunk, which must not be read again. Bytes that
  * lie elsewhere are left alone. */
 void mr_reader_give_up(mr_reader *reader, mr_bytes bytes);

@@ -160,6 +160,7 @@ static mr_status learn_app(const mr_job_site *site, const char *app, mr_descript
                         mr_format_of(given)->is_text && !mr_format_is_per_file(&chosen);
     given->by_suffix =
         (self->app->flags & MR_READS_TABLES) || (self->app->is_builtin && given->header);
+    given->reads_fields = (self->app->flags & MR_READS_TABLES) && !self->job.commands;
     self->format = mr_format_spec_for(given, (mr_input)self->app->input);
     for (size_t i = 0; i < self->app->n_named_fields; i++) {
         const mr_named_title *field = self->app->named_fields[i];
@@ -182,6 +183,7 @@ void mr_description_name_title(mr_description *description, uint32_t input, cons
 void mr_description_read_tables(mr_description *description) {
     mr_format_spec *given = &description->given_format;
     if (description->app->is_builtin) given->by_suffix = true;
+    if (description->app->is_builtin && !description->job.commands) given->reads_fields = true;
     description->format = mr_format_spec_for(given, (mr_input)description->app->input);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "format/folder_names.h"
 #include "format/layout.h"
 #include "format/snapshot.h"
 #include "format/sniff.h"
@@ -93,6 +94,7 @@ static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_p
             digest = mr_hash_number(digest, file->content);
         const Mr__Framing framing = mr_layout_by_name(&plan->format, file).framing;
         if (framing != plan->format.framing) digest = mr_hash_number(digest, framing);
+        if (plan->format.reads_fields) digest = mr_hash_named_folders(digest, file);
         if (file->base_offset) digest = mr_hash_number(digest, file->base_offset);
         if (plan->windows) digest = mr_hash_number(digest, plan->windows[split->first_file + i]);
     }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "codec/codec.h"
 #include "format/content.h"
+#include "format/folder_names.h"
 #include "format/snapshot.h"
 #include "format/sniff.h"
 #include "plan/result_inputs.h"
@@ -71,6 +72,7 @@ static mr_status add_argument(lister *list, const char *argument, mr_error *err)
     const size_t first = list->inputs->count, streams = list->inputs->stream_count;
     MR_TRY(mr_store_for(argument)->find_inputs(&search, err));
     if (list->is_literal || list->inputs->stream_count > streams) return MR_OK;
+    mr_inputs_find_named_folders(list->inputs, first, argument);
     return mr_inputs_recognize_results(list->inputs, first, argument, list->output_folder, err);
 }
 
@@ -127,6 +129,7 @@ mr_status mr_inputs_list(char *const *arguments, size_t count, const char *outpu
                        : add_argument(&list, arguments[i], err));
         while (first < out->count) out->files[first++].input = (uint32_t)i;
     }
+    mr_inputs_type_named_folders(out);
     if (mr_inputs_movable_size(out) > 0) malloc_trim(0); /* A large folder's names leave a hole. */
     return MR_OK;
 }

@@ -80,7 +80,8 @@ static mr_shape *shape_of(const opening *start, const mr_job *job, const mr_inpu
 static void open_input(const mr_runtime *runtime, const mr_job *job, const mr_inputs *files,
                        opening *start, mr_job *answer) {
     start->reader = (mr_reader){.format = mr_format_spec_for(job->format, runtime->traits.input),
-                                .decoder_memory = UINT64_MAX};
+                                .decoder_memory = UINT64_MAX,
+                                .is_for_code = true};
     start->has_rows = glance(&start->reader, files, &start->records);
     MR_PUSH(answer->input_shapes, answer->n_input_shapes, shape_of(start, job, files));
     if (runtime->traits.inputs)

@@ -54,6 +54,7 @@ static void start_converting(mr_aligner *self, const mr_reader *reader) {
     self->view.header = (mr_buffer){.data = (char *)self->wanted->title_row.data,
                                     .size = self->wanted->title_row.len};
     self->view.stands_for = (mr_reader *)reader;
+    self->view.added = NULL;
 }
 
 mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, const mr_reader *reader) {
@@ -149,6 +150,7 @@ mr_status mr_aligner_map(mr_aligner *aligner, mr_runtime *runtime, mr_account *a
     for (mr_chunk record, converted;
          mr_chunk_take(&chunk, &reader->file_format, &aligner->room, &record);) {
         if (record.bytes.size == 0) continue;
+        record.offset = mr_reader_file_offset(reader, record.offset);
         if (convert(aligner, record, &converted, &account->error) == MR_OK)
             MR_TRY(runtime->ops->map(runtime, converted));
         else if (!skip(account, reader, record))

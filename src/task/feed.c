@@ -8,7 +8,8 @@ mr_feed mr_feed_new(mr_runtime *runtime, mr_account *account, uint64_t decoder_m
                      .reader = {.format = format,
                                 .decoder_memory = decoder_memory,
                                 .in_pieces = in_pieces,
-                                .folder = mr_job_spill_folder(account->job)}};
+                                .folder = mr_job_spill_folder(account->job),
+                                .is_for_code = true}};
 }
 
 static bool reads_pieces(const mr_reader *reader) {
@@ -40,9 +41,11 @@ mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offs
         if (!chunk.bytes.data) break;
         MR_TRY(aligner->is_active ? mr_aligner_map(aligner, runtime, account, reader, chunk)
                                   : runtime->ops->map(runtime, chunk));
-        account->bytes_in += chunk.bytes.size;
+        const uint64_t size =
+            mr_reader_file_offset(reader, chunk.offset + chunk.bytes.size) - chunk.offset;
+        account->bytes_in += size;
         account->progress->bytes_read = account->bytes_in;
-        mr_account_advance(account, chunk.bytes.size);
+        mr_account_advance(account, size);
         if (feed->glances && !reads_pieces(reader)) break;
     }
     return runtime->ops->end_range(runtime);

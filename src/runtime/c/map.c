@@ -99,7 +99,8 @@ static mr_status map_records(mr_context *context, mr_chunk chunk) {
     mr_app_input *input = &context->input;
     for (mr_chunk record; mr_chunk_take(&chunk, &input->format, &input->cleaned, &record);) {
         input->fields.pair = record.pair;
-        MR_TRY(map_record(context, record.bytes, record.offset));
+        MR_TRY(
+            map_record(context, record.bytes, mr_reader_file_offset(input->reader, record.offset)));
         context->account->records_in++;
     }
     input->fields.pair = (mr_record){0};
@@ -133,6 +134,7 @@ static mr_status map_batch(mr_context *context, mr_status cut) {
 
 static mr_status map_batches(mr_context *context, mr_chunk chunk) {
     mr_row_cutter *cutter = &context->input.cutter;
+    const mr_reader *reader = context->input.reader;
     size_t singles = needs_single_rows(context) ? SIZE_MAX : 0;
     MR_TRY(mr_row_cutter_start(cutter, chunk, context->err));
     for (;;) {
@@ -141,6 +143,8 @@ static mr_status map_batches(mr_context *context, mr_chunk chunk) {
         const mr_status cut =
             mr_row_cutter_next(cutter, singles > 0 ? 1 : MR_MAX_ROWS, context->err);
         if (singles > 0) singles--;
+        for (size_t row = 0; reader->added && row < cutter->rows.count; row++)
+            cutter->offsets[row] = mr_reader_file_offset(reader, cutter->offsets[row]);
         if (cutter->rows.count > 0 && map_batch(context, cut) != MR_OK) {
             if (!context->may_skip || !is_builtin(context) || cutter->rows.count == 1 ||
                 !failed_cleanly(context, effects))
@@ -157,6 +161,7 @@ static mr_status map_batches(mr_context *context, mr_chunk chunk) {
 
 /* An app that asks for chunks gets an earlier step's records so too, wherever each is a line. */
 static bool is_lines_for_app(const mr_app_input *input, const mr_chunk *chunk) {
+    if (input->reader->added) return false;
     if (input->reader->kind->is_lines) return !input->format.cr_ends_line;
     return input->wants_chunks && mr_text_format_of(&input->format)->is_lines &&
            mr_bytes_equal(mr_record_ending(&input->format), mr_str("\n")) &&
