@@ -39,6 +39,10 @@ static inline mr_bytes bytes_of(const buffer *from) {
     return (mr_bytes){from->data ? from->data : "", from->size};
 }
 
+static inline mr_bytes bytes_after(mr_bytes bytes, size_t count) {
+    return (mr_bytes){bytes.data + count, bytes.size - count};
+}
+
 static inline bool bytes_equal(mr_bytes a, mr_bytes b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }

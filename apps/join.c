@@ -1,16 +1,24 @@
-/* join LEFT RIGHT: a record for each pair of rows that agree in a key. A key's values arrive in
- * input order, so its left rows come first. */
+/* join LEFT RIGHT: a record for each pair of rows that agree in a key.
+ *
+ * In key order both inputs are shuffled. A key's values arrive in input order, so its left rows
+ * come first. If one input is small, its keys keep the other's useless rows out of the shuffle.
+ *
+ * In the left input's order, RIGHT is a side input and nothing is shuffled. If it is large, or its
+ * unmatched rows are wanted, a second stage sorts the records of the shuffle's join by position. */
 #include <millrace.h>
 
 #include "joined_row.h"
 #include "row_list.h"
 
 enum { INNER_JOIN, LEFT_JOIN, RIGHT_JOIN, FULL_JOIN, SEMI_JOIN, ANTI_JOIN };
+enum { KEY_ORDER, LEFT_ORDER };
 
-/* A value is a byte for the side, plus this if the key is null; then the packed row or record. */
+/* A value is a byte for the side, plus this if the key is null. Its row follows: if that will be
+ * put back in order, its position and a tab; then the packed row or the record. */
 enum { MATCHES_NOTHING = 2 };
 
 static int how;
+static enum { BY_KEY, BY_KEY_THEN_POSITION, BY_SIDE_INPUT } method;
 static mr_key key_fields; /* Of the input that a map reads. */
 static row_list lefts, rights;
 
@@ -35,35 +43,143 @@ static bool has_null_key(const mr_rows *rows, size_t row) {
     return false;
 }
 
-static int map_rows(mr_task *task, const mr_rows *rows) {
+/* ---- The records of the result ---- */
+
+/* Takes a position and its tab off the front. */
+static mr_bytes take_position(mr_bytes *text) {
+    const char *tab = memchr(text->data, '\t', text->size);
+    const mr_bytes position = {text->data, (size_t)(tab - text->data)};
+    *text = bytes_after(*text, position.size + 1);
+    return position;
+}
+
+/* A record takes the place of its left row, if it has one. Right rows come later in the input. */
+static int emit_with_position(mr_task *task, mr_bytes key, mr_bytes left, mr_bytes right) {
+    static buffer packed;
+    mr_bytes position = MR_NO_VALUE;
+    if (right.data) position = take_position(&right);
+    if (left.data) position = take_position(&left);
+    if (is_filter()) return mr_emit(task, position, left);
+    packed.size = 0;
+    return draft_joined(task, key, left, right) || pack_draft(task, &packed) ||
+           mr_emit(task, position, bytes_of(&packed));
+}
+
+/* Either row may be no value. */
+static int emit_joined(mr_task *task, mr_bytes key, mr_bytes left, mr_bytes right) {
+    if (method == BY_KEY_THEN_POSITION) return emit_with_position(task, key, left, right);
+    if (is_filter()) return mr_emit(task, left, MR_NO_VALUE);
+    return draft_joined(task, key, left, right) || emit_draft(task);
+}
+
+static int emit_unmatched(mr_task *task, mr_bytes key, int side, mr_bytes row) {
+    return side == LEFT ? emit_joined(task, key, row, MR_NO_VALUE)
+                        : emit_joined(task, key, MR_NO_VALUE, row);
+}
+
+/* ---- Mapping ---- */
+
+/* One row of a batch. */
+typedef struct {
+    int side;
+    size_t number;
+    mr_bytes key, record;
+    bool is_null;
+    bool is_matched; /* By the side input, if there is one. */
+} input_row;
+
+static mr_bytes row_of(mr_bytes value) {
+    return bytes_after(value, 1);
+}
+
+/* It lives until the next call. Even a row that is then dropped is packed, so that which records
+ * are bad does not depend on what fits in memory. */
+static int make_value(mr_task *task, const input_row *row, mr_bytes *out) {
     static buffer value;
+    value.size = 0;
+    if (append_byte(task, &value, (char)(row->is_null ? row->side + MATCHES_NOTHING : row->side)))
+        return 1;
+    if (method == BY_KEY_THEN_POSITION &&
+        (append(task, &value, mr_row_position(task, row->number)) ||
+         append_byte(task, &value, '\t')))
+        return 1;
+    if (is_filter() ? row->side == LEFT && append(task, &value, row->record)
+                    : pack_row(task, row->side, row->number, row->record, &value))
+        return 1;
+    *out = bytes_of(&value);
+    return 0;
+}
+
+static bool is_wanted(const input_row *row) {
+    if (!row->is_matched) return keeps_unmatched(row->side);
+    return how != ANTI_JOIN || row->side == RIGHT;
+}
+
+static int shuffle_row(mr_task *task, const input_row *row) {
+    mr_bytes value;
+    return make_value(task, row, &value) || mr_emit(task, row->key, value);
+}
+
+static int shuffle_if_wanted(mr_task *task, const input_row *row) {
+    mr_bytes value;
+    return make_value(task, row, &value) || (is_wanted(row) && mr_emit(task, row->key, value));
+}
+
+static int hold_key(mr_task *task, const input_row *row) {
+    return !row->is_null && mr_emit(task, row->key, MR_NO_VALUE);
+}
+
+static int hold_row(mr_task *task, const input_row *row) {
+    mr_bytes value;
+    return make_value(task, row, &value) || mr_emit(task, row->key, row_of(value));
+}
+
+static int pass_if_wanted(mr_task *task, const input_row *row) {
+    return is_wanted(row) && mr_emit(task, row->record, MR_NO_VALUE);
+}
+
+static int join_with_held_rows(mr_task *task, const input_row *row) {
+    mr_bytes value, right;
+    if (make_value(task, row, &value)) return 1;
+    if (!row->is_matched)
+        return is_wanted(row) && emit_unmatched(task, row->key, LEFT, row_of(value));
+    for (mr_values *matches = mr_look_up(task, row->key); mr_values_next(matches, &right);)
+        if (emit_joined(task, row->key, row_of(value), right)) return 1;
+    return 0;
+}
+
+typedef int row_action(mr_task *task, const input_row *row);
+
+static row_action *choose_action(int side, mr_side_state state) {
+    if (method == BY_SIDE_INPUT && side == RIGHT) return is_filter() ? hold_key : hold_row;
+    if (method == BY_SIDE_INPUT) return is_filter() ? pass_if_wanted : join_with_held_rows;
+    if (state == MR_SIDE_FILLING) return hold_key;
+    return state == MR_SIDE_READY ? shuffle_if_wanted : shuffle_row;
+}
+
+static int map_rows(mr_task *task, const mr_rows *rows) {
     const int side = mr_input_number(task) == 0 ? LEFT : RIGHT;
     const mr_column *keys = &rows->columns[key_fields.column];
-    for (size_t row = 0; row < rows->count; row++) {
-        const mr_bytes record = rows->records[row];
-        const bool is_null = has_null_key(rows, row);
+    row_action *act = choose_action(side, mr_side(task));
+    bool found[MR_MAX_ROWS];
+    if (mr_find_keys(task, keys->texts, rows->count, found)) return 1;
+    for (size_t i = 0; i < rows->count; i++) {
+        const bool is_null = has_null_key(rows, i);
+        const input_row row = {.side = side,
+                               .number = i,
+                               .key = keys->texts[i],
+                               .record = rows->records[i],
+                               .is_null = is_null,
+                               .is_matched = found[i] && !is_null};
         const bool is_blank =
-            (record.size == 0 && !sides[side].table.titles) || keys->kinds[row] == MR_CELL_ABSENT;
+            (row.record.size == 0 && !sides[side].table.titles) || keys->kinds[i] == MR_CELL_ABSENT;
         if (is_blank || (is_null && !keeps_unmatched(side))) continue;
-        value.size = 0;
-        if (append_byte(task, &value, (char)(is_null ? side + MATCHES_NOTHING : side)) ||
-            (is_filter() && side == LEFT && append(task, &value, record)) ||
-            (!is_filter() && pack_row(task, side, row, record, &value)) ||
-            mr_emit(task, keys->texts[row], bytes_of(&value)))
-            return 1;
+        if (act(task, &row)) return 1;
     }
     return 0;
 }
 
-static mr_bytes row_of(mr_bytes value) {
-    return (mr_bytes){value.data + 1, value.size - 1};
-}
-
-static int emit_unmatched(mr_task *task, mr_bytes key, int side, mr_bytes row) {
-    if (is_filter()) return mr_emit(task, row, MR_NO_VALUE);
-    return side == LEFT ? emit_joined(task, key, row, MR_NO_VALUE)
-                        : emit_joined(task, key, MR_NO_VALUE, row);
-}
+/* ---- Joining the rows of one key ---- */
 
 /* Emits `value` and all those after it, each by itself. */
 static int emit_rest_unmatched(mr_task *task, mr_bytes key, mr_bytes value, mr_values *values) {
@@ -120,6 +236,42 @@ static int reduce(mr_task *task, mr_bytes key, mr_values *values) {
     return emit_pairs(task, key, value, values);
 }
 
+/* ---- The second stage, which restores the left input's order ---- */
+
+/* Its input has the titles that the first stage set. */
+static int repeat_titles(mr_task *task) {
+    const mr_table joined = mr_input_table(task, 0);
+    for (size_t i = 0; i < joined.number_column_count; i++)
+        if (mr_declare_numbers(task, joined.number_columns[i])) return 1;
+    return mr_set_titles(task, joined.titles, joined.width);
+}
+
+static int map_by_position(mr_task *task, mr_bytes line) {
+    const mr_bytes position = take_position(&line);
+    return mr_emit(task, position, line);
+}
+
+static int print_records(mr_task *task, mr_bytes position, mr_values *values) {
+    for (mr_bytes record; mr_values_next(values, &record);)
+        if (mr_emit(task, record, MR_NO_VALUE)) return 1;
+    return 0;
+}
+
+static int print_drafts(mr_task *task, mr_bytes position, mr_values *values) {
+    for (mr_bytes packed; mr_values_next(values, &packed);)
+        if (unpack_draft(task, packed) || emit_draft(task)) return 1;
+    return 0;
+}
+
+static const mr_app sort_records =
+    MR_STAGE(.input = MR_INPUT_RAW_LINES, .flags = MR_SORTED | MR_KEEPS_FORMAT,
+             .map = map_by_position, .reduce = print_records);
+static const mr_app sort_drafts =
+    MR_STAGE(.input = MR_INPUT_RAW_LINES, .flags = MR_SORTED, .setup = repeat_titles,
+             .map = map_by_position, .reduce = print_drafts);
+
+/* ---- Setting up ---- */
+
 static const char *key_of(mr_task *task, int side) {
     const char *key = mr_param(task, side == LEFT ? "left" : "right");
     if (!key) key = mr_param(task, "key");
@@ -139,12 +291,37 @@ static int teardown(mr_task *task) {
     return 0;
 }
 
+/* The inputs whose keys can rule out rows of the other. */
+static uint32_t useful_sides(void) {
+    uint32_t bits = 0;
+    if (how == ANTI_JOIN || !keeps_unmatched(LEFT)) bits |= 1u << RIGHT;
+    if (!keeps_unmatched(RIGHT)) bits |= 1u << LEFT;
+    return bits;
+}
+
 static int configure(mr_task *task, mr_app *app) {
-    if (mr_choice_param(task, "how", "inner,left,right,full|outer,semi,anti", &how)) return 1;
-    if (is_filter()) app->flags |= MR_KEEPS_FORMAT;
+    int order;
+    if (mr_choice_param(task, "how", "inner,left,right,full|outer,semi,anti", &how) ||
+        mr_choice_param(task, "order", "key,left", &order))
+        return 1;
+    if (order == KEY_ORDER) {
+        method = BY_KEY;
+        app->optional_sides = useful_sides();
+    } else if (keeps_unmatched(RIGHT) || mr_side(task) == MR_SIDE_LARGE) {
+        method = BY_KEY_THEN_POSITION;
+        app->optional_sides = useful_sides();
+        app->flags |= MR_USES_POSITION;
+        app->then = is_filter() ? &sort_records : &sort_drafts;
+    } else {
+        method = BY_SIDE_INPUT;
+        app->side_input = RIGHT;
+        app->flags |= MR_MAP_ONLY;
+        app->reduce = NULL;
+    }
+    if (is_filter() && !app->then) app->flags |= MR_KEEPS_FORMAT;
     return 0;
 }
 
-MR_APP(.name = "join", .inputs = 2, .flags = MR_READS_TABLES, .params = "how,key,left,right",
+MR_APP(.name = "join", .inputs = 2, .flags = MR_READS_TABLES, .params = "how,key,left,right,order",
        .revision = 1, .configure = configure, .setup = setup, .map_rows = map_rows,
        .reduce = reduce, .teardown = teardown);

@@ -166,6 +166,14 @@ typedef struct mr_aggregate {
 /* The room that mr_format_number needs. */
 #define MR_NUMBER_SIZE 32
 
+/* How things stand with a side input. */
+typedef enum mr_side_state {
+    MR_SIDE_NONE,    /* No key will be found. */
+    MR_SIDE_FILLING, /* Map is given the side input, and what it emits goes into the table. */
+    MR_SIDE_READY,   /* Map is given another input, and can look up keys. */
+    MR_SIDE_LARGE    /* It is better shuffled, which configure may arrange. Otherwise as NONE. */
+} mr_side_state;
+
 typedef struct mr_app {
     uint32_t size, abi; /* Set by MR_APP. */
     const char *name;
@@ -212,6 +220,12 @@ typedef struct mr_app {
     /* For a stage between two others: it runs again, on its own output, until a run leaves the
      * counter of this name at 0. */
     const char *until;
+    /* If not 0, the number of a side input among the `.inputs`. What map emits for its records goes
+     * only into a table, which each slot builds once, and in which map finds keys for the rest. */
+    uint32_t side_input;
+    /* A bit for each input that may serve so too, if it is much the smallest and fits in memory.
+     * Its records still reach reduce, and the result must be the same whether or not it serves. */
+    uint32_t optional_sides;
 } mr_app;
 
 #ifndef MR_APP_SYMBOL
@@ -283,6 +297,9 @@ struct mr_calls {
     size_t (*find_column)(mr_task *task, uint32_t input, const char *name);
     mr_bytes (*reference)(mr_task *task, mr_bytes record);
     int (*dereference)(mr_task *task, mr_bytes reference, mr_bytes *record);
+    mr_side_state (*side_state)(mr_task *task);
+    mr_values *(*look_up)(mr_task *task, mr_bytes key);
+    int (*find_keys)(mr_task *task, const mr_bytes *keys, size_t count, bool *found);
 };
 
 /* ---- Emitting and reducing ---- */
@@ -418,6 +435,24 @@ static inline mr_bytes mr_reference(mr_task *task, mr_bytes record) {
  * lives until the next call. */
 static inline int mr_dereference(mr_task *task, mr_bytes reference, mr_bytes *record) {
     return task->calls->dereference(task, reference, record);
+}
+
+/* ---- A side input ---- */
+
+/* In any callback. It stays the same from setup to teardown. */
+static inline mr_side_state mr_side(mr_task *task) {
+    return task->calls->side_state(task);
+}
+
+/* The values that were emitted with this key for the side input, in input order; there may be none.
+ * They can be read until the next call of this or of mr_find_keys. */
+static inline mr_values *mr_look_up(mr_task *task, mr_bytes key) {
+    return task->calls->look_up(task, key);
+}
+
+/* Says of each key whether the side input has it, several times faster than one by one. */
+static inline int mr_find_keys(mr_task *task, const mr_bytes *keys, size_t count, bool *found) {
+    return task->calls->find_keys(task, keys, count, found);
 }
 
 /* ---- One record at a time: its words, fields and cells ---- */

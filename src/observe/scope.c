@@ -45,13 +45,18 @@ mr_scope mr_scope_of(const mr_job *job) {
     return scope;
 }
 
-void mr_scope_set_input(mr_scope *scope, const mr_split *split) {
-    mr_strings_free(scope->input.items, scope->input.count);
-    scope->input = (mr_strings){0};
+static void add_input(mr_scope *scope, const mr_split *split) {
     for (size_t i = 0; split && i < split->n_files; i++) {
         add_path(&scope->input, scope->job, split->files[i]->name);
         add_path(&scope->input, scope->job, split->files[i]->copy);
     }
+}
+
+void mr_scope_set_input(mr_scope *scope, const mr_split *split) {
+    mr_strings_free(scope->input.items, scope->input.count);
+    scope->input = (mr_strings){0};
+    add_input(scope, split);
+    if (split) add_input(scope, scope->job->side);
     mr_strings_sort(&scope->input);
 }
 

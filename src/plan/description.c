@@ -193,6 +193,7 @@ static mr_status describe(const mr_job_site *site, const mr_description_request 
     mr_job *job = &self->job;
     describe_site(site, job);
     job->stage = request->app_stage;
+    job->side_is_large = request->side_is_large;
     job->mapper_rule = step->mapper_rule;
     if (step->mapper_rule && step->mappers.count == 0)
         return mr_error_set(err, MR_USAGE, "--mapper-titles needs a --map in its step");

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     const mr_step_settings *step;
     uint32_t app_stage;
+    bool side_is_large;      /* As in Job. */
     mr_strings params;       /* The description takes them over, even on failure. */
     const char *code_folder; /* For what is compiled or unpacked. */
     const char *compiled;    /* What an earlier description compiled of the app, or NULL. */

@@ -55,6 +55,7 @@ static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase ph
     relevant.n_headers = job->n_headers;
     relevant.named_outputs = job->named_outputs;
     relevant.n_named_outputs = job->n_named_outputs;
+    relevant.side_is_large = job->side_is_large;
     relevant.cut_size = job->cut_size;
     relevant.cut_records = job->cut_records;
     relevant.window_size = job->window_size;
@@ -101,6 +102,20 @@ static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_p
     return mr_hash_number(mr_hash_number(digest, split->offset), split->length);
 }
 
+/* A map that looks up keys depends on all of the side input. */
+static uint64_t add_side(uint64_t digest, const mr_plan *plan) {
+    const mr_inputs side = mr_inputs_numbered(&plan->inputs, plan->job.side_input);
+    const mr_split_plan whole = {
+        .first_file = side.count > 0 ? (uint32_t)(side.files - plan->inputs.files) : 0,
+        .file_count = (uint32_t)side.count};
+    return add_split(digest, plan, &whole);
+}
+
+static bool reads_side_itself(const mr_plan *plan, const mr_split_plan *split) {
+    return split->file_count > 0 &&
+           plan->inputs.files[split->first_file].input == plan->job.side_input;
+}
+
 static int compare_tasks(const void *left, const void *right, void *identities) {
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     const uint64_t *identity = identities;
@@ -126,10 +141,14 @@ uint64_t *mr_task_identities(const mr_plan *plan) {
     uint64_t *identities = mr_alloc(mr_plan_task_count(plan), sizeof *identities);
     const uint64_t map = phase_digest(&plan->job, &plan->code, MR_MAP);
     const uint64_t reduce = phase_digest(&plan->job, &plan->code, MR_REDUCE);
-    for (uint32_t task = 0; task < mr_plan_task_count(plan); task++)
-        identities[task] = mr_plan_phase(plan, task) == MR_MAP
-                               ? add_split(map, plan, &plan->splits.items[task])
-                               : mr_hash_number(reduce, mr_plan_index(plan, task));
+    const uint64_t map_with_side = plan->job.side ? add_side(map, plan) : map;
+    for (uint32_t task = 0; task < mr_plan_maps(plan); task++) {
+        const mr_split_plan *split = &plan->splits.items[task];
+        identities[task] =
+            add_split(reads_side_itself(plan, split) ? map : map_with_side, plan, split);
+    }
+    for (uint32_t task = mr_plan_maps(plan); task < mr_plan_task_count(plan); task++)
+        identities[task] = mr_hash_number(reduce, mr_plan_index(plan, task));
     tell_twins_apart(identities, mr_plan_maps(plan));
     mr_inputs_release_pages(&plan->inputs);
     return identities;

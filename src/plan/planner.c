@@ -10,6 +10,7 @@
 #include "plan/parts.h"
 #include "plan/sampling.h"
 #include "plan/shapes.h"
+#include "plan/side_inputs.h"
 #include "runtime/task_memory.h"
 
 #include <stdlib.h>
@@ -34,6 +35,7 @@ struct mr_planner {
     mr_range_edge edge; /* Where the last range that was taken ends. */
     mr_sampling sampling;
     mr_job *preview;
+    mr_split side;
 };
 
 static const mr_job_site *site_of(const mr_planner *self) {
@@ -150,6 +152,7 @@ static mr_plan *begin_stage_before(mr_planner *self, mr_work work) {
     mr_plan *plan = &self->before;
     *plan = self->main;
     plan->job.work = work;
+    plan->job.side = NULL;
     plan->job.network_shuffle = plan->job.digests_shares = false;
     plan->job.writes_result = false;
     plan->job.handover = MR_NOT_HANDED_OVER;
@@ -262,6 +265,7 @@ static mr_status divide_work(mr_planner *self, mr_error *err) {
                             .pack_size = dialect->lone_files ? 1 : plan->choices.pack_size,
                             .format = &plan->format};
     MR_TRY(mr_splits_plan(&plan->inputs, rules, &plan->splits, err));
+    MR_TRY(mr_plan_side_input(plan, &self->side, err));
     mr_job *job = &plan->job;
     job->partitioning = dialect->partitioning;
     mr_choose_partitions(plan, step_of(self), self->earlier, self->input_size);
@@ -320,6 +324,7 @@ void mr_planner_free(mr_planner *planner) {
     mr_inputs_free(&planner->main.inputs);
     free(planner->main.splits.items);
     free(planner->unpacked.items);
+    free(planner->side.files);
     mr_sampling_free(&planner->sampling);
     mr_message_free(planner->preview);
     mr_buffer_free(&planner->remarks);

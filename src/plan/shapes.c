@@ -135,9 +135,11 @@ static void choose_shape(const planning *self) {
         found->shape = mr_message_copy(first);
     if (app->outputs_mapped_text && mapper_titles(found).size > 0)
         found->shape = shape_of_titles(mapper_titles(found));
-    if (!app->has_next || !mr_shape_is_known(first)) return;
-    if (!found->shape) found->shape = mr_message_copy(&mr_plain_shape);
-    found->shape->origin = mr_message_copy(first);
+    if (!app->has_next || !(found->shape || mr_shape_is_known(first))) return;
+    /* The titles that a stage sets are for the next, to which it passes lines. */
+    mr_shape *origin = found->shape ? found->shape : mr_message_copy(first);
+    found->shape = mr_message_copy(&mr_plain_shape);
+    found->shape->origin = origin;
 }
 
 /* A mapper's titles say how its text is cut; one title alone leaves that to its input's. */

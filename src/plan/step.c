@@ -75,6 +75,7 @@ mr_status mr_step_describe(mr_step *step, const mr_job_site *site, uint32_t app_
     assert(app_stage <= step->stage_count);
     const mr_description_request request = {.step = step->settings,
                                             .app_stage = app_stage,
+                                            .side_is_large = step->large_side > 0,
                                             .params = list_params(step->settings, passed),
                                             .code_folder = step->code_folder,
                                             .compiled = step->compiled};

@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     char *argument; /* Borrowed. NULL if it is a step's output. */
     uint32_t step;
+    uint64_t size, file_count; /* Of the argument's files, as mr_weigh_files found them. */
 } mr_step_input;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     char *compiled;          /* Its job.c, which is compiled only once; or NULL. */
     mr_description **stages; /* By stage of its app. */
     size_t stage_count;
+    uint32_t large_side; /* Its side input, if its app has been told that this is large; or 0. */
     uint32_t raw_stages; /* A bit for each that gets lines of text with their CRs still on. */
 
     /* Its own files, as they were when the job was checked. */

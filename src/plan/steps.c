@@ -6,6 +6,7 @@
 #include "output/publisher.h"
 #include "plan/partitions.h"
 #include "plan/shapes.h"
+#include "plan/side_inputs.h"
 #include "plan/step_graph.h"
 
 #include <stdlib.h>
@@ -144,10 +145,7 @@ static mr_status check_fields(const mr_steps *steps, mr_round_id id, mr_error *e
     return MR_OK;
 }
 
-static mr_status check_code(mr_steps *steps, mr_step *step, mr_error *err) {
-    const char *folder = steps->site->code_folder;
-    step->code_folder =
-        steps->count > 1 ? mr_sprintf("%s/%u", folder, step->number + 1) : mr_strdup(folder);
+mr_status mr_steps_describe(mr_steps *steps, mr_step *step, mr_error *err) {
     for (mr_round_id id = {.step = step->number}; id.app_stage < MAX_APP_STAGES; id.app_stage++) {
         MR_TRY(mr_step_describe(step, steps->site, id.app_stage, NULL, err));
         const mr_app_info *app = step->stages[id.app_stage]->app;
@@ -155,9 +153,19 @@ static mr_status check_code(mr_steps *steps, mr_step *step, mr_error *err) {
         MR_TRY(check_named_outputs(steps, id, err));
         MR_TRY(check_input_count(step, id, err));
         MR_TRY(check_fields(steps, id, err));
-        if (!app->has_next) return MR_OK;
+        if (app->has_next) continue;
+        while (step->stage_count > id.app_stage + 1)
+            mr_description_free(step->stages[--step->stage_count]);
+        return MR_OK;
     }
     return mr_error_set(err, MR_BAD_INPUT, "an app has at most %d stages", MAX_APP_STAGES);
+}
+
+static mr_status check_code(mr_steps *steps, mr_step *step, mr_error *err) {
+    const char *folder = steps->site->code_folder;
+    step->code_folder =
+        steps->count > 1 ? mr_sprintf("%s/%u", folder, step->number + 1) : mr_strdup(folder);
+    return mr_steps_describe(steps, step, err);
 }
 
 static bool reads_standard_input(const mr_step *step) {
@@ -176,6 +184,7 @@ static mr_status check_files(mr_steps *steps, mr_step *step, mr_error *err) {
     if (site->publishes && may_replace)
         MR_TRY(mr_publisher_check_inputs(&site->destination, &step->files, err));
     step->files_digest = mr_inputs_identity(&step->files);
+    mr_weigh_files(step);
     if (!step->keeps_files) mr_inputs_free(&step->files);
     return MR_OK;
 }
@@ -186,7 +195,9 @@ static void note_spooled(mr_steps *steps, mr_step *step) {
         const mr_input_file *stream = &files->files[files->streams[i]];
         if (strcmp(stream->name, "-") == 0) steps->piped_size += stream->size;
     }
-    if (files->stream_count > 0) step->files_digest = mr_inputs_identity(files);
+    if (files->stream_count == 0) return;
+    step->files_digest = mr_inputs_identity(files);
+    mr_weigh_files(step);
 }
 
 static mr_status spool_pipes(mr_steps *steps, mr_error *err) {

@@ -19,6 +19,8 @@ mr_status mr_steps_link(const mr_settings *settings, mr_steps *out, mr_error *er
 /* Compiles and describes every step, lists its files, and copies any pipes to the shuffle folder.
  * Borrows the site. */
 mr_status mr_steps_check(mr_steps *steps, const mr_job_site *site, mr_error *err);
+/* Describes and checks all the stages of a step's app, in place of those that it had. */
+mr_status mr_steps_describe(mr_steps *steps, mr_step *step, mr_error *err);
 /* Accepts zeroed steps. */
 void mr_steps_free(mr_steps *steps);
 

@@ -69,6 +69,7 @@ void mr_account_warn(mr_account *account, Mr__Warning__Kind kind, const char *fo
 
 void mr_account_skip(mr_account *account, mr_reader *reader, mr_bytes record, const char *reason) {
     if (reader->kind->is_per_file) record.size = 0;
+    if (account->fills_side) return; /* The record's own task lists it. */
     char *where = mr_reader_locate(reader, account->progress->offset);
     mr_skips_add(&account->skips, where, reason, record);
 }

@@ -7,6 +7,7 @@
 #include "job/sinks.h"
 #include "runtime/intake.h"
 #include "runtime/skips.h"
+#include "shuffle/lookup_table.h"
 
 typedef struct {
     const mr_job *job;
@@ -14,10 +15,12 @@ typedef struct {
     mr_progress *progress;
 
     /* The owner may set these before the runtime starts. */
-    uint32_t slot;        /* Which of its worker's slots the attempt runs in. */
-    uint32_t input;       /* Which of the job's inputs is being mapped. */
-    bool is_sample;       /* Map sees scraps of the input, and only its keys are kept. */
-    mr_named_sink *named; /* NULL discards the named outputs. */
+    uint32_t slot;         /* Which of its worker's slots the attempt runs in. */
+    uint32_t input;        /* Which of the job's inputs is being mapped. */
+    bool is_sample;        /* Map sees scraps of the input, and only its keys are kept. */
+    mr_named_sink *named;  /* NULL discards the named outputs. */
+    mr_lookup_table *side; /* The side input, if map can look up keys in it. */
+    bool fills_side;       /* What map emits goes into such a table. */
 
     uint64_t records_in, bytes_in;
     uint64_t emitted; /* The records that map has emitted. Whole once the runtime has finished. */

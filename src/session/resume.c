@@ -3,14 +3,28 @@
 #include "coordinator/recall.h"
 #include "coordinator/skip_files.h"
 #include "plan/shapes.h"
+#include "plan/side_inputs.h"
 #include "plan/step_graph.h"
 #include "session/sections.h"
 
 #include <stdlib.h>
 
+/* An app may choose its stages by the size of its side input, which is known only now. */
+static mr_status fit_to_side(mr_steps *steps, mr_step *step, const mr_rounds *earlier,
+                             mr_error *err) {
+    uint32_t side = step->large_side ? step->large_side : step->stages[0]->app->side_input;
+    if (side > 0 && !mr_side_is_large(steps, step, side, &earlier->latest)) side = 0;
+    if (side == step->large_side) return MR_OK;
+    step->large_side = side;
+    MR_TRY(mr_steps_describe(steps, step, err));
+    mr_trace_titles(steps, step->number);
+    return MR_OK;
+}
+
 mr_status mr_refresh_code(mr_steps *steps, const mr_rounds *earlier, mr_round_id id,
                           bool may_have_changed, mr_error *err) {
     mr_step *step = &steps->items[id.step];
+    if (id.turn == 0 && id.app_stage == 0) MR_TRY(fit_to_side(steps, step, earlier, err));
     if (!may_have_changed && step->settings->passed.count == 0) return MR_OK;
     int64_t *passed;
     mr_status status = mr_rounds_pass_counters(earlier, step->settings, &passed, err);

@@ -6,6 +6,7 @@
 #include "runtime/runtime.h"
 #include "runtime/task_memory.h"
 #include "shuffle/source.h"
+#include "task/side_input.h"
 
 typedef struct {
     mr_named_sink named_sink; /* The runtime's way to the named outputs. */
@@ -15,6 +16,10 @@ typedef struct {
     /* How many keys the last bucket that a reduce folded had. A job's buckets are much alike, so
      * the owner may carry this from one attempt to the next, which saves a table's growing. */
     size_t keys_per_bucket;
+    /* An owner that runs a job's attempts in one arena may point this at a side input that it
+     * keeps, which is then read only once. */
+    mr_side_input *side;
+    mr_side_input own_side; /* What that points to otherwise. */
 
     /* The result borrows these. */
     mr_attempt_output output;

@@ -55,6 +55,10 @@ static mr_status shrinker_flush(shrinker *shrink, mr_error *err) {
 static mr_status map_split(mr_task_attempt *attempt, mr_emit_target to, shrinker *shrink) {
     mr_runtime *runtime = attempt->runtime;
     mr_account *account = &attempt->account;
+    const mr_job *job = account->job;
+    /* The side input's own tasks only count and check its records. */
+    if (job->side && !job->side_is_optional && account->input == job->side_input)
+        to = (mr_emit_target){.sink = &mr_null_sink};
     mr_feed feed = mr_feed_new(runtime, account, attempt->decoder_memory);
     mr_status status = runtime->ops->start(runtime, account, to);
     if (status == MR_OK) status = mr_feed_split(&feed);

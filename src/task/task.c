@@ -43,12 +43,14 @@ void mr_task_open(mr_task_attempt *attempt, mr_runtime *runtime, const mr_job *j
     *attempt = (mr_task_attempt){
         .named_sink = {.put = put_named, .path = named_path, .collect = collect_named},
         .runtime = runtime,
+        .side = &attempt->own_side,
         .decoder_memory = UINT64_MAX};
     mr_account_open(&attempt->account, job, assignment, progress);
 }
 
 void mr_task_close(mr_task_attempt *attempt) {
     mr_account_close(&attempt->account);
+    mr_side_input_forget(&attempt->own_side);
     mr_attempt_output_free(&attempt->output);
     mr_message_free(attempt->load);
     mr_message_free(attempt->unpacked);
@@ -58,9 +60,14 @@ void mr_task_close(mr_task_attempt *attempt) {
 
 static mr_status map_or_reduce(mr_task_attempt *attempt, mr_source *source, mr_arena memory,
                                mr_part_files files, mr_task_result *result) {
-    MR_TRY(attempt->account.assignment->phase == MR_MAP
-               ? mr_map_task_run(attempt, &files, memory, result)
-               : mr_reduce_task_run(attempt, source, &files, memory, result));
+    if (attempt->account.assignment->phase == MR_MAP) {
+        MR_TRY(mr_side_input_provide(attempt->side, attempt->runtime, &attempt->account,
+                                     attempt->decoder_memory, &memory));
+        MR_TRY(mr_map_task_run(attempt, &files, memory, result));
+    } else {
+        mr_side_input_forget(attempt->side);
+        MR_TRY(mr_reduce_task_run(attempt, source, &files, memory, result));
+    }
     mr_account_report(&attempt->account, result);
     return MR_OK;
 }

@@ -66,6 +66,7 @@ void mr_executor_end_job(mr_executor *executor) {
     const bool has_run = executor->before;
     if (has_run && !mr_process_state_restore(executor->before)) executor->is_spent = true;
     if (!mr_runtime_close(executor->runtime)) executor->is_spent = true;
+    mr_side_input_forget(&executor->side);
     mr_observer_close(executor->observer);
     mr_message_free(executor->job);
     mr_message_free(executor->map_outputs);
@@ -131,6 +132,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     mr_task_attempt attempt;
     mr_task_open(&attempt, executor->runtime, executor->job, run->assignment, executor->progress);
     attempt.account.slot = run->slot;
+    attempt.side = &executor->side;
     attempt.keys_per_bucket = executor->keys_per_bucket;
     mr_source *source = open_source(executor);
     mr_task_result result;
@@ -162,6 +164,7 @@ mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order) {
         mr_message_free(executor->map_outputs);
         executor->map_outputs = mr_message_copy(order->map_outputs);
     } else if (order->answer_case == MR__REPLY__ANSWER_TASK_MEMORY) {
+        mr_side_input_forget(&executor->side);
         executor->memory_size = order->task_memory;
         if (executor->memory.data) mr_arena_resize(&executor->memory, executor->memory_size);
     }

@@ -7,7 +7,7 @@
 #include "rpc/rpc.h"
 #include "rpc/secret.h"
 #include "runtime/process_state.h"
-#include "runtime/runtime.h"
+#include "task/side_input.h"
 
 /* Start with these three set and the rest zeroed. */
 typedef struct {
@@ -26,6 +26,7 @@ typedef struct {
     mr_runtime *runtime;      /* Opened by the job's first task. */
     mr_process_state *before; /* Saved before that. */
     mr_process_usage unused;  /* What the process held before its first job's code was loaded. */
+    mr_side_input side;       /* In the arena, for this job's maps. */
     size_t keys_per_bucket;   /* As in mr_task_attempt. */
 } mr_executor;
 

@@ -242,6 +242,8 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.input = app->input;
     info.flags = app->flags;
     info.inputs = app->inputs;
+    info.side_input = app->side_input;
+    info.optional_sides = app->optional_sides;
     info.group_fields = app->group_fields;
     info.has_partitioner = app->partition != NULL;
     info.has_combiner = app->combine != NULL;

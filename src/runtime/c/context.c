@@ -156,7 +156,7 @@ static uint32_t input_number(mr_task *task) {
 static int part_number(mr_task *task) {
     const mr_context *context = mr_context_of(task);
     const mr_assignment *assignment = context->account->assignment;
-    bool writes_part = mr_account_is_for_task(context->account) &&
+    bool writes_part = mr_account_is_for_task(context->account) && !context->account->fills_side &&
                        mr_job_writes_parts(context->account->job, assignment->phase);
     return writes_part ? (int)assignment->task : -1;
 }
@@ -213,6 +213,9 @@ static const struct mr_calls CALLS = {
     .find_column = mr_call_find_column,
     .reference = mr_call_reference,
     .dereference = mr_call_dereference,
+    .side_state = mr_call_side_state,
+    .look_up = mr_call_look_up,
+    .find_keys = mr_call_find_keys,
     .row_position = mr_call_row_position,
     .input_table = mr_call_input_table,
     .set_titles = mr_call_set_titles,

@@ -6,6 +6,7 @@
 #include "runtime/c/record_calls.h"
 #include "runtime/c/row_calls.h"
 #include "runtime/c/scout.h"
+#include "runtime/c/side_calls.h"
 #include "runtime/runtime.h"
 
 /* What an app's calls can ask about its input. */
@@ -48,6 +49,7 @@ typedef struct {
     mr_app_rows rows;
     char position[24]; /* Room for what mr_position returns. */
     mr_app_records records;
+    mr_side_values side_values;
 } mr_context;
 
 /* As MR_TRY, in a function of millrace.h or a callback, which returns an int. */

@@ -70,6 +70,10 @@ static const char *find_mistake(const mr_app *app) {
         return "groups its keys, so it cannot have both a .fold and a .reduce";
     if (app->then && app->flags & MR_KEEPS_FORMAT)
         return "has a .then, which reads lines, so only its last stage can be MR_KEEPS_FORMAT";
+    if ((app->side_input && app->side_input >= app->inputs) ||
+        (uint64_t)app->optional_sides >> MR_MIN(app->inputs, 32u))
+        return "has a side input that is not among its .inputs";
+    if (app->side_input && app->optional_sides) return "has both a .side_input and .optional_sides";
     if (app->until && (!app->then || app->outputs))
         return "has an .until, so it needs a .then and can have no .outputs";
     return NULL;
