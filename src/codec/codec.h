@@ -1,6 +1,7 @@
 /* gzip, zstd, bzip2, xz, LZ4 frames, and the zlib streams that Hadoop names .deflate. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/file.h"
 #include "base/stream.h"
 
@@ -22,6 +23,21 @@ mr_compression mr_compression_by_content(mr_bytes first_bytes);
 mr_stream *mr_decompress(mr_stream *source, mr_compression codec, uint64_t memory_limit);
 /* The memory that a decompressor would need for a long member like the one that it is in. */
 uint64_t mr_decompressor_window(mr_stream *stream);
+
+/* Where a decompressor stands, after a read. One read gives bytes of just one member, and may ask
+ * for as few as one. */
+typedef struct {
+    uint64_t taken;        /* How many bytes of its source it has used. */
+    uint64_t member_start; /* Where in the source its latest member starts, */
+    uint64_t member_size;  /* and how much of that one's content it has given. */
+} mr_decoder_place;
+mr_decoder_place mr_decompressor_place(mr_stream *stream);
+/* Appends what another would need to go on from `taken`, which between members is nothing. Returns
+ * false if it cannot: only gzip can be entered within a member. */
+bool mr_decompressor_save(mr_stream *stream, mr_buffer *state);
+/* Tells a new decompressor that its source starts where that state was saved. Returns false if the
+ * state is damaged, or another version of the library's. */
+bool mr_decompressor_resume(mr_stream *stream, mr_bytes state);
 
 /* Writes any codec but MR_DEFLATE.
  * Call order: new, write (any number, the last with `last`), free. */

@@ -5,6 +5,7 @@
 #include "base/units.h"
 
 #include <bzlib.h>
+#include <isa-l.h>
 #include <isa-l/igzip_lib.h>
 #include <lz4frame.h>
 #include <lzma.h>
@@ -29,8 +30,9 @@ typedef struct {
     mr_bytes input; /* Read, and not yet decoded. */
     bool source_ended, in_member;
     uint64_t source_size, members, member_size; /* So far. */
-    char *output;                               /* During a step: where the next byte goes, */
-    size_t room;                                /* and how many more may. */
+    uint64_t member_start;
+    char *output; /* During a step: where the next byte goes, */
+    size_t room;  /* and how many more may. */
 
     struct inflate_state *gzip;
     struct isal_gzip_header gzip_header;
@@ -59,10 +61,6 @@ static void advance(decompressor *self, size_t input_left, size_t room_left) {
 
 /* The header is read apart, since isal_inflate forgets its place in one that spans two buffers. */
 static const char *step_gzip(decompressor *self, bool fresh) {
-    if (!self->gzip) {
-        self->gzip = MR_NEW(struct inflate_state);
-        self->gzip_extra = mr_resize(NULL, UINT16_MAX, 1);
-    }
     struct inflate_state *state = self->gzip;
     if (fresh) {
         isal_inflate_init(state);
@@ -173,6 +171,52 @@ uint64_t mr_decompressor_window(mr_stream *stream) {
     return self->codec == MR_BZIP2 ? BZIP2_MEMORY : sizeof(struct inflate_state);
 }
 
+mr_decoder_place mr_decompressor_place(mr_stream *stream) {
+    const decompressor *self = (decompressor *)stream;
+    return (mr_decoder_place){.taken = self->source_size - self->input.size,
+                              .member_start = self->member_start,
+                              .member_size = self->member_size};
+}
+
+/* A saved state is ISA-L's own struct under zstd, after this. */
+typedef struct {
+    uint32_t library_version, crc;
+} state_head;
+
+static state_head head_of(const struct inflate_state *state) {
+    return (state_head){ISAL_VERSION, crc32_gzip_refl(0, (const uint8_t *)state, sizeof *state)};
+}
+
+bool mr_decompressor_save(mr_stream *stream, mr_buffer *state) {
+    const decompressor *self = (decompressor *)stream;
+    if (!self->in_member) return true;
+    if (self->codec != MR_GZIP || !self->gzip_header_done) return false;
+    self->gzip->next_in = self->gzip->next_out = NULL; /* Each step sets them. */
+    const state_head head = head_of(self->gzip);
+    mr_buffer_append(state, (mr_bytes){(const char *)&head, sizeof head});
+    const size_t room = ZSTD_compressBound(sizeof *self->gzip);
+    const size_t size =
+        ZSTD_compress(mr_buffer_reserve(state, room), room, self->gzip, sizeof *self->gzip, 1);
+    if (ZSTD_isError(size)) mr_out_of_memory();
+    state->size += size;
+    return true;
+}
+
+bool mr_decompressor_resume(mr_stream *stream, mr_bytes state) {
+    decompressor *self = (decompressor *)stream;
+    assert(self->members == 0);
+    self->members = 1;
+    if (state.size == 0) return true;
+    if (self->codec != MR_GZIP || state.size < sizeof(state_head)) return false;
+    const mr_bytes packed = mr_bytes_after(state, sizeof(state_head));
+    if (ZSTD_decompress(self->gzip, sizeof *self->gzip, packed.data, packed.size) !=
+        sizeof *self->gzip)
+        return false;
+    self->in_member = self->gzip_header_done = true;
+    const state_head head = head_of(self->gzip);
+    return memcmp(&head, state.data, sizeof head) == 0;
+}
+
 /* For a file that fails before it has given a byte, and so may simply have the wrong name. */
 static void say_what_it_is(const decompressor *self, mr_error *err) {
     if (self->source_size > sizeof self->buffer) return; /* Its first bytes are gone. */
@@ -245,7 +289,10 @@ static mr_status read_decompressed(mr_stream *stream, char *into, size_t size, s
             if (self->input.size == 0) continue;
         }
         self->members += fresh;
-        self->member_size *= !fresh;
+        if (fresh) {
+            self->member_start = self->source_size - self->input.size;
+            self->member_size = 0;
+        }
         const char *problem = STEPS[self->codec](self, fresh);
         self->member_size += *got = (size_t)(self->output - into);
         if (problem) return refuse(self, problem, err);
@@ -274,5 +321,9 @@ mr_stream *mr_decompress(mr_stream *source, mr_compression codec, uint64_t memor
     self->source = source;
     self->codec = codec;
     self->memory_limit = memory_limit;
+    if (codec == MR_GZIP) {
+        self->gzip = MR_NEW(struct inflate_state);
+        self->gzip_extra = mr_resize(NULL, UINT16_MAX, 1);
+    }
     return &self->stream;
 }

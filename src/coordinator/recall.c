@@ -43,14 +43,14 @@ static mr_status find_parts(const mr_plan *plan, mr_staged_finder *finder,
  * file has to be checked here. */
 static bool has_shuffle_file(const mr_job *job, const Mr__Accepted *entry) {
     const mr_task_result *result = entry->result;
-    bool is_copy = result->unpacked && result->unpacked->is_copied;
-    if (job->work != MR_MAP_AND_REDUCE && !is_copy) return result->unpacked || result->sample;
+    bool is_unpacked = result->unpacked && (result->unpacked->is_copied || result->size > 0);
+    if (job->work != MR_MAP_AND_REDUCE && !is_unpacked) return result->unpacked || result->sample;
     char *path = mr_job_output_path(job, entry->attempt);
     struct stat info;
     uint64_t digest;
     mr_error ignored;
     bool found = stat(path, &info) == 0 && (uint64_t)info.st_size == result->size;
-    if (found && is_copy)
+    if (found && is_unpacked)
         found = mr_digest_file(path, &digest, &ignored) == MR_OK && digest == result->checksum;
     free(path);
     return found;

@@ -13,15 +13,30 @@ static bool counts_lines(const mr_reader *reader) {
 }
 
 static uint64_t lines_before(const mr_reader *reader, size_t position) {
-    return reader->discarded_lines + mr_count_lines(reader->input, &reader->file_format,
-                                                    (mr_bytes){reader->buffer.data, position});
+    const mr_bytes text = {reader->buffer.data, position};
+    if (reader->kind->is_numbered_by_record)
+        return reader->discarded_lines + mr_count_records(&reader->file_format, text);
+    return reader->discarded_lines + mr_count_lines(reader->input, &reader->file_format, text);
 }
 
 char *mr_buffered_locate(mr_reader *reader, uint64_t offset) {
     uint64_t position = offset - reader->buffer_offset;
     if (!counts_lines(reader) || position > reader->buffer.size)
         return mr_input_locate(&reader->counter, reader->input, &reader->file_format, offset);
-    return mr_place_name(reader->input, lines_before(reader, position) + 1);
+    uint64_t first = 1;
+    if (reader->counted_from > 0)
+        first = reader->kind->number(&reader->counter, reader->input, &reader->file_format,
+                                     reader->counted_from);
+    return mr_place_name(reader->input, first > 0 ? first + lines_before(reader, position) : 0);
+}
+
+uint64_t mr_buffered_line_at(const mr_reader *reader, uint64_t offset) {
+    const uint64_t position = offset - reader->buffer_offset;
+    if (!counts_lines(reader) || reader->kind->is_numbered_by_record ||
+        position > reader->buffer.size)
+        return 0;
+    assert(reader->counted_from == 0);
+    return lines_before(reader, position) + 1;
 }
 
 void mr_buffered_discard(mr_reader *reader, size_t size) {
@@ -32,6 +47,7 @@ void mr_buffered_discard(mr_reader *reader, size_t size) {
 
 void mr_buffered_give_up(mr_reader *reader, mr_bytes bytes) {
     if (!mr_starts_in(bytes, (mr_bytes){reader->buffer.data, reader->lent})) return;
+    if (counts_lines(reader) && reader->kind->is_numbered_by_record) return;
     const mr_bytes pages = mr_whole_pages(bytes);
     if (counts_lines(reader))
         reader->discarded_lines += mr_count_lines(reader->input, &reader->file_format, pages);
@@ -64,12 +80,11 @@ mr_status mr_buffered_start_at(mr_reader *reader, uint64_t offset, uint64_t like
                                mr_error *err) {
     mr_stream_close(reader->content);
     reader->content = NULL;
-    MR_TRY(mr_stored_open(reader->input, offset, likely_end, &reader->stored, err));
-    reader->content = mr_content_over(reader->stored, reader->input, &reader->file_format,
-                                      reader->decoder_memory);
+    MR_TRY(mr_content_open(reader->input, &reader->file_format, offset, likely_end,
+                           reader->decoder_memory, &reader->stored, &reader->content, err));
     reader->content_ended = false;
     reader->buffer.size = reader->discarded_lines = 0;
-    reader->buffer_offset = offset;
+    reader->buffer_offset = reader->counted_from = offset;
     return MR_OK;
 }
 

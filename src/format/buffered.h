@@ -6,7 +6,7 @@
 /* How far a read goes beyond the range. It usually finishes the range's last record. */
 enum { MR_OVERREAD_SIZE = MR_KIB };
 
-/* Empties the buffer, to go on from `offset` in the stored bytes. `likely_end` is a hint. */
+/* Empties the buffer, to go on from `offset` in the content. `likely_end` is a hint. */
 mr_status mr_buffered_start_at(mr_reader *reader, uint64_t offset, uint64_t likely_end,
                                mr_error *err);
 /* Appends more content, with padding after it, or sets `content_ended`. */
@@ -17,6 +17,9 @@ void mr_buffered_discard(mr_reader *reader, size_t size);
 void mr_buffered_give_up(mr_reader *reader, mr_bytes bytes);
 /* Implements mr_reader_locate. */
 char *mr_buffered_locate(mr_reader *reader, uint64_t offset);
+/* The number of the line at `offset`, in content that is being decoded from its start; 0 unless the
+ * buffer holds it. */
+uint64_t mr_buffered_line_at(const mr_reader *reader, uint64_t offset);
 /* Fails with "PATH:LINE: why" for the record at the front. */
 mr_status mr_buffered_refuse(mr_reader *reader, mr_status code, const char *why, mr_error *err);
 /* Fails because the record at the front exceeds MR_MAX_RECORD_SIZE. */

@@ -27,8 +27,8 @@ uint64_t mr_stored_position(const mr_stream *stored) {
     return ((const mr_range *)stored)->position;
 }
 
-mr_stream *mr_content_over(mr_stream *stored, const mr_input_file *input,
-                           const mr_format_spec *format, uint64_t decoder_memory) {
+static mr_stream *content_over(mr_stream *stored, const mr_input_file *input,
+                               const mr_format_spec *format, uint64_t decoder_memory) {
     mr_stream *content = stored;
     if (mr_input_is_plain(input, format)) return content;
     if (input->codec)
@@ -38,4 +38,14 @@ mr_stream *mr_content_over(mr_stream *stored, const mr_input_file *input,
     const bool heeds_mark = mr_content_decides(input, format);
     if (!heeds_mark && !*format->encoding) return content;
     return mr_convert_to_utf8(content, format->encoding, heeds_mark);
+}
+
+mr_status mr_content_open(const mr_input_file *input, const mr_format_spec *format, uint64_t offset,
+                          uint64_t likely_end, uint64_t decoder_memory, mr_stream **stored,
+                          mr_stream **content, mr_error *err) {
+    if (input->content_index)
+        return mr_entered_open(input, offset, likely_end, decoder_memory, stored, content, err);
+    MR_TRY(mr_stored_open(input, offset, likely_end, stored, err));
+    *content = content_over(*stored, input, format, decoder_memory);
+    return MR_OK;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "codec/codec.h"
+#include "format/entered.h"
 #include "job/job.h"
 
 /* Whether a step or an earlier job wrote the file. */
@@ -23,6 +24,11 @@ static inline bool mr_input_is_plain(const mr_input_file *input, const mr_format
     return !input->codec && !*format->decode && !*format->encoding;
 }
 
+/* Whether a range of the content can be read without all that comes before it. */
+static inline bool mr_input_has_ranges(const mr_input_file *input, const mr_format_spec *format) {
+    return input->content_index || mr_input_is_plain(input, format);
+}
+
 /* The stored bytes from `offset` on. `likely_end` is a hint of how far they will be read. Borrows
  * `input`. */
 mr_status mr_stored_open(const mr_input_file *input, uint64_t offset, uint64_t likely_end,
@@ -32,6 +38,8 @@ mr_status mr_stored_verify(mr_stream *stored, mr_error *err);
 /* How far it has been read. */
 uint64_t mr_stored_position(const mr_stream *stored);
 
-/* Puts the transformations on top of the stored bytes, and owns those. Borrows the rest. */
-mr_stream *mr_content_over(mr_stream *stored, const mr_input_file *input,
-                           const mr_format_spec *format, uint64_t decoder_memory);
+/* The content from `offset` on, which is 0 unless the file has ranges. *content owns *stored, and
+ * both borrow the arguments. */
+mr_status mr_content_open(const mr_input_file *input, const mr_format_spec *format, uint64_t offset,
+                          uint64_t likely_end, uint64_t decoder_memory, mr_stream **stored,
+                          mr_stream **content, mr_error *err);

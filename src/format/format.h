@@ -73,7 +73,10 @@ typedef struct {
     bool allows_chunks;    /* An app that asks for chunks gets them, and not single records. */
     bool allows_pieces;    /* A record is a file's content, which a command may get in pieces. */
     bool ignores_content;  /* The file is never read, so it cannot be decoded either. */
+    bool is_numbered_by_record; /* Messages count its records, and not its lines. */
 
+    /* How each gzip member starts, if it is the format's custom to have one for each record. */
+    const char *member_start;
     const mr_json_view *view; /* NULL if a record's fields are cut from its own text. */
 
     /* Reads the argument after the name's colon into `format`. It may alter and borrow the text. */
@@ -105,6 +108,9 @@ typedef struct {
     /* Says what is wrong with a first record that could not be measured, and sets *at to its place
      * in the text. Gives NULL if nothing is, or if more text could mend it. It may be lacking. */
     const char *(*fault)(const mr_format_spec *format, mr_bytes text, bool is_last, size_t *at);
+    /* Measures a first record that has a fault, by finding the one after it. Gives 0 if that is not
+     * certain, and sets *needs_more if more text could make it so. It may be lacking. */
+    size_t (*damaged_extent)(mr_bytes text, bool is_last, bool *needs_more);
     /* Takes the ending off one record. Gives no value for a record that is to be passed over. */
     mr_bytes (*trim)(const mr_format_spec *format, mr_bytes whole);
 

@@ -92,6 +92,7 @@ void mr_inputs_release_pages(const mr_inputs *inputs) {
 void mr_input_clear(mr_input_file *file) {
     free(file->name);
     free(file->cuts);
+    mr_message_free(file->content_index);
     mr_message_free(file->shape);
     if (*file->copy) free(file->copy);
     if (*file->etag) free(file->etag);

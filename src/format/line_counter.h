@@ -16,3 +16,9 @@ uint64_t mr_count_lines(const mr_input_file *input, const mr_format_spec *format
 /* The number, from 1, of the line at `offset`, found by reading up to there; 0 if reading fails. */
 uint64_t mr_line_number(mr_line_counter *counter, const mr_input_file *input,
                         const mr_format_spec *format, uint64_t offset);
+
+/* The records in some whole ones, or in one damaged one. */
+uint64_t mr_count_records(const mr_format_spec *format, mr_bytes text);
+/* As mr_line_number, for the record that starts at `offset`. The counter then counts records. */
+uint64_t mr_record_number(mr_line_counter *counter, const mr_input_file *input,
+                          const mr_format_spec *format, uint64_t offset);

@@ -4,6 +4,11 @@
 #include "format/buffered.h"
 #include "format/local_copy.h"
 
+mr_status mr_pass_over_damage(mr_reader *reader, mr_chunk record, const char *fault,
+                              mr_error *err) {
+    return MR_OK;
+}
+
 static void leave_input(mr_reader *reader) {
     mr_stream_close(reader->content);
     reader->content = NULL;

@@ -3,9 +3,9 @@
  * A record belongs to the range in which it starts: the reader skips the end of one that began
  * before the range, and reads past the range to finish its last. So however a file is cut, each
  * record is read exactly once. In a file that is divided by a scan, a range must start at a record;
- * content that is not plain is always read from its start.
+ * content that is neither plain nor indexed is always read from its start.
  *
- * Set the first five fields and zero the rest.
+ * Set the fields before `input` and zero the rest.
  * Call order: (open, next until the last chunk) any number, free. */
 #pragma once
 
@@ -15,12 +15,20 @@
 #include "format/framing.h"
 #include "format/locate.h"
 
+/* Is lent a damaged record whose end is known. The reader goes on after it unless this fails. */
+typedef mr_status mr_damage_handler(mr_reader *reader, mr_chunk record, const char *fault,
+                                    mr_error *err);
+/* For a reader whose records a map reads too, and so reports. */
+mr_damage_handler mr_pass_over_damage;
+
 struct mr_reader {
     mr_format_spec format; /* The step's. */
     uint64_t decoder_memory;
     bool in_pieces;     /* A whole-file record may come as several chunks, and be of any size. */
     const char *folder; /* For the local copy of an object; NULL for the temporary folder. */
     bool is_for_code;   /* Records get the columns that their folders stand for. */
+    mr_damage_handler *on_damage; /* If NULL, a damaged record makes a bad file. */
+    void *damage_context;
 
     /* These describe the open file. */
     const mr_input_file *input;
@@ -43,6 +51,7 @@ struct mr_reader {
     uint64_t buffer_offset;
     size_t lent;              /* The bytes at the buffer's front that the next call discards. */
     uint64_t discarded_lines; /* Counted only where reading again would mean decoding again. */
+    uint64_t counted_from;    /* Where those start in the content. */
     mr_line_counter counter;
     mr_framed_cursor framed;
 };

@@ -52,16 +52,37 @@ static mr_status read_to_likely_end(mr_reader *reader, const mr_format_spec *for
     return MR_OK;
 }
 
-/* Fails if the text at the front, which could not be measured, can never be a record. */
-static mr_status check_front(mr_reader *reader, const mr_format_spec *format, mr_error *err) {
+/* Reads until the size of the damaged record at the front is known. It is 0 if that cannot be. */
+static mr_status measure_damage(mr_reader *reader, size_t *size, mr_error *err) {
+    for (;;) {
+        bool needs_more = false;
+        const mr_bytes text = mr_buffer_bytes(&reader->buffer);
+        *size = reader->kind->damaged_extent(text, reader->content_ended, &needs_more);
+        if (!needs_more || text.size > MR_MAX_RECORD_SIZE) return MR_OK;
+        MR_TRY(mr_buffered_read_more(reader, err));
+    }
+}
+
+/* Deals with text at the front that could not be measured. Fails if it can never be a record,
+ * unless it is a damaged one that can be dropped, which sets *is_dropped. */
+static mr_status check_front(mr_reader *reader, const mr_format_spec *format, bool *is_dropped,
+                             mr_error *err) {
     const mr_format *kind = mr_format_of(format);
     const mr_bytes text = mr_buffer_bytes(&reader->buffer);
     if (!kind->fault || text.size == 0 || mr_starts_with_comment(format, text)) return MR_OK;
-    size_t at = 0;
+    size_t at = 0, size = 0;
     const char *fault = kind->fault(format, text, reader->content_ended, &at);
     if (!fault) return MR_OK;
-    mr_buffered_discard(reader, at);
-    return mr_buffered_refuse(reader, MR_BAD_FILE, fault, err);
+    if (kind->damaged_extent && reader->on_damage) MR_TRY(measure_damage(reader, &size, err));
+    if (size == 0) {
+        mr_buffered_discard(reader, at);
+        return mr_buffered_refuse(reader, MR_BAD_FILE, fault, err);
+    }
+    const mr_chunk record = {.bytes = {reader->buffer.data, size}, .offset = reader->buffer_offset};
+    MR_TRY(reader->on_damage(reader, record, fault, err));
+    mr_buffered_discard(reader, size);
+    *is_dropped = true;
+    return MR_OK;
 }
 
 mr_status mr_text_read_until(mr_reader *reader, const mr_format_spec *format,
@@ -77,7 +98,10 @@ mr_status mr_text_read_until(mr_reader *reader, const mr_format_spec *format,
         }
         *size = measure(format, text, reader->content_ended);
         if (*size > 0) return MR_OK;
-        MR_TRY(check_front(reader, format, err));
+        bool is_dropped = false;
+        MR_TRY(check_front(reader, format, &is_dropped, err));
+        if (is_dropped && reader->buffer_offset >= reader->end) return MR_OK;
+        if (is_dropped) continue;
         if (reader->content_ended) return MR_OK;
         MR_TRY(read_to_likely_end(reader, format, err));
     }
@@ -112,10 +136,17 @@ static bool is_divisible(const mr_reader *reader) {
            reader->kind->division(format, reader->input->size) != MR_DIVIDE_BY_SCAN;
 }
 
+/* The last range of compressed content reads on to its end, where the last checksum is. */
+static uint64_t end_of_range(const mr_input_file *input, uint64_t offset, uint64_t length) {
+    const mr_content_index *index = input->content_index;
+    if (!index) return offset + MR_MIN(length, input->size);
+    return length >= index->size - MR_MIN(offset, index->size) ? UINT64_MAX : offset + length;
+}
+
 mr_status mr_text_open(mr_reader *reader, uint64_t offset, uint64_t length, mr_error *err) {
     const mr_format_spec *format = &reader->file_format;
-    const bool ranged = mr_input_is_plain(reader->input, format);
-    reader->end = ranged ? offset + MR_MIN(length, reader->input->size) : UINT64_MAX;
+    const bool ranged = mr_input_has_ranges(reader->input, format);
+    reader->end = ranged ? end_of_range(reader->input, offset, length) : UINT64_MAX;
     MR_TRY(mr_buffered_start_at(reader, 0, ranged && offset > 0 ? 0 : reader->end, err));
     const bool was_divisible = mr_input_is_divisible(reader->input, format);
     bool may_meet_bom = offset <= MR_BOM_SIZE + landmark_of(format).size;
@@ -149,6 +180,19 @@ static size_t within_range(const mr_reader *reader, size_t size) {
     return kept;
 }
 
+/* A guessed cut at a member's start is proved by the range before it: that one's last record ends
+ * there, and the member has been met. */
+static mr_status check_guessed_end(mr_reader *reader, mr_error *err) {
+    const mr_content_index *index = reader->input->content_index;
+    if (!index || !index->is_guessed || index->is_cut_anywhere) return MR_OK;
+    const size_t passed = mr_entries_up_to(index, reader->end);
+    if (passed == 0 || index->entries[passed - 1]->offset != reader->end) return MR_OK;
+    if (reader->buffer_offset + reader->lent != reader->end)
+        return mr_error_set(err, MR_BAD_FILE, "%s: its records do not start with its members",
+                            reader->input->name);
+    return reader->buffer.size > reader->lent ? MR_OK : mr_buffered_read_more(reader, err);
+}
+
 mr_status mr_text_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
     size_t size = 0;
     MR_TRY(mr_text_read_until(reader, &reader->file_format, mr_whole_records, &size, err));
@@ -160,7 +204,9 @@ mr_status mr_text_next(mr_reader *reader, mr_chunk *out, mr_error *err) {
         mr_bytes_start_with(mr_bytes_after(text, reader->lent - landmark.size), landmark);
     reader->done =
         size == 0 || (reader->buffer_offset + reader->lent >= reader->end && at_landmark);
+    if (reader->done) MR_TRY(check_guessed_end(reader, err));
     if (reader->lent > 0)
-        *out = (mr_chunk){.bytes = {text.data, reader->lent}, .offset = reader->buffer_offset};
+        *out = (mr_chunk){.bytes = {reader->buffer.data, reader->lent},
+                          .offset = reader->buffer_offset};
     return MR_OK;
 }

@@ -42,8 +42,8 @@ mr_status mr_input_decode(mr_input_file *input, const mr_unpack_rules *rules, co
     return status;
 }
 
-static void cut_chunk(mr_input_file *input, const mr_unpack_rules *rules, mr_chunk chunk,
-                      const mr_format_spec *format, uint64_t *records) {
+void mr_cut_chunk(mr_input_file *input, const mr_unpack_rules *rules, mr_chunk chunk,
+                  const mr_format_spec *format, uint64_t *records) {
     for (mr_bytes rest = chunk.bytes; rest.size > 0; ++*records) {
         uint64_t offset = chunk.offset + (uint64_t)(rest.data - chunk.bytes.data);
         uint64_t size = offset - (input->n_cuts ? input->cuts[input->n_cuts - 1] : 0);
@@ -59,13 +59,13 @@ static void cut_chunk(mr_input_file *input, const mr_unpack_rules *rules, mr_chu
 
 mr_status mr_input_find_cuts(mr_input_file *input, const mr_unpack_rules *rules, mr_error *err) {
     if (mr_input_is_divisible(input, rules->format)) return MR_OK;
-    mr_reader reader = {*rules->format};
+    mr_reader reader = {*rules->format, .on_damage = rules->on_damage};
     uint64_t records = 0;
     mr_status status = mr_reader_open(&reader, input, 0, input->size, err);
     mr_chunk chunk;
     while (status == MR_OK && input->n_cuts <= MR_MAX_SPLITS &&
            (status = mr_reader_next(&reader, &chunk, err)) == MR_OK && chunk.bytes.data) {
-        cut_chunk(input, rules, chunk, &reader.file_format, &records);
+        mr_cut_chunk(input, rules, chunk, &reader.file_format, &records);
         if (rules->bytes_done) *rules->bytes_done += chunk.bytes.size;
     }
     mr_reader_free(&reader);

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "format/entered.h"
 #include "format/folder_names.h"
 #include "format/layout.h"
 #include "format/snapshot.h"
@@ -56,6 +57,7 @@ static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase ph
     relevant.named_outputs = job->named_outputs;
     relevant.n_named_outputs = job->n_named_outputs;
     relevant.side_is_large = job->side_is_large;
+    relevant.never_guesses = job->never_guesses;
     relevant.cut_size = job->cut_size;
     relevant.cut_records = job->cut_records;
     relevant.window_size = job->window_size;
@@ -80,6 +82,16 @@ uint64_t mr_code_identity(const mr_job *job, const mr_code *code) {
     return job->format->by_suffix ? mr_hash_message(digest, job->format) : digest;
 }
 
+/* What a map made of a wrong guess must not pass for its range's output. */
+static uint64_t add_guess(uint64_t digest, const mr_content_index *index,
+                          const mr_split_plan *split) {
+    const mr_content_index used = mr_index_of_range(index, split->offset, split->length);
+    for (size_t i = 0; i < used.n_entries; i++)
+        digest = mr_hash_number(mr_hash_number(digest, used.entries[i]->stored),
+                                used.entries[i]->offset);
+    return mr_hash_number(digest, index->size);
+}
+
 static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_plan *split) {
     const mr_input_file *files = plan->inputs.files;
     bool has_own_mapper = plan->code.mapper_digests && split->file_count > 0;
@@ -96,6 +108,8 @@ static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_p
         const Mr__Framing framing = mr_layout_by_name(&plan->format, file).framing;
         if (framing != plan->format.framing) digest = mr_hash_number(digest, framing);
         if (plan->format.reads_fields) digest = mr_hash_named_folders(digest, file);
+        if (file->content_index && file->content_index->is_guessed)
+            digest = add_guess(digest, file->content_index, split);
         if (file->base_offset) digest = mr_hash_number(digest, file->base_offset);
         if (plan->windows) digest = mr_hash_number(digest, plan->windows[split->first_file + i]);
     }

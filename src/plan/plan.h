@@ -69,10 +69,6 @@ static inline bool mr_plan_writes_part(const mr_plan *plan, uint32_t task) {
 /* A map's split as the task takes it. The caller frees its `files` array. */
 static inline mr_split mr_plan_split(const mr_plan *plan, uint32_t map) {
     const mr_split_plan *planned = &plan->splits.items[map];
-    mr_split split = mr_split_expand(&plan->inputs, planned);
-    if (plan->windows) {
-        split.windows = plan->windows + planned->first_file;
-        split.n_windows = planned->file_count;
-    }
-    return split;
+    return mr_split_of_windows(&plan->inputs, planned,
+                               plan->windows ? plan->windows + planned->first_file : NULL);
 }

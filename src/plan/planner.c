@@ -102,6 +102,7 @@ static void choose_sizes(mr_planner *self, uint32_t slots) {
     mr_choices *choices = &self->main.choices;
     assert(slots > 0);
     self->input_size = mr_inputs_size(&plan->inputs);
+    choices->never_guesses = earlier->never_guesses;
     choices->split_size = step_of(self)->split_size;
     if (!choices->split_size) choices->split_size = earlier->split_size;
     if (!choices->split_size)
@@ -141,6 +142,10 @@ mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *input
     MR_TRY(check_room_to_list(plan, err));
     choose_sizes(self, site->slots ? site->slots : plan->budget.slots);
     return MR_OK;
+}
+
+void mr_planner_never_guess(mr_planner *planner) {
+    planner->main.choices.never_guesses = true;
 }
 
 mr_bytes mr_planner_remarks(const mr_planner *planner) {
@@ -195,6 +200,7 @@ mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *
     if (planner->unpacked.count == 0) return MR_OK;
     mr_plan *plan = begin_stage_before(planner, MR_UNPACK);
     plan->splits = planner->unpacked;
+    plan->job.never_guesses = plan->choices.never_guesses;
     plan->job.cut_size = plan->choices.split_size;
     plan->job.cut_records = site_of(planner)->settings->dialect.lines_per_split;
     *out = plan;
@@ -209,6 +215,14 @@ static mr_input_file *unpacked_file(const mr_planner *self, uint32_t task) {
 static void take_cuts(mr_input_file *file, const mr_unpacked *unpacked) {
     for (size_t i = 0; i < unpacked->n_cuts; i++)
         MR_PUSH(file->cuts, file->n_cuts, unpacked->cuts[i]);
+}
+
+static void take_index(mr_input_file *file, const mr_unpacked *unpacked, char *states) {
+    if (!unpacked->content_index) return;
+    mr_content_index index = *unpacked->content_index;
+    index.states = states;
+    file->content_index = mr_message_copy(&index);
+    file->decoded_size = index.size;
 }
 
 /* Returns false if the task is for a whole file. */
@@ -233,8 +247,13 @@ mr_status mr_planner_take_unpacked(mr_planner *planner, uint32_t task, uint64_t 
     if (take_range(planner, task, result) || !result->unpacked) return MR_OK;
     mr_input_file *file = unpacked_file(planner, task);
     take_cuts(file, result->unpacked);
-    if (!result->unpacked->is_copied) return MR_OK;
-    mr_input_set_decoded(file, mr_job_output_path(&planner->before.job, attempt), result->size);
+    char *path = mr_job_output_path(&planner->before.job, attempt);
+    if (!result->unpacked->is_copied) {
+        take_index(file, result->unpacked, path);
+        free(path);
+        return MR_OK;
+    }
+    mr_input_set_decoded(file, path, result->size);
     return mr_input_take_snapshot_of_copy(file, err);
 }
 
@@ -243,6 +262,7 @@ void mr_planner_assume_unpacked(mr_planner *planner, uint32_t task, const mr_tas
     mr_input_file *file = unpacked_file(planner, task);
     if (result && result->unpacked) {
         take_cuts(file, result->unpacked);
+        take_index(file, result->unpacked, "");
         if (result->unpacked->is_copied)
             mr_input_set_decoded(file, mr_strdup(file->name), result->size);
     } else if (!result) {

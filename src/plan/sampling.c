@@ -1,6 +1,7 @@
 #include "plan/sampling.h"
 
 #include "base/memory.h"
+#include "format/entered.h"
 #include "format/format.h"
 
 #include <stdlib.h>
@@ -28,11 +29,21 @@ static size_t file_at(const uint64_t *ends, size_t count, uint64_t position) {
     return low;
 }
 
+/* The most that is decoded only to reach a window. */
+enum { MAX_SKIPPED_SIZE = 512 * MR_KIB };
+
 /* The start of a window at about `offset`, where the file allows one. */
 static uint64_t window_start(const mr_input_file *file, const mr_format_spec *format,
                              uint64_t offset) {
     /* Rounded, so that a file of one short line is sampled too. */
     if (mr_input_is_divisible(file, format)) return offset - offset % WINDOW_SIZE;
+    const mr_content_index *index = file->content_index;
+    if (index && index->is_cut_anywhere) {
+        const size_t passed = mr_entries_up_to(index, offset);
+        const uint64_t entry = passed > 0 ? index->entries[passed - 1]->offset : 0;
+        if (offset - entry < MAX_SKIPPED_SIZE) return offset;
+        return entry + MR_ENTRY_MARGIN + (offset - entry) % MAX_SKIPPED_SIZE;
+    }
     uint64_t start = 0;
     for (size_t i = 0; i < file->n_cuts && file->cuts[i] <= offset; i++) start = file->cuts[i];
     return start;

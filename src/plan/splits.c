@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "format/entered.h"
 #include "format/format.h"
 
 enum {
@@ -82,16 +83,30 @@ mr_status mr_splits_plan(const mr_inputs *inputs, mr_split_rules rules, mr_split
     return MR_OK;
 }
 
-/* The array is followed by copies of the files, less their cuts. */
 mr_split mr_split_expand(const mr_inputs *inputs, const mr_split_plan *plan) {
+    return mr_split_of_windows(inputs, plan, NULL);
+}
+
+/* The array is followed by copies of the files, less their cuts, and by parts of their indexes. */
+mr_split mr_split_of_windows(const mr_inputs *inputs, const mr_split_plan *plan,
+                             uint64_t *windows) {
     mr_split split = MR__SPLIT__INIT;
     split.n_files = plan->file_count;
-    split.files = mr_alloc(split.n_files, sizeof(mr_input_file *) + sizeof(mr_input_file));
+    split.files = mr_alloc(split.n_files, sizeof(mr_input_file *) + sizeof(mr_input_file) +
+                                              sizeof(mr_content_index));
     mr_input_file *copies = (mr_input_file *)(split.files + split.n_files);
+    mr_content_index *indexes = (mr_content_index *)(copies + split.n_files);
+    split.windows = windows;
+    split.n_windows = windows ? split.n_files : 0;
     for (size_t i = 0; i < split.n_files; i++) {
         copies[i] = inputs->files[plan->first_file + i];
         copies[i].n_cuts = 0;
         split.files[i] = &copies[i];
+        const mr_content_index *index = copies[i].content_index;
+        if (!index) continue;
+        indexes[i] = windows ? mr_index_of_range(index, windows[i], 0)
+                             : mr_index_of_range(index, plan->offset, plan->length);
+        copies[i].content_index = &indexes[i];
     }
     mr_inputs_release_pages(inputs);
     split.offset = plan->offset;

@@ -1,6 +1,7 @@
 #include "session/round.h"
 
 #include "base/units.h"
+#include "format/entered.h"
 #include "output/attempt_files.h"
 #include "plan/plan_file.h"
 #include "plan/planner.h"
@@ -21,6 +22,7 @@ typedef struct {
     mr_inputs inputs; /* Until the planner takes them. */
     uint64_t identity;
     mr_choices *earlier; /* NULL unless an earlier run planned this round. */
+    bool never_guesses;
     mr_planner *planner;
     mr_basis *unpacking; /* What its input was unpacked with, or NULL. */
     mr_stage stage;      /* Of its maps and reduces. */
@@ -46,8 +48,10 @@ static mr_status start_planning(round *self, mr_error *err) {
     self->earlier = earlier;
     MR_TRY(mr_round_list_inputs(&session->steps, self->id, &session->rounds.latest, &self->inputs,
                                 err));
-    return mr_planner_new(&session->steps, self->id, &self->inputs, self->earlier, &self->planner,
-                          err);
+    MR_TRY(mr_planner_new(&session->steps, self->id, &self->inputs, self->earlier, &self->planner,
+                          err));
+    if (self->never_guesses) mr_planner_never_guess(self->planner);
+    return MR_OK;
 }
 
 /* Close the stage even on failure. */
@@ -159,6 +163,7 @@ static void free_shuffle(round *self) {
     for (size_t i = 0; i < plan->inputs.count; i++) {
         const mr_input_file *file = &plan->inputs.files[i];
         if (*file->copy && (file->decoded || !file->from_step)) unlink(file->copy);
+        if (file->content_index) unlink(file->content_index->states);
     }
     if (self->session->settings->incremental || plan->job.partitions == 0) return;
     for (uint32_t map = 0; map < mr_plan_maps(plan); map++) mr_ledger_reopen(ledger, map);
@@ -180,6 +185,23 @@ static mr_status finish(round *self, mr_error *err) {
     return MR_OK;
 }
 
+/* Whether a map failed on a file whose index was guessed. Only an exact index can tell a wrong
+ * guess from damage. */
+static bool doubts_guess(const round *self) {
+    const mr_dispatcher *dispatcher = &self->stage.dispatcher;
+    const mr_plan *plan = self->stage.ledger.plan;
+    const mr_task_failure *failure = dispatcher->last_failure;
+    if (!plan || !dispatcher->over || dispatcher->verdict.kind == MR_ACTION_FINISH || !failure ||
+        failure->status != MR_BAD_FILE || mr_plan_phase(plan, dispatcher->verdict.task) != MR_MAP)
+        return false;
+    const mr_split_plan *split = &plan->splits.items[dispatcher->verdict.task];
+    for (uint32_t i = 0; i < split->file_count; i++) {
+        const mr_content_index *index = plan->inputs.files[split->first_file + i].content_index;
+        if (index && index->is_guessed) return true;
+    }
+    return false;
+}
+
 static mr_status run(round *self, mr_error *err) {
     bool resumed;
     MR_TRY(find_identity(self, err));
@@ -189,7 +211,7 @@ static mr_status run(round *self, mr_error *err) {
     MR_TRY(unpack(self, err));
     MR_TRY(sample(self, err));
     if (map_and_reduce(self, err) == MR_OK) return finish(self, err);
-    if (self->stage.ledger.plan)
+    if (self->stage.ledger.plan && !doubts_guess(self))
         mr_copy_staged_files(&self->stage.ledger, &self->session->unfinished);
     return err->code;
 }
@@ -205,6 +227,13 @@ static void close_round(round *self) {
 mr_status mr_run_round(mr_session *session, mr_round_id id, mr_error *err) {
     round self = {.session = session, .id = id, .begun_ms = mr_now_ms()};
     mr_status status = run(&self, err);
+    if (status != MR_OK && doubts_guess(&self)) {
+        close_round(&self);
+        self =
+            (round){.session = session, .id = id, .begun_ms = self.begun_ms, .never_guesses = true};
+        err->code = MR_OK;
+        status = run(&self, err);
+    }
     close_round(&self);
     return status;
 }

@@ -1,5 +1,25 @@
 #include "task/feed.h"
 
+#include <stdlib.h>
+
+/* The code has not seen the record, so it is skipped at once. */
+static mr_status skip_damaged(mr_reader *reader, mr_chunk record, const char *fault,
+                              mr_error *err) {
+    mr_account *account = reader->damage_context;
+    if (!mr_skips_has_room(&account->skips)) {
+        char *where = mr_reader_locate(reader, record.offset);
+        mr_error_set(err, MR_BAD_FILE,
+                     "%s: %s\n  to leave out such records, give or raise --skip-bad-records N",
+                     where, fault);
+        free(where);
+        return MR_BAD_FILE;
+    }
+    account->progress->offset = record.offset;
+    account->records_in++;
+    mr_account_skip(account, reader, record.bytes, fault);
+    return MR_OK;
+}
+
 mr_feed mr_feed_new(mr_runtime *runtime, mr_account *account, uint64_t decoder_memory) {
     const mr_format_spec format = mr_format_spec_for(account->job->format, runtime->traits.input);
     const bool in_pieces = runtime->traits.maps_pieces && mr_format_of(&format)->allows_pieces;
@@ -9,7 +29,9 @@ mr_feed mr_feed_new(mr_runtime *runtime, mr_account *account, uint64_t decoder_m
                                 .decoder_memory = decoder_memory,
                                 .in_pieces = in_pieces,
                                 .folder = mr_job_spill_folder(account->job),
-                                .is_for_code = true}};
+                                .is_for_code = true,
+                                .on_damage = skip_damaged,
+                                .damage_context = account}};
 }
 
 static bool reads_pieces(const mr_reader *reader) {
@@ -78,6 +100,8 @@ static void find_bad_files(mr_feed *feed) {
     const mr_split *split = account->assignment->split;
     mr_place place = MR__PLACE__INIT;
     mr_error err;
+    /* If it was for want of room to skip a record that the task failed, there is none now. */
+    if (mr_skips_has_room(&account->skips)) feed->reader.on_damage = mr_pass_over_damage;
     for (place.file = account->progress->file; place.file < split->n_files; place.file++)
         if (read_through(&feed->reader, split, place.file, &err) == MR_BAD_FILE)
             mr_skips_prove_file(&account->skips, place, err.message);
@@ -86,6 +110,7 @@ static void find_bad_files(mr_feed *feed) {
 mr_status mr_feed_split(mr_feed *feed) {
     mr_status status = feed_files(feed);
     if (status == MR_BAD_FILE && feed->account->assignment->skips_bad_files) find_bad_files(feed);
+    feed->reader.on_damage = mr_pass_over_damage;
     /* The search reads the file again, and converts it only to its records' views. */
     if (status == MR_APP_FAILED && (!feed->aligner.is_active || feed->aligner.shown))
         feed->runtime->ops->find_bad_record(feed->runtime);

@@ -1,9 +1,10 @@
-/* file -> a decoded copy in the shuffle folder, if it needs one -> the cuts that a scan finds.
+/* file -> an index or a decoded copy, if it needs one -> the cuts that a scan finds.
  * A plain CSV file instead has a task for each range. */
 #include "task/kinds.h"
 
 #include "format/content.h"
 #include "format/csv_cuts.h"
+#include "format/indexer.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,27 +23,44 @@ static mr_status scan_range(mr_task_attempt *attempt, const mr_unpack_rules *rul
     return MR_OK;
 }
 
+static mr_status make_index(mr_input_file *file, const mr_unpack_rules *rules, const char *path,
+                            mr_task_result *result, mr_error *err) {
+    MR_TRY(mr_input_make_index(file, rules, path, err));
+    const mr_content_index *index = file->content_index;
+    for (size_t i = 0; index && i < index->n_entries; i++)
+        result->size += index->entries[i]->state_size;
+    return result->size > 0 ? mr_digest_file(path, &result->checksum, err) : MR_OK;
+}
+
 static mr_status unpack(mr_task_attempt *attempt, mr_input_file *file, const char *copy_path,
                         mr_task_result *result) {
     mr_account *account = &attempt->account;
     const mr_job *job = account->job;
     const mr_format_spec format = mr_format_spec_for(job->format, attempt->runtime->traits.input);
+    /* A file that is to be left out must be known to be bad before it is cut. */
+    const bool skips_files = account->assignment->skips_bad_files;
     const mr_unpack_rules rules = {.format = &format,
                                    .split_size = job->cut_size,
                                    .records_per_split = job->cut_records,
                                    .decoder_memory = attempt->decoder_memory,
                                    .folder = mr_job_spill_folder(job),
-                                   .bytes_done = &account->progress->bytes_read};
+                                   .bytes_done = &account->progress->bytes_read,
+                                   .may_guess = !job->never_guesses && !skips_files,
+                                   .on_damage = skips_files ? NULL : mr_pass_over_damage};
     if (account->assignment->split->length < mr_input_weight(file))
         return scan_range(attempt, &rules, result);
     mr_unpacked unpacked = MR__UNPACKED__INIT;
-    unpacked.is_copied = !mr_input_is_plain(file, &format);
+    const bool is_plain = mr_input_is_plain(file, &format);
+    const bool is_indexed = !is_plain && mr_input_can_be_indexed(file, &rules);
+    unpacked.is_copied = !is_plain && !is_indexed;
     if (unpacked.is_copied) {
         MR_TRY(mr_input_decode(file, &rules, copy_path, &account->error));
         MR_TRY(mr_digest_file(copy_path, &result->checksum, &account->error));
         result->size = file->size;
     }
-    MR_TRY(mr_input_find_cuts(file, &rules, &account->error));
+    MR_TRY(is_indexed ? make_index(file, &rules, copy_path, result, &account->error)
+                      : mr_input_find_cuts(file, &rules, &account->error));
+    unpacked.content_index = file->content_index;
     unpacked.cuts = file->cuts;
     unpacked.n_cuts = file->n_cuts;
     result->unpacked = attempt->unpacked = mr_message_copy(&unpacked);
@@ -58,6 +76,7 @@ mr_status mr_unpack_task_run(mr_task_attempt *attempt, mr_task_result *result) {
     mr_status status = unpack(attempt, &file, copy_path, result);
     if (status != MR_OK) unlink(copy_path);
     free(file.cuts);
+    mr_message_free(file.content_index);
     free(copy_path);
     /* A bad file stays as it is, for its map to skip. */
     return status == MR_BAD_FILE && assignment->skips_bad_files ? MR_OK : status;

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import zlib
 from pathlib import Path
 
@@ -109,9 +110,9 @@ def test_a_record_that_is_passed_on_keeps_its_bytes(millrace, args, kept):
 @pytest.mark.parametrize(
     ("name", "content", "says"),
     [
-        ("a.warc", b"".join(CRAWL)[:-3], "ends within the WARC record"),
+        ("a.warc", b"".join(CRAWL)[:-3], "ends within this WARC record"),
         ("a.warc.gz", members(CRAWL)[:-20], "truncated"),
-        ("a.wat", CRAWL[0] + CRAWL[3].replace(b"text", b"texts"), "a.wat:10: "),
+        ("a.wat", CRAWL[0] + CRAWL[3].replace(b"text", b"texts"), "a.wat:2: "),
         ("a.wet", b"words\n", "should start here"),
     ],
     ids=["cut", "cut-gzip", "wrong-length", "other"],
@@ -134,7 +135,7 @@ def test_a_damaged_body_is_a_bad_record(millrace, args):
     assert "http://bad/" in errors
     millrace.run(*job, "--skip-bad-records", 1, "-o", "out", "--no-sync")
     assert len(objects(b"".join(map(Path.read_bytes, Path("out").glob("part-*"))))) == 2
-    assert b"a.warc.gz:10\t" in Path("out/.millrace/skipped.tsv").read_bytes()
+    assert b"a.warc.gz:2\t" in Path("out/.millrace/skipped.tsv").read_bytes()
 
 
 def test_the_record_on_which_a_command_fails_is_skipped(millrace):
@@ -142,7 +143,7 @@ def test_the_record_on_which_a_command_fails_is_skipped(millrace):
     write("a.warc", CRAWL[0] + CRAWL[3] + CRAWL[2])
     millrace.run("--map", mapper, "a.warc", "--skip-bad-records", 1, "-o", "out", "--no-sync")
     assert parts("out") == [b"1\n1\n"]
-    assert [row[0] for row in skipped()] == ["a.warc:10"]
+    assert [row[0] for row in skipped()] == ["a.warc:2"]
 
 
 def test_a_body_past_the_limit_is_a_bad_record(millrace):
@@ -163,3 +164,68 @@ def test_records_and_lines_are_not_written_together(millrace):
     for order in (files, files[::-1]):
         result = millrace.run("grep", *order, "-p", "pattern=test", status=1)
         assert f"{order[1]} is not" in result.stderr
+
+
+def long_crawl(rng, count=60):
+    return [response(f"http://{n}/", rng.randbytes(rng.randrange(900))) for n in range(count)]
+
+
+def urls(text):
+    return [item["url"] for item in objects(text)]
+
+
+LENGTH = re.compile(rb"content-length: (\d+)")
+DAMAGES = {
+    "short": lambda good: LENGTH.sub(lambda m: b"content-length: %d" % (int(m[1]) - 3), good, 1),
+    "long": lambda good: LENGTH.sub(lambda m: b"content-length: %d" % (int(m[1]) + 2000), good, 1),
+    "past-the-end": lambda good: LENGTH.sub(b"content-length: 99999999", good, 1),
+    "no-length": lambda good: LENGTH.sub(b"content-length: x", good, 1),
+    "no-version": lambda good: b"WRAC" + good[4:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+@pytest.mark.parametrize("name", ["a.warc", "a.warc.gz"])
+def test_a_damaged_record_is_named_by_its_number_and_can_be_skipped(millrace, rng, damage, name):
+    crawl = long_crawl(rng)
+    for index in (30, 32, 45):
+        crawl[index] = DAMAGES[damage](crawl[index])
+    write(name, members(crawl) if name.endswith("gz") else b"".join(crawl))
+    job = ["select", name, "-p", "fields=url", "--attempts", 1]
+    message = millrace.run(*job, "-j", 1, "--split-size", "4K", status=1).message
+    assert f"{name}:31: " in message
+    assert "--skip-bad-records" in message
+    for size in ("4K", "1G"):
+        millrace.run(*job, "--split-size", size, "--skip-bad-records", 3, "-o", size, "--no-sync")
+        kept = [f"http://{n}/" for n in range(60) if n not in (30, 32, 45)]
+        assert urls(b"".join(parts(size))) == kept
+        listed = Path(size, ".millrace/skipped.tsv").read_bytes()
+        assert re.findall(rb"^a\.warc[.gz]*:(\d+)\t", listed, re.M) == [b"31", b"33", b"46"]
+
+
+@pytest.mark.parametrize("before", [b"", b"see:\r\n\r\n", b"see: "])
+def test_the_records_inside_a_damaged_one_are_never_taken_for_the_file_s(millrace, rng, before):
+    holder = DAMAGES["no-length"](response("http://holder/", before + b"".join(CRAWL)))
+    write("a.warc", b"".join([CRAWL[0], holder, *long_crawl(rng, 3)]))
+    result = millrace.run(*CAT, "a.warc", "--skip-bad-records", 9, "--attempts", 1, status=1)
+    assert "a.warc:2: " in result.message
+    assert "--skip-bad-files" in result.message
+
+
+def test_a_crawl_that_holds_crawls_is_cut_at_its_own_members(millrace, rng):
+    crawl = long_crawl(rng)
+    for index in range(3, 60, 4):
+        crawl[index] = response(f"http://{index}/", members(long_crawl(rng, 9)))
+    write("a.warc.gz", b"".join(gzip.compress(item, 0) for item in crawl))
+    job = ["select", "a.warc.gz", "-p", "fields=url", "--split-size", "8K", "-o", "out"]
+    assert millrace.run(*job).ran("map") > 5
+    assert urls(b"".join(parts("out"))) == [f"http://{n}/" for n in range(60)]
+
+
+def test_a_killed_job_gives_the_same_bytes_and_skips_the_same_record(recovery, rng):
+    crawl = long_crawl(rng)
+    crawl[9] = DAMAGES["short"](crawl[9])
+    job = ["shuffle", write("a.warc.gz", members(crawl)), "--split-size", "4K", "-r", 2]
+    job += ["--skip-bad-records", 1]
+    recovery.kill(*job, before=("map", 4))
+    assert recovery.resume(*job)[0] == recovery.clean_run(*job)

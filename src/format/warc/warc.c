@@ -15,6 +15,11 @@ enum { TYPE, ID, URL, DATE, HEADERS, STATUS, HTTP_HEADERS, BODY };
 static const char *const FIELDS[] = {"type",    "id",     "url",          "date",
                                      "headers", "status", "http_headers", "body"};
 
+/* How far the records after a damaged one are followed, before they are believed. */
+enum { CONFIRMING_SIZE = 4 * MR_MIB };
+/* How far its head is searched for a sign that it is a record. */
+enum { HEAD_SIZE = 64 * MR_KIB };
+
 static const char VERSION_START[] = "WARC/", TRAILER[] = "\r\n\r\n";
 
 /* The first record of some text. It is whole if it has a size, and else may yet become so unless it
@@ -35,8 +40,8 @@ static bool read_length(mr_bytes text, uint64_t *length) {
 }
 
 static warc_record parse(mr_bytes text, bool is_last) {
-    const warc_record unfinished = {
-        .fault = is_last ? "the file ends within the WARC record that starts here" : NULL};
+    const warc_record unfinished = {.fault =
+                                        is_last ? "the file ends within this WARC record" : NULL};
     if (memcmp(text.data, VERSION_START, MR_MIN(text.size, strlen(VERSION_START))) != 0)
         return (warc_record){.fault = "a WARC record should start here, with \"WARC/\"; to read "
                                       "lines, give --format lines"};
@@ -46,10 +51,13 @@ static warc_record parse(mr_bytes text, bool is_last) {
     mr_take_line(&rest);
     if (!mr_take_headers(&rest, &found.headers)) return unfinished;
     if (!read_length(mr_find_header(found.headers, "Content-Length"), &length))
-        return (warc_record){.fault = "the WARC record that starts here has no Content-Length"};
+        return (warc_record){.fault = "this WARC record has no Content-Length"};
+    if (length > MR_MAX_RECORD_SIZE)
+        return (warc_record){.fault =
+                                 "this WARC record's Content-Length is over the limit of 1 GiB"};
     if (rest.size < length + strlen(TRAILER)) return unfinished;
     if (!mr_bytes_start_with(mr_bytes_after(rest, length), mr_str(TRAILER)))
-        return (warc_record){.fault = "the WARC record that starts here is damaged: it does not "
+        return (warc_record){.fault = "this WARC record is damaged: it does not "
                                       "end where its Content-Length says"};
     found.block = (mr_bytes){rest.data, length};
     found.size = text.size - rest.size + length + strlen(TRAILER);
@@ -62,6 +70,68 @@ static size_t extent(const mr_format_spec *format, mr_bytes text, bool is_last) 
 
 static const char *fault(const mr_format_spec *format, mr_bytes text, bool is_last, size_t *at) {
     return parse(text, is_last).fault;
+}
+
+/* Whether text starts as a record does, however damaged. */
+static bool has_record_head(mr_bytes text, bool is_last, bool *needs_more) {
+    if (mr_bytes_start_with(text, mr_str(VERSION_START))) return true;
+    *needs_more = text.size < HEAD_SIZE && !is_last;
+    if (*needs_more || mr_starts_with_line_end(text)) return false;
+    mr_bytes headers;
+    text.size = MR_MIN(text.size, (size_t)HEAD_SIZE);
+    mr_take_line(&text);
+    mr_take_headers(&text, &headers);
+    return mr_find_header(headers, "WARC-Record-ID").data != NULL;
+}
+
+/* Whether it has swallowed a second record, or holds the first of a WARC file. */
+static bool holds_record(mr_bytes record) {
+    mr_bytes headers, block = record;
+    mr_take_headers(&block, &headers);
+    return mr_bytes_find(block, mr_str("\nWARC-Record-ID:"));
+}
+
+/* Whether the text ends in the head of an HTTP message or of a record, so that what follows is
+ * that one's content. A record with no block ends in two empty lines, and so does not. */
+static bool ends_in_head(mr_bytes record) {
+    mr_bytes headers, block = record;
+    if (!mr_take_headers(&block, &headers) || block.size == 0) return true;
+    const bool is_http = mr_bytes_start_with(block, mr_str("HTTP/"));
+    return is_http && mr_take_headers(&block, &headers) && block.size == 0;
+}
+
+/* Whether a fair number of records follow one another from here on. Those of a WARC file within a
+ * block are soon followed by the rest of the block, or by one empty line too many. */
+static bool starts_run(mr_bytes text, bool is_last, bool *needs_more) {
+    for (size_t size = 0; size < CONFIRMING_SIZE;) {
+        const mr_bytes rest = mr_bytes_after(text, size);
+        if (rest.size == 0 && is_last) break;
+        const warc_record next = parse(rest, is_last);
+        *needs_more = next.size == 0 && !next.fault;
+        /* It may be another damaged record, which is then judged in its turn. */
+        if (next.fault) return has_record_head(rest, is_last, needs_more);
+        if (next.size == 0) return false;
+        size += next.size;
+    }
+    return true;
+}
+
+/* The next record follows a trailer. A block may hold records too, and those must not be taken for
+ * the file's own, so any sign of that leaves the end uncertain. */
+static size_t damaged_extent(mr_bytes text, bool is_last, bool *needs_more) {
+    const char *found = mr_bytes_find(text, mr_str("\r\n\r\nWARC/"));
+    const mr_bytes record = found ? mr_bytes_between(text.data, found + strlen(TRAILER)) : text;
+    if (!has_record_head(text, is_last, needs_more)) return 0;
+    if (!found) {
+        *needs_more = !is_last;
+        /* The last record, unless it is truncated. */
+        const bool is_whole =
+            is_last && parse(text, false).fault && text.size > strlen(TRAILER) &&
+            memcmp(text.data + text.size - strlen(TRAILER), TRAILER, strlen(TRAILER)) == 0;
+        return is_whole && !holds_record(text) ? text.size : 0;
+    }
+    if (ends_in_head(record) || holds_record(record)) return 0;
+    return starts_run(mr_bytes_after(text, record.size), is_last, needs_more) ? record.size : 0;
 }
 
 static mr_bytes trim(const mr_format_spec *format, mr_bytes whole) {
@@ -165,13 +235,16 @@ const mr_format mr_warc_format = {
     .is_text = true,
     .holds_json = true,
     .has_rows = true,
+    .is_numbered_by_record = true,
+    .member_start = VERSION_START,
     .view = &VIEW,
     .division = mr_divide_by_scan,
     .ending = ending,
     .open = mr_text_open,
     .next = mr_text_next,
-    .number = mr_line_number,
+    .number = mr_record_number,
     .extent = extent,
     .fault = fault,
+    .damaged_extent = damaged_extent,
     .trim = trim,
 };

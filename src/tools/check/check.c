@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "format/framing.h"
+#include "format/indexer.h"
 #include "plan/planner.h"
 #include "plan/step_graph.h"
 #include "session/interrupt.h"
@@ -173,7 +174,8 @@ static mr_status plan_round(checker *self, mr_round_id id, mr_planner **planner,
 static void set_up_trial(const mr_steps *steps, mr_round_id id, mr_trial *trial) {
     const mr_plan *plan = &trial->plan;
     for (size_t i = 0; i < plan->inputs.count && !mr_format_is_per_file(&plan->format); i++)
-        if (plan->inputs.files[i].decoded_size > plan->choices.unpack_size)
+        if (plan->inputs.files[i].decoded_size > plan->choices.unpack_size &&
+            !mr_input_is_only_compressed(&plan->inputs.files[i], &plan->format))
             trial->unpacked_size += (double)plan->inputs.files[i].decoded_size;
     mr_job *job = &trial->job;
     *job = plan->job;

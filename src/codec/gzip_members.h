@@ -1,0 +1,30 @@
+/* Guesses where the members of a gzip file start, and at which offsets in its content, while
+ * inflating almost none of them.
+ *
+ * A member does not state its stored size, but its last four bytes give the size of its content,
+ * and the next one's header follows those. So the file is searched for headers. Bytes inside a
+ * member can look like one, as those of a gzip file that it holds do. A member whose supposed end
+ * is in any way odd is therefore inflated, which settles it. A guess can still be wrong, so whoever
+ * reads the file must check it. */
+#pragma once
+
+#include "base/stream.h"
+
+/* Where a member starts in the stored bytes, and in the content. */
+typedef struct {
+    uint64_t stored, offset;
+} mr_member_start;
+
+typedef struct {
+    uint64_t spacing;         /* The least content between two starts that are listed. */
+    uint64_t longest;         /* It gives up on a member that has more content. */
+    volatile uint64_t *pulse; /* Goes up meanwhile. */
+
+    mr_member_start *starts; /* Of members with content, after the first. The caller frees them. */
+    size_t count;
+    uint64_t size; /* Of all the content. */
+} mr_member_search;
+
+/* Set the search's first three fields and zero the rest. Returns false if the members are too long,
+ * or the file is damaged or cannot be read. */
+bool mr_guess_gzip_members(mr_stream *stored, mr_member_search *search);

@@ -1,0 +1,227 @@
+#include "format/indexer.h"
+
+#include "base/memory.h"
+#include "codec/convert.h"
+#include "codec/gzip_members.h"
+#include "format/buffered.h"
+
+#include <stdlib.h>
+
+enum {
+    ENTRIES_PER_SPLIT = 16, /* Reaching a split from its entry then costs little. */
+    MAX_ENTRIES = 16384,
+    MIN_STATE_SPACING = 512 * MR_KIB, /* A state takes about 22 KB. */
+    MAX_FIRST_FRAME_SIZE = 64 * MR_MIB,
+    HEAD_SIZE = 16,
+};
+
+typedef struct {
+    mr_input_file *input;
+    const mr_unpack_rules *rules;
+    mr_content_index *index;
+    mr_reader reader;
+    uint64_t spacing;
+
+    const char *states_path;
+    mr_file states;
+    uint64_t states_size;
+    mr_buffer state;
+} indexer;
+
+/* Gives what it can of the content's first bytes from `offset` on, in `room`. */
+static mr_bytes read_head(const mr_input_file *input, uint64_t offset, char room[HEAD_SIZE]) {
+    mr_stream *stored, *content;
+    mr_error ignored;
+    size_t size = 0;
+    if (mr_entered_open(input, offset, 0, UINT64_MAX, &stored, &content, &ignored) != MR_OK)
+        return mr_str("");
+    for (size_t got = 1; got > 0 && size < HEAD_SIZE; size += got)
+        if (content->read(content, room + size, HEAD_SIZE - size, &got, &ignored) != MR_OK) break;
+    mr_stream_close(content);
+    return (mr_bytes){room, size};
+}
+
+bool mr_input_is_only_compressed(const mr_input_file *input, const mr_format_spec *format) {
+    if (input->codec == MR__CODEC__XZ || input->codec == MR__CODEC__BZIP2) return false;
+    return input->codec && !*format->decode && !*format->encoding;
+}
+
+bool mr_input_can_be_indexed(const mr_input_file *input, const mr_unpack_rules *rules) {
+    if (!mr_input_is_only_compressed(input, rules->format)) return false;
+    if (rules->records_per_split && input->codec != MR__CODEC__GZIP) return false;
+    mr_content_index none = MR__CONTENT_INDEX__INIT;
+    mr_input_file entered = *input;
+    entered.content_index = &none;
+    char room[HEAD_SIZE];
+    const char *encoding = mr_marked_encoding(read_head(&entered, 0, room));
+    return !encoding || strcmp(encoding, "UTF-8") == 0;
+}
+
+static void add_entry(mr_content_index *index, mr_content_entry entry) {
+    MR_PUSH(index->entries, index->n_entries, mr_message_copy(&entry));
+}
+
+static void forget(indexer *self) {
+    mr_messages_free(self->index->entries, self->index->n_entries);
+    *self->index = (mr_content_index)MR__CONTENT_INDEX__INIT;
+    self->input->n_cuts = 0;
+}
+
+static uint64_t last_cut(const mr_input_file *input) {
+    return input->n_cuts > 0 ? input->cuts[input->n_cuts - 1] : 0;
+}
+
+static bool is_cut_anywhere(const mr_reader *reader) {
+    const mr_division division = reader->kind->division(&reader->file_format, reader->input->size);
+    return division == MR_DIVIDE_ANYWHERE || division == MR_DIVIDE_BY_LANDMARK;
+}
+
+static bool guess_entries(indexer *self) {
+    uint64_t unwatched = 0;
+    mr_member_search search = {
+        .spacing = self->spacing,
+        .longest = MR_MAX(self->rules->split_size, mr_input_weight(self->input) / 4),
+        .pulse = self->rules->bytes_done ? self->rules->bytes_done : &unwatched};
+    mr_stream *stored;
+    mr_error ignored;
+    if (mr_stored_open(self->input, 0, self->input->size, &stored, &ignored) != MR_OK) return false;
+    const bool has_guessed = mr_guess_gzip_members(stored, &search);
+    mr_stream_close(stored);
+    for (size_t i = 0; i < search.count; i++) {
+        mr_content_entry entry = MR__CONTENT_ENTRY__INIT;
+        entry.stored = search.starts[i].stored;
+        entry.offset = search.starts[i].offset;
+        add_entry(self->index, entry);
+    }
+    free(search.starts);
+    self->index->size = search.size;
+    self->index->is_guessed = true;
+    return has_guessed && search.count > 0;
+}
+
+/* Where only a scan can tell where records start, they are supposed to start with the members. */
+static bool guess_cuts(indexer *self) {
+    mr_input_file *input = self->input;
+    const mr_content_index *index = self->index;
+    for (size_t i = 0; i < index->n_entries; i++) {
+        const uint64_t cut =
+            index->entries[i]->offset + (index->is_cut_anywhere ? MR_ENTRY_MARGIN : 0);
+        if (cut - last_cut(input) < self->rules->split_size || cut >= index->size) continue;
+        char room[HEAD_SIZE];
+        if (!index->is_cut_anywhere &&
+            !mr_bytes_start_with(read_head(input, cut, room),
+                                 mr_str(self->reader.kind->member_start)))
+            return false;
+        MR_PUSH(input->cuts, input->n_cuts, cut);
+    }
+    return true;
+}
+
+static bool guess(indexer *self) {
+    const mr_unpack_rules *rules = self->rules;
+    if (!rules->may_guess || rules->records_per_split || self->input->codec != MR__CODEC__GZIP)
+        return false;
+    /* A range of fixed-size records may end without reading on to the next one's entry. */
+    self->index->is_cut_anywhere =
+        is_cut_anywhere(&self->reader) && !self->reader.kind->has_fixed_size;
+    if (!self->index->is_cut_anywhere && !self->reader.kind->member_start) return false;
+    if (guess_entries(self) && guess_cuts(self)) return true;
+    forget(self);
+    return false;
+}
+
+/* Adds an entry for where the decoder stands, unless the last is near. */
+static mr_status mark(indexer *self, mr_error *err) {
+    const mr_reader *reader = &self->reader;
+    mr_content_index *index = self->index;
+    const uint64_t position = reader->buffer_offset + reader->buffer.size;
+    const uint64_t last = index->n_entries > 0 ? index->entries[index->n_entries - 1]->offset : 0;
+    if (position - last < self->spacing || reader->content_ended) return MR_OK;
+    self->state.size = 0;
+    mr_content_entry entry = mr_entered_mark(reader->content, &self->state);
+    if (entry.offset <= last) return MR_OK;
+    entry.line = mr_buffered_line_at(reader, entry.offset);
+    entry.state_offset = self->states_size;
+    entry.state_size = (uint32_t)self->state.size;
+    add_entry(index, entry);
+    if (self->state.size == 0) return MR_OK;
+    if (self->states_size == 0)
+        MR_TRY(mr_file_create_private(&self->states, self->states_path, err));
+    self->states_size += self->state.size;
+    return mr_file_write(&self->states, mr_buffer_bytes(&self->state), err);
+}
+
+/* The size at which the current split is to end: just after an entry, unless those are anywhere. */
+static uint64_t split_size(const indexer *self) {
+    const uint64_t size = self->rules->split_size, start = last_cut(self->input);
+    if (self->input->codec == MR__CODEC__GZIP) return size;
+    const size_t passed = mr_entries_up_to(self->index, start + size - 1);
+    if (passed == self->index->n_entries) return UINT64_MAX;
+    return self->index->entries[passed]->offset + MR_ENTRY_MARGIN - start;
+}
+
+/* Decoding on would most likely only show that nothing can be cut. */
+static bool seems_one_frame(const indexer *self) {
+    return self->input->codec != MR__CODEC__GZIP && self->index->n_entries == 0 &&
+           self->reader.buffer_offset >
+               MR_CLAMP(mr_input_weight(self->input) / 2, MR_MIB, MAX_FIRST_FRAME_SIZE);
+}
+
+/* As a plain file of this size is divided. */
+static void cut_evenly(mr_input_file *input, uint64_t size, uint64_t split_size) {
+    input->n_cuts = 0;
+    uint64_t cut = 0;
+    for (uint64_t left = mr_divide_up(size, split_size); left > 1 && input->n_cuts <= MR_MAX_SPLITS;
+         left--) {
+        cut += (size - cut) / left;
+        MR_PUSH(input->cuts, input->n_cuts, cut);
+    }
+}
+
+static mr_status scan(indexer *self, mr_error *err) {
+    mr_reader *reader = &self->reader;
+    mr_input_file *input = self->input;
+    mr_unpack_rules rules = *self->rules;
+    const bool is_gzip = input->codec == MR__CODEC__GZIP;
+    if (is_gzip) self->spacing = MR_MAX(self->spacing, MIN_STATE_SPACING);
+    uint64_t records = 0;
+    while (!seems_one_frame(self)) {
+        mr_chunk chunk;
+        MR_TRY(mr_reader_next(reader, &chunk, err));
+        if (!chunk.bytes.data) break;
+        MR_TRY(mark(self, err));
+        rules.split_size = split_size(self);
+        if (input->n_cuts <= MR_MAX_SPLITS)
+            mr_cut_chunk(input, &rules, chunk, &reader->file_format, &records);
+        if (rules.bytes_done) *rules.bytes_done += chunk.bytes.size;
+    }
+    if (!reader->content_ended) return MR_OK;
+    self->index->size = reader->buffer_offset + reader->buffer.size;
+    self->index->is_cut_anywhere = is_cut_anywhere(reader);
+    if (is_gzip && self->index->is_cut_anywhere && !rules.records_per_split)
+        cut_evenly(input, self->index->size, self->rules->split_size);
+    return self->states_size > 0 ? mr_file_finish(&self->states, false, err) : MR_OK;
+}
+
+mr_status mr_input_make_index(mr_input_file *input, const mr_unpack_rules *rules, const char *path,
+                              mr_error *err) {
+    mr_content_index index = MR__CONTENT_INDEX__INIT;
+    indexer self = {.input = input,
+                    .rules = rules,
+                    .index = &index,
+                    .reader = {.format = *rules->format,
+                               .decoder_memory = rules->decoder_memory,
+                               .on_damage = rules->on_damage},
+                    .spacing = MR_MAX(rules->split_size / ENTRIES_PER_SPLIT,
+                                      mr_input_weight(input) / MAX_ENTRIES),
+                    .states_path = path};
+    input->content_index = &index;
+    mr_status status = mr_reader_open(&self.reader, input, 0, UINT64_MAX, err);
+    if (status == MR_OK && !guess(&self)) status = scan(&self, err);
+    mr_reader_free(&self.reader);
+    input->content_index = status == MR_OK && index.size > 0 ? mr_message_copy(&index) : NULL;
+    mr_messages_free(index.entries, index.n_entries);
+    mr_file_close(&self.states);
+    mr_buffer_free(&self.state);
+    return status;
+}

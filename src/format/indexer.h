@@ -1,0 +1,18 @@
+/* Makes the index by which a large compressed file is entered in the middle, and finds its cuts.
+ *
+ * The members of a gzip file are guessed if they are short, so that only its maps inflate it.
+ * Otherwise the content is decoded once and thrown away. An entry is then the start of a member or
+ * frame, or in gzip any place at all, with the inflater's state there. */
+#pragma once
+
+#include "format/unpack.h"
+
+/* Whether decompressing is all that the file needs, as far as can be told without reading it. */
+bool mr_input_is_only_compressed(const mr_input_file *input, const mr_format_spec *format);
+/* Whether the file is to be indexed, and not decoded into a copy. It may read its first bytes. */
+bool mr_input_can_be_indexed(const mr_input_file *input, const mr_unpack_rules *rules);
+
+/* Gives the input a `content_index` and `cuts`, which the caller frees even on failure. It gets
+ * neither if it is one long frame. Writes any states to `path`. */
+mr_status mr_input_make_index(mr_input_file *input, const mr_unpack_rules *rules, const char *path,
+                              mr_error *err);

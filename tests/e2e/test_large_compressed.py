@@ -1,0 +1,101 @@
+"""A large compressed file is entered in the middle, and never copied."""
+
+import gzip
+import re
+import struct
+import subprocess
+from functools import cache
+from pathlib import Path
+from random import Random
+
+import pytest
+from support.files import join_lines, parts, write
+
+ROWS = [b"%d,%x" % (n, Random(n % 1000).getrandbits(300) * n) for n in range(30000)]
+TEXT = join_lines(ROWS)
+SPLIT = ["--split-size", "300K"]
+
+
+def in_pieces(pack, text, size):
+    return b"".join(pack(text[at : at + size]) for at in range(0, len(text), size))
+
+
+def piped(*command):
+    return lambda data: subprocess.run(command, input=data, capture_output=True, check=True).stdout
+
+
+def quickly(data):
+    return gzip.compress(data, 1)
+
+
+LAYOUTS = {
+    "stream": quickly,
+    "members": lambda text: in_pieces(quickly, text, 20011),
+    "padded": lambda text: in_pieces(lambda data: quickly(data) + bytes(len(data) % 7), text, 9001),
+    "frames": lambda text: in_pieces(piped("zstd", "-1"), text, 250007),
+}
+each_layout = pytest.mark.parametrize("layout", LAYOUTS)
+
+
+@cache
+def packed(layout):
+    return LAYOUTS[layout](TEXT)
+
+
+def scratch_size():
+    return sum(path.stat().st_size for path in Path("out/.millrace").rglob("unpack-*"))
+
+
+@each_layout
+@pytest.mark.parametrize("format", ["lines", "csv"])
+def test_records_have_the_positions_that_they_have_in_the_plain_file(millrace, layout, format):
+    job = ["shuffle", "--format", format, "--no-header", "-r", 1, "--no-sync"]
+    assert millrace.run(*job, write("in", packed(layout)), *SPLIT, "-o", "out").ran("map") >= 5
+    assert parts("out") == [millrace.run(*job, write("plain", TEXT)).stdout]
+
+
+@each_layout
+def test_a_resumed_job_keeps_its_index_and_its_finished_maps(recovery, layout):
+    job = ["uniq", write("in", packed(layout)), *SPLIT, "-r", 2, "--no-backups"]
+    recovery.kill(*job, before=("map", 4))
+    assert scratch_size() < len(TEXT) / 10
+    outcome, (maps, _) = recovery.resume(*job)
+    assert outcome == recovery.clean_run(*job)
+    assert maps <= len(TEXT) // (300 * 1024) - 2
+
+
+@each_layout
+def test_a_bad_record_is_named_by_its_line(millrace, layout):
+    rows = [b"k\tx" if n in (9, 14000, 29000) else row + b"\t1" for n, row in enumerate(ROWS, 1)]
+    job = ["sum", write("in", LAYOUTS[layout](join_lines(rows))), *SPLIT, "--no-sync"]
+    millrace.run(*job, "--skip-bad-records", 3, "-o", "out")
+    listed = Path("out/.millrace/skipped.tsv").read_text()
+    assert re.findall(r"^in:(\d+)", listed, re.MULTILINE) == ["9", "14000", "29000"]
+
+
+@each_layout
+@pytest.mark.parametrize("is_cut", [False, True], ids=["flipped", "truncated"])
+def test_damage_is_found_and_the_file_can_be_left_out_whole(millrace, layout, is_cut):
+    data = bytearray(packed(layout))
+    data[len(data) * 2 // 3] ^= not is_cut
+    job = ["grep", "-p", "pattern=,", write("in", bytes(data[: -9 if is_cut else None])), *SPLIT]
+    result = millrace.run(*job, "--attempts", 1, status=1)
+    assert (result.stdout, "in: cannot decompress" in result.message) == (b"", True)
+    assert millrace.run(*job, write("good", "a,b\n"), "--skip-bad-files").stdout == b"a,b\n"
+
+
+def test_bytes_that_pass_for_members_give_no_wrong_record(millrace, rng):
+    """Each member stores others, after what looks like the end of one."""
+    inner = b"".join(gzip.compress(b"%x\n" % rng.getrandbits(3000)) for _ in range(9))
+    text = bytes(600) + struct.pack("<I", 700) + inner + b"\n"
+    write("in.gz", gzip.compress(text, 0) * 20)
+    job = ["--map", "cat", "--format", "raw", "-r", 0, "--split-size", "8K", "--attempts", 1]
+    assert millrace.run(*job, "in.gz").stdout == text * 20
+    millrace.run(*job, "in.gz", "-o", "out")
+    assert b"".join(parts("out")) == text * 20
+
+
+def test_one_long_frame_is_streamed_by_one_task(millrace):
+    job = ["--map", "cat", write("in", piped("zstd", "-1")(TEXT)), *SPLIT, "-r", 0, "-o", "out"]
+    assert millrace.run(*job).ran("map") == 1
+    assert parts("out") == [TEXT]
