@@ -9,6 +9,8 @@ enum { MR_MAX_OUTPUTS = 32, MR_MAX_OUTPUT_NAME = 64 };
 
 /* A command finds an output's path in this variable, with the name at its end. */
 #define MR_OUTPUT_VARIABLE "MILLRACE_OUTPUT_"
+/* Names the folder for a command's own files, unless a named output is called "dir". */
+#define MR_OUTPUT_DIR_VARIABLE MR_OUTPUT_VARIABLE "DIR"
 
 /* A letter, and then letters, digits and underscores. */
 bool mr_is_output_name(mr_bytes name);

@@ -20,7 +20,8 @@ struct mr_title_sink {
     mr_status (*put)(mr_title_sink *sink, mr_error *err);
 };
 
-/* Takes an attempt's named outputs. `output` is an index into Job.named_outputs. */
+/* Takes an attempt's named outputs, and its commands' own files. `output` is an index into
+ * Job.named_outputs. */
 typedef struct mr_named_sink mr_named_sink;
 struct mr_named_sink {
     /* Adds a record. */
@@ -28,6 +29,9 @@ struct mr_named_sink {
                      mr_error *err);
     /* The absolute path of a file to which a program may write lines. The caller frees it. */
     char *(*path)(const mr_named_sink *sink, size_t output);
-    /* Takes what a program that has ended wrote to those files, before another can overwrite it. */
+    /* The absolute path of a folder that a program may be given for files of any name. */
+    const char *(*folder)(const mr_named_sink *sink);
+    /* Takes what a program that has ended wrote in those places, before another can overwrite it.
+     */
     mr_status (*collect)(mr_named_sink *sink, mr_error *err);
 };

@@ -37,7 +37,8 @@ static void remove_file(const char *folder, const char *task, uint64_t attempt,
 }
 
 void mr_attempt_remove_files_in(const char *folder, uint64_t attempt) {
-    static const char *const SUFFIXES[] = {"", MR_STEP_PART_SUFFIX, MR_NAMED_SUFFIX};
+    static const char *const SUFFIXES[] = {"", MR_STEP_PART_SUFFIX, MR_NAMED_SUFFIX,
+                                           MR_OUTPUT_DIR_SUFFIX};
     remove_file(folder, mr_task_name(MR_UNPACK, MR_MAP), attempt, "");
     for (mr_phase phase = MR_MAP; phase <= MR_REDUCE; phase++)
         for (size_t i = 0; i < MR_COUNT(SUFFIXES); i++)
@@ -61,6 +62,7 @@ char *mr_published_name(const mr_job *job, mr_phase phase, uint32_t task, const 
 }
 
 void mr_staged_rename(mr_staged_file *file, const mr_job *job, mr_phase phase, uint32_t task) {
+    if (file->is_side) return;
     char *output = NULL;
     if (mr_staged_is_named(file)) output = mr_strndup(file->name, strcspn(file->name, "/"));
     char *name = mr_published_name(job, phase, task, output);

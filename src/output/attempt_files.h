@@ -7,13 +7,16 @@
  *     SHUFFLE/unpack-7.3             a decoded copy of an input
  *     STAGING/reduce-7.3             a part of the result
  *     STAGING/reduce-7.3.step        a part for later rounds
- *     STAGING/reduce-7.3.named/NAME  a part of a named output */
+ *     STAGING/reduce-7.3.named/NAME  a part of a named output
+ *     STAGING/reduce-7.3.named/12    a file that a command wrote for DIR
+ *     STAGING/reduce-7.3.dir/        $MILLRACE_OUTPUT_DIR, while a command runs */
 #pragma once
 
 #include "output/staging.h"
 
 #define MR_STEP_PART_SUFFIX ".step"
 #define MR_NAMED_SUFFIX ".named"
+#define MR_OUTPUT_DIR_SUFFIX ".dir"
 
 /* Where the job's files go, as a task sees it. It borrows from the job. */
 mr_destination mr_job_destination(const mr_job *job);
@@ -33,9 +36,9 @@ char *mr_published_name(const mr_job *job, mr_phase phase, uint32_t task, const 
 /* Gives a file, which came from mr_message_unpack, the name that it would have from this task. */
 void mr_staged_rename(mr_staged_file *file, const mr_job *job, mr_phase phase, uint32_t task);
 
-/* Whether a file is a part of a named output. */
+/* Whether a file is a part of a named output or a command's own: one that any round may publish. */
 static inline bool mr_staged_is_named(const mr_staged_file *file) {
-    return strchr(file->name, '/') != NULL;
+    return file->is_side || strchr(file->name, '/') != NULL;
 }
 
 /* The part of the result among a task's files, or NULL. */

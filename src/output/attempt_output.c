@@ -62,6 +62,7 @@ mr_status mr_attempt_output_open(mr_attempt_output *output, const mr_job *job,
     else if (output->main_path)
         MR_TRY(mr_file_create_private(&output->main, output->main_path, err));
     if (output->copy_path) MR_TRY(mr_file_create_private(&output->copy, output->copy_path, err));
+    mr_side_files_start(&output->side, job, assignment);
     return mr_named_outputs_start(&output->named, job, assignment, err);
 }
 
@@ -94,6 +95,7 @@ mr_status mr_attempt_output_finish(mr_attempt_output *output, mr_task_result *re
             stage(output, &output->copy, output->copy_path, output->step_part->file, pulse, err));
     }
     MR_TRY(mr_named_outputs_finish(&output->named, &output->staged, pulse, err));
+    MR_TRY(mr_side_files_finish(&output->side, &output->staged, pulse, err));
     result->files = output->staged.items;
     result->n_files = output->staged.count;
     result->step_part = output->step_part;
@@ -106,6 +108,7 @@ void mr_attempt_output_free(mr_attempt_output *output) {
     mr_file_close(&output->copy);
     if (!output->is_finished && output->main_path) unlink(output->main_path);
     if (!output->is_finished && output->copy_path) unlink(output->copy_path);
+    mr_side_files_free(&output->side, output->is_finished);
     mr_named_outputs_free(&output->named, output->is_finished);
     mr_messages_free(output->staged.items, output->staged.count);
     mr_message_free(output->step_part);

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "output/named_outputs.h"
 #include "output/part_writer.h"
+#include "output/side_files.h"
 
 /* A zeroed one has no files, and its `named` keeps nothing. */
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     mr_file main; /* A map's output, or the part of the result. */
     mr_file copy; /* The part for later rounds. */
     mr_named_outputs named;
+    mr_side_files side;
 
     mr_staged_files staged;  /* The result borrows these. */
     mr_step_part *step_part; /* It borrows this too. */

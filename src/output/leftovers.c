@@ -3,7 +3,9 @@
  *
  * A killed attempt cannot say what it began. So before any task runs, the file `uploads` in the
  * state folder names every part that may be staged, and a name stays there until the store has been
- * asked about it. Names are appended, one to a line, and may repeat. */
+ * asked about it. Names are appended, one to a line, and may repeat.
+ *
+ * A task that chooses names itself first lists them in DIR/.millrace/announced/ATTEMPT. */
 #include "output/staging.h"
 
 #include "base/file.h"
@@ -11,10 +13,12 @@
 #include "base/text.h"
 #include "output/draft.h"
 #include "output/part_name.h"
+#include "store/small_file.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-static const char LIST_NAME[] = "uploads";
+static const char LIST_NAME[] = "uploads", ANNOUNCEMENTS[] = MR_STATE_FOLDER "/announced";
 
 /* The job may be ending because the store is out of reach. */
 enum { PATIENCE_MS = 10000 };
@@ -36,6 +40,42 @@ mr_status mr_staging_expect(const mr_destination *to, const mr_strings *names, m
     mr_file_close(&list);
     free(path);
     mr_buffer_free(&lines);
+    return status;
+}
+
+mr_status mr_staging_announce(const mr_destination *to, uint64_t attempt, mr_staged_files files,
+                              mr_error *err) {
+    if (!mr_staging_has_leftovers(to)) return MR_OK;
+    mr_buffer lines = {0};
+    for (size_t i = 0; i < files.count; i++) mr_buffer_printf(&lines, "%s\n", files.items[i]->name);
+    char *path = mr_sprintf("%s/%s/%016" PRIx64, to->folder, ANNOUNCEMENTS, attempt);
+    const mr_status status = mr_store_for(path)->put(path, mr_buffer_bytes(&lines), true, err);
+    free(path);
+    mr_buffer_free(&lines);
+    return status;
+}
+
+static mr_status take_announcement(const mr_destination *to, const char *path, mr_error *err) {
+    mr_buffer lines = {0};
+    mr_status status = mr_store_read_file(path, &lines, err);
+    mr_buffer_append(&lines, (mr_bytes){"", 1});
+    if (status == MR_OK) status = mr_staging_expect(to, &(mr_strings){&lines.data, 1}, err);
+    mr_buffer_free(&lines);
+    return status == MR_OK ? mr_store_for(path)->remove(path, err) : status;
+}
+
+/* Moves the names that tasks have announced to the list. */
+static mr_status take_announcements(const mr_destination *to, mr_error *err) {
+    char *folder = mr_path_join(to->folder, ANNOUNCEMENTS);
+    mr_entries entries;
+    mr_status status = mr_store_for(folder)->list(folder, "", &entries, err);
+    for (size_t i = 0; i < entries.count && status == MR_OK; i++) {
+        char *path = mr_path_join(folder, entries.items[i].name);
+        status = take_announcement(to, path, err);
+        free(path);
+    }
+    mr_entries_free(&entries);
+    free(folder);
     return status;
 }
 
@@ -71,6 +111,7 @@ static mr_status abort_name(const mr_destination *to, const char *name, const mr
 /* Leaves the list holding just the names of the `kept` files, which are sorted. */
 static mr_status abort_listed(const mr_destination *to, const char *path, mr_staged_files kept,
                               mr_error *err) {
+    MR_TRY(take_announcements(to, err));
     mr_strings names = {0};
     mr_status status = read_names(path, &names, err);
     for (size_t i = 0; i < names.count && status == MR_OK; i++) {

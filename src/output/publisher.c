@@ -52,7 +52,10 @@ static mr_status compare(change *self, mr_error *err) {
     for (size_t i = 0; i < self->files.count; i++) {
         mr_staged_file *file = self->files.items[i];
         if (i > 0 && strcmp(file->name, self->files.items[i - 1]->name) == 0)
-            return mr_error_set(err, MR_FAILED, "two tasks wrote %s", file->name);
+            return mr_error_set(err, MR_FAILED,
+                                "two tasks wrote %s; give each file a name of its own, as from "
+                                "$MILLRACE_TASK and $MILLRACE_INPUT",
+                                file->name);
         const mr_entry *part = mr_entries_get(&self->ours, file->name);
         if (!part || part->stamp != file->stamp || part->size != file->size)
             MR_PUSH(self->staged.items, self->staged.count, file);

@@ -36,6 +36,11 @@ char *mr_staging_path(const mr_destination *to, const mr_staged_file *file,
 mr_status mr_stage_file(const mr_destination *to, const char *path, uint64_t attempt,
                         mr_staged_file *file, volatile uint64_t *pulse, mr_error *err);
 
+/* Does for files whose names only the task knows what mr_staging_expect does for the others. Call
+ * it once for an attempt, before staging them. */
+mr_status mr_staging_announce(const mr_destination *to, uint64_t attempt, mr_staged_files files,
+                              mr_error *err);
+
 /* In the coordinator. */
 
 /* Whether DIR's store keeps staged files that nobody commits, at a cost, until they are aborted. If

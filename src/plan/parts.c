@@ -26,6 +26,7 @@ void mr_describe_parts(const mr_steps *steps, mr_round_id id, uint32_t maps, mr_
     const mr_format_spec *format = &step->stages[0]->format;
     if (job->shape && job->shape->format) format = job->shape->format;
     job->line_end = mr_to_binary(mr_part_line_end(job, app, format));
+    job->prints_result = !site->publishes && !site->is_trial;
     job->heads_parts = site->publishes;
     if (job->writes_result) job->output_format = site->settings->output_format;
     job->keyed_parts = job->writes_result && !site->publishes && job->partitions > 1 &&

@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "base/nearest.h"
 #include "format/format.h"
+#include "job/output_names.h"
+#include "runtime/command/commands.h"
 
 #include <stdlib.h>
 
@@ -60,9 +62,20 @@ static bool is_read_after(const mr_steps *steps, uint32_t step, uint32_t after) 
     return false;
 }
 
+static bool names_output_folder(const mr_job *job) {
+    if (!job->commands) return false;
+    const mr_command_list list = mr_commands_list(job->commands);
+    bool names_it = false;
+    for (size_t i = 0; i < list.count; i++)
+        if (strstr(list.items[i]->text, MR_OUTPUT_DIR_VARIABLE)) names_it = true;
+    free(list.items);
+    return names_it;
+}
+
 static bool is_used(const mr_steps *steps, const mr_step *step) {
     for (size_t i = 0; i < step->stage_count; i++)
-        if (step->stages[i]->job.n_named_outputs > 0) return true;
+        if (step->stages[i]->job.n_named_outputs > 0 || names_output_folder(&step->stages[i]->job))
+            return true;
     for (uint32_t later = step->number + 1; later < steps->count; later++)
         if (steps->items[later].settings->passed.count > 0) return true;
     return is_read_after(steps, step->number, step->number);

@@ -32,8 +32,11 @@ bool mr_task_program_find(const mr_job *job, const mr_assignment *assignment,
     mr_account account;
     mr_account_open(&account, job, assignment, &progress);
     out->line = shell_line(command);
+    const mr_role role = is_map ? MR_MAPPER : MR_REDUCER;
+    mr_error ignored; /* A command that needs the folder will say so. */
+    mr_output_folder_open(&out->output_folder, &account, role, true, &ignored);
     out->variables =
-        mr_command_environment(commands, &account, is_map ? MR_MAPPER : MR_REDUCER, file);
+        mr_command_environment(commands, &account, role, file, out->output_folder.path);
     if (file) out->argument = mr_input_path_on_disk(file);
     if (*commands->folder) out->folder = commands->folder;
     mr_account_close(&account);
@@ -41,6 +44,7 @@ bool mr_task_program_find(const mr_job *job, const mr_assignment *assignment,
 }
 
 void mr_task_program_free(mr_task_program *program) {
+    mr_output_folder_close(&program->output_folder);
     free(program->line);
     mr_strings_free(program->variables.items, program->variables.count);
 }

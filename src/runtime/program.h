@@ -4,12 +4,14 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "job/job.h"
+#include "runtime/command/output_folder.h"
 
 typedef struct {
-    char *line;           /* For bash. */
-    const char *argument; /* For its $1, or NULL. */
-    const char *folder;   /* Where it runs; NULL for the job's working folder. */
-    mr_strings variables; /* NAME=VALUE. Its named outputs are discarded. */
+    char *line;                     /* For bash. */
+    const char *argument;           /* For its $1, or NULL. */
+    const char *folder;             /* Where it runs; NULL for the job's working folder. */
+    mr_strings variables;           /* NAME=VALUE. Its named outputs are discarded. */
+    mr_output_folder output_folder; /* Its files are dropped. */
 } mr_task_program;
 
 /* Returns false if the task's code runs inside millrace. *out borrows from the other arguments. */

@@ -8,6 +8,7 @@
 #include "output/attempt_files.h"
 #include "output/printer.h"
 #include "output/publisher.h"
+#include "output/side_files.h"
 #include "session/garbage.h"
 #include "session/sections.h"
 
@@ -98,7 +99,8 @@ mr_status mr_publish_result(const mr_workspace *workspace, const mr_rounds *roun
     /* Where a file costs a request and shows in every listing, lines and pairs go without one. */
     if (mr_shape_is_known(last->result_shape) || !mr_store_for(to.folder)->makes_requests)
         to.shape = last->result_shape;
-    mr_status status = mr_publisher_commit(&to, files, err);
+    mr_status status = mr_side_files_check_apart(files, err);
+    if (status == MR_OK) status = mr_publisher_commit(&to, files, err);
     free(files.items);
     return status;
 }

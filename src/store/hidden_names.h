@@ -11,3 +11,5 @@ typedef enum {
 
 /* A name that starts with . or _ is hidden, unless it is a partition's folder such as _day=1. */
 mr_name_kind mr_name_kind_of(mr_bytes name, bool is_folder);
+/* Whether millrace itself writes a marker of this name in DIR. */
+bool mr_is_own_marker(const char *name);

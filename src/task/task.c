@@ -34,17 +34,25 @@ static char *named_path(const mr_named_sink *sink, size_t output) {
     return mr_named_outputs_program_path(&((const mr_task_attempt *)sink)->output.named, output);
 }
 
+static const char *side_folder(const mr_named_sink *sink) {
+    return ((const mr_task_attempt *)sink)->output.side.folder;
+}
+
 static mr_status collect_named(mr_named_sink *sink, mr_error *err) {
-    return mr_named_outputs_collect(&((mr_task_attempt *)sink)->output.named, err);
+    mr_attempt_output *output = &((mr_task_attempt *)sink)->output;
+    MR_TRY(mr_named_outputs_collect(&output->named, err));
+    return mr_side_files_collect(&output->side, err);
 }
 
 void mr_task_open(mr_task_attempt *attempt, mr_runtime *runtime, const mr_job *job,
                   const mr_assignment *assignment, mr_progress *progress) {
-    *attempt = (mr_task_attempt){
-        .named_sink = {.put = put_named, .path = named_path, .collect = collect_named},
-        .runtime = runtime,
-        .side = &attempt->own_side,
-        .decoder_memory = UINT64_MAX};
+    *attempt = (mr_task_attempt){.named_sink = {.put = put_named,
+                                                .path = named_path,
+                                                .folder = side_folder,
+                                                .collect = collect_named},
+                                 .runtime = runtime,
+                                 .side = &attempt->own_side,
+                                 .decoder_memory = UINT64_MAX};
     mr_account_open(&attempt->account, job, assignment, progress);
 }
 
@@ -90,7 +98,8 @@ mr_status mr_task_run(mr_task_attempt *attempt, mr_source *source, mr_arena memo
     if (account->job->work == MR_UNPACK) return mr_unpack_task_run(attempt, result);
     if (account->job->work == MR_SAMPLE) return mr_sample_task_run(attempt, memory, result);
     MR_TRY(mr_attempt_output_open(output, account->job, account->assignment, &account->error));
-    if (account->job->n_named_outputs > 0) account->named = &attempt->named_sink;
+    if (account->job->n_named_outputs > 0 || output->side.folder)
+        account->named = &attempt->named_sink;
     MR_TRY(map_or_reduce(attempt, source, memory, mr_attempt_output_files(output), result));
     return mr_attempt_output_finish(output, result, &account->progress->keys_done, &account->error);
 }

@@ -21,6 +21,7 @@ from support.steps import (
 spark = test_spark.spark
 
 TEXT = b"a\t3\nb\t1\n"
+OWN_FILES = 'cd "$MILLRACE_OUTPUT_DIR"; mkdir "a +%"; tee top "a +%/copy"'
 JOBS = {
     "maps": [*copying_to("seen"), "in", "-r", 0, "--split-size", 4],
     "reduces": [
@@ -83,6 +84,20 @@ def test_a_failure_leaves_the_named_outputs_on_s3_and_success_replaces_them(mill
     millrace.run("sum", "in", *out)
     expected = {"_SUCCESS": b"", "part-00000": b"c\t5\n", "seen/notes": b"mine"}
     assert bucket.contents("out") == expected
+
+
+def test_a_commands_own_files_on_s3_leave_nothing_behind(millrace, bucket):
+    job = ["--map", OWN_FILES, "in", "-o", bucket.url("out"), "--overwrite"]
+    start_held(millrace, "two", *job, "--then", "--map", noted("two")).kill()
+    assert all(".millrace/" in name for name in bucket.contents("out"))
+    millrace.run(bucket.url("out"), verb="clean")
+    assert bucket.contents("out") == {} and not bucket.uploads("out/a +%")
+    millrace.run(*job)
+    stored = bucket.contents("out")
+    assert stored.keys() == {"_SUCCESS", ".millrace/parts", "part-00000", "top", "a +%/copy"}
+    assert stored["top"] == stored["a +%/copy"] == TEXT
+    millrace.run("sum", *job[2:], "-r", 1)
+    assert bucket.contents("out") == {"_SUCCESS": b"", "part-00000": TEXT}
 
 
 def test_spark_gives_the_files_of_a_local_run_through_a_retry(millrace, spark):

@@ -143,6 +143,9 @@ OTHER_TESTS = {
     "An HTTP body in WARC, once decompressed": (
         "e2e/test_warc.py test_a_body_past_the_limit_is_a_bad_record"
     ),
+    "Files in `$MILLRACE_OUTPUT_DIR`, for each task": (
+        "e2e/test_output_dir.py test_files_past_the_limit_are_refused"
+    ),
     "A key with its value": "e2e/test_records.py test_emitting_past_the_limit_is_refused",
     "A line that a command prints": "e2e/test_limits.py test_an_endless_line_fails_the_task",
     "A compressed file's window": (

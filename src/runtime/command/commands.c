@@ -131,6 +131,7 @@ mr_status mr_commands_check_programs(const mr_commands *commands, mr_error *err)
 
 /* As it was declared, or in capitals. */
 static bool has_variable(const mr_job *job, mr_bytes name) {
+    if (mr_bytes_equal(name, mr_str("DIR"))) return true;
     bool has_lower_case = false;
     for (size_t i = 0; i < name.size; i++) has_lower_case |= islower((unsigned char)name.data[i]);
     for (size_t i = 0; i < job->n_named_outputs; i++) {

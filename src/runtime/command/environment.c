@@ -3,11 +3,11 @@
 #include "base/folder.h"
 #include "format/snapshot.h"
 #include "job/output_names.h"
-#include "runtime/command/side_files.h"
 
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #define SET(variables, ...) MR_PUSH((variables)->items, (variables)->count, mr_sprintf(__VA_ARGS__))
 
@@ -31,6 +31,12 @@ static void set_named_outputs(mr_strings *variables, const mr_account *account) 
     }
 }
 
+static bool has_output_called_dir(const mr_job *job) {
+    for (size_t i = 0; i < job->n_named_outputs; i++)
+        if (strcasecmp(job->named_outputs[i], "DIR") == 0) return true;
+    return false;
+}
+
 static void append_absolute(mr_buffer *out, const mr_job *job, const char *path) {
     char *absolute = mr_path_from(job->working_folder, path);
     mr_buffer_printf(out, "%s", absolute);
@@ -45,8 +51,8 @@ static void append_variable(mr_buffer *out, mr_bytes name) {
 }
 
 /* Appends what {name} stands for: see Commands.map_variables. Returns false if it has no value. */
-static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account, mr_role role,
-                        const mr_input_file *input) {
+static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account,
+                        const char *output_folder, const mr_input_file *input) {
     const mr_assignment *assignment = account->assignment;
     const mr_split *split = assignment->split;
     if (!input && split && split->n_files > 0) input = split->files[0];
@@ -62,9 +68,7 @@ static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account
     } else if (mr_bytes_equal(name, mr_str("maps"))) {
         mr_buffer_printf(out, "%u", account->job->last_map + 1);
     } else if (mr_bytes_equal(name, mr_str("output"))) {
-        char *folder = mr_side_folder(account, role);
-        mr_buffer_printf(out, "%s", folder);
-        free(folder);
+        mr_buffer_printf(out, "%s", output_folder);
     } else if (mr_bytes_equal(name, mr_str("folder"))) {
         append_absolute(out, account->job, account->job->commands->folder);
     } else if (mr_bytes_equal(name, mr_str("brace"))) {
@@ -84,13 +88,14 @@ static bool append_fact(mr_buffer *out, mr_bytes name, const mr_account *account
 }
 
 static void set_from_template(mr_strings *variables, const char *text, const mr_account *account,
-                              mr_role role, const mr_input_file *input) {
+                              const char *output_folder, const mr_input_file *input) {
     mr_buffer start = {0};
     bool is_known = true;
     for (const char *open, *close;
          is_known && (open = strchr(text, '{')) && (close = strchr(open, '}')); text = close + 1) {
         mr_buffer_printf(&start, "%.*s", (int)(open - text), text);
-        is_known = append_fact(&start, mr_bytes_between(open + 1, close), account, role, input);
+        is_known =
+            append_fact(&start, mr_bytes_between(open + 1, close), account, output_folder, input);
     }
     if (is_known) SET(variables, "%s%s", start.data ? start.data : "", text);
     mr_buffer_free(&start);
@@ -103,13 +108,15 @@ const char *mr_role_name(mr_role role) {
 }
 
 mr_strings mr_command_environment(const mr_commands *commands, const mr_account *account,
-                                  mr_role role, const mr_input_file *input) {
+                                  mr_role role, const mr_input_file *input,
+                                  const char *output_folder) {
     const mr_job *job = account->job;
     mr_strings variables = {0};
     SET(&variables, "MILLRACE_PHASE=%s", mr_role_name(role));
     SET(&variables, "MILLRACE_TASK=%u", account->assignment->task);
     SET(&variables, "MILLRACE_ATTEMPT=%u", account->assignment->tries + 1);
     SET(&variables, "MILLRACE_SLOT=%u", account->slot);
+    if (!has_output_called_dir(job)) SET(&variables, MR_OUTPUT_DIR_VARIABLE "=%s", output_folder);
     if (input) /* An earlier step's part has a name that is no path. */
         SET(&variables, "MILLRACE_INPUT=%s",
             input->from_step ? mr_input_path_on_disk(input) : input->name);
@@ -122,7 +129,7 @@ mr_strings mr_command_environment(const mr_commands *commands, const mr_account 
     if (role == MR_REDUCER)
         templates = (mr_strings){commands->reduce_variables, commands->n_reduce_variables};
     for (size_t i = 0; i < templates.count; i++)
-        set_from_template(&variables, templates.items[i], account, role, input);
+        set_from_template(&variables, templates.items[i], account, output_folder, input);
     if (role != MR_COMBINER) set_named_outputs(&variables, account);
     return variables;
 }

@@ -11,7 +11,6 @@
 #include "format/snapshot.h"
 #include "job/lines.h"
 #include "runtime/command/diagnose.h"
-#include "runtime/command/side_files.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -37,15 +36,16 @@ static char **arguments(mr_filter *filter) {
         filter->words = mr_shell(command->text, input ? mr_input_path_on_disk(input) : NULL);
         return filter->words.argv;
     }
-    filter->run = mr_run_folder_make(command, filter->commands->folder,
-                                     mr_side_folder(filter->account, filter->role));
+    filter->run = mr_run_folder_make(command, filter->commands->folder);
     return filter->run.argv;
 }
 
 static mr_status start(mr_filter *filter, mr_error *err) {
     const char *folder = filter->commands->folder;
+    MR_TRY(mr_output_folder_open(&filter->output_folder, filter->account, filter->role,
+                                 filter->trial_deadline_ms, err));
     mr_strings variables = mr_command_environment(filter->commands, filter->account, filter->role,
-                                                  named_input(filter));
+                                                  named_input(filter), filter->output_folder.path);
     mr_child_options options = {
         .argv = arguments(filter),
         .environment = &variables,
@@ -276,11 +276,7 @@ mr_status mr_filter_finish(mr_filter *filter, mr_error *err) {
     do MR_TRY(step(filter, &(mr_bytes){"", 0}, err));
     while (!mr_child_finished(&filter->child));
     if (is_verbatim(filter)) MR_TRY(filter->to.text->end(filter->to.text, err));
-    mr_named_sink *named = filter->account->named;
-    if (named && filter->role != MR_COMBINER) MR_TRY(named->collect(named, err));
-    const mr_job *job = filter->account->job;
-    if (filter->run.side_folder && !filter->trial_deadline_ms)
-        MR_TRY(mr_side_files_move(filter->run.side_folder, job->output_folder, job->sync, err));
+    MR_TRY(mr_output_folder_collect(&filter->output_folder, err));
     if (!filter->trial_deadline_ms) pass_remarks_on(filter);
     mr_filter_free(filter);
     return MR_OK;
@@ -311,6 +307,7 @@ void mr_filter_free(mr_filter *filter) {
     mr_child_end(&filter->child);
     mr_buffer_free(&filter->pending);
     mr_run_folder_remove(&filter->run);
+    mr_output_folder_close(&filter->output_folder);
     mr_text_copy_close(&filter->copy);
     filter->scanned = 0;
     filter->is_past_titles = false;

@@ -7,6 +7,7 @@
 #include "base/child.h"
 #include "runtime/command/environment.h"
 #include "runtime/command/log.h"
+#include "runtime/command/output_folder.h"
 #include "runtime/command/run_folder.h"
 #include "runtime/command/text_copy.h"
 #include "runtime/runtime.h"
@@ -33,6 +34,7 @@ typedef struct {
     mr_buffer pending; /* Input. */
     mr_shell_words words;
     mr_run_folder run;
+    mr_output_folder output_folder;
     mr_text_copy copy; /* If it is open, the command starts only once that is whole. */
     mr_child child;
 } mr_filter;

@@ -52,12 +52,9 @@ static bool is_bare_script(const char *program, const char *folder) {
            !mr_bytes_start_with(mr_without_bom(head), mr_str("#!"));
 }
 
-mr_run_folder mr_run_folder_make(const mr_command *command, const char *shipped_folder,
-                                 char *side_folder) {
+mr_run_folder mr_run_folder_make(const mr_command *command, const char *shipped_folder) {
     mr_run_folder run = {.argv = mr_alloc(command->n_argv + 2, sizeof(char *)),
-                         .own_folder = make_own_folder(shipped_folder),
-                         .side_folder = side_folder};
-    if (side_folder) mkdir(side_folder, S_IRWXU);
+                         .own_folder = make_own_folder(shipped_folder)};
     run.folder = run.own_folder ? run.own_folder : shipped_folder;
     char **next = run.argv;
     /* env finds the program as execvp does, and so falls back on sh. */
@@ -68,9 +65,7 @@ mr_run_folder mr_run_folder_make(const mr_command *command, const char *shipped_
 
 void mr_run_folder_remove(mr_run_folder *run) {
     if (run->own_folder) mr_remove_tree(run->own_folder);
-    if (run->side_folder) mr_remove_tree(run->side_folder);
     free(run->own_folder);
-    free(run->side_folder);
     free(run->argv);
     *run = (mr_run_folder){0};
 }

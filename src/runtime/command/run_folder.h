@@ -11,12 +11,10 @@
 typedef struct {
     char **argv; /* Its strings are borrowed. */
     const char *folder;
-    char *own_folder;  /* NULL where links cannot be made: the run is then in the shared folder. */
-    char *side_folder; /* See side_files.h. */
+    char *own_folder; /* NULL where links cannot be made: the run is then in the shared folder. */
 } mr_run_folder;
 
-/* Borrows its arguments, but takes over `side_folder`, which may be NULL, and makes it. */
-mr_run_folder mr_run_folder_make(const mr_command *command, const char *shipped_folder,
-                                 char *side_folder);
-/* Removes the folders, and zeroes *run. Accepts a zeroed one. */
+/* Borrows its arguments. */
+mr_run_folder mr_run_folder_make(const mr_command *command, const char *shipped_folder);
+/* Removes the folder, and zeroes *run. Accepts a zeroed one. */
 void mr_run_folder_remove(mr_run_folder *run);
