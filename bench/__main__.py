@@ -9,6 +9,7 @@ from bench import bounds, faults, network, plugin, reruns, scale, speed, steps, 
 from bench.faults.figure import Repeats
 from bench.paths import WORK
 from bench.programs import PROGRAMS
+from bench.tables.programs import PROGRAMS as TABLE_PROGRAMS
 from bench.workloads import WORKLOADS
 
 EXPERIMENTS = {
@@ -21,9 +22,10 @@ EXPERIMENTS = {
     **scale.EXPERIMENTS,
 }
 NAMES = [*(workload.name for workload in WORKLOADS), *tables.NAMES, *bounds.CHECKS, *EXPERIMENTS]
-PROGRAM_NAMES = list(PROGRAMS | tables.PROGRAMS)
+PROGRAM_NAMES = list(PROGRAMS | TABLE_PROGRAMS)
 GROUPS = {
     "tables": tables.NAMES,
+    "corpus": tables.CORPUS_NAMES,
     "faults": list(faults.EXPERIMENTS),
     "scale": list(scale.EXPERIMENTS),
 }
@@ -34,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="python3 -m bench",
         description="Times millrace against its peers, checks its bounds on memory, and measures "
         "what faults cost. Fails if results differ or a target is missed.",
-        epilog="The inputs take 15 GB, in $MILLRACE_BENCH_DATA or else build/bench.",
+        epilog="The inputs take 17 GB, in $MILLRACE_BENCH_DATA or else build/bench.",
     )
     add = parser.add_argument
     add(

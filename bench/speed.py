@@ -11,7 +11,7 @@ from bench.table import Table
 from bench.workloads import Workload
 
 COLUMNS = {
-    "workload": 12,
+    "workload": 14,
     "program": 13,
     "seconds": 7,
     "range": 13,
@@ -42,12 +42,16 @@ class Entrant:
     def seconds(self) -> float:
         return median(timing.wall for timing in self.timings)
 
+    @property
+    def cpu_seconds(self) -> float:
+        return median(timing.cpu for timing in self.timings)
+
     def cells(self) -> list[str]:
         walls = [timing.wall for timing in self.timings]
         return [
             f"{self.seconds:.3f}",
             f"{min(walls):.3f}-{max(walls):.3f}",
-            f"{median(timing.cpu for timing in self.timings):.2f}",
+            f"{self.cpu_seconds:.2f}",
             f"{self.peak / 2**20:.0f}" if self.peak else "",
         ]
 

@@ -1,44 +1,9 @@
 """The jobs on tables, as each program spells them, and how fast they should be."""
 
-import os
-import subprocess
-import sys
 from dataclasses import dataclass
-from pathlib import Path
+from typing import TypedDict
 
-from bench.paths import DATA, WORK
-from bench.tools import from_conda_forge
-
-
-def duckdb_program() -> str:
-    return from_conda_forge("duckdb-cli=1.5", "duckdb")
-
-
-@dataclass(frozen=True)
-class TableFile:
-    """The arguments of generate.sh."""
-
-    kind: str
-    rows: int
-    suffix: str
-
-    @property
-    def path(self) -> Path:
-        return DATA / f"{self.kind}-{self.rows}.{self.suffix}"
-
-    def prepare(self) -> None:
-        """Generates the file if need be, and brings it into the page cache."""
-        if not self.path.exists():
-            print(f"Generating {self.path}", file=sys.stderr)
-            staged = WORK / self.path.name  # An interrupt must not leave half an input.
-            search_path = f"{Path(duckdb_program()).parent}:{os.environ['PATH']}"
-            subprocess.run(
-                [Path(__file__).with_name("generate.sh"), self.kind, str(self.rows), staged],
-                env=os.environ | {"PATH": search_path},
-                check=True,
-            )
-            staged.rename(self.path)
-        subprocess.run(["cat", self.path], stdout=subprocess.DEVNULL, check=True)
+from bench.tables.inputs import TableFile, as_crawl, as_parquet, doubled, generated
 
 
 @dataclass(frozen=True)
@@ -51,12 +16,18 @@ class TableJob:
     millrace: str  # The app and its options.
     sql: str  # A query of `t`.
     polars: str  # An expression of the lazy frame `t`.
-    ordered_by: str  # The column whose order is part of the result.
+    ordered_by: str  # The column whose order is part of the result, if any.
+    other: TableFile | None = None  # A second input, which the peers call `u`.
+    partition_by: str = ""  # Only for documents in JSON Lines.
+
+    @property
+    def tables(self) -> dict[str, TableFile]:
+        return {"t": self.table, "u": self.other} if self.other else {"t": self.table}
 
 
 @dataclass(frozen=True)
 class RelativeJob:
-    """A job that no peer has, which is timed against a simpler one of ours."""
+    """A job that no peer has, which is timed against a simpler one of ours with the same result."""
 
     name: str
     table: TableFile
@@ -65,13 +36,29 @@ class RelativeJob:
     simpler: str
 
 
-ORDERS = TableFile("orders", 10_000_000, "csv")
-DOCS = TableFile("docs", 200_000, "jsonl")
-TOTAL = {
+class Spellings(TypedDict):
+    """The fields of a TableJob that several share."""
+
+    millrace: str
+    sql: str
+    polars: str
+    ordered_by: str
+
+
+ORDERS = generated("orders", 10_000_000, "csv")
+DOCS = generated("docs", 200_000, "jsonl")
+CRAWL = as_crawl(DOCS, 100_000)
+TOTAL: Spellings = {
     "millrace": "group -p key=shop -p show=total=sum(price)",
     "sql": "SELECT shop, sum(price) AS total FROM t GROUP BY shop ORDER BY shop",
     "polars": "t.group_by('shop').agg(total=pl.sum('price')).sort('shop')",
     "ordered_by": "shop",
+}
+DEDUP: Spellings = {
+    "millrace": "dedup -p key=text",
+    "sql": "SELECT * FROM t WHERE id IN (SELECT min(id) FROM t GROUP BY text) ORDER BY id",
+    "polars": "t.unique('text', keep='first', maintain_order=True)",
+    "ordered_by": "id",
 }
 
 JOBS = [
@@ -89,7 +76,7 @@ JOBS = [
     ),
     TableJob(
         "csv-weather",
-        TableFile("weather", 50_000_000, "csv"),
+        generated("weather", 50_000_000, "csv"),
         3,
         "group -p key=station -p show=low=min(celsius),mean=mean(celsius),high=max(celsius)",
         "SELECT station, min(celsius) AS low, avg(celsius) AS mean, max(celsius) AS high FROM t "
@@ -117,19 +104,24 @@ JOBS = [
         "t.sort('price')",
         "price",
     ),
-    TableJob("json-total", TableFile("orders", 5_000_000, "jsonl"), 2, **TOTAL),
+    TableJob("json-total", generated("orders", 5_000_000, "jsonl"), 2, **TOTAL),
+    TableJob("json-dedup", DOCS, 2, **DEDUP),
+    TableJob("parquet-total", generated("orders", 10_000_000, "parquet"), 0.8, **TOTAL),
+    TableJob("parquet-dedup", as_parquet(DOCS), 1, **DEDUP),
+    TableJob("json-partition", DOCS, 2, "select", "FROM t", "t", "", partition_by="lang"),
     TableJob(
-        "json-dedup",
-        DOCS,
+        "json-anti",
+        doubled(DOCS),
         2,
-        "dedup -p key=text",
-        "SELECT * FROM t WHERE id IN (SELECT min(id) FROM t GROUP BY text) ORDER BY id",
-        "t.unique('text', keep='first', maintain_order=True)",
-        "id",
+        "join -p key=domain -p how=anti -p order=left",
+        "FROM t ANTI JOIN u USING (domain)",
+        "t.join(u, on='domain', how='anti')",
+        "",
+        other=generated("domains", 540_000, "csv"),
     ),
 ]
 
-EXACT = "dedup -p key=text"
+EXACT = DEDUP["millrace"]
 NEAR = f"{EXACT} -p near=0.8"
 RELATIVE_JOBS = [
     RelativeJob("json-near", DOCS, 0.2, NEAR, EXACT),
