@@ -68,7 +68,7 @@ static int add_right_name(mr_task *task, mr_bytes name) {
 static int find_title(mr_task *task, const mr_table *table, size_t place, mr_bytes *title) {
     char number[24];
     snprintf(number, sizeof number, "%zu", place + 1);
-    *title = table->titles ? table->titles[place] : mr_str("column");
+    *title = table->titles ? table->titles[place] : mr_str(makes_objects() ? "" : "column");
     return table->titles ? 0 : extend_name(task, title, number);
 }
 

@@ -99,8 +99,10 @@ typedef struct {
 static survey survey_sample(mr_field_finder *finder, const char *name, mr_bytes sample) {
     survey seen = {0};
     mr_error ignored;
+    mr_format_spec text = *finder->format; /* An earlier step's JSON values may span lines. */
+    if (text.text_framing == MR__FRAMING__JSON) text.framing = MR__FRAMING__JSON;
     while (sample.size > 0 && !seen.is_found) {
-        const mr_bytes record = mr_take_record(finder->format, &sample);
+        const mr_bytes record = mr_take_record(&text, &sample);
         mr_cell cell;
         if (record.size == 0) continue;
         if (!seen.first.data) seen.first = record;

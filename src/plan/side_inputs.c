@@ -8,7 +8,7 @@ enum {
      */
     MODEST_SIZE = 256 * MR_MIB,
     ARENA_PER_BYTE = 4, /* A table has half of the arena, and is about twice its input. */
-    MAX_OPTIONAL_SIZE = 1024 * MR_MIB,
+    OPTIONAL_SHARE = 8, /* The rest must be so many times larger, to repay each slot's reading. */
 };
 
 void mr_weigh_files(mr_step *step) {
@@ -55,16 +55,19 @@ bool mr_side_is_large(const mr_steps *steps, const mr_step *step, uint32_t input
     return side.size > MODEST_SIZE && side.size > most_in_memory(steps->site->settings);
 }
 
-/* It is at most half as large as the rest. Whether it fits is for each slot to find. */
+static bool repays_reading(const mr_inputs *side, uint64_t all) {
+    const uint64_t size = mr_inputs_size(side), rest = all - size;
+    if (side->count > MAX_SIDE_FILES || size > MODEST_SIZE) return false;
+    return size <= TRIFLING_SIZE ? size < rest : OPTIONAL_SHARE * size <= rest;
+}
+
+/* Whether it fits is for each slot to find. */
 static bool find_optional_side(const mr_plan *plan, uint32_t *out) {
     const uint64_t all = mr_inputs_size(&plan->inputs);
     for (uint32_t input = 0, bits = plan->app->optional_sides; bits; input++, bits >>= 1) {
         const mr_inputs files = mr_inputs_numbered(&plan->inputs, input);
-        const uint64_t size = mr_inputs_size(&files);
         *out = input;
-        if (bits & 1 && 3 * size <= all && size <= MAX_OPTIONAL_SIZE &&
-            files.count <= MAX_SIDE_FILES)
-            return true;
+        if (bits & 1 && repays_reading(&files, all)) return true;
     }
     return false;
 }

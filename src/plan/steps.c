@@ -149,7 +149,8 @@ mr_status mr_steps_describe(mr_steps *steps, mr_step *step, mr_error *err) {
     for (mr_round_id id = {.step = step->number}; id.app_stage < MAX_APP_STAGES; id.app_stage++) {
         MR_TRY(mr_step_describe(step, steps->site, id.app_stage, NULL, err));
         const mr_app_info *app = step->stages[id.app_stage]->app;
-        mr_warn_of_unused_partitions(app, step->settings);
+        /* One with a side input may yet take other stages, so it is warned when it starts. */
+        if (!app->side_input) mr_warn_of_unused_partitions(app, step->settings);
         MR_TRY(check_named_outputs(steps, id, err));
         MR_TRY(check_input_count(step, id, err));
         MR_TRY(check_fields(steps, id, err));

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "format/entered.h"
 #include "output/attempt_files.h"
+#include "plan/partitions.h"
 #include "plan/plan_file.h"
 #include "plan/planner.h"
 #include "session/explain.h"
@@ -41,6 +42,9 @@ static mr_status find_identity(round *self, mr_error *err) {
 
 static mr_status start_planning(round *self, mr_error *err) {
     const mr_session *session = self->session;
+    const mr_app_info *app = mr_round_description(&session->steps, self->id)->app;
+    if (app->side_input && self->id.turn == 0)
+        mr_warn_of_unused_partitions(app, &session->settings->steps[self->id.step]);
     void *earlier = NULL;
     if (session->workspace.finder)
         MR_TRY(mr_journal_get(session->workspace.journal, mr_round_key(self->id, MR_CHOICES_ENTRY),

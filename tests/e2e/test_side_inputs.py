@@ -102,6 +102,14 @@ def test_objects_join_with_an_earlier_steps_rows(millrace, rng, how, bulk):
     assert maps_run(millrace) == 0
 
 
+def test_objects_that_span_lines_reach_a_later_step_or_a_table(millrace):
+    write("l.json", json.dumps([{"k": "b"}, {"k": "a"}], indent=1))
+    write("r", "a\tx\n")
+    job = ["join", "l.json", "r", "-p", "left=k", *IN_ORDER]
+    assert millrace.run(*job, "-p", "how=anti", "--then", "uniq", "-p", "key=k").stdout == b"b\t1\n"
+    assert millrace.run(*job, "--output-format", "csv").stdout == b"k,2\na,x\n"
+
+
 def write_numbers(count=3000):
     write("l", "".join(f"{n}\tleft\n" for n in range(count)))
     write("r", "".join(f"{n}\tright\n" for n in range(0, count, 100)))
