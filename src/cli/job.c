@@ -19,6 +19,13 @@ static const char *find_conflict(const mr_settings *settings) {
                "s3://BUCKET/PREFIX";
     if (settings->resume && !settings->output)
         return "--resume needs the job's folder: give -o DIR";
+    if (settings->part_records && settings->part_size)
+        return "give either --part-records or --part-size";
+    if (settings->partition_by && !settings->output)
+        return "--partition-by needs a folder: give -o DIR";
+    if (settings->part_records && !settings->output)
+        return "--part-records needs a folder: give -o DIR";
+    if (settings->part_size && !settings->output) return "--part-size needs a folder: give -o DIR";
     bool by_network = settings->shuffle && strcmp(settings->shuffle, "network") == 0;
     if (settings->shuffle && !by_network && strcmp(settings->shuffle, "shared") != 0)
         return "--shuffle is network or shared";

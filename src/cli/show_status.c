@@ -35,8 +35,10 @@ static void print_phases(const mr_job_view *view) {
 }
 
 static void print_preparation(const Mr__Preparation *preparation) {
-    printf("\nbefore the maps: %u of %u %s task%s done\n", preparation->done, preparation->tasks,
-           mr_preparation_name(preparation), mr_plural(preparation->tasks));
+    printf("\n%s: %u of %u %s task%s done\n",
+           mr_work_reads_piles(preparation->work) ? "writing the result" : "before the maps",
+           preparation->done, preparation->tasks, mr_preparation_name(preparation),
+           mr_plural(preparation->tasks));
 }
 
 static void print_workers(const mr_job_view *view) {

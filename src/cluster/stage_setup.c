@@ -58,8 +58,8 @@ static mr_status leave_marker(mr_stage_setup *setup, const mr_job_folder *folder
                               mr_error *err) {
     const mr_job *job = setup->job;
     const bool shuffles_through = mr_job_reduces(job) > 0 && !job->network_shuffle;
-    const bool stages_there =
-        mr_store_for(folder->output)->stages_in_place || job->handover != MR_NOT_HANDED_OVER;
+    const bool stages_there = mr_store_for(folder->output)->stages_in_place ||
+                              job->handover != MR_NOT_HANDED_OVER || job->sharding;
     if (!shuffles_through && !stages_there) return MR_OK;
     setup->marker =
         mr_sprintf("%s/run-%016" PRIx64, stages_there ? folder->staging : folder->shuffle, run_id);

@@ -51,6 +51,7 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     if (assignment.phase == MR_REDUCE) send_map_outputs(dispatcher, peer);
     peer->send(peer, MR_REPLY(RUN, .run = &run));
     free(split.files);
+    free(split.shards);
 }
 
 static void send_wait(mr_peer *peer, const mr_action *action) {

@@ -40,7 +40,8 @@ mr_status mr_ledger_verify(const mr_ledger *ledger, uint32_t task, mr_task_resul
     if (mr_plan_writes_part(plan, task) && !has_its_parts(&plan->job, result))
         return mr_error_set(err, MR_FAILED, "the worker did not write the task's part");
     for (size_t i = 0; i < result->n_files; i++) {
-        if (!mr_is_result_path(result->files[i]->name))
+        const char *name = result->files[i]->name;
+        if (!mr_is_result_path(name) && (*name || !mr_job_writes_piles(&plan->job)))
             return mr_error_set(err, MR_FAILED, "the worker reports a file that is no part");
         MR_TRY(mr_staged_accept(&to, result->files[i], err));
     }

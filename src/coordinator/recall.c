@@ -63,10 +63,21 @@ static bool is_packed_otherwise(const mr_plan *plan, uint32_t task, const mr_tas
            (result->basis || plan->splits.items[task].file_count > 1);
 }
 
+/* No code of the user's has run, and the names of the files are part of the task's identity. */
+static mr_status recall_shards(mr_ledger *ledger, mr_staged_finder *finder, uint32_t task,
+                               const Mr__Accepted *entry, mr_error *err) {
+    bool found = true;
+    for (size_t i = 0; i < entry->result->n_files && found; i++)
+        MR_TRY(mr_staged_find(finder, entry->result->files[i], &found, err));
+    if (found) mr_ledger_restore(ledger, task, entry, MR_OUTPUT_PRESENT);
+    return MR_OK;
+}
+
 static mr_status recall_task(mr_ledger *ledger, mr_staged_finder *finder, uint32_t task,
                              const Mr__Accepted *entry, mr_error *err) {
     const mr_plan *plan = ledger->plan;
     const mr_task_result *result = entry->result;
+    if (plan->shards) return recall_shards(ledger, finder, task, entry, err);
     bool stands;
     MR_TRY(mr_dependencies_check(ledger->dependencies, &plan->job, 1u << mr_plan_phase(plan, task),
                                  result->basis, &stands, err));

@@ -272,6 +272,11 @@ MR_HOT_INLINE mr_status cut_named(mr_field_finder *finder, mr_bytes record,
     return mr_cut_fields(finder, record, out, err);
 }
 
+mr_status mr_find_cells(mr_field_finder *finder, mr_bytes record, const char *const *names,
+                        mr_cell *out, size_t count, mr_error *err) {
+    return cut_named(finder, record, names, out, count, err);
+}
+
 /* Out of line, like the next, so that the usual way below needs no large stack frame. */
 __attribute__((noinline)) static mr_status find_named(mr_field_finder *finder, mr_bytes record,
                                                       const char *const *names, mr_bytes *out,

@@ -82,6 +82,10 @@ mr_status mr_find_field(mr_field_finder *finder, mr_bytes record, const char *na
 mr_status mr_find_cell(mr_field_finder *finder, mr_bytes record, const char *name, mr_cell *out,
                        mr_error *err);
 
+/* As mr_find_fields, with the kinds too. A field that the record lacks is no error. */
+mr_status mr_find_cells(mr_field_finder *finder, mr_bytes record, const char *const *names,
+                        mr_cell *out, size_t count, mr_error *err);
+
 /* This is mr_cut_row of millrace.h. */
 mr_status mr_find_row(mr_field_finder *finder, mr_bytes record, const char *name, mr_row *out,
                       mr_error *err);

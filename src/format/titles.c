@@ -45,3 +45,27 @@ size_t mr_match_title(const mr_bytes *titles, size_t count, mr_bytes name, size_
     found = count_matches(titles, count, name, mr_bytes_equal, column);
     return found > 0 ? found : count_matches(titles, count, name, is_alike, column);
 }
+
+/* A comma in quotes, as in ."a,b", belongs to its name. */
+static size_t name_length(const char *text) {
+    size_t length = 0;
+    for (bool quoted = false; text[length] && (quoted || text[length] != ','); length++)
+        if (text[length] == '"' && (quoted || strchr(text + length + 1, '"'))) quoted = !quoted;
+    return length;
+}
+
+mr_strings mr_split_key(const char *text, const mr_bytes *titles, size_t count) {
+    mr_strings names = {0};
+    size_t column;
+    if (!text[name_length(text)] ||
+        (titles && mr_match_title(titles, count, mr_str(text), &column) > 0)) {
+        MR_PUSH(names.items, names.count, mr_strdup(text));
+        return names;
+    }
+    for (const char *at = text;; at++) {
+        const size_t length = name_length(at);
+        const mr_bytes name = mr_trimmed((mr_bytes){at, length});
+        MR_PUSH(names.items, names.count, mr_strndup(name.data, name.size));
+        if (!*(at += length)) return names;
+    }
+}

@@ -20,6 +20,8 @@ typedef Mr__TaskResult mr_task_result;
 typedef Mr__StepPart mr_step_part;
 typedef Mr__Unpacked mr_unpacked;
 typedef Mr__KeySample mr_key_sample;
+typedef Mr__Sharding mr_sharding;
+typedef Mr__Shard mr_shard;
 typedef Mr__Work mr_work;
 typedef Mr__Handover mr_handover;
 typedef Mr__StagedFile mr_staged_file;
@@ -44,6 +46,8 @@ typedef Mr__KeyRange mr_key_range;
 #define MR_MAP_AND_REDUCE MR__WORK__MAP_AND_REDUCE
 #define MR_UNPACK MR__WORK__UNPACK
 #define MR_SAMPLE MR__WORK__SAMPLE
+#define MR_MEASURE MR__WORK__MEASURE
+#define MR_SHARD MR__WORK__SHARD
 
 #define MR_NOT_HANDED_OVER MR__HANDOVER__NOT_HANDED_OVER
 #define MR_HANDED_AS_RECORDS MR__HANDOVER__AS_RECORDS
@@ -68,6 +72,14 @@ typedef Mr__KeyRange mr_key_range;
 
 enum { MR_MAX_PARTITIONS = 100000, MR_MAX_SPLITS = 1000000 };
 
+/* The most fields that --partition-by takes, and the least memory in which a pile is written. */
+enum { MR_MAX_KEY_FIELDS = 8, MR_PILE_MEMORY = 4 * MR_MIB + 512 * MR_KIB };
+
+/* Whether a stage comes after its round's maps and reduces, and reads their piles. */
+static inline bool mr_work_reads_piles(mr_work work) {
+    return work == MR_MEASURE || work == MR_SHARD;
+}
+
 /* What users call a phase. */
 static inline const char *mr_phase_name(mr_phase phase) {
     return phase == MR_MAP ? "map" : "reduce";
@@ -76,6 +88,7 @@ static inline const char *mr_phase_name(mr_phase phase) {
 /* What users call a task that does this work in this phase. */
 static inline const char *mr_task_name(mr_work work, mr_phase phase) {
     if (work == MR_MAP_AND_REDUCE) return mr_phase_name(phase);
+    if (mr_work_reads_piles(work)) return work == MR_MEASURE ? "measure" : "shard";
     return work == MR_UNPACK ? "unpack" : "sample";
 }
 
@@ -92,6 +105,11 @@ static inline uint32_t mr_job_buckets(const mr_job *job) {
 /* Whether this phase's tasks write parts rather than map output. */
 static inline bool mr_job_writes_parts(const mr_job *job, mr_phase phase) {
     return job->work == MR_MAP_AND_REDUCE && (phase == MR_REDUCE || job->partitions == 0);
+}
+
+/* Whether the job's tasks write piles, where they would have written parts of the result. */
+static inline bool mr_job_writes_piles(const mr_job *job) {
+    return job->sharding && job->work == MR_MAP_AND_REDUCE;
 }
 
 /* Where a task puts its temporary files. */

@@ -99,6 +99,8 @@ typedef struct {
     mr_strings files; /* Side files: part of the code, as far as resuming goes. */
     mr_codec compress;
     Mr__Framing output_format;
+    const char *partition_by;
+    uint64_t part_records, part_size;
     mr_dialect dialect;
     const char *output; /* NULL for standard output. */
     const char *scratch;

@@ -51,6 +51,7 @@ void mr_attempt_remove_files(const mr_job *job, uint64_t attempt) {
 }
 
 char *mr_published_name(const mr_job *job, mr_phase phase, uint32_t task, const char *output) {
+    if (!output && mr_job_writes_piles(job)) return mr_strdup("");
     bool feeds_shuffle = !mr_job_writes_parts(job, phase);
     return mr_part_name_of((mr_part_id){.output = output,
                                         .round = output ? job->turn : 0,
@@ -58,6 +59,14 @@ char *mr_published_name(const mr_job *job, mr_phase phase, uint32_t task, const 
                                         .number = task,
                                         .last = feeds_shuffle ? job->last_map : job->last_part,
                                         .format = output ? MR__FRAMING__AS_APP : job->output_format,
+                                        .codec = job->part_codec});
+}
+
+char *mr_shard_name(const mr_job *job, const mr_shard *shard) {
+    return mr_part_name_of((mr_part_id){.output = shard->folder,
+                                        .number = shard->number,
+                                        .last = shard->last,
+                                        .format = job->output_format,
                                         .codec = job->part_codec});
 }
 

@@ -5,7 +5,7 @@
  *
  *     SHUFFLE/map-7.3                a map's output
  *     SHUFFLE/unpack-7.3             a decoded copy of an input
- *     STAGING/reduce-7.3             a part of the result
+ *     STAGING/reduce-7.3             a part of the result, or a pile
  *     STAGING/reduce-7.3.step        a part for later rounds
  *     STAGING/reduce-7.3.named/NAME  a part of a named output
  *     STAGING/reduce-7.3.named/12    a file that a command wrote for DIR
@@ -30,9 +30,11 @@ void mr_attempt_remove_files(const mr_job *job, uint64_t attempt);
 /* Deletes whatever it has left in one folder. */
 void mr_attempt_remove_files_in(const char *folder, uint64_t attempt);
 
-/* The name in DIR of a task's part: of a named `output`, or of the result if that is NULL. The
- * caller frees it. */
+/* The name in DIR of a task's part: of a named `output`, or of the result if that is NULL. A pile's
+ * is empty. The caller frees it. */
 char *mr_published_name(const mr_job *job, mr_phase phase, uint32_t task, const char *output);
+/* The name in DIR of a shard's file. The caller frees it. */
+char *mr_shard_name(const mr_job *job, const mr_shard *shard);
 /* Gives a file, which came from mr_message_unpack, the name that it would have from this task. */
 void mr_staged_rename(mr_staged_file *file, const mr_job *job, mr_phase phase, uint32_t task);
 

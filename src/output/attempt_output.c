@@ -70,6 +70,7 @@ mr_part_files mr_attempt_output_files(mr_attempt_output *output) {
     return (mr_part_files){.text = output->main_path ? &output->main : NULL,
                            .copy = output->copy_path ? &output->copy : NULL,
                            .step_part = output->step_part,
+                           .text_is_pile = mr_job_writes_piles(output->job),
                            .copy_is_framed = output->job->handover != MR_HANDED_AS_TEXT};
 }
 

@@ -16,7 +16,7 @@
 #define MR_SUCCESS_NAME "_SUCCESS"
 
 typedef struct {
-    const char *output; /* A named output, or NULL or empty for the main one. */
+    const char *output; /* Its folder within DIR, or NULL or empty for none. */
     uint32_t round;     /* From 1, or 0 for none. */
     bool from_map;      /* It is from a map that feeds a shuffle. */
     uint32_t number, last;

@@ -111,6 +111,13 @@ static mr_status convert_and_put(mr_sink *sink, mr_bytes key, mr_bytes value, mr
     return writer->copy.file ? write_copy(writer, key, value, err) : MR_OK;
 }
 
+static mr_status put_in_pile(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    mr_part_writer *writer = (mr_part_writer *)sink;
+    MR_TRY(mr_pile_writer_put(writer->pile, key, value, err));
+    count_line(writer, key, value);
+    return writer->copy.file ? write_copy(writer, key, value, err) : MR_OK;
+}
+
 static mr_status write_titles(mr_writer *out, const mr_shape *shape, mr_bytes ending,
                               mr_error *err) {
     if (mr_shape_title_row(shape).size == 0) return MR_OK;
@@ -123,9 +130,10 @@ mr_status mr_part_writer_put_titles(mr_part_writer *writer, mr_error *err) {
     if (writer->has_titles || writer->text_size > 0) return MR_OK;
     writer->has_titles = true;
     if (writer->converter.job) mr_result_format_use_titles(&writer->converter);
-    if (writer->text.file && job->heads_parts && job->result_shape)
+    const bool heads_text = writer->text.file && job->heads_parts && !writer->pile;
+    if (heads_text && job->result_shape)
         MR_TRY(write_titles(&writer->text, job->result_shape, mr_str("\n"), err));
-    else if (writer->text.file && job->heads_parts)
+    else if (heads_text)
         MR_TRY(write_titles(&writer->text, job->shape, writer->style.ending, err));
     if (!writer->copy.file || writer->framed.out) return MR_OK;
     return write_titles(&writer->copy, job->shape, writer->style.ending, err);
@@ -161,7 +169,7 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
         writer->sink.put = job->keyed_parts ? put_keyed : put_plain;
         writer->text = start_file(files->text, job, memory);
         if (!mr_store_for(job->output_folder)->stages_in_place) writer->text.eager = false;
-        if (job->part_codec && !job->keyed_parts)
+        if (job->part_codec && !job->keyed_parts && !files->text_is_pile)
             writer->text.compressor = mr_compressor_new((mr_compression)job->part_codec);
         if (job->keyed_parts) writer->run = mr_run_writer_start(&writer->text, memory);
     }
@@ -173,13 +181,17 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
         if (files->copy_is_framed)
             writer->framed = mr_framed_writer_start(&writer->copy, writer->style, memory);
     }
-    if (files->text && job->result_shape) {
+    if (files->text_is_pile) {
+        writer->sink.put = put_in_pile;
+        writer->pile = mr_pile_writer_new(&writer->text, job, memory);
+    } else if (files->text && job->result_shape) {
         writer->sink.put = convert_and_put;
         mr_result_format_start(&writer->converter, job);
     }
 }
 
 mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, mr_error *err) {
+    if (writer->pile) MR_TRY(mr_pile_writer_finish(writer->pile, err));
     if (writer->run.out)
         MR_TRY(mr_run_writer_flush(&writer->run, err));
     else if (writer->text.file)
@@ -207,6 +219,7 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
 }
 
 void mr_part_writer_free(mr_part_writer *writer) {
+    mr_pile_writer_free(writer->pile);
     mr_result_format_free(&writer->converter);
     mr_compressor_free(writer->text.compressor);
 }

@@ -6,12 +6,14 @@
 #include "format/framed_writer.h"
 #include "job/job.h"
 #include "output/result_format.h"
+#include "output/shards/pile_writer.h"
 #include "shuffle/run.h"
 
 /* Where a part goes. At least one of the files is set. */
 typedef struct {
-    mr_file *text; /* Gets `key<TAB>value` or the key alone; compressed or keyed by the job. */
-    mr_file *copy; /* Gets the same records for later steps, never compressed or keyed. */
+    mr_file *text;     /* Gets `key<TAB>value` or the key alone; compressed or keyed by the job. */
+    mr_file *copy;     /* Gets the same records for later steps, never compressed or keyed. */
+    bool text_is_pile; /* It gets the records as they are, for a later stage to write. */
     bool copy_is_framed; /* Otherwise the copy is text, as it must be for what a command prints. */
     mr_step_part *step_part; /* If set, finish says here what a framed copy holds. */
 } mr_part_files;
@@ -27,6 +29,7 @@ typedef struct {
 
     mr_writer text, copy;       /* One that is not wanted has no file. */
     mr_result_format converter; /* Zeroed unless the text's records must be converted. */
+    mr_pile_writer *pile;       /* If set, `text` is written through this. */
     mr_framed_writer framed;
     mr_step_part *step_part;
     bool has_raw_lines;

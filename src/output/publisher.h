@@ -14,6 +14,8 @@ mr_status mr_publisher_check_inputs(const mr_destination *to, const mr_inputs *i
 /* Refuses what somebody else has put where these named outputs will go. */
 mr_status mr_publisher_check_named(const mr_destination *to, char *const *names, size_t count,
                                    mr_error *err);
+/* Refuses somebody else's parts in Hive-style folders, which readers would take for ours. */
+mr_status mr_publisher_check_partitions(const mr_destination *to, mr_error *err);
 
 /* Makes `files` the result in DIR. Each is staged, or published already by an earlier run. Nothing
  * is touched unless all of them are there, nor if DIR holds exactly this result. Files with no

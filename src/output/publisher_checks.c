@@ -135,3 +135,31 @@ mr_status mr_publisher_check_named(const mr_destination *to, char *const *names,
     mr_entries_free(&entries);
     return status;
 }
+
+/* `subfolder` is NULL for DIR itself. */
+static mr_status check_partitions_in(const mr_destination *to, const char *subfolder,
+                                     const mr_entries *ours, mr_error *err) {
+    char *folder = subfolder ? mr_path_join(to->folder, subfolder) : mr_strdup(to->folder);
+    mr_entries entries;
+    mr_status status = mr_store_for(folder)->list(folder, "", &entries, err);
+    for (size_t i = 0; i < entries.count && status == MR_OK; i++) {
+        const mr_entry *entry = &entries.items[i];
+        char *name = subfolder ? mr_path_join(subfolder, entry->name) : mr_strdup(entry->name);
+        if (entry->is_folder && strchr(entry->name, '='))
+            status = check_partitions_in(to, name, ours, err);
+        else if (mr_is_part_name(entry->name) && !mr_entries_get(ours, name))
+            status = mr_refuse_foreign_part(to, name, err);
+        free(name);
+    }
+    mr_entries_free(&entries);
+    free(folder);
+    return status;
+}
+
+mr_status mr_publisher_check_partitions(const mr_destination *to, mr_error *err) {
+    mr_entries ours;
+    mr_status status = mr_own_parts_find(to, &ours, err);
+    if (status == MR_OK) status = check_partitions_in(to, NULL, &ours, err);
+    mr_entries_free(&ours);
+    return status;
+}

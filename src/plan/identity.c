@@ -68,6 +68,10 @@ static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase ph
     reading.n_named_titles = job->format->n_named_titles;
     if (phase == MR_MAP && reading.by_suffix) relevant.format = &reading;
     add_shapes(job, phase, &relevant);
+    /* Piles will do for parts of any size. */
+    mr_sharding sharding = job->sharding ? *job->sharding : (mr_sharding)MR__SHARDING__INIT;
+    sharding.part_records = sharding.part_size = 0;
+    if (job->sharding && mr_job_writes_parts(job, phase)) relevant.sharding = &sharding;
     if (mr_job_writes_parts(job, phase) || job->n_named_outputs > 0) {
         relevant.separator = job->separator;
         relevant.line_end = job->line_end;
@@ -151,7 +155,36 @@ static void tell_twins_apart(uint64_t *identities, uint32_t count) {
     free(order);
 }
 
+/* A shard depends on its folder's records and on how they are written, and not on what made them.
+ */
+static uint64_t *shard_identities(const mr_plan *plan) {
+    const mr_job *job = &plan->job;
+    mr_sharding sharding = *job->sharding;
+    sharding.n_piles = 0;
+    mr_job relevant = MR__JOB__INIT;
+    relevant.sharding = &sharding;
+    relevant.separator = job->separator;
+    relevant.line_end = job->line_end;
+    relevant.part_codec = job->part_codec;
+    relevant.output_format = job->output_format;
+    relevant.shape = job->shape;
+    relevant.converted_shape = job->converted_shape;
+    relevant.result_shape = job->result_shape;
+    relevant.passes_lines = job->passes_lines;
+    relevant.prints_totals = job->prints_totals;
+    relevant.quotes_keys = job->quotes_keys;
+    const uint64_t common = mr_hash_message(0, &relevant);
+    uint64_t *identities = mr_alloc(mr_plan_maps(plan), sizeof *identities);
+    for (uint32_t task = 0; task < mr_plan_maps(plan); task++) {
+        identities[task] = common;
+        for (size_t i = plan->splits.items[task].offset; i < mr_plan_shards_end(plan, task); i++)
+            identities[task] = mr_hash_message(identities[task], &plan->shards[i]);
+    }
+    return identities;
+}
+
 uint64_t *mr_task_identities(const mr_plan *plan) {
+    if (plan->shards) return shard_identities(plan);
     uint64_t *identities = mr_alloc(mr_plan_task_count(plan), sizeof *identities);
     const uint64_t map = phase_digest(&plan->job, &plan->code, MR_MAP);
     const uint64_t reduce = phase_digest(&plan->job, &plan->code, MR_REDUCE);

@@ -18,6 +18,8 @@ typedef struct {
     mr_inputs inputs;
     mr_splits splits;
     uint64_t *windows; /* In a stage that samples, where to read each of the inputs. */
+    mr_shard *shards;  /* In a stage that reads piles. Each split's start at its `offset`. */
+    size_t shard_count;
     mr_choices choices;
     mr_budget budget;
     uint64_t memory; /* All that is allowed on this machine, the coordinator's share included. */
@@ -66,9 +68,17 @@ static inline bool mr_plan_writes_part(const mr_plan *plan, uint32_t task) {
     return mr_job_writes_parts(&plan->job, mr_plan_phase(plan, task));
 }
 
-/* A map's split as the task takes it. The caller frees its `files` array. */
+/* Where a task's shards end. */
+static inline size_t mr_plan_shards_end(const mr_plan *plan, uint32_t task) {
+    return task + 1 < plan->splits.count ? plan->splits.items[task + 1].offset : plan->shard_count;
+}
+
+/* A map's split as the task takes it. The caller frees its `files` and `shards` arrays. */
 static inline mr_split mr_plan_split(const mr_plan *plan, uint32_t map) {
     const mr_split_plan *planned = &plan->splits.items[map];
-    return mr_split_of_windows(&plan->inputs, planned,
-                               plan->windows ? plan->windows + planned->first_file : NULL);
+    mr_split split = mr_split_of_windows(
+        &plan->inputs, planned, plan->windows ? plan->windows + planned->first_file : NULL);
+    for (size_t i = planned->offset; plan->shards && i < mr_plan_shards_end(plan, map); i++)
+        MR_PUSH(split.shards, split.n_shards, &plan->shards[i]);
+    return split;
 }

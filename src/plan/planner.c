@@ -18,6 +18,7 @@
 enum {
     COORDINATOR_MEMORY = 6 * MR_MIB,
     MEMORY_PER_TASK = 512,
+    MEMORY_PER_SHARD = 1024, /* Until it has been published. */
     INCREMENTAL_PACKS = 128,
     MAX_SHARES = 512 * 1024, /* Maps times partitions. The coordinator holds 8 bytes for each. */
 };
@@ -65,7 +66,7 @@ static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *
     if (mr_budget_plan(site->runs_in_process ? 1 : site->settings->slots, plan->memory, reserved,
                        for_codecs, &plan->budget, err) == MR_OK)
         return MR_OK;
-    for_codecs -= plan->job.store_memory;
+    for_codecs -= plan->job.store_memory + mr_pile_memory(&plan->job);
     if (for_codecs == 0) return err->code;
     return mr_error_append(err, ", of which %s is for its compression's window",
                            mr_size_text(for_codecs).text);
@@ -160,6 +161,7 @@ static mr_plan *begin_stage_before(mr_planner *self, mr_work work) {
     plan->job.side = NULL;
     plan->job.network_shuffle = plan->job.digests_shares = false;
     plan->job.writes_result = false;
+    plan->job.sharding = NULL;
     plan->job.handover = MR_NOT_HANDED_OVER;
     plan->job.part_codec = MR__CODEC__PLAIN;
     return plan;
@@ -337,6 +339,14 @@ mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err)
     plan->choices.n_code_digests = MR_COUNT(plan->code.digests);
     *out = plan;
     return MR_OK;
+}
+
+mr_status mr_planner_budget_shards(const mr_planner *planner, mr_plan *plan, mr_error *err) {
+    const uint64_t held = resident_listing(&planner->main.inputs) +
+                          (uint64_t)mr_plan_task_count(&planner->main) * MEMORY_PER_TASK +
+                          plan->shard_count * MEMORY_PER_SHARD;
+    if (plan_budget(planner, held, plan, err) == MR_OK) return MR_OK;
+    return mr_wrap(err, "for %zu parts", plan->shard_count);
 }
 
 void mr_planner_free(mr_planner *planner) {

@@ -42,5 +42,8 @@ void mr_planner_take_samples(mr_planner *planner, mr_task_result *const *results
 /* Plans the maps and reduces. */
 mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err);
 
+/* Shares out the memory for a stage that reads the piles of those. */
+mr_status mr_planner_budget_shards(const mr_planner *planner, mr_plan *plan, mr_error *err);
+
 /* Accepts NULL. */
 void mr_planner_free(mr_planner *planner);

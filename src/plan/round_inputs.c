@@ -5,6 +5,7 @@
 #include "format/spool.h"
 #include "plan/identity.h"
 #include "plan/parts.h"
+#include "plan/sharding.h"
 
 #include <stdlib.h>
 
@@ -53,6 +54,11 @@ static uint64_t add_settings(uint64_t digest, const mr_settings *settings,
     return mr_hash(digest, (mr_bytes){(const char *)numbers, sizeof numbers});
 }
 
+static uint64_t add_sharding(uint64_t digest, const mr_settings *settings) {
+    digest = mr_hash_text(digest, settings->partition_by ? settings->partition_by : "");
+    return mr_hash_number(mr_hash_number(digest, settings->part_records), settings->part_size);
+}
+
 uint64_t mr_round_identity(const mr_steps *steps, mr_round_id id, uint64_t files_digest,
                            const mr_latest_rounds *latest) {
     const mr_step *step = &steps->items[id.step];
@@ -62,6 +68,8 @@ uint64_t mr_round_identity(const mr_steps *steps, mr_round_id id, uint64_t files
     uint64_t digest = mr_hash_number(mr_code_identity(&job, &code->code), id.app_stage);
     digest = add_settings(digest, steps->site->settings, step->settings);
     if (step->settings->packs_files) digest = mr_hash_text(digest, "--pack-files");
+    if (job.writes_result && mr_result_is_sharded(steps->site))
+        digest = add_sharding(digest, steps->site->settings);
     /* An app's first stage finds the names in JSON that its last will need as titles. */
     const Mr__Framing output_format = steps->site->settings->output_format;
     if (code->app->has_next && output_format) digest = mr_hash_number(digest, output_format);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/converter.h"
 #include "plan/round_inputs.h"
+#include "plan/sharding.h"
 #include "plan/step_graph.h"
 
 #include <stdlib.h>
@@ -41,9 +42,20 @@ static void trace_from_reader(mr_step *step, const mr_step *reader, bool convert
     }
 }
 
+static void name_partitions(mr_step *step, const char *key) {
+    mr_named_title title = MR__NAMED_TITLE__INIT;
+    title.name = (char *)key;
+    title.may_be_elsewhere = step->stages[0]->app->inputs > 0;
+    name_for_later(step, &title);
+}
+
 void mr_trace_titles(mr_steps *steps, uint32_t number) {
     mr_step *step = &steps->items[number];
-    const bool converts_result = steps->site->settings->output_format != MR__FRAMING__AS_APP;
+    const mr_settings *settings = steps->site->settings;
+    const bool converts_result =
+        settings->output_format != MR__FRAMING__AS_APP || settings->partition_by;
+    if (settings->partition_by && number + 1 == steps->count)
+        name_partitions(step, settings->partition_by);
     for (uint32_t later = number + 1; later < steps->count; later++)
         trace_from_reader(step, &steps->items[later], converts_result);
     if (converts_result && number + 1 == steps->count && last_app(step)->passes_rows)
@@ -177,14 +189,18 @@ static bool passes_totals(const planning *self) {
     return inputs->count > 0 && last_app(self->step)->passes_rows;
 }
 
+/* How the round's records are cut into cells; NULL for lines and pairs. The caller frees it. */
+static mr_shape *shape_of_cells(const planning *self) {
+    const mr_job *found = self->found;
+    const mr_shape *shape = passes_totals(self) ? NULL : found->shape;
+    if (!mr_shape_is_known(shape)) return NULL;
+    if (shape->format) return mr_message_copy(shape);
+    return guess_table(mr_shape_title_row(shape), mr_shape_title_row(found->input_shapes[0]));
+}
+
 static mr_status choose_result_shape(const planning *self, mr_error *err) {
     mr_job *found = self->found;
-    const mr_shape *shape = passes_totals(self) ? NULL : found->shape;
-    if (shape && shape->format)
-        found->converted_shape = mr_message_copy(shape);
-    else if (mr_shape_is_known(shape))
-        found->converted_shape =
-            guess_table(mr_shape_title_row(shape), mr_shape_title_row(found->input_shapes[0]));
+    found->converted_shape = shape_of_cells(self);
     const mr_shape *from = found->converted_shape ? found->converted_shape : &mr_plain_shape;
     mr_format_spec format = MR__FORMAT__INIT;
     format.framing = self->output_format;
@@ -312,5 +328,11 @@ mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs 
     MR_TRY(check_later_titles(steps, &self, err));
     if (self.output_format != MR__FRAMING__AS_APP) MR_TRY(choose_result_shape(&self, err));
     lend(&self, job);
-    return MR_OK;
+    if (!mr_round_may_be_last(steps, id) || !mr_result_is_sharded(steps->site)) return MR_OK;
+    mr_shape *cells = shape_of_cells(&self);
+    const mr_status status =
+        mr_plan_sharding(steps->site->settings, job, cells, &self.found->sharding, err);
+    job->sharding = self.found->sharding;
+    mr_message_free(cells);
+    return status;
 }

@@ -6,6 +6,7 @@
 #include "output/publisher.h"
 #include "plan/partitions.h"
 #include "plan/shapes.h"
+#include "plan/sharding.h"
 #include "plan/side_inputs.h"
 #include "plan/step_graph.h"
 
@@ -226,6 +227,8 @@ mr_status mr_steps_check(mr_steps *steps, const mr_job_site *site, mr_error *err
             return mr_steps_blame(steps, i, err);
     }
     MR_TRY(mr_steps_check_all_are_used(steps, err));
+    if (mr_result_is_sharded(site) && site->settings->partition_by)
+        MR_TRY(mr_publisher_check_partitions(&site->destination, err));
     for (uint32_t i = steps->count; i-- > 0;) mr_trace_titles(steps, i);
     mr_steps_trace_raw_lines(steps);
     /* Last, so that no mistake above uses up a pipe. */

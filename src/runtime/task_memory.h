@@ -12,7 +12,12 @@ static inline uint64_t mr_library_memory(const mr_job *job) {
     return job->store_memory + (job->part_codec ? MR_COMPRESSOR_MEMORY : 0);
 }
 
+/* What writing a pile takes from the arena. */
+static inline uint64_t mr_pile_memory(const mr_job *job) {
+    return mr_job_writes_piles(job) ? MR_PILE_MEMORY : 0;
+}
+
 /* What those and the job's decoders need of a slot's memory, on top of the least. */
 static inline uint64_t mr_codec_memory(const mr_job *job) {
-    return job->decoder_window + mr_library_memory(job);
+    return job->decoder_window + mr_pile_memory(job) + mr_library_memory(job);
 }

@@ -10,6 +10,7 @@
 #include "session/record.h"
 #include "session/resume.h"
 #include "session/sections.h"
+#include "session/shards.h"
 #include "session/summary.h"
 #include "session/titles.h"
 
@@ -99,7 +100,7 @@ static void add_names(const mr_plan *plan, uint32_t task, mr_strings *names) {
     const mr_job *job = &plan->job;
     const mr_phase phase = mr_plan_phase(plan, task);
     const uint32_t index = mr_plan_index(plan, task);
-    if (job->writes_result && mr_plan_writes_part(plan, task))
+    if (job->writes_result && !job->sharding && mr_plan_writes_part(plan, task))
         MR_PUSH(names->items, names->count, mr_published_name(job, phase, index, NULL));
     for (size_t i = 0; i < job->n_named_outputs; i++)
         MR_PUSH(names->items, names->count,
@@ -179,6 +180,12 @@ static mr_status finish(round *self, mr_error *err) {
     mr_journal *journal = session->workspace.journal;
     mr_round_record *record =
         mr_record_round(&self->stage, self->identity, mr_now_ms() - self->begun_ms);
+    if (self->stage.ledger.plan->job.sharding &&
+        mr_cut_into_shards(&self->stage, self->planner, record, err) != MR_OK) {
+        mr_message_free(record);
+        return err->code;
+    }
+    record->round->elapsed_ms = mr_now_ms() - self->begun_ms;
     mr_rounds_add(&session->rounds, self->id, record);
     if (journal) {
         mr_journal_put(journal, mr_round_key(self->id, MR_ROUND_ENTRY), record);

@@ -129,8 +129,12 @@ mr_status mr_stage_run(mr_stage *stage, mr_error *err) {
     mr_timeline_end(&stage->tally.timeline);
     if (stage->dispatcher.over && stage->dispatcher.verdict.kind == MR_ACTION_FINISH)
         stage->tally.status.state = MR__JOB_STATE__DONE;
-    tell_monitor(stage, mr_monitor_hold);
+    mr_stage_hold(stage);
     return status;
+}
+
+void mr_stage_hold(mr_stage *stage) {
+    tell_monitor(stage, mr_monitor_hold);
 }
 
 mr_status mr_stage_outcome(const mr_stage *stage, mr_error *err) {

@@ -24,6 +24,8 @@ mr_status mr_stage_start(mr_stage *stage, unsigned muted_warnings, mr_error *err
 /* Runs tasks until all are done or one has failed for good, which the dispatcher then tells. It
  * fails only if the job cannot go on. */
 mr_status mr_stage_run(mr_stage *stage, mr_error *err);
+/* Once it has run: makes it the stage that the job's last status tells of. */
+void mr_stage_hold(mr_stage *stage);
 /* Once it has run: whether every task is done, or else why not. */
 mr_status mr_stage_outcome(const mr_stage *stage, mr_error *err);
 /* Accepts a zeroed one. */

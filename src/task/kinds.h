@@ -27,6 +27,8 @@ typedef struct {
     uint64_t *shares;
     mr_unpacked *unpacked;
     mr_key_sample *sample;
+    Mr__Measure **measures;
+    size_t measure_count;
 } mr_task_attempt;
 
 /* Maps the split into a part, or into the file `files->text` for the shuffle. */
@@ -39,3 +41,5 @@ mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source,
 mr_status mr_unpack_task_run(mr_task_attempt *attempt, mr_task_result *result);
 /* Maps the split's windows, and keeps some of the keys. */
 mr_status mr_sample_task_run(mr_task_attempt *attempt, mr_arena memory, mr_task_result *result);
+/* Writes the split's shards as files of the result, or measures them. */
+mr_status mr_shard_task_run(mr_task_attempt *attempt, mr_arena memory, mr_task_result *result);

@@ -10,16 +10,17 @@
  * more than was seen to be needed, since only some of the files were looked at. */
 static mr_status leave_room_for_codecs(mr_task_attempt *attempt, mr_arena *memory) {
     const mr_job *job = attempt->account.job;
+    const char *cause = *job->store_name ? job->store_name : "cutting the result into parts";
     if (memory->size < MR_MIN_TASK_MEMORY + mr_codec_memory(job))
         return mr_error_set(
             &attempt->account.error, MR_FAILED,
             "%s needs %s more for each slot; give the worker more --memory, or fewer slots",
-            job->decoder_window || job->part_codec ? "the job's compression" : job->store_name,
+            job->decoder_window || job->part_codec ? "the job's compression" : cause,
             mr_size_text(MR_MIN_TASK_MEMORY + mr_codec_memory(job) - memory->size).text);
     memory->size -= mr_library_memory(job);
     if (job->decoder_window) {
-        attempt->decoder_memory =
-            MR_MAX(job->decoder_window, (memory->size - MR_MIN_TASK_MEMORY) / 2);
+        attempt->decoder_memory = MR_MAX(
+            job->decoder_window, (memory->size - MR_MIN_TASK_MEMORY - mr_pile_memory(job)) / 2);
         memory->size -= attempt->decoder_memory;
     }
     return MR_OK;
@@ -63,6 +64,7 @@ void mr_task_close(mr_task_attempt *attempt) {
     mr_message_free(attempt->load);
     mr_message_free(attempt->unpacked);
     mr_message_free(attempt->sample);
+    mr_messages_free(attempt->measures, attempt->measure_count);
     free(attempt->shares);
 }
 
@@ -97,6 +99,7 @@ mr_status mr_task_run(mr_task_attempt *attempt, mr_source *source, mr_arena memo
     MR_TRY(leave_room_for_codecs(attempt, &memory));
     if (account->job->work == MR_UNPACK) return mr_unpack_task_run(attempt, result);
     if (account->job->work == MR_SAMPLE) return mr_sample_task_run(attempt, memory, result);
+    if (mr_work_reads_piles(account->job->work)) return mr_shard_task_run(attempt, memory, result);
     MR_TRY(mr_attempt_output_open(output, account->job, account->assignment, &account->error));
     if (account->job->n_named_outputs > 0 || output->side.folder)
         account->named = &attempt->named_sink;

@@ -53,33 +53,10 @@ static mr_table table_of(mr_task *task) {
     return mr_input_table(task, mr_input_number(task));
 }
 
-/* A comma in quotes, as in ."a,b", belongs to its name. */
-static size_t name_length(const char *text) {
-    size_t length = 0;
-    for (bool quoted = false; text[length] && (quoted || text[length] != ','); length++)
-        if (text[length] == '"' && (quoted || strchr(text + length + 1, '"'))) quoted = !quoted;
-    return length;
-}
-
-static mr_strings split_key(const char *text, mr_table table) {
-    mr_strings names = {0};
-    size_t column;
-    if (!text[name_length(text)] ||
-        (table.titles && mr_match_title(table.titles, table.width, mr_str(text), &column) > 0)) {
-        MR_PUSH(names.items, names.count, mr_strdup(text));
-        return names;
-    }
-    for (const char *at = text;; at++) {
-        const size_t length = name_length(at);
-        const mr_bytes name = mr_trimmed((mr_bytes){at, length});
-        MR_PUSH(names.items, names.count, mr_strndup(name.data, name.size));
-        if (!*(at += length)) return names;
-    }
-}
-
 int mr_call_key_names(mr_task *task, const char *text, const char *const **names, size_t *count) {
     mr_app_input *input = &mr_context_of(task)->input;
-    const mr_strings split = split_key(text, table_of(task));
+    const mr_table table = table_of(task);
+    const mr_strings split = mr_split_key(text, table.titles, table.width);
     MR_PUSH(input->key_names, input->key_name_count, split);
     *names = (const char *const *)split.items;
     *count = split.count;

@@ -1,0 +1,19 @@
+/* Groups a task's records by the folder that each goes to, and writes them as a pile: see
+ * pile_layout.h. Any number of folders take the same memory, and three open files.
+ * Call order: new, put (any number), finish, free. */
+#pragma once
+
+#include "codec/writer.h"
+#include "job/job.h"
+
+typedef struct mr_pile_writer mr_pile_writer;
+
+/* Borrows `out`, which must be empty and uncompressed, and the job, which has a `sharding`. Takes
+ * at least MR_PILE_MEMORY from `memory`. */
+mr_pile_writer *mr_pile_writer_new(mr_writer *out, const mr_job *job, mr_arena *memory);
+/* A record whose fields cannot be told is MR_APP_FAILED. */
+mr_status mr_pile_writer_put(mr_pile_writer *writer, mr_bytes key, mr_bytes value, mr_error *err);
+/* The caller then finishes `out`. */
+mr_status mr_pile_writer_finish(mr_pile_writer *writer, mr_error *err);
+/* Accepts NULL. */
+void mr_pile_writer_free(mr_pile_writer *writer);
