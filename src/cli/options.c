@@ -6,6 +6,7 @@
 #include "codec/codec.h"
 #include "format/framing.h"
 #include "rpc/rpc.h"
+#include "store/store.h"
 
 #include <stdlib.h>
 
@@ -346,7 +347,9 @@ static void compose_resume_command(int argc, char **argv, mr_buffer *out) {
             (strcmp(argv[i], "--overwrite") == 0 || strcmp(argv[i], "--resume") == 0))
             continue;
         if (i > 0) mr_buffer_printf(out, " ");
-        mr_buffer_append_word(out, argv[i]);
+        char *shown = mr_path_shown(argv[i]);
+        mr_buffer_append_word(out, shown);
+        free(shown);
     }
     if (!options_ended) mr_buffer_printf(out, " --resume");
 }

@@ -73,7 +73,7 @@ static void sample_inputs(mr_stage_setup *setup, const mr_inputs *inputs) {
     setup->inputs = mr_alloc(setup->n_inputs, sizeof *setup->inputs);
     for (size_t i = 0; i < setup->n_inputs; i++) {
         size_t index = i * (inputs->count - 1) / MR_MAX(setup->n_inputs - 1, 1);
-        setup->inputs[i] = mr_strdup(mr_input_path_on_disk(&inputs->files[index]));
+        setup->inputs[i] = mr_strdup(mr_input_source(&inputs->files[index]));
     }
 }
 

@@ -25,15 +25,15 @@ mr_stream *mr_decompress(mr_stream *source, mr_compression codec, uint64_t memor
 uint64_t mr_decompressor_window(mr_stream *stream);
 
 /* Where a decompressor stands, after a read. One read gives bytes of just one member, and may ask
- * for as few as one. */
+ * for as few as one. Here a block of bzip2 or xz counts as a member. */
 typedef struct {
     uint64_t taken;        /* How many bytes of its source it has used. */
     uint64_t member_start; /* Where in the source its latest member starts, */
     uint64_t member_size;  /* and how much of that one's content it has given. */
 } mr_decoder_place;
 mr_decoder_place mr_decompressor_place(mr_stream *stream);
-/* Appends what another would need to go on from `taken`, which between members is nothing. Returns
- * false if it cannot: only gzip can be entered within a member. */
+/* Appends what another would need to go on from `taken`, as it can between members and anywhere in
+ * gzip. Otherwise it returns false, and appends what is needed at `member_start`. */
 bool mr_decompressor_save(mr_stream *stream, mr_buffer *state);
 /* Tells a new decompressor that its source starts where that state was saved. Returns false if the
  * state is damaged, or another version of the library's. */

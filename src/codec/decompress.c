@@ -3,12 +3,12 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "codec/bzip2.h"
+#include "codec/xz.h"
 
-#include <bzlib.h>
 #include <isa-l.h>
 #include <isa-l/igzip_lib.h>
 #include <lz4frame.h>
-#include <lzma.h>
 #include <stdlib.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -16,7 +16,7 @@
 
 enum {
     INPUT_SIZE = 128 * MR_KIB,
-    BZIP2_MEMORY = 4 * MR_MIB,
+    BZIP2_MEMORY = 6 * MR_MIB,
     LZ4_MEMORY = 9 * MR_MIB,
     MAX_ZSTD_WINDOW_LOG = 31
 };
@@ -29,6 +29,8 @@ typedef struct {
 
     mr_bytes input; /* Read, and not yet decoded. */
     bool source_ended, in_member;
+    bool
+        is_under_way; /* The stream has given some content, though this block of it may not have. */
     uint64_t source_size, members, member_size; /* So far. */
     uint64_t member_start;
     char *output; /* During a step: where the next byte goes, */
@@ -41,8 +43,8 @@ typedef struct {
     z_stream deflate;
     LZ4F_dctx *lz4;
     ZSTD_DCtx *zstd;
-    bz_stream bzip2;
-    lzma_stream xz;
+    mr_bzip2_decoder bzip2;
+    mr_xz_decoder xz;
     char buffer[INPUT_SIZE];
 } decompressor;
 
@@ -54,6 +56,13 @@ static void advance(decompressor *self, size_t input_left, size_t room_left) {
     self->input = mr_bytes_after(self->input, self->input.size - input_left);
     self->output += self->room - room_left;
     self->room = room_left;
+}
+
+/* A block of bzip2 or xz is a member too, as far as its place goes. `taken` bytes of it have been.
+ */
+static void start_member(decompressor *self, size_t taken) {
+    self->member_start = self->source_size - self->input.size - taken;
+    self->member_size = 0;
 }
 
 /* Each step starts a member if it is `fresh`, clears `in_member` at the member's end, and returns
@@ -117,15 +126,8 @@ static const char *step_zstd(decompressor *self, bool fresh) {
 }
 
 static const char *step_bzip2(decompressor *self, bool fresh) {
-    bz_stream *state = &self->bzip2;
-    if (fresh) BZ2_bzDecompressEnd(state);
-    int code = fresh ? BZ2_bzDecompressInit(state, 0, 0) : BZ_OK;
-    state->next_in = (char *)self->input.data;
-    state->avail_in = (unsigned)self->input.size;
-    state->next_out = self->output;
-    state->avail_out = (unsigned)self->room;
-    if (code == BZ_OK) code = BZ2_bzDecompress(state);
-    advance(self, state->avail_in, state->avail_out);
+    if (self->bzip2.part == MR_BZ_MARK) start_member(self, self->bzip2.held.size);
+    const int code = mr_bzip2_step(&self->bzip2, &self->input, &self->output, &self->room);
     if (code == BZ_MEM_ERROR) mr_out_of_memory();
     self->in_member = code != BZ_STREAM_END;
     return code >= 0                     ? NULL
@@ -134,13 +136,13 @@ static const char *step_bzip2(decompressor *self, bool fresh) {
 }
 
 static const char *step_xz(decompressor *self, bool fresh) {
-    lzma_stream *state = &self->xz;
-    lzma_ret code = fresh ? lzma_stream_decoder(state, UINT64_MAX, 0) : LZMA_OK;
+    lzma_stream *state = &self->xz.coder;
+    if (mr_xz_is_between_blocks(&self->xz)) start_member(self, 0);
     state->next_in = (const uint8_t *)self->input.data;
     state->avail_in = self->input.size;
     state->next_out = (uint8_t *)self->output;
     state->avail_out = self->room;
-    if (code == LZMA_OK) code = lzma_code(state, LZMA_RUN);
+    const lzma_ret code = mr_xz_step(&self->xz);
     advance(self, state->avail_in, state->avail_out);
     if (code == LZMA_MEM_ERROR) mr_out_of_memory();
     self->in_member = code != LZMA_STREAM_END;
@@ -166,7 +168,7 @@ static const char *(*const STEPS[])(decompressor *self, bool fresh) = {
 uint64_t mr_decompressor_window(mr_stream *stream) {
     decompressor *self = (decompressor *)stream;
     if (self->codec == MR_ZSTD) return ZSTD_sizeof_DCtx(self->zstd);
-    if (self->codec == MR_XZ) return lzma_memusage(&self->xz);
+    if (self->codec == MR_XZ) return self->xz.window;
     if (self->codec == MR_LZ4) return LZ4_MEMORY;
     return self->codec == MR_BZIP2 ? BZIP2_MEMORY : sizeof(struct inflate_state);
 }
@@ -190,6 +192,12 @@ static state_head head_of(const struct inflate_state *state) {
 bool mr_decompressor_save(mr_stream *stream, mr_buffer *state) {
     const decompressor *self = (decompressor *)stream;
     if (!self->in_member) return true;
+    if (self->codec == MR_XZ)
+        mr_buffer_append(state, (mr_bytes){&(char){(char)self->xz.flags.check}, 1});
+    if (self->codec == MR_BZIP2) {
+        const mr_bzip2_state block = mr_bzip2_save(&self->bzip2);
+        mr_buffer_append(state, (mr_bytes){(const char *)&block, sizeof block});
+    }
     if (self->codec != MR_GZIP || !self->gzip_header_done) return false;
     self->gzip->next_in = self->gzip->next_out = NULL; /* Each step sets them. */
     const state_head head = head_of(self->gzip);
@@ -207,12 +215,21 @@ bool mr_decompressor_resume(mr_stream *stream, mr_bytes state) {
     assert(self->members == 0);
     self->members = 1;
     if (state.size == 0) return true;
+    self->in_member = self->is_under_way = true;
+    if (self->codec == MR_XZ) {
+        mr_xz_enter(&self->xz, (uint8_t)*state.data);
+        return true;
+    }
+    if (self->codec == MR_BZIP2 && state.size == sizeof(mr_bzip2_state)) {
+        mr_bzip2_enter(&self->bzip2, *(const mr_bzip2_state *)state.data);
+        return true;
+    }
     if (self->codec != MR_GZIP || state.size < sizeof(state_head)) return false;
     const mr_bytes packed = mr_bytes_after(state, sizeof(state_head));
     if (ZSTD_decompress(self->gzip, sizeof *self->gzip, packed.data, packed.size) !=
         sizeof *self->gzip)
         return false;
-    self->in_member = self->gzip_header_done = true;
+    self->gzip_header_done = true;
     const state_head head = head_of(self->gzip);
     return memcmp(&head, state.data, sizeof head) == 0;
 }
@@ -232,7 +249,7 @@ static void say_what_it_is(const decompressor *self, mr_error *err) {
 static mr_status refuse(const decompressor *self, const char *why, mr_error *err) {
     mr_error_set(err, MR_BAD_FILE, "cannot decompress it as %s: %s",
                  mr_compression_name(self->codec), self->source_size > 0 ? why : "it is empty");
-    if (self->member_size > 0 || self->source_size == 0) return err->code;
+    if (self->is_under_way || self->source_size == 0) return err->code;
     if (self->members > 1) return mr_error_append(err, ", after the last whole member");
     say_what_it_is(self, err);
     return err->code;
@@ -289,12 +306,10 @@ static mr_status read_decompressed(mr_stream *stream, char *into, size_t size, s
             if (self->input.size == 0) continue;
         }
         self->members += fresh;
-        if (fresh) {
-            self->member_start = self->source_size - self->input.size;
-            self->member_size = 0;
-        }
+        if (fresh) start_member(self, 0);
         const char *problem = STEPS[self->codec](self, fresh);
         self->member_size += *got = (size_t)(self->output - into);
+        self->is_under_way = *got > 0 || (self->is_under_way && !fresh);
         if (problem) return refuse(self, problem, err);
         if (*got == 0 && self->in_member && self->source_ended)
             return refuse(self, "it is truncated", err);
@@ -309,8 +324,8 @@ static void close_decompressor(mr_stream *stream) {
     ZSTD_freeDCtx(self->zstd);
     inflateEnd(&self->deflate);
     LZ4F_freeDecompressionContext(self->lz4);
-    BZ2_bzDecompressEnd(&self->bzip2);
-    lzma_end(&self->xz);
+    mr_bzip2_end(&self->bzip2);
+    mr_xz_end(&self->xz);
     mr_stream_close(self->source);
     free(self);
 }

@@ -112,20 +112,16 @@ static bool find_member(scanner *self) {
 }
 
 static bool walk(scanner *self) {
-    mr_member_search *search = self->search;
-    for (uint64_t listed = 0; find_member(self);) {
-        const mr_member_start start = {self->read_size - self->unread.size, search->size};
+    while (find_member(self)) {
+        const uint64_t start = self->read_size - self->unread.size;
         const size_t distance = find_header(self);
-        if (distance == 0 && start.stored == 0) return false; /* Most likely the only member. */
+        if (distance == 0 && start == 0) return false; /* Most likely the only member. */
         uint64_t size = stated_size(self, distance);
         if (size > 0)
             self->unread = mr_bytes_after(self->unread, distance);
         else if (!inflate_member(self, &size))
             return false;
-        search->size += size;
-        if (size == 0 || start.offset <= listed + search->spacing) continue;
-        MR_PUSH(search->starts, search->count, start);
-        listed = start.offset;
+        mr_member_search_add(self->search, start, size);
     }
     return !self->has_failed;
 }

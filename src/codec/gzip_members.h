@@ -9,22 +9,7 @@
 #pragma once
 
 #include "base/stream.h"
+#include "codec/members.h"
 
-/* Where a member starts in the stored bytes, and in the content. */
-typedef struct {
-    uint64_t stored, offset;
-} mr_member_start;
-
-typedef struct {
-    uint64_t spacing;         /* The least content between two starts that are listed. */
-    uint64_t longest;         /* It gives up on a member that has more content. */
-    volatile uint64_t *pulse; /* Goes up meanwhile. */
-
-    mr_member_start *starts; /* Of members with content, after the first. The caller frees them. */
-    size_t count;
-    uint64_t size; /* Of all the content. */
-} mr_member_search;
-
-/* Set the search's first three fields and zero the rest. Returns false if the members are too long,
- * or the file is damaged or cannot be read. */
+/* Returns false if the members are too long, or the file is damaged or cannot be read. */
 bool mr_guess_gzip_members(mr_stream *stored, mr_member_search *search);

@@ -7,7 +7,7 @@ _Static_assert((int)MR_DEFLATE == (int)MR__CODEC__DEFLATE, "a job's codecs are t
 
 mr_status mr_stored_open(const mr_input_file *input, uint64_t offset, uint64_t likely_end,
                          mr_stream **out, mr_error *err) {
-    mr_range_request request = {.path = mr_input_path_on_disk(input),
+    mr_range_request request = {.path = mr_input_source(input),
                                 .name = input->name,
                                 .snapshot = mr_input_get_snapshot(input),
                                 .offset = offset,

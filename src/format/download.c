@@ -61,7 +61,7 @@ mr_status mr_input_download(mr_input_file *input, mr_error *err) {
     char *encoding = NULL;
     mr_status status = mr_file_create_private(&to, input->copy, err);
     if (status == MR_OK)
-        status = mr_store_for(input->name)->download(input->name, &to, &encoding, err);
+        status = mr_store_for(input->name)->download(mr_input_origin(input), &to, &encoding, err);
     if (status == MR_OK) status = mr_file_finish(&to, false, err);
     mr_file_close(&to);
     if (status == MR_OK) status = mr_input_take_snapshot_of_copy(input, err);

@@ -88,6 +88,7 @@ static void close_entered(mr_stream *stream) {
 
 static bool load_state(const mr_content_index *index, const mr_content_entry *entry,
                        mr_buffer *out) {
+    mr_buffer_append(out, mr_from_binary(entry->small_state));
     if (entry->state_size == 0) return true;
     mr_file file = {0};
     mr_error ignored;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "codec/convert.h"
 #include "codec/gzip_members.h"
+#include "codec/xz.h"
 #include "format/buffered.h"
 
 #include <stdlib.h>
@@ -13,6 +14,7 @@ enum {
     MIN_STATE_SPACING = 512 * MR_KIB, /* A state takes about 22 KB. */
     MAX_FIRST_FRAME_SIZE = 64 * MR_MIB,
     HEAD_SIZE = 16,
+    MAX_SMALL_STATE_SIZE = 16,
 };
 
 typedef struct {
@@ -21,6 +23,7 @@ typedef struct {
     mr_content_index *index;
     mr_reader reader;
     uint64_t spacing;
+    bool has_blocks, is_one_block; /* As far as an index of its own says. */
 
     const char *states_path;
     mr_file states;
@@ -42,7 +45,6 @@ static mr_bytes read_head(const mr_input_file *input, uint64_t offset, char room
 }
 
 bool mr_input_is_only_compressed(const mr_input_file *input, const mr_format_spec *format) {
-    if (input->codec == MR__CODEC__XZ || input->codec == MR__CODEC__BZIP2) return false;
     return input->codec && !*format->decode && !*format->encoding;
 }
 
@@ -76,21 +78,53 @@ static bool is_cut_anywhere(const mr_reader *reader) {
     return division == MR_DIVIDE_ANYWHERE || division == MR_DIVIDE_BY_LANDMARK;
 }
 
+static bool read_at(const void *input, uint64_t offset, void *into, size_t size) {
+    mr_stream *stored;
+    mr_error ignored;
+    if (mr_stored_open(input, offset, offset + size, &stored, &ignored) != MR_OK) return false;
+    size_t done = 0, got = 1;
+    while (done < size && got > 0 &&
+           stored->read(stored, (char *)into + done, size - done, &got, &ignored) == MR_OK)
+        done += got;
+    mr_stream_close(stored);
+    return done == size;
+}
+
+static bool find_members(const mr_input_file *input, mr_member_search *search) {
+    if (input->codec == MR__CODEC__XZ)
+        return mr_list_xz_blocks(read_at, input, input->size, search);
+    mr_stream *stored;
+    mr_error ignored;
+    if (input->codec != MR__CODEC__GZIP ||
+        mr_stored_open(input, 0, input->size, &stored, &ignored) != MR_OK)
+        return false;
+    const bool has_guessed = mr_guess_gzip_members(stored, search);
+    mr_stream_close(stored);
+    return has_guessed;
+}
+
+/* An xz file says how many blocks it has, and so whether decoding it is of any use. */
+static void count_blocks(indexer *self) {
+    mr_member_search search = {.spacing = self->spacing};
+    if (self->input->codec != MR__CODEC__XZ || !find_members(self->input, &search)) return;
+    self->has_blocks = search.count > 0;
+    self->is_one_block = search.count == 0;
+    free(search.starts);
+}
+
 static bool guess_entries(indexer *self) {
     uint64_t unwatched = 0;
     mr_member_search search = {
         .spacing = self->spacing,
         .longest = MR_MAX(self->rules->split_size, mr_input_weight(self->input) / 4),
         .pulse = self->rules->bytes_done ? self->rules->bytes_done : &unwatched};
-    mr_stream *stored;
-    mr_error ignored;
-    if (mr_stored_open(self->input, 0, self->input->size, &stored, &ignored) != MR_OK) return false;
-    const bool has_guessed = mr_guess_gzip_members(stored, &search);
-    mr_stream_close(stored);
+    const bool has_guessed = find_members(self->input, &search);
     for (size_t i = 0; i < search.count; i++) {
         mr_content_entry entry = MR__CONTENT_ENTRY__INIT;
         entry.stored = search.starts[i].stored;
         entry.offset = search.starts[i].offset;
+        if (self->input->codec == MR__CODEC__XZ)
+            entry.small_state = (ProtobufCBinaryData){1, &search.state};
         add_entry(self->index, entry);
     }
     free(search.starts);
@@ -119,8 +153,7 @@ static bool guess_cuts(indexer *self) {
 
 static bool guess(indexer *self) {
     const mr_unpack_rules *rules = self->rules;
-    if (!rules->may_guess || rules->records_per_split || self->input->codec != MR__CODEC__GZIP)
-        return false;
+    if (!rules->may_guess || rules->records_per_split) return false;
     /* A range of fixed-size records may end without reading on to the next one's entry. */
     self->index->is_cut_anywhere =
         is_cut_anywhere(&self->reader) && !self->reader.kind->has_fixed_size;
@@ -141,10 +174,14 @@ static mr_status mark(indexer *self, mr_error *err) {
     mr_content_entry entry = mr_entered_mark(reader->content, &self->state);
     if (entry.offset <= last) return MR_OK;
     entry.line = mr_buffered_line_at(reader, entry.offset);
+    if (self->state.size <= MAX_SMALL_STATE_SIZE) {
+        entry.small_state = mr_to_binary(mr_buffer_bytes(&self->state));
+        add_entry(index, entry);
+        return MR_OK;
+    }
     entry.state_offset = self->states_size;
     entry.state_size = (uint32_t)self->state.size;
     add_entry(index, entry);
-    if (self->state.size == 0) return MR_OK;
     if (self->states_size == 0)
         MR_TRY(mr_file_create_private(&self->states, self->states_path, err));
     self->states_size += self->state.size;
@@ -162,7 +199,10 @@ static uint64_t split_size(const indexer *self) {
 
 /* Decoding on would most likely only show that nothing can be cut. */
 static bool seems_one_frame(const indexer *self) {
-    return self->input->codec != MR__CODEC__GZIP && self->index->n_entries == 0 &&
+    const mr_codec codec = self->input->codec;
+    if (self->is_one_block) return true;
+    if (self->has_blocks || codec == MR__CODEC__GZIP || codec == MR__CODEC__BZIP2) return false;
+    return self->index->n_entries == 0 &&
            self->reader.buffer_offset >
                MR_CLAMP(mr_input_weight(self->input) / 2, MR_MIB, MAX_FIRST_FRAME_SIZE);
 }
@@ -195,7 +235,7 @@ static mr_status scan(indexer *self, mr_error *err) {
             mr_cut_chunk(input, &rules, chunk, &reader->file_format, &records);
         if (rules.bytes_done) *rules.bytes_done += chunk.bytes.size;
     }
-    if (!reader->content_ended) return MR_OK;
+    if (!reader->done) return MR_OK;
     self->index->size = reader->buffer_offset + reader->buffer.size;
     self->index->is_cut_anywhere = is_cut_anywhere(reader);
     if (is_gzip && self->index->is_cut_anywhere && !rules.records_per_split)
@@ -216,6 +256,7 @@ mr_status mr_input_make_index(mr_input_file *input, const mr_unpack_rules *rules
                                       mr_input_weight(input) / MAX_ENTRIES),
                     .states_path = path};
     input->content_index = &index;
+    count_blocks(&self);
     mr_status status = mr_reader_open(&self.reader, input, 0, UINT64_MAX, err);
     if (status == MR_OK && !guess(&self)) status = scan(&self, err);
     mr_reader_free(&self.reader);

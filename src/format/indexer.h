@@ -1,8 +1,9 @@
 /* Makes the index by which a large compressed file is entered in the middle, and finds its cuts.
  *
- * The members of a gzip file are guessed if they are short, so that only its maps inflate it.
- * Otherwise the content is decoded once and thrown away. An entry is then the start of a member or
- * frame, or in gzip any place at all, with the inflater's state there. */
+ * The members of a gzip file are guessed if they are short, and the blocks of xz are taken on
+ * trust, so that only the maps decode it. Otherwise the content is decoded once and thrown away. An
+ * entry is then the start of a member, frame or block, or in gzip any place at all, with the
+ * inflater's state there. */
 #pragma once
 
 #include "format/unpack.h"

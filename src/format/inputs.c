@@ -59,6 +59,7 @@ uint64_t mr_inputs_footprint(const mr_inputs *inputs) {
     uint64_t size = inputs->count * (sizeof *inputs->files + MALLOC_OVERHEAD);
     for (size_t i = 0; i < inputs->count; i++) {
         const mr_input_file *file = &inputs->files[i];
+        if (*file->url) size += strlen(file->url) + MALLOC_OVERHEAD;
         size += strlen(file->name) + (*file->etag ? strlen(file->etag) + MALLOC_OVERHEAD : 0);
     }
     return size;
@@ -95,6 +96,7 @@ void mr_input_clear(mr_input_file *file) {
     mr_message_free(file->content_index);
     mr_message_free(file->shape);
     if (*file->copy) free(file->copy);
+    if (*file->url) free(file->url);
     if (*file->etag) free(file->etag);
     mr_message_free(file->text_shape);
 }

@@ -41,7 +41,7 @@ static mr_status take_snapshot(mr_input_file *input, const char *path, bool *is_
 
 mr_status mr_input_take_snapshot(mr_input_file *input, bool *is_regular, mr_error *err) {
     bool is_stream;
-    MR_TRY(take_snapshot(input, input->name, &is_stream, err));
+    MR_TRY(take_snapshot(input, mr_input_origin(input), &is_stream, err));
     *is_regular = !is_stream;
     return MR_OK;
 }

@@ -31,6 +31,16 @@ static inline const char *mr_input_path_on_disk(const mr_input_file *input) {
     return *input->copy ? input->copy : input->name;
 }
 
+/* What its store is asked for, to read the original. It is not fit to be shown. */
+static inline const char *mr_input_origin(const mr_input_file *input) {
+    return *input->url ? input->url : input->name;
+}
+
+/* Likewise, to read its copy if it has one. */
+static inline const char *mr_input_source(const mr_input_file *input) {
+    return *input->copy ? input->copy : mr_input_origin(input);
+}
+
 /* The store that its bytes are read from. */
 static inline const mr_store *mr_input_store(const mr_input_file *input) {
     return mr_store_for(mr_input_path_on_disk(input));

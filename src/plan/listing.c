@@ -40,7 +40,8 @@ static mr_status add_file(void *context, const char *path, const mr_snapshot *sn
     mr_inputs *inputs = list->inputs;
     MR_PUSH(inputs->files, inputs->count, (mr_input_file)MR__INPUT_FILE__INIT);
     mr_input_file *file = &inputs->files[inputs->count - 1];
-    file->name = mr_strdup(path);
+    file->name = mr_path_shown(path);
+    if (strcmp(file->name, path) != 0) file->url = mr_strdup(path);
     char *named = mr_strndup(path, mr_path_without_query(path).size);
     file->codec = (mr_codec)mr_compression_by_suffix(named);
     free(named);
@@ -96,6 +97,22 @@ static mr_status read_list(const char *path, mr_buffer *out, mr_error *err) {
     return MR_OK;
 }
 
+/* Tells the first store that would gain by it of the next lines of a list, and returns that store,
+ * or NULL. */
+static const mr_store *look_ahead(mr_bytes rest) {
+    mr_strings lines = {0};
+    const mr_store *store = NULL;
+    while (rest.size > 0 && lines.count < MR_LOOK_AHEAD) {
+        const mr_bytes line = mr_take_line(&rest);
+        char *entry = mr_strndup(line.data, line.size);
+        MR_PUSH(lines.items, lines.count, entry);
+        if (!store && mr_store_for(entry)->look_ahead) store = mr_store_for(entry);
+    }
+    if (store) store->look_ahead(lines.items, lines.count);
+    mr_strings_free(lines.items, lines.count);
+    return store;
+}
+
 static mr_status add_listed(lister *list, const char *path, mr_error *err) {
     if (!mr_store_for(path)->is_local)
         return mr_error_set(err, MR_FAILED, "an @LIST must be a local file; download it first");
@@ -107,13 +124,17 @@ static mr_status add_listed(lister *list, const char *path, mr_error *err) {
                               "%s holds NUL bytes, as UTF-16 does; save it as UTF-8, with one "
                               "input a line",
                               path);
+    const mr_store *told = NULL;
     for (size_t number = 1; status == MR_OK && rest.size > 0; number++) {
+        const mr_store *store = number % MR_LOOK_AHEAD == 1 ? look_ahead(rest) : NULL;
+        if (store) told = store;
         mr_bytes line = mr_take_line(&rest);
         char *entry = mr_strndup(line.data, line.size);
         if (entry[strspn(entry, " \t")] && add_argument(list, entry, err) != MR_OK)
             status = mr_wrap(err, "%s:%zu", path, number);
         free(entry);
     }
+    if (told) told->look_ahead(NULL, 0);
     mr_buffer_free(&content);
     return status;
 }

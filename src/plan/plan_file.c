@@ -26,7 +26,8 @@ static mr_status write_lists(const mr_plan *plan, mr_file *file, mr_buffer *pack
     mr_stored_plan piece = MR__PLAN__INIT;
     piece.n_files = 1;
     for (size_t i = 0; i < plan->inputs.count; i++) {
-        mr_input_file *input = &plan->inputs.files[i];
+        mr_input_file shown = plan->inputs.files[i], *input = &shown;
+        shown.url = "";
         piece.files = &input;
         MR_TRY(add_piece(file, &piece, packed, false, err));
     }

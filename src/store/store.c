@@ -27,6 +27,19 @@ mr_bytes mr_path_without_query(const char *path) {
     return (mr_bytes){path, ends ? strcspn(path, ends) : strlen(path)};
 }
 
+static const char HIDDEN_QUERY[] = "?hidden-query-";
+
+bool mr_path_hides_query(const char *path) {
+    return has_scheme(path + mr_path_without_query(path).size, HIDDEN_QUERY);
+}
+
+char *mr_path_shown(const char *path) {
+    const size_t size = mr_path_without_query(path).size;
+    if (!path[size] || mr_path_hides_query(path)) return mr_strdup(path);
+    return mr_sprintf("%.*s%s%016" PRIx64, (int)size, path, HIDDEN_QUERY,
+                      mr_hash_text(0, path + size));
+}
+
 char *mr_store_folder(const char *folder) {
     const mr_store *store = mr_store_for(folder);
     size_t length = strlen(folder);

@@ -58,6 +58,8 @@ typedef struct {
     void *context;
 } mr_input_search;
 
+enum { MR_LOOK_AHEAD = 1024 };
+
 /* Which bytes of a file to read. */
 typedef struct {
     const char *path;
@@ -124,6 +126,9 @@ typedef struct {
     /* Finds inputs and takes their snapshots. Within a folder, hidden names are passed over:
      * see hidden_names.h. */
     mr_status (*find_inputs)(const mr_input_search *search, mr_error *err);
+    /* Is told of up to MR_LOOK_AHEAD arguments that `find_inputs` will get next, some of which may
+     * be other stores', and forgets any before. It may be NULL. */
+    void (*look_ahead)(char *const *arguments, size_t count);
     /* Takes a snapshot of one file. The caller frees out->etag. If `is_stream` is not NULL, a file
      * whose size cannot be trusted, as under /proc, sets it and is no error. */
     mr_status (*take_snapshot)(const char *path, mr_snapshot *out, mr_head *head, bool *is_stream,
@@ -188,6 +193,12 @@ const mr_store *mr_store_for(const char *path);
 
 /* A path as far as the end of its file's name, where any suffix is. */
 mr_bytes mr_path_without_query(const char *path);
+
+/* A path as it may be shown and stored. A query may hold a token, so a hash of it takes its place.
+ * The caller frees it. */
+char *mr_path_shown(const char *path);
+/* Whether a path is one that has lost its query so. */
+bool mr_path_hides_query(const char *path);
 
 /* A folder as it is to be compared and shown: a URL loses the slashes at its end, and a local path
  * stays as it is. The caller frees it. */

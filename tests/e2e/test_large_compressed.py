@@ -1,5 +1,6 @@
 """A large compressed file is entered in the middle, and never copied."""
 
+import bz2
 import gzip
 import re
 import struct
@@ -33,8 +34,15 @@ LAYOUTS = {
     "members": lambda text: in_pieces(quickly, text, 20011),
     "padded": lambda text: in_pieces(lambda data: quickly(data) + bytes(len(data) % 7), text, 9001),
     "frames": lambda text: in_pieces(piped("zstd", "-1"), text, 250007),
+    "xz": piped("xz", "-0", "--block-size=200001"),
+    "xz-streams": lambda text: in_pieces(piped("xz", "-0", "--block-size=200001"), text, 900001),
+    "bzip2": lambda text: in_pieces(piped("bzip2", "-1"), text, 1200007),
 }
-each_layout = pytest.mark.parametrize("layout", LAYOUTS)
+SLOW = ("padded", "xz-streams", "bzip2")
+each_layout = pytest.mark.parametrize(
+    "layout",
+    [pytest.param(name, marks=[pytest.mark.large] * (name in SLOW)) for name in LAYOUTS],
+)
 
 
 @cache
@@ -95,7 +103,18 @@ def test_bytes_that_pass_for_members_give_no_wrong_record(millrace, rng):
     assert b"".join(parts("out")) == text * 20
 
 
-def test_one_long_frame_is_streamed_by_one_task(millrace):
-    job = ["--map", "cat", write("in", piped("zstd", "-1")(TEXT)), *SPLIT, "-r", 0, "-o", "out"]
+def test_a_mark_that_occurs_by_chance_in_a_bzip2_block_does_not_end_it(millrace, rng):
+    """A block lists the bytes that it uses, 16 bits for each 16 values, and these spell the mark."""
+    used = [value for value in range(48) if 0x314159265359 >> (47 - value) & 1]
+    text = bytes(value for _ in range(9) for value in rng.sample(used, len(used)))
+    data = bz2.compress(bytes(a for a, b in zip(text, b"\xff" + text, strict=False) if a != b))
+    assert f"{int.from_bytes(data, 'big'):b}".count(f"{0x314159265359:048b}") == 2
+    result = millrace.run("--map", "cat", "--format", "raw", "-r", 0, write("in.bz2", data))
+    assert result.stdout.rstrip(b"\n") == bz2.decompress(data).rstrip(b"\n")
+
+
+@pytest.mark.parametrize("command", [("zstd", "-1"), ("xz", "-0", "-T1")], ids=["zstd", "xz"])
+def test_one_long_frame_is_streamed_by_one_task(millrace, command):
+    job = ["--map", "cat", write("in", piped(*command)(TEXT)), *SPLIT, "-r", 0, "-o", "out"]
     assert millrace.run(*job).ran("map") == 1
     assert parts("out") == [TEXT]

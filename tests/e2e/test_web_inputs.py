@@ -5,6 +5,7 @@ import itertools
 import os
 import ssl
 import subprocess
+import threading
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -220,3 +221,45 @@ def test_passwords_and_writing_are_refused_without_a_request(millrace, web):
         assert message in said
         assert "hush" not in said
     assert not web.seen
+
+
+@pytest.mark.parametrize("name", ["a.txt", "absent"])
+def test_a_query_is_sent_but_never_shown_or_stored(millrace, web, name):
+    mapper = 'echo "$MILLRACE_INPUT" >&2; exit 3'
+    job = ["--map", mapper, f"{web.url}/{name}?sig=hush", "--attempts", 1, "-v", "-o", "out"]
+    message = millrace.run(*job, status=1).stderr
+    assert f"/{name}?hidden-query-" in message
+    assert "hush" not in message
+    assert not [path for path in Path("out").rglob("*") if b"hush" in content_of(path)]
+    assert {path for path, _ in web.seen} == {f"/{name}?sig=hush"}
+
+
+def content_of(path):
+    return path.read_bytes() if path.is_file() else b""
+
+
+def test_the_urls_of_a_list_are_examined_together_and_stay_in_order(millrace, web):
+    together = threading.Barrier(4, timeout=TIME_LIMIT_S)
+
+    def meet(request):
+        if is_first_look(request) and request.path in ("/0", "/1", "/2", "/3"):
+            together.wait()
+        return web.in_ranges(request)
+
+    web.rule = meet
+    names = [write(f"site/{n}", b"%d\n" % n) and f"{web.url}/{n}\n" for n in range(30)]
+    write("list", "".join(names[:9]) + "site/0\n" + "".join(names[9:]))
+    numbers = [*range(9), 0, *range(9, 30)]
+    assert millrace.run(*COPY, "@list").stdout == b"".join(b"%d\n" % n for n in numbers)
+
+
+def test_a_crawl_is_cut_at_its_members_and_gives_the_same_bytes_after_a_kill(recovery, web):
+    head = b"WARC/1.1\r\nWARC-Type: resource\r\nContent-Length: %d\r\n\r\n"
+    blocks = [TEXT[at : at + 2000] for at in range(0, 100_000, 2000)]
+    records = [head % len(block) + block + b"\r\n\r\n" for block in blocks]
+    write("site/a.warc.gz", b"".join(map(gzip.compress, records)))
+    job = ["shuffle", "--split-size", "10K", "-r", 2, "--no-backups"]
+    recovery.kill(*job, f"{web.url}/a.warc.gz?sig=1", before=("map", 5))
+    outcome, (maps, _) = recovery.resume(*job, f"{web.url}/a.warc.gz?sig=1")
+    assert outcome == recovery.clean_run(*job, "site/a.warc.gz")
+    assert 0 < maps < 10

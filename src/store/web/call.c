@@ -1,10 +1,12 @@
 #include "store/web/call.h"
 
 #include "base/stopwatch.h"
+#include "store/store.h"
 #include "store/web/tokens.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -17,6 +19,14 @@ typedef struct {
     bool has_left_host; /* Then no token is sent, even if it comes back. */
     bool sent_token;    /* With the latest request. */
 } route;
+
+mr_url_text mr_shown_url(const char *url) {
+    mr_url_text shown;
+    char *name = mr_path_shown(url);
+    snprintf(shown.text, sizeof shown.text, "%s", name);
+    free(name);
+    return shown;
+}
 
 static bool is_secure(const mr_url *url) {
     return strcmp(url->scheme, "https") == 0;
@@ -142,6 +152,11 @@ static mr_status try_once(mr_web_call *call, const char *range, mr_error *err) {
 }
 
 mr_status mr_web_call_open(mr_web_call *call, uint64_t start, uint64_t end, mr_error *err) {
+    if (mr_path_hides_query(call->url))
+        return mr_error_set(err, MR_FAILED,
+                            "%s stands for a URL whose query is not kept, since it may hold a "
+                            "token; run the job with the URL itself",
+                            call->url);
     char *range = end > 0 ? mr_sprintf("Range: bytes=%" PRIu64 "-%" PRIu64, start, end - 1) : NULL;
     mr_status status = MR_OK;
     while (status == MR_OK && try_once(call, range, err) != MR_OK)
@@ -162,7 +177,7 @@ mr_status mr_web_call_recover(mr_web_call *call, mr_error *err) {
     const bool is_busy = call->http && mr_http_status_may_pass(call->status);
     const uint64_t asked_ms = is_busy ? mr_http_retry_after_ms(call->http) : 0;
     mr_web_call_end(call);
-    return mr_retries_wait(&call->retries, call->url, asked_ms, err);
+    return mr_retries_wait(&call->retries, mr_shown_url(call->url).text, asked_ms, err);
 }
 
 /* Reading the last of an answer is cheaper than making a new connection. */

@@ -40,3 +40,9 @@ const char *mr_web_call_version(const mr_web_call *call);
 const char *mr_web_call_encoding(const mr_web_call *call);
 /* Whether the last answer said that there is no such file. */
 bool mr_web_call_found_nothing(const mr_web_call *call);
+
+/* As mr_path_shown, for a message. */
+typedef struct {
+    char text[2 * MR_KIB];
+} mr_url_text;
+mr_url_text mr_shown_url(const char *url);

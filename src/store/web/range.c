@@ -22,13 +22,13 @@ static mr_status check_answer(const web_reader *self, mr_error *err) {
     if (mr_web_call_encoding(call))
         return mr_error_set(err, MR_FAILED,
                             "%s: the server compressed a range, unasked; download the file first",
-                            call->url);
+                            mr_shown_url(call->url).text);
     if (strcmp(mr_web_call_version(call), self->snapshot.etag) != 0 ||
         (call->file_size != MR_WEB_UNKNOWN && call->file_size != self->snapshot.size))
-        return mr_input_changed(call->url, "replaced", err);
+        return mr_input_changed(mr_shown_url(call->url).text, "replaced", err);
     if (call->start <= self->range.position && self->range.position < call->end) return MR_OK;
     return mr_error_set(err, MR_FAILED, "%s: the server did not send the range that was asked for",
-                        call->url);
+                        mr_shown_url(call->url).text);
 }
 
 static mr_status open_range(web_reader *self, mr_error *err) {
@@ -38,8 +38,10 @@ static mr_status open_range(web_reader *self, mr_error *err) {
     const uint64_t beyond = position - MR_MIN(expected, position);
     const uint64_t end = MR_MIN(expected + GROWTH * beyond + OVERREAD_SIZE, size);
     mr_status status = mr_web_call_open(call, position, end, err);
-    if (mr_web_call_found_nothing(call)) return mr_input_changed(call->url, "removed", err);
-    if (call->status == MR_HTTP_BAD_RANGE) return mr_input_changed(call->url, "replaced", err);
+    if (mr_web_call_found_nothing(call))
+        return mr_input_changed(mr_shown_url(call->url).text, "removed", err);
+    if (call->status == MR_HTTP_BAD_RANGE)
+        return mr_input_changed(mr_shown_url(call->url).text, "replaced", err);
     if (status == MR_OK) status = check_answer(self, err);
     if (status == MR_OK)
         call->end = MR_MIN(call->end, size);
