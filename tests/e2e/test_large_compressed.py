@@ -104,7 +104,7 @@ def test_bytes_that_pass_for_members_give_no_wrong_record(millrace, rng):
 
 
 def test_a_mark_that_occurs_by_chance_in_a_bzip2_block_does_not_end_it(millrace, rng):
-    """A block lists the bytes that it uses, 16 bits for each 16 values, and these spell the mark."""
+    """A block has a bit for each byte that it uses, and these spell the mark."""
     used = [value for value in range(48) if 0x314159265359 >> (47 - value) & 1]
     text = bytes(value for _ in range(9) for value in rng.sample(used, len(used)))
     data = bz2.compress(bytes(a for a, b in zip(text, b"\xff" + text, strict=False) if a != b))

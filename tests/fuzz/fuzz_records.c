@@ -35,7 +35,7 @@ typedef struct {
 
 static mr_status read_range(const mr_format_spec *format, const mr_input_file *file,
                             uint64_t offset, uint64_t length, reading *out) {
-    mr_reader reader = {*format, .folder = temp_folder()};
+    mr_reader reader = {*format, .folder = temp_folder(), .on_damage = mr_pass_over_damage};
     mr_buffer room = {0};
     mr_status status = mr_reader_open(&reader, file, offset, length, &fuzz_error);
     out->header = temp_copy(mr_buffer_bytes(&reader.header));
@@ -56,7 +56,8 @@ static mr_status read_range(const mr_format_spec *format, const mr_input_file *f
 /* Unpacks and splits the file as the planner would. */
 static mr_status read_in_splits(const mr_format_spec *format, const mr_input_file *file,
                                 uint64_t split_size, reading *out) {
-    mr_unpack_rules rules = {format, split_size, .folder = temp_folder()};
+    mr_unpack_rules rules = {format, split_size, .folder = temp_folder(),
+                             .on_damage = mr_pass_over_damage};
     mr_input_file unpacked = *file;
     if (!mr_input_is_plain(file, format))
         MR_TRY(mr_input_decode(&unpacked, &rules, temp_path("unpacked"), &fuzz_error));
