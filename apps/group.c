@@ -223,6 +223,6 @@ static int configure(mr_task *task, mr_app *app) {
     return 0;
 }
 
-MR_APP(.name = "group", .params = "key,show", .flags = MR_READS_TABLES | MR_AGGREGATES,
-       .configure = configure, .setup = setup, .map_rows = map_rows, .reduce = reduce,
-       .teardown = teardown);
+MR_APP(.name = "group", .params = "key,show",
+       .flags = MR_READS_TABLES | MR_AGGREGATES | MR_FIELDS_ONLY, .configure = configure,
+       .setup = setup, .map_rows = map_rows, .reduce = reduce, .teardown = teardown);

@@ -164,7 +164,7 @@ static int map_rows(mr_task *task, const mr_rows *rows) {
 }
 
 static int configure(mr_task *task, mr_app *app) {
-    if (!mr_param(task, "fields")) app->flags |= MR_KEEPS_FORMAT;
+    app->flags |= mr_param(task, "fields") ? MR_FIELDS_ONLY : MR_KEEPS_FORMAT;
     return 0;
 }
 

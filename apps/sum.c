@@ -65,6 +65,7 @@ static int map_pairs(mr_task *task, const mr_rows *rows) {
 
 static int configure(mr_task *task, mr_app *app) {
     if (!mr_param(task, "key") && !mr_param(task, "value")) return 0;
+    app->flags |= MR_FIELDS_ONLY;
     app->setup = set_up_fields;
     app->map_rows = map_fields;
     app->reduce = print_total;

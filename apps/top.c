@@ -191,7 +191,10 @@ static int configure(mr_task *task, mr_app *app) {
     if (mr_choice_param(task, "reverse", NO_OR_YES, &wants_smallest) ||
         mr_choice_param(task, "rows", NO_OR_YES, &wants_rows))
         return 1;
-    if (wants_rows) app->flags |= MR_KEEPS_FORMAT;
+    if (wants_rows)
+        app->flags |= MR_KEEPS_FORMAT;
+    else if (mr_param(task, "key") || mr_param(task, "value"))
+        app->flags |= MR_FIELDS_ONLY;
     if (mr_param(task, "per"))
         app->group_fields = 1;
     else

@@ -39,7 +39,7 @@ static int map_keys(mr_task *task, const mr_rows *rows) {
 
 static int configure(mr_task *task, mr_app *app) {
     if (!mr_param(task, "key")) return 0;
-    app->flags |= MR_READS_TABLES;
+    app->flags |= MR_READS_TABLES | MR_FIELDS_ONLY;
     app->fold = MR_FOLD_COUNT;
     app->setup = set_up_key;
     app->map = NULL;

@@ -66,7 +66,8 @@ enum {
     MR_USES_POSITION = 32,    /* Map calls mr_position. */
     MR_FIRST_VALUE_ONLY = 64, /* Reduce reads only each key's first value. */
     MR_AGGREGATES = 128,      /* Map calls mr_aggregate_rows, and reduce mr_aggregate_values. */
-    MR_READS_TABLES = 256     /* Without --format, a suffix such as .csv or .jsonl chooses one. */
+    MR_READS_TABLES = 256,    /* Without --format, a suffix such as .csv or .jsonl chooses one. */
+    MR_FIELDS_ONLY = 512      /* map_rows reads only its columns, so a record may lack the rest. */
 };
 
 /* How mr_order_key and mr_order_row read a field. Add MR_REVERSED for the opposite order. */

@@ -9,6 +9,7 @@ extern "C" {
 
 /* Writes the number before `end`, with no terminator, and returns the byte after it. */
 char *mr_put_shortest(char *to, char *end, double number, bool with_exponent);
+char *mr_put_shortest_float(char *to, char *end, float number, bool with_exponent);
 
 #ifdef __cplusplus
 }

@@ -93,8 +93,8 @@ const mr_cli_command mr_cli_commands[] = {
      "inputs named in a file. An INPUT or DIR may be s3://BUCKET/PREFIX, and an INPUT\n"
      "an http:// or https:// URL. A SIZE is bytes, or like 256M or 1.5G.\n"
      "Compressed files are decompressed. A FORMAT is lines, raw, files, paths, csv,\n"
-     "tsv, jsonl, json, warc, fastq, fasta, fixed:N, lines:N or delimiter:TEXT; for\n"
-     "most apps a suffix such as .csv chooses it. A CMD runs in bash.\n"
+     "tsv, jsonl, json, parquet, warc, fastq, fasta, fixed:N, lines:N or\n"
+     "delimiter:TEXT; for most apps a suffix chooses it. A CMD runs in bash.\n"
      "A STEP is an APP or commands. After --then it reads the step before and then its\n"
      "own INPUTs; after --and, only those. An INPUT step:N or step:NAME is the output\n"
      "of an earlier step. A step that names the one before reads it only there.\n",

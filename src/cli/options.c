@@ -79,7 +79,8 @@ static const mr_option OPTIONS[] = {
      .help = "a file or folder that the code needs; may be repeated"},
     {"format", 0, "FORMAT", STEP, FRAMING, OF_STEP(format),
      .help = "what a record is: lines, csv and others",
-     .choices = "lines|raw|files|paths|csv|tsv|jsonl|json|warc|fastq|fasta|fixed:|lines:|delimiter:"},
+     .choices = "lines|raw|files|paths|csv|tsv|jsonl|json|parquet|warc|fastq|fasta|"
+                "fixed:|lines:|delimiter:"},
     {"separator", 0, "CHAR", STEP, SEPARATOR, OF_STEP(format),
      .help = "between fields: one byte, tab or blanks"},
     {"header", 0, NULL, STEP, FLAG, OF_STEP(format.header),

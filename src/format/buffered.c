@@ -9,7 +9,8 @@ enum { READ_SIZE = 128 * MR_KIB }; /* Still in the second-level cache when map r
 
 /* Other content is cheap to read again, or has no lines. */
 static bool counts_lines(const mr_reader *reader) {
-    return reader->kind->has_rows && !mr_input_is_plain(reader->input, &reader->file_format);
+    return reader->kind->has_rows && !reader->kind->has_schema &&
+           !mr_input_is_plain(reader->input, &reader->file_format);
 }
 
 static uint64_t lines_before(const mr_reader *reader, size_t position) {

@@ -71,7 +71,7 @@ static inline bool mr_chunk_take(mr_chunk *chunk, const mr_format_spec *format, 
         const size_t size = chunk->bytes.size;
         const mr_bytes bytes = mr_take_record(format, &chunk->bytes);
         record->offset = chunk->offset;
-        chunk->offset += size - chunk->bytes.size;
+        chunk->offset += chunk->numbered ? 1 : size - chunk->bytes.size;
         if (!bytes.data) continue;
         record->bytes = mr_clean_record(format, bytes, room);
         record->pair = (mr_record){0};

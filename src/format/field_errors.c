@@ -146,7 +146,7 @@ static mr_status check_path(mr_field_finder *finder, const char *name, mr_bytes 
 
 mr_status mr_check_field(mr_field_finder *finder, const char *name, mr_bytes sample,
                          mr_error *err) {
-    if (mr_format_view(finder->format))
+    if (mr_format_view(finder->format) || finder->format->schema)
         return mr_resolve_fields(finder, &name, 1, MR_NO_VALUE, err);
     const bool has_titles = finder->format->header && !mr_format_holds_json(finder->format);
     if (has_titles && finder->header.size == 0) return MR_OK;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/field_errors.h"
+#include "format/schema.h"
 #include "format/titles.h"
 
 void mr_field_finder_show(mr_field_finder *finder, const char *path, mr_bytes header) {
@@ -76,6 +77,17 @@ static mr_status resolve_paths(mr_field_finder *finder, const char *name, size_t
     return status;
 }
 
+static mr_status resolve_in_schema(mr_field_finder *finder, size_t count, mr_error *err) {
+    mr_json_path *paths = mr_alloc(count, sizeof *paths);
+    const char *name = finder->names.data;
+    mr_status status = MR_OK;
+    for (size_t i = 0, column; i < count && status == MR_OK; name += strlen(name) + 1)
+        status = mr_schema_resolve(finder->format->schema, finder->path, name, &paths[i++], &column,
+                                   err);
+    mr_json_take_paths(&finder->json, paths, status == MR_OK ? count : 0);
+    return status;
+}
+
 static mr_status want_field(mr_field_finder *finder, const mr_json_view *view, mr_bytes name,
                             mr_error *err) {
     for (size_t i = 0; i < view->field_count; i++) {
@@ -115,7 +127,9 @@ mr_status mr_resolve_fields(mr_field_finder *finder, const char *const *names, s
         mr_buffer_append(&finder->names, (mr_bytes){names[i], strlen(names[i]) + 1});
     }
     const mr_json_view *view = mr_format_view(finder->format);
-    if (finder->in_json)
+    if (finder->in_json && finder->format->schema)
+        MR_TRY(resolve_in_schema(finder, count, err));
+    else if (finder->in_json)
         MR_TRY(view ? resolve_in_view(finder, view, count, err)
                     : resolve_paths(finder, finder->names.data, count, err));
     for (size_t i = 0; i < count && !finder->in_json; i++) {

@@ -23,6 +23,7 @@ static const mr_format *const FORMATS[] = {
     [MR__FRAMING__WARC] = &mr_warc_format,
     [MR__FRAMING__FASTQ] = &mr_fastq_format,
     [MR__FRAMING__FASTA] = &mr_fasta_format,
+    [MR__FRAMING__PARQUET] = &mr_parquet_format,
 };
 
 /* Options are checked before the app has chosen the format, and are then judged as for lines. */
@@ -64,6 +65,7 @@ static mr_format_spec as_shaped(const mr_format_spec *format, const mr_input_fil
     if (!mr_format_of(kept)->is_lines || !mr_format_is_lines(format)) own.framing = kept->framing;
     own.skip_rows = own.n_named_titles = 0;
     own.size = kept->size;
+    own.schema = shape->schema;
     own.delimiter = kept->delimiter;
     own.separator = kept->separator;
     own.quotes_fields = kept->quotes_fields;
@@ -105,6 +107,7 @@ mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_inp
         text && (text->format || text->title_row.len > 0 || text->line_end.len > 0);
     if (!is_exact || mr_format_is_per_file(format)) return mr_layout_by_name(format, file);
     mr_format_spec own = as_shaped(format, file, text);
+    mr_layout_of_part(&own, file);
     if (text->spans_lines && mr_format_of(&own)->ends_at_lf) {
         own.framing = MR__FRAMING__QUOTED_LINES;
         own.by_suffix = own.framing_is_default = false;
@@ -138,5 +141,6 @@ mr_division mr_input_division(const mr_input_file *input, const mr_format_spec *
 
 bool mr_input_is_divisible(const mr_input_file *input, const mr_format_spec *format) {
     mr_division division = mr_input_division(input, format);
-    return division == MR_DIVIDE_ANYWHERE || division == MR_DIVIDE_BY_LANDMARK;
+    return division == MR_DIVIDE_ANYWHERE || division == MR_DIVIDE_BY_LANDMARK ||
+           division == MR_DIVIDE_BY_BLOCKS;
 }

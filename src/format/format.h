@@ -14,6 +14,7 @@ typedef struct mr_reader mr_reader;
 typedef enum {
     MR_DIVIDE_ANYWHERE,    /* A reader can work out where a range's first record starts. */
     MR_DIVIDE_BY_LANDMARK, /* Anywhere too: a reader searches for the bytes that end a record. */
+    MR_DIVIDE_BY_BLOCKS,   /* Anywhere too, but a range gets whole blocks, which may be large. */
     MR_DIVIDE_BY_SCAN,     /* Only at records, which a scan from the file's start must find. */
     MR_DIVIDE_NEVER,       /* The file is one record. */
 } mr_division;
@@ -27,12 +28,30 @@ typedef struct {
 /* This many bytes after a chunk may be read, though they mean nothing. */
 enum { MR_CHUNK_PADDING = 32 };
 
+/* One field of some rows, already cut. Cell i is the padded text from ends[i] to ends[i + 1]. */
+typedef struct {
+    const char *text;
+    const uint32_t *ends;
+    const uint8_t *kinds;
+    const uint32_t *codes; /* If set, which cell each row has. */
+    bool is_constant;      /* Every row has the first cell. */
+} mr_cell_column;
+
+/* Rows that are no text in their file, so that a row's offset is its number from 0. */
+typedef struct {
+    uint64_t first, count;
+    uint64_t weight; /* Their share of the file's bytes. */
+    /* If set, one for each of the reader's `only_fields`, and the chunk has no bytes. */
+    const mr_cell_column *columns;
+} mr_numbered_rows;
+
 /* Some whole records with their endings, or one record that mr_chunk_take has taken from those. */
 typedef struct {
     mr_bytes bytes;  /* Lent until the reader's next call. `data` is NULL after the last chunk. */
     uint64_t offset; /* In the content. */
     mr_record_sizes sizes; /* Zeroed unless the file is framed. */
     mr_record pair; /* The key and value of one framed record, within `bytes`; else zeroed. */
+    const mr_numbered_rows *numbered; /* NULL if offsets count bytes. */
 } mr_chunk;
 
 /* How rows of cells are written. It borrows everything. */
@@ -74,6 +93,7 @@ typedef struct {
     bool allows_pieces;    /* A record is a file's content, which a command may get in pieces. */
     bool ignores_content;  /* The file is never read, so it cannot be decoded either. */
     bool is_numbered_by_record; /* Messages count its records, and not its lines. */
+    bool has_schema; /* A file is typed columns and no text, and its reader makes the records. */
 
     /* How each gzip member starts, if it is the format's custom to have one for each record. */
     const char *member_start;
@@ -81,6 +101,9 @@ typedef struct {
 
     /* Reads the argument after the name's colon into `format`. It may alter and borrow the text. */
     mr_status (*parse)(char *argument, mr_format_spec *format, mr_error *err);
+
+    /* Fails if this machine lacks something that reading takes. It may be lacking. */
+    mr_status (*check)(mr_error *err);
 
     /* Says where a file with this much plain content can be cut. */
     mr_division (*division)(const mr_format_spec *format, uint64_t size);

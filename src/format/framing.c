@@ -13,8 +13,8 @@ mr_status mr_framing_parse(char *text, mr_format_spec *format, mr_error *err) {
             return kind->parse(text + strlen(kind->name), format, err);
     }
     return mr_error_set(err, MR_USAGE,
-                        "%s is not lines, raw, files, paths, csv, tsv, jsonl, json, warc, fastq, "
-                        "fasta, fixed:N, lines:N or delimiter:TEXT",
+                        "%s is not lines, raw, files, paths, csv, tsv, jsonl, json, parquet, warc, "
+                        "fastq, fasta, fixed:N, lines:N or delimiter:TEXT",
                         mr_quote(mr_str(text)).text);
 }
 

@@ -13,6 +13,7 @@ extern const mr_format mr_fixed_format;
 extern const mr_format mr_files_format, mr_paths_format;
 extern const mr_format mr_framed_format;
 extern const mr_format mr_warc_format;
+extern const mr_format mr_parquet_format;
 extern const mr_format mr_fastq_format, mr_fasta_format;
 
 /* The `ending` of records that are written as lines. */

@@ -330,17 +330,23 @@ mr_status mr_json_list(mr_json_finder *finder, mr_bytes record, mr_cell_list *ou
     return end_record(finder, record, &at, is_right, err);
 }
 
-mr_status mr_json_set_paths(mr_json_finder *finder, const char *const *texts, size_t count,
-                            mr_error *err) {
-    finder->paths = mr_resize(finder->paths, count + 1, sizeof *finder->paths);
+void mr_json_take_paths(mr_json_finder *finder, mr_json_path *paths, size_t count) {
+    free(finder->paths);
+    finder->paths = paths;
     finder->count = count;
     finder->are_members = true;
-    for (size_t i = 0; i < count; i++) {
-        mr_json_path *path = &finder->paths[i];
-        MR_TRY(mr_json_path_parse(texts[i], path, err));
+    for (const mr_json_path *path = paths; path < paths + count; path++)
         if (path->length != 1 || !path->steps->name.data) finder->are_members = false;
-    }
-    return MR_OK;
+}
+
+mr_status mr_json_set_paths(mr_json_finder *finder, const char *const *texts, size_t count,
+                            mr_error *err) {
+    mr_json_path *paths = mr_alloc(count, sizeof *paths);
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < count && status == MR_OK; i++)
+        status = mr_json_path_parse(texts[i], &paths[i], err);
+    mr_json_take_paths(finder, paths, count);
+    return status;
 }
 
 void mr_json_expect(mr_json_finder *finder, mr_bytes lines) {

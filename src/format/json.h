@@ -27,6 +27,8 @@ typedef struct {
 /* Borrows the texts. A malformed path is MR_BAD_INPUT. */
 mr_status mr_json_set_paths(mr_json_finder *finder, const char *const *texts, size_t count,
                             mr_error *err);
+/* Takes over a heap array of paths that have been parsed. */
+void mr_json_take_paths(mr_json_finder *finder, mr_json_path *paths, size_t count);
 /* Says that the next records are likely to be lines of this text, which is faster to tokenize at
  * once. It must stay as it is until the next call, which may give no value. */
 void mr_json_expect(mr_json_finder *finder, mr_bytes lines);

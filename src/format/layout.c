@@ -20,12 +20,13 @@ static Mr__Framing framing_by_suffix(const char *path) {
         const char *suffix;
         Mr__Framing framing;
     } SUFFIXES[] = {
-        {".csv", MR__FRAMING__CSV},     {".tsv", MR__FRAMING__TSV},
-        {".jsonl", MR__FRAMING__JSONL}, {".ndjson", MR__FRAMING__JSONL},
-        {".json", MR__FRAMING__JSON},   {".warc", MR__FRAMING__WARC},
-        {".wet", MR__FRAMING__WARC},    {".wat", MR__FRAMING__WARC},
-        {".fastq", MR__FRAMING__FASTQ}, {".fq", MR__FRAMING__FASTQ},
-        {".fasta", MR__FRAMING__FASTA}, {".fa", MR__FRAMING__FASTA},
+        {".csv", MR__FRAMING__CSV},         {".tsv", MR__FRAMING__TSV},
+        {".jsonl", MR__FRAMING__JSONL},     {".ndjson", MR__FRAMING__JSONL},
+        {".json", MR__FRAMING__JSON},       {".warc", MR__FRAMING__WARC},
+        {".wet", MR__FRAMING__WARC},        {".wat", MR__FRAMING__WARC},
+        {".fastq", MR__FRAMING__FASTQ},     {".fq", MR__FRAMING__FASTQ},
+        {".fasta", MR__FRAMING__FASTA},     {".fa", MR__FRAMING__FASTA},
+        {".parquet", MR__FRAMING__PARQUET},
     };
     mr_compression codec;
     mr_bytes name = mr_without_codec_suffix(mr_path_without_query(path), &codec);
@@ -44,9 +45,32 @@ static void allow_quotes(mr_format_spec *format) {
     format->framing = MR__FRAMING__CSV;
 }
 
+/* What is said of text is meant for the step's other files. */
+static void read_as_parquet(mr_format_spec *format) {
+    format->framing = MR__FRAMING__PARQUET;
+    format->header = false;
+    format->skip_rows = format->comment.len = 0;
+    format->encoding = "";
+}
+
+void mr_layout_of_part(mr_format_spec *format, const mr_input_file *file) {
+    if (!file->from_step && !file->decoded && framing_by_suffix(file->name) == MR__FRAMING__PARQUET)
+        read_as_parquet(format);
+}
+
+static bool is_parquet(const mr_format_spec *format, const mr_input_file *file, Mr__Framing named) {
+    if (!format->framing_is_default) return format->framing == MR__FRAMING__PARQUET;
+    if (file->content == MR__CONTENT__PARQUET_FILE && mr_content_decides(file, format)) return true;
+    return named == MR__FRAMING__PARQUET && (format->by_suffix || format->by_content);
+}
+
 mr_format_spec mr_layout_by_name(const mr_format_spec *format, const mr_input_file *file) {
     mr_format_spec own = *format;
     const Mr__Framing named = framing_by_suffix(file->name);
+    if (is_parquet(format, file, named)) {
+        read_as_parquet(&own);
+        return own;
+    }
     /* Such a file is not made of lines, even for an app that reads other tables so. */
     const bool is_no_text =
         own.by_content && mr_format_is_shown_as_json(&(mr_format_spec){.framing = named});

@@ -8,6 +8,8 @@
 
 /* How a file that has no shape is read, as far as its name tells. It borrows from `format`. */
 mr_format_spec mr_layout_by_name(const mr_format_spec *format, const mr_input_file *file);
+/* Lets a result's part be Parquet by its name. Its shape is that of the records within. */
+void mr_layout_of_part(mr_format_spec *format, const mr_input_file *file);
 
 /* Whether a file's first rows have a say in how it is read. */
 bool mr_layout_needs_rows(const mr_format_spec *format, const mr_input_file *file);

@@ -11,7 +11,7 @@ mr_status mr_pass_over_damage(mr_reader *reader, mr_chunk record, const char *fa
 
 static void leave_input(mr_reader *reader) {
     mr_stream_close(reader->content);
-    reader->content = NULL;
+    reader->content = reader->stored = NULL;
     mr_local_copy_remove(&reader->local_copy);
     mr_folder_columns_free(reader->added);
     reader->added = NULL;
@@ -34,9 +34,10 @@ mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t
     MR_TRY(take_input(reader, input, err));
     reader->header.size = reader->lent = reader->bom_size = reader->title_rows = 0;
     reader->done = false;
+    reader->only_fields = NULL;
     reader->commented = (mr_chunk){0};
     MR_TRY(reader->kind->open(reader, offset, length, err));
-    if (!reader->is_for_code) return MR_OK;
+    if (!reader->is_for_code || reader->kind->has_schema) return MR_OK;
     return mr_folder_columns_open(input, &reader->file_format, &reader->header, &reader->added,
                                   err);
 }
@@ -46,7 +47,7 @@ static mr_status next_chunk(mr_reader *reader, mr_chunk *out, mr_error *err) {
     reader->lent = 0;
     *out = (mr_chunk){0};
     if (!reader->done) MR_TRY(reader->kind->next(reader, out, err));
-    return out->bytes.data ? MR_OK : mr_stored_verify(reader->stored, err);
+    return out->bytes.data || !reader->stored ? MR_OK : mr_stored_verify(reader->stored, err);
 }
 
 static mr_status next_uncommented(mr_reader *reader, mr_chunk *out, mr_error *err) {
@@ -81,6 +82,8 @@ char *mr_reader_locate(mr_reader *reader, uint64_t offset) {
 
 void mr_reader_free(mr_reader *reader) {
     leave_input(reader);
+    if (reader->state) reader->state->free(reader->state);
+    reader->state = NULL;
     mr_buffer_free(&reader->buffer);
     mr_buffer_free(&reader->header);
 }

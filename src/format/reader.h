@@ -5,10 +5,11 @@
  * record is read exactly once. In a file that is divided by a scan, a range must start at a record;
  * content that is neither plain nor indexed is always read from its start.
  *
- * Set the fields before `input` and zero the rest.
+ * Set the fields before `only_fields` and zero the rest.
  * Call order: (open, next until the last chunk) any number, free. */
 #pragma once
 
+#include "base/memory.h"
 #include "format/content.h"
 #include "format/folder_columns.h"
 #include "format/framed_layout.h"
@@ -21,6 +22,12 @@ typedef mr_status mr_damage_handler(mr_reader *reader, mr_chunk record, const ch
 /* For a reader whose records a map reads too, and so reports. */
 mr_damage_handler mr_pass_over_damage;
 
+/* What an implementation keeps from one range to the next. It embeds this as its first member. */
+typedef struct mr_reader_state mr_reader_state;
+struct mr_reader_state {
+    void (*free)(mr_reader_state *state);
+};
+
 struct mr_reader {
     mr_format_spec format; /* The step's. */
     uint64_t decoder_memory;
@@ -29,6 +36,10 @@ struct mr_reader {
     bool is_for_code;   /* Records get the columns that their folders stand for. */
     mr_damage_handler *on_damage; /* If NULL, a damaged record makes a bad file. */
     void *damage_context;
+    bool glances; /* Only some records from near each range's start are wanted, for a sample. */
+
+    /* May be set after each open, if nothing is wanted of the records but these fields. */
+    const mr_strings *only_fields;
 
     /* These describe the open file. */
     const mr_input_file *input;
@@ -54,6 +65,7 @@ struct mr_reader {
     uint64_t counted_from;    /* Where those start in the content. */
     mr_line_counter counter;
     mr_framed_cursor framed;
+    mr_reader_state *state;
 };
 
 /* Starts on a range, which may reach beyond the content's end. Borrows `input`. */
@@ -72,3 +84,9 @@ void mr_reader_give_up(mr_reader *reader, mr_bytes bytes);
 char *mr_reader_locate(mr_reader *reader, uint64_t offset);
 /* Closes the file and frees the buffers. */
 void mr_reader_free(mr_reader *reader);
+
+/* How much of its file's size the current chunk accounts for. */
+static inline uint64_t mr_reader_weight(const mr_reader *reader, const mr_chunk *chunk) {
+    if (chunk->numbered) return chunk->numbered->weight;
+    return mr_reader_file_offset(reader, chunk->offset + chunk->bytes.size) - chunk->offset;
+}

@@ -291,11 +291,11 @@ static void cut_usual_objects(mr_row_cutter *cutter, size_t most) {
         mr_error ignored;
         if (store_cells(cutter, line, &ignored) != MR_OK) break;
         cutter->records[row] = drops_cr ? mr_without_cr(line) : line;
-        cutter->offsets[row] = chunk->offset + start;
+        cutter->offsets[row] = chunk->offset + (chunk->numbered ? row : start);
         cutter->rows.count++;
     }
     chunk->bytes = mr_bytes_after(chunk->bytes, start);
-    chunk->offset += start;
+    chunk->offset += chunk->numbered ? cutter->rows.count : start;
 }
 
 /* An earlier step's records have a table of sizes, which overrules their text. They are cut by the
@@ -323,6 +323,43 @@ static mr_status cut_framed_rows(mr_row_cutter *cutter, size_t most, mr_error *e
     }
     cutter->chunk = rest;
     return status;
+}
+
+/* How many rows of a chunk came as cells, and have not been taken. */
+static uint64_t rows_of_cells(const mr_chunk *chunk) {
+    const mr_numbered_rows *rows = chunk->numbered;
+    return rows && rows->columns ? rows->first + rows->count - chunk->offset : 0;
+}
+
+static void take_column(mr_cell_column from, size_t first, size_t count, mr_column_room *to) {
+    for (size_t row = 0; row < count; row++) {
+        const size_t cell = from.codes         ? from.codes[first + row]
+                            : from.is_constant ? 0
+                                               : first + row;
+        to->texts[row] =
+            (mr_bytes){from.text + from.ends[cell], from.ends[cell + 1] - from.ends[cell]};
+        to->kinds[row] = from.kinds[cell];
+    }
+}
+
+static void take_cells(mr_row_cutter *cutter, size_t most) {
+    static const char NO_FIELDS[2 + MR_CHUNK_PADDING] = "{}";
+    const mr_format_spec *format = cutter->finder.format;
+    mr_chunk *chunk = &cutter->chunk;
+    const size_t count = cutter->rows.count = MR_MIN(rows_of_cells(chunk), most);
+    for (size_t field = 0; field < cutter->names.count; field++) {
+        mr_column_room *room = cutter->fields[field].room;
+        take_column(chunk->numbered->columns[field], chunk->offset - chunk->numbered->first, count,
+                    room);
+        for (size_t row = 0; row < count && format->n_nulls > 0; row++)
+            if (room->kinds[row] < MR_CELL_EMPTY && mr_is_null_text(format, room->texts[row]))
+                room->kinds[row] = MR_CELL_EMPTY;
+    }
+    for (size_t row = 0; row < count; row++) {
+        cutter->records[row] = (mr_bytes){NO_FIELDS, 2};
+        cutter->offsets[row] = chunk->offset + row;
+    }
+    chunk->offset += count;
 }
 
 static mr_status cut(mr_row_cutter *cutter, size_t most, mr_error *err) {
@@ -382,6 +419,7 @@ static bool has_records(const mr_chunk *chunk) {
 
 mr_status mr_row_cutter_next(mr_row_cutter *cutter, size_t most, mr_error *err) {
     cutter->rows.count = cutter->left_out = cutter->finder.room.size = 0;
+    if (rows_of_cells(&cutter->chunk) > 0) take_cells(cutter, most);
     while (cutter->rows.count == 0 && has_records(&cutter->chunk)) MR_TRY(cut(cutter, most, err));
     for (mr_used_key *key = cutter->keys; key < cutter->keys + cutter->key_count; key++)
         cutter->columns[key->column] = make_keys(cutter->columns, cutter->rows.count, key);

@@ -93,12 +93,16 @@ static mr_shape *finish(mr_shape *shape) {
 mr_shape *mr_shape_new(const mr_format_spec *format, mr_bytes title_row, mr_chunk records) {
     mr_shape shape = MR__SHAPE__INIT;
     mr_format_spec kept = lasting_format(format, title_row.size > 0);
+    if (mr_format_of(&kept)->has_schema) kept.framing = MR__FRAMING__JSONL;
     if (!says_nothing(&kept)) shape.format = &kept;
+    shape.schema = format->schema;
+    for (size_t i = 0; shape.schema && i < shape.schema->n_children; i++)
+        add_title(&shape, mr_str(shape.schema->children[i]->name));
     shape.title_row = mr_to_binary(title_row);
     const mr_json_view *view = mr_format_view(&kept);
     for (size_t i = 0; view && i < view->field_count; i++)
         add_title(&shape, mr_str(view->fields[i]));
-    if (!view && mr_format_of(&kept)->has_rows) survey(&shape, format, records);
+    if (!view && !shape.schema && mr_format_of(&kept)->has_rows) survey(&shape, format, records);
     return finish(&shape);
 }
 
@@ -145,4 +149,12 @@ bool mr_inputs_have_quoted_keys(const mr_inputs *inputs) {
         if (shape && (shape->quotes_breaks || mr_shape_format(shape)->quotes_breaks)) return true;
     }
     return false;
+}
+
+const mr_format *mr_inputs_schema_format(const mr_inputs *inputs, const mr_format_spec *format) {
+    for (size_t i = 0; i < inputs->count; i++) {
+        const mr_format_spec own = mr_format_spec_of_file(format, &inputs->files[i]);
+        if (mr_format_of(&own)->has_schema) return mr_format_of(&own);
+    }
+    return NULL;
 }

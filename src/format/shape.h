@@ -28,6 +28,9 @@ mr_bytes *mr_shape_titles(const mr_shape *shape);
 /* Whether any of the files is a step's part with fields as Format.quotes_breaks has them. */
 bool mr_inputs_have_quoted_keys(const mr_inputs *inputs);
 
+/* The format of the first file whose reader makes its records from typed columns, or NULL. */
+const mr_format *mr_inputs_schema_format(const mr_inputs *inputs, const mr_format_spec *format);
+
 /* The row that heads a shape's parts, or empty. Accepts NULL. */
 static inline mr_bytes mr_shape_title_row(const mr_shape *shape) {
     return shape ? mr_from_binary(shape->title_row) : mr_str("");

@@ -36,6 +36,8 @@ bool mr_has_cr_lines(mr_bytes head) {
 static Mr__Content classify(mr_bytes head) {
     if (head.size == 0) return MR__CONTENT__UNREMARKABLE;
     if (mr_bytes_start_with(head, mr_str("PK\3\4"))) return MR__CONTENT__ZIP_ARCHIVE;
+    /* Text may start with the magic, as a gene's name does, but not with the next byte too. */
+    if (mr_bytes_start_with(head, mr_str("PAR1\x15"))) return MR__CONTENT__PARQUET_FILE;
     if (is_tar(head)) return MR__CONTENT__TAR_ARCHIVE;
     const char *marked = mr_marked_encoding(head);
     if (marked && strcmp(marked, "UTF-8") != 0) return MR__CONTENT__MARKED_TEXT;
@@ -59,7 +61,8 @@ void mr_input_choose_codec(mr_input_file *input, const mr_format_spec *format) {
     mr_without_codec_suffix(mr_path_without_query(input->name), &named);
     if (input->seeming_codec)
         input->codec = input->seeming_codec;
-    else if (input->content == MR__CONTENT__MISNAMED_TEXT)
+    else if (input->content == MR__CONTENT__MISNAMED_TEXT ||
+             input->content == MR__CONTENT__PARQUET_FILE)
         input->codec = MR__CODEC__PLAIN;
     else if (named == MR_DEFLATE)
         input->codec = MR__CODEC__DEFLATE;
@@ -78,6 +81,7 @@ static const char *find_fault(const mr_format_spec *format, mr_bytes head) {
     case MR__CONTENT__ZIP_ARCHIVE:
         return "is a ZIP archive, as .xlsx and .docx files are too; save it as CSV or text, or for "
                "a .zip give --decode 'unzip -p \"$1\"'";
+    case MR__CONTENT__PARQUET_FILE: return "is Parquet; give --format parquet";
     case MR__CONTENT__TAR_ARCHIVE: return "is a tar archive; give --decode 'tar -xO'";
     case MR__CONTENT__WIDE_TEXT:
         if (*format->encoding || memchr(delimiter.data, '\0', delimiter.size)) break;

@@ -21,9 +21,11 @@ typedef struct mr_parquet_file mr_parquet_file;
 
 /* One leaf column of one row group. */
 typedef struct {
-    uint64_t rows;   /* Of the row group. */
-    uint64_t stored; /* Bytes in the file. */
-    uint64_t size;   /* Bytes once decompressed, and decoded if the file says how many. */
+    uint64_t rows;    /* Of the row group. */
+    uint64_t stored;  /* Bytes in the file. */
+    uint64_t encoded; /* Bytes once decompressed. */
+    uint64_t text;    /* Bytes of text once decoded, or 0 if the file does not say. */
+    uint64_t values;  /* More than the rows, within a list. */
     bool has_dictionary;
 } mr_parquet_chunk;
 

@@ -131,7 +131,9 @@ mr_status get_chunk(mr_parquet_file *file, int group, int leaf, mr_parquet_chunk
         const int64_t decoded = sizes ? sizes->unencoded_byte_array_data_bytes.value_or(0) : 0;
         *out = {.rows = uint64_t(rows->num_rows()),
                 .stored = uint64_t(chunk->total_compressed_size()),
-                .size = uint64_t(std::max(chunk->total_uncompressed_size(), decoded)),
+                .encoded = uint64_t(chunk->total_uncompressed_size()),
+                .text = uint64_t(decoded),
+                .values = uint64_t(chunk->num_values()),
                 .has_dictionary = chunk->has_dictionary_page()};
     });
 }

@@ -1,6 +1,7 @@
 #include "parquet/service.h"
 
 #include "base/memory.h"
+#include "parquet/reading.h"
 
 #include <stdlib.h>
 
@@ -12,6 +13,9 @@ static mr_status close_object(mr_parquet_request *request, mr_error *err) {
 
 static mr_parquet_handler *const HANDLERS[MR_PARQUET_KINDS] = {
     [MR_PARQUET_CLOSE] = close_object,
+    [MR_PARQUET_OPEN] = mr_serve_open,
+    [MR_PARQUET_SELECT] = mr_serve_select,
+    [MR_PARQUET_NEXT] = mr_serve_next,
 };
 
 typedef struct {

@@ -17,3 +17,30 @@
  *   dictionaries          as their values
  */
 #pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "parquet/arrow.h"
+
+/* A type, ready for writing its values. */
+typedef struct mr_value_type mr_value_type;
+
+/* A type that has no text is MR_BAD_INPUT. Free *out even on failure. */
+mr_status mr_value_type_new(const struct ArrowSchema *schema, mr_value_type **out, mr_error *err);
+/* Accepts NULL. */
+void mr_value_type_free(mr_value_type *type);
+/* The type of a dictionary's values, or NULL if this is none. */
+const mr_value_type *mr_value_dictionary(const mr_value_type *type);
+
+/* Appends a JSON string. */
+void mr_write_json_string(mr_bytes text, mr_buffer *out);
+/* Appends one value as JSON. Returns false if it is an index outside its dictionary. */
+bool mr_write_value(const mr_value_type *type, const struct ArrowArray *array, int64_t row,
+                    mr_buffer *out);
+/* Appends the texts of an array's cells, as the JSON would give them, and notes where in `out` each
+ * ends. Returns false likewise. */
+bool mr_write_cells(const mr_value_type *type, const struct ArrowArray *array, mr_buffer *out,
+                    uint32_t *ends, uint8_t *kinds);
+/* Gives each row's place in the array's dictionary, and for a null the place after its last.
+ * Returns false likewise. */
+bool mr_write_codes(const mr_value_type *type, const struct ArrowArray *array, uint32_t *codes);

@@ -16,6 +16,7 @@ enum {
 /* A decoder is the user's code, which only tasks run. */
 static bool is_worth_opening(const mr_input_file *file, const mr_format_spec *own) {
     if (file->shape || *own->decode || mr_format_is_per_file(own)) return false;
+    if (mr_format_of(own)->has_schema) return false;
     if (mr_layout_needs_rows(own, file)) return true;
     return mr_content_decides(file, own) && file->content != MR__CONTENT__UNREMARKABLE &&
            file->content != MR__CONTENT__UNSEEN;

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "format/content.h"
 #include "format/csv_cuts.h"
+#include "format/shape.h"
 #include "format/snapshot.h"
 #include "plan/estimate.h"
 #include "plan/heads.h"
@@ -56,7 +57,7 @@ static const mr_store *remote_store(const mr_job_site *site, const mr_inputs *in
 static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *plan,
                              mr_error *err) {
     const mr_job_site *site = site_of(self);
-    uint64_t reserved = COORDINATOR_MEMORY + listing + plan->job.store_library_memory +
+    uint64_t reserved = COORDINATOR_MEMORY + listing + mr_shared_library_memory(&plan->job) +
                         plan->job.store_memory +
                         (uint64_t)mr_plan_task_count(plan) * MEMORY_PER_TASK;
     if (plan->job.digests_shares)
@@ -66,6 +67,10 @@ static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *
     if (mr_budget_plan(site->runs_in_process ? 1 : site->settings->slots, plan->memory, reserved,
                        for_codecs, &plan->budget, err) == MR_OK)
         return MR_OK;
+    if (plan->job.companion_memory > 0)
+        return mr_error_append(
+            err, ", of which %s is for Parquet",
+            mr_size_text(plan->job.companion_memory + MR_COMPANION_LIBRARY_MEMORY).text);
     for_codecs -= plan->job.store_memory + mr_pile_memory(&plan->job);
     if (for_codecs == 0) return err->code;
     return mr_error_append(err, ", of which %s is for its compression's window",
@@ -92,6 +97,11 @@ static mr_status examine_inputs(mr_planner *self, const mr_description *code, mr
     plan->job.store_memory = store->client_memory;
     plan->job.store_library_memory = store->library_memory;
     plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
+    const mr_format *typed = mr_inputs_schema_format(&plan->inputs, &plan->format);
+    if (typed) {
+        MR_TRY(typed->check(err));
+        plan->job.companion_memory = MR_COMPANION_MEMORY;
+    }
     MR_TRY(mr_inputs_read_heads(&plan->inputs, &plan->format, &self->remarks, err));
     MR_TRY(mr_plan_shapes(self->steps, self->id, &plan->inputs, &plan->job, &self->preview, err));
     return MR_OK;
@@ -173,6 +183,8 @@ static bool needs_unpacking(const mr_planner *self, const mr_input_file *file) {
     if (site_of(self)->hides_shuffle_folder && !file->shape &&
         !mr_input_is_plain(file, &plan->format))
         return false;
+    const mr_format_spec own = mr_format_spec_of_file(&plan->format, file);
+    if (mr_format_of(&own)->has_schema) return false; /* Its records have no places to cut at. */
     if (dialect->lines_per_split) return true;
     return mr_input_weight(file) > plan->choices.unpack_size && !dialect->whole_files &&
            mr_input_division(file, &plan->format) == MR_DIVIDE_BY_SCAN;
@@ -284,6 +296,7 @@ static mr_status divide_work(mr_planner *self, mr_error *err) {
     mr_split_rules rules = {.size = plan->choices.split_size,
                             .whole_files = dialect->whole_files || dialect->lines_per_split ||
                                            mr_format_is_per_file(&plan->format),
+                            .whole_blocks = site->settings->skip_bad_files,
                             .pack_size = dialect->lone_files ? 1 : plan->choices.pack_size,
                             .format = &plan->format};
     MR_TRY(mr_splits_plan(&plan->inputs, rules, &plan->splits, err));

@@ -74,9 +74,10 @@ typedef struct {
 
 static bool may_read_tables(const planning *self) {
     const mr_format_spec *format = &self->code->format;
+    if (format->header || format->by_suffix || format->n_named_titles > 0) return true;
     for (size_t i = 0; i < self->inputs->count; i++)
         if (mr_shape_is_known(mr_input_shape(&self->inputs->files[i]))) return true;
-    return format->header || format->by_suffix || format->n_named_titles > 0;
+    return mr_inputs_schema_format(self->inputs, format);
 }
 
 /* WARC is read as records even where other files are lines, and the two end differently. */
@@ -224,7 +225,7 @@ static mr_status choose_result_shape(const planning *self, mr_error *err) {
 
 /* The names in JSON follow the data, and would make every task depend on the first file. */
 static void forget_json_names(mr_shape *shape) {
-    if (!shape || !shape->format || !mr_format_holds_json(shape->format)) return;
+    if (!shape || !shape->format || shape->schema || !mr_format_holds_json(shape->format)) return;
     while (shape->n_titles > 0) free(shape->titles[--shape->n_titles].data);
 }
 

@@ -56,6 +56,8 @@ static uint64_t count_pieces(const mr_input_file *file, uint64_t size, mr_split_
     if (file->n_cuts > 0) return file->n_cuts + 1;
     if (rules.whole_files && !file->shape) return 1;
     if (rules.format && !mr_input_is_divisible(file, rules.format)) return 1;
+    if (rules.whole_blocks && mr_input_division(file, rules.format) == MR_DIVIDE_BY_BLOCKS)
+        return 1;
     return MR_MAX(mr_divide_up(size, rules.size), 1);
 }
 

@@ -21,7 +21,8 @@ typedef struct {
     uint64_t
         pack_size; /* The most for files that are packed together; 1 for no packs, 0 for `size`. */
     const mr_format_spec
-        *format; /* If set, a file that it cannot divide is cut only at its `cuts`. */
+        *format;       /* If set, a file that it cannot divide is cut only at its `cuts`. */
+    bool whole_blocks; /* A file that is divided by blocks is not cut. It needs `format`. */
 } mr_split_rules;
 
 /* Their size as packing counts it, with an allowance for opening each file. */

@@ -32,15 +32,24 @@ static bool glance(mr_reader *reader, const mr_inputs *files, mr_chunk *records)
     for (size_t i = 0; i < files->count; i++) {
         const mr_input_file *file = &files->files[i];
         mr_chunk chunk;
-        if (mr_input_division(file, &reader->format) == MR_DIVIDE_NEVER ||
-            mr_reader_open(reader, file, 0, PREVIEW_SIZE, &ignored) != MR_OK ||
+        const mr_division division = mr_input_division(file, &reader->format);
+        const uint64_t size = division == MR_DIVIDE_BY_BLOCKS ? file->size : PREVIEW_SIZE;
+        if (division == MR_DIVIDE_NEVER ||
+            mr_reader_open(reader, file, 0, size, &ignored) != MR_OK ||
             mr_reader_next(reader, &chunk, &ignored) != MR_OK ||
             (!chunk.bytes.data && reader->header.size == 0))
             continue;
         *records = chunk.bytes.data ? chunk : (mr_chunk){.bytes = mr_str("")};
         return true;
     }
-    return false;
+    /* A table of no rows may still have columns. */
+    if (files->count == 0) return false;
+    const mr_format_spec first = mr_format_spec_of_file(&reader->format, files->files);
+    if (!mr_format_of(&first)->has_schema ||
+        mr_reader_open(reader, files->files, 0, 0, &ignored) != MR_OK)
+        return false;
+    records->bytes = mr_str("");
+    return true;
 }
 
 /* See Job.headers. The caller frees its data. */

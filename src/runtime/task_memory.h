@@ -7,9 +7,17 @@
 /* The least that it can work in. */
 enum { MR_MIN_TASK_MEMORY = 12 * MR_MIB };
 
-/* What the job's compressor and store take from the heap. */
+/* Parquet's code, once on each machine, and the least that a slot's companion is allowed. */
+enum { MR_COMPANION_LIBRARY_MEMORY = 24 * MR_MIB, MR_COMPANION_MEMORY = 32 * MR_MIB };
+
+/* What the code of the job's store and companions takes, once on each machine. */
+static inline uint64_t mr_shared_library_memory(const mr_job *job) {
+    return job->store_library_memory + (job->companion_memory ? MR_COMPANION_LIBRARY_MEMORY : 0);
+}
+
+/* What the job's compressor, store and companion take outside the arena. */
 static inline uint64_t mr_library_memory(const mr_job *job) {
-    return job->store_memory + (job->part_codec ? MR_COMPRESSOR_MEMORY : 0);
+    return job->store_memory + job->companion_memory + (job->part_codec ? MR_COMPRESSOR_MEMORY : 0);
 }
 
 /* What writing a pile takes from the arena. */

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "format/schema.h"
 
 #include <stdlib.h>
 
@@ -57,7 +58,19 @@ static void start_converting(mr_aligner *self, const mr_reader *reader) {
     self->view.added = NULL;
 }
 
-mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, const mr_reader *reader) {
+/* Objects need no converting, and a reader that makes them puts their members in the new order. */
+static mr_status align_schema(mr_reader *reader, const mr_shape *wanted, Mr__Alignment alignment,
+                              mr_error *err) {
+    mr_error why;
+    if (mr_schemas_check(reader->file_format.schema, wanted->schema, reader->input->name, &why) ==
+        MR_OK)
+        reader->file_format.schema = wanted->schema;
+    else if (alignment == MR__ALIGNMENT__ALIGNED)
+        return (*err = why).code;
+    return MR_OK;
+}
+
+mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, mr_reader *reader) {
     const mr_job *job = account->job;
     const mr_format_spec *format = &reader->file_format;
     const Mr__Alignment alignment =
@@ -77,6 +90,8 @@ mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, const mr_re
         start_converting(aligner, reader);
         return MR_OK;
     }
+    if (found->schema && wanted->schema)
+        return align_schema(reader, wanted, alignment, &account->error);
     if (reader->done && !mr_shape_has_title_row(found)) return MR_OK;
     if (!has_rows(found) || !has_rows(wanted) || mr_shapes_agree(found, wanted)) return MR_OK;
     if (alignment == MR__ALIGNMENT__ALIGNED)

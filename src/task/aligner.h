@@ -19,7 +19,7 @@ typedef struct {
 } mr_aligner;
 
 /* Looks at the file that the reader has just opened, and refuses one that cannot be aligned. */
-mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, const mr_reader *reader);
+mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, mr_reader *reader);
 /* Converts the records of the reader's chunk, and maps them. The aligner must be active. */
 mr_status mr_aligner_map(mr_aligner *aligner, mr_runtime *runtime, mr_account *account,
                          mr_reader *reader, mr_chunk chunk);

@@ -63,12 +63,11 @@ mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offs
         if (!chunk.bytes.data) break;
         MR_TRY(aligner->is_active ? mr_aligner_map(aligner, runtime, account, reader, chunk)
                                   : runtime->ops->map(runtime, chunk));
-        const uint64_t size =
-            mr_reader_file_offset(reader, chunk.offset + chunk.bytes.size) - chunk.offset;
+        const uint64_t size = mr_reader_weight(reader, &chunk);
         account->bytes_in += size;
         account->progress->bytes_read = account->bytes_in;
         mr_account_advance(account, size);
-        if (feed->glances && !reads_pieces(reader)) break;
+        if (reader->glances && !reads_pieces(reader)) break;
     }
     return runtime->ops->end_range(runtime);
 }

@@ -7,7 +7,6 @@
 typedef struct {
     mr_runtime *runtime;
     mr_account *account;
-    bool glances; /* The owner may set this, to read only the first chunk of each range. */
     mr_reader reader;
     mr_aligner aligner;
 } mr_feed;

@@ -54,7 +54,7 @@ static void collect_keys(const mr_task_attempt *attempt, mr_sink *keys) {
     account.input = split->files[0]->input;
     account.is_sample = true;
     mr_feed feed = mr_feed_new(runtime, &account, attempt->decoder_memory);
-    feed.glances = true;
+    feed.reader.glances = true;
     if (runtime->ops->start(runtime, &account, (mr_emit_target){.sink = keys}) == MR_OK)
         map_windows(&feed, split);
     runtime->ops->finish(runtime);

@@ -6,16 +6,21 @@
 
 #include <stdlib.h>
 
+static const char *needs_memory(const mr_job *job) {
+    if (job->companion_memory > 0) return "Parquet";
+    if (job->decoder_window || job->part_codec) return "the job's compression";
+    return *job->store_name ? job->store_name : "cutting the result into parts";
+}
+
 /* Codecs and stores use the heap, so as much of the arena stays untouched. A decoder is allowed
  * more than was seen to be needed, since only some of the files were looked at. */
 static mr_status leave_room_for_codecs(mr_task_attempt *attempt, mr_arena *memory) {
     const mr_job *job = attempt->account.job;
-    const char *cause = *job->store_name ? job->store_name : "cutting the result into parts";
     if (memory->size < MR_MIN_TASK_MEMORY + mr_codec_memory(job))
         return mr_error_set(
             &attempt->account.error, MR_FAILED,
             "%s needs %s more for each slot; give the worker more --memory, or fewer slots",
-            job->decoder_window || job->part_codec ? "the job's compression" : cause,
+            needs_memory(job),
             mr_size_text(MR_MIN_TASK_MEMORY + mr_codec_memory(job) - memory->size).text);
     memory->size -= mr_library_memory(job);
     if (job->decoder_window) {

@@ -70,7 +70,7 @@ mr_status mr_site_prepare(mr_site *site, mr_stage_setup *setup, mr_budget *budge
     uint64_t senders = 0;
     if (job->network_shuffle)
         senders = MR_MIN(MIN_SENDERS + whole->memory / MEMORY_FOR_ONE_MORE_SENDER, MAX_SENDERS);
-    uint64_t for_store = job->store_library_memory + job->store_memory;
+    uint64_t for_store = mr_shared_library_memory(job) + job->store_memory;
     MR_TRY(mr_budget_plan(whole->slots, whole->memory,
                           TLS_MEMORY + for_store + senders * SENDER_MEMORY, mr_codec_memory(job),
                           budget, err));

@@ -73,8 +73,12 @@ static void show_file(mr_context *context, const mr_reader *reader) {
 }
 
 static mr_status begin_range(mr_runtime *runtime, mr_reader *reader) {
-    context_of(runtime)->input.reader = reader;
-    show_file(context_of(runtime), reader);
+    mr_context *context = context_of(runtime);
+    context->input.reader = reader;
+    /* A record that is skipped is kept whole. */
+    if (context->app->flags & MR_FIELDS_ONLY && context->app->map_rows && !context->may_skip)
+        reader->only_fields = &context->input.cutter.names;
+    show_file(context, reader);
     return MR_OK;
 }
 

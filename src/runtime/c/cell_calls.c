@@ -71,7 +71,10 @@ mr_bytes mr_call_column_title(mr_task *task, size_t column) {
     const char *name = mr_row_cutter_name(&mr_context_of(task)->input.cutter, column);
     const mr_table table = table_of(task);
     mr_error ignored;
-    if (table.titles && !table.is_json) {
+    const mr_shape *shape =
+        table.titles ? mr_context_of(task)->account->job->input_shapes[mr_input_number(task)]
+                     : NULL;
+    if (shape && (!table.is_json || shape->schema)) {
         size_t place;
         uint64_t number;
         if (mr_match_title(table.titles, table.width, mr_str(name), &place) > 0)

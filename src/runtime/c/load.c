@@ -52,7 +52,7 @@ static const char *find_mistake(const mr_app *app) {
     if (app->map && app->map_rows) return "has both a .map and a .map_rows";
     if ((unsigned)app->input > MR_INPUT_RAW_LINES) return "has an unknown .input";
     if ((unsigned)app->fold > MR_FOLD_MAX) return "has an unknown .fold";
-    if (app->flags >= 2 * MR_READS_TABLES) return "has unknown .flags";
+    if (app->flags >= 2 * MR_FIELDS_ONLY) return "has unknown .flags";
     if (app->fold && app->combine) return "has both a .fold and a .combine";
     if (app->fold && app->flags & MR_IGNORES_REPEATS) return "has a .fold and MR_IGNORES_REPEATS";
     if (app->flags & MR_AGGREGATES && (!app->reduce || app->fold || app->combine ||

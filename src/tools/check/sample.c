@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/reader.h"
+#include "format/shape.h"
 #include "format/snapshot.h"
 #include "format/unpack.h"
 
@@ -80,6 +81,9 @@ typedef struct {
 /* Skipped rows become empty ones, so that lines keep their numbers. */
 static mr_status copy_records(const head_order *order, mr_reader *reader, mr_file *copy,
                               mr_error *err) {
+    const mr_format_spec own = mr_format_spec_of_file(&reader->format, &order->file);
+    reader->is_for_code =
+        mr_format_of(&own)->has_schema; /* Its schema must have all its columns. */
     MR_TRY(mr_reader_open(reader, &order->file, 0, order->file.size, err));
     for (uint64_t row = 0; row < MR_MIN(reader->format.skip_rows, reader->buffer_offset); row++)
         MR_TRY(mr_file_write(copy, mr_str("\n"), err));
@@ -114,14 +118,20 @@ static mr_status copy_head(void *argument, mr_buffer *out, mr_error *err) {
     mr_status status = mr_file_open(&copy, order->path, MR_CREATE, err);
     if (status == MR_OK) status = copy_records(order, &reader, &copy, err);
     mr_file_close(&copy);
+    /* The copy of a file of typed columns is text, which only a shape can say. */
+    mr_shape *shape = NULL;
+    if (status == MR_OK && reader.kind->has_schema)
+        order->file.text_shape = shape =
+            mr_shape_new(&reader.file_format, mr_str(""), (mr_chunk){0});
     mr_reader_free(&reader);
     MR_TRY(status);
     order->file.copy = order->path;
     order->file.decoded = true;
-    MR_TRY(mr_input_take_snapshot_of_copy(&order->file, err));
+    status = mr_input_take_snapshot_of_copy(&order->file, err);
     order->file.decoded_size = order->file.size;
-    status = mr_input_find_cuts(&order->file, &order->rules, err);
+    if (status == MR_OK) status = mr_input_find_cuts(&order->file, &order->rules, err);
     if (status == MR_OK) mr_message_pack(&order->file, out);
+    mr_message_free(shape);
     return status;
 }
 
@@ -182,7 +192,9 @@ static mr_status map_start_of(sampler *self, mr_split_plan split, size_t splits,
     if (piece.file_count != 1 || piece.length <= self->small_size ||
         mr_format_is_per_file(&plan->format))
         return map_piece(self, piece, err);
-    if (!mr_input_is_divisible(&plan->inputs.files[piece.first_file], &plan->format))
+    const mr_division division =
+        mr_input_division(&plan->inputs.files[piece.first_file], &plan->format);
+    if (division != MR_DIVIDE_ANYWHERE && division != MR_DIVIDE_BY_LANDMARK)
         return map_head(self, piece.first_file, mr_divide_up(SPLITS, splits), err);
     self->is_partial |= piece.length > self->piece_size;
     piece.length = MR_MIN(piece.length, self->piece_size);
@@ -205,7 +217,8 @@ static mr_status sample_input(sampler *self, mr_inputs files, mr_error *err) {
     self->deadline_ms = mr_now_ms() + SAMPLE_MS;
     self->mapped = 0;
     mr_split_rules rules = {MR_MAX(size / SPLITS + 1, self->small_size),
-                            mr_format_is_per_file(&plan->format), .format = &plan->format};
+                            mr_format_is_per_file(&plan->format), .format = &plan->format,
+                            .whole_blocks = true};
     mr_splits splits;
     mr_status status = mr_splits_plan(&files, rules, &splits, err);
     bool *taken = mr_alloc(splits.count, sizeof *taken);

@@ -1,0 +1,320 @@
+/* The format parquet. The companion decodes the file, and each row comes back as a line of JSON:
+ * see parquet/values.h. Where the app wants only some fields, it reads only their columns, and
+ * gives them as cells unless a path goes into one.
+ *
+ * A range stands for the row groups whose middles lie in it, and a row's offset is its number. */
+#include "base/hash.h"
+#include "base/memory.h"
+#include "format/folder_names.h"
+#include "format/implementations.h"
+#include "format/parquet/companion.h"
+#include "format/parquet/source.h"
+#include "format/row_writers.h"
+#include "format/schema.h"
+#include "format/snapshot.h"
+#include "format/sniff.h"
+#include "parquet/read_messages.h"
+#include "parquet/values.h"
+
+#include <stdlib.h>
+
+/* A column that one of the file's folders stands for. */
+typedef struct {
+    mr_buffer json, text;
+    uint32_t ends[2];
+    uint8_t kind;
+} constant;
+
+typedef struct {
+    mr_reader_state state;
+    /* The last file stays open, since a sample takes many ranges of it. */
+    uint64_t identity;
+    mr_parquet_bytes source;
+    mr_companion_handle handle;
+    mr_schema *schema; /* Its own columns, and then the constants. */
+    size_t own_count;
+    constant *constants;
+    size_t constant_count;
+    uint64_t *glanced; /* A hash for each row group that has been sampled. */
+    size_t glanced_count;
+
+    mr_parquet_range range;
+    bool has_selected;
+    mr_buffer request, reply;
+    mr_numbered_rows rows;
+    uint32_t *selected; /* Columns of the schema. */
+    mr_cell_column *columns;
+} parquet_reader;
+
+static void close_file(parquet_reader *self) {
+    mr_companion_close(&self->handle);
+    mr_parquet_bytes_close(&self->source);
+    mr_message_free(self->schema);
+    self->schema = NULL;
+    for (size_t i = 0; i < self->constant_count; i++) {
+        mr_buffer_free(&self->constants[i].json);
+        mr_buffer_free(&self->constants[i].text);
+    }
+    self->constant_count = 0;
+}
+
+static void free_state(mr_reader_state *state) {
+    parquet_reader *self = (parquet_reader *)state;
+    close_file(self);
+    mr_buffer_free(&self->request);
+    mr_buffer_free(&self->reply);
+    free(self->glanced);
+    free(self->constants);
+    free(self->selected);
+    free(self->columns);
+    free(self);
+}
+
+static mr_status ask(parquet_reader *self, mr_parquet_kind kind, mr_bytes payload, mr_error *err) {
+    const mr_companion_request request = {.kind = kind,
+                                          .payload = payload,
+                                          .reply = &self->reply,
+                                          .serve = mr_parquet_bytes_serve,
+                                          .owner = &self->source};
+    const mr_status status = mr_companion_call(&self->handle, &request, err);
+    if (status == MR_OK) return MR_OK;
+    const char *name = mr_input_shown_name(self->source.input);
+    self->identity = 0;
+    if (status != MR_CLOSED && status != MR_BAD_FILE)
+        return strstr(err->message, name) ? status : mr_wrap(err, "%s", name);
+    err->code = MR_BAD_FILE;
+    return mr_wrap(err, "%s is %s", name,
+                   kind == MR_PARQUET_OPEN ? "cut short, damaged or not Parquet" : "damaged");
+}
+
+static constant make_constant(mr_cell cell) {
+    constant made = {.ends = {0, (uint32_t)cell.text.size}, .kind = (uint8_t)cell.kind};
+    mr_buffer_append(&made.text, cell.text);
+    memset(mr_buffer_reserve(&made.text, MR_CELL_PADDING), 0, MR_CELL_PADDING);
+    if (cell.kind == MR_CELL_NULL || cell.kind == MR_CELL_NUMBER)
+        mr_buffer_append(&made.json, cell.kind == MR_CELL_NULL ? mr_str("null") : cell.text);
+    else
+        mr_write_json_string(cell.text, &made.json);
+    return made;
+}
+
+/* A column that the file has already is left as it is. */
+static void add_folder_columns(parquet_reader *self, const mr_input_file *input) {
+    mr_schema *schema = self->schema;
+    mr_cell_list folders = {0};
+    mr_list_folder_columns(input, &folders);
+    schema->children =
+        mr_resize(schema->children, schema->n_children + folders.count, sizeof(mr_schema *));
+    for (size_t i = 0, match; i < folders.count; i++) {
+        if (mr_schema_match(schema, folders.titles[i], &match) > 0) continue;
+        const bool is_number =
+            i < 8 * sizeof input->number_folders && input->number_folders >> i & 1;
+        mr_schema column = MR__COLUMN__INIT;
+        column.name = mr_strndup(folders.titles[i].data, folders.titles[i].size);
+        column.format = is_number ? "l" : "u";
+        column.flags = ARROW_FLAG_NULLABLE;
+        schema->children[schema->n_children++] = mr_message_copy(&column);
+        free(column.name);
+        MR_PUSH(self->constants, self->constant_count, make_constant(folders.cells[i]));
+    }
+    mr_cell_list_free(&folders);
+}
+
+static mr_status open_file(parquet_reader *self, const mr_reader *reader, mr_error *err) {
+    const char *name = mr_input_shown_name(reader->input);
+    close_file(self);
+    if (mr_parquet_bytes_open(&self->source, reader, err) != MR_OK ||
+        mr_companion_open(&self->handle, err) != MR_OK)
+        return mr_wrap(err, "%s", name);
+    const uint64_t size = self->source.size;
+    if (size == 0)
+        return mr_error_set(err, MR_BAD_FILE,
+                            "%s is empty, and even a Parquet file of no rows has a footer", name);
+    MR_TRY(ask(self, MR_PARQUET_OPEN, (mr_bytes){(const char *)&size, sizeof size}, err));
+    self->schema = mr_message_unpack(&mr__column__descriptor, mr_buffer_bytes(&self->reply));
+    if (!self->schema) return mr_error_set(err, MR_BAD_FILE, "%s has a damaged schema", name);
+    self->own_count = self->schema->n_children;
+    if (reader->is_for_code && reader->input->named_folders > 0)
+        add_folder_columns(self, reader->input);
+    return MR_OK;
+}
+
+static mr_status open_range(mr_reader *reader, uint64_t offset, uint64_t length, mr_error *err) {
+    if (!reader->state) {
+        reader->state = &MR_NEW(parquet_reader)->state;
+        reader->state->free = free_state;
+    }
+    parquet_reader *self = (parquet_reader *)reader->state;
+    const mr_input_file *input = reader->input;
+    const uint64_t identity =
+        mr_hash_named_folders(mr_hash_text(mr_input_identity(input), input->name), input);
+    self->source.input = input;
+    if (!self->schema || identity != self->identity) MR_TRY(open_file(self, reader, err));
+    self->identity = identity;
+    self->has_selected = false;
+    self->range = (mr_parquet_range){.end = UINT64_MAX, .glances = reader->glances};
+    if (mr_input_is_plain(input, &reader->file_format)) {
+        self->range.offset = offset;
+        self->range.end = offset + MR_MIN(length, input->size);
+    }
+    reader->file_format.schema = self->schema;
+    return MR_OK;
+}
+
+/* Lists the columns of `shown` that the reader's fields lead into. Returns false if they take more.
+ */
+static bool list_wanted(const mr_reader *reader, const mr_schema *shown, size_t *columns,
+                        bool *are_whole) {
+    const mr_strings *fields = reader->only_fields;
+    *are_whole = true;
+    for (size_t i = 0; i < fields->count; i++) {
+        mr_json_path path;
+        mr_error ignored;
+        if (mr_schema_resolve(shown, "", fields->items[i], &path, &columns[i], &ignored) != MR_OK ||
+            path.length == 0)
+            return false;
+        *are_whole &= path.length == 1;
+    }
+    return true;
+}
+
+/* NULL if that column of the selection is the file's own. */
+static const constant *constant_at(const parquet_reader *self, size_t place) {
+    const size_t column = self->selected[place];
+    return column < self->own_count ? NULL : &self->constants[column - self->own_count];
+}
+
+/* The file is shown with the columns of the format's schema, which may be another file's. */
+static void write_selection(parquet_reader *self, const mr_reader *reader) {
+    const mr_schema *shown = reader->file_format.schema;
+    size_t count = reader->only_fields ? reader->only_fields->count : 0;
+    size_t *columns = mr_alloc(MR_MAX(count, shown->n_children), sizeof *columns);
+    bool are_whole = false;
+    if (!reader->only_fields || !list_wanted(reader, shown, columns, &are_whole)) {
+        are_whole = false;
+        for (count = 0; count < shown->n_children; count++) columns[count] = count;
+    }
+    self->range.column_count = (uint32_t)count;
+    self->range.as_cells = are_whole;
+    self->request.size = 0;
+    mr_buffer_append(&self->request, (mr_bytes){(const char *)&self->range, sizeof self->range});
+    self->selected = mr_resize(self->selected, count, sizeof *self->selected);
+    for (size_t i = 0; i < count; i++) {
+        size_t own = columns[i];
+        const char *name = shown->children[own]->name;
+        if (strcmp(self->schema->children[own]->name, name) != 0)
+            mr_schema_match(self->schema, mr_str(name), &own);
+        self->selected[i] = (uint32_t)own;
+    }
+    mr_buffer_append(&self->request,
+                     (mr_bytes){(const char *)self->selected, count * sizeof *self->selected});
+    for (size_t i = 0; i < count; i++) {
+        mr_write_json_string(mr_str(shown->children[columns[i]]->name), &self->request);
+        mr_buffer_append(&self->request, mr_str(":"));
+        const constant *value = constant_at(self, i);
+        if (value) mr_buffer_append(&self->request, mr_buffer_bytes(&value->json));
+        mr_buffer_append(&self->request, (mr_bytes){"", 1});
+    }
+    free(columns);
+}
+
+/* Many windows of a sample may fall in one row group, whose first rows are worth having once. */
+static bool has_glanced(parquet_reader *self, uint64_t first_row) {
+    const uint64_t group = self->identity + first_row;
+    for (size_t i = 0; i < self->glanced_count; i++)
+        if (self->glanced[i] == group) return true;
+    MR_PUSH(self->glanced, self->glanced_count, group);
+    return false;
+}
+
+static void find_cells(parquet_reader *self) {
+    const char *reply = self->reply.data;
+    size_t at = sizeof(mr_parquet_rows);
+    self->columns = mr_resize(self->columns, self->range.column_count, sizeof *self->columns);
+    for (size_t i = 0; i < self->range.column_count; i++) {
+        const constant *value = constant_at(self, i);
+        if (value) {
+            self->columns[i] = (mr_cell_column){.text = value->text.data,
+                                                .ends = value->ends,
+                                                .kinds = &value->kind,
+                                                .is_constant = true};
+            continue;
+        }
+        const mr_parquet_cells *head = (const void *)(reply + mr_parquet_cells_start(at));
+        const uint32_t *codes = (const uint32_t *)(head + 1);
+        const uint32_t *ends = codes + (head->is_coded ? self->rows.count : 0);
+        self->columns[i] = (mr_cell_column){.text = reply,
+                                            .ends = ends,
+                                            .kinds = (const uint8_t *)(ends + head->count + 1),
+                                            .codes = head->is_coded ? codes : NULL};
+        at = ends[head->count];
+    }
+    self->rows.columns = self->columns;
+}
+
+static mr_status next_chunk(mr_reader *reader, mr_chunk *out, mr_error *err) {
+    parquet_reader *self = (parquet_reader *)reader->state;
+    if (!self->has_selected) {
+        write_selection(self, reader);
+        MR_TRY(ask(self, MR_PARQUET_SELECT, mr_buffer_bytes(&self->request), err));
+        self->has_selected = true;
+        reader->done = reader->glances && has_glanced(self, mr_load64(self->reply.data));
+        if (reader->done) return MR_OK;
+    }
+    MR_TRY(ask(self, MR_PARQUET_NEXT, mr_str(""), err));
+    memset(mr_buffer_reserve(&self->reply, MR_CHUNK_PADDING), 0, MR_CHUNK_PADDING);
+    const mr_parquet_rows *head = (const mr_parquet_rows *)self->reply.data;
+    reader->done = head->count == 0;
+    if (reader->done) return MR_OK;
+    self->rows =
+        (mr_numbered_rows){.first = head->first, .count = head->count, .weight = head->weight};
+    *out = (mr_chunk){.bytes = mr_bytes_after(mr_buffer_bytes(&self->reply), sizeof *head),
+                      .offset = head->first,
+                      .numbered = &self->rows};
+    if (!self->range.as_cells) return MR_OK;
+    find_cells(self);
+    out->bytes.size = 0;
+    return MR_OK;
+}
+
+static mr_division divide(const mr_format_spec *format, uint64_t size) {
+    return MR_DIVIDE_BY_BLOCKS;
+}
+
+static uint64_t row_number(mr_line_counter *counter, const mr_input_file *input,
+                           const mr_format_spec *format, uint64_t offset) {
+    return offset + 1;
+}
+
+static size_t line_extent(const mr_format_spec *format, mr_bytes text, bool is_last) {
+    return mr_extent_to(text, mr_str("\n"), is_last);
+}
+
+static mr_bytes trim_line(const mr_format_spec *format, mr_bytes whole) {
+    return mr_without_ending(whole, mr_str("\n"));
+}
+
+static uint64_t count_rows(const mr_format_spec *format, const mr_chunk *chunk) {
+    return chunk->numbered->count;
+}
+
+const mr_format mr_parquet_format = {
+    .name = "parquet",
+    .is_text = true,
+    .is_made_of_lines = true,
+    .ends_at_lf = true,
+    .holds_json = true,
+    .has_rows = true,
+    .has_schema = true,
+    .check = mr_companion_check,
+    .division = divide,
+    .ending = mr_newline_ending,
+    .open = open_range,
+    .next = next_chunk,
+    .number = row_number,
+    .extent = line_extent,
+    .trim = trim_line,
+    .is_verbatim = mr_always_verbatim,
+    .count = count_rows,
+    .write_row = mr_write_json_row,
+};

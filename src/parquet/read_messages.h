@@ -1,0 +1,41 @@
+/* The payloads of the messages for reading: see wire.h.
+ *
+ *   OPEN        the file's size, as a uint64_t. The answer is its schema, as a packed Column.
+ *   SELECT      an mr_parquet_range; each column's number, as a uint32_t; and then each one's
+ *               "name": in JSON, with a NUL after it. A number beyond the file's columns is for a
+ *               constant, which has its value after that colon, and no cells. The answer is the
+ * range's first row, as a uint64_t. NEXT        nothing. The answer is an mr_parquet_rows, and then
+ * a line of JSON for each row, or else each column's cells. READ_BYTES  an mr_parquet_extent. The
+ * answer is those bytes of the file. */
+#pragma once
+
+#include "base/base.h"
+
+typedef struct {
+    uint64_t offset, size;
+} mr_parquet_extent;
+
+/* It stands for the row groups whose middles lie in a range of the file's bytes. */
+typedef struct {
+    uint64_t offset, end;
+    uint32_t column_count;
+    uint16_t as_cells;
+    uint16_t glances; /* It stands instead for the row group in which `offset` lies. */
+} mr_parquet_range;
+
+typedef struct {
+    uint64_t first, count; /* A count of 0 is the range's end. */
+    uint64_t weight;       /* Their share of the file's bytes. */
+} mr_parquet_rows;
+
+/* It is followed by uint32_t codes[rows] if `is_coded`, uint32_t ends[count + 1], uint8_t
+ * kinds[count], and the texts. Cell i lies from ends[i] to ends[i + 1] in the answer. */
+typedef struct {
+    uint32_t count;
+    uint32_t is_coded; /* A row's cell is the one that its code numbers. */
+} mr_parquet_cells;
+
+/* Where in the answer a column starts, if what precedes it ends here. */
+static inline size_t mr_parquet_cells_start(size_t end) {
+    return (end + 3) / 4 * 4;
+}

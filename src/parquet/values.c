@@ -1,0 +1,430 @@
+#include "parquet/values.h"
+
+#include "base/memory.h"
+#include "parquet/scalar_text.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct ArrowArray array;
+
+/* The order matters: see the functions that follow. */
+typedef enum {
+    SIGNED,
+    UNSIGNED,
+    FLOAT,
+    DECIMAL,
+    BOOLEAN,
+    DATE,
+    TIME,
+    TIMESTAMP,
+    UUID,
+    TEXT,
+    BINARY,
+    LIST,
+    MAP,
+    STRUCT,
+    NOTHING
+} family;
+
+static bool is_number(family kind) {
+    return kind <= DECIMAL;
+}
+
+static bool is_scalar(family kind) {
+    return kind <= UUID;
+}
+
+static bool is_string(family kind) {
+    return kind >= DATE && kind <= BINARY;
+}
+
+/* How a value's bytes or elements are found. */
+typedef enum { FIXED, OFFSETS, VIEWS } layout;
+
+struct mr_value_type {
+    family kind;
+    layout layout;
+    size_t size;  /* Of a value or an offset, in bytes; of a fixed list, in elements. */
+    int decimals; /* Of a decimal or a time. */
+    bool is_utc;
+    mr_buffer label; /* As a struct's member: its name in JSON, and a colon. */
+    mr_value_type **children, *dictionary;
+    size_t child_count;
+};
+
+/* A format's first letters. Any parameters follow them. */
+static const struct {
+    const char *start;
+    family kind;
+    layout layout;
+    uint8_t size, decimals;
+} FORMATS[] = {
+    {"n", NOTHING, FIXED, 0},         {"b", BOOLEAN, FIXED, 0},
+    {"c", SIGNED, FIXED, 1},          {"C", UNSIGNED, FIXED, 1},
+    {"s", SIGNED, FIXED, 2},          {"S", UNSIGNED, FIXED, 2},
+    {"i", SIGNED, FIXED, 4},          {"I", UNSIGNED, FIXED, 4},
+    {"l", SIGNED, FIXED, 8},          {"L", UNSIGNED, FIXED, 8},
+    {"e", FLOAT, FIXED, 2},           {"f", FLOAT, FIXED, 4},
+    {"g", FLOAT, FIXED, 8},           {"d:", DECIMAL, FIXED, 16},
+    {"u", TEXT, OFFSETS, 4},          {"z", BINARY, OFFSETS, 4},
+    {"U", TEXT, OFFSETS, 8},          {"Z", BINARY, OFFSETS, 8},
+    {"vu", TEXT, VIEWS, 16},          {"vz", BINARY, VIEWS, 16},
+    {"w:", BINARY, FIXED, 0},         {"tD", SIGNED, FIXED, 8},
+    {"tdD", DATE, FIXED, 4},          {"tdm", DATE, FIXED, 8},
+    {"tts", TIME, FIXED, 4, 0},       {"ttm", TIME, FIXED, 4, 3},
+    {"ttu", TIME, FIXED, 8, 6},       {"ttn", TIME, FIXED, 8, 9},
+    {"tss:", TIMESTAMP, FIXED, 8, 0}, {"tsm:", TIMESTAMP, FIXED, 8, 3},
+    {"tsu:", TIMESTAMP, FIXED, 8, 6}, {"tsn:", TIMESTAMP, FIXED, 8, 9},
+    {"+l", LIST, OFFSETS, 4},         {"+L", LIST, OFFSETS, 8},
+    {"+vl", LIST, VIEWS, 4},          {"+vL", LIST, VIEWS, 8},
+    {"+w:", LIST, FIXED, 0},          {"+m", MAP, OFFSETS, 4},
+    {"+s", STRUCT, FIXED, 0},
+};
+
+static mr_bytes take_metadata_text(const char **at) {
+    int32_t size;
+    memcpy(&size, *at, sizeof size);
+    const mr_bytes text = {*at + sizeof size, (size_t)size};
+    *at = text.data + text.size;
+    return text;
+}
+
+static bool is_extension(const struct ArrowSchema *schema, const char *name) {
+    if (!schema->metadata) return false;
+    int32_t pairs;
+    memcpy(&pairs, schema->metadata, sizeof pairs);
+    for (const char *at = schema->metadata + sizeof pairs; pairs > 0; pairs--) {
+        const mr_bytes key = take_metadata_text(&at), value = take_metadata_text(&at);
+        if (mr_bytes_equal(key, mr_str("ARROW:extension:name")))
+            return mr_bytes_equal(value, mr_str(name));
+    }
+    return false;
+}
+
+/* Reads "PRECISION,SCALE[,BITS]". */
+static bool parse_decimal(const char *parameters, mr_value_type *type) {
+    char *rest = strchr(parameters, ',');
+    const long scale = rest ? strtol(rest + 1, &rest, 10) : -1;
+    if (scale < 0 || scale > MR_MAX_DECIMAL_SCALE) return false;
+    type->decimals = (int)scale;
+    if (*rest == ',') type->size = strtoul(rest + 1, NULL, 10) / 8;
+    return true;
+}
+
+static bool parse_format(const struct ArrowSchema *schema, mr_value_type *type) {
+    for (size_t i = 0; i < MR_COUNT(FORMATS); i++) {
+        if (!mr_bytes_start_with(mr_str(schema->format), mr_str(FORMATS[i].start))) continue;
+        const char *parameters = schema->format + strlen(FORMATS[i].start);
+        *type = (mr_value_type){.kind = FORMATS[i].kind,
+                                .layout = FORMATS[i].layout,
+                                .size = FORMATS[i].size,
+                                .decimals = FORMATS[i].decimals,
+                                .is_utc = FORMATS[i].kind == TIMESTAMP && *parameters};
+        if (type->size == 0) type->size = strtoul(parameters, NULL, 10);
+        if (strcmp(schema->format, "w:16") == 0 && is_extension(schema, "arrow.uuid"))
+            type->kind = UUID;
+        return type->kind != DECIMAL || parse_decimal(parameters, type);
+    }
+    return false;
+}
+
+// NOLINTBEGIN(misc-no-recursion): no deeper than the type.
+mr_status mr_value_type_new(const struct ArrowSchema *schema, mr_value_type **out, mr_error *err) {
+    mr_value_type *type = *out = MR_NEW(mr_value_type);
+    const char *name = schema->name ? schema->name : "";
+    if (!parse_format(schema, type))
+        return mr_error_set(err, MR_BAD_INPUT,
+                            "the column %s has a type that millrace cannot read, Arrow's \"%s\"",
+                            name, schema->format);
+    mr_write_json_string(mr_str(name), &type->label);
+    mr_buffer_append(&type->label, mr_str(":"));
+    type->child_count = (size_t)schema->n_children;
+    type->children = mr_alloc(type->child_count, sizeof(mr_value_type *));
+    for (size_t i = 0; i < type->child_count; i++)
+        MR_TRY(mr_value_type_new(schema->children[i], &type->children[i], err));
+    if (type->kind == MAP && type->children[0]->children[0]->kind != TEXT) {
+        mr_value_type **pair = type->children[0]->children;
+        type->kind = LIST;
+        pair[0]->label.size = pair[1]->label.size = 0;
+        mr_buffer_append(&pair[0]->label, mr_str("\"key\":"));
+        mr_buffer_append(&pair[1]->label, mr_str("\"value\":"));
+    }
+    if (!schema->dictionary) return MR_OK;
+    return mr_value_type_new(schema->dictionary, &type->dictionary, err);
+}
+
+void mr_value_type_free(mr_value_type *type) {
+    if (!type) return;
+    for (size_t i = 0; i < type->child_count; i++) mr_value_type_free(type->children[i]);
+    mr_value_type_free(type->dictionary);
+    mr_buffer_free(&type->label);
+    free(type->children);
+    free(type);
+}
+// NOLINTEND(misc-no-recursion)
+
+const mr_value_type *mr_value_dictionary(const mr_value_type *type) {
+    return type->dictionary;
+}
+
+/* From here on, `at` is a row plus its array's offset. */
+
+MR_HOT_INLINE bool bit_at(const void *bits, int64_t at) {
+    return ((const uint8_t *)bits)[at >> 3] >> (at & 7) & 1;
+}
+
+MR_HOT_INLINE bool is_null(const mr_value_type *type, const array *values, int64_t at) {
+    if (type->kind == NOTHING) return true;
+    return values->null_count != 0 && values->buffers[0] && !bit_at(values->buffers[0], at);
+}
+
+MR_HOT_INLINE int64_t signed_at(const void *buffer, size_t size, int64_t at) {
+    if (size == 8) return ((const int64_t *)buffer)[at];
+    if (size == 4) return ((const int32_t *)buffer)[at];
+    return size == 2 ? ((const int16_t *)buffer)[at] : ((const int8_t *)buffer)[at];
+}
+
+MR_HOT_INLINE uint64_t unsigned_at(const void *buffer, size_t size, int64_t at) {
+    return (uint64_t)signed_at(buffer, size, at) & UINT64_MAX >> (64 - 8 * size);
+}
+
+static float from_half(uint64_t bits) {
+    const int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    float size = fraction ? NAN : INFINITY;
+    if (exponent < 31)
+        size = ldexpf((float)(exponent ? fraction + 1024 : fraction), MR_MAX(exponent, 1) - 25);
+    return bits >> 15 ? -size : size;
+}
+
+MR_HOT_INLINE char *put_scalar(char *to, const mr_value_type *type, const void *data, int64_t at) {
+    enum { MS_PER_DAY = 86400000 };
+    const size_t size = type->size;
+    switch (type->kind) {
+    case SIGNED: return mr_put_signed(to, signed_at(data, size, at));
+    case UNSIGNED: return mr_put_unsigned(to, unsigned_at(data, size, at));
+    case FLOAT:
+        if (size == 8) return mr_put_double(to, ((const double *)data)[at]);
+        if (size == 4) return mr_put_float(to, ((const float *)data)[at]);
+        return mr_put_float(to, from_half(unsigned_at(data, size, at)));
+    case DECIMAL:
+        return mr_put_scaled(to, (const char *)data + (size_t)at * size, size, type->decimals);
+    case BOOLEAN: return mr_put_bytes(to, bit_at(data, at) ? mr_str("true") : mr_str("false"));
+    case DATE: return mr_put_date(to, signed_at(data, size, at) / (size == 8 ? MS_PER_DAY : 1));
+    case TIME: return mr_put_time(to, unsigned_at(data, size, at), type->decimals);
+    case TIMESTAMP:
+        to = mr_put_timestamp(to, signed_at(data, size, at), type->decimals);
+        *to = 'Z';
+        return to + type->is_utc;
+    default: return mr_put_uuid(to, (const uint8_t *)data + (size_t)at * size);
+    }
+}
+
+MR_HOT_INLINE char *reserve(mr_buffer *out, size_t size) {
+    if (MR_LIKELY(size < out->capacity - out->size)) return out->data + out->size;
+    return mr_buffer_reserve(out, size);
+}
+
+MR_HOT_INLINE void end_at(mr_buffer *out, const char *end) {
+    out->size = (size_t)(end - out->data);
+}
+
+MR_HOT_INLINE void append(mr_buffer *out, mr_bytes bytes) {
+    end_at(out, mr_put_bytes(reserve(out, bytes.size), bytes));
+}
+
+MR_HOT_INLINE mr_bytes bytes_at(const mr_value_type *type, const array *values, int64_t at) {
+    enum { MAX_INLINE_SIZE = 12 };
+    if (type->layout == OFFSETS) {
+        const int64_t start = signed_at(values->buffers[1], type->size, at);
+        const int64_t end = signed_at(values->buffers[1], type->size, at + 1);
+        if (start == end) return mr_str("");
+        return (mr_bytes){(const char *)values->buffers[2] + start, (size_t)(end - start)};
+    }
+    const char *own = (const char *)values->buffers[1] + (size_t)at * type->size;
+    if (type->layout == FIXED) return (mr_bytes){own, type->size};
+    struct {
+        uint32_t size, prefix, buffer, offset;
+    } view;
+    memcpy(&view, own, sizeof view);
+    if (view.size <= MAX_INLINE_SIZE) return (mr_bytes){own + sizeof view.size, view.size};
+    return (mr_bytes){(const char *)values->buffers[2 + view.buffer] + view.offset, view.size};
+}
+
+static void append_base64(mr_buffer *out, mr_bytes bytes) {
+    static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const uint8_t *from = (const uint8_t *)bytes.data;
+    char *to = reserve(out, bytes.size / 3 * 4 + 4);
+    for (size_t i = 0; i < bytes.size; i += 3, to += 4) {
+        const size_t left = bytes.size - i;
+        const int group =
+            from[i] << 16 | (left > 1 ? from[i + 1] << 8 : 0) | (left > 2 ? from[i + 2] : 0);
+        for (size_t digit = 0; digit < 4; digit++)
+            to[digit] = DIGITS[group >> (18 - 6 * digit) & 63];
+        if (left < 3) memset(to + left + 1, '=', 3 - left);
+    }
+    end_at(out, to);
+}
+
+/* How many bytes at the front need no escape. */
+static size_t plain_size(mr_bytes text) {
+    typedef uint8_t block __attribute__((vector_size(16)));
+    size_t size = 0;
+    for (block bytes; size + sizeof bytes <= text.size; size += sizeof bytes) {
+        memcpy(&bytes, text.data + size, sizeof bytes);
+        const block special = (block)((bytes < ' ') | (bytes == '"') | (bytes == '\\'));
+        uint64_t halves[2];
+        memcpy(halves, &special, sizeof halves);
+        if (halves[0]) return size + (size_t)__builtin_ctzll(halves[0]) / 8;
+        if (halves[1]) return size + 8 + (size_t)__builtin_ctzll(halves[1]) / 8;
+    }
+    while (size < text.size && (uint8_t)text.data[size] >= ' ' && text.data[size] != '"' &&
+           text.data[size] != '\\')
+        size++;
+    return size;
+}
+
+void mr_write_json_string(mr_bytes text, mr_buffer *out) {
+    static const char LETTERS[] = {
+        ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't', ['"'] = '"', ['\\'] = '\\'};
+    append(out, mr_str("\""));
+    for (;;) {
+        const size_t size = plain_size(text);
+        append(out, (mr_bytes){text.data, size});
+        if (size == text.size) break;
+        const uint8_t byte = (uint8_t)text.data[size];
+        if (LETTERS[byte])
+            append(out, (mr_bytes){(const char[]){'\\', LETTERS[byte]}, 2});
+        else
+            mr_buffer_printf(out, "\\u%04x", byte);
+        text = mr_bytes_after(text, size + 1);
+    }
+    append(out, mr_str("\""));
+}
+
+/* Appends a scalar's or a string's own text, with no quotes and no escapes. */
+MR_HOT_INLINE void write_bare(const mr_value_type *type, const array *values, int64_t at,
+                              mr_buffer *out) {
+    if (is_scalar(type->kind))
+        end_at(out, put_scalar(reserve(out, MR_SCALAR_TEXT_SIZE), type, values->buffers[1], at));
+    else if (type->kind == TEXT)
+        append(out, bytes_at(type, values, at));
+    else
+        append_base64(out, bytes_at(type, values, at));
+}
+
+/* The rows of its child that a list or a map holds. */
+static void find_elements(const mr_value_type *type, const array *values, int64_t at,
+                          int64_t *first, int64_t *end) {
+    if (type->layout == FIXED) {
+        *first = at * (int64_t)type->size;
+        *end = *first + (int64_t)type->size;
+        return;
+    }
+    *first = signed_at(values->buffers[1], type->size, at);
+    *end = type->layout == OFFSETS ? signed_at(values->buffers[1], type->size, at + 1)
+                                   : *first + signed_at(values->buffers[2], type->size, at);
+}
+
+/* Returns false if the index lies outside the dictionary. */
+MR_HOT_INLINE bool find_entry(const mr_value_type *type, const array *values, int64_t at,
+                              int64_t *entry) {
+    *entry = (int64_t)unsigned_at(values->buffers[1], type->size, at);
+    return *entry >= 0 && *entry < values->dictionary->length;
+}
+
+// NOLINTBEGIN(misc-no-recursion): no deeper than the type.
+static bool write_entry(const mr_value_type *type, const array *entries, int64_t row,
+                        mr_buffer *out) {
+    const int64_t at = row + entries->offset;
+    if (!mr_write_value(type->children[0], entries->children[0], at, out)) return false;
+    append(out, mr_str(":"));
+    return mr_write_value(type->children[1], entries->children[1], at, out);
+}
+
+static bool write_elements(const mr_value_type *type, const array *values, int64_t at,
+                           mr_buffer *out) {
+    const bool is_map = type->kind == MAP;
+    int64_t first, end;
+    find_elements(type, values, at, &first, &end);
+    append(out, mr_str(is_map ? "{" : "["));
+    for (int64_t row = first; row < end; row++) {
+        if (row > first) append(out, mr_str(","));
+        if (!(is_map ? write_entry : mr_write_value)(*type->children, *values->children, row, out))
+            return false;
+    }
+    append(out, mr_str(is_map ? "}" : "]"));
+    return true;
+}
+
+static bool write_members(const mr_value_type *type, const array *values, int64_t at,
+                          mr_buffer *out) {
+    append(out, mr_str("{"));
+    for (size_t i = 0; i < type->child_count; i++) {
+        if (i > 0) append(out, mr_str(","));
+        append(out, mr_buffer_bytes(&type->children[i]->label));
+        if (!mr_write_value(type->children[i], values->children[i], at, out)) return false;
+    }
+    append(out, mr_str("}"));
+    return true;
+}
+
+bool mr_write_value(const mr_value_type *type, const array *values, int64_t row, mr_buffer *out) {
+    const int64_t at = row + values->offset;
+    if (row >= values->length) return false;
+    if (is_null(type, values, at)) {
+        append(out, mr_str("null"));
+    } else if (type->dictionary) {
+        return find_entry(type, values, at, &row) &&
+               mr_write_value(type->dictionary, values->dictionary, row, out);
+    } else if (type->kind == TEXT) {
+        mr_write_json_string(bytes_at(type, values, at), out);
+    } else if (type->kind > BINARY) {
+        return (type->kind == STRUCT ? write_members : write_elements)(type, values, at, out);
+    } else {
+        if (is_string(type->kind)) append(out, mr_str("\""));
+        write_bare(type, values, at, out);
+        if (is_string(type->kind)) append(out, mr_str("\""));
+    }
+    return true;
+}
+// NOLINTEND(misc-no-recursion)
+
+/* Returns MR_CELL_ABSENT if the value is damaged. */
+MR_HOT_INLINE mr_cell_kind write_cell(const mr_value_type *type, const array *values, int64_t row,
+                                      mr_buffer *out) {
+    const size_t start = out->size;
+    if (is_null(type, values, row + values->offset)) return MR_CELL_NULL;
+    if (type->dictionary) {
+        if (!find_entry(type, values, row + values->offset, &row)) return MR_CELL_ABSENT;
+        type = type->dictionary;
+        values = values->dictionary;
+        if (is_null(type, values, row + values->offset)) return MR_CELL_NULL;
+    }
+    if (!is_number(type->kind) && !is_string(type->kind))
+        return mr_write_value(type, values, row, out) ? MR_CELL_JSON : MR_CELL_ABSENT;
+    write_bare(type, values, row + values->offset, out);
+    if (is_number(type->kind)) return out->data[start] == 'N' ? MR_CELL_NULL : MR_CELL_NUMBER;
+    return out->size > start ? MR_CELL_TEXT : MR_CELL_EMPTY;
+}
+
+bool mr_write_cells(const mr_value_type *type, const array *values, mr_buffer *out, uint32_t *ends,
+                    uint8_t *kinds) {
+    for (int64_t row = 0; row < values->length; row++) {
+        const mr_cell_kind kind = write_cell(type, values, row, out);
+        if (kind == MR_CELL_ABSENT) return false;
+        kinds[row] = (uint8_t)kind;
+        ends[row] = (uint32_t)out->size;
+    }
+    return true;
+}
+
+bool mr_write_codes(const mr_value_type *type, const array *values, uint32_t *codes) {
+    for (int64_t row = 0; row < values->length; row++) {
+        int64_t entry = values->dictionary->length;
+        const int64_t at = row + values->offset;
+        if (!is_null(type, values, at) && !find_entry(type, values, at, &entry)) return false;
+        codes[row] = (uint32_t)entry;
+    }
+    return true;
+}

@@ -1,0 +1,199 @@
+"""Reading Parquet that DuckDB wrote. pyarrow's files are in tests/peers."""
+
+import gzip
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support import duckdb
+from support.build import PROGRAM
+from support.files import skipped, write
+
+ROWS = 20_000
+SALES = f"""SELECT i AS id, ['a', '', NULL, 'é"\n'][i % 4 + 1] AS shop, (i % 7)::INT AS units,
+    (i * 37 % 1000) / 100 AS price, {{'tags': ['t' || i % 3]}} AS meta FROM range({ROWS}) t(i)"""
+
+
+def parquet(path, select, options=""):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    copy = f"COPY ({select}) TO '{path}' (FORMAT parquet, ROW_GROUP_SIZE 2048{options})"
+    subprocess.run([duckdb.program(), "-bail", "-init", "/dev/null", "-c", copy], check=True)
+
+
+def objects(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    path = tmp_path_factory.mktemp("parquet") / "sales.parquet"
+    parquet(path, SALES)
+    return path, duckdb.query(SALES)
+
+
+@pytest.fixture
+def sales(made):
+    shutil.copy(made[0], "sales.parquet")
+    return made[1]
+
+
+def test_each_type_has_its_text(millrace):
+    texts = {
+        "(-9223372036854775808)::BIGINT": "-9223372036854775808",
+        "18446744073709551615::UBIGINT": "18446744073709551615",
+        "[5, 0.1, 1e300, 1 / 3, 'nan', '-inf']::DOUBLE[]": (
+            "[5.0,0.1,1e+300,0.3333333333333333,NaN,-Infinity]"
+        ),
+        "0.1::FLOAT": "0.1",
+        "(-0.05)::DECIMAL(9, 3)": "-0.050",
+        f"{'9' * 36}.25::DECIMAL(38, 2)": f"{'9' * 36}.25",
+        "'a\"\\' || chr(10) || chr(1) || 'é'": r'"a\"\\\n\u0001é"',
+        r"'\xFF\x00'::BLOB": '"/wA="',
+        "'123e4567-e89b-12d3-a456-426614174000'::UUID": '"123e4567-e89b-12d3-a456-426614174000"',
+        "DATE '2024-02-29'": '"2024-02-29"',
+        "TIME '13:05:00'": '"13:05:00"',
+        "TIMESTAMP '1969-12-31 23:59:59.25'": '"1969-12-31T23:59:59.250000"',
+        "TIMESTAMPTZ '2024-01-01 00:00:00+02'": '"2023-12-31T22:00:00Z"',
+        "{'a': [true, NULL], 'b': NULL::INT}": '{"a":[true,null],"b":null}',
+        "MAP {'k': 1}": '{"k":1}',
+        "MAP {5: 1}": '[{"key":5,"value":1}]',
+    }
+    parquet("x.parquet", "SELECT " + ",".join(f"{sql} AS c{i}" for i, sql in enumerate(texts)))
+    members = ",".join(f'"c{i}":{text}' for i, text in enumerate(texts.values()))
+    assert millrace.run("select", "x.parquet").stdout.decode() == "{" + members + "}\n"
+
+
+@pytest.mark.parametrize("app", [["select"], ["--map", "cat", "-r", "0"]])
+def test_every_row_is_read_once_however_the_file_is_cut(millrace, sales, app):
+    assert objects(millrace.run(*app, "sales.parquet", "--split-size", "9K")) == sales
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        "group -p key=shop -p show=count,sum(units),mean(price),last(meta)",
+        "group -p key=meta.tags[0],units",
+        "group",
+        "select -p fields=price,shop -p where=units>5",
+        "sum -p key=shop -p value=price",
+        "uniq -p key=shop --null a",
+        "top -p key=id -p value=price",
+        "sort -p key=price:n -r 3",
+        "dedup -p key=price",
+    ],
+)
+def test_built_ins_give_what_they_give_for_json_lines(millrace, sales, job):
+    write("sales.jsonl", "".join(json.dumps(row, ensure_ascii=False, separators=(",", ":")) + "\n" for row in sales))
+    result = millrace.run(*job.split(), "sales.parquet", "--split-size", "30K")
+    assert result.stdout
+    assert result.stdout == millrace.run(*job.split(), "sales.jsonl").stdout
+
+
+def test_positions_do_not_depend_on_splits(millrace, sales):
+    whole, cut = (
+        millrace.run("shuffle", "sales.parquet", "-p", "seed=1", "--split-size", size).stdout
+        for size in ("1G", "20K")
+    )
+    assert whole == cut
+    assert sorted(map(json.loads, whole.splitlines()), key=lambda row: row["id"]) == sales
+
+
+def test_fields_are_titles_or_numbers_in_later_steps_too(millrace, sales):
+    first = ["select", "sales.parquet", "-p", "where=1<2"]
+    result = millrace.run(*first, "--then", "select", "-p", "fields=3,ID")
+    assert objects(result) == [{"units": 0, "id": 0}, {"units": 1, "id": 1}]
+    failed = millrace.run("group", "sales.parquet", "-p", "key=prise", status=1)
+    assert 'has no column "prise"' in failed.stderr
+    assert 'did you mean "price"' in failed.stderr
+
+
+def test_it_is_known_by_its_content_and_may_be_compressed(millrace, sales):
+    data = Path("sales.parquet").read_bytes()
+    files = {"part.0": data, "x.parquet.gz": data, "y.parquet.gz": gzip.compress(data, 1)}
+    for name, content in files.items():
+        write(name, content)
+    assert objects(millrace.run("group", *files, "-", "--split-size", "30K", input=data)) == [{"count": 4 * ROWS}]
+    write("genes", "PAR1\n")
+    assert millrace.run("sort", "genes").stdout == b"PAR1\n"
+    failed = millrace.run("sort", "part.0", "--format", "lines", status=1)
+    assert "part.0 is Parquet" in failed.stderr
+
+
+def test_files_are_aligned_by_title_or_refused(millrace):
+    parquet("0.parquet", "SELECT 1 AS a, 'x' AS b WHERE false")
+    parquet("1.parquet", "SELECT 1 AS a, 'x' AS b")
+    parquet("2.parquet", "SELECT 'y' AS B, 2::BIGINT AS a")
+    parquet("more.parquet", "SELECT 3 AS a, 'z' AS b, 0 AS c")
+    parquet("bytes.parquet", "SELECT 3 AS a, 'z'::BLOB AS b")
+    result = millrace.run("sort", "0.parquet", "1.parquet", "2.parquet", "-p", "key=1:nr")
+    assert result.stdout == b'{"a":2,"b":"y"}\n{"a":1,"b":"x"}\n'
+    for other, cause in [("more", "same columns"), ("bytes", "bytes where the first has text")]:
+        assert cause in millrace.run("select", "1.parquet", f"{other}.parquet", status=1).stderr
+    result = millrace.run("group", "1.parquet", "more.parquet", "-p", "show=sum(a)")
+    assert objects(result) == [{"sum_a": 4}]
+
+
+def test_folders_give_their_columns(millrace):
+    table = "SELECT i AS id, ['en', NULL][i % 2 + 1] AS lang, 2024 AS year FROM range(3) t(i)"
+    parquet("data", table, ", PARTITION_BY (lang, year)")
+    assert objects(millrace.run("sort", "data", "-p", "key=id")) == duckdb.query(table)
+    result = millrace.run("group", "data", "-p", "key=lang", "-p", "show=sum(year),sum(id)")
+    assert {tuple(row.values()) for row in objects(result)} == {("en", 4048, 2), (None, 2024, 1)}
+
+
+@pytest.mark.parametrize("job", ["group -p show=sum(n)", "sort -p key=n:n"])
+def test_a_bad_record_is_named_by_its_row_and_may_be_skipped(millrace, job):
+    parquet("x.parquet", "SELECT i, if(i = 4999, 'oops', '1') AS n FROM range(6000) t(i)")
+    job = [*job.split(), "x.parquet", "--split-size", "8K"]
+    assert "x.parquet:5000" in millrace.run(*job, status=1).stderr
+    millrace.run(*job, "--skip-bad-records", "1", "-o", "out")
+    [(place, _, record)] = skipped()
+    assert place.endswith("x.parquet:5000")
+    assert "4999" in record
+
+
+DAMAGE = {
+    "empty": lambda data: b"",
+    "cut short": lambda data: data[:-9],
+    "text": lambda data: b"a,b\n1,2\n" * 9,
+    "pages": lambda data: data[:50_000] + b"\xff" * 40_000 + data[90_000:],
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_file_is_named_or_left_out_whole(millrace, sales, damage):
+    write("bad.parquet", DAMAGE[damage](Path("sales.parquet").read_bytes()))
+    job = ["select", "sales.parquet", "bad.parquet", "--split-size", "40K"]
+    assert "bad.parquet is" in millrace.run(*job, "-o", "out", status=1).stderr
+    assert not list(Path("out").glob("[_p]*"))
+    assert objects(millrace.run(*job, "--skip-bad-files")) == sales
+
+
+def test_a_companion_that_crashes_names_the_file(millrace, sales):
+    # It answers the greeting, and dies on the next request.
+    script = "head -c 16 >/dev/null; head -c 16 /dev/zero >&0; head -c 24 >/dev/null; kill -SEGV $$"
+    env = {"MILLRACE_PARQUET": f"sh\n-c\n{script}"}
+    failed = millrace.run("wc", "sales.parquet", env=env, status=1)
+    assert "sales.parquet is" in failed.stderr
+    assert "millrace-parquet was killed by SIGSEGV" in failed.stderr
+
+
+def test_a_build_without_the_companion_says_how_to_add_it(sales):
+    shutil.copy(PROGRAM, "millrace")
+    failed = subprocess.run(["./millrace", "run", "group", "sales.parquet"], capture_output=True, check=False)
+    assert failed.returncode == 1
+    assert failed.stderr.count(b"\n") == 1
+    assert b"make parquet" in failed.stderr
+
+
+def test_too_little_memory_is_refused_with_the_need(millrace, sales):
+    failed = millrace.run("group", "sales.parquet", "--memory", "40M", status=2)
+    assert "is for Parquet" in failed.stderr
+
+
+def test_check_and_dry_run(millrace, sales):
+    job = ["group", "sales.parquet", "-p", "key=2"]
+    assert b"1 map" in millrace.run(*job, "--dry-run").stdout
+    assert b'{"id":0,' in millrace.run(*job, verb="check").stdout
