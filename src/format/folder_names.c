@@ -16,6 +16,10 @@ static const char *equals_sign(mr_bytes folder) {
     return sign == folder.data ? NULL : sign;
 }
 
+bool mr_is_named_folder(mr_bytes name) {
+    return equals_sign(name) != NULL;
+}
+
 /* Takes a folder's name off the front of a path. Returns false if only the file's is left. */
 static bool take_folder(mr_bytes *path, mr_bytes *out) {
     const char *slash = memchr(path->data, '/', path->size);
@@ -102,6 +106,7 @@ static mr_cell value_of(mr_bytes written, mr_buffer *room) {
 void mr_list_folder_columns(const mr_input_file *file, mr_cell_list *out) {
     const mr_bytes path = mr_path_without_query(file->name);
     mr_bytes rest = mr_bytes_after(path, path.size - MR_MIN(file->named_folders, path.size));
+    rest.size -= MR_MIN(file->own_folders, rest.size);
     mr_cell_list_start(out, rest.size + 1);
     for (mr_bytes folder; take_folder(&rest, &folder);) {
         const char *sign = equals_sign(folder);
@@ -159,5 +164,6 @@ void mr_inputs_type_named_folders(mr_inputs *inputs) {
 
 uint64_t mr_hash_named_folders(uint64_t digest, const mr_input_file *file) {
     if (file->named_folders == 0) return digest;
-    return mr_hash_number(mr_hash_number(digest, file->named_folders), file->number_folders);
+    digest = mr_hash_number(digest, (uint64_t)file->own_folders << 32 | file->named_folders);
+    return mr_hash_number(digest, file->number_folders);
 }

@@ -4,6 +4,9 @@
 #include "format/cells.h"
 #include "format/inputs.h"
 
+/* Whether a folder's name is NAME=VALUE. */
+bool mr_is_named_folder(mr_bytes name);
+
 /* Notes which folders count for the files from `first` on, which one INPUT stood for: those below
  * it, and the unbroken run of them that ends at it, as far up as the working folder's own path. */
 void mr_inputs_find_named_folders(mr_inputs *inputs, size_t first, const char *argument);

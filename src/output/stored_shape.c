@@ -1,12 +1,14 @@
 #include "output/stored_shape.h"
 
 #include "base/folder.h"
+#include "output/part_name.h"
 #include "store/small_file.h"
 
 #include <stdlib.h>
 
 static const char SHAPE_NAME[] = MR_STATE_FOLDER "/shape", LIST_NAME[] = MR_STATE_FOLDER "/parts";
 static const char HEADER[] = "millrace shape 1\n";
+static const mr_shape BLANK = MR__SHAPE__INIT;
 
 mr_status mr_stored_shape_put(const mr_destination *to, mr_error *err) {
     const mr_shape *shape = to->shape;
@@ -50,7 +52,6 @@ static mr_status look_at(const char *folder, const char *name, mr_entry *entry, 
 
 mr_status mr_stored_shape_find(const char *folder, const char *part, mr_shape **shape,
                                mr_error *err) {
-    static const mr_shape blank = MR__SHAPE__INIT;
     const bool marks_files = mr_store_for(folder)->marks_files;
     mr_entry entry;
     bool exists;
@@ -59,6 +60,30 @@ mr_status mr_stored_shape_find(const char *folder, const char *part, mr_shape **
     if (exists) return load(folder, shape, err);
     MR_TRY(look_at(folder, marks_files ? part : LIST_NAME, &entry, &exists, err));
     if (exists && (!marks_files || (entry.stamp && !entry.is_nested)))
-        *shape = mr_message_copy(&blank);
+        *shape = mr_message_copy(&BLANK);
+    return MR_OK;
+}
+
+static mr_status look_for_parts(const char *folder, bool *found, mr_error *err) {
+    mr_entries entries;
+    const mr_status status = mr_store_for(folder)->list(folder, MR_PART_PREFIX, &entries, err);
+    *found = false;
+    for (size_t i = 0; i < entries.count; i++)
+        if (mr_is_part_name(entries.items[i].name)) *found = true;
+    mr_entries_free(&entries);
+    return status;
+}
+
+mr_status mr_stored_shape_find_partitioned(const char *folder, mr_shape **shape, mr_error *err) {
+    mr_entry entry;
+    bool has_shape, has_list = false, has_parts;
+    *shape = NULL;
+    MR_TRY(look_at(folder, SHAPE_NAME, &entry, &has_shape, err));
+    if (!has_shape) MR_TRY(look_at(folder, LIST_NAME, &entry, &has_list, err));
+    if (!has_shape && !has_list) return MR_OK;
+    MR_TRY(look_for_parts(folder, &has_parts, err));
+    if (has_parts) return MR_OK;
+    if (has_shape) return load(folder, shape, err);
+    *shape = mr_message_copy(&BLANK);
     return MR_OK;
 }

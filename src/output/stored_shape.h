@@ -11,3 +11,5 @@ mr_status mr_stored_shape_put(const mr_destination *to, mr_error *err);
  */
 mr_status mr_stored_shape_find(const char *folder, const char *part, mr_shape **shape,
                                mr_error *err);
+/* Likewise, for a result that has all its parts in the folders of partitions. */
+mr_status mr_stored_shape_find_partitioned(const char *folder, mr_shape **shape, mr_error *err);

@@ -111,7 +111,9 @@ static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_p
             digest = mr_hash_number(digest, file->content);
         const Mr__Framing framing = mr_layout_by_name(&plan->format, file).framing;
         if (framing != plan->format.framing) digest = mr_hash_number(digest, framing);
-        if (plan->format.reads_fields) digest = mr_hash_named_folders(digest, file);
+        if (plan->format.reads_fields ||
+            mr_format_of(&(mr_format_spec){.framing = framing})->has_schema)
+            digest = mr_hash_named_folders(digest, file);
         if (file->content_index && file->content_index->is_guessed)
             digest = add_guess(digest, file->content_index, split);
         if (file->base_offset) digest = mr_hash_number(digest, file->base_offset);

@@ -1,6 +1,7 @@
 #include "plan/result_inputs.h"
 
 #include "base/folder.h"
+#include "format/folder_names.h"
 #include "output/part_name.h"
 #include "output/stored_shape.h"
 #include "store/pattern.h"
@@ -36,17 +37,40 @@ typedef struct {
     const char *argument, *output;
 } listing;
 
+/* The folder that holds one which is NAME=VALUE, as folder_of gives them; else no value. */
+static mr_bytes above_partition(mr_bytes folder) {
+    if (folder.size == 0) return MR_NO_VALUE;
+    const char *slash = memrchr(folder.data, '/', folder.size - 1);
+    const mr_bytes above = {folder.data, slash ? (size_t)(slash + 1 - folder.data) : 0};
+    return mr_is_named_folder(mr_bytes_after(folder, above.size)) ? above : MR_NO_VALUE;
+}
+
+/* A result's folder, as folder_of gives it. */
+typedef struct {
+    mr_bytes folder;
+    bool is_partitioned;
+    mr_shape *shape; /* NULL if the folder is no result. */
+} result;
+
+static bool is_main_part(const mr_input_file *file, const result *found) {
+    mr_bytes folder = folder_of(file->name);
+    if (!mr_is_part_name(file->name + folder.size)) return false;
+    while (found->is_partitioned && folder.size > found->folder.size)
+        folder = above_partition(folder);
+    return folder.data && folder.size == found->folder.size;
+}
+
 /* A folder's files lie together in the listing, around the first of its parts. */
-static void take_result(listing *self, size_t part, const mr_shape *shape, bool drops_others) {
-    const mr_bytes folder = folder_of(self->files[part].name);
+static void take_result(listing *self, size_t part, const result *found, bool drops_others) {
     size_t start = part;
-    while (start > 0 && is_under(&self->files[start - 1], folder)) start--;
-    for (size_t i = start; i < self->count && is_under(&self->files[i], folder); i++) {
+    while (start > 0 && is_under(&self->files[start - 1], found->folder)) start--;
+    for (size_t i = start; i < self->count && is_under(&self->files[i], found->folder); i++) {
         mr_input_file *file = &self->files[i];
-        if (!is_part_in(file, folder)) {
+        if (!is_main_part(file, found)) {
             if (drops_others) self->is_dropped[i] = true;
         } else if (!file->text_shape) {
-            file->text_shape = mr_message_copy(shape);
+            file->text_shape = mr_message_copy(found->shape);
+            file->own_folders = (uint32_t)(strlen(file->name) - found->folder.size);
         }
     }
 }
@@ -84,9 +108,9 @@ static bool takes_in(const char *argument, const char *folder) {
 }
 
 /* Whoever keeps results beside the data means the data, and would count it twice. */
-static mr_status check_is_wanted(const listing *self, const char *result, mr_error *err) {
+static mr_status check_is_wanted(const listing *self, const char *folder, mr_error *err) {
     if (!self->output || !takes_in(self->argument, self->output)) return MR_OK;
-    char *named = resolve(self->argument), *found = resolve(result), *own = resolve(self->output);
+    char *named = resolve(self->argument), *found = resolve(folder), *own = resolve(self->output);
     /* The publisher refuses this job's own parts, and says why. */
     const bool is_named = strcmp(named, found) == 0 || strcmp(own, found) == 0;
     free(own);
@@ -96,18 +120,40 @@ static mr_status check_is_wanted(const listing *self, const char *result, mr_err
     return mr_error_set(err, MR_FAILED,
                         "the input %s holds another job's result, %s, as well as this job's; name "
                         "the inputs one by one, or keep results outside it",
-                        self->argument, result);
+                        self->argument, folder);
+}
+
+/* The caller frees it. */
+static char *path_of(mr_bytes folder) {
+    return folder.size > 0 ? mr_strndup(folder.data, MR_MAX(folder.size - 1, 1)) : mr_strdup(".");
+}
+
+/* Looks in the part's own folder, and then above it for as long as that may be a partition's. */
+static mr_status find_result(const char *part, result *out, mr_error *err) {
+    *out = (result){.folder = folder_of(part)};
+    for (;; out->is_partitioned = true) {
+        char *folder = path_of(out->folder);
+        const mr_status status =
+            out->is_partitioned
+                ? mr_stored_shape_find_partitioned(folder, &out->shape, err)
+                : mr_stored_shape_find(folder, part + out->folder.size, &out->shape, err);
+        free(folder);
+        if (status != MR_OK || out->shape) return status;
+        out->folder = above_partition(out->folder);
+        if (!out->folder.data) return MR_OK;
+    }
 }
 
 static mr_status examine_folder(listing *self, size_t part, mr_error *err) {
-    const char *path = self->files[part].name;
-    const size_t size = folder_of(path).size;
-    char *folder = size > 0 ? mr_strndup(path, MR_MAX(size - 1, 1)) : mr_strdup(".");
-    mr_shape *shape;
-    mr_status status = mr_stored_shape_find(folder, path + size, &shape, err);
-    if (shape) status = check_is_wanted(self, folder, err);
-    if (shape) take_result(self, part, shape, self->argument_depth < depth_of(path));
-    mr_message_free(shape);
+    result found;
+    MR_TRY(find_result(self->files[part].name, &found, err));
+    if (!found.shape) return MR_OK;
+    char *folder = path_of(found.folder),
+         *spelled = mr_strndup(found.folder.data, found.folder.size);
+    const mr_status status = check_is_wanted(self, folder, err);
+    take_result(self, part, &found, self->argument_depth <= depth_of(spelled));
+    mr_message_free(found.shape);
+    free(spelled);
     free(folder);
     return status;
 }
@@ -116,7 +162,8 @@ static mr_status examine_folders(listing *self, mr_error *err) {
     mr_bytes examined = MR_NO_VALUE;
     for (size_t i = 0; i < self->count; i++) {
         const mr_bytes folder = folder_of(self->files[i].name);
-        if (self->is_dropped[i] || !is_part_in(&self->files[i], folder) ||
+        if (self->is_dropped[i] || self->files[i].text_shape ||
+            !is_part_in(&self->files[i], folder) ||
             (examined.data && mr_bytes_equal(folder, examined)))
             continue;
         examined = folder;

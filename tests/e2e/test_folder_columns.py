@@ -20,7 +20,7 @@ def by_id(rows):
     return sorted(rows, key=lambda row: int(row["id"]))
 
 
-@pytest.mark.parametrize("kind", ["csv"])
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
 def test_what_duckdb_partitions_is_read_back(millrace, kind):
     values = "['en', 'a b/c=d%', 'é,\"', NULL, '007']"
     table = f"SELECT i AS id, {values}[i % 5 + 1] AS lang, 2023 + i % 2 AS year FROM range(30) t(i)"
@@ -85,7 +85,11 @@ def test_which_folders_count(millrace, workdir, monkeypatch, folder, argument, c
 
 @pytest.mark.parametrize(
     "job",
-    [["sort"], ["grep", "-p", "pattern=.", "--header"], ["--map", "cat", "--format", "csv", "-r", 0]],
+    [
+        ["sort"],
+        ["grep", "-p", "pattern=.", "--header"],
+        ["--map", "cat", "--format", "csv", "-r", 0],
+    ],
 )
 def test_readers_of_lines_get_the_files_own(millrace, job):
     write("in/k=v/x.csv", "a,b\nc,d\n")
@@ -128,3 +132,29 @@ def test_a_kept_task_is_redone_when_its_column_turns_to_text(millrace):
     write("in/k=a/x.jsonl", "{}\n")
     millrace.run(*job, "--no-sync")
     assert objects(millrace.run("dedup", "out")) == [{"k": "1"}, {"k": "a"}]
+
+
+def test_parquet_has_them_for_commands_too(millrace):
+    copy = (
+        "COPY (SELECT 1 AS id, 'a b' AS k, 7 AS n) TO 'data' (FORMAT parquet, PARTITION_BY (k, n))"
+    )
+    subprocess.run([duckdb.program(), "-init", "/dev/null", "-c", copy], check=True)
+    assert objects(millrace.run("--map", "cat", "data")) == [{"id": 1, "k": "a b", "n": 7}]
+    assert millrace.run("sum", "data", "-p", "key=k", "-p", "value=n").stdout == b"a b\t7\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "key"),
+    [
+        ("in.csv", 'id,k\n1,"a\nb"\n2,c\n', "2"),
+        ("in.jsonl", '{"id":1}\n{"id":2,"m":{"k":"v"}}\n', ".m.k,id"),
+    ],
+)
+def test_a_partitioned_result_is_read_as_its_own_parts(millrace, name, text, key):
+    job = ["dedup", write(name, text), "--header", "--partition-by", key, "--no-sync"]
+    millrace.run(*job, "-o", "out")
+    write("out/notes/part-00000", "not a part\n")
+    assert millrace.run("sort", "out", "-p", "key=id").stdout.decode() == text
+    assert millrace.run("sort", *Path("out").glob("*=*"), "-p", "key=id").stdout.decode() == text
+    millrace.run(*job, "-o", "runs/day=7")
+    assert b"7" in millrace.run("uniq", "runs", "-p", "key=day").stdout.split(b"\t")
