@@ -9,7 +9,7 @@
  *     STAGING/reduce-7.3.step        a part for later rounds
  *     STAGING/reduce-7.3.named/NAME  a part of a named output
  *     STAGING/reduce-7.3.named/12    a file that a command wrote for DIR
- *     STAGING/reduce-7.3.dir/        $MILLRACE_OUTPUT_DIR, while a command runs */
+ *     STAGING/reduce-7.3.dir/        $MILLRACE_OUTPUT_DIR, while the attempt runs */
 #pragma once
 
 #include "output/staging.h"

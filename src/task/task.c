@@ -47,7 +47,7 @@ static const char *side_folder(const mr_named_sink *sink) {
 static mr_status collect_named(mr_named_sink *sink, mr_error *err) {
     mr_attempt_output *output = &((mr_task_attempt *)sink)->output;
     MR_TRY(mr_named_outputs_collect(&output->named, err));
-    return mr_side_files_collect(&output->side, err);
+    return mr_side_files_check(&output->side, err);
 }
 
 void mr_task_open(mr_task_attempt *attempt, mr_runtime *runtime, const mr_job *job,

@@ -54,6 +54,11 @@ def test_on_a_worker_and_from_a_reducer_beside_a_named_output(millrace, inputs):
     assert side_files() == COPIES | dict.fromkeys(["all", "kept/part-00000"], b"x\0\xff\ny\n")
 
 
+def test_the_runs_of_one_task_may_append_to_a_file(millrace, inputs):
+    millrace.run("--map", HERE + "cat >>task$MILLRACE_TASK", *inputs, "--split-size", "1M")
+    assert side_files() == {"task0": b"x\0\xff\ny\n"}
+
+
 def test_a_step_may_be_there_only_for_its_files(millrace, inputs):
     millrace.run("--map", COPY, *inputs, "--and", "uniq", "in/b")
     assert side_files() == COPIES
@@ -83,6 +88,8 @@ def test_trials_have_a_folder_and_keep_nothing(millrace):
     [
         ("echo >same", [], "two tasks wrote same"),
         ("echo >same", ["--split-size", "1M"], "an earlier input of this task"),
+        ("cat >same", ["--split-size", "1M"], "an earlier input of this task"),
+        ("rm -f a; echo >$name", ["--split-size", "1M"], "removed a file"),
         ("[ $name = a ] && echo >x || { mkdir x; echo >x/y; }", [], "as a file and as a folder"),
         ("echo >part-00007", [], "keeps that name"),
         ("echo >_SUCCESS", [], "keeps that name"),

@@ -4,6 +4,7 @@
 #include "base/process.h"
 #include "job/output_names.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -23,7 +24,7 @@ mr_status mr_output_folder_open(mr_output_folder *folder, const mr_account *acco
     mr_named_sink *sink = is_trial || role == MR_COMBINER ? NULL : account->named;
     *folder = (mr_output_folder){sink ? mr_strdup(sink->folder(sink)) : scratch_path(account->job),
                                  sink, role};
-    if (mkdir(folder->path, 0777) == 0) return MR_OK;
+    if (mkdir(folder->path, 0777) == 0 || errno == EEXIST) return MR_OK;
     return mr_error_errno(err, "cannot make the folder %s", folder->path);
 }
 
@@ -37,7 +38,7 @@ mr_status mr_output_folder_collect(mr_output_folder *folder, mr_error *err) {
 }
 
 void mr_output_folder_close(mr_output_folder *folder) {
-    if (folder->path) mr_remove_tree(folder->path);
+    if (folder->path && !folder->sink) mr_remove_tree(folder->path);
     free(folder->path);
     *folder = (mr_output_folder){0};
 }

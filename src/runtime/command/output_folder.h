@@ -10,10 +10,10 @@ typedef struct {
     mr_role role;
 } mr_output_folder;
 
-/* Makes an empty folder. Close it even on failure. */
+/* Makes the folder, unless an earlier run of the attempt has. Close it even on failure. */
 mr_status mr_output_folder_open(mr_output_folder *folder, const mr_account *account, mr_role role,
                                 bool is_trial, mr_error *err);
 /* Hands on the files of a run that has ended well. */
 mr_status mr_output_folder_collect(mr_output_folder *folder, mr_error *err);
-/* Removes it with all that it still holds. Accepts a zeroed one. */
+/* Removes it, if nothing takes its files. Accepts a zeroed one. */
 void mr_output_folder_close(mr_output_folder *folder);
