@@ -144,11 +144,15 @@ mr_status mr_part_writer_put_text(mr_part_writer *writer, mr_bytes text, mr_erro
     writer->lines += mr_count_byte(text, '\n');
     writer->text_size += text.size;
     writer->within_line = text.data[text.size - 1] != '\n';
-    if (writer->text.file) MR_TRY(write_text(writer, &writer->text, text, err));
+    if (writer->pile)
+        MR_TRY(mr_pile_writer_put_text(writer->pile, text, err));
+    else if (writer->text.file)
+        MR_TRY(write_text(writer, &writer->text, text, err));
     return writer->copy.file ? write_text(writer, &writer->copy, text, err) : MR_OK;
 }
 
 mr_status mr_part_writer_end_text(mr_part_writer *writer, mr_error *err) {
+    if (writer->pile) return mr_pile_writer_end_text(writer->pile, err);
     bool is_unended = writer->within_line && mr_bytes_equal(writer->style.ending, mr_str("\n"));
     return is_unended ? mr_part_writer_put_text(writer, writer->style.ending, err) : MR_OK;
 }

@@ -70,6 +70,7 @@ typedef struct {
     const mr_inputs *inputs;
     Mr__Framing output_format; /* MR__FRAMING__AS_APP unless the round's result is converted. */
     mr_job *found;             /* It owns all that is worked out. */
+    bool sets_titles;          /* The app does, for rows of its own making. */
 } planning;
 
 static bool may_read_tables(const planning *self) {
@@ -308,6 +309,13 @@ static mr_status check_later_titles(const mr_steps *steps, const planning *self,
     return status;
 }
 
+/* JSON that is passed on may have names that its first objects lack. */
+static bool names_all_json(const planning *self, const mr_shape *cells) {
+    return self->sets_titles && self->code->app->is_builtin && self->code->app->inputs == 0 &&
+           cells && cells->n_titles > 0 && mr_format_holds_json(cells->format) &&
+           !mr_format_view(cells->format);
+}
+
 mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs *inputs,
                          mr_job *job, mr_job **kept, mr_error *err) {
     const Mr__Framing output_format = steps->site->settings->output_format;
@@ -323,6 +331,7 @@ mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs 
     else
         *kept = assume_shapes(&self);
     self.found = *kept;
+    self.sets_titles = self.found->shape != NULL;
     const bool makes_table = output_format == MR__FRAMING__CSV || output_format == MR__FRAMING__TSV;
     if (!makes_table && self.code->app->inputs == 0) forget_json_names(self.found->input_shapes[0]);
     choose_shape(&self);
@@ -331,9 +340,11 @@ mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs 
     lend(&self, job);
     if (!mr_round_may_be_last(steps, id) || !mr_result_is_sharded(steps->site)) return MR_OK;
     mr_shape *cells = shape_of_cells(&self);
-    const mr_status status =
+    mr_status status =
         mr_plan_sharding(steps->site->settings, job, cells, &self.found->sharding, err);
     job->sharding = self.found->sharding;
+    if (status == MR_OK && names_all_json(&self, cells))
+        status = mr_check_json_names(job->sharding, cells, err);
     mr_message_free(cells);
     return status;
 }

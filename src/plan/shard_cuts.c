@@ -161,22 +161,33 @@ void mr_shard_cuts_take_measures(mr_shard_cuts *cuts, mr_task_result *const *res
     }
 }
 
-/* Cuts wherever the stored size of the stretches reaches a multiple of `step`. Whatever they give,
- * the shards cover the folder up to its `end`. */
-static mr_status cut_folder(mr_shard_cuts *self, const mr_shard_folder *folder,
-                            const stretch *stretches, size_t count, uint64_t step, uint64_t end,
-                            mr_error *err) {
-    const size_t first = self->shard_count;
-    uint64_t from = 0, text = 0, room = step;
+/* Nothing is known of how the stored bytes lie within a measured stretch. If that is much of a
+ * part, a cut at `place` is drawn towards its nearer end, so that parts soon fall in step with
+ * them. */
+static uint64_t draw_to_end(uint64_t place, uint64_t stretch_size, uint64_t step) {
+    if (stretch_size < step / 4 || stretch_size > step + step / 4) return place;
+    if (place < stretch_size / 2) return place - MR_MIN(place, step / 10);
+    return MR_MIN(place + step / 10, stretch_size);
+}
+
+/* Cuts each time that the stored size of the stretches has grown by about `step`. Whatever they
+ * give, the shards cover the folder up to its `end`. */
+static mr_status cut_folder(mr_shard_cuts *self, const mr_shard_folder *folder, stretch whole,
+                            uint64_t step, uint64_t end, mr_error *err) {
+    const stretch *stretches = folder->stretches ? folder->stretches : &whole;
+    const size_t first = self->shard_count, count = MR_MAX(folder->stretch_count, 1);
+    const uint64_t slack = folder->stretches ? step / 16 : 0;
+    uint64_t from = 0, text = 0, next = step; /* The next cut, counting from a stretch's start. */
     for (const stretch *at = stretches; at < stretches + count; text += at++->text_size) {
-        for (; room < at->stored_size && self->shard_count <= MAX_SHARDS; room += step) {
-            const uint64_t to =
-                text + (uint64_t)((__uint128_t)room * at->text_size / at->stored_size);
-            if (to <= from || to >= end) continue;
+        const uint64_t size = at->stored_size, reach = size + (size >= step / 4 ? slack : 0);
+        for (; size > 0 && next <= reach && self->shard_count <= MAX_SHARDS; next += step) {
+            if (folder->stretches) next = draw_to_end(MR_MIN(next, size), size, step);
+            const uint64_t to = text + (uint64_t)((__uint128_t)next * at->text_size / size);
+            if (to <= from || to >= whole.text_size) continue;
             add_shard(self, folder, (uint32_t)(self->shard_count - first), from, to);
             from = to;
         }
-        room -= MR_MIN(room, at->stored_size);
+        next -= MR_MIN(next, size);
     }
     add_shard(self, folder, (uint32_t)(self->shard_count - first), from, end);
     for (size_t i = first; i < self->shard_count; i++)
@@ -198,8 +209,7 @@ mr_status mr_shard_cuts_to_write(mr_shard_cuts *cuts, mr_error *err) {
         /* An empty record with no ending may start at the very end of the text. */
         const uint64_t end = sharding->part_records ? size : size + 1;
         const stretch whole = {.text_size = size, .stored_size = size};
-        MR_TRY(cut_folder(cuts, folder, folder->stretches ? folder->stretches : &whole,
-                          MR_MAX(folder->stretch_count, 1), step, end, err));
+        MR_TRY(cut_folder(cuts, folder, whole, step, end, err));
     }
     return MR_OK;
 }

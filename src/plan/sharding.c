@@ -8,7 +8,6 @@
 #include "output/shards/folder_name.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 bool mr_result_is_sharded(const mr_job_site *site) {
     const mr_settings *settings = site->settings;
@@ -20,7 +19,7 @@ static bool is_number(const char *name) {
     return !name[strspn(name, "0123456789")];
 }
 
-/* A field that has no title to be goes by the names of --output-format in totals, and is looked for
+/* Without titles, a name is one that --output-format gives to totals, or else is looked for
  * in JSON in any other lines. The caller frees it. */
 static char *field_for(const mr_job *job, const mr_shape *shape, const char *name) {
     const mr_format_spec *format = shape->format;
@@ -75,6 +74,25 @@ static mr_status resolve(const mr_job *job, mr_strings names, mr_field_finder *f
             mr_quote(mr_str(sharding->key)).text);
     for (size_t i = 0; i < names.count; i++)
         MR_TRY(add_column(sharding, column_for(finder, i, names.items[i]), err));
+    return MR_OK;
+}
+
+mr_status mr_check_json_names(const mr_sharding *sharding, const mr_shape *shape, mr_error *err) {
+    for (size_t i = 0; i < sharding->n_fields; i++) {
+        mr_json_path path;
+        MR_TRY(mr_json_path_parse(sharding->fields[i], &path, err));
+        if (path.length == 0 || !path.steps[0].name.data) continue;
+        mr_nearest nearest = {path.steps[0].name};
+        bool is_found = false;
+        for (size_t at = 0; at < shape->n_titles; at++) {
+            is_found |= mr_bytes_equal(mr_from_binary(shape->titles[at]), path.steps[0].name);
+            mr_nearest_offer(&nearest, mr_from_binary(shape->titles[at]));
+        }
+        if (is_found) continue;
+        mr_error_set(err, MR_USAGE, "--partition-by: the result has no field %s",
+                     mr_quote(path.steps[0].name).text);
+        return mr_nearest_suggest(&nearest, err);
+    }
     return MR_OK;
 }
 

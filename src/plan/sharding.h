@@ -10,3 +10,5 @@ bool mr_result_is_sharded(const mr_job_site *site);
  * frees *out with mr_message_free, even on failure. */
 mr_status mr_plan_sharding(const mr_settings *settings, const mr_job *job, const mr_shape *shape,
                            mr_sharding **out, mr_error *err);
+/* Refuses a field that is not among the titles of a shape, which are all that its JSON has. */
+mr_status mr_check_json_names(const mr_sharding *sharding, const mr_shape *shape, mr_error *err);

@@ -7,7 +7,6 @@
 #include "output/shards/shard_reader.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
     MAX_SAMPLE_SIZE = 2 * MR_MIB, /* As stored. A larger file compresses no better. */
@@ -127,9 +126,9 @@ static mr_status fit_sample(shard_writer *self, mr_shard *sample, uint64_t limit
     for (int tries = 1;; tries++) {
         MR_TRY(weigh(self, sample, stored_size));
         const uint64_t length = sample->to - sample->from;
-        if (*stored_size < target - target / 4)
+        if (*stored_size < target - target / 16)
             too_short = length;
-        else if (*stored_size > target + target / 8)
+        else if (*stored_size > target + target / 16)
             too_long = length;
         else
             return MR_OK;

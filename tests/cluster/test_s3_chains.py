@@ -48,3 +48,26 @@ def test_a_result_keeps_its_shape(millrace, bucket):
     job = ["--map", copy, "--named-output", "copy", bucket.put("in", "a\nb\n"), "-r", 0]
     millrace.run(*job, "-o", out, "--overwrite")
     assert millrace.run("uniq", out).stdout == b"a\t1\nb\t1\n"
+
+
+def test_partitions_are_published_and_replaced(millrace, bucket):
+    job = ["sort", bucket.url("in"), "--partition-by", 1, "--part-records", 1]
+    job += ["-o", bucket.url("out"), "--resume"]
+    bucket.put("in", "../x\t1\né +\t2\né +\t3\n")
+    for _ in range(2):
+        millrace.run(*job)
+        found = bucket.contents("out")
+        assert found.pop(".millrace/parts")
+        assert found == {
+            "_SUCCESS": b"",
+            "1=..%2Fx/part-00000": b"../x\t1\n",
+            "1=é +/part-00000": "é +\t2\n".encode(),
+            "1=é +/part-00001": "é +\t3\n".encode(),
+        }
+    bucket.put("in", "b\t4\n")
+    bucket.put("out/1=é +/notes", "mine")
+    millrace.run(*job)
+    expected = {"_SUCCESS": b"", "1=b/part-00000": b"b\t4\n", "1=é +/notes": b"mine"}
+    expected[".millrace/parts"] = b"millrace parts 1\n1=b/part-00000\n"
+    assert bucket.contents("out") == expected
+    assert not bucket.uploads("out")

@@ -103,10 +103,10 @@ def test_a_result_is_replaced_only_when_asked_and_success_comes_last(millrace, b
     visible_steps = [r for r in proxy.requests if r.action in ("put", "delete", "complete")]
     assert [(r.action, Path(r.path).name) for r in visible_steps if "/." not in r.path] == [
         ("delete", "_SUCCESS"),
-        ("complete", "part-00000"),
-        ("complete", "part-00001"),
         ("delete", "part-00002"),
         ("delete", "part-00003"),
+        ("complete", "part-00000"),
+        ("complete", "part-00001"),
         ("put", "_SUCCESS"),
     ]
     assert list(bucket.contents("out")) == ["_SUCCESS", "notes", "part-00000", "part-00001"]

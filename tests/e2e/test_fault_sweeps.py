@@ -28,14 +28,14 @@ DURATIONS = pytest.mark.parametrize("for_good", [False, True], ids=["once", "for
 
 
 class Sweep:
-    def __init__(self, millrace, recovery, fault, relay, start, rng):
+    def __init__(self, millrace, recovery, fault, relay, start, rng, options=()):
         self._millrace, self._recovery, self._fault = millrace, recovery, fault
-        self._args = [*relay, *write_inputs(2), "-r", 2, "-j", 2, "--attempts", 2]
+        self._args = [*relay, *write_inputs(2), "-r", 2, "-j", 2, "--attempts", 2, *options]
         self._start = start
         self._first = rng.randint(1, STRIDE)
         self._clean = recovery.clean_run(*self._args)
         if start == "a result":
-            millrace.run(*relay, *write_inputs(2, "old"), "-r", 3, "-o", "out")
+            millrace.run(*relay, *write_inputs(2, "old"), "-r", 3, "-o", "out", *options)
         elif start == "half a job":
             recovery.kill(*self._args, "-j", 1, before=("reduce", 2))
         self._earlier = visible("out")
@@ -101,6 +101,18 @@ def test_any_call_on_a_file_may_fail(sweep, call, for_good):
 def test_any_call_on_a_file_may_be_the_last_of_its_process(sweep, call):
     for result in sweep.failures(call, "kill"):
         assert result.status == -signal.SIGKILL or "killed by SIGKILL" in result.stderr
+
+
+@pytest.mark.parametrize("action", [errno.EIO, "kill"])
+def test_any_call_may_upset_a_job_that_cuts_shards(millrace, recovery, fault, relay, rng, action):
+    """The earlier result has other partitions, which must go."""
+    options = ["--partition-by", 2, "--part-size", 100, "--compress", "gz"]
+    sweep = Sweep(millrace, recovery, fault, relay, "a result", rng, options)
+    step = 1 if EXHAUSTIVE else 23 * STRIDE
+    numbers = itertools.count(rng.randint(1, step), step)
+    for result in sweep.failures(" ".join(ERRORS), action, numbers=numbers):
+        assert result.status in (1, -signal.SIGKILL), result.stderr
+        assert "damaged" not in result.stderr
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer owns the allocator")

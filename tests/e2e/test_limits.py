@@ -48,6 +48,18 @@ REFUSALS = {
     "Steps in a JSON path": Beyond(
         ["uniq", "json", "-p", "key=" + ".a" * 17], "at most 16 steps", 2, {"json": "{}\n"}
     ),
+    "Fields in `--partition-by`": Beyond(
+        [*CAT, "--partition-by", listed(range(1, 10))], "at most 8 fields"
+    ),
+    "Folders of `--partition-by`": Beyond(
+        ["sort", "keys", "--partition-by", 1],
+        "limit of 100000 values",
+        1,
+        {"keys": "".join(f"{n}\n" for n in range(100_001))},
+    ),
+    "Parts that a result is cut into": Beyond(
+        ["sort", "keys", "--part-records", 1], "limit of 1000000 parts", 1, {"keys": "\n" * 1000001}
+    ),
     "`--group-by`": Beyond([*CAT, "--group-by", 1001], "1 to 1000"),
     "Fields listed in `--sort-by`": Beyond(
         [*CAT, "--sort-by", listed(range(2, 67))], "more than 64 fields"

@@ -25,6 +25,7 @@ CHAINS = int(os.environ.get("MILLRACE_CHAINS", 10))
 RUNS = 6  # Of each chain.
 OUT = ["-o", "out", "--no-sync"]
 MODES = ["--resume", "--resume", "--incremental", "--incremental", "--overwrite"]
+CUTS = [["--part-records", 50], ["--part-size", "1K"], ["--partition-by", 1, "--part-records", 99]]
 DECOMPRESSORS = {"": bytes, ".gz": gzip.decompress, ".bz2": bz2.decompress}
 # Where a run may be cut short: the calls and paths that count, and how many of them a step makes.
 EVENTS = [(FILE_CALLS, "*", 80), ("rename unlink", "*", 10), ("create", "notes", 3)]
@@ -59,7 +60,9 @@ def read_lines(files):
     for name, data in files.items():
         if name != "_SUCCESS":
             lines = DECOMPRESSORS[Path(name).suffix](data).decode().splitlines()
-            outputs.setdefault(name.rpartition("/")[0], []).extend(lines)
+            folder, _, value = name.rpartition("/")[0].partition("1=")
+            assert not value or {line.split("\t")[0] for line in lines} == {value}
+            outputs.setdefault(folder, []).extend(lines)
     return outputs
 
 
@@ -76,10 +79,17 @@ class Trial:
         self._divide_plugin = divide_plugin
         self._chain, self._expected = first_that_fits(lambda: model.Chain.random(rng))
         self._written = {}
+        self._cut = self._choose_cut()
         self._last_result = None
         self._write_files()
 
+    def _choose_cut(self):
+        return self._rng.choice([[], [], [], *CUTS])
+
     def edit(self):
+        if self._rng.random() < 0.3:
+            self._cut = self._choose_cut()
+
         def edited():
             chain = copy.deepcopy(self._chain)
             chain.edit(self._rng)
@@ -111,7 +121,7 @@ class Trial:
         return f"#define DIVISOR {step.setting}\n" + (CHAIN_JOBS / "divide.c").read_text()
 
     def _arguments(self, modes=MODES):
-        return [*self._chain.arguments(), *OUT, self._rng.choice(modes)]
+        return [*self._chain.arguments(), *OUT, *self._cut, self._rng.choice(modes)]
 
     def cut_short(self, gate):
         """Ends a run at a random event, unless it finishes first."""
@@ -162,12 +172,13 @@ class Trial:
     def _check_files(self):
         files = published()
         suffix = f".{self._chain.codec}" if self._chain.codec else ""
-        assert {Path(name).suffix for name in files.keys() - {"_SUCCESS"}} == {suffix}
+        assert {Path(name).suffix for name in files.keys() - {"_SUCCESS"}} <= {suffix}
         assert "_SUCCESS" in files
         outputs = read_lines(files)
-        lines = outputs.pop("")
+        lines = outputs.pop("", []) if self._cut else outputs.pop("")
         assert sorted(lines) == self._expected.lines
-        if order := model.ORDERS.get(self._chain.steps[-1].kind):
+        order = model.ORDERS.get(self._chain.steps[-1].kind)
+        if order and "--partition-by" not in self._cut:
             assert lines == sorted(lines, key=order)
         declared = {step.output_name for step in self._chain.steps if step.has_named_output}
         assert outputs.keys() <= declared

@@ -41,6 +41,7 @@ struct mr_pile_writer {
     mr_buffer line, name;
     bool joins_lines;   /* The records are a program's lines, which make rows of CSV. */
     mr_buffer open_row; /* The lines of a row whose quotes have not closed. */
+    mr_buffer unended;  /* The start of a record that comes as text. */
 
     /* While it finishes. */
     mr_writer index;
@@ -225,6 +226,39 @@ mr_status mr_pile_writer_put(mr_pile_writer *writer, mr_bytes key, mr_bytes valu
     return put_record(writer, whole, MR_NO_VALUE, err);
 }
 
+/* The size of the first record in a program's text, with its ending; 0 if it is not all there. So
+ * many bytes are known to end no record. Records with neither an ending nor a size are lines. */
+static size_t printed_extent(const mr_pile_writer *self, mr_bytes text, size_t scanned) {
+    const mr_format_spec *format = self->job->format;
+    if (mr_format_of(format)->has_fixed_size) return text.size >= format->size ? format->size : 0;
+    const mr_bytes ending = self->style.ending.size > 0 ? self->style.ending : mr_str("\n");
+    scanned -= MR_MIN(scanned, ending.size);
+    const char *end = memmem(text.data + scanned, text.size - scanned, ending.data, ending.size);
+    return end ? (size_t)(end - text.data) + ending.size : 0;
+}
+
+mr_status mr_pile_writer_put_text(mr_pile_writer *writer, mr_bytes text, mr_error *err) {
+    mr_buffer *pending = &writer->unended;
+    size_t scanned = pending->size;
+    mr_buffer_append(pending, text);
+    mr_bytes rest = mr_buffer_bytes(pending);
+    for (size_t extent; (extent = printed_extent(writer, rest, scanned)) > 0; scanned = 0) {
+        const mr_bytes record = {rest.data, extent - writer->style.ending.size};
+        MR_TRY(put_record(writer, record, MR_NO_VALUE, err));
+        rest = mr_bytes_after(rest, extent);
+    }
+    if (rest.size > MR_MAX_RECORD_SIZE)
+        return mr_error_set(err, MR_BAD_INPUT, "the command printed a record of more than 1 GiB");
+    if (rest.size < pending->size) mr_buffer_consume(pending, pending->size - rest.size);
+    return MR_OK;
+}
+
+mr_status mr_pile_writer_end_text(mr_pile_writer *writer, mr_error *err) {
+    const mr_bytes last = mr_buffer_bytes(&writer->unended);
+    writer->unended.size = 0;
+    return last.size > 0 ? put_record(writer, last, MR_NO_VALUE, err) : MR_OK;
+}
+
 /* The first lane serves each of the sorter's folders in turn. */
 static mr_status take_sorted(mr_pile_writer *self, mr_record sorted, mr_error *err) {
     lane *current = &self->lanes[0];
@@ -296,5 +330,6 @@ void mr_pile_writer_free(mr_pile_writer *writer) {
     mr_buffer_free(&writer->line);
     mr_buffer_free(&writer->name);
     mr_buffer_free(&writer->open_row);
+    mr_buffer_free(&writer->unended);
     free(writer);
 }

@@ -13,6 +13,10 @@ typedef struct mr_pile_writer mr_pile_writer;
 mr_pile_writer *mr_pile_writer_new(mr_writer *out, const mr_job *job, mr_arena *memory);
 /* A record whose fields cannot be told is MR_APP_FAILED. */
 mr_status mr_pile_writer_put(mr_pile_writer *writer, mr_bytes key, mr_bytes value, mr_error *err);
+/* Cuts text that a command printed into records, where those do not end at LF. */
+mr_status mr_pile_writer_put_text(mr_pile_writer *writer, mr_bytes text, mr_error *err);
+/* Takes what is left of that text for one more record. */
+mr_status mr_pile_writer_end_text(mr_pile_writer *writer, mr_error *err);
 /* The caller then finishes `out`. */
 mr_status mr_pile_writer_finish(mr_pile_writer *writer, mr_error *err);
 /* Accepts NULL. */

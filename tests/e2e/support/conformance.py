@@ -59,9 +59,9 @@ class AnyCluster:
         job = ["wc", "words", "--split-size", "32K", "-r", 3]
         job += ["--then", *step("one"), "--repeat", 2]
         job += ["--then", *step("two"), "--reduce", "cat", "-r", 2]
-        start(*job, "--then", "sort", "-r", 2, "-o", "out").wait()
+        start(*job, "--then", "sort", "-r", 2, "--part-records", 300, "-o", "out").wait()
 
-        assert b"".join(parts("out")) == join_lines(counts)
+        assert parts("out") == [join_lines(counts[at:][:300]) for at in range(0, len(counts), 300)]
         counters = status(millrace)["counters"]
         assert counters == {"one lines": 2 * len(counts), "two lines": len(counts)}
         assert not list(millrace.tmpdir.glob("*millrace-*"))

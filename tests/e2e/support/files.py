@@ -38,7 +38,13 @@ def sorted_lines(folder):
 
 def visible(folder):
     """The bytes of each file in a folder by name, less hidden ones. It need not exist."""
-    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
+    found = {}
+    for path in Path(folder).glob("[!.]*"):
+        if path.is_dir():
+            found |= {f"{path.name}/{name}": data for name, data in visible(path).items()}
+        else:
+            found[path.name] = path.read_bytes()
+    return found
 
 
 def skipped(path="out/.millrace/skipped.tsv"):
