@@ -105,6 +105,9 @@ typedef struct {
     /* Fails if this machine lacks something that reading takes. It may be lacking. */
     mr_status (*check)(mr_error *err);
 
+    /* Estimates what reading the open file takes in a companion, or gives 0. It may be lacking. */
+    uint64_t (*memory)(mr_reader *reader);
+
     /* Says where a file with this much plain content can be cut. */
     mr_division (*division)(const mr_format_spec *format, uint64_t size);
     /* Gives what a writer puts after a record, for it to be read again in this format. */

@@ -26,6 +26,7 @@ typedef struct {
     uint64_t encoded; /* Bytes once decompressed. */
     uint64_t text;    /* Bytes of text once decoded, or 0 if the file does not say. */
     uint64_t values;  /* More than the rows, within a list. */
+    uint64_t first_page, dictionary_page; /* Their offsets in the file. */
     bool has_dictionary;
 } mr_parquet_chunk;
 

@@ -134,6 +134,8 @@ mr_status get_chunk(mr_parquet_file *file, int group, int leaf, mr_parquet_chunk
                 .encoded = uint64_t(chunk->total_uncompressed_size()),
                 .text = uint64_t(decoded),
                 .values = uint64_t(chunk->num_values()),
+                .first_page = uint64_t(chunk->data_page_offset()),
+                .dictionary_page = uint64_t(chunk->dictionary_page_offset()),
                 .has_dictionary = chunk->has_dictionary_page()};
     });
 }

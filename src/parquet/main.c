@@ -1,6 +1,7 @@
 /* millrace-parquet, which millrace starts with a socket as its standard input. */
 #include "parquet/service.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,6 +15,9 @@ int main(void) {
         fputs("millrace-parquet is started by millrace, to read and write Parquet\n", stderr);
         return 2;
     }
+    /* Each batch's arrays would otherwise be mapped and faulted in anew. */
+    mallopt(M_MMAP_THRESHOLD, 2 * MR_MIB);
+    mallopt(M_TRIM_THRESHOLD, 4 * MR_MIB);
     mr_parquet_serve(STDIN_FILENO, &LIBPARQUET);
     return 0;
 }

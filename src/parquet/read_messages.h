@@ -1,12 +1,13 @@
-/* The payloads of the messages for reading: see wire.h.
+/* The payloads of the messages for reading: see wire.h. A lone number is a uint64_t.
  *
- *   OPEN        the file's size, as a uint64_t. The answer is its schema, as a packed Column.
- *   SELECT      an mr_parquet_range; each column's number, as a uint32_t; and then each one's
- *               "name": in JSON, with a NUL after it. A number beyond the file's columns is for a
- *               constant, which has its value after that colon, and no cells. The answer is the
- * range's first row, as a uint64_t. NEXT        nothing. The answer is an mr_parquet_rows, and then
- * a line of JSON for each row, or else each column's cells. READ_BYTES  an mr_parquet_extent. The
- * answer is those bytes of the file. */
+ * - OPEN: the file's size. The answer is its number of rows, and its schema as a packed Column.
+ * - SELECT: an mr_parquet_range; each column's number, as a uint32_t; and then each one's "name":
+ *   in JSON, with a NUL after it. A number beyond the file's columns is for a constant, which has
+ *   its value after that colon, and no cells. The answer is the range's first row.
+ * - NEXT: nothing. The answer is an mr_parquet_rows, and then a line of JSON for each row, or else
+ *   each column's cells.
+ * - MEASURE: nothing. The answer is the memory that the selected columns' pages take.
+ * - READ_BYTES: an mr_parquet_extent. The answer is those bytes of the file. */
 #pragma once
 
 #include "base/base.h"

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "parquet/column.h"
+#include "parquet/page_sizes.h"
 #include "parquet/read_messages.h"
 #include "parquet/row_stream.h"
 
@@ -119,6 +120,8 @@ mr_status mr_serve_open(mr_parquet_request *request, mr_error *err) {
     for (int64_t i = 0; i < self->schema.n_children; i++)
         self->first_leaves[i + 1] = self->first_leaves[i] + count_leaves(self->schema.children[i]);
     MR_TRY(place_groups(self, err));
+    const uint64_t rows = self->groups[self->group_count].first_row;
+    mr_buffer_append(request->reply, (mr_bytes){(const char *)&rows, sizeof rows});
     mr_schema_pack(&self->schema, request->reply);
     return MR_OK;
 }
@@ -249,5 +252,34 @@ mr_status mr_serve_next(mr_parquet_request *request, mr_error *err) {
     if (write_rows(self, request->reply, &rows, err) != MR_OK)
         return mr_wrap(err, "at or after row %" PRIu64, self->row + 1);
     memcpy(request->reply->data, &rows, sizeof rows);
+    return MR_OK;
+}
+
+/* Without a source, this gives a bound and reads nothing. */
+static mr_status measure_group(const open_file *self, int group, mr_parquet_source *source,
+                               uint64_t *out, mr_error *err) {
+    *out = 0;
+    for (int64_t column = 0; column < self->schema.n_children; column++) {
+        if (!self->is_read[column]) continue;
+        for (int leaf = self->first_leaves[column]; leaf < self->first_leaves[column + 1]; leaf++) {
+            mr_parquet_chunk chunk;
+            MR_TRY(self->calls->chunk(self->file, group, leaf, &chunk, err));
+            *out += mr_chunk_memory(&chunk, source);
+        }
+    }
+    return MR_OK;
+}
+
+mr_status mr_serve_measure(mr_parquet_request *request, mr_error *err) {
+    open_file *self = (open_file *)request->object;
+    uint64_t memory = 0, bound;
+    int largest = 0;
+    for (int group = 0; group < self->group_count; group++) {
+        MR_TRY(measure_group(self, group, NULL, &bound, err));
+        if (bound > memory) largest = group;
+        memory = MR_MAX(memory, bound);
+    }
+    if (memory > 0) MR_TRY(measure_group(self, largest, &self->bytes.source, &memory, err));
+    mr_buffer_append(request->reply, (mr_bytes){(const char *)&memory, sizeof memory});
     return MR_OK;
 }

@@ -20,6 +20,15 @@ MR_HOT_INLINE uint64_t spread_digits(uint64_t number) {
     return tens | (pairs - 10 * tens) << 8;
 }
 
+/* The last four of those, which most numbers in tables need no more than. */
+enum { SMALL_LIMIT = 10000 };
+static uint32_t small_digits[SMALL_LIMIT];
+
+void mr_scalar_text_prepare(void) {
+    if (small_digits[SMALL_LIMIT - 1]) return;
+    for (uint64_t i = 0; i < SMALL_LIMIT; i++) small_digits[i] = (uint32_t)(spread_digits(i) >> 32);
+}
+
 MR_HOT_INLINE char *put_last_digits(char *to, uint64_t digits, int count) {
     const uint64_t text = htole64((digits | ZEROS) >> 8 * (WORD_DIGITS - count));
     memcpy(to, &text, sizeof text);
@@ -33,17 +42,29 @@ static char *put_padded(char *to, uint64_t number, int count) {
     return put_last_digits(to, spread_digits(number % WORD_LIMIT), MR_MIN(count, WORD_DIGITS));
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): once for each eight digits.
-char *mr_put_unsigned(char *to, uint64_t number) {
-    if (number >= WORD_LIMIT)
-        return put_padded(mr_put_unsigned(to, number / WORD_LIMIT), number, WORD_DIGITS);
-    const uint64_t digits = spread_digits(number);
+MR_HOT_INLINE char *put_short(char *to, uint64_t digits) {
     return put_last_digits(to, digits, WORD_DIGITS - __builtin_ctzll(digits | 1ULL << 56) / 8);
+}
+
+static char *put_long(char *to, uint64_t number) {
+    const uint64_t two_words = (uint64_t)WORD_LIMIT * WORD_LIMIT;
+    const bool has_three = number >= two_words;
+    to = put_short(to, spread_digits(has_three ? number / two_words : number / WORD_LIMIT));
+    return put_padded(to, number, has_three ? 2 * WORD_DIGITS : WORD_DIGITS);
+}
+
+MR_HOT_INLINE char *put_unsigned(char *to, uint64_t number) {
+    if (number < SMALL_LIMIT) return put_short(to, (uint64_t)small_digits[number] << 32);
+    return number < WORD_LIMIT ? put_short(to, spread_digits(number)) : put_long(to, number);
+}
+
+char *mr_put_unsigned(char *to, uint64_t number) {
+    return put_unsigned(to, number);
 }
 
 char *mr_put_signed(char *to, int64_t number) {
     *to = '-';
-    return mr_put_unsigned(to + (number < 0), number < 0 ? -(uint64_t)number : (uint64_t)number);
+    return put_unsigned(to + (number < 0), number < 0 ? -(uint64_t)number : (uint64_t)number);
 }
 
 static char *put_not_finite(char *to, double number) {
@@ -63,15 +84,15 @@ static char *ensure_point(const char *start, char *end) {
 /* Most doubles in tables have few decimals. No two numbers of 15 digits share a double, so such a
  * one that gives it back is its shortest text. Returns NULL if there is none. */
 MR_HOT_INLINE char *put_round_double(char *to, double number) {
-    enum { DECIMALS = 4, SCALE = 10000 };
+    enum { DECIMALS = 4, SCALE = SMALL_LIMIT };
     const double size = fabs(number);
     if (!(size < 1e11)) return NULL;
     const int64_t units = (int64_t)(size * SCALE + 0.5);
     if ((double)units / SCALE != size) return NULL;
     *to = '-';
-    to = mr_put_unsigned(to + (signbit(number) != 0), (uint64_t)units / SCALE);
+    to = put_unsigned(to + (signbit(number) != 0), (uint64_t)units / SCALE);
     *to++ = '.';
-    const uint64_t digits = spread_digits((uint64_t)units % SCALE);
+    const uint64_t digits = (uint64_t)small_digits[(uint64_t)units % SCALE] << 32;
     return put_last_digits(to, digits, DECIMALS) - __builtin_clzll(digits | 1ULL << 32) / 8;
 }
 

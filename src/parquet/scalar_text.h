@@ -7,6 +7,9 @@
 /* No text is longer, and a function may write this many bytes whatever its text's size. */
 enum { MR_SCALAR_TEXT_SIZE = 192, MR_MAX_DECIMAL_SCALE = 76 };
 
+/* Call it before the others. Later calls do nothing. */
+void mr_scalar_text_prepare(void);
+
 char *mr_put_unsigned(char *to, uint64_t number);
 char *mr_put_signed(char *to, int64_t number);
 char *mr_put_double(char *to, double number);

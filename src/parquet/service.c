@@ -12,10 +12,9 @@ static mr_status close_object(mr_parquet_request *request, mr_error *err) {
 }
 
 static mr_parquet_handler *const HANDLERS[MR_PARQUET_KINDS] = {
-    [MR_PARQUET_CLOSE] = close_object,
-    [MR_PARQUET_OPEN] = mr_serve_open,
-    [MR_PARQUET_SELECT] = mr_serve_select,
-    [MR_PARQUET_NEXT] = mr_serve_next,
+    [MR_PARQUET_CLOSE] = close_object,       [MR_PARQUET_OPEN] = mr_serve_open,
+    [MR_PARQUET_SELECT] = mr_serve_select,   [MR_PARQUET_NEXT] = mr_serve_next,
+    [MR_PARQUET_MEASURE] = mr_serve_measure,
 };
 
 typedef struct {

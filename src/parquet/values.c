@@ -133,6 +133,7 @@ static bool parse_format(const struct ArrowSchema *schema, mr_value_type *type) 
 mr_status mr_value_type_new(const struct ArrowSchema *schema, mr_value_type **out, mr_error *err) {
     mr_value_type *type = *out = MR_NEW(mr_value_type);
     const char *name = schema->name ? schema->name : "";
+    mr_scalar_text_prepare();
     if (!parse_format(schema, type))
         return mr_error_set(err, MR_BAD_INPUT,
                             "the column %s has a type that millrace cannot read, Arrow's \"%s\"",
@@ -408,8 +409,8 @@ MR_HOT_INLINE mr_cell_kind write_cell(const mr_value_type *type, const array *va
     return out->size > start ? MR_CELL_TEXT : MR_CELL_EMPTY;
 }
 
-bool mr_write_cells(const mr_value_type *type, const array *values, mr_buffer *out, uint32_t *ends,
-                    uint8_t *kinds) {
+MR_HOT_INLINE bool write_cells(const mr_value_type *type, const array *values, mr_buffer *out,
+                               uint32_t *ends, uint8_t *kinds) {
     for (int64_t row = 0; row < values->length; row++) {
         const mr_cell_kind kind = write_cell(type, values, row, out);
         if (kind == MR_CELL_ABSENT) return false;
@@ -417,6 +418,23 @@ bool mr_write_cells(const mr_value_type *type, const array *values, mr_buffer *o
         ends[row] = (uint32_t)out->size;
     }
     return true;
+}
+
+/* Has the compiler make a loop for one type, with no choices left in it. */
+#define WRITE_CELLS_IF(wanted_kind, wanted_layout, wanted_size)                                    \
+    if (type->kind == (wanted_kind) && type->layout == (wanted_layout) &&                          \
+        type->size == (wanted_size) && !type->dictionary)                                          \
+    return write_cells(&(const mr_value_type){(wanted_kind), (wanted_layout), (wanted_size)},      \
+                       &own, out, ends, kinds)
+
+bool mr_write_cells(const mr_value_type *type, const array *values, mr_buffer *out, uint32_t *ends,
+                    uint8_t *kinds) {
+    const array own = *values;
+    WRITE_CELLS_IF(SIGNED, FIXED, 4);
+    WRITE_CELLS_IF(SIGNED, FIXED, 8);
+    WRITE_CELLS_IF(FLOAT, FIXED, 8);
+    WRITE_CELLS_IF(TEXT, OFFSETS, 4);
+    return write_cells(type, values, out, ends, kinds);
 }
 
 bool mr_write_codes(const mr_value_type *type, const array *values, uint32_t *codes) {

@@ -1,21 +1,18 @@
 /* How each Arrow type is written in a record, which is one JSON object with a member for every
  * column. With the schema, the text gives the value back exactly.
  *
- *   null                  null
- *   boolean               true, false
- *   integers              -5, 18446744073709551615
- *   floats                the fewest digits that give the value at its width: 0.1, 5.0, 1e+300,
- * -0.0, NaN, Infinity, -Infinity decimals              a number with just `scale` decimals: 12.50
- *   text                  a string. Only ", \ and control characters are escaped.
- *   binary                a string, in base64 with padding. But the extension arrow.uuid is
- *                         "123e4567-e89b-12d3-a456-426614174000".
- *   dates                 "2024-02-29". A year outside 0 to 9999 has a sign: "+10000-01-01".
- *   times                 "13:05:00", then 3, 6 or 9 decimals as the unit has, unless all are 0
- *   timestamps            "2024-02-29T13:05:00.250", with decimals likewise. With any zone, the
- * time is UTC and ends in Z. durations             the count of their units lists [1,2] structs
- * {"a":1} maps                  with keys of text {"k":1}; with any others [{"key":5,"value":1}]
- *   dictionaries          as their values
- */
+ * - null, booleans and integers: null, true, -5, 18446744073709551615
+ * - floats: the fewest digits that give a float or a double: 5.0, 1e+300, -0.0, NaN, -Infinity
+ * - decimals: a number with just `scale` decimals: 12.50
+ * - text: a string, in which only ", \ and control characters are escaped
+ * - binary: a string, in base64 with padding; but arrow.uuid has a UUID's usual form
+ * - dates: "2024-02-29". A year outside 0 to 9999 has a sign: "+10000-01-01".
+ * - times: "13:05:00", then 3, 6 or 9 decimals as the unit has, unless all are 0
+ * - timestamps: "2024-02-29T13:05:00.250", likewise. With any zone it is UTC, and ends in Z.
+ * - durations: the count of their units
+ * - lists and structs: [1,2] and {"a":1}
+ * - maps: with keys of text {"k":1}; with any others [{"key":5,"value":1}]
+ * - dictionaries: as their values */
 #pragma once
 
 #include "base/buffer.h"

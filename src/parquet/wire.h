@@ -25,6 +25,7 @@ typedef enum {
     MR_PARQUET_OPEN,
     MR_PARQUET_SELECT,
     MR_PARQUET_NEXT,
+    MR_PARQUET_MEASURE,
     MR_PARQUET_READ_BYTES, /* A call back. */
 
     MR_PARQUET_KINDS

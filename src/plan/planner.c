@@ -98,12 +98,14 @@ static mr_status examine_inputs(mr_planner *self, const mr_description *code, mr
     plan->job.store_library_memory = store->library_memory;
     plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
     const mr_format *typed = mr_inputs_schema_format(&plan->inputs, &plan->format);
-    if (typed) {
-        MR_TRY(typed->check(err));
-        plan->job.companion_memory = MR_COMPANION_MEMORY;
-    }
+    if (typed) MR_TRY(typed->check(err));
     MR_TRY(mr_inputs_read_heads(&plan->inputs, &plan->format, &self->remarks, err));
     MR_TRY(mr_plan_shapes(self->steps, self->id, &plan->inputs, &plan->job, &self->preview, err));
+    /* A record that is skipped is kept whole. */
+    if (typed)
+        plan->job.companion_memory = MR_COMPANION_MEMORY + (site->settings->skip_bad_records
+                                                                ? self->preview->whole_row_memory
+                                                                : self->preview->companion_memory);
     return MR_OK;
 }
 

@@ -108,6 +108,7 @@ static bool needs_preview(const planning *self) {
     const mr_app_info *app = self->code->app;
     if (app->wants_preview) return true;
     if (self->id.app_stage > 0) return false;
+    if (mr_inputs_schema_format(self->inputs, &self->code->format)) return true;
     return (app->map_prints_text || last_app(self->step)->passes_rows) && may_read_tables(self);
 }
 

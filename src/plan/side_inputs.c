@@ -19,8 +19,9 @@ void mr_weigh_files(mr_step *step) {
         input->size = input->file_count = 0;
         for (; next < step->files.count && step->files.files[next].input == argument; next++) {
             const mr_input_file *file = &step->files.files[next];
-            input->size +=
-                file->codec || file->seeming_codec ? USUAL_RATIO * file->size : file->size;
+            const bool is_compressed =
+                file->codec || file->seeming_codec || file->content == MR__CONTENT__PARQUET_FILE;
+            input->size += is_compressed ? USUAL_RATIO * file->size : file->size;
             input->file_count++;
         }
         argument++;

@@ -20,6 +20,7 @@ void mr_account_open(mr_account *account, const mr_job *job, const mr_assignment
 void mr_account_close(mr_account *account) {
     mr_message_free(account->declared_shape);
     mr_buffer_free(&account->mapper_titles);
+    mr_strings_free(account->only_fields.items, account->only_fields.count);
     mr_counters_free(&account->counters);
     mr_skips_free(&account->skips);
     mr_messages_free(account->warnings, account->warning_count);

@@ -29,6 +29,8 @@ typedef struct {
     uint32_t packable_runs;              /* As in TaskResult. */
     mr_shape *declared_shape; /* From a preview: that of the rows which the code will make. */
     mr_buffer mapper_titles;  /* From a preview: as in Job. */
+    bool has_only_fields;     /* From a preview: the code wants nothing of a record but these. */
+    mr_strings only_fields;
     mr_intake intake;
     mr_counters counters;
     mr_skips skips;

@@ -32,11 +32,14 @@ static bool glance(mr_reader *reader, const mr_inputs *files, mr_chunk *records)
     for (size_t i = 0; i < files->count; i++) {
         const mr_input_file *file = &files->files[i];
         mr_chunk chunk;
-        const mr_division division = mr_input_division(file, &reader->format);
-        const uint64_t size = division == MR_DIVIDE_BY_BLOCKS ? file->size : PREVIEW_SIZE;
-        if (division == MR_DIVIDE_NEVER ||
-            mr_reader_open(reader, file, 0, size, &ignored) != MR_OK ||
-            mr_reader_next(reader, &chunk, &ignored) != MR_OK ||
+        if (mr_input_division(file, &reader->format) == MR_DIVIDE_NEVER ||
+            mr_reader_open(reader, file, 0, PREVIEW_SIZE, &ignored) != MR_OK)
+            continue;
+        if (reader->kind->has_schema && !reader->done) { /* That says all that rows would. */
+            records->bytes = mr_str("");
+            return true;
+        }
+        if (mr_reader_next(reader, &chunk, &ignored) != MR_OK ||
             (!chunk.bytes.data && reader->header.size == 0))
             continue;
         *records = chunk.bytes.data ? chunk : (mr_chunk){.bytes = mr_str("")};
@@ -98,9 +101,30 @@ static void open_input(const mr_runtime *runtime, const mr_job *job, const mr_in
                 copy_header(start->has_rows ? &start->reader : NULL, start->records.bytes));
 }
 
+/* Notes what a companion needs for the largest of an input's files. */
+static void measure_reading(const mr_format_spec *format, const mr_inputs *files,
+                            const mr_strings *only_fields, mr_job *answer) {
+    const mr_input_file *largest = NULL;
+    for (const mr_input_file *file = files->files; file < files->files + files->count; file++) {
+        const mr_format_spec own = mr_format_spec_of_file(format, file);
+        if (mr_format_of(&own)->memory && (!largest || file->size > largest->size)) largest = file;
+    }
+    mr_reader reader = {.format = *format, .decoder_memory = UINT64_MAX, .is_for_code = true};
+    mr_error ignored;
+    if (largest && mr_reader_open(&reader, largest, 0, 0, &ignored) == MR_OK) {
+        const uint64_t for_rows = reader.kind->memory(&reader);
+        reader.only_fields = only_fields;
+        const uint64_t for_fields = only_fields ? reader.kind->memory(&reader) : for_rows;
+        answer->whole_row_memory = MR_MAX(answer->whole_row_memory, for_rows);
+        answer->companion_memory = MR_MAX(answer->companion_memory, for_fields);
+    }
+    mr_reader_free(&reader);
+}
+
 /* The answer takes over what the code has said of its output. */
 static mr_status show_input(mr_runtime *runtime, const mr_job *job, uint32_t input,
-                            const opening *start, mr_job *answer, mr_error *err) {
+                            const mr_inputs *files, const opening *start, mr_job *answer,
+                            mr_error *err) {
     mr_progress progress;
     mr_account account;
     mr_account_open(&account, job, NULL, &progress);
@@ -113,6 +137,8 @@ static mr_status show_input(mr_runtime *runtime, const mr_job *job, uint32_t inp
         answer->mapper_titles, answer->n_mapper_titles,
         (ProtobufCBinaryData){account.mapper_titles.size, (uint8_t *)account.mapper_titles.data});
     account.mapper_titles = (mr_buffer){0};
+    measure_reading(&start->reader.format, files,
+                    account.has_only_fields ? &account.only_fields : NULL, answer);
     mr_account_close(&account);
     if (status == MR_OK) return MR_OK;
     return mr_error_set(err, start->has_rows ? MR_BAD_INPUT : MR_USAGE, "%s",
@@ -152,8 +178,10 @@ mr_status mr_preview_inputs(const mr_job *job, const mr_inputs *inputs, mr_buffe
     informed.headers = answer.headers;
     informed.n_headers = answer.n_headers;
     mr_status status = MR_OK;
-    for (uint32_t input = 0; input < count && status == MR_OK; input++)
-        status = show_input(runtime, &informed, input, &starts[input], &answer, err);
+    for (uint32_t input = 0; input < count && status == MR_OK; input++) {
+        const mr_inputs files = mr_inputs_numbered(inputs, input);
+        status = show_input(runtime, &informed, input, &files, &starts[input], &answer, err);
+    }
     if (status == MR_OK) status = pack_answer(answer, out, err);
 
     for (uint32_t input = 0; input < count; input++) mr_reader_free(&starts[input].reader);

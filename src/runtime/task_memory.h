@@ -7,8 +7,8 @@
 /* The least that it can work in. */
 enum { MR_MIN_TASK_MEMORY = 12 * MR_MIB };
 
-/* Parquet's code, once on each machine, and the least that a slot's companion is allowed. */
-enum { MR_COMPANION_LIBRARY_MEMORY = 24 * MR_MIB, MR_COMPANION_MEMORY = 32 * MR_MIB };
+/* Parquet's code, once on each machine, and what a slot's companion takes besides pages. */
+enum { MR_COMPANION_LIBRARY_MEMORY = 32 * MR_MIB, MR_COMPANION_MEMORY = 16 * MR_MIB };
 
 /* What the code of the job's store and companions takes, once on each machine. */
 static inline uint64_t mr_shared_library_memory(const mr_job *job) {

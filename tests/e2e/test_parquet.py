@@ -10,6 +10,7 @@ import pytest
 from support import duckdb
 from support.build import PROGRAM
 from support.files import skipped, write
+from support.web import WebServer
 
 ROWS = 20_000
 SALES = f"""SELECT i AS id, ['a', '', NULL, 'é"\n'][i % 4 + 1] AS shop, (i % 7)::INT AS units,
@@ -85,7 +86,10 @@ def test_every_row_is_read_once_however_the_file_is_cut(millrace, sales, app):
     ],
 )
 def test_built_ins_give_what_they_give_for_json_lines(millrace, sales, job):
-    write("sales.jsonl", "".join(json.dumps(row, ensure_ascii=False, separators=(",", ":")) + "\n" for row in sales))
+    write(
+        "sales.jsonl",
+        "".join(json.dumps(row, ensure_ascii=False, separators=(",", ":")) + "\n" for row in sales),
+    )
     result = millrace.run(*job.split(), "sales.parquet", "--split-size", "30K")
     assert result.stdout
     assert result.stdout == millrace.run(*job.split(), "sales.jsonl").stdout
@@ -114,7 +118,9 @@ def test_it_is_known_by_its_content_and_may_be_compressed(millrace, sales):
     files = {"part.0": data, "x.parquet.gz": data, "y.parquet.gz": gzip.compress(data, 1)}
     for name, content in files.items():
         write(name, content)
-    assert objects(millrace.run("group", *files, "-", "--split-size", "30K", input=data)) == [{"count": 4 * ROWS}]
+    assert objects(millrace.run("group", *files, "-", "--split-size", "30K", input=data)) == [
+        {"count": 4 * ROWS}
+    ]
     write("genes", "PAR1\n")
     assert millrace.run("sort", "genes").stdout == b"PAR1\n"
     failed = millrace.run("sort", "part.0", "--format", "lines", status=1)
@@ -182,15 +188,44 @@ def test_a_companion_that_crashes_names_the_file(millrace, sales):
 
 def test_a_build_without_the_companion_says_how_to_add_it(sales):
     shutil.copy(PROGRAM, "millrace")
-    failed = subprocess.run(["./millrace", "run", "group", "sales.parquet"], capture_output=True, check=False)
+    failed = subprocess.run(
+        ["./millrace", "run", "group", "sales.parquet"], capture_output=True, check=False
+    )
     assert failed.returncode == 1
     assert failed.stderr.count(b"\n") == 1
     assert b"make parquet" in failed.stderr
 
 
-def test_too_little_memory_is_refused_with_the_need(millrace, sales):
-    failed = millrace.run("group", "sales.parquet", "--memory", "40M", status=2)
-    assert "is for Parquet" in failed.stderr
+def test_the_memory_that_is_asked_for_follows_the_pages_that_are_read(millrace):
+    select = "SELECT i, repeat(md5(i::TEXT), 400) AS text FROM range(2000) t(i)"
+    parquet("x.parquet", select)
+    job = ["group", "x.parquet", "--memory", "85M", "-p"]
+    assert "1 slot" in millrace.run(*job, "show=sum(i)").stderr
+    assert "is for Parquet" in millrace.run(*job, "show=count(text)", status=2).stderr
+
+
+def test_only_the_named_columns_are_fetched_from_the_web(millrace):
+    parquet("site/x.parquet", "SELECT 1 AS n, md5(i::TEXT) AS text FROM range(40000) t(i)")
+    with WebServer("site") as server:
+        result = millrace.run("group", f"{server.url}/x.parquet", "-p", "show=sum(n)")
+        ranges = [request.headers["Range"][6:].split("-") for request in server.seen]
+    assert objects(result) == [{"sum_n": 40000}]
+    fetched = sum(int(last) - int(first) for first, last in ranges)
+    assert fetched < Path("site/x.parquet").stat().st_size / 2
+
+
+def test_a_join_takes_parquet_on_either_side(millrace, sales):
+    parquet("names.parquet", "SELECT 3 AS id, 'three' AS name")
+    write("names.csv", "id,name\n3,three\n")
+    for names in ("names.parquet", "names.csv"):
+        result = millrace.run("join", "sales.parquet", names, "-p", "key=id")
+        assert objects(result) == [sales[3] | {"name": "three"}]
+
+
+def test_a_killed_job_resumes_with_the_same_bytes(recovery, sales):
+    job = ["shuffle", "sales.parquet", "--split-size", "30K", "-r", 2]
+    recovery.kill(*job, before=("map", 3))
+    assert recovery.resume(*job)[0] == recovery.clean_run(*job)
 
 
 def test_check_and_dry_run(millrace, sales):

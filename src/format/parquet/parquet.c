@@ -33,6 +33,7 @@ typedef struct {
     mr_companion_handle handle;
     mr_schema *schema; /* Its own columns, and then the constants. */
     size_t own_count;
+    uint64_t row_count;
     constant *constants;
     size_t constant_count;
     uint64_t *glanced; /* A hash for each row group that has been sampled. */
@@ -131,7 +132,10 @@ static mr_status open_file(parquet_reader *self, const mr_reader *reader, mr_err
         return mr_error_set(err, MR_BAD_FILE,
                             "%s is empty, and even a Parquet file of no rows has a footer", name);
     MR_TRY(ask(self, MR_PARQUET_OPEN, (mr_bytes){(const char *)&size, sizeof size}, err));
-    self->schema = mr_message_unpack(&mr__column__descriptor, mr_buffer_bytes(&self->reply));
+    self->row_count = mr_load64(self->reply.data);
+    self->schema =
+        mr_message_unpack(&mr__column__descriptor,
+                          mr_bytes_after(mr_buffer_bytes(&self->reply), sizeof self->row_count));
     if (!self->schema) return mr_error_set(err, MR_BAD_FILE, "%s has a damaged schema", name);
     self->own_count = self->schema->n_children;
     if (reader->is_for_code && reader->input->named_folders > 0)
@@ -158,6 +162,7 @@ static mr_status open_range(mr_reader *reader, uint64_t offset, uint64_t length,
         self->range.end = offset + MR_MIN(length, input->size);
     }
     reader->file_format.schema = self->schema;
+    reader->done = self->row_count == 0;
     return MR_OK;
 }
 
@@ -277,6 +282,16 @@ static mr_status next_chunk(mr_reader *reader, mr_chunk *out, mr_error *err) {
     return MR_OK;
 }
 
+static uint64_t measure_memory(mr_reader *reader) {
+    parquet_reader *self = (parquet_reader *)reader->state;
+    mr_error ignored;
+    write_selection(self, reader);
+    if (ask(self, MR_PARQUET_SELECT, mr_buffer_bytes(&self->request), &ignored) != MR_OK ||
+        ask(self, MR_PARQUET_MEASURE, mr_str(""), &ignored) != MR_OK)
+        return 0;
+    return mr_load64(self->reply.data);
+}
+
 static mr_division divide(const mr_format_spec *format, uint64_t size) {
     return MR_DIVIDE_BY_BLOCKS;
 }
@@ -307,6 +322,7 @@ const mr_format mr_parquet_format = {
     .has_rows = true,
     .has_schema = true,
     .check = mr_companion_check,
+    .memory = measure_memory,
     .division = divide,
     .ending = mr_newline_ending,
     .open = open_range,

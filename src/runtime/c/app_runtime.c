@@ -72,11 +72,15 @@ static void show_file(mr_context *context, const mr_reader *reader) {
     mr_field_finder_show(&input->cutter.finder, reader->input->name, header);
 }
 
+static bool wants_only_fields(const mr_app *app) {
+    return app->flags & MR_FIELDS_ONLY && app->map_rows;
+}
+
 static mr_status begin_range(mr_runtime *runtime, mr_reader *reader) {
     mr_context *context = context_of(runtime);
     context->input.reader = reader;
     /* A record that is skipped is kept whole. */
-    if (context->app->flags & MR_FIELDS_ONLY && context->app->map_rows && !context->may_skip)
+    if (wants_only_fields(context->app) && !context->may_skip)
         reader->only_fields = &context->input.cutter.names;
     show_file(context, reader);
     return MR_OK;
@@ -178,10 +182,19 @@ static mr_status reduce(mr_runtime *runtime, mr_groups *groups) {
     return status;
 }
 
+static void note_fields(const mr_context *context) {
+    const mr_strings *names = &context->input.cutter.names;
+    mr_strings *noted = &context->account->only_fields;
+    context->account->has_only_fields = wants_only_fields(context->app);
+    for (size_t i = 0; i < names->count; i++)
+        MR_PUSH(noted->items, noted->count, mr_strdup(names->items[i]));
+}
+
 /* Lets setup refuse its parameters. With no input to go on, teardown's failure means nothing. */
 static mr_status try_setup(app_runtime *self) {
     mr_status status = set_up(self);
     if (status == MR_OK) status = mr_app_rows_declare(&self->context.task);
+    note_fields(&self->context);
     finish(&self->runtime);
     return status;
 }
