@@ -143,7 +143,7 @@ mr_status mr_entered_open(const mr_input_file *input, uint64_t offset, uint64_t 
 mr_content_entry mr_entered_mark(mr_stream *content, mr_buffer *state) {
     const entered *self = (entered *)content;
     const mr_decoder_place place = mr_decompressor_place(self->decoded);
-    const bool is_here = mr_decompressor_save(self->decoded, state);
+    const bool is_here = state && mr_decompressor_save(self->decoded, state);
     mr_content_entry entry = MR__CONTENT_ENTRY__INIT;
     entry.stored = is_here ? place.taken : place.member_start;
     entry.offset = is_here ? self->position : self->position - place.member_size;

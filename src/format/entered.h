@@ -24,5 +24,5 @@ mr_status mr_entered_open(const mr_input_file *input, uint64_t offset, uint64_t 
                           uint64_t decoder_memory, mr_stream **stored, mr_stream **content,
                           mr_error *err);
 /* The latest place from which content that was opened at 0 could be read again. Appends any state
- * that this would need. */
+ * that this would need. If `state` is NULL, it is the start of the latest member. */
 mr_content_entry mr_entered_mark(mr_stream *content, mr_buffer *state);

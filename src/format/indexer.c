@@ -73,6 +73,10 @@ static uint64_t last_cut(const mr_input_file *input) {
     return input->n_cuts > 0 ? input->cuts[input->n_cuts - 1] : 0;
 }
 
+static bool saves_states(const indexer *self) {
+    return self->input->codec == MR__CODEC__GZIP && self->states_path;
+}
+
 static bool is_cut_anywhere(const mr_reader *reader) {
     const mr_division division = reader->kind->division(&reader->file_format, reader->input->size);
     return division == MR_DIVIDE_ANYWHERE || division == MR_DIVIDE_BY_LANDMARK;
@@ -171,7 +175,8 @@ static mr_status mark(indexer *self, mr_error *err) {
     const uint64_t last = index->n_entries > 0 ? index->entries[index->n_entries - 1]->offset : 0;
     if (position - last < self->spacing || reader->content_ended) return MR_OK;
     self->state.size = 0;
-    mr_content_entry entry = mr_entered_mark(reader->content, &self->state);
+    const bool wants_member = self->input->codec == MR__CODEC__GZIP && !saves_states(self);
+    mr_content_entry entry = mr_entered_mark(reader->content, wants_member ? NULL : &self->state);
     if (entry.offset <= last) return MR_OK;
     entry.line = mr_buffered_line_at(reader, entry.offset);
     if (self->state.size <= MAX_SMALL_STATE_SIZE) {
@@ -191,7 +196,7 @@ static mr_status mark(indexer *self, mr_error *err) {
 /* The size at which the current split is to end: just after an entry, unless those are anywhere. */
 static uint64_t split_size(const indexer *self) {
     const uint64_t size = self->rules->split_size, start = last_cut(self->input);
-    if (self->input->codec == MR__CODEC__GZIP) return size;
+    if (saves_states(self)) return size;
     const size_t passed = mr_entries_up_to(self->index, start + size - 1);
     if (passed == self->index->n_entries) return UINT64_MAX;
     return self->index->entries[passed]->offset + MR_ENTRY_MARGIN - start;
@@ -199,9 +204,9 @@ static uint64_t split_size(const indexer *self) {
 
 /* Decoding on would most likely only show that nothing can be cut. */
 static bool seems_one_frame(const indexer *self) {
-    const mr_codec codec = self->input->codec;
     if (self->is_one_block) return true;
-    if (self->has_blocks || codec == MR__CODEC__GZIP || codec == MR__CODEC__BZIP2) return false;
+    if (self->has_blocks || saves_states(self) || self->input->codec == MR__CODEC__BZIP2)
+        return false;
     return self->index->n_entries == 0 &&
            self->reader.buffer_offset >
                MR_CLAMP(mr_input_weight(self->input) / 2, MR_MIB, MAX_FIRST_FRAME_SIZE);
@@ -222,8 +227,7 @@ static mr_status scan(indexer *self, mr_error *err) {
     mr_reader *reader = &self->reader;
     mr_input_file *input = self->input;
     mr_unpack_rules rules = *self->rules;
-    const bool is_gzip = input->codec == MR__CODEC__GZIP;
-    if (is_gzip) self->spacing = MR_MAX(self->spacing, MIN_STATE_SPACING);
+    if (saves_states(self)) self->spacing = MR_MAX(self->spacing, MIN_STATE_SPACING);
     uint64_t records = 0;
     while (!seems_one_frame(self)) {
         mr_chunk chunk;
@@ -238,7 +242,7 @@ static mr_status scan(indexer *self, mr_error *err) {
     if (!reader->done) return MR_OK;
     self->index->size = reader->buffer_offset + reader->buffer.size;
     self->index->is_cut_anywhere = is_cut_anywhere(reader);
-    if (is_gzip && self->index->is_cut_anywhere && !rules.records_per_split)
+    if (saves_states(self) && self->index->is_cut_anywhere && !rules.records_per_split)
         cut_evenly(input, self->index->size, self->rules->split_size);
     return self->states_size > 0 ? mr_file_finish(&self->states, false, err) : MR_OK;
 }

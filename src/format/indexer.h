@@ -14,6 +14,7 @@ bool mr_input_is_only_compressed(const mr_input_file *input, const mr_format_spe
 bool mr_input_can_be_indexed(const mr_input_file *input, const mr_unpack_rules *rules);
 
 /* Gives the input a `content_index` and `cuts`, which the caller frees even on failure. It gets
- * neither if it is one long frame. Writes any states to `path`. */
+ * neither if it is one long frame. Writes any states to `path`; if that is NULL, gzip too is
+ * entered only at its members. */
 mr_status mr_input_make_index(mr_input_file *input, const mr_unpack_rules *rules, const char *path,
                               mr_error *err);

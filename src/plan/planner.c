@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "format/content.h"
 #include "format/csv_cuts.h"
+#include "format/indexer.h"
 #include "format/shape.h"
 #include "format/snapshot.h"
 #include "plan/estimate.h"
@@ -183,7 +184,8 @@ static bool needs_unpacking(const mr_planner *self, const mr_input_file *file) {
     const mr_plan *plan = &self->main;
     const mr_dialect *dialect = &site_of(self)->settings->dialect;
     if (site_of(self)->hides_shuffle_folder && !file->shape &&
-        !mr_input_is_plain(file, &plan->format))
+        !mr_input_is_plain(file, &plan->format) &&
+        (!mr_input_is_only_compressed(file, &plan->format) || dialect->lines_per_split))
         return false;
     const mr_format_spec own = mr_format_spec_of_file(&plan->format, file);
     if (mr_format_of(&own)->has_schema) return false; /* Its records have no places to cut at. */
@@ -216,6 +218,7 @@ mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *
     if (planner->unpacked.count == 0) return MR_OK;
     mr_plan *plan = begin_stage_before(planner, MR_UNPACK);
     plan->splits = planner->unpacked;
+    plan->job.unpacks_to_no_file = site_of(planner)->hides_shuffle_folder;
     plan->job.never_guesses = plan->choices.never_guesses;
     plan->job.cut_size = plan->choices.split_size;
     plan->job.cut_records = site_of(planner)->settings->dialect.lines_per_split;

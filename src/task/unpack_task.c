@@ -53,12 +53,14 @@ static mr_status unpack(mr_task_attempt *attempt, mr_input_file *file, const cha
     const bool is_plain = mr_input_is_plain(file, &format);
     const bool is_indexed = !is_plain && mr_input_can_be_indexed(file, &rules);
     unpacked.is_copied = !is_plain && !is_indexed;
+    if (unpacked.is_copied && job->unpacks_to_no_file) return MR_OK;
     if (unpacked.is_copied) {
         MR_TRY(mr_input_decode(file, &rules, copy_path, &account->error));
         MR_TRY(mr_digest_file(copy_path, &result->checksum, &account->error));
         result->size = file->size;
     }
-    MR_TRY(is_indexed ? make_index(file, &rules, copy_path, result, &account->error)
+    MR_TRY(is_indexed ? make_index(file, &rules, job->unpacks_to_no_file ? NULL : copy_path, result,
+                                   &account->error)
                       : mr_input_find_cuts(file, &rules, &account->error));
     unpacked.content_index = file->content_index;
     unpacked.cuts = file->cuts;

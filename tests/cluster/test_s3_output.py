@@ -295,6 +295,8 @@ def test_workers_need_no_shared_file_system(millrace, bucket, out, tmp_path, arg
     write("in/b", "small\n")
     millrace.run("grep", "-p", "pattern=", "in/a", "-o", "packed", "--compress", "gz")
     Path("packed/part-00000.gz").rename("in/c.gz")
+    write("in/members.gz", Path("in/c.gz").read_bytes() * 3)
+    write("in/members.csv.gz", Path("in/c.gz").read_bytes() * 3)
     args = [*args, "--split-size", "200K"]
     millrace.run(*args, "in", "-o", "local")
 
