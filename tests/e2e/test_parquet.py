@@ -208,7 +208,7 @@ def test_only_the_named_columns_are_fetched_from_the_web(millrace):
     parquet("site/x.parquet", "SELECT 1 AS n, md5(i::TEXT) AS text FROM range(40000) t(i)")
     with WebServer("site") as server:
         result = millrace.run("group", f"{server.url}/x.parquet", "-p", "show=sum(n)")
-        ranges = [request.headers["Range"][6:].split("-") for request in server.seen]
+        ranges = [headers["Range"][6:].split("-") for _, headers in server.seen]
     assert objects(result) == [{"sum_n": 40000}]
     fetched = sum(int(last) - int(first) for first, last in ranges)
     assert fetched < Path("site/x.parquet").stat().st_size / 2
