@@ -60,8 +60,9 @@ static bool write_lines(mr_row_stream *self, const mr_shown_column *columns, siz
     for (; self->next_row < self->batch.length && out->size < JSON_SIZE; self->next_row++) {
         for (const mr_shown_column *column = columns; column < columns + count; column++) {
             mr_buffer_append(out, mr_buffer_bytes(&column->label));
-            if (column->source != MR_CONSTANT_COLUMN &&
-                !mr_write_value(self->types[column->source], self->batch.children[column->source],
+            if (column->source == MR_CONSTANT_COLUMN) continue;
+            assert(self->batch.children);
+            if (!mr_write_value(self->types[column->source], self->batch.children[column->source],
                                 self->next_row, out))
                 return false;
         }
@@ -102,11 +103,13 @@ static bool write_column(mr_row_stream *self, const mr_value_type *type,
 
 static bool write_columns(mr_row_stream *self, const mr_shown_column *columns, size_t count,
                           mr_buffer *out) {
-    for (const mr_shown_column *column = columns; column < columns + count; column++)
-        if (column->source != MR_CONSTANT_COLUMN &&
-            !write_column(self, self->types[column->source], self->batch.children[column->source],
+    for (const mr_shown_column *column = columns; column < columns + count; column++) {
+        if (column->source == MR_CONSTANT_COLUMN) continue;
+        assert(self->batch.children);
+        if (!write_column(self, self->types[column->source], self->batch.children[column->source],
                           out))
             return false;
+    }
     self->next_row = self->batch.length;
     return true;
 }

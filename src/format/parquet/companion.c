@@ -102,9 +102,9 @@ static mr_status converse(uint32_t handle, const mr_companion_request *request, 
             mr_parquet_failure(&frame, payload, outcome);
         if (is_done || frame.kind == MR_PARQUET_FAILED) return MR_OK;
         companion.answer.size = 0;
-        if (outcome->code == MR_OK && !request->serve)
+        if (!request->serve)
             mr_error_set(outcome, MR_FAILED, "millrace-parquet called back out of turn");
-        if (outcome->code == MR_OK)
+        else if (outcome->code == MR_OK)
             outcome->code =
                 request->serve(request->owner, frame.kind, payload, &companion.answer, outcome);
         MR_TRY(mr_parquet_answer(socket, mr_buffer_bytes(&companion.answer),
