@@ -52,7 +52,7 @@ def test_each_value_has_a_folder_and_records_keep_their_bytes_and_order(millrace
         f"lang={lang}/part-00000": lines_of(doc for doc in docs if doc["lang"] == lang)
         for lang in ["de", "en", "fr"]
     }
-    assert millrace.run("group", "out", "-p", "show=n=count").stdout == b"n\n3000\n"
+    assert millrace.run("group", "out", "-p", "show=n=count").stdout == b'{"n":3000}\n'
 
 
 def test_awkward_values_stay_inside_and_apart(millrace):
@@ -67,8 +67,8 @@ def test_awkward_values_stay_inside_and_apart(millrace):
         absent = [{}] if value is None else []
         assert found.pop(f"k={name}") == [lines_of([{"k": value}, *absent])]
     assert sorted(json.loads(part)["k"] for (part,) in found.values()) == sorted(long)
-    back = millrace.run("select", "out", "--format", "jsonl", "-p", "fields=k").stdout.splitlines()
-    assert {json.loads(line)["k"] for line in back} == {*names, *long}
+    back = millrace.run("select", "out", "-p", "fields=k").stdout.splitlines()
+    assert {json.loads(line).get("k") for line in back} == {*names, *long}
 
 
 def test_bytes_that_are_not_utf8_are_escaped(millrace):
