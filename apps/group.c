@@ -121,25 +121,26 @@ static int find_title(mr_task *task, item *wanted, mr_bytes *title) {
     return 0;
 }
 
-/* Declares the output's column at `column`, which repeats a field, to be numbers if that is. */
-static int inherit_numbers(mr_task *task, size_t column, mr_bytes field) {
+/* Declares the output's column at `column`, which repeats a field, to be of that field's type. */
+static int inherit_type(mr_task *task, size_t column, mr_bytes field) {
     const mr_table table = mr_input_table(task, 0);
     char *name = strndup(field.data, field.size);
     if (!name) return mr_fail(task, "out of memory");
     const bool holds_numbers = mr_holds_numbers(&table, mr_find_column(task, 0, name));
     free(name);
-    return holds_numbers && mr_declare_numbers(task, column);
+    return (holds_numbers && mr_declare_numbers(task, column)) ||
+           mr_declare_copy(task, column, 0, field);
 }
 
 static int declare_columns(mr_task *task, const grouping *self) {
     for (size_t i = 0; i < self->key.count; i++)
-        if (inherit_numbers(task, i, mr_str(self->key.names[i]))) return 1;
+        if (inherit_type(task, i, mr_str(self->key.names[i]))) return 1;
     for (size_t i = 0; i < self->item_count; i++) {
         const item *shown = &self->items[i];
         const size_t column = self->key.count + i;
         const bool repeats_field = are_equal(shown->statistic, mr_str("first")) ||
                                    are_equal(shown->statistic, mr_str("last"));
-        if (repeats_field ? inherit_numbers(task, column, shown->field)
+        if (repeats_field ? inherit_type(task, column, shown->field)
                           : mr_declare_numbers(task, column))
             return 1;
     }

@@ -79,6 +79,7 @@ static int add_titles(mr_task *task, int side) {
         if ((mr_holds_numbers(&sides[side].table, place) &&
              mr_declare_numbers(task, name_count())) ||
             find_title(task, &sides[side].table, place, &title) ||
+            mr_declare_copy(task, name_count(), (uint32_t)side, title) ||
             (side == LEFT ? add_name(task, title) : add_right_name(task, title)))
             return 1;
     }
@@ -98,7 +99,9 @@ static int add_left_titles(mr_task *task) {
     const mr_table *left = &sides[LEFT].table;
     if (!makes_objects()) return add_key_titles(task) || add_titles(task, LEFT);
     for (size_t place = 0; left->titles && place < left->width; place++)
-        if (add_name(task, left->titles[place])) return 1;
+        if (mr_declare_copy(task, place, LEFT, left->titles[place]) ||
+            add_name(task, left->titles[place]))
+            return 1;
     return 0;
 }
 

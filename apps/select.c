@@ -104,6 +104,7 @@ static int prepare_fields(mr_task *task, const char *list) {
         titles[i] = given.data ? given : mr_column_title(task, columns[i]);
         if (mr_holds_numbers(&table, mr_find_column(task, 0, field)) && mr_declare_numbers(task, i))
             return 1;
+        if (mr_declare_copy(task, i, 0, mr_str(field))) return 1;
         has_titles |= given.data != NULL;
     }
     if (has_titles && check_titles(task, titles)) return 1;

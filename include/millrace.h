@@ -301,6 +301,7 @@ struct mr_calls {
     mr_side_state (*side_state)(mr_task *task);
     mr_values *(*look_up)(mr_task *task, mr_bytes key);
     int (*find_keys)(mr_task *task, const mr_bytes *keys, size_t count, bool *found);
+    int (*declare_copy)(mr_task *task, size_t place, uint32_t input, mr_bytes field);
 };
 
 /* ---- Emitting and reducing ---- */
@@ -650,6 +651,12 @@ static inline int mr_set_titles(mr_task *task, const mr_bytes *titles, size_t co
  * stay numbers if a later step's rows become JSON. */
 static inline int mr_declare_numbers(mr_task *task, size_t place) {
     return task->calls->declare_numbers(task, place);
+}
+
+/* In setup: says that the output's column at `place` repeats a field of an input, given by its
+ * title or as a FIELD. If that came from Parquet, it then keeps its type. */
+static inline int mr_declare_copy(mr_task *task, size_t place, uint32_t input, mr_bytes field) {
+    return task->calls->declare_copy(task, place, input, field);
 }
 
 /* Whether an earlier step declared that of a table's column. */

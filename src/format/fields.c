@@ -127,7 +127,7 @@ mr_status mr_resolve_fields(mr_field_finder *finder, const char *const *names, s
         mr_buffer_append(&finder->names, (mr_bytes){names[i], strlen(names[i]) + 1});
     }
     const mr_json_view *view = mr_format_view(finder->format);
-    if (finder->in_json && finder->format->schema)
+    if (finder->in_json && finder->format->schema && !finder->format->schema->is_open)
         MR_TRY(resolve_in_schema(finder, count, err));
     else if (finder->in_json)
         MR_TRY(view ? resolve_in_view(finder, view, count, err)

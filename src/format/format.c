@@ -121,7 +121,8 @@ mr_status mr_output_format_parse(const char *name, Mr__Framing *out, mr_error *e
         if (FORMATS[i] && FORMATS[i]->part_suffix && strcmp(FORMATS[i]->name, name) == 0)
             return MR_OK;
     }
-    return mr_error_set(err, MR_USAGE, "%s is not csv, tsv or jsonl", mr_quote(mr_str(name)).text);
+    return mr_error_set(err, MR_USAGE, "%s is not csv, tsv, jsonl or parquet",
+                        mr_quote(mr_str(name)).text);
 }
 
 size_t mr_part_suffix_size(const char *text) {

@@ -65,7 +65,8 @@ typedef struct {
 typedef struct {
     const char *const *fields; /* The names of the members. No name within has a capital. */
     size_t field_count;
-    bool is_for_user_code; /* Commands and C jobs get the objects, and not the records. */
+    uint32_t numbers, maps; /* A bit for each field that is a number; an object of any names. */
+    bool is_for_user_code;  /* Commands and C jobs get the objects, and not the records. */
     /* Appends the object, with the fields that have their bits in `wanted`. A record that does not
      * give those is MR_APP_FAILED. */
     mr_status (*write)(mr_bytes record, uint32_t wanted, mr_buffer *out, mr_error *err);
@@ -97,6 +98,8 @@ typedef struct {
 
     /* How each gzip member starts, if it is the format's custom to have one for each record. */
     const char *member_start;
+    bool compresses_itself; /* --compress applies within its files, which get no further suffix. */
+
     const mr_json_view *view; /* NULL if a record's fields are cut from its own text. */
 
     /* Reads the argument after the name's colon into `format`. It may alter and borrow the text. */

@@ -194,6 +194,10 @@ static void append_json_number(mr_buffer *out, mr_bytes text) {
 
 /* A line end in JSON is never within a string, so it is only layout. */
 void mr_write_json_on_one_line(mr_bytes json, mr_buffer *out) {
+    if (!holds(json, '\n') && !holds(json, '\r')) {
+        mr_buffer_append(out, json);
+        return;
+    }
     char *to = mr_buffer_reserve(out, json.size);
     const char *start = to;
     for (size_t i = 0; i < json.size; i++)

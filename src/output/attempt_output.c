@@ -71,6 +71,7 @@ mr_part_files mr_attempt_output_files(mr_attempt_output *output) {
                            .copy = output->copy_path ? &output->copy : NULL,
                            .step_part = output->step_part,
                            .text_is_pile = mr_job_writes_piles(output->job),
+                           .survey = &output->survey,
                            .copy_is_framed = output->job->handover != MR_HANDED_AS_TEXT};
 }
 
@@ -113,6 +114,7 @@ void mr_attempt_output_free(mr_attempt_output *output) {
     mr_named_outputs_free(&output->named, output->is_finished);
     mr_messages_free(output->staged.items, output->staged.count);
     mr_message_free(output->step_part);
+    mr_buffer_free(&output->survey);
     free(output->main_path);
     free(output->copy_path);
 }

@@ -18,6 +18,7 @@ typedef struct {
 
     mr_staged_files staged;  /* The result borrows these. */
     mr_step_part *step_part; /* It borrows this too. */
+    mr_buffer survey;        /* And this. */
     char *main_path, *copy_path;
     bool is_finished;
 } mr_attempt_output;

@@ -15,9 +15,11 @@ char *mr_part_name_of(mr_part_id id) {
     if (id.round > 0) mr_buffer_printf(&name, "r%0*u-", DIGITS, id.round);
     if (id.from_map) mr_buffer_printf(&name, "m-");
     int digits = MR_MAX(snprintf(NULL, 0, "%u", id.last), DIGITS);
-    const char *suffix = mr_format_of(&(mr_format_spec){.framing = id.format})->part_suffix;
+    const mr_format *format = mr_format_of(&(mr_format_spec){.framing = id.format});
+    const char *suffix = format->part_suffix;
     mr_buffer_printf(&name, "%0*u%s%s", digits, id.number, suffix ? suffix : "",
-                     mr_compression_suffix((mr_compression)id.codec));
+                     format->compresses_itself ? ""
+                                               : mr_compression_suffix((mr_compression)id.codec));
     char *fitted = mr_strdup(name.data);
     mr_buffer_free(&name);
     return fitted;

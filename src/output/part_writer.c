@@ -94,7 +94,28 @@ static mr_status put_both(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error 
     return write_copy(writer, key, value, err);
 }
 
+static bool is_blank(mr_bytes row) {
+    return mr_trimmed(mr_without_bom(row)).size == 0;
+}
+
+static mr_status put_in_parquet(mr_part_writer *writer, mr_bytes row, mr_error *err) {
+    if (is_blank(row)) return MR_OK;
+    writer->lines++;
+    writer->text_size += row.size + 1;
+    return mr_parquet_writer_put(&writer->parquet, mr_without_bom(row), err);
+}
+
+static mr_status survey(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    mr_part_writer *writer = (void *)((char *)sink - offsetof(mr_part_writer, to_survey));
+    mr_bytes row;
+    MR_TRY(mr_result_format_convert(&writer->converter, key, value, &row, err));
+    if (is_blank(row) || mr_surveyor_add(&writer->surveyor, mr_without_bom(row), err) == MR_OK)
+        return MR_OK;
+    return mr_wrap(err, "write Parquet");
+}
+
 mr_status mr_part_writer_put_converted(mr_part_writer *writer, mr_bytes row, mr_error *err) {
+    if (writer->parquet.file) return put_in_parquet(writer, row, err);
     const mr_bytes ending = writer->style.ending;
     writer->style.ending = mr_str("\n");
     mr_status status = writer->run.out ? put_keyed(&writer->sink, row, MR_NO_VALUE, err)
@@ -140,7 +161,7 @@ mr_status mr_part_writer_put_titles(mr_part_writer *writer, mr_error *err) {
 }
 
 mr_status mr_part_writer_put_text(mr_part_writer *writer, mr_bytes text, mr_error *err) {
-    assert(!writer->framed.out && !writer->converter.job);
+    assert(!writer->framed.out && (writer->pile || !writer->converter.job));
     writer->lines += mr_count_byte(text, '\n');
     writer->text_size += text.size;
     writer->within_line = text.data[text.size - 1] != '\n';
@@ -163,13 +184,23 @@ static mr_writer start_file(mr_file *file, const mr_job *job, mr_arena *memory) 
     return out;
 }
 
+static void start_survey(mr_part_writer *writer, mr_buffer *outcome) {
+    mr_result_format_start(&writer->converter, writer->job);
+    mr_surveyor_start_from(&writer->surveyor, writer->job->draft_schema);
+    writer->survey = outcome;
+    writer->to_survey.put = survey;
+    mr_pile_writer_show(writer->pile, &writer->to_survey);
+}
+
 void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, const mr_job *job,
                          mr_arena *memory) {
     assert(files->text || files->copy);
     *writer = (mr_part_writer){
         .job = job,
         .style = {.separator = mr_str(job->separator), .ending = mr_from_binary(job->line_end)}};
-    if (files->text) {
+    if (files->text && !files->text_is_pile && job->result_schema) {
+        mr_parquet_writer_start(&writer->parquet, files->text, job->result_schema, job->part_codec);
+    } else if (files->text) {
         writer->sink.put = job->keyed_parts ? put_keyed : put_plain;
         writer->text = start_file(files->text, job, memory);
         if (!mr_store_for(job->output_folder)->stages_in_place) writer->text.eager = false;
@@ -188,6 +219,7 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
     if (files->text_is_pile) {
         writer->sink.put = put_in_pile;
         writer->pile = mr_pile_writer_new(&writer->text, job, memory);
+        if (job->draft_schema) start_survey(writer, files->survey);
     } else if (files->text && job->result_shape) {
         writer->sink.put = convert_and_put;
         mr_result_format_start(&writer->converter, job);
@@ -196,7 +228,9 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
 
 mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, mr_error *err) {
     if (writer->pile) MR_TRY(mr_pile_writer_finish(writer->pile, err));
-    if (writer->run.out)
+    if (writer->parquet.file)
+        MR_TRY(mr_parquet_writer_finish(&writer->parquet, err));
+    else if (writer->run.out)
         MR_TRY(mr_run_writer_flush(&writer->run, err));
     else if (writer->text.file)
         MR_TRY(mr_writer_finish(&writer->text, err));
@@ -215,6 +249,10 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
     }
     if (writer->copy.file) MR_TRY(mr_writer_finish(&writer->copy, err));
 
+    if (writer->survey) {
+        mr_message_pack(writer->surveyor.root, writer->survey);
+        result->survey = mr_to_binary(mr_buffer_bytes(writer->survey));
+    }
     result->has_quotes = writer->has_quotes;
     result->spans_lines = writer->spans_lines;
     result->records_out = writer->lines;
@@ -225,5 +263,7 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
 void mr_part_writer_free(mr_part_writer *writer) {
     mr_pile_writer_free(writer->pile);
     mr_result_format_free(&writer->converter);
+    mr_parquet_writer_free(&writer->parquet);
+    mr_surveyor_free(&writer->surveyor);
     mr_compressor_free(writer->text.compressor);
 }

@@ -4,6 +4,8 @@
 #pragma once
 
 #include "format/framed_writer.h"
+#include "format/parquet/schemas.h"
+#include "format/parquet/writer.h"
 #include "job/job.h"
 #include "output/result_format.h"
 #include "output/shards/pile_writer.h"
@@ -16,6 +18,7 @@ typedef struct {
     bool text_is_pile; /* It gets the records as they are, for a later stage to write. */
     bool copy_is_framed; /* Otherwise the copy is text, as it must be for what a command prints. */
     mr_step_part *step_part; /* If set, finish says here what a framed copy holds. */
+    mr_buffer *survey;       /* If set, finish leaves here what the result's `survey` borrows. */
 } mr_part_files;
 
 typedef struct {
@@ -30,6 +33,10 @@ typedef struct {
     mr_writer text, copy;       /* One that is not wanted has no file. */
     mr_result_format converter; /* Zeroed unless the text's records must be converted. */
     mr_pile_writer *pile;       /* If set, `text` is written through this. */
+    mr_parquet_writer parquet;  /* Zeroed unless it writes the text's file, in place of `text`. */
+    mr_surveyor surveyor;       /* Zeroed unless the pile is to become Parquet. */
+    mr_sink to_survey;
+    mr_buffer *survey;
     mr_framed_writer framed;
     mr_step_part *step_part;
     bool has_raw_lines;

@@ -56,12 +56,43 @@ typedef struct {
     void (*close)(mr_parquet_file *file);
 } mr_parquet_read_calls;
 
+/* Takes the bytes of a file, in order. */
+typedef struct mr_parquet_sink mr_parquet_sink;
+struct mr_parquet_sink {
+    /* Says whether it could. */
+    bool (*write)(mr_parquet_sink *sink, const void *data, size_t size);
+};
+
+typedef struct mr_parquet_output mr_parquet_output;
+
+typedef enum { MR_PARQUET_GZIP, MR_PARQUET_ZSTD, MR_PARQUET_LZ4 } mr_parquet_codec;
+
+enum { MR_PARQUET_GZIP_LEVEL = 6, MR_PARQUET_MAX_STATISTIC_SIZE = 256 };
+
+/* Each failure is MR_BAD_INPUT, in the library's words. */
+typedef struct {
+    /* Begins a file with page checksums. `schema` is what the file says of its types. Batches have
+     * `layout`, which is the same to Parquet: see builder.h. It may release either. Borrows the
+     * sink until the file is closed. */
+    mr_status (*open)(mr_parquet_sink *sink, struct ArrowSchema *schema, struct ArrowSchema *layout,
+                      mr_parquet_codec codec, mr_parquet_output **out, mr_error *err);
+    /* Adds to the row group. The batch's memory lasts only until it returns. */
+    mr_status (*write)(mr_parquet_output *file, struct ArrowArray *batch, mr_error *err);
+    /* Writes the row group. Another batch will follow. */
+    mr_status (*end_group)(mr_parquet_output *file, mr_error *err);
+    /* Writes any last row group, and the footer. */
+    mr_status (*finish)(mr_parquet_output *file, mr_error *err);
+    void (*close)(mr_parquet_output *file);
+} mr_parquet_write_calls;
+
 typedef struct {
     const mr_parquet_read_calls *reading;
+    const mr_parquet_write_calls *writing;
 } mr_parquet_backend;
 
 /* Apache's C++ library. */
 extern const mr_parquet_read_calls mr_libparquet_reading;
+extern const mr_parquet_write_calls mr_libparquet_writing;
 
 #ifdef __cplusplus
 }

@@ -9,6 +9,7 @@
 int main(void) {
     static const mr_parquet_backend LIBPARQUET = {
         .reading = &mr_libparquet_reading,
+        .writing = &mr_libparquet_writing,
     };
     struct stat input;
     if (fstat(STDIN_FILENO, &input) != 0 || !S_ISSOCK(input.st_mode)) {

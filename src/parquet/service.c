@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "parquet/reading.h"
+#include "parquet/writing.h"
 
 #include <stdlib.h>
 
@@ -14,7 +15,9 @@ static mr_status close_object(mr_parquet_request *request, mr_error *err) {
 static mr_parquet_handler *const HANDLERS[MR_PARQUET_KINDS] = {
     [MR_PARQUET_CLOSE] = close_object,       [MR_PARQUET_OPEN] = mr_serve_open,
     [MR_PARQUET_SELECT] = mr_serve_select,   [MR_PARQUET_NEXT] = mr_serve_next,
-    [MR_PARQUET_MEASURE] = mr_serve_measure,
+    [MR_PARQUET_MEASURE] = mr_serve_measure, [MR_PARQUET_CREATE] = mr_serve_create,
+    [MR_PARQUET_WRITE] = mr_serve_write,     [MR_PARQUET_END_GROUP] = mr_serve_end_group,
+    [MR_PARQUET_FINISH] = mr_serve_finish,
 };
 
 typedef struct {

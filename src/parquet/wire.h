@@ -28,6 +28,13 @@ typedef enum {
     MR_PARQUET_MEASURE,
     MR_PARQUET_READ_BYTES, /* A call back. */
 
+    /* Writing: see writing.h. */
+    MR_PARQUET_CREATE,
+    MR_PARQUET_WRITE,
+    MR_PARQUET_END_GROUP,
+    MR_PARQUET_FINISH,
+    MR_PARQUET_WRITE_BYTES, /* A call back. */
+
     MR_PARQUET_KINDS
 } mr_parquet_kind;
 

@@ -41,6 +41,8 @@ static void add_shapes(const mr_job *job, mr_phase phase, mr_job *relevant) {
     if (!mr_job_writes_parts(job, phase)) return;
     relevant->output_format = job->output_format;
     relevant->result_shape = job->result_shape;
+    relevant->result_schema = job->result_schema;
+    relevant->draft_schema = job->draft_schema;
 }
 
 static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase phase) {
@@ -173,6 +175,7 @@ static uint64_t *shard_identities(const mr_plan *plan) {
     relevant.shape = job->shape;
     relevant.converted_shape = job->converted_shape;
     relevant.result_shape = job->result_shape;
+    relevant.result_schema = job->result_schema;
     relevant.passes_lines = job->passes_lines;
     relevant.prints_totals = job->prints_totals;
     relevant.quotes_keys = job->quotes_keys;

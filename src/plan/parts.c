@@ -1,5 +1,6 @@
 #include "plan/parts.h"
 
+#include "format/parquet/writer.h"
 #include "format/shape.h"
 #include "plan/step_graph.h"
 
@@ -8,6 +9,15 @@ mr_bytes mr_part_line_end(const mr_job *job, const mr_app_info *app, const mr_fo
         app->flags & MR_KEEPS_FORMAT || (job->partitions == 0 && app->map_keeps_format);
     return keeps_format && !mr_code_gets_views(job, format) ? mr_record_ending(format)
                                                             : mr_str("\n");
+}
+
+/* Only a map that writes its own part reads and writes at once. A later stage's need is counted
+ * too, so that too little memory is refused before any work. */
+static void allow_for_parquet(mr_job *job) {
+    if (job->partitions == 0 && !job->sharding)
+        job->companion_memory += MR_PARQUET_WRITER_MEMORY;
+    else
+        job->companion_memory = MR_MAX(job->companion_memory, (uint64_t)MR_PARQUET_WRITER_MEMORY);
 }
 
 void mr_describe_parts(const mr_steps *steps, mr_round_id id, uint32_t maps, mr_job *job) {
@@ -28,7 +38,9 @@ void mr_describe_parts(const mr_steps *steps, mr_round_id id, uint32_t maps, mr_
     job->line_end = mr_to_binary(mr_part_line_end(job, app, format));
     job->prints_result = !site->publishes && !site->is_trial;
     job->heads_parts = site->publishes;
-    if (job->writes_result) job->output_format = site->settings->output_format;
+    if (job->writes_result && !job->output_format)
+        job->output_format = site->settings->output_format;
+    if (job->result_schema || job->draft_schema) allow_for_parquet(job);
     job->keyed_parts = job->writes_result && !site->publishes && job->partitions > 1 &&
                        job->partitioning != MR__PARTITIONING__BY_RANGE && !app->reduce_prints_text;
     bool has_files_to_compress =

@@ -70,7 +70,9 @@ static void take_result(listing *self, size_t part, const result *found, bool dr
             if (drops_others) self->is_dropped[i] = true;
         } else if (!file->text_shape) {
             file->text_shape = mr_message_copy(found->shape);
-            file->own_folders = (uint32_t)(strlen(file->name) - found->folder.size);
+            /* Parts in Parquet leave their partition's columns to its folders. */
+            if (!mr_has_suffix(file->name, ".parquet"))
+                file->own_folders = (uint32_t)(strlen(file->name) - found->folder.size);
         }
     }
 }

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "format/converter.h"
+#include "plan/parquet_result.h"
 #include "plan/round_inputs.h"
 #include "plan/sharding.h"
 #include "plan/step_graph.h"
@@ -148,6 +149,9 @@ static void choose_shape(const planning *self) {
     if (!found->shape && app->passes_rows && mr_shape_is_known(first) &&
         (app->flags & MR_KEEPS_FORMAT || ends_with_newline(first)))
         found->shape = mr_message_copy(first);
+    /* A user's code may add fields. */
+    if (found->shape && found->shape->schema && !app->is_builtin)
+        found->shape->schema->is_open = true;
     if (app->outputs_mapped_text && mapper_titles(found).size > 0)
         found->shape = shape_of_titles(mapper_titles(found));
     if (!app->has_next || !(found->shape || mr_shape_is_known(first))) return;
@@ -206,7 +210,8 @@ static mr_status choose_result_shape(const planning *self, mr_error *err) {
     found->converted_shape = shape_of_cells(self);
     const mr_shape *from = found->converted_shape ? found->converted_shape : &mr_plain_shape;
     mr_format_spec format = MR__FORMAT__INIT;
-    format.framing = self->output_format;
+    const bool makes_parquet = self->output_format == MR__FRAMING__PARQUET;
+    format.framing = makes_parquet ? MR__FRAMING__JSONL : self->output_format;
     if (!mr_format_holds_json(&format)) {
         format.number_columns = mr_shape_format(from)->number_columns;
         format.n_number_columns = mr_shape_format(from)->n_number_columns;
@@ -217,8 +222,9 @@ static mr_status choose_result_shape(const planning *self, mr_error *err) {
     if (status == MR_OK) status = mr_shape_of_rows(&style, &found->result_shape, err);
     free(titles);
     if (status != MR_OK) return mr_wrap(err, "--output-format");
+    if (makes_parquet) mr_plan_result_schema(found, self->inputs->count);
     /* Rows that an app makes are checked as they are written, whatever the format. */
-    if (from->format && mr_shapes_agree(from, found->result_shape)) {
+    if (!makes_parquet && from->format && mr_shapes_agree(from, found->result_shape)) {
         mr_message_free(found->result_shape);
         found->result_shape = NULL;
     }
@@ -250,6 +256,9 @@ static void lend(const planning *self, mr_job *job) {
     job->shape = found->shape;
     job->converted_shape = found->converted_shape;
     job->result_shape = found->result_shape;
+    job->output_format = self->output_format;
+    job->result_schema = found->result_schema;
+    job->draft_schema = found->draft_schema;
     job->mapper_titles = found->mapper_titles;
     job->n_mapper_titles = found->n_mapper_titles;
     job->titles_are_tentative =
@@ -324,7 +333,6 @@ mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs 
                      .code = mr_round_description(steps, id),
                      .id = id,
                      .inputs = inputs};
-    if (mr_round_may_be_last(steps, id)) self.output_format = output_format;
     *kept = NULL;
     job->reads_quoted_keys = mr_inputs_have_quoted_keys(inputs);
     if (needs_preview(&self))
@@ -337,9 +345,14 @@ mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs 
     if (!makes_table && self.code->app->inputs == 0) forget_json_names(self.found->input_shapes[0]);
     choose_shape(&self);
     MR_TRY(check_later_titles(steps, &self, err));
+    if (mr_round_may_be_last(steps, id))
+        self.output_format = mr_result_framing(steps->site, self.found->shape);
+    if (self.output_format == MR__FRAMING__PARQUET)
+        MR_TRY(mr_check_parquet_result(steps->site->settings, err));
     if (self.output_format != MR__FRAMING__AS_APP) MR_TRY(choose_result_shape(&self, err));
     lend(&self, job);
-    if (!mr_round_may_be_last(steps, id) || !mr_result_is_sharded(steps->site)) return MR_OK;
+    if (!mr_round_may_be_last(steps, id)) return MR_OK;
+    if (!mr_result_is_sharded(steps->site) && !job->draft_schema) return MR_OK;
     mr_shape *cells = shape_of_cells(&self);
     mr_status status =
         mr_plan_sharding(steps->site->settings, job, cells, &self.found->sharding, err);

@@ -81,11 +81,17 @@ mr_status mr_shard_cuts_survey(mr_shard_cuts *cuts, const mr_job *job, mr_error 
     const mr_sharding *sharding = job->sharding;
     uint64_t found_fields = 0;
     cuts->job = job;
+    if (sharding->keeps_parts) {
+        cuts->pile_ends = mr_alloc(sharding->n_piles + 1, sizeof *cuts->pile_ends);
+        MR_PUSH(cuts->folders, cuts->folder_count,
+                (mr_shard_folder){.id = mr_folder_id_of(mr_str("")), .name = mr_strdup("")});
+    }
     for (size_t i = 0; i < sharding->n_piles; i++) {
         mr_pile pile = {0};
         mr_status status = mr_pile_open(&pile, job->staging_folder, sharding->piles[i], err);
         if (status == MR_OK) status = survey_pile(cuts, &pile, err);
         found_fields |= pile.trailer.found_fields;
+        if (cuts->pile_ends) cuts->pile_ends[i] = cuts->folders->text_size;
         mr_pile_close(&pile);
         MR_TRY(status);
     }
@@ -198,11 +204,24 @@ static mr_status cut_folder(mr_shard_cuts *self, const mr_shard_folder *folder, 
         MAX_SHARDS, self->job->sharding->part_records ? "--part-records" : "--part-size");
 }
 
+static void keep_parts(mr_shard_cuts *self) {
+    const uint32_t count = (uint32_t)MR_MAX(self->job->sharding->n_piles, (size_t)1);
+    for (uint32_t i = 0; i < count; i++) {
+        add_shard(self, self->folders, i, i > 0 ? self->pile_ends[i - 1] : 0,
+                  self->pile_ends[i] + (i + 1 == count));
+        self->shards[i].last = count - 1;
+    }
+}
+
 mr_status mr_shard_cuts_to_write(mr_shard_cuts *cuts, mr_error *err) {
     const mr_sharding *sharding = cuts->job->sharding;
     uint64_t step = sharding->part_records ? sharding->part_records : sharding->part_size;
     if (!step) step = DEFAULT_SHARD_SIZE;
     begin_stage(cuts);
+    if (sharding->keeps_parts) {
+        keep_parts(cuts);
+        return MR_OK;
+    }
     for (size_t i = 0; i < cuts->folder_count; i++) {
         const mr_shard_folder *folder = &cuts->folders[i];
         const uint64_t size = sharding->part_records ? folder->records : folder->text_size;
@@ -221,4 +240,5 @@ void mr_shard_cuts_free(mr_shard_cuts *cuts) {
         free(cuts->folders[i].stretches);
     }
     free(cuts->folders);
+    free(cuts->pile_ends);
 }

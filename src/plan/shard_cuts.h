@@ -14,7 +14,8 @@ typedef struct {
     const mr_job *job;
     mr_shard_folder *folders; /* In the order of their ids. */
     size_t folder_count;
-    bool cuts_names; /* As in Sharding. */
+    bool cuts_names;     /* As in Sharding. */
+    uint64_t *pile_ends; /* Under Sharding.keeps_parts, where each pile's text ends. */
 
     /* The tasks of the latest stage. A split's `offset` is its first shard. */
     mr_splits splits;

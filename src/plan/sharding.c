@@ -107,6 +107,7 @@ mr_status mr_plan_sharding(const mr_settings *settings, const mr_job *job, const
     if (settings->partition_by) planned.key = (char *)settings->partition_by;
     planned.part_records = settings->part_records;
     planned.part_size = settings->part_size;
+    planned.keeps_parts = !settings->partition_by && !planned.part_records && !planned.part_size;
     planned.shape = &cut;
     mr_sharding *sharding = *out = mr_message_copy(&planned);
     if (!settings->partition_by) return MR_OK;

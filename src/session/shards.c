@@ -1,6 +1,7 @@
 #include "session/shards.h"
 
 #include "output/attempt_files.h"
+#include "plan/parquet_result.h"
 #include "plan/shard_cuts.h"
 
 #include <stdlib.h>
@@ -11,6 +12,7 @@ typedef struct {
     mr_sharding sharding;
     mr_plan plan;
     mr_shard_cuts cuts;
+    mr_schema *schema;     /* Of a result in Parquet. */
     mr_staged_files files; /* They are owned. */
 } cutting;
 
@@ -71,9 +73,21 @@ static void begin_plan(cutting *self, const mr_round_record *record) {
     job->n_named_outputs = job->n_boundaries = job->decoder_window = 0;
 }
 
+static mr_status settle_schema(cutting *self, mr_error *err) {
+    const mr_ledger *ledger = &self->main->ledger;
+    mr_job *job = &self->plan.job;
+    if (!job->result_schema && !job->draft_schema) return MR_OK;
+    MR_TRY(mr_settle_result_schema(job, ledger->results, mr_plan_task_count(ledger->plan),
+                                   &self->schema, err));
+    job->result_schema = self->schema;
+    job->draft_schema = NULL;
+    return MR_OK;
+}
+
 static mr_status cut(cutting *self, mr_error *err) {
     MR_TRY(mr_shard_cuts_survey(&self->cuts, &self->plan.job, err));
     self->sharding.cuts_names = self->cuts.cuts_names;
+    MR_TRY(settle_schema(self, err));
     mr_shard_cuts_to_measure(&self->cuts);
     MR_TRY(run_stage(self, MR_MEASURE, err));
     MR_TRY(mr_shard_cuts_to_write(&self->cuts, err));
@@ -95,6 +109,7 @@ mr_status mr_cut_into_shards(mr_stage *main, const mr_planner *planner, mr_round
     record->result_parts = self.files.items;
     record->n_result_parts = self.files.count;
     mr_shard_cuts_free(&self.cuts);
+    mr_message_free(self.schema);
     free(self.sharding.piles);
     return status;
 }

@@ -42,12 +42,14 @@ static void note_quotes(const mr_ledger *ledger, mr_shape *shape) {
 
 mr_shape *mr_result_shape(const mr_ledger *ledger) {
     const mr_job *job = &ledger->plan->job;
+    if (job->result_schema || job->draft_schema) return NULL; /* The files say what they hold. */
     const mr_shape *planned = job->result_shape ? job->result_shape : job->shape;
     const bool lost_titles = job->titles_are_tentative && !mr_ledger_has_titles(ledger);
     if (!job->result_shape && !job->prints_records && (!planned || lost_titles)) return NULL;
     mr_shape shape = planned ? *planned : (mr_shape)MR__SHAPE__INIT;
     mr_format_spec format = *mr_shape_format(planned);
     shape.line_end = job->result_shape ? mr_to_binary(mr_str("\n")) : job->line_end;
+    shape.schema = NULL;
     shape.has_totals = job->prints_totals && !job->result_shape;
     if (!job->result_shape) note_quotes(ledger, &shape);
     if (lost_titles) {

@@ -31,7 +31,7 @@ mr_emit_target mr_part_target_of(mr_part_target *part) {
     part->text = (mr_text_sink){.put = put_text, .end = end_text};
     part->titles = (mr_title_sink){.put = put_titles};
     part->converted = (mr_sink){.put = put_converted};
-    const bool converts = writer->converter.job;
+    const bool converts = writer->converter.job && !writer->pile;
     const bool piles_lines = writer->pile && mr_bytes_equal(writer->style.ending, mr_str("\n"));
     const bool needs_records = writer->run.out || writer->framed.out || piles_lines || converts;
     return (mr_emit_target){.sink = &writer->sink,

@@ -45,6 +45,8 @@ static mr_status put_record(mr_sink *sink, mr_bytes key, mr_bytes value, mr_erro
 static mr_status write_shard(shard_writer *self, const mr_shard *shard, mr_task_result *totals) {
     mr_error *err = &self->attempt->account.error;
     mr_status status = mr_shard_reader_read(self->reader, shard, &self->sink, err);
+    if (status == MR_OK && !self->file.path && self->attempt->account.job->sharding->keeps_parts)
+        status = begin_file(self, err);
     if (!self->file.path) return status;
     if (status == MR_OK) status = mr_part_writer_finish(&self->part, totals, err);
     mr_part_writer_free(&self->part);

@@ -160,6 +160,7 @@ static mr_status gather_map_outputs(replayer *self, mr_error *err) {
 static void print_bare_records(mr_job *job) {
     job->heads_parts = false;
     job->result_shape = NULL;
+    job->result_schema = NULL;
 }
 
 static mr_status write_input(replayer *self, mr_file *output, mr_error *err) {
@@ -211,6 +212,7 @@ static mr_status print_output(replayer *self, mr_error *err) {
     const mr_traits *traits = &self->runtime->traits;
     mr_job job = self->plan.job;
     uint32_t index = (uint32_t)self->asked->task;
+    job.result_schema = NULL; /* Parquet is printed as JSON Lines. */
     if (self->asked->phase == MR_MAP) {
         if (job.partitions > 0 && (traits->fold || traits->combines || traits->partitions))
             return print_shuffled(self, index, err);

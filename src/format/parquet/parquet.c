@@ -321,6 +321,7 @@ const mr_format mr_parquet_format = {
     .holds_json = true,
     .has_rows = true,
     .has_schema = true,
+    .compresses_itself = true,
     .check = mr_companion_check,
     .memory = measure_memory,
     .division = divide,
@@ -333,4 +334,5 @@ const mr_format mr_parquet_format = {
     .is_verbatim = mr_always_verbatim,
     .count = count_rows,
     .write_row = mr_write_json_row,
+    .part_suffix = ".parquet",
 };

@@ -227,6 +227,8 @@ static mr_status write_view(mr_bytes text, uint32_t wanted, mr_buffer *out, mr_e
 
 static const mr_json_view VIEW = {.fields = FIELDS,
                                   .field_count = MR_COUNT(FIELDS),
+                                  .numbers = 1 << STATUS,
+                                  .maps = 1 << HEADERS | 1 << HTTP_HEADERS,
                                   .is_for_user_code = true,
                                   .write = write_view};
 

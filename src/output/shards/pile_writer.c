@@ -29,6 +29,7 @@ typedef struct {
 struct mr_pile_writer {
     mr_writer *out;
     const mr_job *job;
+    mr_sink *observer; /* May be NULL. */
     mr_line_style style;
     lane lanes[LANES];
     size_t lane_count;
@@ -67,6 +68,10 @@ mr_pile_writer *mr_pile_writer_new(mr_writer *out, const mr_job *job, mr_arena *
     self->blocks = mr_arena_take(&own, (size_t)LANES * MR_PILE_BLOCK_SIZE);
     mr_sorter_start(&self->sorter, own, mr_job_spill_folder(job));
     return self;
+}
+
+void mr_pile_writer_show(mr_pile_writer *writer, mr_sink *observer) {
+    writer->observer = observer;
 }
 
 static mr_status sort(mr_pile_writer *self, const mr_folder_id *folder, char kind, mr_bytes name,
@@ -182,6 +187,7 @@ static mr_status put_record(mr_pile_writer *self, mr_bytes key, mr_bytes value, 
         if (self->finder.in_json && mr_trimmed(mr_without_cr(record)).size == 0)
             return MR_OK; /* No record. */
     }
+    if (self->observer) MR_TRY(self->observer->put(self->observer, key, value, err));
     const mr_bytes name = mr_buffer_bytes(&self->name);
     const mr_folder_id folder = mr_folder_id_of(name);
     lane *to = lane_for(self, folder, name);

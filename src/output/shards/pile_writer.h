@@ -5,12 +5,15 @@
 
 #include "codec/writer.h"
 #include "job/job.h"
+#include "job/record.h"
 
 typedef struct mr_pile_writer mr_pile_writer;
 
 /* Borrows `out`, which must be empty and uncompressed, and the job, which has a `sharding`. Takes
  * at least MR_PILE_MEMORY from `memory`. */
 mr_pile_writer *mr_pile_writer_new(mr_writer *out, const mr_job *job, mr_arena *memory);
+/* Borrows a sink, which then gets each whole record before the pile does. */
+void mr_pile_writer_show(mr_pile_writer *writer, mr_sink *observer);
 /* A record whose fields cannot be told is MR_APP_FAILED. */
 mr_status mr_pile_writer_put(mr_pile_writer *writer, mr_bytes key, mr_bytes value, mr_error *err);
 /* Cuts text that a command printed into records, where those do not end at LF. */

@@ -220,6 +220,7 @@ static const struct mr_calls CALLS = {
     .input_table = mr_call_input_table,
     .set_titles = mr_call_set_titles,
     .declare_numbers = mr_call_declare_numbers,
+    .declare_copy = mr_call_declare_copy,
     .emit_cells = mr_call_emit_cells,
     .read_number = mr_call_read_number,
     .format_number = mr_call_format_number,

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "format/fields.h"
+#include "format/parquet/schemas.h"
 #include "format/row_writers.h"
 #include "format/shape.h"
 #include "runtime/c/context.h"
@@ -13,6 +14,7 @@ void mr_app_rows_free(mr_app_rows *rows) {
     free(rows->input_titles);
     free(rows->titles);
     free(rows->number_columns);
+    free(rows->types);
     mr_buffer_free(&rows->cells);
     mr_buffer_free(&rows->text);
     mr_buffer_free(&rows->row);
@@ -32,6 +34,29 @@ static mr_format_spec format_for_rows(const mr_job *job) {
     return format;
 }
 
+/* NULL unless some input has types. The caller frees it with mr_message_free. */
+static mr_schema *draft_types(const mr_app_rows *rows, const mr_job *job) {
+    size_t typed = 0;
+    bool has_open_input = false;
+    for (size_t i = 0; i < job->n_input_shapes; i++) {
+        const mr_schema *given = job->input_shapes[i]->schema;
+        typed += given && !given->is_among_text;
+        has_open_input |= given ? given->is_open : true;
+    }
+    if (rows->type_count == 0 && typed == 0) return NULL;
+    const mr_schema *first = job->input_shapes[0]->schema;
+    mr_schema *draft = mr_schema_new();
+    draft->is_among_text = !first || first->is_among_text;
+    draft->is_open = !*job->builtin || (has_open_input && job->n_input_shapes > 1);
+    for (size_t i = 0; i < rows->title_count; i++)
+        mr_schema_add(draft, rows->titles[i], i < rows->type_count ? rows->types[i] : NULL)
+            ->is_among_text |= typed < job->n_input_shapes;
+    for (size_t i = 0; i < rows->number_column_count; i++)
+        if (rows->number_columns[i] < draft->n_children)
+            draft->children[rows->number_columns[i]]->is_number = true;
+    return draft;
+}
+
 mr_status mr_app_rows_declare(mr_task *task) {
     mr_context *context = mr_context_of(task);
     mr_account *account = context->account;
@@ -41,7 +66,10 @@ mr_status mr_app_rows_declare(mr_task *task) {
     format.number_columns = rows->number_columns;
     format.n_number_columns = mr_format_holds_json(&format) ? 0 : rows->number_column_count;
     const mr_row_style style = {&format, rows->titles, rows->title_count};
-    return mr_shape_of_rows(&style, &account->declared_shape, context->err);
+    MR_TRY(mr_shape_of_rows(&style, &account->declared_shape, context->err));
+    mr_message_free(account->declared_shape->schema);
+    account->declared_shape->schema = draft_types(rows, account->job);
+    return MR_OK;
 }
 
 static char plain_separator(const mr_job *job, const mr_format_spec *format) {
@@ -98,6 +126,20 @@ int mr_call_set_titles(mr_task *task, const mr_bytes *titles, size_t count) {
 int mr_call_declare_numbers(mr_task *task, size_t place) {
     mr_context *context = mr_context_of(task);
     MR_PUSH(context->rows.number_columns, context->rows.number_column_count, (uint32_t)place);
+    return (int)context->err->code;
+}
+
+int mr_call_declare_copy(mr_task *task, size_t place, uint32_t input, mr_bytes field) {
+    mr_context *context = mr_context_of(task);
+    const mr_job *job = context->account->job;
+    mr_app_rows *rows = &context->rows;
+    const mr_shape *shape = input < job->n_input_shapes ? job->input_shapes[input] : NULL;
+    if (!shape || !shape->schema) return (int)context->err->code;
+    char *name = mr_strndup(field.data, field.size);
+    const mr_schema *type = mr_schema_at(shape->schema, name);
+    free(name);
+    while (rows->type_count <= place) MR_PUSH(rows->types, rows->type_count, NULL);
+    rows->types[place] = type;
     return (int)context->err->code;
 }
 

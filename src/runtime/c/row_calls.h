@@ -11,6 +11,8 @@ typedef struct {
     size_t title_count;
     uint32_t *number_columns; /* What mr_declare_numbers was given. */
     size_t number_column_count;
+    const mr_schema **types; /* By place, what mr_declare_copy has found, or NULL. */
+    size_t type_count;
     mr_buffer text, row;
     mr_buffer cells;         /* A copy of a row's, in which to mark numbers. */
     mr_bytes **input_titles; /* What mr_input_table has lent, by input. */
@@ -28,5 +30,7 @@ mr_table mr_call_input_table(mr_task *task, uint32_t input);
 int mr_call_set_titles(mr_task *task, const mr_bytes *titles, size_t count);
 /* mr_declare_numbers. */
 int mr_call_declare_numbers(mr_task *task, size_t place);
+/* mr_declare_copy. */
+int mr_call_declare_copy(mr_task *task, size_t place, uint32_t input, mr_bytes field);
 /* mr_emit_cells. */
 int mr_call_emit_cells(mr_task *task, const mr_cell *cells, size_t count);
