@@ -265,29 +265,36 @@ static int move_links(mr_task *task, mr_bytes position, mr_values *values) {
 
 /* ---- Telling the removed records what they matched ---- */
 
+/* A byte that is no part of a UTF-8 character is escaped as it is in a WARC record's body. */
 static int append_json_string(mr_task *task, buffer *to, mr_bytes text) {
+    enum { STRAY_BYTES = 0xDC00 };
     if (append_byte(task, to, '"')) return 1;
-    for (size_t i = 0; i < text.size; i++) {
-        const unsigned char byte = (unsigned char)text.data[i];
+    for (const char *at = text.data, *end = at + text.size; at < end;) {
+        int32_t code;
+        const ptrdiff_t size = utf8proc_iterate((const uint8_t *)at, end - at, &code);
+        if (size < 0) code = STRAY_BYTES + (unsigned char)*at;
         char escape[sizeof "\\u0000"];
-        mr_bytes written = {text.data + i, 1};
-        if (byte < ' ')
-            written = (mr_bytes){escape, (size_t)snprintf(escape, sizeof escape, "\\u%04x", byte)};
-        if ((byte == '"' || byte == '\\') && append_byte(task, to, '\\')) return 1;
+        mr_bytes written = {at, size < 0 ? 1 : (size_t)size};
+        at += written.size;
+        if (size < 0 || code < ' ')
+            written = (mr_bytes){
+                escape, (size_t)snprintf(escape, sizeof escape, "\\u%04x", (uint16_t)code)};
+        if ((code == '"' || code == '\\') && append_byte(task, to, '\\')) return 1;
         if (append(task, to, written)) return 1;
     }
     return append_byte(task, to, '"');
 }
 
-static bool is_blank(mr_bytes text) {
+/* WARC, FASTQ and FASTA have JSON's fields, but their records start as no JSON value does. */
+static bool starts_as_json(mr_bytes text) {
     for (size_t i = 0; i < text.size; i++)
-        if ((unsigned char)text.data[i] > ' ') return false;
-    return true;
+        if ((unsigned char)text.data[i] > ' ') return strchr("{[\"-0123456789tfnNI", text.data[i]);
+    return false;
 }
 
 /* A record of JSON stays what it is, but on one line. Any other becomes a string. */
 static int append_as_json(mr_task *task, buffer *to, mr_bytes record) {
-    if (!mr_input_table(task, 0).is_json || is_blank(record))
+    if (!mr_input_table(task, 0).is_json || !starts_as_json(record))
         return append_json_string(task, to, record);
     if (append(task, to, record)) return 1;
     for (size_t i = to->size - record.size; i < to->size; i++)

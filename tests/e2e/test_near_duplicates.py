@@ -171,6 +171,21 @@ def test_a_table_keeps_its_titles_and_bytes_in_a_chain(millrace):
 
 
 @pytest.mark.parametrize(
+    "name, record, ending, key",
+    [
+        ("in.txt", b'caf\xe9 "\xc3\xa9"\\\t\xed\xa0\x80', b"\n", []),
+        ("in.fa", b">a\nAC\nGT", b"\n", ["-p", "key=sequence"]),
+        ("in.fq", b"@a\nAC\n+\nII", b"\n", ["-p", "key=sequence"]),
+        ("in.wet", b"WARC/1.0\r\nContent-Length: 2\r\n\r\na\xff\r\n\r\n", b"", ["-p", "key=body"]),
+    ],
+)
+def test_a_removed_record_is_a_json_string_of_its_bytes(millrace, name, record, ending, key):
+    millrace.run("dedup", write(name, (record + ending) * 2), *key, "-p", "near=1", *REMOVED, *OUT)
+    text = record.decode(errors="surrogateescape")
+    assert json.loads(outputs()[1].decode()) == {"removed": text, "kept": text}
+
+
+@pytest.mark.parametrize(
     "text, expected", [(b"", b""), (b"a\tb\n\nA B\n\n\xff\n", b"a\tb\n\n\xff\n")]
 )
 def test_lines_need_no_key_and_the_step_can_repeat(millrace, text, expected):
