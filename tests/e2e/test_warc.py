@@ -90,6 +90,27 @@ def test_a_body_is_decoded_as_its_headers_say(millrace):
     assert result.stdout == b"mill\t8\n"
 
 
+@pytest.mark.parametrize("mark", [b"", b"WARC-Truncated: length\r\n"])
+def test_a_body_that_was_stored_decoded_loses_nothing(millrace, mark):
+    bodies = [b"<p>caf\xc3\xa9</p>\n", b"0\n1\n2\n", b"2024\nwas a year\n", b"; a note", b"3 mills"]
+    codings = [CHUNKED, b"Content-Encoding: br\r\n", b"Content-Encoding: deflate\r\n"]
+    records = [response("u", body, coding, mark) for coding in codings for body in bodies]
+    found = objects(millrace.run(*CAT, write("a.warc", b"".join(records))).stdout)
+    assert list(map(body_of, found)) == bodies * len(codings)
+
+
+def test_an_empty_body_and_bytes_after_a_whole_one_are_no_damage(millrace):
+    records = [
+        response("u", b";", b"Content-Encoding: br\r\n"),
+        response("u", b"0\r\n\r\n", CHUNKED),
+        response("u", b"0\r\nExpires: 0\r\n\r\n", CHUNKED),
+        response("u", gzip.compress(PAGE) + b"\n", GZIP),
+        response("u", gzip.compress(PAGE) + b"<!-- served in 0.1 s -->", GZIP),
+    ]
+    found = objects(millrace.run(*CAT, write("a.warc", b"".join(records))).stdout)
+    assert list(map(body_of, found)) == [b"", b"", b"", PAGE, PAGE]
+
+
 @pytest.mark.parametrize(
     ("args", "kept"),
     [

@@ -8,15 +8,28 @@
 #include "format/warc/headers.h"
 
 #include <brotli/decode.h>
+#include <utf8proc.h>
 #include <zlib.h>
 
-enum { STEP_SIZE = 64 * MR_KIB, MAX_CODINGS = 8, MAX_SIZE_DIGITS = 15 };
+enum { STEP_SIZE = 64 * MR_KIB, MAX_CODINGS = 8, MAX_SIZE_DIGITS = 15, JUDGED_SIZE = 256 };
 
 /* Each decoder appends all that it can, but stops soon after the limit. */
 typedef enum { DECODED, NOT_ENCODED, DAMAGED } outcome;
 
 static bool is_full(const mr_buffer *out) {
     return out->size > MR_MAX_PAYLOAD_SIZE;
+}
+
+/* Nothing marks the start of brotli or of bare deflate, but neither starts as text does. */
+static bool starts_as_text(mr_bytes text) {
+    for (size_t at = 0; at < MR_MIN(text.size, (size_t)JUDGED_SIZE);) {
+        utf8proc_int32_t code;
+        const utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)text.data + at,
+                                                       (utf8proc_ssize_t)(text.size - at), &code);
+        if (size < 0 || (code < ' ' && !isspace(code))) return false;
+        at += (size_t)size;
+    }
+    return true;
 }
 
 /* The line has a number in hexadecimal, and perhaps extensions after a semicolon. */
@@ -32,14 +45,22 @@ static bool take_chunk_size(mr_bytes *text, uint64_t *size) {
     return digits > 0 && text->data[-1] == '\n' && (rest.size == 0 || *rest.data == ';');
 }
 
+/* Text may start with a number too. So a bare LF after that counts only if all the rest agrees. */
 static outcome dechunk(mr_bytes text, mr_buffer *out) {
     uint64_t size;
     if (!take_chunk_size(&text, &size)) return NOT_ENCODED;
+    const outcome broken = text.data[-2] == '\r' ? DAMAGED : NOT_ENCODED;
+    if (size == 0) {
+        const mr_bytes trailer = mr_take_line(&text);
+        const bool is_end =
+            trailer.size > 0 ? memchr(trailer.data, ':', trailer.size) != NULL : text.size == 0;
+        return is_end ? DECODED : NOT_ENCODED;
+    }
     while (size > 0) {
         const mr_bytes chunk = {text.data, MR_MIN(size, text.size)};
         mr_buffer_append(out, chunk);
         text = mr_bytes_after(text, chunk.size);
-        if (mr_take_line(&text).size > 0 || !take_chunk_size(&text, &size)) return DAMAGED;
+        if (mr_take_line(&text).size > 0 || !take_chunk_size(&text, &size)) return broken;
     }
     return DECODED;
 }
@@ -69,8 +90,10 @@ static outcome decompress(mr_bytes text, mr_compression codec, mr_buffer *out) {
     mr_error ignored;
     for (size_t got = 1; status == MR_OK && got > 0 && !is_full(out); out->size += got)
         status = stream->read(stream, mr_buffer_reserve(out, STEP_SIZE), STEP_SIZE, &got, &ignored);
+    /* Some servers print more after the last member, which browsers pass over. */
+    const mr_bytes last = mr_bytes_after(text, mr_decompressor_place(stream).member_start);
     mr_stream_close(stream);
-    return status == MR_OK ? DECODED : DAMAGED;
+    return status == MR_OK || mr_compression_by_content(last) != codec ? DECODED : DAMAGED;
 }
 
 /* Servers send "deflate" both with zlib's wrapper, as they should, and without. */
@@ -88,21 +111,25 @@ static outcome decode_deflate(mr_bytes text, mr_buffer *out) {
     }
     inflateEnd(&state);
     if (code == Z_MEM_ERROR) mr_out_of_memory();
+    if ((code != Z_STREAM_END || state.avail_in > 0) && starts_as_text(text)) return NOT_ENCODED;
     return code == Z_STREAM_END ? DECODED : DAMAGED;
 }
 
 static outcome decode_brotli(mr_bytes text, mr_buffer *out) {
     BrotliDecoderState *state = mr_allocated(BrotliDecoderCreateInstance(NULL, NULL, NULL));
     const uint8_t *next = (const uint8_t *)text.data;
+    size_t left = text.size;
     BrotliDecoderResult result;
     do {
         uint8_t *to = (uint8_t *)mr_buffer_reserve(out, STEP_SIZE);
         size_t room = STEP_SIZE;
-        result = BrotliDecoderDecompressStream(state, &text.size, &next, &room, &to, NULL);
+        result = BrotliDecoderDecompressStream(state, &left, &next, &room, &to, NULL);
         out->size += STEP_SIZE - room;
     } while (BrotliDecoderHasMoreOutput(state) && !is_full(out));
     BrotliDecoderDestroyInstance(state);
-    return result == BROTLI_DECODER_RESULT_SUCCESS ? DECODED : DAMAGED;
+    const bool has_ended = result == BROTLI_DECODER_RESULT_SUCCESS;
+    if ((!has_ended || left > 0) && starts_as_text(text)) return NOT_ENCODED;
+    return has_ended ? DECODED : DAMAGED;
 }
 
 /* Servers also name character sets here, and "none". */
@@ -143,7 +170,10 @@ mr_status mr_decode_payload(mr_bytes headers, bool is_truncated, mr_bytes *paylo
         const mr_bytes coding = list.names[--list.count];
         mr_buffer decoded = {0};
         const outcome result = decode(coding, *payload, &decoded);
-        if (result == NOT_ENCODED) continue;
+        if (result == NOT_ENCODED) {
+            mr_buffer_free(&decoded);
+            continue;
+        }
         mr_buffer_free(room);
         *room = decoded;
         *payload = mr_buffer_bytes(room);
