@@ -29,7 +29,7 @@ struct mr_compressor {
     bz_stream bzip2;
     lzma_stream xz;
     LZ4F_cctx *lz4;
-    bool lz4_has_begun;
+    bool gzip_has_begun, lz4_has_begun;
     char output[OUTPUT_SIZE];
 };
 
@@ -39,16 +39,21 @@ typedef struct {
     bool ended, failed;
 } step;
 
+/* When ISA-L 2.30 starts on a long input, its output follows the address of its state, and so
+ * varies from run to run. After a first byte that is flushed alone, it does not. */
 static step step_gzip(mr_compressor *self, mr_bytes input, bool last) {
     struct isal_zstream *state = self->gzip;
+    const size_t held_back = !self->gzip_has_begun && input.size > 1 ? input.size - 1 : 0;
+    self->gzip_has_begun = true;
+    state->flush = held_back ? SYNC_FLUSH : NO_FLUSH;
     state->next_in = (uint8_t *)input.data;
-    state->avail_in = (uint32_t)input.size;
+    state->avail_in = (uint32_t)(input.size - held_back);
     state->next_out = (uint8_t *)self->output;
     state->avail_out = OUTPUT_SIZE;
-    state->end_of_stream = last;
+    state->end_of_stream = last && !held_back;
     int code = isal_deflate(state);
-    return (step){state->avail_in, state->avail_out, state->internal_state.state == ZSTATE_END,
-                  code != COMP_OK};
+    return (step){state->avail_in + held_back, state->avail_out,
+                  state->internal_state.state == ZSTATE_END, code != COMP_OK};
 }
 
 static step step_zstd(mr_compressor *self, mr_bytes input, bool last) {

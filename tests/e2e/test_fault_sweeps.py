@@ -106,7 +106,7 @@ def test_any_call_on_a_file_may_be_the_last_of_its_process(sweep, call):
 @pytest.mark.parametrize("action", [errno.EIO, "kill"])
 def test_any_call_may_upset_a_job_that_cuts_shards(millrace, recovery, fault, relay, rng, action):
     """The earlier result has other partitions, which must go."""
-    options = ["--partition-by", 2, "--part-size", 100, "--compress", "zst"]
+    options = ["--partition-by", 2, "--part-size", 100, "--compress", "gz"]
     sweep = Sweep(millrace, recovery, fault, relay, "a result", rng, options)
     step = 1 if EXHAUSTIVE else 23 * STRIDE
     numbers = itertools.count(rng.randint(1, step), step)
