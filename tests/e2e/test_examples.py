@@ -1,19 +1,32 @@
 """Each job in examples/, run by its own script, against an independent answer."""
 
+import gzip
 import itertools
 import json
 import math
 import os
 import re
+import signal
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 import pytest
+from support import duckdb
 from support.build import PROGRAM, ROOT
 from support.files import sorted_lines, write
 from support.runner import Job
+from support.steps import joined, published
 
 WORDS = ["mill", "race", "Wheel", "weir", "the", "grain", "öl", "水"]
+
+
+def start(millrace, command, **variables):
+    env = {"PATH": f"{PROGRAM.parent}:{os.defpath}", "TMPDIR": str(millrace.tmpdir), **variables}
+    with open(os.devnull) as nothing:
+        job = Job(list(map(str, command)), {**os.environ, **env}, nothing, None, ())
+    millrace.callback(job.close)
+    return job
 
 
 @pytest.fixture
@@ -24,11 +37,7 @@ def example(millrace):
         text = "".join(line + "\n" for line in lines)
         command = [ROOT / "examples" / name / "job.sh", "run", write("the input", text)]
         command += ["-o", "out", "--no-sync", "--split-size", len(text) // 2 + 1, *options]
-        env = {"PATH": f"{PROGRAM.parent}:{os.defpath}", "TMPDIR": str(millrace.tmpdir)}
-        with open(os.devnull) as nothing:
-            job = Job(list(map(str, command)), {**os.environ, **env}, nothing, None, ())
-        millrace.callback(job.close)
-        assert "warning" not in job.wait().stderr
+        assert "warning" not in start(millrace, command).wait().stderr
         return [line.decode().split("\t") for line in sorted_lines("out")]
 
     return run
@@ -90,19 +99,59 @@ def test_sessions(example, rng):
     assert rows == sorted(list(map(str, row)) for row in expected)
 
 
-def test_near_duplicates(example, rng):
-    """Copies share over 95% of their shingles and others under 25%, which MinHash tells apart."""
-    opening, records = [str(rng.random()) for _ in range(25)], []
-    for family in range(10):
-        words = opening + [f"w{rng.randrange(10**6)}" for _ in range(100)]
-        for _ in range(rng.randint(1, 3)):
-            text = rng.choice([" ", ",\n"]).join([*words, rng.choice(WORDS)])
-            line = json.dumps({"id": len(records), "text": rng.choice([text, text.upper()])})
-            records += [(family, line)] * rng.randint(1, 2)
-    rng.shuffle(records)
-    firsts = dict(reversed(records))
-    rows = example("near-duplicates", [line for _, line in records], "-r", 2)
-    assert rows == sorted([line] for line in firsts.values())
+def response(url, html, status=200):
+    """A WARC record in a gzip member of its own, of a page in Latin-1."""
+    head = f"HTTP/1.1 {status} OK\r\nContent-Type: text/html; charset=latin-1\r\n\r\n"
+    block = (head + html).encode("latin-1")
+    fields = f"WARC-Type: response\r\nWARC-Target-URI: {url}\r\nWARC-Date: 2024-05-01T00:00:00Z"
+    start = f"WARC/1.1\r\n{fields}\r\nContent-Length: {len(block)}\r\n\r\n"
+    return gzip.compress(start.encode() + block + b"\r\n\r\n")
+
+
+def test_corpus(millrace, fault, rng):
+    def prose(common):
+        return " ".join(f"{common} é{rng.randrange(10**9)}" for _ in range(60))
+
+    kept = {
+        f"{lang}/{n}": prose(word)
+        for lang, word in [("en", "the"), ("de", "und")]
+        for n in range(11)
+    }
+    rejected = {
+        "duplicates": kept["en/3"] + " reprinted",
+        "not_a_page": prose("the"),
+        "too_short": "the end",
+        "repetitive": "the mill " * 30,
+        "unknown_language": prose("xyz"),
+    }
+    pages = [
+        response(url, f"<script>x</script><p>{text}</p>", 404 if url == "not_a_page" else 200)
+        for url, text in (kept | rejected).items()
+    ]
+    for number in range(3):
+        write(f"crawl/{number}.warc.gz", b"".join(pages[9 * number : 9 * number + 9]))
+
+    def run(folder, *options, under=(), status=0):
+        command = [*under, ROOT / "examples/corpus/job.sh", "run", "crawl", "-o", folder, *options]
+        return start(millrace, [*command, "--no-sync"], SHARD_RECORDS="4").wait(status)
+
+    run("whole", "--split-size", "1M")
+    shards = duckdb.query("FROM read_parquet('whole/lang=*/*.parquet', filename = true)")
+    assert {row["url"]: row["text"] for row in shards} == kept
+    assert all(row["url"].startswith(row["lang"]) for row in shards)
+    assert sorted(Counter(row["filename"] for row in shards).values()) == [3, 3, 4, 4, 4, 4]
+    assert [row["url"] for row in shards if row["lang"] == "en"] != list(kept)[:11]
+    files = published("whole")
+    for name in rejected:
+        (record,) = map(json.loads, joined(files, name).splitlines())
+        assert record.get("removed", record)["url"] == name
+
+    for call, paths in [("unlink", "*/shuffle/map-*"), ("rename", "*.named/too_short")]:
+        kill = fault(call, "kill", paths)
+        run("killed", "--sequential", under=kill.under, status=-signal.SIGKILL)
+        assert not Path("killed/_SUCCESS").exists()
+    run("killed")
+    assert published("killed") == files
 
 
 def test_tf_idf(example, rng):
