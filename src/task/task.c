@@ -5,6 +5,14 @@
 #include "task/kinds.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* An earlier stage, which had less to leave room for, may have touched them. */
+static void release_pages(char *start, size_t size) {
+    const size_t page = (size_t)getpagesize(), skipped = -(uintptr_t)start % page;
+    madvise(start + skipped, (size - skipped) / page * page, MADV_DONTNEED);
+}
 
 static const char *needs_memory(const mr_job *job) {
     if (job->companion_memory > 0) return "Parquet";
@@ -23,6 +31,7 @@ static mr_status leave_room_for_codecs(mr_task_attempt *attempt, mr_arena *memor
             needs_memory(job),
             mr_size_text(MR_MIN_TASK_MEMORY + mr_codec_memory(job) - memory->size).text);
     memory->size -= mr_library_memory(job);
+    if (job->result_schema) release_pages(memory->data + memory->size, mr_library_memory(job));
     if (job->decoder_window) {
         attempt->decoder_memory = MR_MAX(
             job->decoder_window, (memory->size - MR_MIN_TASK_MEMORY - mr_pile_memory(job)) / 2);

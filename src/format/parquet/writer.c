@@ -5,7 +5,7 @@
 
 /* A row group is held in memory until it ends. Its size does not follow --memory, so that the
  * file's bytes do not. */
-enum { BATCH_SIZE = 256 * MR_KIB, GROUP_WEIGHT = 32 * MR_MIB };
+enum { BATCH_SIZE = 256 * MR_KIB, GROUP_WEIGHT = 20 * MR_MIB };
 
 /* -1 if Parquet has no such codec. */
 static int page_codec(mr_codec codec) {
