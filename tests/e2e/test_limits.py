@@ -1,5 +1,6 @@
 """Every row of docs/limits.md has a test of what happens beyond it."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, field
@@ -47,6 +48,15 @@ REFUSALS = {
     ),
     "Steps in a JSON path": Beyond(
         ["uniq", "json", "-p", "key=" + ".a" * 17], "at most 16 steps", 2, {"json": "{}\n"}
+    ),
+    "Files in a C job's `.side_input`": Beyond(
+        [("side", {}), "in", "@list"], "at most 16384 files", 2, {"list": "in\n" * 16385}
+    ),
+    "Fields of JSON that becomes Parquet, at all depths; its levels": Beyond(
+        ["sort", "wide.jsonl", "-p", "key=f0", "--output-format", "parquet"],
+        "of 10000 fields",
+        1,
+        {"wide.jsonl": json.dumps({f"f{n}": n for n in range(10_001)}) + "\n"},
     ),
     "Fields in `--partition-by`": Beyond(
         [*CAT, "--partition-by", listed(range(1, 10))], "at most 8 fields"
