@@ -81,6 +81,8 @@ mr_status mr_plan_side_input(mr_plan *plan, mr_split *room, mr_error *err) {
         return mr_error_set(err, MR_USAGE, "a side input has at most %d files, and this has %zu",
                             MAX_SIDE_FILES, files.count);
     *room = mr_split_expand(&files, &(mr_split_plan){.file_count = (uint32_t)files.count});
+    /* Each file is read from its start, and a wrong guess at its members must not fail that. */
+    for (size_t i = 0; i < room->n_files; i++) room->files[i]->content_index = NULL;
     plan->job.side = room;
     plan->job.side_input = input;
     plan->job.side_is_optional = plan->app->side_input == 0;

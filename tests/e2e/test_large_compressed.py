@@ -103,6 +103,17 @@ def test_bytes_that_pass_for_members_give_no_wrong_record(millrace, rng):
     assert b"".join(parts("out")) == text * 20
 
 
+def test_such_bytes_do_not_stop_a_join_that_holds_their_file(millrace):
+    inner = gzip.compress(b"x" * 900, 0, mtime=0) * 2
+    text = b"7\t" + bytes(600) + struct.pack("<I", 700) + inner + b"\n"
+    usual = gzip.compress(b"7\t%s\n" % (b"y" * 2000), 0)
+    write("right.gz", usual * 40 + gzip.compress(text, 0) + usual)
+    write("left", b"7\ta\n8\tb\n" * 2000)
+    job = ["join", "left", "right.gz", "-p", "key=1", "-p", "how=anti", "-p", "order=left"]
+    job += ["--format", "lines", "--split-size", "8K", "-j", 1, "--attempts", 1]
+    assert millrace.run(*job).stdout == b"8\tb\n" * 2000
+
+
 def test_a_mark_that_occurs_by_chance_in_a_bzip2_block_does_not_end_it(millrace, rng):
     """A block has a bit for each byte that it uses, and these spell the mark."""
     used = [value for value in range(48) if 0x314159265359 >> (47 - value) & 1]
