@@ -243,6 +243,8 @@ static int repeat_titles(mr_task *task) {
     const mr_table joined = mr_input_table(task, 0);
     for (size_t i = 0; i < joined.number_column_count; i++)
         if (mr_declare_numbers(task, joined.number_columns[i])) return 1;
+    for (size_t i = 0; joined.titles && i < joined.width; i++)
+        if (mr_declare_copy(task, i, 0, joined.titles[i])) return 1;
     return mr_set_titles(task, joined.titles, joined.width);
 }
 

@@ -90,9 +90,9 @@ mr_status mr_aligner_begin(mr_aligner *aligner, mr_account *account, mr_reader *
         start_converting(aligner, reader);
         return MR_OK;
     }
+    if (reader->done && !mr_shape_has_title_row(found)) return MR_OK;
     if (found->schema && wanted->schema)
         return align_schema(reader, wanted, alignment, &account->error);
-    if (reader->done && !mr_shape_has_title_row(found)) return MR_OK;
     if (!has_rows(found) || !has_rows(wanted) || mr_shapes_agree(found, wanted)) return MR_OK;
     if (alignment == MR__ALIGNMENT__ALIGNED)
         MR_TRY(check_can_convert(found, wanted, reader->input->name, &account->error));

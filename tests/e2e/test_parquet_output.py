@@ -94,6 +94,28 @@ def test_a_join_keeps_the_types_of_both_sides(millrace, left):
     assert found[2:] == [dict.fromkeys(kept.split(", "))] * 2
 
 
+@pytest.mark.parametrize("left", ["l.parquet", "l.jsonl", "l.csv"])
+def test_a_join_in_two_shuffles_keeps_the_same_types(millrace, left):
+    write_parquet(left, "SELECT i::INTEGER AS id, 'l' || i AS text FROM range(18, 22) AS t(i)")
+    write_parquet("r.parquet", TYPED)
+    job = ["join", left, "r.parquet", "-p", "key=id", "-p", "how=full"]
+    millrace.run(*job, "-o", "by-key", "--no-sync", "--output-format", "parquet")
+    millrace.run(*job, "-p", "order=left", *PARQUET)
+    assert columns() == columns("'by-key/*.parquet'")
+    assert rows(order="ORDER BY id") == rows("'by-key/*.parquet'", "ORDER BY id")
+
+
+@pytest.mark.parametrize("inputs", [["none", "in.parquet"], ["in.parquet", "none"]])
+@pytest.mark.parametrize("job", [["sort", "-p", "key=id:n"], ["select", "-p", "where=id >= 0"]])
+def test_an_empty_result_goes_with_any_columns(millrace, inputs, job):
+    write_parquet("in.parquet", TYPED)
+    write("none.jsonl", "")
+    millrace.run("select", "none.jsonl", "-o", "none", "--no-sync", "--output-format", "parquet")
+    millrace.run(*job, *inputs, *OUT)
+    assert rows() == rows("'in.parquet'")
+    assert millrace.run(*job, "none").stdout == b""
+
+
 def varied_records():
     """Only the last few show what the fields really hold."""
     early = [{"id": n, "score": 1, "note": None, "tags": [], "meta": {}} for n in range(2000)]

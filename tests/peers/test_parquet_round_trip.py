@@ -104,3 +104,17 @@ table = pq.read_table("out")
 assert table.to_pydict() == {"n": [None, 5], "tags": [[], ["x"]], "never": [None, None]}, table
 assert table.schema.field("never").type == pa.null()
 """)
+
+
+def test_an_outer_join_may_lack_a_vector(millrace):
+    run_pyarrow("""
+vectors = pa.array([[0.5, 2]], pa.list_(pa.float32(), 2))
+pq.write_table(pa.table({"id": [1, 2]}), "left.parquet")
+pq.write_table(pa.table({"id": [1], "vector": vectors}), "right.parquet")
+""")
+    options = ["-p", "key=id", "-p", "how=left", "-o", "out", "--no-sync"]
+    millrace.run("join", "left.parquet", "right.parquet", *options)
+    run_pyarrow("""
+found = pq.read_table("out").sort_by("id")["vector"]
+assert found.type.value_type == pa.float32() and found.to_pylist() == [[0.5, 2], None], found
+""")

@@ -138,6 +138,8 @@ static mr_status open_file(parquet_reader *self, const mr_reader *reader, mr_err
                           mr_bytes_after(mr_buffer_bytes(&self->reply), sizeof self->row_count));
     if (!self->schema) return mr_error_set(err, MR_BAD_FILE, "%s has a damaged schema", name);
     self->own_count = self->schema->n_children;
+    /* An empty result whose fields were never seen has one column, only because it must. */
+    self->schema->is_open = self->row_count == 0 && self->own_count <= 1;
     if (reader->is_for_code && reader->input->named_folders > 0)
         add_folder_columns(self, reader->input);
     return MR_OK;

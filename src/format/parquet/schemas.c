@@ -128,6 +128,13 @@ void mr_schema_open_nulls(mr_schema *draft) {
         draft->children[i]->is_open = holds_only_nulls(draft->children[i]);
 }
 
+void mr_schema_unfix_lists(mr_schema *draft) {
+    for (size_t i = 0; i < draft->n_children; i++) mr_schema_unfix_lists(draft->children[i]);
+    if (!mr_bytes_start_with(mr_str(draft->format), mr_str("+w:"))) return;
+    mr_message_set_text(&draft->format, "+l");
+    draft->metadata.len = 0; /* It may name an extension, such as a tensor, that needs the size. */
+}
+
 bool mr_schema_is_settled(const mr_schema *draft) {
     return draft->n_children > 0 && is_known(draft);
 }

@@ -47,13 +47,15 @@ static mr_schema *draft_types(const mr_app_rows *rows, const mr_job *job) {
     const mr_schema *first = job->input_shapes[0]->schema;
     mr_schema *draft = mr_schema_new();
     draft->is_among_text = !first || first->is_among_text;
-    draft->is_open = !*job->builtin || (has_open_input && job->n_input_shapes > 1);
+    draft->is_open =
+        !*job->builtin || (has_open_input && (job->n_input_shapes > 1 || job->stage > 0));
     for (size_t i = 0; i < rows->title_count; i++)
         mr_schema_add(draft, rows->titles[i], i < rows->type_count ? rows->types[i] : NULL)
             ->is_among_text |= typed < job->n_input_shapes;
     for (size_t i = 0; i < rows->number_column_count; i++)
         if (rows->number_columns[i] < draft->n_children)
             draft->children[rows->number_columns[i]]->is_number = true;
+    if (job->n_input_shapes > 1) mr_schema_unfix_lists(draft); /* A side may have no row. */
     return draft;
 }
 
