@@ -37,11 +37,16 @@ typedef struct {
     const char *argument, *output;
 } listing;
 
-/* The folder that holds one which is NAME=VALUE, as folder_of gives them; else no value. */
+/* Both are as folder_of gives them, and `folder` is not empty. */
+static mr_bytes parent_of(mr_bytes folder) {
+    const char *slash = memrchr(folder.data, '/', folder.size - 1);
+    return (mr_bytes){folder.data, slash ? (size_t)(slash + 1 - folder.data) : 0};
+}
+
+/* The parent of a folder that is NAME=VALUE; else no value. */
 static mr_bytes above_partition(mr_bytes folder) {
     if (folder.size == 0) return MR_NO_VALUE;
-    const char *slash = memrchr(folder.data, '/', folder.size - 1);
-    const mr_bytes above = {folder.data, slash ? (size_t)(slash + 1 - folder.data) : 0};
+    const mr_bytes above = parent_of(folder);
     return mr_is_named_folder(mr_bytes_after(folder, above.size)) ? above : MR_NO_VALUE;
 }
 
@@ -146,9 +151,22 @@ static mr_status find_result(const char *part, result *out, mr_error *err) {
     }
 }
 
+/* An empty result of even parts or partitions has no part of its own, so only a named output's can
+ * lead to it. */
+static mr_status find_empty_result(const char *part, result *out, mr_error *err) {
+    *out = (result){.folder = parent_of(folder_of(part)), .is_partitioned = true};
+    char *folder = path_of(out->folder);
+    const mr_status status = mr_stored_shape_find_partitioned(folder, &out->shape, err);
+    free(folder);
+    return status;
+}
+
 static mr_status examine_folder(listing *self, size_t part, mr_error *err) {
+    const char *name = self->files[part].name;
     result found;
-    MR_TRY(find_result(self->files[part].name, &found, err));
+    MR_TRY(find_result(name, &found, err));
+    if (!found.shape && depth_of(name) >= self->argument_depth + 2)
+        MR_TRY(find_empty_result(name, &found, err));
     if (!found.shape) return MR_OK;
     char *folder = path_of(found.folder),
          *spelled = mr_strndup(found.folder.data, found.folder.size);

@@ -173,6 +173,14 @@ def test_no_file_is_empty(millrace):
     assert not files() and Path("out/_SUCCESS").exists()
 
 
+@pytest.mark.parametrize("cut", [["--part-records", 5], ["--partition-by", 1]])
+def test_an_empty_result_is_not_read_as_its_named_outputs(millrace, cut):
+    rejects_all = ["--map", 'cat >>"$MILLRACE_OUTPUT_rejects"', "--named-output", "rejects"]
+    millrace.run(*rejects_all, write("in", "a\n"), "-r", 0, *cut, *OUT)
+    assert millrace.run("sort", "out").stdout == b""
+    assert millrace.run("sort", "out/rejects").stdout == b"a\n"
+
+
 def test_a_rerun_removes_only_its_own_partitions(millrace):
     job = [*COPY, "in", "--partition-by", "1,2", *OUT]
     write("in", "a\tx\nb\tx\nc\tx\n")
