@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "format/fields.h"
+#include "format/parquet/schemas.h"
 #include "format/shape.h"
 #include "runtime/runtime.h"
 
@@ -81,9 +82,12 @@ static mr_shape *shape_of(const opening *start, const mr_job *job, const mr_inpu
     const mr_input_file *first = files->count > 0 ? files->files : NULL;
     mr_shape *carried = mr_shape_of_step_input(first, job->stage);
     if (carried) return carried;
-    if (start->has_rows)
-        return mr_shape_for_code(job, &reader->file_format, mr_buffer_bytes(&reader->header),
-                                 start->records);
+    if (start->has_rows) {
+        mr_shape *shape = mr_shape_for_code(job, &reader->file_format,
+                                            mr_buffer_bytes(&reader->header), start->records);
+        if (shape->schema && files->count > 1) mr_schema_widen_codes(shape->schema);
+        return shape;
+    }
     const mr_format_spec format =
         first ? mr_format_spec_of_file(&reader->format, first) : reader->format;
     return mr_shape_for_code(job, &format, mr_str(""), (mr_chunk){0});

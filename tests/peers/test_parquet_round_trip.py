@@ -118,3 +118,22 @@ pq.write_table(pa.table({"id": [1], "vector": vectors}), "right.parquet")
 found = pq.read_table("out").sort_by("id")["vector"]
 assert found.type.value_type == pa.float32() and found.to_pylist() == [[0.5, 2], None], found
 """)
+
+
+@pytest.mark.parametrize(
+    "job",
+    [["shuffle", "--then", "sort", "-r", 1], ["join", "-p", "key=kind", "-p", "how=full", "-r", 1]],
+    ids=lambda job: job[0],
+)
+def test_files_may_have_more_categories_between_them_than_their_codes_hold(millrace, job):
+    run_pyarrow("""
+for name in "ab":
+    codes, kinds = pa.array(range(100), pa.int8()), [f"{name}{n}" for n in range(100)]
+    table = pa.table({"kind": pa.DictionaryArray.from_arrays(codes, kinds)})
+    pq.write_table(table, f"{name}.parquet")
+""")
+    millrace.run(job[0], "a.parquet", "b.parquet", *job[1:], "-o", "out", "--no-sync")
+    run_pyarrow("""
+found = pq.read_table("out")["kind"]
+assert pa.types.is_dictionary(found.type) and len(set(found.to_pylist())) == 200, found
+""")

@@ -135,6 +135,12 @@ void mr_schema_unfix_lists(mr_schema *draft) {
     draft->metadata.len = 0; /* It may name an extension, such as a tensor, that needs the size. */
 }
 
+void mr_schema_widen_codes(mr_schema *draft) {
+    for (size_t i = 0; i < draft->n_children; i++) mr_schema_widen_codes(draft->children[i]);
+    if (draft->dictionary && strpbrk(draft->format, "cCsS"))
+        mr_message_set_text(&draft->format, "i");
+}
+
 bool mr_schema_is_settled(const mr_schema *draft) {
     return draft->n_children > 0 && is_known(draft);
 }

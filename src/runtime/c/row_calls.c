@@ -55,7 +55,10 @@ static mr_schema *draft_types(const mr_app_rows *rows, const mr_job *job) {
     for (size_t i = 0; i < rows->number_column_count; i++)
         if (rows->number_columns[i] < draft->n_children)
             draft->children[rows->number_columns[i]]->is_number = true;
-    if (job->n_input_shapes > 1) mr_schema_unfix_lists(draft); /* A side may have no row. */
+    if (job->n_input_shapes > 1) { /* A side may have no row, and the other then gives the key. */
+        mr_schema_unfix_lists(draft);
+        mr_schema_widen_codes(draft);
+    }
     return draft;
 }
 
