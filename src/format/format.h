@@ -34,7 +34,11 @@ typedef struct {
     const uint32_t *ends;
     const uint8_t *kinds;
     const uint32_t *codes; /* If set, which cell each row has. */
+    uint32_t count;        /* Of the cells, if there are codes. */
     bool is_constant;      /* Every row has the first cell. */
+    /* If set, there are only these: each row's decimal, or MR_MISSING_SCALE for a null. */
+    const int64_t *units;
+    const uint8_t *scales;
 } mr_cell_column;
 
 /* Rows that are no text in their file, so that a row's offset is its number from 0. */

@@ -40,6 +40,7 @@ struct mr_reader {
 
     /* May be set after each open, if nothing is wanted of the records but these fields. */
     const mr_strings *only_fields;
+    uint64_t number_fields; /* With those, a bit for each that may come as numbers with no text. */
 
     /* These describe the open file. */
     const mr_input_file *input;

@@ -3,6 +3,7 @@
  * the wrong width. */
 #include "format/row_cutter.h"
 
+#include "base/decimal.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "format/cell_key.h"
@@ -50,6 +51,28 @@ const char *mr_row_cutter_name(const mr_row_cutter *cutter, size_t column) {
     return "";
 }
 
+const mr_used_field *mr_row_cutter_field(const mr_row_cutter *cutter, size_t column) {
+    for (size_t i = 0; i < cutter->names.count; i++)
+        if (cutter->fields[i].column == column) return &cutter->fields[i];
+    return NULL;
+}
+
+bool mr_row_cutter_is_in_key(const mr_row_cutter *cutter, size_t column) {
+    for (const mr_used_key *key = cutter->keys; key < cutter->keys + cutter->key_count; key++)
+        for (size_t i = 0; i < key->part_count; i++)
+            if (key->parts[i] == column) return true;
+    return false;
+}
+
+static void forget_sources(mr_row_cutter *cutter) {
+    for (size_t i = 0; i < cutter->names.count; i++) {
+        mr_used_field *field = &cutter->fields[i];
+        field->source = (mr_cell_column){0};
+        field->is_plain = false;
+        cutter->columns[field->column].texts = field->room->texts;
+    }
+}
+
 mr_status mr_row_cutter_start(mr_row_cutter *cutter, mr_chunk chunk, mr_error *err) {
     mr_field_finder *finder = &cutter->finder;
     if (!cutter->marks) {
@@ -62,6 +85,8 @@ mr_status mr_row_cutter_start(mr_row_cutter *cutter, mr_chunk chunk, mr_error *e
         mr_buffer_reserve(&finder->room, ROOM_SIZE);
     }
     cutter->chunk = chunk;
+    cutter->chunk_number++;
+    forget_sources(cutter);
     mr_json_expect(&finder->json, chunk.bytes);
     if (finder->count > 0) return MR_OK;
     mr_chunk example = {0};
@@ -331,15 +356,41 @@ static uint64_t rows_of_cells(const mr_chunk *chunk) {
     return rows && rows->columns ? rows->first + rows->count - chunk->offset : 0;
 }
 
-static void take_column(mr_cell_column from, size_t first, size_t count, mr_column_room *to) {
+MR_HOT_INLINE mr_bytes text_of(const mr_cell_column *from, size_t cell) {
+    return (mr_bytes){from->text + from->ends[cell], from->ends[cell + 1] - from->ends[cell]};
+}
+
+static void take_texts(mr_cell_column from, size_t first, size_t count, mr_column_room *to) {
     for (size_t row = 0; row < count; row++) {
-        const size_t cell = from.codes         ? from.codes[first + row]
-                            : from.is_constant ? 0
-                                               : first + row;
-        to->texts[row] =
-            (mr_bytes){from.text + from.ends[cell], from.ends[cell + 1] - from.ends[cell]};
+        const size_t cell = from.codes ? from.codes[row] : from.is_constant ? 0 : first + row;
+        to->texts[row] = text_of(&from, cell);
         to->kinds[row] = from.kinds[cell];
     }
+}
+
+static bool has_plain_cells(const mr_cell_column *coded) {
+    for (size_t cell = 0; cell < coded->count; cell++)
+        if (!mr_key_text_is_plain(text_of(coded, cell))) return false;
+    return true;
+}
+
+/* Returns the field's texts, if it has any. */
+static const mr_bytes *take_column(mr_cell_column from, size_t first, size_t count,
+                                   mr_used_field *field) {
+    if (first == 0) field->is_plain = from.codes && has_plain_cells(&from);
+    if (from.units) {
+        field->source =
+            (mr_cell_column){.units = from.units + first, .scales = from.scales + first};
+        uint8_t *kinds = field->room->kinds;
+        for (size_t row = 0; row < count; row++)
+            kinds[row] =
+                from.scales[first + row] == MR_MISSING_SCALE ? MR_CELL_NULL : MR_CELL_NUMBER;
+        return NULL;
+    }
+    if (from.codes) from.codes += first;
+    field->source = from;
+    take_texts(from, first, count, field->room);
+    return field->room->texts;
 }
 
 static void take_cells(mr_row_cutter *cutter, size_t most) {
@@ -348,17 +399,17 @@ static void take_cells(mr_row_cutter *cutter, size_t most) {
     mr_chunk *chunk = &cutter->chunk;
     const size_t count = cutter->rows.count = MR_MIN(rows_of_cells(chunk), most);
     for (size_t field = 0; field < cutter->names.count; field++) {
-        mr_column_room *room = cutter->fields[field].room;
-        take_column(chunk->numbered->columns[field], chunk->offset - chunk->numbered->first, count,
-                    room);
+        mr_used_field *used = &cutter->fields[field];
+        mr_column_room *room = used->room;
+        cutter->columns[used->column].texts = take_column(
+            chunk->numbered->columns[field], chunk->offset - chunk->numbered->first, count, used);
         for (size_t row = 0; row < count && format->n_nulls > 0; row++)
             if (room->kinds[row] < MR_CELL_EMPTY && mr_is_null_text(format, room->texts[row]))
                 room->kinds[row] = MR_CELL_EMPTY;
     }
-    for (size_t row = 0; row < count; row++) {
-        cutter->records[row] = (mr_bytes){NO_FIELDS, 2};
-        cutter->offsets[row] = chunk->offset + row;
-    }
+    for (size_t row = 0; row < count; row++) cutter->records[row] = (mr_bytes){NO_FIELDS, 2};
+    for (uint64_t row = 0, first = chunk->offset; row < count; row++)
+        cutter->offsets[row] = first + row;
     chunk->offset += count;
 }
 
@@ -379,19 +430,22 @@ static mr_status cut(mr_row_cutter *cutter, size_t most, mr_error *err) {
     return cutter->marks->rows > 0 ? cut_marked_rows(cutter, err) : cut_records(cutter, 1, err);
 }
 
-static bool is_own_key(mr_column field, size_t count, bool is_typed) {
-    unsigned kinds = MR_CELL_TEXT; /* It stays so if they all are. */
-    for (size_t row = 0; row < count; row++) {
+static bool is_own_key(const mr_used_field *used, size_t count, bool is_typed) {
+    const mr_column field = {used->room->texts, used->room->kinds};
+    for (size_t row = 0; row < count && !used->is_plain; row++)
         if (!mr_key_text_is_plain(field.texts[row])) return false;
-        kinds |= field.kinds[row];
-    }
+    uint8_t kinds = MR_CELL_TEXT; /* It stays so if they all are. */
+    for (size_t row = 0; row < count; row++) kinds |= field.kinds[row];
     for (size_t row = 0; row < count && kinds != MR_CELL_TEXT; row++)
         if (mr_key_marks_kind(field.kinds[row], is_typed)) return false;
     return true;
 }
 
-static mr_column make_keys(const mr_column *columns, size_t count, mr_used_key *key) {
-    if (key->part_count == 1 && is_own_key(columns[*key->parts], count, key->is_typed))
+static mr_column make_keys(const mr_row_cutter *cutter, mr_used_key *key) {
+    const mr_column *columns = cutter->columns;
+    const size_t count = cutter->rows.count;
+    if (key->part_count == 1 &&
+        is_own_key(mr_row_cutter_field(cutter, *key->parts), count, key->is_typed))
         return columns[*key->parts];
     mr_column_room *room = key->room;
     key->made.size = 0;
@@ -422,7 +476,7 @@ mr_status mr_row_cutter_next(mr_row_cutter *cutter, size_t most, mr_error *err) 
     if (rows_of_cells(&cutter->chunk) > 0) take_cells(cutter, most);
     while (cutter->rows.count == 0 && has_records(&cutter->chunk)) MR_TRY(cut(cutter, most, err));
     for (mr_used_key *key = cutter->keys; key < cutter->keys + cutter->key_count; key++)
-        cutter->columns[key->column] = make_keys(cutter->columns, cutter->rows.count, key);
+        cutter->columns[key->column] = make_keys(cutter, key);
     return MR_OK;
 }
 

@@ -18,6 +18,10 @@ typedef struct {
     size_t column;
     int flags; /* As for mr_use_field. */
     mr_column_room *room;
+    /* If the batch came as cells, their source, whose codes or numbers start at its first row.
+     * Otherwise it is zeroed. A column that came as numbers has kinds but no texts. */
+    mr_cell_column source;
+    bool is_plain; /* Every cell that the source's codes can name stands for itself in a key. */
 } mr_used_field;
 
 typedef struct {
@@ -46,7 +50,8 @@ typedef struct {
     mr_record *pairs;  /* Of each record, if the chunk is framed. */
     size_t left_out;   /* How many blank lines it passed over. */
 
-    mr_chunk chunk; /* What remains of it. */
+    mr_chunk chunk;        /* What remains of it. */
+    uint64_t chunk_number; /* From 1. A code means the same throughout a chunk. */
     mr_row_marks *marks;
     mr_cell *cells;    /* Of one record. */
     mr_buffer cleaned; /* For mr_chunk_take. */
@@ -59,6 +64,11 @@ void mr_row_cutter_add_key(mr_row_cutter *cutter, const char *const *names, size
                            mr_key *out);
 /* The name of a column's field, or "". */
 const char *mr_row_cutter_name(const mr_row_cutter *cutter, size_t column);
+
+/* The field that has this column, or NULL if it is a key's. */
+const mr_used_field *mr_row_cutter_field(const mr_row_cutter *cutter, size_t column);
+/* Whether a field's column is part of any key. */
+bool mr_row_cutter_is_in_key(const mr_row_cutter *cutter, size_t column);
 
 /* Borrows a chunk of the finder's file. For its first, this resolves the fields. */
 mr_status mr_row_cutter_start(mr_row_cutter *cutter, mr_chunk chunk, mr_error *err);

@@ -7,6 +7,12 @@ __extension__ typedef __int128 mr_int128;
 
 enum { MR_INT128_DIGITS = 38 };
 
+/* Gives the low word of a stored mr_int128, and says whether that is all of it. */
+static inline bool mr_fits_word(const void *stored, int64_t *out) {
+    *out = (int64_t)mr_load64(stored);
+    return mr_load64((const char *)stored + sizeof *out) == -(uint64_t)(*out < 0);
+}
+
 /* Whether the text, which is not empty, is digits after an optional minus. */
 static inline bool mr_is_whole_number(mr_bytes text) {
     size_t at = *text.data == '-';

@@ -21,7 +21,8 @@ typedef struct {
     uint64_t offset, end;
     uint32_t column_count;
     uint16_t as_cells;
-    uint16_t glances; /* It stands instead for the row group in which `offset` lies. */
+    uint16_t glances;        /* It stands instead for the row group in which `offset` lies. */
+    uint64_t number_columns; /* A bit for each selected column that may be MR_PARQUET_NUMBERS. */
 } mr_parquet_range;
 
 typedef struct {
@@ -29,14 +30,21 @@ typedef struct {
     uint64_t weight;       /* Their share of the file's bytes. */
 } mr_parquet_rows;
 
-/* It is followed by uint32_t codes[rows] if `is_coded`, uint32_t ends[count + 1], uint8_t
- * kinds[count], and the texts. Cell i lies from ends[i] to ends[i + 1] in the answer. */
+/* What follows an mr_parquet_cells. */
+typedef enum {
+    /* uint32_t ends[count + 1], uint8_t kinds[count], and the texts. Cell i lies from ends[i] to
+     * ends[i + 1] in the answer. */
+    MR_PARQUET_TEXTS,
+    MR_PARQUET_CODES,   /* uint32_t codes[rows], which number each row's cell; then as above. */
+    MR_PARQUET_NUMBERS, /* int64_t units[count] and uint8_t scales[count]: see mr_write_numbers. */
+} mr_parquet_cell_form;
+
 typedef struct {
     uint32_t count;
-    uint32_t is_coded; /* A row's cell is the one that its code numbers. */
+    uint32_t form;
 } mr_parquet_cells;
 
 /* Where in the answer a column starts, if what precedes it ends here. */
 static inline size_t mr_parquet_cells_start(size_t end) {
-    return (end + 3) / 4 * 4;
+    return (end + 7) / 8 * 8;
 }

@@ -143,8 +143,9 @@ static int group_around(const open_file *self, uint64_t offset) {
 }
 
 /* The library gives the columns that it reads in the file's order. */
-static void choose_columns(open_file *self, const uint32_t *numbers, size_t count) {
-    const size_t width = (size_t)self->schema.n_children;
+static void choose_columns(open_file *self, const mr_parquet_range *range) {
+    const uint32_t *numbers = (const uint32_t *)(range + 1);
+    const size_t count = range->column_count, width = (size_t)self->schema.n_children;
     const char *name = (const char *)(numbers + count);
     size_t *sources = mr_alloc(width + 1, sizeof *sources);
     self->is_read = mr_alloc(width, sizeof *self->is_read);
@@ -156,6 +157,7 @@ static void choose_columns(open_file *self, const uint32_t *numbers, size_t coun
     for (size_t i = 0; i < count; i++, name += strlen(name) + 1) {
         mr_shown_column *column = &self->shown[i];
         column->source = numbers[i] < width ? sources[numbers[i]] : MR_CONSTANT_COLUMN;
+        column->needs_no_text = i < 64 && range->number_columns >> i & 1;
         mr_buffer_append(&column->label, mr_str(i == 0 ? "{" : ","));
         mr_buffer_append(&column->label, mr_str(name));
     }
@@ -166,7 +168,7 @@ mr_status mr_serve_select(mr_parquet_request *request, mr_error *err) {
     open_file *self = (open_file *)request->object;
     const mr_parquet_range *range = (const mr_parquet_range *)request->payload.data;
     drop_selection(self);
-    choose_columns(self, (const uint32_t *)(range + 1), range->column_count);
+    choose_columns(self, range);
     self->as_cells = range->as_cells;
     self->group = (range->glances ? group_around : group_from)(self, range->offset);
     self->end_group =

@@ -71,12 +71,25 @@ static bool write_lines(mr_row_stream *self, const mr_shown_column *columns, siz
     return true;
 }
 
-static bool write_column(mr_row_stream *self, const mr_value_type *type,
-                         const struct ArrowArray *values, mr_buffer *out) {
+/* Returns false, and appends nothing, if some value needs its text. */
+static bool write_numbers(const mr_value_type *type, const struct ArrowArray *values,
+                          mr_buffer *out) {
+    const size_t count = (size_t)values->length;
+    const size_t size = sizeof(mr_parquet_cells) + count * (sizeof(int64_t) + 1);
+    mr_parquet_cells *head = (mr_parquet_cells *)mr_buffer_reserve(out, size);
+    int64_t *units = (int64_t *)(head + 1);
+    if (!mr_write_numbers(type, values, units, (uint8_t *)(units + count))) return false;
+    *head = (mr_parquet_cells){.count = (uint32_t)count, .form = MR_PARQUET_NUMBERS};
+    out->size += size;
+    return true;
+}
+
+static bool write_texts(mr_row_stream *self, const mr_value_type *type,
+                        const struct ArrowArray *values, mr_buffer *out) {
     const bool is_coded = mr_value_dictionary(type) && values->dictionary->length <= values->length;
     const size_t count = (size_t)(is_coded ? values->dictionary->length + 1 : values->length);
-    const mr_parquet_cells head = {.count = (uint32_t)count, .is_coded = is_coded};
-    mr_buffer_append(out, (mr_bytes){"\0\0\0", mr_parquet_cells_start(out->size) - out->size});
+    const mr_parquet_cells head = {.count = (uint32_t)count,
+                                   .form = is_coded ? MR_PARQUET_CODES : MR_PARQUET_TEXTS};
     mr_buffer_append(out, (mr_bytes){(const char *)&head, sizeof head});
     if (is_coded) {
         const size_t size = (size_t)values->length * sizeof(uint32_t);
@@ -106,9 +119,12 @@ static bool write_columns(mr_row_stream *self, const mr_shown_column *columns, s
     for (const mr_shown_column *column = columns; column < columns + count; column++) {
         if (column->source == MR_CONSTANT_COLUMN) continue;
         assert(self->batch.children);
-        if (!write_column(self, self->types[column->source], self->batch.children[column->source],
-                          out))
-            return false;
+        const mr_value_type *type = self->types[column->source];
+        const struct ArrowArray *values = self->batch.children[column->source];
+        static const char PADDING[sizeof(int64_t)];
+        mr_buffer_append(out, (mr_bytes){PADDING, mr_parquet_cells_start(out->size) - out->size});
+        if (column->needs_no_text && write_numbers(type, values, out)) continue;
+        if (!write_texts(self, type, values, out)) return false;
     }
     self->next_row = self->batch.length;
     return true;

@@ -11,6 +11,7 @@
 typedef struct {
     size_t source;   /* Which of the batches' columns it is. */
     mr_buffer label; /* What precedes its value in a line of JSON. */
+    bool needs_no_text;
 } mr_shown_column;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/shortest.h"
+#include "parquet/integers.h"
 
 #include <math.h>
 
@@ -81,19 +82,42 @@ static char *ensure_point(const char *start, char *end) {
     return memchr(start, '.', (size_t)(end - start)) ? end : mr_put_bytes(end, mr_str(".0"));
 }
 
+enum { DECIMALS = 4, SCALE = SMALL_LIMIT };
+
 /* Most doubles in tables have few decimals. No two numbers of 15 digits share a double, so such a
- * one that gives it back is its shortest text. Returns NULL if there is none. */
-MR_HOT_INLINE char *put_round_double(char *to, double number) {
-    enum { DECIMALS = 4, SCALE = SMALL_LIMIT };
+ * one that gives it back is its shortest text. Returns its size times SCALE, or else -1. */
+MR_HOT_INLINE int64_t round_units(double number) {
     const double size = fabs(number);
-    if (!(size < 1e11)) return NULL;
+    if (!(size < 1e11)) return -1;
     const int64_t units = (int64_t)(size * SCALE + 0.5);
-    if ((double)units / SCALE != size) return NULL;
+    return (double)units / SCALE == size ? units : -1;
+}
+
+/* How many of a fraction's DECIMALS digits are not written. The first always is. */
+MR_HOT_INLINE int last_zeros(uint64_t fraction) {
+    return __builtin_clz(small_digits[fraction] | 1) / 8;
+}
+
+bool mr_double_as_decimal(double number, mr_decimal *out) {
+    const int64_t units = round_units(number);
+    if (units < 0) return false;
+    const int zeros = last_zeros((uint64_t)units % SCALE);
+    /* The quotient is whole, so doubles give it exactly, and sooner. */
+    *out = (mr_decimal){(int64_t)copysign((double)units / (double)POWERS[zeros], number),
+                        (unsigned)(DECIMALS - zeros)};
+    return true;
+}
+
+/* Returns NULL if it is not round. */
+MR_HOT_INLINE char *put_round_double(char *to, double number) {
+    const int64_t units = round_units(number);
+    if (units < 0) return NULL;
     *to = '-';
     to = put_unsigned(to + (signbit(number) != 0), (uint64_t)units / SCALE);
     *to++ = '.';
-    const uint64_t digits = (uint64_t)small_digits[(uint64_t)units % SCALE] << 32;
-    return put_last_digits(to, digits, DECIMALS) - __builtin_clzll(digits | 1ULL << 32) / 8;
+    const uint64_t fraction = (uint64_t)units % SCALE;
+    return put_last_digits(to, (uint64_t)small_digits[fraction] << 32, DECIMALS) -
+           last_zeros(fraction);
 }
 
 char *mr_put_double(char *to, double number) {
@@ -124,7 +148,19 @@ static char *put_wide(char *to, uint64_t *words, size_t count) {
     return put_padded(put_wide(to, words, count), (uint64_t)rest, WIDE_DIGITS);
 }
 
+static char *put_scaled_word(char *to, int64_t units, int scale) {
+    const uint64_t size = units < 0 ? -(uint64_t)units : (uint64_t)units;
+    const uint64_t one = (uint64_t)POWERS[scale];
+    *to = '-';
+    to = put_unsigned(to + (units < 0), size / one);
+    *to = '.';
+    return scale > 0 ? put_padded(to + 1, size % one, scale) : to;
+}
+
 char *mr_put_scaled(char *to, const void *units, size_t size, int scale) {
+    int64_t word;
+    if (size == sizeof(mr_int128) && scale < (int)MR_COUNT(POWERS) && mr_fits_word(units, &word))
+        return put_scaled_word(to, word, scale);
     uint64_t words[4];
     const bool is_negative = ((const int8_t *)units)[size - 1] < 0;
     memset(words, is_negative ? 0xff : 0, sizeof words);

@@ -1,6 +1,7 @@
 #include "parquet/values.h"
 
 #include "base/memory.h"
+#include "parquet/integers.h"
 #include "parquet/scalar_text.h"
 
 #include <math.h>
@@ -106,7 +107,7 @@ static bool is_extension(const struct ArrowSchema *schema, const char *name) {
 static bool parse_decimal(const char *parameters, mr_value_type *type) {
     char *rest = strchr(parameters, ',');
     const long scale = rest ? strtol(rest + 1, &rest, 10) : -1;
-    if (scale < 0 || scale > MR_MAX_DECIMAL_SCALE) return false;
+    if (scale < 0 || scale > MR_MAX_ARROW_SCALE) return false;
     type->decimals = (int)scale;
     if (*rest == ',') type->size = strtoul(rest + 1, NULL, 10) / 8;
     return true;
@@ -437,7 +438,63 @@ bool mr_write_cells(const mr_value_type *type, const array *values, mr_buffer *o
     return write_cells(type, values, out, ends, kinds);
 }
 
+/* With its point, and a 0 before that, such a number has at most MR_DECIMAL_DIGITS bytes. */
+enum { MAX_SHORT_SCALE = MR_DECIMAL_DIGITS - 2 };
+static const int64_t SHORT_LIMIT = 100000000000000000;
+
+MR_HOT_INLINE bool find_decimal(family kind, size_t size, const void *data, int64_t at,
+                                mr_decimal *out) {
+    if (kind == FLOAT) return mr_double_as_decimal(((const double *)data)[at], out);
+    if (size == sizeof(mr_int128)) {
+        if (!mr_fits_word((const char *)data + (size_t)at * size, &out->units)) return false;
+    } else if (kind == UNSIGNED) {
+        out->units = (int64_t)MR_MIN(unsigned_at(data, size, at), (uint64_t)SHORT_LIMIT);
+    } else {
+        out->units = signed_at(data, size, at);
+    }
+    return out->units < SHORT_LIMIT && out->units > -SHORT_LIMIT;
+}
+
+MR_HOT_INLINE bool write_numbers(family kind, size_t size, int scale, const array values,
+                                 int64_t *units, uint8_t *scales) {
+    const void *present = values.null_count != 0 ? values.buffers[0] : NULL;
+    const void *data = values.buffers[1];
+    for (int64_t row = 0, at = values.offset; row < values.length; row++, at++) {
+        mr_decimal number = {0, (unsigned)scale};
+        if (present && !bit_at(present, at))
+            number.scale = MR_MISSING_SCALE;
+        else if (!find_decimal(kind, size, data, at, &number))
+            return false;
+        units[row] = number.units;
+        scales[row] = (uint8_t)number.scale;
+    }
+    return true;
+}
+
+bool mr_write_numbers(const mr_value_type *type, const array *values, int64_t *units,
+                      uint8_t *scales) {
+    const size_t size = type->size;
+    const int scale = type->decimals;
+    if (!is_number(type->kind) || type->dictionary || scale > MAX_SHORT_SCALE) return false;
+    if (type->kind == FLOAT)
+        return size == sizeof(double) && write_numbers(FLOAT, size, 0, *values, units, scales);
+    if (type->kind == UNSIGNED) return write_numbers(UNSIGNED, size, 0, *values, units, scales);
+    /* The usual sizes get loops of their own. */
+    if (size == 16) return write_numbers(SIGNED, 16, scale, *values, units, scales);
+    if (size == 8) return write_numbers(SIGNED, 8, scale, *values, units, scales);
+    return size < 8 && write_numbers(SIGNED, size, scale, *values, units, scales);
+}
+
 bool mr_write_codes(const mr_value_type *type, const array *values, uint32_t *codes) {
+    if (type->size == sizeof *codes && values->null_count == 0) {
+        const uint32_t *given = (const uint32_t *)values->buffers[1] + values->offset;
+        uint32_t most = 0;
+        for (int64_t row = 0; row < values->length; row++) {
+            codes[row] = given[row];
+            most = MR_MAX(most, given[row]);
+        }
+        return most < values->dictionary->length;
+    }
     for (int64_t row = 0; row < values->length; row++) {
         int64_t entry = values->dictionary->length;
         const int64_t at = row + values->offset;

@@ -38,6 +38,10 @@ bool mr_write_value(const mr_value_type *type, const struct ArrowArray *array, i
  * ends. Returns false likewise. */
 bool mr_write_cells(const mr_value_type *type, const struct ArrowArray *array, mr_buffer *out,
                     uint32_t *ends, uint8_t *kinds);
+/* Gives each row as the mr_decimal that its text would be read as, and a null MR_MISSING_SCALE.
+ * Returns false unless all are short decimals. */
+bool mr_write_numbers(const mr_value_type *type, const struct ArrowArray *array, int64_t *units,
+                      uint8_t *scales);
 /* Gives each row's place in the array's dictionary, and for a null the place after its last.
  * Returns false likewise. */
 bool mr_write_codes(const mr_value_type *type, const struct ArrowArray *array, uint32_t *codes);

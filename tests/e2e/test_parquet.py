@@ -95,6 +95,37 @@ def test_built_ins_give_what_they_give_for_json_lines(millrace, sales, job):
     assert result.stdout == millrace.run(*job.split(), "sales.jsonl").stdout
 
 
+def test_numbers_that_cross_without_text_give_what_their_texts_give(millrace):
+    columns = {
+        "tiny": "(i % 256 - 128)::TINYINT",
+        "unsigned": "(4294967295 - i)::UINTEGER",
+        "huge": "(CASE WHEN i = 5000 THEN 18446744073709551615 ELSE i END)::UBIGINT",
+        "long": "(i - 2500) * 40000000000001",
+        "cents": "(nullif(i % 1001, 3) / 100 - 5)::DECIMAL(9, 2)",
+        "wide": "(CASE WHEN i = 3000 THEN -1e25 ELSE -i / 7 END)::DECIMAL(38, 9)",
+        "fine": "(i / 1e19)::DECIMAL(20, 19)",
+        "round": "-(nullif(i, 9) * 1237 % 100003)::DOUBLE / [1, 10, 100, 10000][i % 4 + 1]",
+        "mixed": "CASE i WHEN 2500 THEN 1 / 3 WHEN 4500 THEN 'nan'::DOUBLE ELSE i / 4 END",
+        "single": "(i / 10)::FLOAT",
+    }
+    listed = ", ".join(f'{value} AS "{name}"' for name, value in columns.items())
+    shop = "['a', 'b', NULL, 'c' || chr(9), 'd'][i % 2 + i // 2048 + 1]"
+    parquet("x.parquet", f"SELECT {shop} AS shop, {listed} FROM range(6000) t(i)")
+    write("x.jsonl", millrace.run("select", "x.parquet").stdout)
+    statistics = ["count", "sum", "min", "max", "stddev", "median"]
+    show = ",".join(f"{statistic}({name})" for name in columns for statistic in statistics)
+    for job in [
+        f"group -p key=shop -p show={show}",
+        "group -p key=tiny -p show=sum(tiny),sum(cents),first(cents)",
+        "group -p show=sum(tiny) --null 5",
+        "sum -p key=shop -p value=cents",
+        "sum -p key=shop -p value=round",
+    ]:
+        result = millrace.run(*job.split(), "x.parquet", "-r", "1")
+        assert result.stdout
+        assert result.stdout == millrace.run(*job.split(), "x.jsonl", "-r", "1").stdout
+
+
 def test_positions_do_not_depend_on_splits(millrace, sales):
     whole, cut = (
         millrace.run("shuffle", "sales.parquet", "-p", "seed=1", "--split-size", size).stdout

@@ -203,6 +203,7 @@ static void write_selection(parquet_reader *self, const mr_reader *reader) {
     }
     self->range.column_count = (uint32_t)count;
     self->range.as_cells = are_whole;
+    self->range.number_columns = are_whole ? reader->number_fields : 0;
     self->request.size = 0;
     mr_buffer_append(&self->request, (mr_bytes){(const char *)&self->range, sizeof self->range});
     self->selected = mr_resize(self->selected, count, sizeof *self->selected);
@@ -248,12 +249,21 @@ static void find_cells(parquet_reader *self) {
             continue;
         }
         const mr_parquet_cells *head = (const void *)(reply + mr_parquet_cells_start(at));
+        if (head->form == MR_PARQUET_NUMBERS) {
+            const int64_t *units = (const int64_t *)(head + 1);
+            const uint8_t *scales = (const uint8_t *)(units + head->count);
+            self->columns[i] = (mr_cell_column){.units = units, .scales = scales};
+            at = (size_t)((const char *)scales + head->count - reply);
+            continue;
+        }
+        const bool is_coded = head->form == MR_PARQUET_CODES;
         const uint32_t *codes = (const uint32_t *)(head + 1);
-        const uint32_t *ends = codes + (head->is_coded ? self->rows.count : 0);
+        const uint32_t *ends = codes + (is_coded ? self->rows.count : 0);
         self->columns[i] = (mr_cell_column){.text = reply,
                                             .ends = ends,
                                             .kinds = (const uint8_t *)(ends + head->count + 1),
-                                            .codes = head->is_coded ? codes : NULL};
+                                            .codes = is_coded ? codes : NULL,
+                                            .count = head->count};
         at = ends[head->count];
     }
     self->rows.columns = self->columns;

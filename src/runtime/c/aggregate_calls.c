@@ -75,6 +75,41 @@ static int blame(mr_task *task, size_t row) {
     return (int)mr_context_of(task)->err->code;
 }
 
+/* A built-in that aggregates passes its columns on unread, while a user's app may look at them.
+ * --null is compared with texts. */
+uint64_t mr_task_number_fields(mr_task *task) {
+    const mr_context *context = mr_context_of(task);
+    const mr_row_cutter *cutter = &context->input.cutter;
+    const mr_aggregation *all = context->aggregates.all;
+    if (!*context->account->job->builtin || !(all || context->app->fold) ||
+        cutter->finder.format->n_nulls > 0)
+        return 0;
+    uint64_t fields = 0;
+    for (size_t i = 0; i < MR_MIN(cutter->names.count, 8 * sizeof fields); i++) {
+        const size_t column = cutter->fields[i].column;
+        if (!mr_row_cutter_is_in_key(cutter, column) &&
+            !(all && mr_aggregation_needs_texts(all, column)))
+            fields |= (uint64_t)1 << i;
+    }
+    return fields;
+}
+
+static void copy_numbers(const mr_used_field *field, size_t count, mr_numbers *to) {
+    memcpy(to->units, field->source.units, count * sizeof *to->units);
+    memcpy(to->scales, field->source.scales, count);
+}
+
+/* Keys have codes if they are the batch's first key, and that is one field from a dictionary. */
+static mr_key_codes codes_of(const mr_app_input *input, const mr_bytes *keys, size_t count) {
+    const mr_row_cutter *cutter = &input->cutter;
+    const mr_used_key *key = cutter->keys;
+    if (!input->is_in_batch || cutter->key_count == 0 || key->part_count > 1 ||
+        keys != cutter->columns[key->column].texts || count > cutter->rows.count)
+        return (mr_key_codes){0};
+    const mr_cell_column *source = &mr_row_cutter_field(cutter, *key->parts)->source;
+    return (mr_key_codes){source->codes, source->count, cutter->chunk_number};
+}
+
 static int add_to_states(mr_task *task, const mr_bytes *keys, const mr_column *columns,
                          size_t count) {
     mr_context *context = mr_context_of(task);
@@ -83,6 +118,12 @@ static int add_to_states(mr_task *task, const mr_bytes *keys, const mr_column *c
     uint64_t missing = 0;
     size_t row;
     const char point = mr_format_point(&context->input.format);
+    const mr_row_cutter *cutter = &context->input.cutter;
+    for (size_t i = 0; i < cutter->names.count; i++) {
+        const mr_used_field *field = &cutter->fields[i];
+        if (field->source.units)
+            copy_numbers(field, count, mr_aggregation_numbers(all, field->column));
+    }
     if (mr_aggregation_read(all, columns, count, point, &missing, &row, context->err) != MR_OK)
         return blame(task, row);
     if (context->to.memory.size == 0) return emit_keys(task, keys, count);
@@ -91,7 +132,8 @@ static int add_to_states(mr_task *task, const mr_bytes *keys, const mr_column *c
     aggregates->is_started = true;
     aggregates->missing += missing;
     context->emitted += count;
-    return (int)mr_aggregation_add(all, keys, count, context->err);
+    return (int)mr_aggregation_add_coded(all, keys, codes_of(&context->input, keys, count), count,
+                                         context->err);
 }
 
 /* A fold takes a number that is no decimal of one word as text, and with a point. */
@@ -119,6 +161,11 @@ static int add_to_fold(mr_task *task, const mr_bytes *keys, const mr_column *col
         for (row = 0; row < count; row++) numbers.units[row] = 1;
         memset(numbers.scales, 0, count);
         numbers.cells = (mr_column){0};
+    } else if (!column->texts) {
+        const mr_row_cutter *cutter = &context->input.cutter;
+        copy_numbers(mr_row_cutter_field(cutter, (size_t)(column - cutter->columns)), count,
+                     &numbers);
+        numbers.cells = *column;
     } else {
         numbers.cells = *column; /* The table counts what is missing. */
         if (mr_numbers_read(&numbers, count, &(uint64_t){0}, &row, context->err) != MR_OK)

@@ -13,6 +13,8 @@ typedef struct {
 
 /* The task's aggregation, which the first call makes. */
 mr_aggregation *mr_task_aggregation(mr_task *task);
+/* A bit for each of the task's first 64 fields whose texts nothing will read. */
+uint64_t mr_task_number_fields(mr_task *task);
 /* Passes on the states that a map still holds, unless it has failed. */
 void mr_task_flush_aggregates(mr_task *task);
 

@@ -79,10 +79,11 @@ static bool wants_only_fields(const mr_app *app) {
 static mr_status begin_range(mr_runtime *runtime, mr_reader *reader) {
     mr_context *context = context_of(runtime);
     context->input.reader = reader;
-    /* A record that is skipped is kept whole. */
-    if (wants_only_fields(context->app) && !context->may_skip)
-        reader->only_fields = &context->input.cutter.names;
     show_file(context, reader);
+    /* A record that is skipped is kept whole. */
+    if (!wants_only_fields(context->app) || context->may_skip) return MR_OK;
+    reader->only_fields = &context->input.cutter.names;
+    reader->number_fields = mr_task_number_fields(&context->task);
     return MR_OK;
 }
 

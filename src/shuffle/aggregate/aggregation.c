@@ -38,6 +38,8 @@ struct mr_aggregation {
     mr_state_table table; /* In a map. */
     mr_sink *next;
     mr_buffer piece, value;
+    uint64_t dictionary; /* 0 for none. */
+    char **by_code;      /* The table's entry for each of its codes, or NULL until that is met. */
 
     char *entry; /* In a reduce: that of the current key. */
     mr_cell *cells;
@@ -72,6 +74,7 @@ void mr_aggregation_free(mr_aggregation *all) {
     free(all->members);
     free(all->results);
     free(all->cells);
+    free(all->by_code);
     mr_buffer_free(&all->piece);
     mr_buffer_free(&all->value);
     mr_buffer_free(&all->texts);
@@ -125,6 +128,17 @@ mr_status mr_aggregation_want_custom(mr_aggregation *all, const mr_aggregate *cu
     return want(all, wanted, column, (mr_question){0}, err);
 }
 
+bool mr_aggregation_needs_texts(const mr_aggregation *all, size_t column) {
+    for (size_t i = 0; i < all->member_count; i++) {
+        const member *each = &all->members[i];
+        const mr_aggregator_ops *ops = each->aggregator.ops;
+        if (each->source && each->source->column == column && !ops->reads_numbers &&
+            ops != &MR_VALUE_COUNTER)
+            return true;
+    }
+    return false;
+}
+
 void mr_aggregation_start_map(mr_aggregation *all, mr_arena memory, mr_sink *next) {
     assert(memory.size >= MR_AGGREGATION_MEMORY);
     all->next = next;
@@ -142,7 +156,7 @@ mr_status mr_aggregation_read(mr_aggregation *all, const mr_column *columns, siz
         mr_numbers *numbers = &all->sources[i]->numbers;
         numbers->point = point;
         numbers->cells = columns[all->sources[i]->column];
-        if (all->sources[i]->is_numeric) {
+        if (all->sources[i]->is_numeric && numbers->cells.texts) {
             MR_TRY(mr_numbers_read(numbers, count, missing, bad_row, err));
             continue;
         }
@@ -154,8 +168,31 @@ mr_status mr_aggregation_read(mr_aggregation *all, const mr_column *columns, siz
     return MR_OK;
 }
 
-mr_status mr_aggregation_add(mr_aggregation *all, const mr_bytes *keys, size_t count,
-                             mr_error *err) {
+static void find_by_code(mr_aggregation *all, const mr_bytes *keys, const mr_key_codes *codes,
+                         const mr_keyed_rows *rows, char **entries) {
+    if (codes->dictionary != all->dictionary) {
+        all->dictionary = codes->dictionary;
+        all->by_code = mr_resize(all->by_code, codes->count, sizeof *all->by_code);
+        memset(all->by_code, 0, codes->count * sizeof *all->by_code);
+    }
+    char **by_code = all->by_code, *found[MR_MAX_ROWS];
+    const uint32_t *code_of = codes->of_rows;
+    mr_bytes new_keys[MR_MAX_ROWS];
+    size_t new_rows[MR_MAX_ROWS], new_count = 0;
+    for (size_t row = rows->first, end = rows->end; row < end; row++) {
+        entries[row] = by_code[code_of[row]];
+        if (MR_LIKELY(entries[row])) continue;
+        new_keys[new_count] = keys[row];
+        new_rows[new_count++] = row;
+    }
+    if (new_count == 0) return;
+    mr_state_table_find(&all->table, new_keys, new_count, found);
+    for (size_t i = 0; i < new_count; i++)
+        entries[new_rows[i]] = by_code[code_of[new_rows[i]]] = found[i];
+}
+
+mr_status mr_aggregation_add_coded(mr_aggregation *all, const mr_bytes *keys, mr_key_codes codes,
+                                   size_t count, mr_error *err) {
     mr_state_table *table = &all->table;
     char *entries[MR_MAX_ROWS];
     for (mr_keyed_rows rows = {.entries = entries}; rows.first < count; rows.first = rows.end) {
@@ -163,13 +200,21 @@ mr_status mr_aggregation_add(mr_aggregation *all, const mr_bytes *keys, size_t c
         const size_t taken = rows.end - rows.first;
         if (table->count + taken > table->capacity || mr_pool_is_full(&all->pool))
             MR_TRY(mr_aggregation_flush(all, err));
-        mr_state_table_find(table, keys + rows.first, taken, entries + rows.first);
+        if (codes.of_rows)
+            find_by_code(all, keys, &codes, &rows, entries);
+        else
+            mr_state_table_find(table, keys + rows.first, taken, entries + rows.first);
         for (member *each = all->members; each < all->members + all->member_count; each++) {
             rows.column = each->source ? &each->source->numbers : NULL;
             MR_TRY(each->aggregator.ops->add(&each->aggregator, &rows, err));
         }
     }
     return MR_OK;
+}
+
+mr_status mr_aggregation_add(mr_aggregation *all, const mr_bytes *keys, size_t count,
+                             mr_error *err) {
+    return mr_aggregation_add_coded(all, keys, (mr_key_codes){0}, count, err);
 }
 
 static void append_piece(mr_buffer *value, size_t number, mr_bytes saved) {
@@ -204,6 +249,7 @@ mr_status mr_aggregation_flush(mr_aggregation *all, mr_error *err) {
         MR_TRY(pass_entry_on(all, mr_state_table_entry(&all->table, number), err));
     release_table(all);
     mr_state_table_clear(&all->table);
+    all->dictionary = 0;
     return MR_OK;
 }
 

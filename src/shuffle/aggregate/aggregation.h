@@ -19,6 +19,13 @@ enum {
 
 typedef struct mr_aggregation mr_aggregation;
 
+/* Rows that have the same code in the same dictionary have the same key. */
+typedef struct {
+    const uint32_t *of_rows; /* Each is below `count`. */
+    size_t count;
+    uint64_t dictionary; /* From 1. */
+} mr_key_codes;
+
 /* Makes one of which nothing is wanted yet. */
 mr_aggregation *mr_aggregation_new(void);
 /* Accepts NULL. */
@@ -30,11 +37,14 @@ mr_status mr_aggregation_want(mr_aggregation *all, mr_statistic statistic, size_
 /* Adds the result of an app's own aggregate, whose callbacks get `task`. */
 mr_status mr_aggregation_want_custom(mr_aggregation *all, const mr_aggregate *custom, mr_task *task,
                                      size_t column, mr_error *err);
+/* Whether some result needs more of a column than its numbers and kinds. */
+bool mr_aggregation_needs_texts(const mr_aggregation *all, size_t column);
 
 /* Borrows its arguments. */
 void mr_aggregation_start_map(mr_aggregation *all, mr_arena memory, mr_sink *next);
 /* Borrows a batch's columns until it is added, reads their numbers, and adds the cells that are
- * missing to *missing. A failure is for the row *bad_row, and changes no state. */
+ * missing to *missing. A failure is for the row *bad_row, and changes no state. The numbers of
+ * a column without texts must have been filled in. */
 mr_status mr_aggregation_read(mr_aggregation *all, const mr_column *columns, size_t count,
                               char point, uint64_t *missing, size_t *bad_row, mr_error *err);
 /* Where a column's numbers go, for a caller that fills them in itself instead. */
@@ -42,6 +52,9 @@ mr_numbers *mr_aggregation_numbers(mr_aggregation *all, size_t column);
 /* Adds each row to the states of its key. The keys are padded as a column's texts are. */
 mr_status mr_aggregation_add(mr_aggregation *all, const mr_bytes *keys, size_t count,
                              mr_error *err);
+/* As mr_aggregation_add, but a key is looked up only when its code is new. */
+mr_status mr_aggregation_add_coded(mr_aggregation *all, const mr_bytes *keys, mr_key_codes codes,
+                                   size_t count, mr_error *err);
 /* Passes all the states on. */
 mr_status mr_aggregation_flush(mr_aggregation *all, mr_error *err);
 
