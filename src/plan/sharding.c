@@ -78,6 +78,7 @@ static mr_status resolve(const mr_job *job, mr_strings names, mr_field_finder *f
 }
 
 mr_status mr_check_json_names(const mr_sharding *sharding, const mr_shape *shape, mr_error *err) {
+    if (shape->schema && !shape->schema->is_open) return MR_OK; /* They were resolved in that. */
     for (size_t i = 0; i < sharding->n_fields; i++) {
         mr_json_path path;
         MR_TRY(mr_json_path_parse(sharding->fields[i], &path, err));
@@ -100,6 +101,7 @@ mr_status mr_plan_sharding(const mr_settings *settings, const mr_job *job, const
                            mr_sharding **out, mr_error *err) {
     mr_format_spec format = *mr_shape_format(shape);
     format.quotes_breaks |= job->quotes_keys;
+    if (shape && mr_format_holds_json(&format)) format.schema = shape->schema;
     mr_shape cut = MR__SHAPE__INIT;
     cut.format = &format;
     cut.title_row = mr_to_binary(mr_shape_title_row(shape));

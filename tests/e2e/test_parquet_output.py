@@ -116,6 +116,16 @@ def test_an_empty_result_goes_with_any_columns(millrace, inputs, job):
     assert millrace.run(*job, "none").stdout == b""
 
 
+@pytest.mark.parametrize("key", ["2", "BUCKET"])
+@pytest.mark.parametrize("fields", [[], ["-p", "fields=id,bucket"]])
+def test_a_partition_is_named_as_any_column_is(millrace, key, fields):
+    job = ["select", write_parquet("in.parquet", TYPED), *fields, *OUT, "--partition-by"]
+    assert 'did you mean "bucket"' in millrace.run(*job, "buckte", status=1).message
+    millrace.run(*job, key)
+    folders = sorted(path.parent.name for path in Path("out").glob("*/*.parquet"))
+    assert folders == ["bucket=0", "bucket=1", "bucket=2"]
+
+
 def varied_records():
     """Only the last few show what the fields really hold."""
     early = [{"id": n, "score": 1, "note": None, "tags": [], "meta": {}} for n in range(2000)]
