@@ -21,11 +21,6 @@ static const char *find_conflict(const mr_settings *settings) {
         return "--resume needs the job's folder: give -o DIR";
     if (settings->part_records && settings->part_size)
         return "give either --part-records or --part-size";
-    if (settings->partition_by && !settings->output)
-        return "--partition-by needs a folder: give -o DIR";
-    if (settings->part_records && !settings->output)
-        return "--part-records needs a folder: give -o DIR";
-    if (settings->part_size && !settings->output) return "--part-size needs a folder: give -o DIR";
     bool by_network = settings->shuffle && strcmp(settings->shuffle, "network") == 0;
     if (settings->shuffle && !by_network && strcmp(settings->shuffle, "shared") != 0)
         return "--shuffle is network or shared";
@@ -110,8 +105,17 @@ static mr_status settle_steps(mr_arguments *arguments, mr_error *err) {
     return MR_OK;
 }
 
+static const char *find_sharding_option(const mr_settings *settings) {
+    if (settings->partition_by) return "--partition-by";
+    if (settings->part_records) return "--part-records";
+    return settings->part_size ? "--part-size" : NULL;
+}
+
 static mr_status run_job(mr_arguments *arguments, mr_error *err) {
     MR_TRY(settle_steps(arguments, err));
+    const char *sharding = find_sharding_option(&arguments->settings);
+    if (sharding && !arguments->settings.output)
+        return mr_error_set(err, MR_USAGE, "%s needs a folder: give -o DIR", sharding);
     return mr_run_job(&arguments->settings, err);
 }
 

@@ -305,7 +305,7 @@ static mr_status divide_work(mr_planner *self, mr_error *err) {
                             .pack_size = dialect->lone_files ? 1 : plan->choices.pack_size,
                             .format = &plan->format};
     MR_TRY(mr_splits_plan(&plan->inputs, rules, &plan->splits, err));
-    MR_TRY(mr_plan_side_input(plan, &self->side, err));
+    MR_TRY(mr_plan_side_input(plan, site->settings, &self->side, err));
     mr_job *job = &plan->job;
     job->partitioning = dialect->partitioning;
     mr_choose_partitions(plan, step_of(self), self->earlier, self->input_size);

@@ -73,9 +73,11 @@ static bool find_optional_side(const mr_plan *plan, uint32_t *out) {
     return false;
 }
 
-mr_status mr_plan_side_input(mr_plan *plan, mr_split *room, mr_error *err) {
+mr_status mr_plan_side_input(mr_plan *plan, const mr_settings *settings, mr_split *room,
+                             mr_error *err) {
     uint32_t input = plan->app->side_input;
-    if (input == 0 && !find_optional_side(plan, &input)) return MR_OK;
+    /* Every map depends on a side, so a change to it would void all that --incremental keeps. */
+    if (input == 0 && (settings->incremental || !find_optional_side(plan, &input))) return MR_OK;
     const mr_inputs files = mr_inputs_numbered(&plan->inputs, input);
     if (files.count > MAX_SIDE_FILES)
         return mr_error_set(err, MR_USAGE, "a side input has at most %d files, and this has %zu",

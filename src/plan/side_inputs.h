@@ -12,4 +12,5 @@ bool mr_side_is_large(const mr_steps *steps, const mr_step *step, uint32_t input
 
 /* Gives the plan's job its side input, if it has one. That lies in *room, whose `files` array the
  * caller frees. */
-mr_status mr_plan_side_input(mr_plan *plan, mr_split *room, mr_error *err);
+mr_status mr_plan_side_input(mr_plan *plan, const mr_settings *settings, mr_split *room,
+                             mr_error *err);

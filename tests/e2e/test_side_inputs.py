@@ -143,8 +143,8 @@ def test_a_side_that_outgrows_memory_gives_the_same_bytes(millrace):
     assert millrace.run(*job).stdout.decode() == expected
 
 
-@pytest.mark.parametrize("order", ["key", "left"])
-def test_a_change_to_the_side_redoes_the_tasks_that_looked_in_it(millrace, order):
+@pytest.mark.parametrize(("order", "redone"), [("key", 1), ("left", 4)])
+def test_a_change_to_the_side_redoes_the_tasks_that_looked_in_it(millrace, order, redone):
     for name in "abc":
         write(f"in/{name}", f"{name}\n" * 20)
     write("r", "a\n")
@@ -155,7 +155,7 @@ def test_a_change_to_the_side_redoes_the_tasks_that_looked_in_it(millrace, order
     assert (maps_run(millrace), sorted(set(result().split()))) == (1, [b"c", b"d"])
     write("r", "c\nc\n")
     millrace.run(*job)
-    assert (maps_run(millrace), sorted(set(result().split()))) == (4, [b"a", b"d"])
+    assert (maps_run(millrace), sorted(set(result().split()))) == (redone, [b"a", b"d"])
 
 
 def test_a_killed_join_resumes_with_the_same_bytes(recovery):
