@@ -192,7 +192,7 @@ static void add_members(mr_schema *parent, const mr_survey *object, const mr_sch
         const bool stays_null = drafted && drafted->is_open && !has_values(members[i]);
         if (drafted && (members[i]->kinds & MR_SAW_DECLARED || stays_null))
             mr_schema_add(parent, name, drafted)->flags =
-                drafted->flags | (draft->is_open ? ARROW_FLAG_NULLABLE : 0);
+                drafted->flags | (draft && draft->is_open ? ARROW_FLAG_NULLABLE : 0);
         else
             add_surveyed(parent, name, members[i]);
     }
