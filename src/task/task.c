@@ -1,23 +1,22 @@
 #include "task/task.h"
 
+#include "base/pages.h"
 #include "base/units.h"
 #include "store/store.h"
 #include "task/kinds.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-/* An earlier stage, which had less to leave room for, may have touched them. */
-static void release_pages(char *start, size_t size) {
-    const size_t page = (size_t)getpagesize(), skipped = -(uintptr_t)start % page;
-    madvise(start + skipped, (size - skipped) / page * page, MADV_DONTNEED);
-}
 
 static const char *needs_memory(const mr_job *job) {
     if (job->companion_memory > 0) return "Parquet";
     if (job->decoder_window || job->part_codec) return "the job's compression";
     return *job->store_name ? job->store_name : "cutting the result into parts";
+}
+
+/* An earlier stage, which had less to leave room for, may have touched the pages that it loses. */
+static void shrink_arena(mr_arena *memory, size_t by) {
+    memory->size -= by;
+    mr_release_pages((mr_bytes){memory->data + memory->size, by});
 }
 
 /* Codecs and stores use the heap, so as much of the arena stays untouched. A decoder is allowed
@@ -30,12 +29,11 @@ static mr_status leave_room_for_codecs(mr_task_attempt *attempt, mr_arena *memor
             "%s needs %s more for each slot; give the worker more --memory, or fewer slots",
             needs_memory(job),
             mr_size_text(MR_MIN_TASK_MEMORY + mr_codec_memory(job) - memory->size).text);
-    memory->size -= mr_library_memory(job);
-    if (job->result_schema) release_pages(memory->data + memory->size, mr_library_memory(job));
+    shrink_arena(memory, mr_library_memory(job));
     if (job->decoder_window) {
         attempt->decoder_memory = MR_MAX(
             job->decoder_window, (memory->size - MR_MIN_TASK_MEMORY - mr_pile_memory(job)) / 2);
-        memory->size -= attempt->decoder_memory;
+        shrink_arena(memory, attempt->decoder_memory);
     }
     return MR_OK;
 }

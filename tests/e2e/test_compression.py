@@ -285,9 +285,9 @@ def test_a_window_that_does_not_fit_says_what_it_needs(millrace):
     assert millrace.run(*job, "--memory", "256M", "-j", 1).stdout == b"b\n"
 
 
-def run_within_64m(millrace, *args):
+def run_within_64m(millrace, *args, slots=8):
     """Samples the summed PSS of the job's processes."""
-    job = millrace.start(*args, "--memory", "64M", "-j", 8)
+    job = millrace.start(*args, "--memory", "64M", "-j", slots)
     ended, peak = os.pidfd_open(job.pid), 0
     while not select.select([ended], [], [], 0.01)[0]:
         total = 0
@@ -309,6 +309,14 @@ def test_memory_holds_on_a_file_that_expands_a_thousandfold(millrace, options):
     assert len(member) * 1000 < 8 * MIB
     result = run_within_64m(millrace, "uniq", write("in.gz", member * 12), *options)
     assert result.stdout == line[:-1] + b"\t384\n"
+
+
+def test_a_window_takes_over_the_memory_that_an_earlier_step_filled(millrace):
+    write("lines", (b"a" * 99 + b"\n") * 600_000)
+    write("in.zst", zstd((b"a" * 99 + b"\n") * 600_000 + b"b\n", "--long=25", "-1"))
+    fill = ["sort", "lines", "-r", 1, "--no-sync"]
+    search = ["grep", "-p", "pattern=b", "step:1", "in.zst", "--split-size", "1G"]
+    assert run_within_64m(millrace, *fill, "--and", *search, slots=1).stdout == b"b\n"
 
 
 @each_codec
