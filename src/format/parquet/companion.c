@@ -69,6 +69,8 @@ static _Noreturn void become_companion(char *const *argv, int socket) {
     /* Arrow's own allocators keep what they have freed, and one starts a thread. */
     setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 1);
     setenv("JE_ARROW_MALLOC_CONF", "background_thread:false", 1);
+    /* A page of Parquet can be 100 MB, and its buffers are new for each row group. */
+    setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0);
     execvp(argv[0], argv);
     fprintf(stderr, "millrace: %s: %s\n", argv[0], strerror(errno));
     _exit(CANNOT_RUN);
