@@ -22,6 +22,8 @@ status=0
 
 shopt -s nullglob
 for report in "$reports"/*; do
+    # A process that is killed during its check for leaks leaves just this.
+    grep -qv 'Unable to get registers from thread' "$report" || continue
     echo "Sanitizer report from process ${report##*.}:" >&2
     cat "$report" >&2
     status=1
