@@ -14,10 +14,12 @@ mr_bytes mr_part_line_end(const mr_job *job, const mr_app_info *app, const mr_fo
 /* Only a map that writes its own part reads and writes at once. A later stage's need is counted
  * too, so that too little memory is refused before any work. */
 static void allow_for_parquet(mr_job *job) {
+    const uint64_t for_writing =
+        mr_parquet_writer_memory(job->result_schema ? job->result_schema : job->draft_schema);
     if (job->partitions == 0 && !job->sharding)
-        job->companion_memory += MR_PARQUET_WRITER_MEMORY;
+        job->companion_memory += for_writing;
     else
-        job->companion_memory = MR_MAX(job->companion_memory, (uint64_t)MR_PARQUET_WRITER_MEMORY);
+        job->companion_memory = MR_MAX(job->companion_memory, for_writing);
 }
 
 void mr_describe_parts(const mr_steps *steps, mr_round_id id, uint32_t maps, mr_job *job) {

@@ -1,5 +1,6 @@
 #include "session/shards.h"
 
+#include "format/parquet/writer.h"
 #include "output/attempt_files.h"
 #include "plan/parquet_result.h"
 #include "plan/shard_cuts.h"
@@ -81,6 +82,7 @@ static mr_status settle_schema(cutting *self, mr_error *err) {
                                    &self->schema, err));
     job->result_schema = self->schema;
     job->draft_schema = NULL;
+    job->companion_memory = mr_parquet_writer_memory(self->schema);
     return MR_OK;
 }
 

@@ -321,3 +321,11 @@ def test_partitioned_parquet_becomes_one_table_again(millrace):
     millrace.run("select", "in.parquet", "--partition-by", "bucket,text", "-o", "split")
     millrace.run("sort", "split", "-p", "key=id:n", *OUT)
     assert rows() == rows("'in.parquet'")
+
+
+def test_many_columns_count_towards_the_memory(millrace):
+    record = {f"c{number}": number for number in range(300)}
+    job = ["select", write("in.jsonl", json.dumps(record) + "\n"), *PARQUET]
+    assert "209.4 MiB is for Parquet" in millrace.run(*job, "--memory", "128M", status=2).stderr
+    millrace.run(*job, "--memory", "300M", "--resume")
+    assert rows() == [record]

@@ -7,6 +7,14 @@
  * file's bytes do not. */
 enum { BATCH_SIZE = 256 * MR_KIB, GROUP_WEIGHT = 20 * MR_MIB };
 
+enum {
+    GROUP_MEMORY = 40 * MR_MIB,
+    EMPTY_COLUMN_MEMORY = 32 * MR_KIB,
+    FULL_COLUMN_MEMORY = 512 * MR_KIB,
+    MIN_COLUMNS_MEMORY = 8 * MR_MIB,
+    MAX_GROWN_MEMORY = 128 * MR_MIB,
+};
+
 /* -1 if Parquet has no such codec. */
 static int page_codec(mr_codec codec) {
     switch (codec) {
@@ -24,6 +32,20 @@ mr_status mr_parquet_check_codec(mr_codec codec, mr_error *err) {
                         "Parquet cannot be compressed with %s; give --compress zst, gz or lz4, or "
                         "--output-format jsonl",
                         mr_compression_name((mr_compression)codec));
+}
+
+static uint64_t count_leaves(const mr_schema *column) {
+    uint64_t count = 0;
+    for (size_t i = 0; i < column->n_children; i++) count += count_leaves(column->children[i]);
+    return MR_MAX(count, 1);
+}
+
+/* Besides the row group, each column has a dictionary and a compressor. Those grow with the
+ * column's share of the group, which bounds how much they all grow. */
+uint64_t mr_parquet_writer_memory(const mr_schema *schema) {
+    const uint64_t columns = count_leaves(schema);
+    const uint64_t most = columns * EMPTY_COLUMN_MEMORY + MAX_GROWN_MEMORY;
+    return GROUP_MEMORY + MR_CLAMP(columns * FULL_COLUMN_MEMORY, MIN_COLUMNS_MEMORY, most);
 }
 
 void mr_parquet_writer_start(mr_parquet_writer *writer, mr_file *file, const mr_schema *schema,

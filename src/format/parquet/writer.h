@@ -6,9 +6,6 @@
 #include "format/parquet/companion.h"
 #include "job/job.h"
 
-/* What a task needs for it beside the companion's library: mostly one row group. */
-enum { MR_PARQUET_WRITER_MEMORY = 48 * MR_MIB };
-
 typedef struct {
     mr_file *file;
     const mr_schema *schema;
@@ -23,6 +20,9 @@ typedef struct {
 
 /* Fails with MR_USAGE unless pages can have this codec. MR__CODEC__PLAIN stands for the default. */
 mr_status mr_parquet_check_codec(mr_codec codec, mr_error *err);
+
+/* What a task needs for writing, beside the companion's library. */
+uint64_t mr_parquet_writer_memory(const mr_schema *schema);
 
 /* Borrows the file and the schema. */
 void mr_parquet_writer_start(mr_parquet_writer *writer, mr_file *file, const mr_schema *schema,
