@@ -151,3 +151,16 @@ def test_the_output_folder_and_its_parts_are_refused_as_input(millrace, source):
     result = millrace.run("wc", source, "-o", "result", "--overwrite", status=1)
     assert source.strip("./") in result.message
     assert visible("result") == before
+
+
+def test_an_unfinished_jobs_folder_is_no_input(millrace):
+    write("data/in", "a\n")
+    mapper = f"test -e {Path('ok').resolve()} && cat"
+    job = ["data", "--map", mapper, "--attempts", 1, "-o", "data/out"]
+    millrace.run(*job, status=1)
+    for argument in ["data/out", "data", "data/o*"]:
+        failed = millrace.run("wc", argument, status=1)
+        assert "data/out is the folder of a job that failed or has not finished" in failed.stderr
+    write("ok", "")
+    millrace.run(*job, "--resume")
+    assert millrace.run("wc", "data/out").stdout == b"a\t1\n"

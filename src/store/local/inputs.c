@@ -87,8 +87,26 @@ static mr_status add_child(walker *self, const char *path, const char *name, mr_
     return MR_OK;
 }
 
+static bool holds(const char *folder, const char *name) {
+    char *path = mr_path_join(folder, name);
+    const bool exists = mr_exists(path);
+    free(path);
+    return exists;
+}
+
+/* A job's parts show only at its end, so until then its folder would pass for an empty result. */
+static mr_status check_is_finished(const char *folder, mr_error *err) {
+    if (!holds(folder, ".millrace/journal") || holds(folder, "_SUCCESS")) return MR_OK;
+    return mr_error_set(err, MR_FAILED,
+                        "the input %s is the folder of a job that failed or has not finished: it "
+                        "has no _SUCCESS\n  wait for that job or finish it with --resume; to read "
+                        "the folder as it is, remove its .millrace",
+                        folder);
+}
+
 /* An empty path is the working folder. */
 static mr_status add_folder(walker *self, const char *path, mr_error *err) {
+    if (!self->pattern) MR_TRY(check_is_finished(*path ? path : ".", err));
     mr_strings names;
     mr_status status = mr_list_folder(*path ? path : ".", &names.items, &names.count, err);
     for (size_t i = 0; i < names.count && status == MR_OK; i++) {
