@@ -235,38 +235,61 @@ static bool has_glanced(parquet_reader *self, uint64_t first_row) {
     return false;
 }
 
-static void find_cells(parquet_reader *self) {
-    const char *reply = self->reply.data;
-    size_t at = sizeof(mr_parquet_rows);
+/* Whether the cells' texts lie in order between `start` and the reply's end. */
+static bool are_sound(const mr_cell_column *column, uint64_t rows, uint64_t start, size_t size) {
+    bool is_wrong = column->ends[0] < start || column->ends[column->count] > size;
+    for (size_t i = 0; i < column->count; i++)
+        is_wrong |= (column->ends[i] > column->ends[i + 1]) | (column->kinds[i] > MR_CELL_ABSENT);
+    for (size_t i = 0; column->codes && i < rows; i++)
+        is_wrong |= column->codes[i] >= column->count;
+    return !is_wrong;
+}
+
+/* Finds the column that follows *at, and moves that past it. Returns false if it is malformed. */
+static bool take_column(mr_bytes reply, uint64_t rows, uint64_t *at, mr_cell_column *out) {
+    const uint64_t start = mr_parquet_cells_start(*at) + sizeof(mr_parquet_cells);
+    if (start > reply.size || rows > UINT32_MAX) return false;
+    const mr_parquet_cells *head = (const mr_parquet_cells *)(reply.data + start) - 1;
+    const uint64_t count = head->count;
+    const bool is_coded = head->form == MR_PARQUET_CODES;
+    if (!is_coded && count != rows) return false;
+    if (head->form == MR_PARQUET_NUMBERS) {
+        *at = start + count * (sizeof(int64_t) + 1);
+        if (*at > reply.size) return false;
+        const int64_t *units = (const int64_t *)(head + 1);
+        *out = (mr_cell_column){.units = units, .scales = (const uint8_t *)(units + count)};
+        return true;
+    }
+    const uint64_t code_count = is_coded ? rows : 0;
+    const uint64_t texts = start + (code_count + count + 1) * sizeof(uint32_t) + count;
+    if (texts > reply.size) return false;
+    const uint32_t *codes = (const uint32_t *)(head + 1), *ends = codes + code_count;
+    *out = (mr_cell_column){.text = reply.data,
+                            .ends = ends,
+                            .kinds = (const uint8_t *)(ends + count + 1),
+                            .codes = is_coded ? codes : NULL,
+                            .count = head->count};
+    *at = ends[count];
+    return are_sound(out, rows, texts, reply.size);
+}
+
+static mr_status find_cells(parquet_reader *self, mr_error *err) {
+    uint64_t at = sizeof(mr_parquet_rows);
     self->columns = mr_resize(self->columns, self->range.column_count, sizeof *self->columns);
     for (size_t i = 0; i < self->range.column_count; i++) {
         const constant *value = constant_at(self, i);
-        if (value) {
+        if (value)
             self->columns[i] = (mr_cell_column){.text = value->text.data,
                                                 .ends = value->ends,
                                                 .kinds = &value->kind,
                                                 .is_constant = true};
-            continue;
-        }
-        const mr_parquet_cells *head = (const void *)(reply + mr_parquet_cells_start(at));
-        if (head->form == MR_PARQUET_NUMBERS) {
-            const int64_t *units = (const int64_t *)(head + 1);
-            const uint8_t *scales = (const uint8_t *)(units + head->count);
-            self->columns[i] = (mr_cell_column){.units = units, .scales = scales};
-            at = (size_t)((const char *)scales + head->count - reply);
-            continue;
-        }
-        const bool is_coded = head->form == MR_PARQUET_CODES;
-        const uint32_t *codes = (const uint32_t *)(head + 1);
-        const uint32_t *ends = codes + (is_coded ? self->rows.count : 0);
-        self->columns[i] = (mr_cell_column){.text = reply,
-                                            .ends = ends,
-                                            .kinds = (const uint8_t *)(ends + head->count + 1),
-                                            .codes = is_coded ? codes : NULL,
-                                            .count = head->count};
-        at = ends[head->count];
+        else if (!take_column(mr_buffer_bytes(&self->reply), self->rows.count, &at,
+                              &self->columns[i]))
+            return mr_error_set(err, MR_BAD_FILE, "%s: millrace-parquet gave malformed cells",
+                                mr_input_shown_name(self->source.input));
     }
     self->rows.columns = self->columns;
+    return MR_OK;
 }
 
 static mr_status next_chunk(mr_reader *reader, mr_chunk *out, mr_error *err) {
@@ -289,9 +312,8 @@ static mr_status next_chunk(mr_reader *reader, mr_chunk *out, mr_error *err) {
                       .offset = head->first,
                       .numbered = &self->rows};
     if (!self->range.as_cells) return MR_OK;
-    find_cells(self);
     out->bytes.size = 0;
-    return MR_OK;
+    return find_cells(self, err);
 }
 
 static uint64_t measure_memory(mr_reader *reader) {
