@@ -90,13 +90,20 @@ static mr_shape *finish(mr_shape *shape) {
     return copy;
 }
 
+/* An empty result of JSON has this one column, only because a Parquet file must have some. */
+static bool is_placeholder(const mr_schema *schema) {
+    return schema->is_open && schema->n_children == 1 &&
+           strcmp(schema->children[0]->name, "value") == 0;
+}
+
 mr_shape *mr_shape_new(const mr_format_spec *format, mr_bytes title_row, mr_chunk records) {
     mr_shape shape = MR__SHAPE__INIT;
     mr_format_spec kept = lasting_format(format, title_row.size > 0);
     if (mr_format_of(&kept)->has_schema) kept.framing = MR__FRAMING__JSONL;
     if (!says_nothing(&kept)) shape.format = &kept;
     shape.schema = format->schema;
-    for (size_t i = 0; shape.schema && i < shape.schema->n_children; i++)
+    for (size_t i = 0;
+         shape.schema && !is_placeholder(shape.schema) && i < shape.schema->n_children; i++)
         add_title(&shape, mr_str(shape.schema->children[i]->name));
     shape.title_row = mr_to_binary(title_row);
     const mr_json_view *view = mr_format_view(&kept);

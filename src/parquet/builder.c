@@ -40,7 +40,12 @@ static const char *const KIND_NAMES[] = {
 static bool refuse(mr_builder *self, const mr_draft_array *draft, const char *value) {
     mr_misfit *misfit = &self->misfit;
     mr_buffer *problem = &misfit->problem;
-    if (*value == '"' || *value == '[' || *value == '{') {
+    const bool takes_strings =
+        draft->kind == MR_ARRAY_OF_TIMES || draft->kind == MR_ARRAY_OF_BINARY;
+    if (*value == '"' && takes_strings) {
+        const size_t size = (size_t)(self->cursor.at - value); /* The string has been taken. */
+        mr_buffer_printf(problem, "is %.*s", (int)MR_MIN(size, (size_t)80), value);
+    } else if (*value == '"' || *value == '[' || *value == '{') {
         const char *nested = *value == '[' ? "a list" : "an object";
         mr_buffer_printf(problem, "is %s", *value == '"' ? "text" : nested);
     } else {
@@ -50,6 +55,8 @@ static bool refuse(mr_builder *self, const mr_draft_array *draft, const char *va
     mr_buffer_printf(problem, ", which does not fit a column of %s", KIND_NAMES[draft->kind]);
     if (draft->kind >= MR_ARRAY_OF_SIGNED && draft->kind <= MR_ARRAY_OF_DECIMALS)
         mr_buffer_printf(problem, " (%zu bits)", 8 * draft->width);
+    if (*value == '"' && draft->kind == MR_ARRAY_OF_TIMES)
+        mr_buffer_printf(problem, " in that column's unit and range");
     return mr_misfit_say(misfit, MR_ONE_TYPE_ADVICE);
 }
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "format/fields.h"
 #include "format/parquet/schemas.h"
+#include "format/parquet/unify.h"
 #include "format/shape.h"
 #include "runtime/runtime.h"
 
@@ -85,7 +86,9 @@ static mr_shape *shape_of(const opening *start, const mr_job *job, const mr_inpu
     if (start->has_rows) {
         mr_shape *shape = mr_shape_for_code(job, &reader->file_format,
                                             mr_buffer_bytes(&reader->header), start->records);
-        if (shape->schema && files->count > 1) mr_schema_widen_codes(shape->schema);
+        if (!shape->schema) return shape;
+        if (reader->kind->has_schema) mr_schema_unify(shape->schema, &reader->format, files);
+        mr_schema_widen_codes(shape->schema);
         return shape;
     }
     const mr_format_spec format =

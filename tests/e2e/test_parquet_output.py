@@ -308,12 +308,37 @@ def test_a_killed_job_resumes_with_the_same_bytes(recovery, source, before):
     assert recovery.resume(*job)[0] == clean
 
 
-@pytest.mark.parametrize(("first", "later"), [("1::INTEGER", 2**40), ("1::FLOAT", "1 / 3")])
-def test_a_later_files_value_is_not_narrowed(millrace, first, later):
-    write_parquet("a.parquet", f"SELECT {first} AS n")
-    write_parquet("b.parquet", f"SELECT {later} AS n")
+def test_several_files_get_the_types_that_hold_them_all(millrace):
+    pairs = [
+        ("1::INTEGER", 2**40),
+        ("1::FLOAT", "1 / 3"),
+        ("255::UTINYINT", "-1::TINYINT"),
+        ("1.5::DECIMAL(9, 1)", "0.125::DECIMAL(4, 3)"),
+        ("TIMESTAMP_MS '2024-01-01 00:00:00.5'", "TIMESTAMP '2024-01-01 00:00:00.000001'"),
+        ("{'a': 1}", "{'a': 5000000000, 'b': 'x'}"),
+        ("[1]", "[5000000000]"),
+    ]
+    for side, name in enumerate("ab"):
+        values = ", ".join(f"{pair[side]} AS c{i}" for i, pair in enumerate(pairs))
+        write_parquet(f"{name}.parquet", f"SELECT {values}")
+    millrace.run("select", "a.parquet", "b.parquet", *OUT)
+    both = "(FROM 'a.parquet' UNION ALL FROM 'b.parquet')"
+    assert rows(order="ORDER BY c0") == rows(both, "ORDER BY c0")
+
+
+def test_a_time_that_no_common_type_holds_is_named(millrace):
+    write_parquet("a.parquet", "SELECT TIMESTAMP_NS '2024-01-01' AS t")
+    write_parquet("b.parquet", "SELECT TIMESTAMP '9999-01-01' AS t")
     done = millrace.run("select", "a.parquet", "b.parquet", *OUT, status=1)
-    assert 'its field "n"' in done.stderr
+    assert 'its field "t" is "9999-01-01' in done.stderr
+
+
+def test_a_join_with_an_empty_result_gains_no_column(millrace):
+    write_parquet("left.parquet", "SELECT 1 AS id, 2 AS a")
+    write("none.jsonl", "")
+    millrace.run("select", "none.jsonl", "-o", "empty", "--output-format", "parquet")
+    millrace.run("join", "left.parquet", "empty", "-p", "key=id", "-p", "how=left", *OUT)
+    assert rows() == [{"id": 1, "a": 2}]
 
 
 def test_partitioned_parquet_becomes_one_table_again(millrace):

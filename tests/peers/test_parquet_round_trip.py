@@ -53,7 +53,9 @@ pq.write_table(pa.table([[0, 1, 2], *arrays], schema=schema), "in.parquet")
 COMPARE = """
 given = pq.read_table("in.parquet")
 found = pq.read_table("out", page_checksum_verification=True)
-assert found.schema.equals(given.schema), (found.schema, given.schema)
+kind = pa.field("kind", pa.dictionary(pa.int32(), pa.string()))
+expected = given.schema.set(given.schema.get_field_index("kind"), kind)
+assert found.schema.equals(expected), (found.schema, expected)
 assert found.schema.metadata == given.schema.metadata
 order = found["id"].to_pylist()
 for name in given.column_names:
@@ -137,3 +139,25 @@ for name in "ab":
 found = pq.read_table("out")["kind"]
 assert pa.types.is_dictionary(found.type) and len(set(found.to_pylist())) == 200, found
 """)
+
+
+def test_row_groups_may_have_more_categories_between_them_than_their_codes_hold(millrace):
+    run_pyarrow("""
+schema = pa.schema({"kind": pa.dictionary(pa.int8(), pa.string())})
+with pq.ParquetWriter("in.parquet", schema) as writer:
+    for name in "ab":
+        codes, kinds = pa.array(range(100), pa.int8()), [f"{name}{n}" for n in range(100)]
+        writer.write_table(pa.table({"kind": pa.DictionaryArray.from_arrays(codes, kinds)}))
+""")
+    millrace.run("shuffle", "in.parquet", "-r", 1, "-o", "out", "--no-sync")
+    run_pyarrow('assert len(set(pq.read_table("out")["kind"].to_pylist())) == 200')
+
+
+def test_a_column_is_required_only_if_every_file_requires_it(millrace):
+    run_pyarrow("""
+schema = pa.schema([pa.field("n", pa.int8(), False)])
+pq.write_table(pa.table({"n": [1]}, schema), "a.parquet")
+pq.write_table(pa.table({"n": [None, 300]}), "b.parquet")
+""")
+    millrace.run("select", "a.parquet", "b.parquet", "-o", "out", "--no-sync")
+    run_pyarrow('assert pq.read_table("out")["n"].to_pylist() == [1, None, 300]')

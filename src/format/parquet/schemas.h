@@ -11,7 +11,7 @@ mr_schema *mr_schema_draft(const mr_shape *shape);
 void mr_schema_open_nulls(mr_schema *draft);
 /* Makes plain lists of those that have a fixed size, of which libparquet cannot read a null. */
 void mr_schema_unfix_lists(mr_schema *draft);
-/* Gives dictionaries 32-bit codes, for columns that may get more values than one file had. */
+/* Gives dictionaries 32-bit codes, since a result may put the values of many row groups in one. */
 void mr_schema_widen_codes(mr_schema *draft);
 /* Whether a draft needs no survey. */
 bool mr_schema_is_settled(const mr_schema *draft);
