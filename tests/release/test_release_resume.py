@@ -1,5 +1,6 @@
 """The current program goes on from where the release left a job, and redoes no finished map."""
 
+import gzip
 import shutil
 from pathlib import Path
 from typing import NamedTuple
@@ -123,6 +124,12 @@ def test_a_stopped_or_failed_job_resumes(millrace, release, name, how):
     check_resumes(millrace, release, CASES[name], how)
 
 
+def content(folder):
+    """The release's gzip does not always pack the same text into the same bytes."""
+    files = published(folder).items()
+    return {name: gzip.decompress(data) if name.endswith(".gz") else data for name, data in files}
+
+
 def check_resumes(millrace, release, case, how):
     args = [*ONE_SLOT, *case.args]
     expected = release.run(*args, "-o", "expected")
@@ -132,7 +139,7 @@ def check_resumes(millrace, release, case, how):
 
     assert "--resume" in millrace.run(*args, *OUT, status=1).message
     result = millrace.run(*args, *OUT, "--resume")
-    assert published() == published("expected")
+    assert content("out") == content("expected")
     assert result.counters == expected.counters
     assert status(millrace)["counters"] == status(release, "expected")["counters"]
     check_finished_maps_were_kept(before, status(millrace))
