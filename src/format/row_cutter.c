@@ -360,12 +360,26 @@ MR_HOT_INLINE mr_bytes text_of(const mr_cell_column *from, size_t cell) {
     return (mr_bytes){from->text + from->ends[cell], from->ends[cell + 1] - from->ends[cell]};
 }
 
+MR_HOT_INLINE void take_cell(const mr_cell_column *from, size_t cell, mr_column_room *to,
+                             size_t row) {
+    to->texts[row] = text_of(from, cell);
+    to->kinds[row] = from->kinds[cell];
+}
+
 static void take_texts(mr_cell_column from, size_t first, size_t count, mr_column_room *to) {
-    for (size_t row = 0; row < count; row++) {
-        const size_t cell = from.codes ? from.codes[row] : from.is_constant ? 0 : first + row;
-        to->texts[row] = text_of(&from, cell);
-        to->kinds[row] = from.kinds[cell];
+    if (from.codes) {
+        for (size_t row = 0; row < count; row++) take_cell(&from, from.codes[row], to, row);
+        return;
     }
+    for (size_t row = 0; row < count; row++)
+        take_cell(&from, from.is_constant ? 0 : first + row, to, row);
+}
+
+static void take_number_kinds(const uint8_t *scales, size_t count, uint8_t *kinds) {
+    memset(kinds, MR_CELL_NUMBER, count);
+    const uint8_t *null = memchr(scales, MR_MISSING_SCALE, count);
+    for (size_t row = null ? (size_t)(null - scales) : count; row < count; row++)
+        kinds[row] = scales[row] == MR_MISSING_SCALE ? MR_CELL_NULL : MR_CELL_NUMBER;
 }
 
 static bool has_plain_cells(const mr_cell_column *coded) {
@@ -381,10 +395,7 @@ static const mr_bytes *take_column(mr_cell_column from, size_t first, size_t cou
     if (from.units) {
         field->source =
             (mr_cell_column){.units = from.units + first, .scales = from.scales + first};
-        uint8_t *kinds = field->room->kinds;
-        for (size_t row = 0; row < count; row++)
-            kinds[row] =
-                from.scales[first + row] == MR_MISSING_SCALE ? MR_CELL_NULL : MR_CELL_NUMBER;
+        take_number_kinds(field->source.scales, count, field->room->kinds);
         return NULL;
     }
     if (from.codes) from.codes += first;
@@ -407,7 +418,8 @@ static void take_cells(mr_row_cutter *cutter, size_t most) {
             if (room->kinds[row] < MR_CELL_EMPTY && mr_is_null_text(format, room->texts[row]))
                 room->kinds[row] = MR_CELL_EMPTY;
     }
-    for (size_t row = 0; row < count; row++) cutter->records[row] = (mr_bytes){NO_FIELDS, 2};
+    for (size_t row = 0; row < MR_MAX_ROWS && chunk->offset == chunk->numbered->first; row++)
+        cutter->records[row] = (mr_bytes){NO_FIELDS, 2}; /* They last for the whole chunk. */
     for (uint64_t row = 0, first = chunk->offset; row < count; row++)
         cutter->offsets[row] = first + row;
     chunk->offset += count;
@@ -434,9 +446,9 @@ static bool is_own_key(const mr_used_field *used, size_t count, bool is_typed) {
     const mr_column field = {used->room->texts, used->room->kinds};
     for (size_t row = 0; row < count && !used->is_plain; row++)
         if (!mr_key_text_is_plain(field.texts[row])) return false;
-    uint8_t kinds = MR_CELL_TEXT; /* It stays so if they all are. */
-    for (size_t row = 0; row < count; row++) kinds |= field.kinds[row];
-    for (size_t row = 0; row < count && kinds != MR_CELL_TEXT; row++)
+    if (mr_count_byte((mr_bytes){(const char *)field.kinds, count}, MR_CELL_TEXT) == count)
+        return true;
+    for (size_t row = 0; row < count; row++)
         if (mr_key_marks_kind(field.kinds[row], is_typed)) return false;
     return true;
 }

@@ -485,15 +485,21 @@ bool mr_write_numbers(const mr_value_type *type, const array *values, int64_t *u
     return size < 8 && write_numbers(SIGNED, size, scale, *values, units, scales);
 }
 
+/* The compiler makes vector code of a loop whose length it knows. */
+static uint32_t largest_of(const uint32_t *codes, size_t count) {
+    enum { BLOCK = 64 };
+    uint32_t most = 0;
+    for (; count >= BLOCK; count -= BLOCK, codes += BLOCK)
+        for (size_t i = 0; i < BLOCK; i++) most = MR_MAX(most, codes[i]);
+    for (size_t i = 0; i < count; i++) most = MR_MAX(most, codes[i]);
+    return most;
+}
+
 bool mr_write_codes(const mr_value_type *type, const array *values, uint32_t *codes) {
     if (type->size == sizeof *codes && values->null_count == 0) {
         const uint32_t *given = (const uint32_t *)values->buffers[1] + values->offset;
-        uint32_t most = 0;
-        for (int64_t row = 0; row < values->length; row++) {
-            codes[row] = given[row];
-            most = MR_MAX(most, given[row]);
-        }
-        return most < values->dictionary->length;
+        memcpy(codes, given, (size_t)values->length * sizeof *codes);
+        return largest_of(codes, (size_t)values->length) < values->dictionary->length;
     }
     for (int64_t row = 0; row < values->length; row++) {
         int64_t entry = values->dictionary->length;

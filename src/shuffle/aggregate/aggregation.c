@@ -1,6 +1,7 @@
 #include "shuffle/aggregate/aggregation.h"
 
 #include "base/memory.h"
+#include "base/scan.h"
 #include "shuffle/aggregate/state_table.h"
 
 #include <stdlib.h>
@@ -160,10 +161,9 @@ mr_status mr_aggregation_read(mr_aggregation *all, const mr_column *columns, siz
             MR_TRY(mr_numbers_read(numbers, count, missing, bad_row, err));
             continue;
         }
-        size_t found = 0;
-        for (size_t row = 0; row < count; row++)
-            found += numbers->cells.kinds[row] >= MR_CELL_EMPTY;
-        *missing += found;
+        const mr_bytes kinds = {(const char *)numbers->cells.kinds, count};
+        for (int kind = MR_CELL_EMPTY; kind <= MR_CELL_ABSENT; kind++)
+            *missing += mr_count_byte(kinds, (char)kind);
     }
     return MR_OK;
 }
