@@ -38,6 +38,8 @@ struct mr_reader {
     void *damage_context;
     bool glances; /* Only some records from near each range's start are wanted, for a sample. */
 
+    uint64_t page_memory; /* The most that Parquet's pages may take, or 0 for no limit. */
+
     /* May be set after each open, if nothing is wanted of the records but these fields. */
     const mr_strings *only_fields;
     uint64_t number_fields; /* With those, a bit for each that may come as numbers with no text. */

@@ -23,6 +23,7 @@ typedef struct {
     uint16_t as_cells;
     uint16_t glances;        /* It stands instead for the row group in which `offset` lies. */
     uint64_t number_columns; /* A bit for each selected column that may be MR_PARQUET_NUMBERS. */
+    uint64_t page_memory;    /* A row group that needs more is refused. 0 is no limit. */
 } mr_parquet_range;
 
 typedef struct {

@@ -43,6 +43,7 @@ typedef struct {
 
     /* The selection. */
     bool as_cells;
+    uint64_t page_memory;
     bool *is_read; /* By column. */
     mr_shown_column *shown;
     size_t shown_count;
@@ -170,6 +171,7 @@ mr_status mr_serve_select(mr_parquet_request *request, mr_error *err) {
     drop_selection(self);
     choose_columns(self, range);
     self->as_cells = range->as_cells;
+    self->page_memory = range->page_memory;
     self->group = (range->glances ? group_around : group_from)(self, range->offset);
     self->end_group =
         range->glances ? MR_MIN(self->group + 1, self->group_count) : group_from(self, range->end);
@@ -207,7 +209,37 @@ static mr_status plan_reading(const open_file *self, uint64_t rows, int *leaves,
     return MR_OK;
 }
 
+/* Without a source, this gives a bound and reads nothing. */
+static mr_status measure_group(const open_file *self, int group, mr_parquet_source *source,
+                               uint64_t *out, mr_error *err) {
+    *out = 0;
+    for (int64_t column = 0; column < self->schema.n_children; column++) {
+        if (!self->is_read[column]) continue;
+        for (int leaf = self->first_leaves[column]; leaf < self->first_leaves[column + 1]; leaf++) {
+            mr_parquet_chunk chunk;
+            MR_TRY(self->calls->chunk(self->file, group, leaf, &chunk, err));
+            *out += mr_chunk_memory(&chunk, source);
+        }
+    }
+    return MR_OK;
+}
+
+/* The job was planned from only some of its files. */
+static mr_status check_memory(open_file *self, mr_error *err) {
+    uint64_t need;
+    if (self->page_memory == 0) return MR_OK;
+    MR_TRY(measure_group(self, self->group, NULL, &need, err));
+    if (need > self->page_memory)
+        MR_TRY(measure_group(self, self->group, &self->bytes.source, &need, err));
+    if (need <= self->page_memory) return MR_OK;
+    return mr_error_set(err, MR_BAD_INPUT,
+                        "its pages need %" PRIu64 " MiB, and a slot has %" PRIu64
+                        " MiB for them; give more --memory, or fewer slots",
+                        need / MR_MIB + 1, self->page_memory / MR_MIB);
+}
+
 static mr_status enter_group(open_file *self, mr_error *err) {
+    MR_TRY(check_memory(self, err));
     const uint64_t rows = self->groups[self->group + 1].first_row - self->row;
     const size_t most = (size_t)self->first_leaves[self->schema.n_children];
     int *room = mr_alloc(2 * most, sizeof *room);
@@ -254,21 +286,6 @@ mr_status mr_serve_next(mr_parquet_request *request, mr_error *err) {
     if (write_rows(self, request->reply, &rows, err) != MR_OK)
         return mr_wrap(err, "at or after row %" PRIu64, self->row + 1);
     memcpy(request->reply->data, &rows, sizeof rows);
-    return MR_OK;
-}
-
-/* Without a source, this gives a bound and reads nothing. */
-static mr_status measure_group(const open_file *self, int group, mr_parquet_source *source,
-                               uint64_t *out, mr_error *err) {
-    *out = 0;
-    for (int64_t column = 0; column < self->schema.n_children; column++) {
-        if (!self->is_read[column]) continue;
-        for (int leaf = self->first_leaves[column]; leaf < self->first_leaves[column + 1]; leaf++) {
-            mr_parquet_chunk chunk;
-            MR_TRY(self->calls->chunk(self->file, group, leaf, &chunk, err));
-            *out += mr_chunk_memory(&chunk, source);
-        }
-    }
     return MR_OK;
 }
 

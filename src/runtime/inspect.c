@@ -108,17 +108,11 @@ static void open_input(const mr_runtime *runtime, const mr_job *job, const mr_in
                 copy_header(start->has_rows ? &start->reader : NULL, start->records.bytes));
 }
 
-/* Notes what a companion needs for the largest of an input's files. */
-static void measure_reading(const mr_format_spec *format, const mr_inputs *files,
-                            const mr_strings *only_fields, mr_job *answer) {
-    const mr_input_file *largest = NULL;
-    for (const mr_input_file *file = files->files; file < files->files + files->count; file++) {
-        const mr_format_spec own = mr_format_spec_of_file(format, file);
-        if (mr_format_of(&own)->memory && (!largest || file->size > largest->size)) largest = file;
-    }
+static void measure_file(const mr_format_spec *format, const mr_input_file *file,
+                         const mr_strings *only_fields, mr_job *answer) {
     mr_reader reader = {.format = *format, .decoder_memory = UINT64_MAX, .is_for_code = true};
     mr_error ignored;
-    if (largest && mr_reader_open(&reader, largest, 0, 0, &ignored) == MR_OK) {
+    if (mr_reader_open(&reader, file, 0, 0, &ignored) == MR_OK) {
         const uint64_t for_rows = reader.kind->memory(&reader);
         reader.only_fields = only_fields;
         const uint64_t for_fields = only_fields ? reader.kind->memory(&reader) : for_rows;
@@ -126,6 +120,23 @@ static void measure_reading(const mr_format_spec *format, const mr_inputs *files
         answer->companion_memory = MR_MAX(answer->companion_memory, for_fields);
     }
     mr_reader_free(&reader);
+}
+
+/* Notes what a companion needs for the largest of an input's files, and for a few others. */
+static void measure_reading(const mr_format_spec *format, const mr_inputs *files,
+                            const mr_strings *only_fields, mr_job *answer) {
+    enum { SAMPLED_FILES = 4 };
+    const size_t stride = (files->count + SAMPLED_FILES - 1) / SAMPLED_FILES;
+    size_t largest = SIZE_MAX;
+    for (size_t i = 0; i < files->count; i++) {
+        const mr_input_file *file = &files->files[i];
+        const mr_format_spec own = mr_format_spec_of_file(format, file);
+        if (!mr_format_of(&own)->memory) continue;
+        if (i % stride == 0) measure_file(format, file, only_fields, answer);
+        if (largest == SIZE_MAX || file->size > files->files[largest].size) largest = i;
+    }
+    if (largest != SIZE_MAX && largest % stride != 0)
+        measure_file(format, &files->files[largest], only_fields, answer);
 }
 
 /* The answer takes over what the code has said of its output. */

@@ -1,5 +1,8 @@
 #include "task/feed.h"
 
+#include "format/parquet/writer.h"
+#include "runtime/task_memory.h"
+
 #include <stdlib.h>
 
 /* The code has not seen the record, so it is skipped at once. */
@@ -20,6 +23,16 @@ static mr_status skip_damaged(mr_reader *reader, mr_chunk record, const char *fa
     return MR_OK;
 }
 
+/* What was planned for Parquet's pages, and the decoder's share, which they may use too. */
+static uint64_t page_memory(const mr_job *job, uint64_t decoder_memory) {
+    enum { BATCHES_MEMORY = MR_COMPANION_MEMORY / 2 };
+    if (job->companion_memory == 0 || decoder_memory == UINT64_MAX) return 0;
+    const bool writes_too = job->result_schema && job->partitions == 0 && !job->sharding;
+    const uint64_t taken =
+        BATCHES_MEMORY + (writes_too ? mr_parquet_writer_memory(job->result_schema) : 0);
+    return MR_MAX(job->companion_memory, taken) - taken + decoder_memory;
+}
+
 mr_feed mr_feed_new(mr_runtime *runtime, mr_account *account, uint64_t decoder_memory) {
     const mr_format_spec format = mr_format_spec_for(account->job->format, runtime->traits.input);
     const bool in_pieces = runtime->traits.maps_pieces && mr_format_of(&format)->allows_pieces;
@@ -31,7 +44,8 @@ mr_feed mr_feed_new(mr_runtime *runtime, mr_account *account, uint64_t decoder_m
                                 .folder = mr_job_spill_folder(account->job),
                                 .is_for_code = true,
                                 .on_damage = skip_damaged,
-                                .damage_context = account}};
+                                .damage_context = account,
+                                .page_memory = page_memory(account->job, decoder_memory)}};
 }
 
 static bool reads_pieces(const mr_reader *reader) {

@@ -20,7 +20,8 @@ static void shrink_arena(mr_arena *memory, size_t by) {
 }
 
 /* Codecs and stores use the heap, so as much of the arena stays untouched. A decoder is allowed
- * more than was seen to be needed, since only some of the files were looked at. */
+ * more than was seen to be needed, since only some of the files were looked at. So are
+ * Parquet's pages. */
 static mr_status leave_room_for_codecs(mr_task_attempt *attempt, mr_arena *memory) {
     const mr_job *job = attempt->account.job;
     if (memory->size < MR_MIN_TASK_MEMORY + mr_codec_memory(job))
@@ -30,11 +31,13 @@ static mr_status leave_room_for_codecs(mr_task_attempt *attempt, mr_arena *memor
             needs_memory(job),
             mr_size_text(MR_MIN_TASK_MEMORY + mr_codec_memory(job) - memory->size).text);
     shrink_arena(memory, mr_library_memory(job));
-    if (job->decoder_window) {
-        attempt->decoder_memory = MR_MAX(
-            job->decoder_window, (memory->size - MR_MIN_TASK_MEMORY - mr_pile_memory(job)) / 2);
-        shrink_arena(memory, attempt->decoder_memory);
-    }
+    const bool may_read_pages = job->companion_memory > 0 && !mr_work_reads_piles(job->work) &&
+                                attempt->account.assignment->phase != MR_REDUCE;
+    if (!job->decoder_window && !may_read_pages) return MR_OK;
+    const uint64_t spare = memory->size - MR_MIN_TASK_MEMORY - mr_pile_memory(job);
+    attempt->decoder_memory =
+        job->decoder_window ? MR_MAX(job->decoder_window, spare / 2) : spare / 4;
+    shrink_arena(memory, attempt->decoder_memory);
     return MR_OK;
 }
 

@@ -235,6 +235,22 @@ def test_the_memory_that_is_asked_for_follows_the_pages_that_are_read(millrace):
     assert "is for Parquet" in millrace.run(*job, "show=count(text)", status=2).stderr
 
 
+def test_larger_pages_than_were_planned_for_do_not_exceed_the_memory(millrace):
+    parquet("in/0.parquet", "SELECT md5(i::TEXT) AS text FROM range(20000) t(i)")
+    parquet(
+        "in/1.parquet",
+        "SELECT i || repeat('x', 20000) AS text FROM range(2000) t(i)",
+        ", COMPRESSION zstd",
+    )
+    for number in range(2, 5):
+        shutil.copy("in/0.parquet", f"in/{number}.parquet")
+    job = ["group", "in", "-j", "1", "-p", "show=count(text)", "--memory"]
+    refused = millrace.run(*job, "100M", status=1).stderr
+    assert "1.parquet" in refused
+    assert "its pages need" in refused
+    assert objects(millrace.run(*job, "600M")) == [{"count_text": 82000}]
+
+
 def test_only_the_named_columns_are_fetched_from_the_web(millrace):
     parquet("site/x.parquet", "SELECT 1 AS n, md5(i::TEXT) AS text FROM range(40000) t(i)")
     with WebServer("site") as server:

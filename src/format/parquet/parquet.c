@@ -158,7 +158,8 @@ static mr_status open_range(mr_reader *reader, uint64_t offset, uint64_t length,
     if (!self->schema || identity != self->identity) MR_TRY(open_file(self, reader, err));
     self->identity = identity;
     self->has_selected = false;
-    self->range = (mr_parquet_range){.end = UINT64_MAX, .glances = reader->glances};
+    self->range = (mr_parquet_range){
+        .end = UINT64_MAX, .glances = reader->glances, .page_memory = reader->page_memory};
     if (mr_input_is_plain(input, &reader->file_format)) {
         self->range.offset = offset;
         self->range.end = offset + MR_MIN(length, input->size);
