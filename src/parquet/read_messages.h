@@ -1,7 +1,7 @@
 /* The payloads of the messages for reading: see wire.h. A lone number is a uint64_t.
  *
  * - OPEN: the file's size. The answer is its number of rows, and its schema as a packed Column.
- * - SELECT: an mr_parquet_range; each column's number, as a uint32_t; and then each one's "name":
+ * - SELECT: an mr_parquet_range; an mr_parquet_column for each column; and then each one's "name":
  *   in JSON, with a NUL after it. A number beyond the file's columns is for a constant, which has
  *   its value after that colon, and no cells. The answer is the range's first row.
  * - NEXT: nothing. The answer is an mr_parquet_rows, and then a line of JSON for each row, or else
@@ -25,6 +25,12 @@ typedef struct {
     uint64_t number_columns; /* A bit for each selected column that may be MR_PARQUET_NUMBERS. */
     uint64_t page_memory;    /* A row group that needs more is refused. 0 is no limit. */
 } mr_parquet_range;
+
+typedef struct {
+    uint32_t number;
+    uint32_t first_leaf,
+        end_leaf; /* Which of its own leaves are wanted. A struct lacks the rest. */
+} mr_parquet_column;
 
 typedef struct {
     uint64_t first, count; /* A count of 0 is the range's end. */

@@ -44,7 +44,7 @@ typedef struct {
     /* The selection. */
     bool as_cells;
     uint64_t page_memory;
-    bool *is_read; /* By column. */
+    bool *is_read; /* By leaf. */
     mr_shown_column *shown;
     size_t shown_count;
     int group, end_group;
@@ -145,19 +145,25 @@ static int group_around(const open_file *self, uint64_t offset) {
 
 /* The library gives the columns that it reads in the file's order. */
 static void choose_columns(open_file *self, const mr_parquet_range *range) {
-    const uint32_t *numbers = (const uint32_t *)(range + 1);
+    const mr_parquet_column *wanted = (const mr_parquet_column *)(range + 1);
     const size_t count = range->column_count, width = (size_t)self->schema.n_children;
-    const char *name = (const char *)(numbers + count);
+    const char *name = (const char *)(wanted + count);
     size_t *sources = mr_alloc(width + 1, sizeof *sources);
-    self->is_read = mr_alloc(width, sizeof *self->is_read);
+    self->is_read = mr_alloc((size_t)self->first_leaves[width], sizeof *self->is_read);
     self->shown = mr_alloc(count, sizeof *self->shown);
     self->shown_count = count;
-    for (size_t i = 0; i < count; i++)
-        if (numbers[i] < width) self->is_read[numbers[i]] = true;
-    for (size_t i = 0; i < width; i++) sources[i + 1] = sources[i] + self->is_read[i];
+    for (const mr_parquet_column *each = wanted; each < wanted + count; each++) {
+        if (each->number >= width) continue;
+        const size_t first = (size_t)self->first_leaves[each->number];
+        const size_t end =
+            MR_MIN(first + each->end_leaf, (size_t)self->first_leaves[each->number + 1]);
+        for (size_t leaf = first + each->first_leaf; leaf < end; leaf++) self->is_read[leaf] = true;
+        sources[each->number + 1] = 1;
+    }
+    for (size_t i = 0; i < width; i++) sources[i + 1] += sources[i];
     for (size_t i = 0; i < count; i++, name += strlen(name) + 1) {
         mr_shown_column *column = &self->shown[i];
-        column->source = numbers[i] < width ? sources[numbers[i]] : MR_CONSTANT_COLUMN;
+        column->source = wanted[i].number < width ? sources[wanted[i].number] : MR_CONSTANT_COLUMN;
         column->needs_no_text = i < 64 && range->number_columns >> i & 1;
         mr_buffer_append(&column->label, mr_str(i == 0 ? "{" : ","));
         mr_buffer_append(&column->label, mr_str(name));
@@ -192,8 +198,8 @@ static mr_status plan_reading(const open_file *self, uint64_t rows, int *leaves,
     *out = (mr_parquet_selection){.group = self->group, .leaves = leaves, .coded = coded};
     uint64_t row_size = 1;
     for (int64_t column = 0; column < self->schema.n_children; column++) {
-        if (!self->is_read[column]) continue;
         for (int leaf = self->first_leaves[column]; leaf < self->first_leaves[column + 1]; leaf++) {
+            if (!self->is_read[leaf]) continue;
             mr_parquet_chunk chunk;
             MR_TRY(self->calls->chunk(self->file, self->group, leaf, &chunk, err));
             const bool is_coded = is_better_coded(self->schema.children[column], &chunk);
@@ -214,8 +220,8 @@ static mr_status measure_group(const open_file *self, int group, mr_parquet_sour
                                uint64_t *out, mr_error *err) {
     *out = 0;
     for (int64_t column = 0; column < self->schema.n_children; column++) {
-        if (!self->is_read[column]) continue;
         for (int leaf = self->first_leaves[column]; leaf < self->first_leaves[column + 1]; leaf++) {
+            if (!self->is_read[leaf]) continue;
             mr_parquet_chunk chunk;
             MR_TRY(self->calls->chunk(self->file, group, leaf, &chunk, err));
             *out += mr_chunk_memory(&chunk, source);

@@ -10,7 +10,7 @@
 #include "base/error.h"
 
 /* Raised with any change to the messages. */
-enum { MR_PARQUET_PROTOCOL = 2 };
+enum { MR_PARQUET_PROTOCOL = 3 };
 
 typedef enum {
     /* Answers. */

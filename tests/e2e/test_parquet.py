@@ -251,6 +251,18 @@ def test_larger_pages_than_were_planned_for_do_not_exceed_the_memory(millrace):
     assert objects(millrace.run(*job, "600M")) == [{"count_text": 82000}]
 
 
+def test_a_path_into_a_struct_reads_only_its_member(millrace):
+    inner = "{'tags': [i, 2], 'n': i % 3}"
+    meta = f"{{'text': repeat(md5(i::TEXT), 400), 'more': {inner}, 'last': i % 2}}"
+    parquet("x.parquet", f"SELECT i, CASE WHEN i > 0 THEN {meta} END AS meta FROM range(2000) t(i)")
+    job = ["select", "x.parquet", "--memory", "85M", "-p"]
+    rows = objects(millrace.run(*job, "fields=meta.last,meta.more.n,i,meta.more.tags[0]"))
+    assert [list(row.values()) for row in rows[1:]] == [
+        [i % 2, i % 3, i, i] for i in range(1, 2000)
+    ]
+    assert "is for Parquet" in millrace.run(*job, "fields=meta.text", status=2).stderr
+
+
 def test_only_the_named_columns_are_fetched_from_the_web(millrace):
     parquet("site/x.parquet", "SELECT 1 AS n, md5(i::TEXT) AS text FROM range(40000) t(i)")
     with WebServer("site") as server:

@@ -43,7 +43,7 @@ typedef struct {
     bool has_selected;
     mr_buffer request, reply;
     mr_numbered_rows rows;
-    uint32_t *selected; /* Columns of the schema. */
+    mr_parquet_column *selected; /* Columns of the schema. */
     mr_cell_column *columns;
 } parquet_reader;
 
@@ -186,9 +186,39 @@ static bool list_wanted(const mr_reader *reader, const mr_schema *shown, size_t 
     return true;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than the type.
+static uint32_t count_leaves(const mr_schema *type) {
+    uint32_t count = *type->format != '+';
+    for (size_t i = 0; i < type->n_children; i++) count += count_leaves(type->children[i]);
+    return count;
+}
+
+/* Leaves out the members of plain structs that a field's path passes by. */
+static void narrow(mr_parquet_column *wanted, const mr_schema *type, const mr_schema *shown,
+                   const char *field) {
+    mr_json_path path;
+    mr_error ignored;
+    size_t match;
+    static const char EXTENSION[] =
+        "ARROW:extension:name"; /* The library reads those only whole. */
+    if (mr_schema_resolve(shown, "", field, &path, &match, &ignored) != MR_OK) return;
+    for (const mr_json_step *step = path.steps + 1; step < path.steps + path.length; step++) {
+        const bool is_extension =
+            type->metadata.len > 0 &&
+            memmem(type->metadata.data, type->metadata.len, EXTENSION, sizeof EXTENSION - 1);
+        if (strcmp(type->format, "+s") != 0 || is_extension || !step->name.data ||
+            mr_schema_match(type, step->name, &match) != 1 ||
+            !mr_bytes_equal(mr_str(type->children[match]->name), step->name))
+            return;
+        for (size_t i = 0; i < match; i++) wanted->first_leaf += count_leaves(type->children[i]);
+        type = type->children[match];
+        wanted->end_leaf = wanted->first_leaf + count_leaves(type);
+    }
+}
+
 /* NULL if that column of the selection is the file's own. */
 static const constant *constant_at(const parquet_reader *self, size_t place) {
-    const size_t column = self->selected[place];
+    const size_t column = self->selected[place].number;
     return column < self->own_count ? NULL : &self->constants[column - self->own_count];
 }
 
@@ -198,7 +228,8 @@ static void write_selection(parquet_reader *self, const mr_reader *reader) {
     size_t count = reader->only_fields ? reader->only_fields->count : 0;
     size_t *columns = mr_alloc(MR_MAX(count, shown->n_children), sizeof *columns);
     bool are_whole = false;
-    if (!reader->only_fields || !list_wanted(reader, shown, columns, &are_whole)) {
+    const bool is_by_field = reader->only_fields && list_wanted(reader, shown, columns, &are_whole);
+    if (!is_by_field) {
         are_whole = false;
         for (count = 0; count < shown->n_children; count++) columns[count] = count;
     }
@@ -213,7 +244,10 @@ static void write_selection(parquet_reader *self, const mr_reader *reader) {
         const char *name = shown->children[own]->name;
         if (strcmp(self->schema->children[own]->name, name) != 0)
             mr_schema_match(self->schema, mr_str(name), &own);
-        self->selected[i] = (uint32_t)own;
+        self->selected[i] = (mr_parquet_column){.number = (uint32_t)own, .end_leaf = INT32_MAX};
+        if (is_by_field)
+            narrow(&self->selected[i], self->schema->children[own], shown,
+                   reader->only_fields->items[i]);
     }
     mr_buffer_append(&self->request,
                      (mr_bytes){(const char *)self->selected, count * sizeof *self->selected});
