@@ -285,17 +285,10 @@ static int append_json_string(mr_task *task, buffer *to, mr_bytes text) {
     return append_byte(task, to, '"');
 }
 
-/* WARC, FASTQ and FASTA have JSON's fields, but their records start as no JSON value does. */
-static bool starts_as_json(mr_bytes text) {
-    for (size_t i = 0; i < text.size; i++)
-        if ((unsigned char)text.data[i] > ' ') return strchr("{[\"-0123456789tfnNI", text.data[i]);
-    return false;
-}
-
 /* A record of JSON stays what it is, but on one line. Any other becomes a string. */
 static int append_as_json(mr_task *task, buffer *to, mr_bytes record) {
-    if (!mr_input_table(task, 0).is_json || !starts_as_json(record))
-        return append_json_string(task, to, record);
+    const mr_table table = mr_input_table(task, 0);
+    if (!table.is_json || table.is_viewed) return append_json_string(task, to, record);
     if (append(task, to, record)) return 1;
     for (size_t i = to->size - record.size; i < to->size; i++)
         if (to->data[i] == '\n' || to->data[i] == '\r') to->data[i] = ' ';

@@ -111,6 +111,7 @@ typedef struct mr_table {
     char plain_separator; /* If its rows are lines, and just their cells with this between; or 0. */
     const uint32_t *number_columns; /* The places, from 0, of those that a step computed. */
     size_t number_column_count;
+    bool is_viewed; /* It has the fields of JSON, but records of another kind, as WARC has. */
 } mr_table;
 
 /* This many bytes may be read after any text in an mr_column, though they mean nothing. */

@@ -94,6 +94,7 @@ mr_table mr_call_input_table(mr_task *task, uint32_t input) {
                 mr_shape_titles(job->input_shapes[rows->input_count]));
     const mr_shape *shape = job->input_shapes[input];
     return (mr_table){.is_json = shape->format && mr_format_holds_json(shape->format),
+                      .is_viewed = shape->format && mr_format_view(shape->format),
                       .has_quotes = shape->format && mr_format_quotes_fields(shape->format),
                       .plain_separator = plain_separator(job, mr_shape_format(shape)),
                       .number_columns = mr_shape_format(shape)->number_columns,
