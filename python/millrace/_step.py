@@ -1,0 +1,146 @@
+"""A Python step: what its tasks do, and the file that describes it to the engine.
+
+The file, STEP.pystep, is one line of JSON and then the pickled `Step`. The JSON tells the planner
+all that it needs, so planning starts no interpreter.
+"""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+FORMAT_VERSION = 1
+SUFFIX = ".pystep"
+
+# A function, or a class whose instance is the function and is made once in each slot.
+Function = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Map:
+    """Replaces each record with `function(record)`."""
+
+    function: Function
+
+
+@dataclass(frozen=True)
+class FlatMap:
+    """Replaces each record with the items of `function(record)`."""
+
+    function: Function
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Keeps the records for which `function` is true. The others go to the output `rejects`."""
+
+    function: Function
+    rejects: str | None = None
+
+
+@dataclass(frozen=True)
+class MapBatches:
+    """Replaces up to `size` records, as a list or an Arrow batch, with `function(batch)`'s."""
+
+    function: Function
+    size: int
+    arrow: bool = False
+
+
+@dataclass(frozen=True)
+class Reduce:
+    """Replaces each key's pairs with the items of `function(key, values)`.
+
+    `combine` is called in the same way on some of a key's values, and yields pairs.
+    """
+
+    function: Function
+    combine: Function | None = None
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Replaces each key's pairs with one, in the engine: sum, count, min or max."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Sort:
+    """Orders records as `sorted(records, key=function, reverse=reverse)` does."""
+
+    function: Function | None = None
+    reverse: bool = False
+
+
+Operation = Map | FlatMap | Filter | MapBatches
+Shuffle = Reduce | Fold | Sort
+
+
+@dataclass(frozen=True)
+class Step:
+    """Map tasks run `before`. With a shuffle, reduce tasks run it and then `after`."""
+
+    before: tuple[Operation, ...] = ()
+    shuffle: Shuffle | None = None
+    after: tuple[Operation, ...] = ()
+    slots: int | None = None  # The most tasks at once on each worker.
+    columns: tuple[str, ...] | None = None  # The only fields of its input that it gets.
+    # "typed" is for a later step or for this process to read, and "text" is as in a result.
+    output: Literal["typed", "text"] = "text"
+
+
+def name_of(function: Function) -> str:
+    """What messages call a function."""
+    inner = getattr(function, "func", function)  # Of a functools.partial.
+    return str(getattr(inner, "__name__", type(inner).__name__)).strip("<>")
+
+
+def _name(step: Step) -> str:
+    names = []
+    for part in (*step.before, step.shuffle, *step.after):
+        if isinstance(part, Fold):
+            names.append(part.name)
+        elif isinstance(part, Sort):
+            names.append("sort")
+        elif part is not None:
+            names.append(name_of(part.function))
+    return "+".join(names) or "read"
+
+
+def _header(step: Step) -> dict[str, Any]:
+    from millrace._fingerprint import fingerprint
+
+    shuffle = step.shuffle
+    map_side: object = shuffle
+    if isinstance(shuffle, Reduce):
+        map_side = ("reduce", shuffle.combine)
+    return {
+        "version": FORMAT_VERSION,
+        "interpreter": sys.executable,
+        "python": f"{sys.version_info.major}.{sys.version_info.minor}",
+        "path": [entry for entry in sys.path if isinstance(entry, str)],
+        "name": _name(step),
+        "map_digest": fingerprint((step.before, step.columns, map_side or step.output)),
+        "reduce_digest": fingerprint((shuffle, step.after, step.output)) if shuffle else "",
+        "reduces": isinstance(shuffle, Reduce),
+        "combines": isinstance(shuffle, Reduce) and shuffle.combine is not None,
+        "fold": shuffle.name if isinstance(shuffle, Fold) else None,
+        "sorts": isinstance(shuffle, Sort),
+        "named_outputs": [
+            part.rejects
+            for part in (*step.before, *step.after)
+            if isinstance(part, Filter) and part.rejects
+        ],
+        "slots": step.slots,
+        "columns": step.columns,
+        "output": step.output,
+    }
+
+
+def encode(step: Step) -> bytes:
+    """The content of the step's file."""
+    from millrace._fingerprint import dumps
+
+    return json.dumps(_header(step)).encode() + b"\n" + dumps(step)
