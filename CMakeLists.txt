@@ -46,6 +46,7 @@ set(plugin_folder ${CMAKE_INSTALL_LIBDIR}/millrace)
 
 add_subdirectory(apps)
 add_subdirectory(src)
+add_subdirectory(python)
 add_subdirectory(packaging)
 
 pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)

@@ -3,13 +3,15 @@
 import functools
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
 PLUGINS = ROOT / "tests" / "e2e" / "plugins"
 SHIMS = ROOT / "tests" / "e2e" / "shims"
 BUILD = ROOT / os.environ.get("MILLRACE_BUILD", "build")  # Absolute, or relative to ROOT.
-PROGRAM = BUILD / "bin" / "millrace"
+FROM_WHEEL = os.environ.get("MILLRACE_WHEEL") == "1"  # pip has installed it for this interpreter.
+PROGRAM = (Path(sys.prefix) if FROM_WHEEL else BUILD) / "bin" / "millrace"
 SANITIZED = os.environ.get("MILLRACE_SANITIZED") == "1"
 EXHAUSTIVE = os.environ.get("MILLRACE_EXHAUSTIVE") == "1"  # Long sweeps then leave nothing out.
 

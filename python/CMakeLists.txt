@@ -1,0 +1,36 @@
+# The Python package. Its extensions use only the stable ABI of 3.10, so one build serves every later
+# Python. They load into the user's interpreter, so they have no sanitizer and link only libc.
+
+find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(STATUS "No headers of Python 3.10 or later: the Python package is left out")
+  return()
+endif()
+
+set(package ${CMAKE_CURRENT_BINARY_DIR}/millrace)
+
+function(add_extension name)
+  add_library(${name} MODULE ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(${name} PRIVATE _GNU_SOURCE Py_LIMITED_API=0x030A0000)
+  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_libraries(${name} PRIVATE Python::Module m)
+  set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .abi3.so C_VISIBILITY_PRESET hidden
+                        LINK_OPTIONS LINKER:--as-needed SKIP_BUILD_RPATH ON
+                        LIBRARY_OUTPUT_DIRECTORY ${package})
+endfunction()
+
+file(GLOB native CONFIGURE_DEPENDS extension/*.c)
+if(native)
+  add_extension(_native ${native})
+endif()
+
+# With links to the sources, PYTHONPATH=build/python gives the package as it is being edited.
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/millrace
+     millrace/*.py millrace/*.pyi millrace/py.typed)
+file(GLOB old_links ${package}/*.py ${package}/*.pyi)
+file(REMOVE ${package}/py.typed ${old_links})
+file(MAKE_DIRECTORY ${package})
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/millrace/${module} ${package}/${module} SYMBOLIC)
+endforeach()
