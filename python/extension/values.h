@@ -66,5 +66,5 @@ static inline PyObject *mr_py_load_line(const char *text, size_t size) {
 }
 
 /* For PyModule_AddFunctions. load_records(bytes) lists the records in whole lines of typed JSON,
- * and each function above that takes one value is there under its own name, less the prefix. */
+ * and most of the functions above are there too. */
 extern PyMethodDef mr_py_value_functions[];
