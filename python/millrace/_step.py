@@ -91,6 +91,11 @@ class Step:
     output: Literal["typed", "text"] = "text"
 
 
+def is_made_in_slot(function: Function) -> bool:
+    """Whether its instance is the function. Another class, such as `int`, is one itself."""
+    return isinstance(function, type) and any("__call__" in vars(c) for c in function.__mro__)
+
+
 def name_of(function: Function) -> str:
     """What messages call a function."""
     inner = getattr(function, "func", function)  # Of a functools.partial.

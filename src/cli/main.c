@@ -52,6 +52,8 @@ static mr_status dispatch(int argc, char **argv, mr_error *err) {
     if (command) return run_command(command, argc, argv, err);
     if (strcmp(name, "--version") == 0)
         puts("millrace " MR_VERSION);
+    else if (strcmp(name, "list-options") == 0)
+        mr_list_options(MR_COMMAND_RUN, stdout);
     else if (strcmp(name, "shell-complete") == 0 && argc > 2)
         mr_complete(argv + 2, (size_t)argc - 2);
     else

@@ -206,6 +206,8 @@ static const mr_option OPTIONS[] = {
      .help = "run it under this, such as 'gdb --args'"},
     {"sequential", 0, NULL, RUN, FLAG, SETTING(sequential),
      .help = "run every task in this process, for gdb and valgrind"},
+    {"assume-header", 0, NULL, STEP, FLAG, OF_STEP(format.assumes_header)},
+    {"status-fd", 0, "FD", JOB, COUNT, SETTING(status_fd), 3, INT32_MAX},
     {"attached", 0, NULL, WORKER, FLAG, ARGUMENT(attached)},
     {"help", 'h', NULL, ALL, FLAG, ARGUMENT(help), .help = "show this help"},
 };
@@ -216,6 +218,41 @@ const mr_option *mr_next_option(mr_command_id command, const mr_option *after) {
          spec++)
         if (spec->commands & command) return spec;
     return NULL;
+}
+
+static const char *scope_name(const mr_option *spec) {
+    if (spec->kind == NEXT_STEP || spec->kind == NEW_STEP) return "step";
+    if (!(spec->commands & OWN_STEP_ONLY)) return "job";
+    const bool is_in_format =
+        spec->field >= OF_STEP(format) && spec->field < OF_STEP(format) + sizeof(mr_format_spec);
+    return is_in_format ? "reading" : "step";
+}
+
+static const char *type_name(option_kind kind) {
+    switch (kind) {
+    case FLAG:
+    case NEXT_STEP:
+    case NEW_STEP: return "flag";
+    case COUNT:
+    case OPTIONAL_COUNT: return "count";
+    case STATUS: return "counts";
+    case SIZE: return "size";
+    case SECONDS: return "seconds";
+    case MAPPER:
+    case PARAMETER:
+    case LIST:
+    case NULL_TEXT: return "texts";
+    case MAPPER_RULE: return "switch";
+    default: return "text";
+    }
+}
+
+void mr_list_options(mr_command_id command, FILE *out) {
+    MR_FOR_EACH_OPTION(spec, command) {
+        if (!spec->help) continue;
+        fprintf(out, "%s %c %s %s\n", spec->name, spec->letter ? spec->letter : '-',
+                scope_name(spec), type_name((option_kind)spec->kind));
+    }
 }
 
 static mr_status parse_codec(const char *text, mr_codec *out, mr_error *err) {

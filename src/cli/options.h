@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "job/settings.h"
 
+#include <stdio.h>
+
 /* Bits, so that an option can name the commands that take it. */
 typedef enum {
     MR_COMMAND_RUN = 1,
@@ -54,6 +56,9 @@ typedef struct {
 const mr_option *mr_find_option(mr_command_id command, char *word, char **attached);
 /* The command's next option, its first after NULL, or NULL after its last. */
 const mr_option *mr_next_option(mr_command_id command, const mr_option *after);
+/* Prints a line for each, from which the Python package makes its keywords: its name, its letter
+ * or "-", what it applies to, and the type of its value. */
+void mr_list_options(mr_command_id command, FILE *out);
 
 #define MR_FOR_EACH_OPTION(each, command)                                                          \
     for (const mr_option *(each) = NULL; ((each) = mr_next_option(command, each));)

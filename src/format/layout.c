@@ -64,6 +64,10 @@ static bool is_parquet(const mr_format_spec *format, const mr_input_file *file, 
     return named == MR__FRAMING__PARQUET && (format->by_suffix || format->by_content);
 }
 
+static bool is_table(const mr_format_spec *format) {
+    return format->framing == MR__FRAMING__CSV || format->framing == MR__FRAMING__TSV;
+}
+
 mr_format_spec mr_layout_by_name(const mr_format_spec *format, const mr_input_file *file) {
     mr_format_spec own = *format;
     const Mr__Framing named = framing_by_suffix(file->name);
@@ -85,13 +89,11 @@ mr_format_spec mr_layout_by_name(const mr_format_spec *format, const mr_input_fi
     if (own.escape.len > 0 && own.framing == MR__FRAMING__TSV) allow_quotes(&own);
     if (own.escape.len > 0 && own.framing_is_default && mr_format_is_lines(&own))
         own.framing = MR__FRAMING__CSV;
+    if (own.assumes_header && !own.no_header && is_table(&own) && !mr_input_is_output(file))
+        own.header = true;
     if (mr_format_holds_json(&own)) own.header = false;
     if (own.framing == MR__FRAMING__JSON) own.comment.len = 0;
     return own;
-}
-
-static bool is_table(const mr_format_spec *format) {
-    return format->framing == MR__FRAMING__CSV || format->framing == MR__FRAMING__TSV;
 }
 
 bool mr_layout_needs_rows(const mr_format_spec *format, const mr_input_file *file) {

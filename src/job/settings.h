@@ -116,6 +116,7 @@ typedef struct {
 
     bool quiet, verbose, ui;
     uint64_t ui_port;
+    uint64_t status_fd; /* Gets each status as a line of JSON, for the program that started this. */
 
     const char *resume_command; /* What to type to go on with this job. */
 } mr_settings;

@@ -158,8 +158,8 @@ static mr_status learn_app(const mr_job_site *site, const char *app, mr_descript
     const mr_format_spec chosen = mr_format_spec_for(given, (mr_input)self->app->input);
     given->by_content = !dialect->keeps_any_bytes && !*given->decode &&
                         mr_format_of(given)->is_text && !mr_format_is_per_file(&chosen);
-    given->by_suffix =
-        (self->app->flags & MR_READS_TABLES) || (self->app->is_builtin && given->header);
+    given->by_suffix = (self->app->flags & MR_READS_TABLES) ||
+                       (self->app->is_builtin && given->header) || given->assumes_header;
     given->reads_fields = (self->app->flags & MR_READS_TABLES) && !self->job.commands;
     self->format = mr_format_spec_for(given, (mr_input)self->app->input);
     for (size_t i = 0; i < self->app->n_named_fields; i++) {

@@ -2,11 +2,14 @@
 
 #include "base/footer.h"
 #include "base/units.h"
+#include "watch/json.h"
 
 enum { INTERVAL_MS = 250, TASKS_SUMMED_PER_MS = 200, ROUNDS_WRITTEN_PER_MS = 20 };
 
 mr_status mr_monitor_open(mr_monitor *monitor, const mr_settings *settings, mr_error *err) {
     *monitor = (mr_monitor){.settings = settings, .started_ms = mr_now_ms()};
+    if (settings->status_fd && fcntl((int)settings->status_fd, F_SETFD, FD_CLOEXEC) != 0)
+        return mr_error_errno(err, "--status-fd");
     if (settings->dry_run || !(settings->ui || settings->ui_port)) return MR_OK;
     return mr_page_server_start(&monitor->page, settings->ui_port, err);
 }
@@ -38,6 +41,40 @@ static uint32_t most_rounds(const mr_step *step) {
     return mr_step_most_turns(step->settings) * (uint32_t)step->stage_count;
 }
 
+/* A name may hold any bytes, so each goes as a character of Latin-1. */
+static json_t *part_names_json(const mr_round_record *last) {
+    json_t *names = json_array();
+    mr_buffer text = {0};
+    for (size_t i = 0; i < last->n_result_parts; i++) {
+        text.size = 0;
+        for (const uint8_t *at = (const uint8_t *)last->result_parts[i]->name; *at; at++) {
+            if (*at < 0x80)
+                mr_buffer_append(&text, (mr_bytes){(const char *)at, 1});
+            else
+                mr_buffer_printf(&text, "%c%c", 0xc0 | *at >> 6, 0x80 | (*at & 0x3f));
+        }
+        if (text.size > 0) json_array_append_new(names, json_stringn(text.data, text.size));
+    }
+    mr_buffer_free(&text);
+    return names;
+}
+
+/* As `millrace status --json` gives it. That of a job that is done also names its `parts`. */
+static void send_status(const mr_monitor *self, mr_job_status *status) {
+    json_t *json = mr_job_status_json(&(mr_job_view){.status = status, .alive = true});
+    if (status->state == MR__JOB_STATE__DONE)
+        json_object_set_new(json, "parts", part_names_json(mr_rounds_last(self->rounds)));
+    mr_buffer line = {0};
+    mr_json_append(&line, json);
+    mr_buffer_printf(&line, "\n");
+    mr_file out = {0};
+    mr_error ignored;
+    if (mr_file_duplicate(&out, (int)self->settings->status_fd, "--status-fd", &ignored) == MR_OK)
+        mr_file_write(&out, mr_buffer_bytes(&line), &ignored);
+    mr_file_close(&out);
+    mr_buffer_free(&line);
+}
+
 /* Adds what is true of the whole job to the status of a round that follows so many others. */
 static void write_status(mr_monitor *self, mr_job_status status, size_t earlier_rounds) {
     const mr_job_folder *folder = &self->workspace->folder;
@@ -65,6 +102,7 @@ static void write_status(mr_monitor *self, mr_job_status status, size_t earlier_
     mr_history_flush(&self->history);
     mr_job_status_write(folder->state, &status, &ignored);
     mr_job_folder_claim_status(folder);
+    if (self->settings->status_fd) send_status(self, &status);
     bool is_watched = !self->settings->quiet && !self->settings->dialect.hides_progress;
     if (status.state == MR__JOB_STATE__RUNNING && is_watched)
         mr_display_show(&self->display, &status);

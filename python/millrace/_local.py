@@ -1,0 +1,265 @@
+"""`take`: runs a graph's functions in this process, on no more records than it is asked for.
+
+The engine still reads the files, sorts, and runs the built-ins, so the records are a job's. What
+functions gave goes back to it through a spool file.
+"""
+
+import binascii
+import functools
+import itertools
+import operator
+import os
+import pickle
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any
+
+from millrace import _run, _task
+from millrace._errors import JobError
+from millrace._graph import App, Call, Node, Pipe, Source, count_readers
+from millrace._job import Job
+from millrace._options import Words
+from millrace._plan import plan
+from millrace._step import (
+    Filter,
+    FlatMap,
+    Fold,
+    Function,
+    Map,
+    MapBatches,
+    Reduce,
+    Sort,
+    is_made_in_slot,
+)
+
+_QUIET: Words = {"quiet": ("--quiet",)}
+# One attempt at one task reads all the files, in order, and cuts none of them up beforehand.
+_IN_ORDER: Words = {
+    **_QUIET,
+    "slots": ("--slots=1",),
+    "attempts": ("--attempts=1",),
+    "no_backups": ("--no-backups",),
+}
+_ONE_SPLIT: Words = {"split_size": ("--split-size=1P",)}
+_RAW: Words = {"format": ("--format=raw",)}
+_FIRST_LINES = 1000
+_PREFIX_GROWTH = 4
+# A table whose first lines are one too, and whose folders stand for no columns.
+_TABLE_NAME = re.compile(r"[^=]*\.([ct]sv|jsonl|ndjson)(?:\.(?:gz|zst|bz2|xz|lz4))?", re.I)
+
+
+def _pack(value: object) -> str:
+    return binascii.b2a_base64(pickle.dumps(value), newline=False).decode()
+
+
+def _unpack(line: str | bytes) -> Any:
+    return pickle.loads(binascii.a2b_base64(line))
+
+
+def _append(path: str, lines: Iterable[str]) -> int:
+    """Returns how many there were."""
+    with open(path, "a", encoding="utf-8", errors="surrogateescape") as file:
+        return sum(file.write(f"{line}\n") > 0 for line in lines)
+
+
+@functools.cache
+def _pipe_at(path: str) -> int:
+    return os.open(path, os.O_WRONLY)
+
+
+def _send(path: str, record: object) -> tuple[()]:
+    """Runs in the engine's task, which it holds up for as long as the pipe is full."""
+    line = memoryview(f"{_pack((_task.input_path(), record))}\n".encode())
+    while line:
+        line = line[os.write(_pipe_at(path), line) :]
+    return ()
+
+
+def _read(source: Source) -> Generator[tuple[str | None, Any], None, None]:
+    """Yields each record with its file, while the engine reads just a little ahead."""
+    with Job() as job:
+        path = os.path.join(job.folder, "records")
+        os.mkfifo(path)
+        job.listen(os.open(path, os.O_RDWR))
+        whole = replace(source, options={**source.options, **_ONE_SPLIT})
+        sender = Call((whole,), FlatMap(functools.partial(_send, path)))
+        job.start(plan(sender, _IN_ORDER, None, job.folder), reports_status=False)
+        for lines in _run.whole_lines(job.output()):
+            yield from map(_unpack, lines.splitlines())
+
+
+def _has_functions(node: Node) -> bool:
+    return any(isinstance(each, Call) for each in count_readers(node))
+
+
+def _keeps_prefixes(app: App) -> bool:
+    """Whether its output for the start of its first input is the start of its whole output."""
+    given = app.parameters
+    if app.name == "join":
+        return given["order"] == "left" and given["how"] not in ("right", "full")
+    if app.name == "dedup":
+        # A later text may link two that were not alike, and so remove the second.
+        return "near" not in given and "order" not in given
+    return app.name == "select"
+
+
+def _callable(function: Function) -> Function:
+    return function() if is_made_in_slot(function) else function  # type: ignore[no-any-return]
+
+
+def _items(result: Iterable[Any], method: str) -> Iterable[Any]:
+    if isinstance(result, str | bytes | dict) or not isinstance(result, Iterable):
+        raise TypeError(f"{method}'s function must yield records, not {type(result).__name__}")
+    return result
+
+
+def _map_batches(part: MapBatches, records: Iterator[Any]) -> Iterator[Any]:
+    function = _callable(part.function)
+    while batch := list(itertools.islice(records, part.size)):
+        if part.arrow:
+            import pyarrow
+
+            yield from function(
+                pyarrow.RecordBatch.from_struct_array(pyarrow.array(batch))
+            ).to_pylist()
+        else:
+            yield from _items(function(batch), "map_batches")
+
+
+def _as_pair(record: object) -> tuple[Any, Any]:
+    if not isinstance(record, tuple | list) or len(record) != 2:
+        raise TypeError(f"reduce and fold take pairs of key and value, not {record!r:.200}")
+    return record[0], record[1]
+
+
+class _Taking:
+    """One call of take. `resources` stops the jobs that it starts."""
+
+    def __init__(self, wanted: int, resources: ExitStack) -> None:
+        self._wanted = wanted
+        self._resources = resources
+        self._spools = itertools.count()
+        self.path: str | None = None  # The file of the record that was read last.
+
+    @functools.cached_property
+    def _folder(self) -> str:
+        return self._resources.enter_context(Job()).folder
+
+    def _stream(self, node: Node) -> Iterator[Any]:
+        self.path = None
+        return self._resources.enter_context(closing(_run.stream(node, _QUIET)))
+
+    def _new_spool(self) -> tuple[str, Node]:
+        path = os.path.join(self._folder, f"{next(self._spools)}.spool")
+        return path, Call((Source((path,), _RAW),), Map(_unpack))
+
+    def _spooled(self, records: Iterable[Any]) -> Node:
+        path, node = self._new_spool()
+        _append(path, map(_pack, records))
+        return node
+
+    def _settled(self, node: Node) -> Node:
+        """The same records, from a node that runs none of the user's functions."""
+        return self._spooled(self.records(node)) if _has_functions(node) else node
+
+    def records(self, node: Node) -> Iterator[Any]:
+        if isinstance(node, Source):
+            for self.path, record in self._resources.enter_context(closing(_read(node))):
+                _task.set_input_path(self.path)
+                yield record
+        elif isinstance(node, Call):
+            yield from self._call(node.part, self.records(node.inputs[0]))
+        elif isinstance(node, Pipe):
+            yield from self._stream(replace(node, inputs=(self._settled(node.inputs[0]),)))
+        elif _keeps_prefixes(node) and _has_functions(node.inputs[0]):
+            yield from self._by_prefixes(node)
+        else:
+            settled = replace(node, inputs=tuple(map(self._settled, node.inputs)))
+            given = 0
+            for run in itertools.chain(self._on_first_lines(settled), [self._stream(settled)]):
+                for record in itertools.islice(run, given, None):
+                    given += 1
+                    yield record
+
+    def _on_first_lines(self, app: App) -> Iterator[list[Any]]:
+        """Yields what built-ins that read a table directly give for more and more of its lines."""
+        apps: list[App] = []
+        source: Node = app
+        while isinstance(source, App) and _keeps_prefixes(source):
+            apps.append(source)
+            source = source.inputs[0]
+        if not isinstance(source, Source) or source.options.keys() & {"format", "decode"}:
+            return
+        with closing(_read(Source(source.paths, _RAW))) as lines:
+            name, first = next(lines, (None, ""))
+            if not name or not (table := _TABLE_NAME.fullmatch(name)):
+                return
+            path = os.path.join(self._folder, f"{next(self._spools)}.{table[1]}")
+            on_prefix: Node = replace(source, paths=(path,))
+            for each in reversed(apps):
+                on_prefix = replace(each, inputs=(on_prefix, *each.inputs[1:]))
+            rest = (line for _, line in itertools.takewhile(lambda item: item[0] == name, lines))
+            text, more = itertools.chain([first], rest), max(self._wanted, _FIRST_LINES)
+            while _append(path, itertools.islice(text, more)) == more:
+                try:
+                    yield list(self._stream(on_prefix))
+                except JobError:  # It may end within quotes. Any real fault shows in the whole.
+                    return
+                more *= _PREFIX_GROWTH
+
+    def _by_prefixes(self, app: App) -> Iterator[Any]:
+        """Runs a built-in on more and more of its input, and yields what each run adds."""
+        first, *others = app.inputs
+        path, prefix = self._new_spool()
+        on_prefix = replace(app, inputs=(prefix, *map(self._settled, others)))
+        records, more, given = self.records(first), self._wanted, 0
+        while _append(path, map(_pack, itertools.islice(records, more))):
+            for record in itertools.islice(self._stream(on_prefix), given, None):
+                given += 1
+                yield record
+            more *= _PREFIX_GROWTH
+
+    def _sorted(self, pairs: Iterable[tuple[Any, Any]], reverse: bool = False) -> Iterator[Any]:
+        return self._stream(Call((self._spooled(pairs),), Sort(operator.itemgetter(0), reverse)))
+
+    def _call(self, part: object, records: Iterator[Any]) -> Iterator[Any]:
+        # Not map() or filter(), which would take a function's StopIteration for the end.
+        match part:
+            case Map():
+                function = _callable(part.function)
+                yield from (function(record) for record in records)
+            case FlatMap():
+                function = _callable(part.function)
+                for record in records:
+                    yield from _items(function(record), "flat_map")
+            case Filter():
+                function = _callable(part.function)
+                yield from (record for record in records if function(record))
+            case MapBatches():
+                yield from _map_batches(part, records)
+            case Fold():
+                yield from self._stream(Call((self._spooled(map(_as_pair, records)),), part))
+            case Sort():
+                key_of: Callable[[Any], Any] = _callable(part.function or (lambda record: record))
+                pairs = self._sorted(((key_of(each), each) for each in records), part.reverse)
+                yield from (record for _, record in pairs)
+            case Reduce():
+                function = _callable(part.function)
+                pairs = self._sorted(map(_as_pair, records))
+                for key, group in itertools.groupby(pairs, operator.itemgetter(0)):
+                    yield from _items(function(key, (value for _, value in group)), "reduce")
+
+
+def take(node: Node, n: int) -> list[Any]:
+    """The node's first n records."""
+    with ExitStack() as resources:
+        resources.callback(_task.set_input_path, None)
+        taking = _Taking(n, resources)
+        try:
+            return list(itertools.islice(taking.records(node), n))
+        except Exception as error:
+            if taking.path and hasattr(error, "add_note"):  # From Python 3.11.
+                error.add_note(f"millrace: take() was reading {taking.path}")
+            raise

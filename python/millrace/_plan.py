@@ -1,0 +1,206 @@
+"""Turns a graph into the steps of one `millrace run`.
+
+Calls that follow one another share a step, which has at most one shuffle. A node that is read twice
+ends a step, so that it is computed once.
+"""
+
+import itertools
+import os
+import re
+from dataclasses import dataclass, field, replace
+
+from millrace import _step
+from millrace._graph import App, Call, Node, Pipe, Source, count_readers
+from millrace._options import Words, flatten
+from millrace._step import Filter, Shuffle, Step
+
+_MOST_INPUT_ARGUMENTS = 64
+# What a line of an @LIST cannot name.
+_UNLISTABLE = re.compile(r"[\r\n]|\A(?:[@\ufeff]|-\Z|\s*\Z)")
+
+
+@dataclass(frozen=True)
+class _Records:
+    """What a step can read: files, or an earlier step."""
+
+    arguments: tuple[str, ...]
+    options: Words = field(default_factory=dict)
+    are_files: bool = False
+
+
+@dataclass
+class _PlannedStep:
+    words: list[str]
+    options: Words
+    reads_files: bool
+    shuffles: bool
+
+
+def _fused(step: Step, call: Call) -> Step | None:
+    """The step with the call at its end, or None if that needs another step."""
+    part = call.part
+    if step.shuffle and (isinstance(part, Shuffle) or call.slots not in (None, step.slots)):
+        return None
+    step = replace(step, slots=min(filter(None, (step.slots, call.slots)), default=None))
+    if isinstance(part, Shuffle):
+        return replace(step, shuffle=part)
+    if step.shuffle:
+        return replace(step, after=(*step.after, part))
+    return replace(step, before=(*step.before, part))
+
+
+class _Planner:
+    def __init__(self, last: Node, folder: str, publishes: bool) -> None:
+        self.steps: list[_PlannedStep] = []
+        self.job_options: Words = {}
+        self._folder = folder
+        self._publishes = publishes
+        self._readers = count_readers(last)
+        self._planned: dict[Node, _Records] = {}
+        self._files = 0
+
+    def add_last(self, node: Node) -> None:
+        if self._publishes and isinstance(node, App | Pipe):
+            if not (isinstance(node, Pipe) and node.reading):
+                self._records(node)
+                return
+        self._add_python(node, is_text=self._publishes)
+
+    def _save(self, suffix: str, content: bytes) -> str:
+        self._files += 1
+        path = os.path.join(self._folder, f"{self._files}{suffix}")
+        with open(path, "wb") as file:
+            file.write(content)
+        return path
+
+    def _add(self, words: list[str], inputs: list[_Records], shuffles: bool = False) -> _Records:
+        arguments = [argument for records in inputs for argument in records.arguments]
+        options = {name: value for records in inputs for name, value in records.options.items()}
+        reads_files = any(records.are_files for records in inputs)
+        self.steps.append(_PlannedStep(words + arguments, options, reads_files, shuffles))
+        return _Records((f"step:{len(self.steps)}",))
+
+    def _records(self, node: Node) -> _Records:
+        if node not in self._planned:
+            if isinstance(node, Source):
+                records = self._files_of(node)
+                if node.columns:
+                    records = self._add(["select", "-pfields=" + ",".join(node.columns)], [records])
+            elif isinstance(node, Call):
+                records = self._add_python(node, is_text=False)
+            elif isinstance(node, App):
+                records = self._add_app(node)
+            else:
+                records = self._add_pipe(node)
+            self._planned[node] = records
+        return self._planned[node]
+
+    def _list(self, paths: list[str]) -> str:
+        return "@" + self._save(".list", b"".join(os.fsencode(path) + b"\n" for path in paths))
+
+    def _shortened(self, paths: tuple[str, ...]) -> tuple[str, ...]:
+        """The same inputs in the same order, with all that can be in lists."""
+        arguments: list[str] = []
+        for cannot_list, run in itertools.groupby(paths, lambda p: bool(_UNLISTABLE.search(p))):
+            arguments += run if cannot_list else [self._list(list(run))]
+        return tuple(arguments)
+
+    def _files_of(self, source: Source) -> _Records:
+        options = {**source.options, "assume_header": ("--assume-header",)}
+        if "skip_bad_files" in options:
+            self.job_options["skip_bad_files"] = options.pop("skip_bad_files")
+        are_many = len(source.paths) > _MOST_INPUT_ARGUMENTS
+        return _Records(self._shortened(source.paths) if are_many else source.paths, options, True)
+
+    def _add_python(self, last: Node, is_text: bool) -> _Records:
+        """Adds the steps for the calls that end with this node, of which there may be none."""
+        calls: list[Call] = []
+        node = last
+        while isinstance(node, Call) and (node is last or self._readers[node] == 1):
+            calls.append(node)
+            (node,) = node.inputs
+        if isinstance(node, Source):
+            records, first = self._files_of(node), Step(columns=node.columns, output="typed")
+        else:
+            records, first = self._records(node), Step(output="typed")
+        steps = [first]
+        for call in reversed(calls):
+            if isinstance(call.part, Filter) and not self._publishes:
+                call = replace(call, part=Filter(call.part.function))
+            if (fused := _fused(steps[-1], call)) is not None:
+                steps[-1] = fused
+            else:
+                alone = _fused(Step(output="typed"), call)
+                assert alone is not None
+                steps.append(alone)
+        if is_text:
+            steps[-1] = replace(steps[-1], output="text")
+        for step in steps:
+            records = self._add_step(step, records)
+        return records
+
+    def _add_step(self, step: Step, records: _Records) -> _Records:
+        path = self._save(_step.SUFFIX, _step.encode(step))
+        return self._add([path], [records], shuffles=step.shuffle is not None)
+
+    def _sides(self, left: _Records, right: _Records) -> list[_Records]:
+        """A join takes each side as one argument, and one set of options for reading both."""
+        sides = []
+        for side in (left, right):
+            if len(side.arguments) > 1:
+                side = replace(side, arguments=self._shortened(side.arguments))
+            sides.append(side if len(side.arguments) == 1 else self._add(["select"], [side]))
+        left, right = sides
+        if left.options and right.options and left.options != right.options:
+            right = self._add(["select"], [right])
+        return [left, right]
+
+    def _add_app(self, app: App) -> _Records:
+        inputs = [self._records(node) for node in app.inputs]
+        parameters = dict(app.parameters)
+        if not self._publishes:
+            parameters.pop("removed", None)
+        words = [app.name, *(f"-p{name}={value}" for name, value in parameters.items())]
+        if len(inputs) == 2:
+            inputs = self._sides(*inputs)
+        return self._add(words, inputs, shuffles=app.name != "select")
+
+    def _add_pipe(self, pipe: Pipe) -> _Records:
+        (node,) = pipe.inputs
+        if isinstance(node, Call) and self._readers[node] == 1:
+            records = self._add_python(node, is_text=True)
+        elif isinstance(node, Call):
+            records = self._add_step(Step(), self._records(node))
+        else:
+            records = self._records(node)
+        options = {
+            name: words for name, words in records.options.items() if name != "assume_header"
+        }
+        words = [f"--map={pipe.command}", "--reducers=0", *flatten(pipe.options)]
+        printed = self._add(words, [replace(records, options=options)])
+        if not pipe.reading:
+            return printed
+        return replace(printed, options={**pipe.reading, "assume_header": ("--assume-header",)})
+
+
+def plan(last: Node, options: Words, output: str | None, folder: str) -> list[str]:
+    """The arguments of `millrace run`. The files that they name are written in `folder`.
+
+    Without an output folder, the job prints typed records and has no named outputs.
+    """
+    planner = _Planner(last, folder, publishes=output is not None)
+    planner.add_last(last)
+    steps, options = planner.steps, {**planner.job_options, **options}
+    if "split_size" in options:
+        split_size = options.pop("split_size")
+        for step in steps:
+            if step.reads_files:
+                step.options.setdefault("split_size", split_size)
+    for name in ("reducers", "sorted"):
+        words = options.pop(name, ())
+        for step in [step for step in steps if step.shuffles][-1:]:
+            step.options[name] = words
+    arguments = flatten(options) + ([] if output is None else [f"--output={output}"])
+    for step in steps:
+        arguments += ["--and"] * (step is not steps[0]) + step.words + flatten(step.options)
+    return arguments
