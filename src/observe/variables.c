@@ -180,6 +180,8 @@ static bool map_names(const mr_job *job, const char *name) {
 
 bool mr_job_uses_variable(const mr_job *job, unsigned phases, const char *name) {
     if (is_among(ALWAYS, name)) return true;
+    for (size_t i = 0; i < job->n_variables; i++)
+        if (strcmp(job->variables[i], name) == 0) return true;
     if (phases & 1u << MR_MAP && map_names(job, name)) return true;
     if (phases & 1u << MR_REDUCE && reduce_names(job->commands, name)) return true;
     return mr_file_mentions(job->plugin, &(mr_strings){(char **)&name, 1}) != NULL;

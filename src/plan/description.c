@@ -154,6 +154,8 @@ static mr_status learn_app(const mr_job_site *site, const char *app, mr_descript
     self->app = dialect->plain_app_name ? describe_plain_app(dialect->plain_app_name, info) : info;
     assert(self->app);
     if (self->app->order) self->job.order = self->app->order;
+    self->job.variables = self->app->variables;
+    self->job.n_variables = self->app->n_variables;
     mr_format_spec *given = &self->given_format;
     const mr_format_spec chosen = mr_format_spec_for(given, (mr_input)self->app->input);
     given->by_content = !dialect->keeps_any_bytes && !*given->decode &&

@@ -355,6 +355,8 @@ mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err)
     plan->choices.n_boundaries = plan->job.n_boundaries;
     plan->choices.code_digests = plan->code.digests;
     plan->choices.n_code_digests = MR_COUNT(plan->code.digests);
+    plan->choices.code_parts = plan->app->code_parts;
+    plan->choices.n_code_parts = plan->app->n_code_parts;
     *out = plan;
     return MR_OK;
 }

@@ -149,6 +149,10 @@ static void expire_deadlines(mr_sched *sched) {
         mr_sched_reinstate(sched, TAILQ_FIRST(&sched->set_aside));
 }
 
+static uint32_t usable_slots(const mr_sched *sched, uint32_t offered) {
+    return sched->options.max_slots ? MR_MIN(offered, sched->options.max_slots) : offered;
+}
+
 static void handle(mr_sched *sched, const mr_event *event) {
     mr_sched_worker *worker = mr_sched_find_worker(sched, event->worker);
     mr_sched_slot *slot =
@@ -160,7 +164,7 @@ static void handle(mr_sched *sched, const mr_event *event) {
     switch (event->kind) {
     case MR_EVENT_TIMER: expire_deadlines(sched); break;
     case MR_EVENT_JOIN:
-        mr_sched_add_worker(sched, event->worker, event->slots);
+        mr_sched_add_worker(sched, event->worker, usable_slots(sched, event->slots));
         mr_sched_note_near(sched, event);
         break;
     case MR_EVENT_LEAVE:

@@ -28,6 +28,7 @@ typedef struct {
     bool awaits_review;           /* No reduce starts before MR_EVENT_REVIEWED. */
     bool losers_run_on;           /* Do not cancel an attempt when its rival wins. */
     uint32_t max_reduce_failures; /* If set, `max_failures` is only for maps. */
+    uint32_t max_slots;           /* If set, a worker's later slots ask in vain. */
 } mr_sched_options;
 
 typedef enum {

@@ -53,6 +53,26 @@ static void add_gone_inputs(const mr_plan *plan, const mr_inputs *earlier, size_
     free(now.files);
 }
 
+static const Mr__CodePart *find_code_part(const mr_choices *choices, const char *name) {
+    for (size_t i = 0; i < choices->n_code_parts; i++)
+        if (strcmp(choices->code_parts[i]->name, name) == 0) return choices->code_parts[i];
+    return NULL;
+}
+
+void mr_list_changed_code(const mr_plan *plan, const mr_choices *earlier, mr_buffer *text) {
+    if (earlier->n_code_parts == 0) return;
+    size_t changed = 0;
+    for (size_t i = 0; i < plan->app->n_code_parts; i++) {
+        const Mr__CodePart *now = plan->app->code_parts[i];
+        const Mr__CodePart *before = find_code_part(earlier, now->name);
+        if ((before && before->digest == now->digest) || changed++ >= MAX_LOGGED_NAMES) continue;
+        add_name(text, "\n  ", now->name);
+        mr_buffer_printf(text, before ? " has changed" : " is new");
+    }
+    if (changed > MAX_LOGGED_NAMES)
+        mr_buffer_printf(text, "\n  and %zu more changes", changed - MAX_LOGGED_NAMES);
+}
+
 static void add_reason(const mr_ledger *ledger, file_index earlier, uint32_t map, mr_buffer *text) {
     const mr_split_plan *split = &ledger->plan->splits.items[map];
     const char *reason = ledger->results[map] ? "was mapped, but that output is not kept"
@@ -111,6 +131,7 @@ static void add_maps(const mr_ledger *ledger, const mr_choices *choices, const m
     mr_buffer_printf(text, "would run %u of %u maps, on %s of %s", count, mr_plan_maps(plan),
                      mr_size_text(bytes).text, mr_size_text(mr_inputs_size(&plan->inputs)).text);
     if (common && count > 0) mr_buffer_printf(text, "\n  %s", common);
+    if (choices) mr_list_changed_code(plan, choices, text);
     mr_dependencies_list_changes(ledger->dependencies, text);
     mr_buffer_append(text, mr_buffer_bytes(&reasons));
     mr_buffer_free(&reasons);

@@ -13,3 +13,5 @@ void mr_explain_later_steps(const mr_session *session, uint32_t step, mr_buffer 
 
 /* Names some of the inputs that the earlier run had and this one lacks, each after a newline. */
 void mr_list_gone_inputs(const mr_stage *stage, mr_buffer *text);
+/* Names some parts of the code that are not as they were in the earlier run, likewise. */
+void mr_list_changed_code(const mr_plan *plan, const mr_choices *earlier, mr_buffer *text);

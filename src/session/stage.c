@@ -56,6 +56,9 @@ mr_status mr_stage_start(mr_stage *stage, unsigned muted_warnings, mr_error *err
                                         .muted_warnings = muted_warnings};
     mr_sched_options scheduling = mr_pool_scheduling(session->pool);
     scheduling.epoch = next_epoch(session);
+    const mr_plan *plan = stage->ledger.plan;
+    if (plan->job.work == MR_MAP_AND_REDUCE || plan->job.work == MR_SAMPLE)
+        scheduling.max_slots = plan->app->max_slots;
     mr_dispatcher_start(&stage->dispatcher, scheduling);
     /* A run that finds nothing to do leaves the history of the one that did it. */
     if (!stage->dispatcher.over) mr_monitor_begin_history(monitor);

@@ -97,6 +97,7 @@ void mr_print_resumption(const mr_stage *stage, const mr_choices *earlier) {
         mr_buffer_printf(&text, "\n  the code or the parameters have changed");
     else if (!mr_plan_has_same_code(plan, earlier, MR_REDUCE))
         mr_buffer_printf(&text, "\n  the reducer has changed");
+    mr_list_changed_code(plan, earlier, &text);
     mr_dependencies_list_changes(stage->ledger.dependencies, &text);
     mr_list_gone_inputs(stage, &text);
     mr_inputs_release_pages(&plan->inputs);
