@@ -1,5 +1,5 @@
 /* Reads JSON as json.loads does, and typed JSON. */
-#include "format/typed/spelling.h"
+#include "base/typed_marks.h"
 #include "value_parts.h"
 
 #include <math.h>

@@ -100,9 +100,9 @@ static bool put_ended(mr_py_buffer *out, const char *at, const char *end) {
 static bool put_text(mr_py_buffer *out, int tag, PyObject *value, int depth) {
     mr_py_text text;
     if (!mr_py_text_of(value, &text)) return false;
-    const bool is_put = mr_py_append_byte(out, tag) &&
-                        (depth > 0 ? put_ended(out, text.data, text.data + text.size)
-                                   : mr_py_append(out, text.data, text.size));
+    const bool is_put =
+        mr_py_append_byte(out, tag) && (depth > 0 ? put_ended(out, text.data, text.data + text.size)
+                                                  : mr_py_append(out, text.data, text.size));
     Py_XDECREF(text.copy);
     return is_put;
 }

@@ -20,7 +20,8 @@ static inline bool mr_py_append_byte(mr_py_buffer *out, int byte) {
     return mr_py_append(out, &(char){(char)byte}, 1);
 }
 
-/* The bytes of a str or of a bytes. In a str, a surrogate has the three that UTF-8 would give it. */
+/* The bytes of a str or of a bytes. In a str, a surrogate has the three that UTF-8 would give it.
+ */
 typedef struct {
     const char *data;
     size_t size;

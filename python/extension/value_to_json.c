@@ -1,5 +1,5 @@
 /* Writes records as typed JSON. */
-#include "format/typed/spelling.h"
+#include "base/typed_marks.h"
 #include "value_parts.h"
 
 #include <math.h>

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "format/row_writers.h"
 #include "format/titles.h"
+#include "format/typed/output.h"
 
 #include <stdlib.h>
 
@@ -54,6 +55,7 @@ static bool columns_stay(const mr_shape *from, const mr_shape *to) {
 }
 
 static bool formats_agree(const mr_format_spec *from, const mr_format_spec *to) {
+    if (from->is_typed && !to->is_typed) return false;
     if (mr_format_view(from) || mr_format_view(to))
         return mr_format_view(from) == mr_format_view(to);
     if (mr_format_holds_json(from) != mr_format_holds_json(to)) return false;
@@ -80,6 +82,8 @@ void mr_converter_start(mr_converter *converter, const mr_shape *from, const mr_
         .sources = columns_stay(from, to) ? NULL : match_columns(from, to),
         .moved = mr_alloc(to->n_titles, sizeof(mr_cell)),
     };
+    if (mr_shape_is_typed(to))
+        mr_typed_input_start_shape(&converter->typed, from, from->has_totals);
 }
 
 static const mr_cell ABSENT = {{"", 0}, MR_CELL_ABSENT};
@@ -145,10 +149,26 @@ static mr_status write_record(mr_converter *self, mr_bytes record, mr_error *err
     return mr_write_row(&style, row->cells, row->count, &self->text, err);
 }
 
+static mr_status convert_typed(mr_converter *self, mr_bytes record, mr_bytes *out, mr_error *err) {
+    const mr_format_spec *to = self->to.format;
+    if (to->framing == MR__FRAMING__AS_APP) return mr_typed_to_line(record, &self->text, out, err);
+    *out = mr_typed_to_json(record, self->keeps_bytes, &self->unmarked);
+    if (mr_format_holds_json(to)) return MR_OK;
+    MR_TRY(write_record(self, *out, err));
+    MR_TRY(mr_typed_restore_bytes(&self->text, 0, err));
+    *out = mr_buffer_bytes(&self->text);
+    return MR_OK;
+}
+
 mr_status mr_convert_record(mr_converter *converter, mr_bytes record, mr_bytes *out,
                             mr_error *err) {
     converter->text.size = 0;
-    MR_TRY(write_record(converter, record, err));
+    if (converter->to.format->is_typed)
+        MR_TRY(mr_typed_input_append(&converter->typed, record, &converter->text, err));
+    else if (converter->from->is_typed)
+        return convert_typed(converter, record, out, err);
+    else
+        MR_TRY(write_record(converter, record, err));
     *out = mr_buffer_bytes(&converter->text);
     return MR_OK;
 }
@@ -160,6 +180,8 @@ void mr_converter_free(mr_converter *converter) {
     free(converter->moved);
     mr_field_finder_free(&converter->finder);
     mr_cell_list_free(&converter->row);
+    mr_typed_input_free(&converter->typed);
+    mr_buffer_free(&converter->unmarked);
     mr_buffer_free(&converter->text);
     *converter = (mr_converter){0};
 }

@@ -4,6 +4,7 @@
 
 #include "format/fields.h"
 #include "format/shape.h"
+#include "format/typed/input.h"
 
 typedef struct {
     const mr_format_spec *from;
@@ -13,6 +14,10 @@ typedef struct {
     bool knows_names;  /* `to` was made from this JSON's own names, so they match exactly. */
     size_t *sources;   /* If the columns move, where each of `to` comes from. */
 
+    bool keeps_bytes; /* Set this if typed records become JSON for the Parquet writer. */
+
+    mr_typed_input typed; /* Zeroed unless `to` is typed. */
+    mr_buffer unmarked;   /* If `from` is. */
     mr_field_finder finder;
     mr_cell_list row; /* The last record's cells. */
     mr_cell *moved;   /* One for each title of `to`. */

@@ -226,13 +226,20 @@ bool mr_is_printed_number(mr_bytes text, char point) {
     return at == text.size;
 }
 
+static void mark_number(const mr_format_spec *format, mr_cell *cell) {
+    if (cell->text.size == 0 || mr_is_printed_number(cell->text, mr_format_point(format)))
+        cell->kind = MR_CELL_NUMBER;
+}
+
 void mr_mark_numbers(const mr_format_spec *format, mr_cell *cells, size_t count) {
-    for (size_t i = 0; i < format->n_number_columns; i++) {
-        if (format->number_columns[i] >= count) continue;
-        mr_cell *cell = &cells[format->number_columns[i]];
-        if (cell->text.size == 0 || mr_is_printed_number(cell->text, mr_format_point(format)))
-            cell->kind = MR_CELL_NUMBER;
-    }
+    for (size_t i = 0; i < format->n_number_columns; i++)
+        if (format->number_columns[i] < count)
+            mark_number(format, &cells[format->number_columns[i]]);
+}
+
+void mr_mark_number(const mr_format_spec *format, size_t column, mr_cell *cell) {
+    for (size_t i = 0; i < format->n_number_columns; i++)
+        if (format->number_columns[i] == column) mark_number(format, cell);
 }
 
 static mr_status list_row(mr_field_finder *finder, mr_bytes record, mr_cell_list *out,

@@ -106,3 +106,5 @@ mr_status mr_check_field(mr_field_finder *finder, const char *name, mr_bytes sam
 bool mr_is_printed_number(mr_bytes text, char point);
 /* Makes MR_CELL_NUMBER of a row's cells that an earlier step computed, missing ones too. */
 void mr_mark_numbers(const mr_format_spec *format, mr_cell *cells, size_t count);
+/* Likewise, for one cell from that column. */
+void mr_mark_number(const mr_format_spec *format, size_t column, mr_cell *cell);

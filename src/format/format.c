@@ -66,6 +66,8 @@ static mr_format_spec as_shaped(const mr_format_spec *format, const mr_input_fil
     own.skip_rows = own.n_named_titles = 0;
     own.size = kept->size;
     own.schema = shape->schema;
+    own.is_typed = kept->is_typed;
+    own.type_hints = kept->type_hints;
     own.delimiter = kept->delimiter;
     own.separator = kept->separator;
     own.quotes_fields = kept->quotes_fields;
@@ -116,6 +118,8 @@ mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_inp
 }
 
 mr_status mr_output_format_parse(const char *name, Mr__Framing *out, mr_error *err) {
+    *out = MR__FRAMING__TYPED;
+    if (strcmp(name, "typed") == 0) return MR_OK;
     for (size_t i = 0; i < MR_COUNT(FORMATS); i++) {
         *out = (Mr__Framing)i;
         if (FORMATS[i] && FORMATS[i]->part_suffix && strcmp(FORMATS[i]->name, name) == 0)

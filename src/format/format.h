@@ -70,6 +70,7 @@ typedef struct {
     const char *const *fields; /* The names of the members. No name within has a capital. */
     size_t field_count;
     uint32_t numbers, maps; /* A bit for each field that is a number; an object of any names. */
+    uint32_t bytes;         /* Likewise, for each that is no text. */
     bool is_for_user_code;  /* Commands and C jobs get the objects, and not the records. */
     /* Appends the object, with the fields that have their bits in `wanted`. A record that does not
      * give those is MR_APP_FAILED. */

@@ -35,6 +35,7 @@ mr_status mr_reader_open(mr_reader *reader, const mr_input_file *input, uint64_t
     reader->header.size = reader->lent = reader->bom_size = reader->title_rows = 0;
     reader->done = false;
     reader->only_fields = NULL;
+    reader->wants_records = false;
     reader->number_fields = 0;
     reader->commented = (mr_chunk){0};
     MR_TRY(reader->kind->open(reader, offset, length, err));

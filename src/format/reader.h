@@ -42,6 +42,7 @@ struct mr_reader {
 
     /* May be set after each open, if nothing is wanted of the records but these fields. */
     const mr_strings *only_fields;
+    bool wants_records;     /* With those, chunks must still be records, and not columns. */
     uint64_t number_fields; /* With those, a bit for each that may come as numbers with no text. */
 
     /* These describe the open file. */

@@ -96,18 +96,25 @@ mr_status mr_write_plain_row(const mr_row_style *style, const mr_cell *cells, si
     return MR_OK;
 }
 
+void mr_write_json_escape(uint8_t byte, mr_buffer *out) {
+    static const char SPECIAL[] = "\"\\\n\r\t", LETTERS[] = "\"\\nrt",
+                      DIGITS[] = "0123456789abcdef";
+    const char *special = memchr(SPECIAL, byte, sizeof SPECIAL - 1);
+    const char escape[] = {'\\',
+                           special ? LETTERS[special - SPECIAL] : 'u',
+                           '0',
+                           '0',
+                           DIGITS[byte >> 4],
+                           DIGITS[byte & 0xf]};
+    mr_buffer_append(out, (mr_bytes){escape, special ? 2 : sizeof escape});
+}
+
 /* Appends the character at the front, and returns its size: 0 if it is not UTF-8. A lone surrogate,
  * which only JSON can have brought, goes back to being an escape. */
 static size_t append_json_character(mr_buffer *out, mr_bytes text) {
-    static const char SPECIAL[] = "\"\\\n\r\t", LETTERS[] = "\"\\nrt";
     const uint8_t *at = (const uint8_t *)text.data;
-    const char *special = memchr(SPECIAL, *at, sizeof SPECIAL - 1);
-    if (special) {
-        mr_buffer_append(out, (mr_bytes){(const char[]){'\\', LETTERS[special - SPECIAL]}, 2});
-        return 1;
-    }
-    if (*at < ' ') {
-        mr_buffer_printf(out, "\\u%04x", *at);
+    if (*at < ' ' || *at == '"' || *at == '\\') {
+        mr_write_json_escape(*at, out);
         return 1;
     }
     if (text.size >= 3 && at[0] == 0xed && (at[1] & 0xe0) == 0xa0 && (at[2] & 0xc0) == 0x80) {
@@ -125,7 +132,7 @@ static bool is_plain_ascii(char byte) {
     return (uint8_t)byte >= ' ' && (uint8_t)byte < 0x80 && byte != '"' && byte != '\\';
 }
 
-static mr_status append_json_string(mr_buffer *out, mr_bytes text, mr_error *err) {
+mr_status mr_write_json_text(mr_buffer *out, mr_bytes text, mr_error *err) {
     append_byte(out, '"');
     for (mr_bytes rest = text; rest.size > 0;) {
         size_t size = 0;
@@ -182,7 +189,7 @@ void mr_write_json_name(mr_bytes name, mr_buffer *out) {
 }
 
 /* JSON has no decimal comma, and no infinity but the one that Python writes. */
-static void append_json_number(mr_buffer *out, mr_bytes text) {
+void mr_write_json_number(mr_buffer *out, mr_bytes text) {
     static const char *const SPELLINGS[][2] = {
         {"inf", "Infinity"}, {"-inf", "-Infinity"}, {"nan", "null"}, {"", "null"}};
     for (size_t i = 0; i < MR_COUNT(SPELLINGS); i++)
@@ -208,13 +215,13 @@ void mr_write_json_on_one_line(mr_bytes json, mr_buffer *out) {
 static mr_status append_json_value(mr_buffer *out, mr_cell cell, mr_error *err) {
     const mr_bytes text = text_of(cell);
     if (cell.kind == MR_CELL_NUMBER)
-        append_json_number(out, text);
+        mr_write_json_number(out, text);
     else if (cell.kind == MR_CELL_JSON)
         mr_write_json_on_one_line(text, out);
     else if (cell.kind == MR_CELL_NULL || (cell.kind == MR_CELL_EMPTY && text.size > 0))
         mr_buffer_append(out, mr_str("null"));
     else
-        return append_json_string(out, text, err);
+        return mr_write_json_text(out, text, err);
     return MR_OK;
 }
 
@@ -226,11 +233,14 @@ mr_status mr_write_json_row(const mr_row_style *style, const mr_cell *cells, siz
         if (cells[i].kind == MR_CELL_ABSENT) continue;
         if (out->size > start) append_byte(out, ',');
         if (i < style->title_count)
-            MR_TRY(append_json_string(out, style->titles[i], err));
+            MR_TRY(mr_write_json_text(out, style->titles[i], err));
         else
             mr_buffer_printf(out, "\"%zu\"", i + 1);
         append_byte(out, ':');
-        MR_TRY(append_json_value(out, cells[i], err));
+        mr_cell cell = cells[i];
+        if (style->format->is_typed && cell.kind == MR_CELL_NULL && cell.text.size > 0)
+            cell.kind = MR_CELL_NUMBER; /* Python tells NaN from None. */
+        MR_TRY(append_json_value(out, cell, err));
     }
     append_byte(out, '}');
     return MR_OK;

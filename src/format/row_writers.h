@@ -14,6 +14,12 @@ mr_status mr_write_plain_row(const mr_row_style *style, const mr_cell *cells, si
 mr_status mr_write_json_row(const mr_row_style *style, const mr_cell *cells, size_t count,
                             mr_buffer *out, mr_error *err);
 
+/* Appends a JSON string. Text that is not UTF-8, apart from lone surrogates, fails. */
+mr_status mr_write_json_text(mr_buffer *out, mr_bytes text, mr_error *err);
+/* Appends the escape for a quote, a backslash or a control character. */
+void mr_write_json_escape(uint8_t byte, mr_buffer *out);
+/* Appends the text of an MR_CELL_NUMBER as JSON. */
+void mr_write_json_number(mr_buffer *out, mr_bytes text);
 /* Appends a JSON value, less its line ends. */
 void mr_write_json_on_one_line(mr_bytes json, mr_buffer *out);
 

@@ -31,6 +31,8 @@ static mr_format_spec lasting_format(const mr_format_spec *format, bool has_titl
     kept.number_columns = format->number_columns;
     kept.n_number_columns = format->n_number_columns;
     kept.quotes_breaks = format->quotes_breaks;
+    kept.is_typed = format->is_typed;
+    kept.type_hints = format->type_hints;
     kept.header = has_titles;
     return kept;
 }
@@ -114,14 +116,27 @@ mr_shape *mr_shape_new(const mr_format_spec *format, mr_bytes title_row, mr_chun
 }
 
 bool mr_code_gets_views(const mr_job *job, const mr_format_spec *format) {
-    return mr_format_is_shown_as_json(format) && (job->commands || !*job->builtin);
+    return (mr_format_is_shown_as_json(format) || format->is_typed) && !job->has_typed_code &&
+           (job->commands || !*job->builtin);
 }
 
 mr_shape *mr_shape_for_code(const mr_job *job, const mr_format_spec *format, mr_bytes title_row,
                             mr_chunk records) {
+    if (format->is_typed && mr_code_gets_views(job, format))
+        return mr_message_copy(&mr_plain_shape);
     mr_shape *shape = mr_shape_new(format, title_row, records);
     if (mr_code_gets_views(job, format)) shape->format->framing = MR__FRAMING__JSONL;
     return shape;
+}
+
+mr_shape *mr_shape_of_typed(const mr_shape *input) {
+    mr_format_spec format = MR__FORMAT__INIT;
+    format.framing = MR__FRAMING__JSONL;
+    format.is_typed = true;
+    format.type_hints = input->schema ? input->schema : mr_shape_format(input)->type_hints;
+    mr_shape shape = MR__SHAPE__INIT;
+    shape.format = &format;
+    return mr_message_copy(&shape);
 }
 
 mr_status mr_shape_of_rows(const mr_row_style *style, mr_shape **out, mr_error *err) {

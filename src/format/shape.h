@@ -10,6 +10,8 @@ extern const mr_shape mr_plain_shape;
 /* The shape of records that are read in this format, under this row of titles, which may be empty.
  * `records` is the first of them, or none. The caller frees it with mr_message_free. */
 mr_shape *mr_shape_new(const mr_format_spec *format, mr_bytes title_row, mr_chunk records);
+/* The shape of the typed records that code makes of an input. The caller frees it likewise. */
+mr_shape *mr_shape_of_typed(const mr_shape *input);
 /* The shape of the rows that are written in a style. The caller frees *out likewise. */
 mr_status mr_shape_of_rows(const mr_row_style *style, mr_shape **out, mr_error *err);
 
@@ -17,11 +19,15 @@ mr_status mr_shape_of_rows(const mr_row_style *style, mr_shape **out, mr_error *
  * JSON. */
 mr_shape *mr_shape_for_code(const mr_job *job, const mr_format_spec *format, mr_bytes title_row,
                             mr_chunk records);
-/* Whether a job's code gets records of this format as JSON Lines. */
+/* Whether a job's code gets records of this format as JSON Lines, or typed ones as text. */
 bool mr_code_gets_views(const mr_job *job, const mr_format_spec *format);
 
 /* The format in which to cut a shape's records, which for lines and pairs is at tabs. */
 const mr_format_spec *mr_shape_format(const mr_shape *shape);
+/* Whether its records are typed JSON. Accepts NULL. */
+static inline bool mr_shape_is_typed(const mr_shape *shape) {
+    return shape && shape->format && shape->format->is_typed;
+}
 /* A shape's titles, which it lends. The caller frees the array. */
 mr_bytes *mr_shape_titles(const mr_shape *shape);
 

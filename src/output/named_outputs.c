@@ -2,6 +2,8 @@
 
 #include "base/folder.h"
 #include "codec/codec.h"
+#include "format/shape.h"
+#include "format/typed/output.h"
 #include "output/attempt_files.h"
 
 #include <stdlib.h>
@@ -87,6 +89,8 @@ static mr_status put_text(mr_named_outputs *named, size_t output, mr_bytes text,
 mr_status mr_named_outputs_put(mr_named_outputs *named, size_t output, mr_bytes key, mr_bytes value,
                                mr_error *err) {
     if (!named->folder) return MR_OK;
+    if (*named->job->builtin && mr_shape_is_typed(named->job->shape) && !value.data)
+        MR_TRY(mr_typed_to_line(key, &named->line, &key, err));
     MR_TRY(put_text(named, output, key, err));
     if (value.data) {
         MR_TRY(put_text(named, output, mr_str(named->job->separator), err));
@@ -177,6 +181,7 @@ void mr_named_outputs_free(mr_named_outputs *named, bool keeps_files) {
     if (!named->folder) return;
     if (!keeps_files) mr_remove_tree(named->folder);
     for (size_t i = 0; i < named->job->n_named_outputs; i++) mr_buffer_free(&named->pending[i]);
+    mr_buffer_free(&named->line);
     free(named->has_file);
     free(named->pending);
     free(named->folder);

@@ -17,6 +17,7 @@ typedef struct {
     char *folder;       /* Absolute. NULL if nothing is kept. */
     mr_buffer *pending; /* By output. */
     bool *has_file;     /* By output. */
+    mr_buffer line;     /* The text of a typed record that a built-in puts. */
 } mr_named_outputs;
 
 /* Borrows the job and the assignment. */

@@ -2,6 +2,7 @@
 
 #include "base/scan.h"
 #include "base/text.h"
+#include "format/typed/output.h"
 #include "store/store.h"
 
 enum { BUFFER_SIZE = 256 * MR_KIB, SHORT_LINE = 4 * MR_KIB };
@@ -105,6 +106,15 @@ static mr_status put_in_parquet(mr_part_writer *writer, mr_bytes row, mr_error *
     return mr_parquet_writer_put(&writer->parquet, mr_without_bom(row), err);
 }
 
+static mr_status survey_titles(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    mr_part_writer *writer = (void *)((char *)sink - offsetof(mr_part_writer, to_survey));
+    mr_converter *converter = &writer->converter.converter;
+    const mr_bytes object = mr_typed_to_json(key, false, &converter->unmarked);
+    MR_TRY(mr_list_cells(&converter->finder, object, true, &converter->row, err));
+    return mr_surveyor_add_names(&writer->surveyor, converter->row.titles, converter->row.count,
+                                 err);
+}
+
 static mr_status survey(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_part_writer *writer = (void *)((char *)sink - offsetof(mr_part_writer, to_survey));
     mr_bytes row;
@@ -127,6 +137,7 @@ mr_status mr_part_writer_put_converted(mr_part_writer *writer, mr_bytes row, mr_
 static mr_status convert_and_put(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_part_writer *writer = (mr_part_writer *)sink;
     mr_bytes row;
+    writer->has_wrapped |= mr_typed_is_wrapped(key);
     MR_TRY(mr_result_format_convert(&writer->converter, key, value, &row, err));
     MR_TRY(mr_part_writer_put_converted(writer, row, err));
     return writer->copy.file ? write_copy(writer, key, value, err) : MR_OK;
@@ -134,6 +145,7 @@ static mr_status convert_and_put(mr_sink *sink, mr_bytes key, mr_bytes value, mr
 
 static mr_status put_in_pile(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_part_writer *writer = (mr_part_writer *)sink;
+    writer->has_wrapped |= mr_typed_is_wrapped(key);
     MR_TRY(mr_pile_writer_put(writer->pile, key, value, err));
     count_line(writer, key, value);
     return writer->copy.file ? write_copy(writer, key, value, err) : MR_OK;
@@ -188,7 +200,7 @@ static void start_survey(mr_part_writer *writer, mr_buffer *outcome) {
     mr_result_format_start(&writer->converter, writer->job);
     mr_surveyor_start_from(&writer->surveyor, writer->job->draft_schema);
     writer->survey = outcome;
-    writer->to_survey.put = survey;
+    writer->to_survey.put = mr_job_surveys_titles(writer->job) ? survey_titles : survey;
     mr_pile_writer_show(writer->pile, &writer->to_survey);
 }
 
@@ -255,6 +267,7 @@ mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, 
     }
     result->has_quotes = writer->has_quotes;
     result->spans_lines = writer->spans_lines;
+    result->has_wrapped = writer->has_wrapped;
     result->records_out = writer->lines;
     result->bytes_out = writer->text_size;
     return MR_OK;

@@ -34,7 +34,7 @@ typedef struct {
     mr_result_format converter; /* Zeroed unless the text's records must be converted. */
     mr_pile_writer *pile;       /* If set, `text` is written through this. */
     mr_parquet_writer parquet;  /* Zeroed unless it writes the text's file, in place of `text`. */
-    mr_surveyor surveyor;       /* Zeroed unless the pile is to become Parquet. */
+    mr_surveyor surveyor;       /* Zeroed unless the pile has a draft schema. */
     mr_sink to_survey;
     mr_buffer *survey;
     mr_framed_writer framed;
@@ -47,6 +47,7 @@ typedef struct {
     mr_run_writer run;
     bool has_quotes;  /* As in TaskResult. */
     bool spans_lines; /* As in TaskResult. */
+    bool has_wrapped; /* As in TaskResult. */
 } mr_part_writer;
 
 /* Borrows the files and the job, and takes its buffers from `memory`. */

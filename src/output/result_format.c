@@ -9,6 +9,7 @@ void mr_result_format_start(mr_result_format *format, const mr_job *job) {
     *format = (mr_result_format){.job = job};
     mr_converter_start(&format->converter, from, job->result_shape);
     format->converter.from_width = 0;
+    format->converter.keeps_bytes = job->output_format == MR__FRAMING__PARQUET;
 }
 
 void mr_result_format_use_titles(mr_result_format *format) {
@@ -74,7 +75,7 @@ mr_status mr_result_format_convert(mr_result_format *format, mr_bytes key, mr_by
     /* Only a record that map passes on and that has no view is at fault, and may be skipped. */
     if (!mr_format_view(format->converter.from) || format->job->partitions > 0)
         err->code = MR_BAD_INPUT;
-    return mr_wrap(err, "--output-format");
+    return format->converter.from->is_typed ? err->code : mr_wrap(err, "--output-format");
 }
 
 void mr_result_format_free(mr_result_format *format) {

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "parquet/draft_array.h"
+#include "parquet/integers.h"
 #include "parquet/json_cursor.h"
 #include "parquet/misfit.h"
 
@@ -68,6 +69,9 @@ static bool add_null(mr_builder *self, mr_draft_array *draft) {
 }
 
 static bool read_word(const mr_draft_array *draft, mr_bytes word, char *out) {
+    const bool is_integer =
+        draft->kind == MR_ARRAY_OF_SIGNED || draft->kind == MR_ARRAY_OF_UNSIGNED;
+    if (draft->column->is_hint && is_integer && !mr_is_whole_number(word)) return false;
     switch (draft->kind) {
     case MR_ARRAY_OF_BOOLEANS:
         *out = (char)mr_bytes_equal(word, mr_str("true"));
@@ -109,8 +113,15 @@ static bool take_text(mr_builder *self, mr_bytes *out) {
 
 static bool read_string(mr_draft_array *draft, mr_bytes text) {
     mr_buffer *data = &draft->data;
+    if (draft->kind == MR_ARRAY_OF_DECIMALS && draft->column->is_hint) {
+        if (!mr_read_decimal(text, draft->decimal, mr_buffer_reserve(data, draft->width)))
+            return false;
+        data->size += draft->width;
+        return true;
+    }
     if (draft->kind == MR_ARRAY_OF_BINARY) {
         const size_t start = data->size;
+        if (draft->column->is_hint && !draft->is_uuid) return false; /* A str is no base64. */
         return (draft->is_uuid ? mr_read_uuid(text, data) : mr_read_base64(text, data)) &&
                (draft->has_offsets || data->size - start == draft->width);
     }
@@ -141,6 +152,11 @@ static bool add_string(mr_builder *self, mr_draft_array *draft) {
     mr_bytes text;
     if (draft->kind == MR_ARRAY_OF_TEXT || column->has_escaped_bytes) {
         if (!take_string(self, column->has_escaped_bytes, &draft->data)) return false;
+    } else if (draft->kind == MR_ARRAY_OF_BINARY && mr_json_has_marked_bytes(&self->cursor)) {
+        const size_t size = draft->data.size;
+        if (!take_string(self, true, &draft->data)) return false;
+        if (!draft->has_offsets && draft->data.size - size != draft->width)
+            return refuse(self, draft, start);
     } else if (!take_text(self, &text)) {
         return false;
     } else if (column->is_among_text && draft->kind != MR_ARRAY_OF_BINARY && text.size == 0) {
@@ -297,6 +313,14 @@ mr_status mr_builder_add(mr_builder *builder, mr_bytes record, mr_error *err) {
     return mr_misfit_report(&builder->misfit, record, err);
 }
 
+bool mr_builder_holds(mr_builder *builder, mr_bytes name, mr_json_cursor value) {
+    mr_draft_array *column = mr_draft_array_child(&builder->root, name);
+    builder->cursor = value;
+    const bool holds = column && add_value(builder, column);
+    if (holds) mr_draft_array_truncate(column, 0);
+    return holds;
+}
+
 void mr_builder_export(mr_builder *builder, struct ArrowArray *out) {
     assert(!builder->is_exported);
     mr_draft_array_export(&builder->root);
@@ -309,5 +333,7 @@ void mr_builder_free(mr_builder *builder) {
     if (!builder) return;
     mr_draft_array_free(&builder->root);
     mr_buffer_free(&builder->text);
+    mr_buffer_free(&builder->misfit.problem);
+    mr_buffer_free(&builder->misfit.path);
     free(builder);
 }

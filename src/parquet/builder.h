@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "parquet/arrow.h"
+#include "parquet/json_cursor.h"
 
 #include "job/input.pb-c.h"
 
@@ -23,6 +24,9 @@ void mr_builder_layout(const mr_builder *builder, struct ArrowSchema *out);
 size_t mr_builder_row_overhead(const mr_builder *builder);
 /* A record that does not fit is MR_BAD_INPUT, after which only free is valid. */
 mr_status mr_builder_add(mr_builder *builder, mr_bytes record, mr_error *err);
+/* For a builder that gets no records: whether it has this column, and the value fits that. Once the
+ * answer is no, it must not be asked about the column again. */
+bool mr_builder_holds(mr_builder *builder, mr_bytes name, mr_json_cursor value);
 /* Lends the records that were added since the last call, until the next call of add. */
 void mr_builder_export(mr_builder *builder, struct ArrowArray *out);
 /* Accepts NULL. */

@@ -1,5 +1,7 @@
 #include "parquet/json_cursor.h"
 
+#include "base/typed_marks.h"
+
 #include <ctype.h>
 
 #ifdef __SSE2__
@@ -89,8 +91,7 @@ MR_HOT_INLINE mr_string_content take_escape(const char **at, const char *end, ch
     return MR_STRING_OF_TEXT;
 }
 
-mr_string_content mr_json_take_string(mr_json_cursor *cursor, mr_buffer *out) {
-    if (!mr_json_accept(cursor, '"')) return MR_STRING_MALFORMED;
+static mr_string_content take_inside(mr_json_cursor *cursor, mr_buffer *out) {
     mr_string_content content = MR_STRING_OF_TEXT;
     const char *at = cursor->at, *const end = cursor->end;
     while (at < end && *at != '"') {
@@ -118,4 +119,61 @@ mr_string_content mr_json_take_string(mr_json_cursor *cursor, mr_buffer *out) {
     if (at == end) return MR_STRING_MALFORMED;
     cursor->at = at + 1;
     return content;
+}
+
+bool mr_json_has_marked_bytes(const mr_json_cursor *cursor) {
+    const size_t size = strlen(MR_TYPED_BYTES_MARK);
+    return (size_t)(cursor->end - cursor->at) > size &&
+           memcmp(cursor->at, MR_TYPED_BYTES_MARK, size) == 0;
+}
+
+void mr_json_narrow(mr_buffer *text, size_t start) {
+    size_t size = start;
+    for (size_t i = start; i < text->size; i++) {
+        unsigned byte = (uint8_t)text->data[i];
+        if (byte >= 0x80 && i + 1 < text->size)
+            byte = byte << 6 | ((uint8_t)text->data[++i] & 0x3f);
+        text->data[size++] = (char)byte;
+    }
+    text->size = size;
+}
+
+mr_string_content mr_json_take_string(mr_json_cursor *cursor, mr_buffer *out) {
+    if (mr_json_peek(cursor) != '"') return MR_STRING_MALFORMED;
+    const bool is_marked = mr_json_has_marked_bytes(cursor);
+    const size_t start = out->size;
+    cursor->at += is_marked ? strlen(MR_TYPED_BYTES_MARK) : 1;
+    const mr_string_content content = take_inside(cursor, out);
+    if (!is_marked || content != MR_STRING_OF_TEXT) return content;
+    mr_json_narrow(out, start);
+    return MR_STRING_OF_BYTES;
+}
+
+/* A quote ends the string unless an odd number of backslashes lead up to it. */
+static void pass_string(mr_json_cursor *cursor) {
+    const char *at = cursor->at + 1;
+    for (const char *quote; (quote = memchr(at, '"', (size_t)(cursor->end - at))); at = quote + 1) {
+        const char *run = quote;
+        while (run[-1] == '\\') run--;
+        if ((quote - run) % 2 == 1) continue;
+        cursor->at = quote + 1;
+        return;
+    }
+    cursor->at = cursor->end;
+}
+
+mr_bytes mr_json_take_value(mr_json_cursor *cursor) {
+    const char first = mr_json_peek(cursor), *start = cursor->at;
+    if (first != '"' && first != '[' && first != '{') return mr_json_take_word(cursor);
+    size_t depth = 0;
+    do {
+        const char byte = *cursor->at;
+        if (byte == '[' || byte == '{') depth++;
+        if (byte == ']' || byte == '}') depth--;
+        if (byte == '"')
+            pass_string(cursor);
+        else
+            cursor->at++;
+    } while (depth > 0 && cursor->at < cursor->end);
+    return mr_bytes_between(start, cursor->at);
 }

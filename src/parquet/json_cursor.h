@@ -11,7 +11,8 @@ typedef struct {
 /* What a string turned out to hold. */
 typedef enum {
     MR_STRING_OF_TEXT,
-    MR_STRING_OF_BYTES,  /* It has escapes from \udc80 to \udcff: see mr_write_json_bytes. */
+    MR_STRING_OF_BYTES,  /* It has escapes from \udc80 to \udcff: see mr_write_json_bytes. Or it is
+                            marked as bytes. */
     MR_STRING_NOT_UTF8,  /* It has other lone surrogates, or raw bytes that are no character. */
     MR_STRING_MALFORMED, /* It is no JSON string. */
 } mr_string_content;
@@ -49,3 +50,9 @@ MR_HOT_INLINE mr_bytes mr_json_take_word(mr_json_cursor *cursor) {
 
 /* Takes a string, and appends its decoded bytes. */
 mr_string_content mr_json_take_string(mr_json_cursor *cursor, mr_buffer *out);
+/* Takes any value as it is written, unchecked. It is empty if there is none. */
+mr_bytes mr_json_take_value(mr_json_cursor *cursor);
+/* Turns each character from `start` on, which must be below U+0100, into one byte. */
+void mr_json_narrow(mr_buffer *text, size_t start);
+/* Whether a string starts here that holds bytes as typed JSON does. */
+bool mr_json_has_marked_bytes(const mr_json_cursor *cursor);

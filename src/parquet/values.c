@@ -1,5 +1,6 @@
 #include "parquet/values.h"
 
+#include "base/base64.h"
 #include "base/memory.h"
 #include "parquet/integers.h"
 #include "parquet/scalar_text.h"
@@ -253,21 +254,6 @@ MR_HOT_INLINE mr_bytes bytes_at(const mr_value_type *type, const array *values, 
     return (mr_bytes){(const char *)values->buffers[2 + view.buffer] + view.offset, view.size};
 }
 
-static void append_base64(mr_buffer *out, mr_bytes bytes) {
-    static const char DIGITS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const uint8_t *from = (const uint8_t *)bytes.data;
-    char *to = reserve(out, bytes.size / 3 * 4 + 4);
-    for (size_t i = 0; i < bytes.size; i += 3, to += 4) {
-        const size_t left = bytes.size - i;
-        const int group =
-            from[i] << 16 | (left > 1 ? from[i + 1] << 8 : 0) | (left > 2 ? from[i + 2] : 0);
-        for (size_t digit = 0; digit < 4; digit++)
-            to[digit] = DIGITS[group >> (18 - 6 * digit) & 63];
-        if (left < 3) memset(to + left + 1, '=', 3 - left);
-    }
-    end_at(out, to);
-}
-
 /* How many bytes at the front need no escape. */
 static size_t plain_size(mr_bytes text) {
     typedef uint8_t block __attribute__((vector_size(16)));
@@ -312,7 +298,7 @@ MR_HOT_INLINE void write_bare(const mr_value_type *type, const array *values, in
     else if (type->kind == TEXT)
         append(out, bytes_at(type, values, at));
     else
-        append_base64(out, bytes_at(type, values, at));
+        mr_append_base64(out, bytes_at(type, values, at));
 }
 
 /* The rows of its child that a list or a map holds. */

@@ -153,6 +153,7 @@ static mr_status learn_app(const mr_job_site *site, const char *app, mr_descript
     }
     self->app = dialect->plain_app_name ? describe_plain_app(dialect->plain_app_name, info) : info;
     assert(self->app);
+    self->job.has_typed_code = self->app->makes_typed_records;
     if (self->app->order) self->job.order = self->app->order;
     self->job.variables = self->app->variables;
     self->job.n_variables = self->app->n_variables;

@@ -15,3 +15,6 @@ void mr_plan_result_schema(mr_job *job, size_t file_count);
  * with mr_message_free. */
 mr_status mr_settle_result_schema(const mr_job *job, mr_task_result *const *results, size_t count,
                                   mr_schema **out, mr_error *err);
+/* Likewise, the shape of a table for which mr_job_surveys_titles. Free *out even on failure. */
+mr_status mr_settle_result_titles(const mr_job *job, mr_task_result *const *results, size_t count,
+                                  mr_shape **out, mr_error *err);

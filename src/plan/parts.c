@@ -1,5 +1,6 @@
 #include "plan/parts.h"
 
+#include "format/parquet/schemas.h"
 #include "format/parquet/writer.h"
 #include "format/shape.h"
 #include "plan/step_graph.h"
@@ -42,7 +43,8 @@ void mr_describe_parts(const mr_steps *steps, mr_round_id id, uint32_t maps, mr_
     job->heads_parts = site->publishes;
     if (job->writes_result && !job->output_format)
         job->output_format = site->settings->output_format;
-    if (job->result_schema || job->draft_schema) allow_for_parquet(job);
+    if (job->output_format == MR__FRAMING__PARQUET && (job->result_schema || job->draft_schema))
+        allow_for_parquet(job);
     job->keyed_parts = job->writes_result && !site->publishes && job->partitions > 1 &&
                        job->partitioning != MR__PARTITIONING__BY_RANGE && !app->reduce_prints_text;
     bool has_files_to_compress =

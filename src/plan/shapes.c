@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "format/converter.h"
+#include "format/parquet/schemas.h"
 #include "plan/parquet_result.h"
 #include "plan/round_inputs.h"
 #include "plan/sharding.h"
@@ -65,6 +66,7 @@ void mr_trace_titles(mr_steps *steps, uint32_t number) {
 
 /* What is being planned. */
 typedef struct {
+    const mr_job_site *site;
     const mr_step *step;
     const mr_description *code;
     mr_round_id id;
@@ -146,6 +148,7 @@ static void choose_shape(const planning *self) {
     const mr_app_info *app = self->code->app;
     mr_job *found = self->found;
     const mr_shape *first = found->input_shapes[0];
+    if (!found->shape && app->makes_typed_records) found->shape = mr_shape_of_typed(first);
     if (!found->shape && app->passes_rows && mr_shape_is_known(first) &&
         (app->flags & MR_KEEPS_FORMAT || ends_with_newline(first)))
         found->shape = mr_message_copy(first);
@@ -205,6 +208,37 @@ static mr_shape *shape_of_cells(const planning *self) {
     return guess_table(mr_shape_title_row(shape), mr_shape_title_row(found->input_shapes[0]));
 }
 
+/* JSON that is passed on may have names that its first objects lack. */
+static bool names_all_json(const planning *self, const mr_shape *cells) {
+    return self->sets_titles && self->code->app->is_builtin && self->code->app->inputs == 0 &&
+           cells && cells->n_titles > 0 && mr_format_holds_json(cells->format) &&
+           !mr_format_view(cells->format);
+}
+
+static bool makes_table(Mr__Framing output_format) {
+    return output_format == MR__FRAMING__CSV || output_format == MR__FRAMING__TSV;
+}
+
+/* For typed records that become text, and for any that become typed. */
+static void choose_typed_result(const planning *self, bool has_totals) {
+    mr_job *found = self->found;
+    const bool stays_typed = self->output_format == MR__FRAMING__TYPED;
+    found->converted_shape = shape_of_cells(self);
+    if (!found->converted_shape) found->converted_shape = mr_message_copy(&mr_plain_shape);
+    found->converted_shape->has_totals = has_totals;
+    found->result_shape =
+        stays_typed ? mr_shape_of_typed(&mr_plain_shape) : mr_message_copy(&mr_plain_shape);
+}
+
+/* Any typed record may have a field that no other has, so a survey finds the titles. */
+static mr_status survey_titles(const planning *self, mr_error *err) {
+    const mr_job_site *site = self->site;
+    if (!site->publishes)
+        return mr_error_set(err, MR_USAGE, "--output-format: a table of Python's records needs -o");
+    if (!site->is_trial) self->found->draft_schema = mr_schema_new();
+    return MR_OK;
+}
+
 static mr_status choose_result_shape(const planning *self, mr_error *err) {
     mr_job *found = self->found;
     found->converted_shape = shape_of_cells(self);
@@ -223,6 +257,8 @@ static mr_status choose_result_shape(const planning *self, mr_error *err) {
     free(titles);
     if (status != MR_OK) return mr_wrap(err, "--output-format");
     if (makes_parquet) mr_plan_result_schema(found, self->inputs->count);
+    if (mr_shape_is_typed(from) && makes_table(self->output_format) && !names_all_json(self, from))
+        return survey_titles(self, err);
     /* Rows that an app makes are checked as they are written, whatever the format. */
     if (!makes_parquet && from->format && mr_shapes_agree(from, found->result_shape)) {
         mr_message_free(found->result_shape);
@@ -264,7 +300,6 @@ static void lend(const planning *self, mr_job *job) {
     job->titles_are_tentative =
         found->n_mapper_titles > 0 && job->mapper_rule == MR__MAPPER_RULE__TITLES_IF_ALL_PRINT_THEM;
     job->alignment = choose_alignment(self);
-    describe_totals(self, job);
     job->prints_records = app->is_builtin || app->passes_rows || mr_shape_is_known(found->shape);
     if (app->map_prints_text || app->reduce_prints_text) job->prints_records = false;
 }
@@ -319,17 +354,11 @@ static mr_status check_later_titles(const mr_steps *steps, const planning *self,
     return status;
 }
 
-/* JSON that is passed on may have names that its first objects lack. */
-static bool names_all_json(const planning *self, const mr_shape *cells) {
-    return self->sets_titles && self->code->app->is_builtin && self->code->app->inputs == 0 &&
-           cells && cells->n_titles > 0 && mr_format_holds_json(cells->format) &&
-           !mr_format_view(cells->format);
-}
-
 mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs *inputs,
                          mr_job *job, mr_job **kept, mr_error *err) {
     const Mr__Framing output_format = steps->site->settings->output_format;
-    planning self = {.step = &steps->items[id.step],
+    planning self = {.site = steps->site,
+                     .step = &steps->items[id.step],
                      .code = mr_round_description(steps, id),
                      .id = id,
                      .inputs = inputs};
@@ -341,15 +370,21 @@ mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs 
         *kept = assume_shapes(&self);
     self.found = *kept;
     self.sets_titles = self.found->shape != NULL;
-    const bool makes_table = output_format == MR__FRAMING__CSV || output_format == MR__FRAMING__TSV;
-    if (!makes_table && self.code->app->inputs == 0) forget_json_names(self.found->input_shapes[0]);
+    if (!makes_table(output_format) && self.code->app->inputs == 0)
+        forget_json_names(self.found->input_shapes[0]);
     choose_shape(&self);
     MR_TRY(check_later_titles(steps, &self, err));
     if (mr_round_may_be_last(steps, id))
         self.output_format = mr_result_framing(steps->site, self.found->shape);
     if (self.output_format == MR__FRAMING__PARQUET)
         MR_TRY(mr_check_parquet_result(steps->site->settings, err));
-    if (self.output_format != MR__FRAMING__AS_APP) MR_TRY(choose_result_shape(&self, err));
+    describe_totals(&self, job);
+    const bool becomes_text = !self.output_format && mr_shape_is_typed(self.found->shape) &&
+                              mr_round_may_be_last(steps, id);
+    if (becomes_text || self.output_format == MR__FRAMING__TYPED)
+        choose_typed_result(&self, job->prints_totals && !self.sets_titles);
+    else if (self.output_format != MR__FRAMING__AS_APP)
+        MR_TRY(choose_result_shape(&self, err));
     lend(&self, job);
     if (!mr_round_may_be_last(steps, id)) return MR_OK;
     if (!mr_result_is_sharded(steps->site) && !job->draft_schema) return MR_OK;

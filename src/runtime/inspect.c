@@ -108,6 +108,21 @@ static void open_input(const mr_runtime *runtime, const mr_job *job, const mr_in
                 copy_header(start->has_rows ? &start->reader : NULL, start->records.bytes));
 }
 
+/* Joined rows are like the first input's, and a table's cells would lose another input's types. */
+static void keep_types(mr_job *answer) {
+    mr_shape *first = answer->input_shapes[0];
+    bool meets_types = false;
+    for (size_t i = 1; i < answer->n_input_shapes; i++)
+        meets_types |= mr_shape_is_typed(answer->input_shapes[i]);
+    if (!meets_types || !mr_shape_has_title_row(first)) return;
+    mr_shape *typed = answer->input_shapes[0] = mr_shape_of_typed(first);
+    typed->titles = first->titles;
+    typed->n_titles = first->n_titles;
+    first->titles = NULL;
+    first->n_titles = 0;
+    mr_message_free(first);
+}
+
 static void measure_file(const mr_format_spec *format, const mr_input_file *file,
                          const mr_strings *only_fields, mr_job *answer) {
     mr_reader reader = {.format = *format, .decoder_memory = UINT64_MAX, .is_for_code = true};
@@ -190,6 +205,7 @@ mr_status mr_preview_inputs(const mr_job *job, const mr_inputs *inputs, mr_buffe
         const mr_inputs files = mr_inputs_numbered(inputs, input);
         open_input(runtime, job, &files, &starts[input], &answer);
     }
+    keep_types(&answer);
     informed.input_shapes = answer.input_shapes;
     informed.n_input_shapes = answer.n_input_shapes;
     informed.reads_quoted_keys = mr_inputs_have_quoted_keys(inputs);

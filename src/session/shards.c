@@ -1,5 +1,6 @@
 #include "session/shards.h"
 
+#include "format/parquet/schemas.h"
 #include "format/parquet/writer.h"
 #include "output/attempt_files.h"
 #include "plan/parquet_result.h"
@@ -14,6 +15,7 @@ typedef struct {
     mr_plan plan;
     mr_shard_cuts cuts;
     mr_schema *schema;     /* Of a result in Parquet. */
+    mr_shape *table;       /* Of one whose titles were surveyed. */
     mr_staged_files files; /* They are owned. */
 } cutting;
 
@@ -74,6 +76,16 @@ static void begin_plan(cutting *self, const mr_round_record *record) {
     job->n_named_outputs = job->n_boundaries = job->decoder_window = 0;
 }
 
+static mr_status settle_titles(cutting *self, mr_error *err) {
+    const mr_ledger *ledger = &self->main->ledger;
+    mr_job *job = &self->plan.job;
+    MR_TRY(mr_settle_result_titles(job, ledger->results, mr_plan_task_count(ledger->plan),
+                                   &self->table, err));
+    job->result_shape = self->table;
+    job->draft_schema = NULL;
+    return MR_OK;
+}
+
 static mr_status settle_schema(cutting *self, mr_error *err) {
     const mr_ledger *ledger = &self->main->ledger;
     mr_job *job = &self->plan.job;
@@ -89,7 +101,8 @@ static mr_status settle_schema(cutting *self, mr_error *err) {
 static mr_status cut(cutting *self, mr_error *err) {
     MR_TRY(mr_shard_cuts_survey(&self->cuts, &self->plan.job, err));
     self->sharding.cuts_names = self->cuts.cuts_names;
-    MR_TRY(settle_schema(self, err));
+    MR_TRY(mr_job_surveys_titles(&self->plan.job) ? settle_titles(self, err)
+                                                  : settle_schema(self, err));
     mr_shard_cuts_to_measure(&self->cuts);
     MR_TRY(run_stage(self, MR_MEASURE, err));
     MR_TRY(mr_shard_cuts_to_write(&self->cuts, err));
@@ -112,6 +125,13 @@ mr_status mr_cut_into_shards(mr_stage *main, const mr_planner *planner, mr_round
     record->n_result_parts = self.files.count;
     mr_shard_cuts_free(&self.cuts);
     mr_message_free(self.schema);
+    if (self.table) {
+        mr_message_free(record->result_shape);
+        mr_shape stored = *self.table;
+        stored.line_end = mr_to_binary(mr_str("\n"));
+        record->result_shape = mr_message_copy(&stored);
+        mr_message_free(self.table);
+    }
     free(self.sharding.piles);
     return status;
 }

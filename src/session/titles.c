@@ -40,6 +40,15 @@ static void note_quotes(const mr_ledger *ledger, mr_shape *shape) {
     }
 }
 
+/* Typed records that are all dicts make JSON Lines. */
+static bool is_json_lines(const mr_ledger *ledger) {
+    const mr_job *job = &ledger->plan->job;
+    if (!mr_shape_is_typed(job->shape) || job->output_format) return false;
+    for (uint32_t task = 0; task < mr_plan_task_count(ledger->plan); task++)
+        if (ledger->results[task] && ledger->results[task]->has_wrapped) return false;
+    return true;
+}
+
 mr_shape *mr_result_shape(const mr_ledger *ledger) {
     const mr_job *job = &ledger->plan->job;
     if (job->result_schema || job->draft_schema) return NULL; /* The files say what they hold. */
@@ -52,6 +61,10 @@ mr_shape *mr_result_shape(const mr_ledger *ledger) {
     shape.schema = NULL;
     shape.has_totals = job->prints_totals && !job->result_shape;
     if (!job->result_shape) note_quotes(ledger, &shape);
+    if (is_json_lines(ledger)) {
+        format.framing = MR__FRAMING__JSONL;
+        shape.format = &format;
+    }
     if (lost_titles) {
         shape.title_row.len = shape.n_titles = 0;
         format.header = false;

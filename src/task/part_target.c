@@ -32,10 +32,13 @@ mr_emit_target mr_part_target_of(mr_part_target *part) {
     part->titles = (mr_title_sink){.put = put_titles};
     part->converted = (mr_sink){.put = put_converted};
     const bool converts = writer->converter.job && !writer->pile;
+    const bool takes_rows = converts && !writer->copy.file &&
+                            !mr_shape_is_typed(writer->job->shape) &&
+                            !mr_shape_is_typed(writer->job->result_shape);
     const bool piles_lines = writer->pile && mr_bytes_equal(writer->style.ending, mr_str("\n"));
     const bool needs_records = writer->run.out || writer->framed.out || piles_lines || converts;
     return (mr_emit_target){.sink = &writer->sink,
                             .text = needs_records ? NULL : &part->text,
                             .titles = &part->titles,
-                            .converted = converts && !writer->copy.file ? &part->converted : NULL};
+                            .converted = takes_rows ? &part->converted : NULL};
 }

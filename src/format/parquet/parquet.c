@@ -233,6 +233,7 @@ static void write_selection(parquet_reader *self, const mr_reader *reader) {
         are_whole = false;
         for (count = 0; count < shown->n_children; count++) columns[count] = count;
     }
+    if (reader->wants_records) are_whole = false;
     self->range.column_count = (uint32_t)count;
     self->range.as_cells = are_whole;
     self->range.number_columns = are_whole ? reader->number_fields : 0;

@@ -141,12 +141,32 @@ void mr_schema_widen_codes(mr_schema *draft) {
         mr_message_set_text(&draft->format, "i");
 }
 
+static void mark_as_hint(mr_schema *column) {
+    column->is_hint = true;
+    column->is_open = column->is_among_text = false;
+    for (size_t i = 0; i < column->n_children; i++) mark_as_hint(column->children[i]);
+}
+
+void mr_schema_give_hints(mr_schema *draft, const mr_schema *hints) {
+    if (!hints) return;
+    draft->hints = mr_schema_new();
+    for (size_t i = 0; i < hints->n_children; i++)
+        if (is_known(hints->children[i]))
+            mark_as_hint(
+                mr_schema_add(draft->hints, mr_str(hints->children[i]->name), hints->children[i]));
+}
+
 bool mr_schema_is_settled(const mr_schema *draft) {
     return draft->n_children > 0 && is_known(draft);
 }
 
 void mr_surveyor_start_from(mr_surveyor *surveyor, const mr_schema *draft) {
+    mr_error ignored;
     mr_surveyor_start(surveyor);
+    if (draft->hints && mr_builder_new(draft->hints, &surveyor->hints, &ignored) != MR_OK) {
+        mr_builder_free(surveyor->hints); /* The values alone then choose the types. */
+        surveyor->hints = NULL;
+    }
     for (uint32_t i = 0; i < draft->n_children; i++) {
         const mr_schema *column = draft->children[i];
         uint32_t kinds = column->is_number ? MR_SAW_INTEGER : 0;
@@ -189,12 +209,17 @@ static void add_members(mr_schema *parent, const mr_survey *object, const mr_sch
     for (size_t i = 0; i < object->n_members; i++) {
         const mr_bytes name = mr_from_binary(members[i]->name);
         const mr_schema *drafted = mr_schema_child(draft, name);
-        const bool stays_null = drafted && drafted->is_open && !has_values(members[i]);
+        const uint32_t fit = members[i]->kinds & (MR_SAW_FIT | MR_SAW_MISFIT);
+        mr_survey seen = *members[i];
+        seen.kinds &= ~fit;
+        const bool stays_null = drafted && drafted->is_open && !has_values(&seen);
         if (drafted && (members[i]->kinds & MR_SAW_DECLARED || stays_null))
             mr_schema_add(parent, name, drafted)->flags =
                 drafted->flags | (draft && draft->is_open ? ARROW_FLAG_NULLABLE : 0);
+        else if (draft && fit == MR_SAW_FIT)
+            mr_schema_add(parent, name, mr_schema_child(draft->hints, name));
         else
-            add_surveyed(parent, name, members[i]);
+            add_surveyed(parent, name, &seen);
     }
     free(members);
 }

@@ -13,6 +13,9 @@ void mr_schema_open_nulls(mr_schema *draft);
 void mr_schema_unfix_lists(mr_schema *draft);
 /* Gives dictionaries 32-bit codes, since a result may put the values of many row groups in one. */
 void mr_schema_widen_codes(mr_schema *draft);
+/* Has a survey keep these types for the columns whose values all fit them. Accepts NULL for them.
+ */
+void mr_schema_give_hints(mr_schema *draft, const mr_schema *hints);
 /* Whether a draft needs no survey. */
 bool mr_schema_is_settled(const mr_schema *draft);
 /* Starts a survey of what the draft leaves open. */
@@ -29,3 +32,8 @@ mr_schema *mr_schema_new(void);
 const mr_schema *mr_schema_child(const mr_schema *schema, mr_bytes name);
 /* The type of a FIELD, or NULL. */
 const mr_schema *mr_schema_at(const mr_schema *schema, const char *field);
+
+/* Whether a job's draft is not for Parquet, but to find the titles of a table of typed records. */
+static inline bool mr_job_surveys_titles(const mr_job *job) {
+    return job->draft_schema && job->output_format != MR__FRAMING__PARQUET;
+}

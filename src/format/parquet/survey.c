@@ -174,6 +174,13 @@ static bool survey_items(look *self, mr_survey *list) {
     return mr_json_accept(&self->cursor, ']');
 }
 
+static void try_hint(look *self, mr_survey *column) {
+    mr_builder *hints = self->surveyor->hints;
+    if (!hints || column->kinds & (MR_SAW_MISFIT | MR_SAW_DECLARED)) return;
+    const bool fits = mr_builder_holds(hints, mr_from_binary(column->name), self->cursor);
+    column->kinds |= fits ? MR_SAW_FIT : MR_SAW_MISFIT;
+}
+
 static bool survey_members(look *self, mr_survey *object) {
     uint32_t position = 0;
     if (mr_json_accept(&self->cursor, '}')) return true;
@@ -188,6 +195,7 @@ static bool survey_members(look *self, mr_survey *object) {
             object->kinds |= MR_SAW_BYTE_NAME;
         }
         mr_survey *member = object ? member_of(self->surveyor, object, text, position++) : NULL;
+        if (object == self->surveyor->root) try_hint(self, member);
         if (survey_value(self, member)) continue;
         if (!member || member == object->items) return mr_misfit_in_item(&self->misfit);
         return mr_misfit_in_member(&self->misfit, mr_from_binary(member->name));
@@ -239,6 +247,14 @@ mr_status mr_surveyor_add(mr_surveyor *surveyor, mr_bytes record, mr_error *err)
     return mr_misfit_report(&self.misfit, record, err);
 }
 
+mr_status mr_surveyor_add_names(mr_surveyor *surveyor, const mr_bytes *names, size_t count,
+                                mr_error *err) {
+    for (uint32_t i = 0; i < count; i++) mr_surveyor_expect(surveyor, names[i], i, 0);
+    if (surveyor->field_count <= MR_MAX_SURVEYED_FIELDS + 1) return MR_OK;
+    return mr_error_set(err, MR_BAD_INPUT, "the records pass the limit of %d fields for one table",
+                        MR_MAX_SURVEYED_FIELDS);
+}
+
 mr_status mr_surveyor_merge(mr_surveyor *surveyor, mr_bytes packed, mr_error *err) {
     mr_survey *other = mr_message_unpack(&mr__survey__descriptor, packed);
     if (!other) return mr_error_set(err, MR_FAILED, "a task's list of types is damaged");
@@ -251,6 +267,7 @@ mr_status mr_surveyor_merge(mr_surveyor *surveyor, mr_bytes packed, mr_error *er
 
 void mr_surveyor_free(mr_surveyor *surveyor) {
     free_place(surveyor, surveyor->root);
+    mr_builder_free(surveyor->hints);
     mr_buffer_free(&surveyor->text);
     *surveyor = (mr_surveyor){0};
 }

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "job/job.h"
-#include "parquet/json_cursor.h"
+#include "parquet/builder.h"
 
 #include "job/survey.pb-c.h"
 
@@ -27,6 +27,8 @@ typedef enum {
     MR_SAW_MAP = 1 << 11,       /* The objects have too many names for a struct. */
     MR_SAW_DECLARED = 1 << 12,  /* The type is known, so the values are not looked at. */
     MR_SAW_BYTE_NAME = 1 << 13, /* A member's name is no text, so it can only be a map's key. */
+    MR_SAW_FIT = 1 << 14,       /* A value fits the type that is hinted for its column. */
+    MR_SAW_MISFIT = 1 << 15,    /* A value does not. */
 } mr_value_kind;
 
 enum {
@@ -38,7 +40,8 @@ enum {
 typedef struct {
     mr_survey *root;
     size_t field_count;
-    mr_buffer text; /* The last string. */
+    mr_builder *hints; /* If set, each column's values are tried in this. The surveyor owns it. */
+    mr_buffer text;    /* The last string. */
 } mr_surveyor;
 
 /* Begins with nothing seen. */
@@ -47,6 +50,9 @@ void mr_surveyor_start(mr_surveyor *surveyor);
 void mr_surveyor_expect(mr_surveyor *surveyor, mr_bytes name, uint32_t position, uint32_t kinds);
 /* Looks at one record. One that no column could hold together with the earlier is MR_BAD_INPUT. */
 mr_status mr_surveyor_add(mr_surveyor *surveyor, mr_bytes record, mr_error *err);
+/* Notes only the names of a record's members. */
+mr_status mr_surveyor_add_names(mr_surveyor *surveyor, const mr_bytes *names, size_t count,
+                                mr_error *err);
 /* Takes in another's root, as mr_message_pack gave it. Where the two conflict, the earlier type
  * stays, and writing will name a record that does not fit it. */
 mr_status mr_surveyor_merge(mr_surveyor *surveyor, mr_bytes packed, mr_error *err);

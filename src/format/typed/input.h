@@ -1,5 +1,5 @@
-/* Gives records of any format as code with types gets them: see spelling.h. Rows become objects of
- * strings, and computed columns numbers. Binary columns and a WARC body become bytes.
+/* Gives records of any format as code with types gets them: see base/typed_marks.h. Rows become
+ * objects of strings, and computed columns numbers. Binary columns and a WARC body become bytes.
  * Call order: (start, convert any number) any number, free. */
 #pragma once
 
@@ -25,18 +25,23 @@ typedef struct {
     bool has_totals;
     mr_field_finder finder;
     mr_cell_list row;
-    mr_buffer text, viewed, decoded;
+    mr_schema *types; /* Of the objects, if some values must be changed for them. */
+    mr_buffer text, changed, decoded;
 } mr_typed_input;
 
 /* Turns to the file that a reader has just opened, and borrows the arguments. `columns` is NULL, or
- * the only fields that are wanted, which become an object. One that the file lacks is an error. */
-mr_status mr_typed_input_start(mr_typed_input *input, const mr_reader *reader,
-                               const mr_strings *columns, mr_error *err);
+ * the only fields that are wanted, which become an object, and which the reader is told. One that
+ * the file lacks is an error. */
+mr_status mr_typed_input_start(mr_typed_input *input, mr_reader *reader, const mr_strings *columns,
+                               mr_error *err);
 /* Likewise, for all of records that have this shape, which may be NULL for lines. */
 void mr_typed_input_start_shape(mr_typed_input *input, const mr_shape *shape, bool has_totals);
 /* Converts a record that mr_chunk_take gave, and lends the result until the next call. A bad record
  * is MR_APP_FAILED. */
 mr_status mr_typed_input_convert(mr_typed_input *input, mr_bytes record, mr_bytes *out,
                                  mr_error *err);
+/* As that, but appends the record as one line of typed JSON, whatever the form. */
+mr_status mr_typed_input_append(mr_typed_input *input, mr_bytes record, mr_buffer *out,
+                                mr_error *err);
 /* Accepts a zeroed one. */
 void mr_typed_input_free(mr_typed_input *input);

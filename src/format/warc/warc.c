@@ -229,6 +229,7 @@ static const mr_json_view VIEW = {.fields = FIELDS,
                                   .field_count = MR_COUNT(FIELDS),
                                   .numbers = 1 << STATUS,
                                   .maps = 1 << HEADERS | 1 << HTTP_HEADERS,
+                                  .bytes = 1 << BODY,
                                   .is_for_user_code = true,
                                   .write = write_view};
 

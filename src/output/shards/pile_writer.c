@@ -9,6 +9,7 @@
 #include "format/fields.h"
 #include "format/line_style.h"
 #include "format/shape.h"
+#include "format/typed/output.h"
 #include "output/shards/folder_name.h"
 #include "output/shards/pile_layout.h"
 #include "shuffle/sorter.h"
@@ -39,7 +40,7 @@ struct mr_pile_writer {
 
     mr_field_finder finder;
     uint64_t found_fields;
-    mr_buffer line, name;
+    mr_buffer line, name, unmarked;
     bool joins_lines;   /* The records are a program's lines, which make rows of CSV. */
     mr_buffer open_row; /* The lines of a row whose quotes have not closed. */
     mr_buffer unended;  /* The start of a record that comes as text. */
@@ -168,6 +169,7 @@ static mr_status name_folder(mr_pile_writer *self, mr_bytes record, mr_error *er
     mr_cell cells[MR_MAX_KEY_FIELDS];
     assert(sharding->n_fields <= MR_COUNT(cells));
     if (!mr_format_view(self->finder.format)) record = mr_without_cr(mr_without_bom(record));
+    if (self->finder.format->is_typed) record = mr_typed_to_json(record, false, &self->unmarked);
     if (mr_find_cells(&self->finder, record, (const char *const *)sharding->fields, cells,
                       sharding->n_fields, err) != MR_OK)
         return mr_wrap(err, "--partition-by");
@@ -335,6 +337,7 @@ void mr_pile_writer_free(mr_pile_writer *writer) {
     mr_buffer_free(&writer->stored);
     mr_buffer_free(&writer->line);
     mr_buffer_free(&writer->name);
+    mr_buffer_free(&writer->unmarked);
     mr_buffer_free(&writer->open_row);
     mr_buffer_free(&writer->unended);
     free(writer);

@@ -29,6 +29,11 @@ static mr_format_spec format_for_rows(const mr_job *job) {
     mr_format_spec format = is_table ? *first : (mr_format_spec)MR__FORMAT__INIT;
     if (format.framing == MR__FRAMING__AS_APP) format.framing = MR__FRAMING__LINES;
     if (kind->holds_json) format.framing = MR__FRAMING__JSONL;
+    for (size_t i = 1; kind->holds_json && i < job->n_input_shapes; i++) {
+        const mr_format_spec *other = mr_shape_format(job->input_shapes[i]);
+        format.is_typed |= other->is_typed;
+        if (!format.type_hints) format.type_hints = other->type_hints;
+    }
     format.quotes_breaks |= job->reads_quoted_keys && !mr_format_quotes_fields(&format) &&
                             !mr_format_holds_json(&format);
     return format;

@@ -10,6 +10,7 @@
 
 #include "base/units.h"
 #include "codec/writer.h"
+#include "format/typed/output.h"
 #include "runtime/command/fold_columns.h"
 
 #include <stdlib.h>
@@ -53,11 +54,17 @@ static mr_reader *reader_of_files(const search *self) {
  * skipped. */
 static bool find_text(search *self, mr_chunk record, mr_mapper_text *out) {
     const mr_format_spec *format = &reader_of_files(self)->file_format;
+    mr_error ignored;
+    if (format->is_typed) {
+        mr_bytes line = MR_NO_VALUE;
+        const mr_status status = mr_typed_to_line(record.bytes, &self->view, &line, &ignored);
+        *out = (mr_mapper_text){{line, mr_str("\n")}};
+        return status == MR_OK;
+    }
     if (!mr_format_is_shown_as_json(format)) {
         *out = mr_mapper_text_of(self->failed, record.bytes, record.offset);
         return true;
     }
-    mr_error ignored;
     self->view.size = 0;
     const mr_status status =
         mr_format_view(format)->write(record.bytes, UINT32_MAX, &self->view, &ignored);

@@ -1,15 +1,15 @@
 /* Typed JSON: how Python's values pass between steps. The extension includes this too.
  *
- * Every record is a JSON object, so every app finds its fields as in any JSON Lines. What JSON lacks
- * is marked in ways that outlast an app's copying: see docs/formats.md. */
+ * Every record is a JSON object, so every app finds its fields as in any JSON Lines. What JSON
+ * lacks is marked in ways that outlast an app's copying: see docs/formats.md. */
 #pragma once
 
 /* Raised with any change to these, or to the extension's keys and values. */
 enum { MR_TYPED_VERSION = 1 };
 
-/* Opens an object that stands for a record which is no dict. Its members are "line" for a str, "key"
- * and "value" for a pair, "1", "2" and so on for another tuple, or else "value". An app that makes
- * a new object of them writes no such blanks, and so makes a dict. */
+/* Opens an object that stands for a record which is no dict. Its members are "line" for a str,
+ * "key" and "value" for a pair, "1", "2" and so on for another tuple, or else "value". An app that
+ * makes a new object of them writes no such blanks, and so makes a dict. */
 #define MR_TYPED_WRAPPER "{ \t"
 #define MR_TYPED_LINE MR_TYPED_WRAPPER "\"line\":"
 
