@@ -14,6 +14,9 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Assertions stay on, and `perf` and `gdb` work on what users run.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+if(SKBUILD)
+  set(CMAKE_C_FLAGS_RELEASE -O2) # A wheel is stripped.
+endif()
 set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O1 -g")
 set(CMAKE_CXX_FLAGS_RELEASE ${CMAKE_C_FLAGS_RELEASE})
 set(CMAKE_CXX_FLAGS_RELWITHDEBINFO ${CMAKE_C_FLAGS_RELWITHDEBINFO})
@@ -27,6 +30,10 @@ if(MILLRACE_SANITIZE)
   add_compile_options(-fsanitize=${MILLRACE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${MILLRACE_SANITIZE})
+endif()
+
+if(SKBUILD)
+  include(python/wheel.cmake)
 endif()
 
 find_package(PkgConfig REQUIRED)

@@ -6,6 +6,7 @@
 #   make install  install under PREFIX, by default /usr/local
 #   make deb      build a Debian package, in build/
 #   make dist     build a tarball that carries its libraries, in build/
+#   make wheel    build a wheel of the Python package and the program, in build/
 #   make test     run the unit and end-to-end tests; ARGS goes to pytest
 #   make test-large
 #                 run the end-to-end tests that need much time, memory or disk
@@ -13,6 +14,8 @@
 #                 run the tests that need several hosts or real servers; needs root
 #   make test-peers
 #                 run the tests that compare results with other programs, such as DuckDB
+#   make test-python
+#                 run the Python tests from the wheel, on the oldest Python and the newest
 #   make test-page
 #                 run the tests of the status page, in a browser
 #   make test-packages
@@ -34,12 +37,13 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 export MILLRACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: build parquet demo install deb dist test test-large test-cluster test-peers test-page \
-        test-packages test-release libparquet fuzz bench lint format clean
+.PHONY: build parquet demo install deb dist wheel test test-large test-cluster test-peers \
+        test-python test-page test-packages test-release libparquet fuzz bench lint format clean
 .NOTPARALLEL:
 
 build: packages-build
-	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) $(CMAKE_FLAGS)
+	cmake -S . -B $(BUILD) -G Ninja -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) \
+	    -DPython_EXECUTABLE="$$(command -v $(PYTHON))" $(CMAKE_FLAGS)
 	cmake --build $(BUILD)
 
 # CMake builds the companion whenever it finds the library.
@@ -64,6 +68,12 @@ deb: packages-package build
 dist: packages-package build
 	packaging/dist.sh $(BUILD)
 
+# The oldest Python's headers cannot lead the extensions to rely on a later one.
+wheel: packages-build
+	rm -f $(BUILD)/millrace_mapreduce-*.whl
+	python=$$(scripts/python-env.sh oldest) && "$$python" -m pip wheel --no-build-isolation \
+	    --no-index --no-deps --config-settings build-dir=$(BUILD)/wheel --wheel-dir $(BUILD) .
+
 # The packages come first, since CMake builds the unit tests only if it finds cmocka.
 test: packages-test parquet
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error -j 2
@@ -78,6 +88,11 @@ test-cluster: packages-test packages-cluster build
 
 test-peers: packages-test parquet
 	$(PYTHON) -m pytest -n 3 tests/peers $(ARGS)
+
+# Only the oldest has pyarrow, so it also runs the tests of Parquet on that backend.
+test-python: packages-test wheel
+	scripts/test-wheel.sh oldest -n 3 -m "not large" tests/python tests/*/test_parquet*.py $(ARGS)
+	scripts/test-wheel.sh newest -n 3 -m "not large" tests/python $(ARGS)
 
 test-page: packages-test packages-browser build
 	$(PYTHON) -m pytest -n 2 tests/page $(ARGS)

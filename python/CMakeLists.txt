@@ -1,13 +1,19 @@
 # The Python package. Its extensions use only the stable ABI of 3.10, so one build serves every later
-# Python. They load into the user's interpreter, so they have no sanitizer and link only libc.
+# Python. They load into the user's interpreter, so they have no sanitizer, and _native links
+# only libc.
 
-find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+if(SKBUILD)
+  set(need REQUIRED)
+endif()
+find_package(Python 3.10 QUIET ${need} COMPONENTS Interpreter Development.Module)
 if(NOT Python_FOUND)
   message(STATUS "No headers of Python 3.10 or later: the Python package is left out")
   return()
 endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/millrace)
+add_custom_target(python_package)
+add_dependencies(python_package millrace)
 
 function(add_extension name)
   add_library(${name} MODULE ${ARGN})
@@ -18,11 +24,24 @@ function(add_extension name)
   set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .abi3.so C_VISIBILITY_PRESET hidden
                         LINK_OPTIONS LINKER:--as-needed SKIP_BUILD_RPATH ON
                         LIBRARY_OUTPUT_DIRECTORY ${package})
+  add_dependencies(python_package ${name})
+  install(TARGETS ${name} DESTINATION millrace COMPONENT wheel EXCLUDE_FROM_ALL)
 endfunction()
 
 file(GLOB native CONFIGURE_DEPENDS extension/*.c)
 if(native)
   add_extension(_native ${native})
+endif()
+
+# It runs only as the companion, in a process of its own.
+if(NOT MILLRACE_SANITIZE)
+  add_extension(_parquet parquet/pyarrow.c)
+  target_link_libraries(_parquet PRIVATE parquet_service)
+  target_link_options(_parquet PRIVATE LINKER:--exclude-libs,ALL)
+endif()
+
+if(SKBUILD)
+  install(TARGETS millrace DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
 endif()
 
 # With links to the sources, PYTHONPATH=build/python gives the package as it is being edited.

@@ -45,7 +45,8 @@ check_ruff() {
 }
 
 check_types() {
-    mypy
+    local program
+    program=$(scripts/conda-tool.sh mypy=1.20 mypy) && "$program"
 }
 
 # A file that CMake does not build, such as a test's plugin, borrows the flags of a neighbour.

@@ -88,6 +88,8 @@ typedef struct {
 typedef struct {
     const mr_parquet_read_calls *reading;
     const mr_parquet_write_calls *writing;
+    uint64_t overhead;      /* Memory that it takes beyond what libparquet would. */
+    const char *why_absent; /* What to tell the engine, if there is no library. */
 } mr_parquet_backend;
 
 /* Apache's C++ library. */

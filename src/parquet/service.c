@@ -4,7 +4,11 @@
 #include "parquet/reading.h"
 #include "parquet/writing.h"
 
+#include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 static mr_status close_object(mr_parquet_request *request, mr_error *err) {
     if (request->object) request->object->close(request->object);
@@ -27,7 +31,13 @@ typedef struct {
 
 static mr_status handle(const mr_parquet_frame *frame, mr_parquet_request *request,
                         object_list *objects, mr_error *err) {
-    if (frame->kind == MR_PARQUET_HELLO && frame->handle == MR_PARQUET_PROTOCOL) return MR_OK;
+    if (request->backend->why_absent)
+        return mr_error_set(err, MR_BAD_INPUT, "%s", request->backend->why_absent);
+    if (frame->kind == MR_PARQUET_HELLO && frame->handle == MR_PARQUET_PROTOCOL) {
+        const uint64_t *overhead = &request->backend->overhead;
+        mr_buffer_append(request->reply, (mr_bytes){(const char *)overhead, sizeof *overhead});
+        return MR_OK;
+    }
     if (frame->kind >= MR_PARQUET_KINDS || !HANDLERS[frame->kind])
         return mr_error_set(err, MR_BAD_INPUT,
                             "millrace-parquet is of another version than millrace; install both "
@@ -39,7 +49,7 @@ static mr_status handle(const mr_parquet_frame *frame, mr_parquet_request *reque
     return status;
 }
 
-void mr_parquet_serve(int socket, const mr_parquet_backend *backend) {
+static void serve(int socket, const mr_parquet_backend *backend) {
     object_list objects = {0};
     mr_buffer payload = {0}, reply = {0};
     mr_parquet_frame frame;
@@ -60,6 +70,19 @@ void mr_parquet_serve(int socket, const mr_parquet_backend *backend) {
     free(objects.items);
     mr_buffer_free(&payload);
     mr_buffer_free(&reply);
+}
+
+int mr_parquet_main(const mr_parquet_backend *backend) {
+    struct stat input;
+    if (fstat(STDIN_FILENO, &input) != 0 || !S_ISSOCK(input.st_mode)) {
+        fputs("millrace-parquet is started by millrace, to read and write Parquet\n", stderr);
+        return 2;
+    }
+    /* Each batch's arrays would otherwise be mapped and faulted in anew. */
+    mallopt(M_MMAP_THRESHOLD, 2 * MR_MIB);
+    mallopt(M_TRIM_THRESHOLD, 4 * MR_MIB);
+    serve(STDIN_FILENO, backend);
+    return 0;
 }
 
 mr_status mr_parquet_call_back(int socket, mr_parquet_kind kind, mr_bytes payload, void *answer,

@@ -22,8 +22,9 @@ typedef struct {
 /* Serves one kind of request. */
 typedef mr_status mr_parquet_handler(mr_parquet_request *request, mr_error *err);
 
-/* Serves requests until the engine closes the socket. */
-void mr_parquet_serve(int socket, const mr_parquet_backend *backend);
+/* The companion's whole life: serves requests until the engine closes the socket that is its
+ * standard input. Returns the exit status. */
+int mr_parquet_main(const mr_parquet_backend *backend);
 
 /* Calls the engine back during a request. Its answer must have just `size` bytes, which may be 0.
  * If the engine fails, it reports its own error for the request, whatever the handler answers. */

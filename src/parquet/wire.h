@@ -10,7 +10,7 @@
 #include "base/error.h"
 
 /* Raised with any change to the messages. */
-enum { MR_PARQUET_PROTOCOL = 3 };
+enum { MR_PARQUET_PROTOCOL = 4 };
 
 typedef enum {
     /* Answers. */
@@ -18,7 +18,9 @@ typedef enum {
     MR_PARQUET_FAILED, /* The message. The frame's `handle` is the mr_status. */
 
     /* Requests. */
-    MR_PARQUET_HELLO, /* Always the first. The frame's `handle` is MR_PARQUET_PROTOCOL. */
+    /* Always the first. The frame's `handle` is MR_PARQUET_PROTOCOL, and the reply is the backend's
+     * `overhead`. */
+    MR_PARQUET_HELLO,
     MR_PARQUET_CLOSE, /* Frees what the handle names, if anything. */
 
     /* Reading: see read_messages.h. */

@@ -4,6 +4,7 @@
 #include "format/content.h"
 #include "format/csv_cuts.h"
 #include "format/indexer.h"
+#include "format/parquet/companion.h"
 #include "format/shape.h"
 #include "format/snapshot.h"
 #include "plan/estimate.h"
@@ -64,14 +65,17 @@ static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *
     if (plan->job.digests_shares)
         reserved += plan->splits.count * plan->job.partitions * sizeof(uint64_t);
     plan->memory = site->settings->memory ? site->settings->memory : mr_default_memory();
+    plan->job.companion_overhead = plan->job.companion_memory > 0 ? mr_companion_overhead() : 0;
     uint64_t for_codecs = mr_codec_memory(&plan->job);
     if (mr_budget_plan(site->runs_in_process ? 1 : site->settings->slots, plan->memory, reserved,
                        for_codecs, &plan->budget, err) == MR_OK)
         return MR_OK;
     if (plan->job.companion_memory > 0)
-        return mr_error_append(
-            err, ", of which %s is for Parquet",
-            mr_size_text(plan->job.companion_memory + MR_COMPANION_LIBRARY_MEMORY).text);
+        return mr_error_append(err, ", of which %s is for Parquet",
+                               mr_size_text(plan->job.companion_memory +
+                                            plan->job.companion_overhead +
+                                            MR_COMPANION_LIBRARY_MEMORY)
+                                   .text);
     for_codecs -= plan->job.store_memory + mr_pile_memory(&plan->job);
     if (for_codecs == 0) return err->code;
     return mr_error_append(err, ", of which %s is for its compression's window",

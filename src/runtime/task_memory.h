@@ -17,7 +17,8 @@ static inline uint64_t mr_shared_library_memory(const mr_job *job) {
 
 /* What the job's compressor, store and companion take outside the arena. */
 static inline uint64_t mr_library_memory(const mr_job *job) {
-    return job->store_memory + job->companion_memory + (job->part_codec ? MR_COMPRESSOR_MEMORY : 0);
+    return job->store_memory + job->companion_memory + job->companion_overhead +
+           (job->part_codec ? MR_COMPRESSOR_MEMORY : 0);
 }
 
 /* What writing a pile takes from the arena. */

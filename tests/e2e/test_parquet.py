@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import duckdb
-from support.build import PROGRAM
+from support.build import PARQUET_OVERHEAD_MIB, PROGRAM
 from support.files import skipped, write
 from support.web import WebServer
 
@@ -230,7 +230,7 @@ def test_a_build_without_the_companion_says_how_to_add_it(sales):
 def test_the_memory_that_is_asked_for_follows_the_pages_that_are_read(millrace):
     select = "SELECT i, repeat(md5(i::TEXT), 400) AS text FROM range(2000) t(i)"
     parquet("x.parquet", select)
-    job = ["group", "x.parquet", "--memory", "85M", "-p"]
+    job = ["group", "x.parquet", "--memory", f"{85 + PARQUET_OVERHEAD_MIB}M", "-p"]
     assert "1 slot" in millrace.run(*job, "show=sum(i)").stderr
     assert "is for Parquet" in millrace.run(*job, "show=count(text)", status=2).stderr
 
@@ -245,7 +245,7 @@ def test_larger_pages_than_were_planned_for_do_not_exceed_the_memory(millrace):
     for number in range(2, 5):
         shutil.copy("in/0.parquet", f"in/{number}.parquet")
     job = ["group", "in", "-j", "1", "-p", "show=count(text)", "--memory"]
-    refused = millrace.run(*job, "100M", status=1).stderr
+    refused = millrace.run(*job, f"{100 + PARQUET_OVERHEAD_MIB}M", status=1).stderr
     assert "1.parquet" in refused
     assert "its pages need" in refused
     assert objects(millrace.run(*job, "600M")) == [{"count_text": 82000}]
@@ -255,7 +255,7 @@ def test_a_path_into_a_struct_reads_only_its_member(millrace):
     inner = "{'tags': [i, 2], 'n': i % 3}"
     meta = f"{{'text': repeat(md5(i::TEXT), 400), 'more': {inner}, 'last': i % 2}}"
     parquet("x.parquet", f"SELECT i, CASE WHEN i > 0 THEN {meta} END AS meta FROM range(2000) t(i)")
-    job = ["select", "x.parquet", "--memory", "85M", "-p"]
+    job = ["select", "x.parquet", "--memory", f"{85 + PARQUET_OVERHEAD_MIB}M", "-p"]
     rows = objects(millrace.run(*job, "fields=meta.last,meta.more.n,i,meta.more.tags[0]"))
     assert [list(row.values()) for row in rows[1:]] == [
         [i % 2, i % 3, i, i] for i in range(1, 2000)

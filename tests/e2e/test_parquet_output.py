@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import duckdb
+from support.build import PARQUET_OVERHEAD_MIB
 from support.files import visible, write
 
 OUT = ["-o", "out", "--no-sync"]
@@ -351,6 +352,7 @@ def test_partitioned_parquet_becomes_one_table_again(millrace):
 def test_many_columns_count_towards_the_memory(millrace):
     record = {f"c{number}": number for number in range(300)}
     job = ["select", write("in.jsonl", json.dumps(record) + "\n"), *PARQUET]
-    assert "209.4 MiB is for Parquet" in millrace.run(*job, "--memory", "128M", status=2).stderr
+    need = f"{209 + PARQUET_OVERHEAD_MIB}.4 MiB is for Parquet"
+    assert need in millrace.run(*job, "--memory", "128M", status=2).stderr
     millrace.run(*job, "--memory", "300M", "--resume")
     assert rows() == [record]

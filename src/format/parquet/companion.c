@@ -18,7 +18,9 @@ static struct {
     pid_t pid;
     int socket;
     uint64_t serial;
-    bool *is_taken; /* By handle. */
+    bool has_greeted;  /* This one or an earlier one. */
+    uint64_t overhead; /* As its greeting said. */
+    bool *is_taken;    /* By handle. */
     size_t handle_count;
     mr_buffer payload, answer; /* Of a call back. */
 } companion;
@@ -144,18 +146,42 @@ static mr_status launch(char *const *argv, mr_error *err) {
     return MR_OK;
 }
 
+static mr_status greet(mr_error *err) {
+    mr_buffer reply = {0};
+    const mr_companion_request hello = {.kind = MR_PARQUET_HELLO, .reply = &reply};
+    const mr_status status = call(MR_PARQUET_PROTOCOL, &hello, err);
+    companion.has_greeted = status == MR_OK;
+    if (reply.size == sizeof companion.overhead) companion.overhead = mr_load64(reply.data);
+    mr_buffer_free(&reply);
+    return status;
+}
+
 static mr_status start(mr_error *err) {
     mr_strings argv = {0};
     mr_status status = find_command(&argv, err);
     if (status == MR_OK) status = launch(argv.items, err);
     mr_strings_free(argv.items, argv.count);
     if (status != MR_OK) return status;
-    status = call(MR_PARQUET_PROTOCOL, &(mr_companion_request){.kind = MR_PARQUET_HELLO}, err);
+    status = greet(err);
     mr_error ignored;
     if (status != MR_OK && is_running()) bury(&ignored);
     if (status != MR_CLOSED) return status;
     err->code = MR_BAD_INPUT;
     return mr_error_append(err, " as it started; if its library is gone, `make parquet` gets it");
+}
+
+mr_status mr_companion_try(mr_error *err) {
+    if (companion.has_greeted) return MR_OK;
+    MR_TRY(start(err));
+    mr_error ignored;
+    bury(&ignored);
+    return MR_OK;
+}
+
+uint64_t mr_companion_overhead(void) {
+    mr_error left_to_its_first_use;
+    mr_companion_try(&left_to_its_first_use);
+    return companion.overhead;
 }
 
 /* An idle companion says nothing, so anything to read is its end. */

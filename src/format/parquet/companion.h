@@ -26,6 +26,10 @@ typedef struct {
 
 /* Fails with MR_BAD_INPUT, saying how to add it, if there is no companion to start. */
 mr_status mr_companion_check(mr_error *err);
+/* Fails as mr_companion_open would, such as for want of its library, but leaves none running. */
+mr_status mr_companion_try(mr_error *err);
+/* The memory that each companion takes beyond what one over libparquet would. */
+uint64_t mr_companion_overhead(void);
 /* Starts the companion if need be, and takes a free handle. */
 mr_status mr_companion_open(mr_companion_handle *out, mr_error *err);
 /* If the companion crashes, the error is MR_CLOSED; if it is killed, MR_FAILED. */

@@ -12,6 +12,7 @@ SHIMS = ROOT / "tests" / "e2e" / "shims"
 BUILD = ROOT / os.environ.get("MILLRACE_BUILD", "build")  # Absolute, or relative to ROOT.
 FROM_WHEEL = os.environ.get("MILLRACE_WHEEL") == "1"  # pip has installed it for this interpreter.
 PROGRAM = (Path(sys.prefix) if FROM_WHEEL else BUILD) / "bin" / "millrace"
+PARQUET_OVERHEAD_MIB = 20 if FROM_WHEEL else 0  # What pyarrow takes beyond libparquet.
 SANITIZED = os.environ.get("MILLRACE_SANITIZED") == "1"
 EXHAUSTIVE = os.environ.get("MILLRACE_EXHAUSTIVE") == "1"  # Long sweeps then leave nothing out.
 
