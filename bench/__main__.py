@@ -5,7 +5,19 @@ import shutil
 import subprocess
 import sys
 
-from bench import bounds, faults, network, plugin, reruns, scale, speed, steps, tables, watching
+from bench import (
+    bounds,
+    faults,
+    network,
+    plugin,
+    python_api,
+    reruns,
+    scale,
+    speed,
+    steps,
+    tables,
+    watching,
+)
 from bench.faults.figure import Repeats
 from bench.paths import WORK
 from bench.programs import PROGRAMS
@@ -17,15 +29,23 @@ EXPERIMENTS = {
     **reruns.EXPERIMENTS,
     **steps.EXPERIMENTS,
     **plugin.EXPERIMENTS,
+    **python_api.EXPERIMENTS,
     **watching.EXPERIMENTS,
     **faults.EXPERIMENTS,
     **scale.EXPERIMENTS,
 }
-NAMES = [*(workload.name for workload in WORKLOADS), *tables.NAMES, *bounds.CHECKS, *EXPERIMENTS]
-PROGRAM_NAMES = list(PROGRAMS | TABLE_PROGRAMS)
+NAMES = [
+    *(workload.name for workload in WORKLOADS),
+    *tables.NAMES,
+    *python_api.NAMES,
+    *bounds.CHECKS,
+    *EXPERIMENTS,
+]
+PROGRAM_NAMES = [*(PROGRAMS | TABLE_PROGRAMS), *python_api.PROGRAM_NAMES]
 GROUPS = {
     "tables": tables.NAMES,
     "corpus": tables.CORPUS_NAMES,
+    "python-api": [*python_api.NAMES, *python_api.EXPERIMENTS],
     "faults": list(faults.EXPERIMENTS),
     "scale": list(scale.EXPERIMENTS),
 }
@@ -52,11 +72,13 @@ def parse_arguments() -> argparse.Namespace:
         "--samples",
         type=int,
         default=20,
-        help="the same for step, steps, plugin, watching, dead-executor and journal (%(default)s)",
+        help="the same for step, steps, plugin, watching, api-start, dead-executor and journal "
+        "(%(default)s)",
     )
     add(
         "--programs",
-        default="millrace,duckdb,polars,spark,ripgrep,pipeline,classic,floor",
+        default="millrace,duckdb,polars,spark,ripgrep,pipeline,classic,floor,"
+        + ",".join(python_api.PROGRAM_NAMES),
         help=f"a list from {','.join(PROGRAM_NAMES)} (%(default)s)",
     )
     add("--alone", dest="programs", action="store_const", const="millrace", help="run no peer")
@@ -85,6 +107,8 @@ def run(arguments: argparse.Namespace) -> list[str]:
         failures += speed.run(workloads, plan)
     if set(tables.NAMES) & set(arguments.names):
         failures += tables.run(arguments.names, plan)
+    if set(python_api.NAMES) & set(arguments.names):
+        failures += python_api.run(arguments.names, plan)
     checks = [name for name in bounds.CHECKS if name in arguments.names]
     if checks and "millrace" in arguments.programs:
         failures += bounds.run(checks)

@@ -45,9 +45,7 @@ def duckdb(workload: Workload) -> Command | None:
     return Command([program, "-bail", "-init", "/dev/null", "-c", script], workload.input.folder)
 
 
-def spark(workload: Workload) -> Command | None:
-    if not workload.against_spark:
-        return None
+def spark_submit() -> list[str]:
     settings = {
         "spark.master": f"local[{THREADS}]",
         "spark.driver.memory": "4g",
@@ -56,11 +54,16 @@ def spark(workload: Workload) -> Command | None:
         "spark.ui.enabled": "false",
         "spark.log.level": "WARN",
     }
-    environment = spark_environment()
-    arguments = [f"{environment['SPARK_HOME']}/bin/spark-submit"]
-    arguments += [f"--conf={name}={value}" for name, value in settings.items()]
+    program = f"{spark_environment()['SPARK_HOME']}/bin/spark-submit"
+    return [program, *(f"--conf={name}={value}" for name, value in settings.items())]
+
+
+def spark(workload: Workload) -> Command | None:
+    if not workload.against_spark:
+        return None
+    arguments = spark_submit()
     arguments += [str(SOURCES / "scripts" / "spark_apps.py"), str(workload.app), str(OUTPUT)]
-    return Command([*arguments, *file_names(workload)], workload.input.folder, environment)
+    return Command([*arguments, *file_names(workload)], workload.input.folder, spark_environment())
 
 
 def ripgrep(workload: Workload) -> Command | None:

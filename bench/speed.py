@@ -1,6 +1,6 @@
 """Times each workload on millrace and its peers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from statistics import median
 
@@ -84,25 +84,27 @@ def race(workload: Workload, plan: Plan) -> dict[str, Entrant]:
     return entrants
 
 
-def report(table: Table, workload: Workload, entrants: dict[str, Entrant]) -> Iterator[str]:
-    """Prints the workload's rows, and yields its failures."""
+def report(
+    table: Table, job: str, targets: Mapping[str, float | None], entrants: dict[str, Entrant]
+) -> Iterator[str]:
+    """Prints the job's rows, and yields its failures."""
     ours = entrants.get("millrace")
     for name, entrant in entrants.items():
         ratio_cell = target_cell = ""
         if ours and entrant is not ours:
             ratio = entrant.seconds / ours.seconds
             ratio_cell = f"{ratio:.2f}"
-            if target := workload.targets.get(name):
+            if target := targets.get(name):
                 met = ratio >= target
                 target_cell = f"{target:g} {'met' if met else 'MISSED'}"
                 if not met:
-                    yield f"{workload.name}, {name}: {ratio:.2f} is below the target of {target:g}"
-        table.row(workload.name, name, *entrant.cells(), ratio_cell, target_cell)
-    yield from differences(workload.name, entrants)
+                    yield f"{job}, {name}: {ratio:.2f} is below the target of {target:g}"
+        table.row(job, name, *entrant.cells(), ratio_cell, target_cell)
+    yield from differences(job, entrants)
 
 
 def run(workloads: list[Workload], plan: Plan) -> Iterator[str]:
     """Prints the table, and yields the failures."""
     table = Table(COLUMNS)
     for workload in workloads:
-        yield from report(table, workload, race(workload, plan))
+        yield from report(table, workload.name, workload.targets, race(workload, plan))
