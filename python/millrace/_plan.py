@@ -200,7 +200,7 @@ def plan(last: Node, options: Words, output: str | None, folder: str) -> list[st
         words = options.pop(name, ())
         for step in [step for step in steps if step.shuffles][-1:]:
             step.options[name] = words
-    arguments = flatten(options) + ([] if output is None else [f"--output={output}"])
+    arguments = flatten(options) + (["--output-format=typed"] if output is None else [f"--output={output}"])
     for step in steps:
         arguments += ["--and"] * (step is not steps[0]) + step.words + flatten(step.options)
     return arguments

@@ -133,6 +133,7 @@ def _header(step: Step) -> dict[str, Any]:
         "combines": isinstance(shuffle, Reduce) and shuffle.combine is not None,
         "fold": shuffle.name if isinstance(shuffle, Fold) else None,
         "sorts": isinstance(shuffle, Sort),
+        "batches": any(isinstance(part, MapBatches) for part in step.before),
         "named_outputs": [
             part.rejects
             for part in (*step.before, *step.after)

@@ -15,7 +15,7 @@ typedef struct {
 
 static pid_t adopter; /* A forked child is not one, though it inherits this. */
 static pid_list inherited;
-static pid_t kept;
+static pid_list kept;
 
 /* With system calls alone. */
 static void list_children(pid_list *out) {
@@ -41,14 +41,23 @@ void mr_adopt_orphans(void) {
 }
 
 void mr_keep_child(pid_t child) {
-    kept = child;
+    assert(kept.count < MAX_LISTED);
+    kept.pids[kept.count++] = child;
+}
+
+void mr_forget_child(pid_t child) {
+    for (size_t i = 0; i < kept.count; i++)
+        if (kept.pids[i] == child) kept.pids[i] = kept.pids[--kept.count];
+}
+
+static bool is_listed(const pid_list *list, pid_t pid) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->pids[i] == pid) return true;
+    return false;
 }
 
 static bool is_left_alone(pid_t pid) {
-    if (pid == kept) return true;
-    for (size_t i = 0; i < inherited.count; i++)
-        if (inherited.pids[i] == pid) return true;
-    return false;
+    return is_listed(&kept, pid) || is_listed(&inherited, pid);
 }
 
 /* Each round makes orphans of the next generation. */

@@ -9,8 +9,10 @@
  * already has, such as a shell's `>(gzip)`, are never touched. */
 void mr_adopt_orphans(void);
 
-/* Leaves one child out of all that follows. It must end by itself when this process does. */
+/* Leaves a child out of all that follows. It must end by itself when this process does. */
 void mr_keep_child(pid_t child);
+/* Call it once such a child has been reaped. */
+void mr_forget_child(pid_t child);
 
 /* Kills and reaps every descendant, except the children that `spares` (which may be NULL) picks.
  * Does nothing before mr_adopt_orphans. Safe in a signal handler. */

@@ -62,6 +62,20 @@ mr_status mr_fork_between(int input, int output, int parent_death_signal, pid_t 
     return MR_OK;
 }
 
+mr_status mr_fork_with_pair(int first, int second, int parent_death_signal, pid_t *pid,
+                            mr_error *err) {
+    enum { FIRST = 3, SECOND, OTHERS };
+    MR_TRY(fork_with_default_signals(parent_death_signal, pid, err));
+    if (*pid > 0) return MR_OK;
+    /* Either may be where the other is to go. */
+    first = fcntl(first, F_DUPFD, OTHERS);
+    second = fcntl(second, F_DUPFD, OTHERS);
+    if (first < 0 || second < 0 || dup2(first, FIRST) < 0 || dup2(second, SECOND) < 0)
+        _exit(EXIT_FAILURE);
+    closefrom(OTHERS);
+    return MR_OK;
+}
+
 void mr_child_exit(int status) {
     fflush(NULL);
     _exit(status);

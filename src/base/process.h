@@ -18,6 +18,10 @@ mr_status mr_fork_into(int outputs, int kept_fd, int parent_death_signal, pid_t 
 mr_status mr_fork_between(int input, int output, int parent_death_signal, pid_t *pid,
                           mr_error *err);
 
+/* Likewise, but the child keeps standard input, and has the two files as descriptors 3 and 4. */
+mr_status mr_fork_with_pair(int first, int second, int parent_death_signal, pid_t *pid,
+                            mr_error *err);
+
 /* Ends a child of mr_fork, flushing what user code printed but running no exit handler. */
 _Noreturn void mr_child_exit(int status);
 

@@ -119,6 +119,8 @@ static void choose_sizes(mr_planner *self, uint32_t slots) {
     const mr_choices *earlier = self->earlier;
     mr_choices *choices = &self->main.choices;
     assert(slots > 0);
+    enum { USUAL_SLOTS = 32 }; /* So that the result is the same on any machine. */
+    if (plan->app->map_sees_splits) slots = USUAL_SLOTS;
     self->input_size = mr_inputs_size(&plan->inputs);
     choices->never_guesses = earlier->never_guesses;
     choices->split_size = step_of(self)->split_size;

@@ -8,13 +8,15 @@
 #include "runtime/builtins.h"
 #include "runtime/compile.h"
 #include "runtime/digest.h"
+#include "runtime/python/step_file.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 mr_status mr_code_check_app(const char *app, mr_error *err) {
     if (!app || mr_find_builtin(app)) return MR_OK;
-    if (strchr(app, '/') || mr_has_suffix(app, ".c") || mr_has_suffix(app, ".so"))
+    if (strchr(app, '/') || mr_has_suffix(app, ".c") || mr_has_suffix(app, ".so") ||
+        mr_is_python_step(app))
         return access(app, R_OK) == 0 ? MR_OK : mr_error_errno(err, "cannot read the app %s", app);
     mr_error_set(err, MR_USAGE, "there is no app %s; give a job.c, a job.so, or one of:",
                  mr_quote(mr_str(app)).text);
@@ -26,6 +28,26 @@ mr_status mr_code_check_app(const char *app, mr_error *err) {
     return mr_nearest_suggest(&nearest, err);
 }
 
+/* It is known by the digests that it states, since its pickle's bytes differ from run to run. */
+static mr_status prepare_python(const mr_code_options *options, mr_job *job, mr_code *code,
+                                mr_error *err) {
+    mr_python_step step;
+    mr_status status =
+        mr_python_step_read(options->compiled ? options->compiled : options->app, &step, err);
+    job->plugin_digest = step.map_digest;
+    code->reduce_digest = step.reduce_digest;
+    if (status == MR_OK) code->summary = mr_sprintf("the Python functions %s", step.name);
+    mr_python_step_free(&step);
+    MR_TRY(status);
+    if (options->compiled)
+        code->compiled = mr_strdup(options->compiled);
+    else
+        MR_TRY(mr_python_step_copy(options->app, options->folder, &code->compiled, err));
+    job->plugin = code->compiled;
+    MR_PUSH(code->contents.items, code->contents.count, mr_strdup(job->plugin));
+    return MR_OK;
+}
+
 static mr_status prepare_app(const mr_code_options *options, mr_job *job, mr_code *code,
                              mr_error *err) {
     const char *app = options->app;
@@ -33,6 +55,7 @@ static mr_status prepare_app(const mr_code_options *options, mr_job *job, mr_cod
         job->builtin = (char *)app;
         return MR_OK;
     }
+    if (mr_is_python_step(app)) return prepare_python(options, job, code, err);
     if (options->compiled)
         code->compiled = mr_strdup(options->compiled);
     else if (mr_has_suffix(app, ".c"))
@@ -76,7 +99,7 @@ mr_status mr_code_prepare(const mr_code_options *options, mr_job *job, mr_code *
         MR_TRY(take_given_commands(options, job, out, err));
     else if (!options->app && !options->is_workers_own)
         MR_TRY(make_commands(options, job, out, err));
-    out->summary = summarize(options->app, job);
+    if (!out->summary) out->summary = summarize(options->app, job);
     return mr_code_digest(job, options, out, err);
 }
 
@@ -84,7 +107,7 @@ mr_status mr_code_refresh(mr_job *job, const char *source, const char *folder, m
                           mr_error *err) {
     *out = (mr_code){0};
     job->plugin_digest = 0;
-    if (!*source) return MR_OK;
+    if (!mr_has_suffix(source, ".c")) return MR_OK;
     MR_TRY(mr_compile_job(source, folder, NULL, &out->compiled, err));
     job->plugin = out->compiled;
     return MR_OK;
@@ -106,6 +129,7 @@ void mr_code_supply_app(mr_job *job, const char *path) {
 }
 
 const char *mr_code_app_name(const mr_job *job) {
+    if (mr_is_python_step(job->plugin)) return "the Python functions";
     return *job->builtin ? job->builtin : job->plugin;
 }
 

@@ -13,7 +13,7 @@
 
 /* With no app and no command, each line is passed on as its key and value. */
 typedef struct {
-    const char *app;             /* A built-in's name, the path of a .c or .so file, or NULL. */
+    const char *app;             /* A built-in's name, a .c, .so or .pystep file, or NULL. */
     const char *compiled;        /* If set, what an earlier mr_code compiled of this app. */
     mr_command_options commands; /* They count only if there is no app. */
     bool is_workers_own;         /* Each worker brings the app, so there is nothing to prepare. */
@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
     uint64_t digests[2];      /* By phase. */
+    uint64_t reduce_digest;   /* Of what only the app's reduce runs, if that is known; else 0. */
     uint64_t *mapper_digests; /* If there are several: the map's digest, were each the only one. */
     mr_strings files;         /* The paths that were looked at, as the user gave them. */
     mr_strings contents;      /* What a worker needs: the app, and the regular files in those. */

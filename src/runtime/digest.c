@@ -206,7 +206,7 @@ mr_status mr_code_digest(const mr_job *job, const mr_code_options *options, mr_c
     *map = digest_app(job);
     for (size_t i = 0; side_files && i < side_files->count; i++)
         if (add_file(out, map, side_files->items[i], err) != MR_OK) return mr_wrap(err, "--file");
-    *reduce = *map;
+    *reduce = out->reduce_digest ? mr_hash_number(*map, out->reduce_digest) : *map;
     *map = add_format(*map, job->format);
     MR_TRY(add_command(&self, map, job->commands ? job->commands->combine : NULL, err));
     if (*job->format->decode) {

@@ -5,6 +5,8 @@
 #include "runtime/c/app_runtime.h"
 #include "runtime/command/command_runtime.h"
 #include "runtime/command/line_app.h"
+#include "runtime/python/python_runtime.h"
+#include "runtime/python/step_file.h"
 
 static mr_status load_app(const mr_job *job, mr_loaded_app *out, mr_error *err) {
     const mr_commands *commands = job->commands;
@@ -45,14 +47,19 @@ static void vary(mr_code_variant variant, mr_app *app, mr_commands *commands) {
 
 mr_status mr_runtime_open_variant(const mr_job *job, mr_code_variant variant, mr_runtime **out,
                                   mr_error *err) {
-    mr_loaded_app loaded;
     mr_commands commands = MR__COMMANDS__INIT;
     if (job->commands) commands = *job->commands;
     *out = NULL;
-    MR_TRY(load_app(job, &loaded, err));
-    vary(variant, &loaded.app, &commands);
+    if (mr_is_python_step(job->plugin)) {
+        MR_TRY(mr_python_runtime_open(job, variant, out, err));
+        if (variant != MR_ECHO_MAP) return MR_OK;
+    } else {
+        mr_loaded_app loaded;
+        MR_TRY(load_app(job, &loaded, err));
+        vary(variant, &loaded.app, &commands);
+        *out = mr_app_runtime_new(job, loaded);
+    }
     bool echoes = variant == MR_ECHO_MAP || variant == MR_ECHO_REDUCE;
-    *out = mr_app_runtime_new(job, loaded);
     if (job->commands || echoes) *out = mr_command_runtime_new(job, &commands, *out);
     if (echoes) mr_command_runtime_echo(*out, variant == MR_ECHO_MAP ? MR_MAP : MR_REDUCE);
     return MR_OK;

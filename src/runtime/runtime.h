@@ -1,5 +1,5 @@
-/* Runs a job's user code, whatever it is written in: c/ runs an app through millrace.h, and
- * command/ runs programs through pipes.
+/* Runs a job's user code, whatever it is written in: c/ runs an app through millrace.h,
+ * command/ runs programs through pipes, and python/ runs functions in the user's interpreter.
  *
  * A process opens a runtime once for a job, and runs that job's attempts on it one at a time:
  *
@@ -23,6 +23,7 @@ typedef struct {
     mr_text_sink *text;     /* If set, printed lines may go here uncut instead. */
     mr_title_sink *titles;  /* Set if `sink` is a part. */
     mr_sink *converted; /* If set, rows that have the job's `result_shape` may go here instead. */
+    mr_sink *lines;     /* If set, a typed record that is a plain line may go here as that. */
     mr_arena memory;    /* For code that aggregates. Empty if states are not wanted. */
 } mr_emit_target;
 
@@ -46,6 +47,7 @@ typedef struct {
     bool maps_pieces;           /* A record that is a whole file may come in several chunks. */
     bool restarts_for_ranges;   /* Map starts a program for each range, so give it few. */
     bool pipes_reduce;          /* Reduce is a program, beside which sorting takes little time. */
+    bool encodes_pairs;         /* What it shuffles is no text, though map can write it as such. */
 } mr_traits;
 
 /* An implementation embeds this as its first member. */

@@ -7,7 +7,7 @@
 typedef struct {
     mr_text_sink text;
     mr_title_sink titles;
-    mr_sink converted;
+    mr_sink converted, lines;
     mr_part_writer writer;
 } mr_part_target;
 

@@ -52,6 +52,7 @@ static void collect_keys(const mr_task_attempt *attempt, mr_sink *keys) {
     mr_account account;
     mr_account_open(&account, attempt->account.job, NULL, attempt->account.progress);
     account.input = split->files[0]->input;
+    account.slot = attempt->account.slot;
     account.is_sample = true;
     mr_feed feed = mr_feed_new(runtime, &account, attempt->decoder_memory);
     feed.reader.glances = true;

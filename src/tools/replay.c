@@ -6,6 +6,7 @@
 #include "coordinator/blame.h"
 #include "coordinator/job_folder.h"
 #include "coordinator/suspects.h"
+#include "format/shape.h"
 #include "format/snapshot.h"
 #include "format/unpack.h"
 #include "output/part_writer.h"
@@ -163,10 +164,19 @@ static void print_bare_records(mr_job *job) {
     job->result_schema = NULL;
 }
 
+/* Typed records lose their marks, as they do in a result. */
+static void print_records_as_text(mr_job *job) {
+    if (!job->has_typed_code) return;
+    job->output_format = MR__FRAMING__AS_APP;
+    job->converted_shape = job->shape;
+    job->result_shape = (mr_shape *)&mr_plain_shape;
+}
+
 static mr_status write_input(replayer *self, mr_file *output, mr_error *err) {
     const mr_phase phase = self->asked->phase;
     mr_job job = self->plan.job;
     print_bare_records(&job);
+    if (phase == MR_REDUCE) print_records_as_text(&job);
     job.n_mapper_titles = 0;
     mr_runtime_close(self->runtime);
     MR_TRY(mr_runtime_open_variant(&self->plan.job, phase == MR_MAP ? MR_ECHO_MAP : MR_ECHO_REDUCE,
@@ -214,9 +224,13 @@ static mr_status print_output(replayer *self, mr_error *err) {
     uint32_t index = (uint32_t)self->asked->task;
     job.result_schema = NULL; /* Parquet is printed as JSON Lines. */
     if (self->asked->phase == MR_MAP) {
-        if (job.partitions > 0 && (traits->fold || traits->combines || traits->partitions))
+        if (job.partitions > 0 && !traits->encodes_pairs &&
+            (traits->fold || traits->combines || traits->partitions))
             return print_shuffled(self, index, err);
-        if (job.partitions > 0) print_bare_records(&job);
+        if (job.partitions > 0) {
+            print_bare_records(&job);
+            print_records_as_text(&job);
+        }
         job.partitions = 0;
     }
     return run_task(self, &job, self->asked->phase, index, &self->standard_output, err);

@@ -82,7 +82,7 @@ static _Noreturn void become_companion(char *const *argv, int socket) {
 static mr_status bury(mr_error *err) {
     close(companion.socket);
     const int status = mr_wait(companion.pid);
-    mr_keep_child(0);
+    mr_forget_child(companion.pid);
     companion.owner = 0;
     const bool was_killed =
         WIFSIGNALED(status) &&

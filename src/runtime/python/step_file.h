@@ -1,0 +1,36 @@
+/* A .pystep file: one line of JSON that describes a Python step, and then its pickled functions.
+ * millrace/_step.py writes it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+#include <millrace.h>
+
+/* What the line of JSON says. */
+typedef struct {
+    char *name, *interpreter;
+    mr_strings path; /* Python's sys.path. */
+    uint64_t map_digest, reduce_digest;
+    bool reduces, combines, sorts;
+    mr_fold fold;
+    bool has_batches; /* Map's functions get several records at a time. */
+    mr_strings named_outputs;
+    bool has_columns; /* Nothing is wanted of its input but `columns`. */
+    mr_strings columns;
+    uint32_t slots; /* The most tasks at once on one worker; 0 for any number. */
+} mr_python_step;
+
+/* Whether an app's path names such a file. */
+bool mr_is_python_step(const char *path);
+
+/* Free *out even on failure. */
+mr_status mr_python_step_read(const char *path, mr_python_step *out, mr_error *err);
+/* Copies the file into `folder`, which is made if need be. The caller frees *copy. */
+mr_status mr_python_step_copy(const char *path, const char *folder, char **copy, mr_error *err);
+/* Accepts a zeroed one. */
+void mr_python_step_free(mr_python_step *step);
+
+static inline bool mr_python_step_shuffles(const mr_python_step *step) {
+    return step->reduces || step->sorts || step->fold;
+}
