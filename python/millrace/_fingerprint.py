@@ -23,7 +23,6 @@ from typing import Any, NamedTuple
 
 from millrace import _modules
 from millrace._pickling import Pickler, is_plain, unimportable_modules_by_value
-from millrace._pickling import dumps as dumps
 
 _SCALARS = {type(None), bool, int, float, complex, str, bytes}
 _GLOBAL_OPERATIONS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL"}
@@ -117,7 +116,7 @@ class _Walk:
 
     def _visit(self, value: Any) -> Iterator[object]:
         kind = type(value)
-        # Whether equal constants are one object is up to the compiler, and no program can rely on it.
+        # Whether equal constants are one object is up to the compiler.
         if kind not in (tuple, frozenset, types.CodeType):
             if id(value) in self._seen:
                 self.hash.update(b"again %d;" % self._seen[id(value)][0])
@@ -321,6 +320,18 @@ def examine(value: object) -> Fingerprint:
     return Fingerprint(walk.hash.hexdigest()[:16], parts, variables, search.files)
 
 
-def fingerprint(value: object) -> str:
-    """The digest alone."""
-    return examine(value).digest
+def describe_code(for_maps: object, for_reduces: object) -> dict[str, object]:
+    """What a step's file says of the code that its two kinds of task run."""
+    maps, reduces = examine(for_maps), examine(for_reduces)
+    # A name may stand for something else on each side, as "a lambda" does.
+    parts = reduces.parts | maps.parts
+    for name in maps.parts.keys() & reduces.parts.keys():
+        parts[name] += reduces.parts[name].replace(maps.parts[name], "")
+    return {
+        "map_digest": maps.digest,
+        "reduce_digest": reduces.digest,
+        "parts": parts,
+        "variables": sorted(maps.variables | reduces.variables),
+        # Those that are loaded too, since a module may be imported by a name that is computed.
+        "modules": sorted(maps.files | reduces.files | _modules.loaded_files()),
+    }

@@ -122,7 +122,7 @@ def flatten(options: Words) -> list[str]:
 
 
 _FORM_OF_RESULT = {"format", "output_format", "compress", "partition_by"}
-_NEED_A_FOLDER = {"part_records", "part_size", "overwrite", "resume", "incremental", "dry_run"}
+_NEED_A_FOLDER = {"part_records", "part_size", "overwrite", "resume", "incremental", "keep_steps", "dry_run"}
 # The steps' own options that make sense for a whole dataset. Planning says which steps get them.
 _OF_STEPS = {"reducers", "sorted", "split_size"}
 _OF_COMMANDS = {"mapper_titles", "ok_status", "pack_files"}
@@ -150,6 +150,8 @@ def for_piping(given: Mapping[str, object]) -> tuple[Words, Words]:
 
 def for_writing(given: Mapping[str, object]) -> Words:
     """Likewise for write()."""
+    if given.get("resume"):  # A script is edited and run again, mostly at its end.
+        given = {"keep_steps": True, **given}
     return _convert("write", given, _for_writing()) if given else {}
 
 

@@ -115,7 +115,7 @@ def _name(step: Step) -> str:
 
 
 def _header(step: Step) -> dict[str, Any]:
-    from millrace._fingerprint import fingerprint
+    from millrace._fingerprint import describe_code
 
     shuffle = step.shuffle
     map_side: object = shuffle
@@ -127,8 +127,10 @@ def _header(step: Step) -> dict[str, Any]:
         "python": f"{sys.version_info.major}.{sys.version_info.minor}",
         "path": [entry for entry in sys.path if isinstance(entry, str)],
         "name": _name(step),
-        "map_digest": fingerprint((step.before, step.columns, map_side or step.output)),
-        "reduce_digest": fingerprint((shuffle, step.after, step.output)) if shuffle else "",
+        **describe_code(
+            (step.before, step.columns, map_side or step.output),
+            (shuffle, step.after, step.output) if shuffle else None,
+        ),
         "reduces": isinstance(shuffle, Reduce),
         "combines": isinstance(shuffle, Reduce) and shuffle.combine is not None,
         "fold": shuffle.name if isinstance(shuffle, Fold) else None,
@@ -147,6 +149,6 @@ def _header(step: Step) -> dict[str, Any]:
 
 def encode(step: Step) -> bytes:
     """The content of the step's file."""
-    from millrace._fingerprint import dumps
+    from millrace._pickling import dumps
 
     return json.dumps(_header(step)).encode() + b"\n" + dumps(step)

@@ -28,6 +28,8 @@ static const char *find_conflict(const mr_settings *settings) {
         return "--shuffle network needs workers that come over TCP";
     if (settings->incremental && !settings->output)
         return "--incremental needs the job's folder: give -o DIR";
+    if (settings->keeps_steps && !settings->output)
+        return "--keep-steps needs the job's folder: give -o DIR";
     if (settings->incremental && by_network)
         return "--incremental keeps map output in DIR, so it takes no --shuffle network";
     if (settings->sequential && settings->task_timeout_ms)

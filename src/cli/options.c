@@ -128,6 +128,8 @@ static const mr_option OPTIONS[] = {
      .help = "go on from the work that is already in DIR"},
     {"incremental", 0, NULL, JOB, FLAG, SETTING(incremental),
      .help = "as --resume, and keep map output for the next run"},
+    {"keep-steps", 0, NULL, JOB, FLAG, SETTING(keeps_steps),
+     .help = "keep each step's output for the next --resume"},
     {"dry-run", 0, NULL, JOB, FLAG, SETTING(dry_run),
      .help = "say what would run and why, and run nothing"},
     {"then", 0, NULL, JOB, NEXT_STEP,

@@ -112,6 +112,7 @@ typedef struct {
     const char *launch, *hosts; /* Or a command that does, and where. */
     uint64_t slots, memory, attempts, task_timeout_ms, skip_bad_records;
     bool incremental, dry_run; /* The first implies `resume`. */
+    bool keeps_steps;          /* Keep what spares earlier code a rerun when later code changes. */
     bool sequential, overwrite, resume, no_sync, no_backups, skip_bad_files;
 
     bool quiet, verbose, ui;

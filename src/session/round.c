@@ -161,6 +161,11 @@ static mr_status map_and_reduce(round *self, mr_error *err) {
     return status;
 }
 
+static bool keeps_map_output(const mr_settings *settings, const mr_plan *plan) {
+    return settings->incremental ||
+           (settings->keeps_steps && plan->app->reduce_is_separate && !plan->job.network_shuffle);
+}
+
 /* Copies of the input are made again by every run that needs them. */
 static void free_shuffle(round *self) {
     mr_ledger *ledger = &self->stage.ledger;
@@ -170,11 +175,11 @@ static void free_shuffle(round *self) {
         if (*file->copy && (file->decoded || !file->from_step)) unlink(file->copy);
         if (file->content_index) unlink(file->content_index->states);
     }
-    if (self->session->settings->incremental || plan->job.partitions == 0) return;
+    if (keeps_map_output(self->session->settings, plan) || plan->job.partitions == 0) return;
     for (uint32_t map = 0; map < mr_plan_maps(plan); map++) mr_ledger_reopen(ledger, map);
 }
 
-/* The last round's shuffle is kept until the result is safe. */
+/* The last round's shuffle goes when the result is safe, unless the work folders are to stay. */
 static mr_status finish(round *self, mr_error *err) {
     mr_session *session = self->session;
     mr_journal *journal = session->workspace.journal;
@@ -191,7 +196,7 @@ static mr_status finish(round *self, mr_error *err) {
         mr_journal_put(journal, mr_round_key(self->id, MR_ROUND_ENTRY), record);
         MR_TRY(mr_journal_commit(journal, err));
     }
-    if (!mr_session_is_over(session)) free_shuffle(self);
+    if (!mr_session_is_over(session) || session->settings->keeps_steps) free_shuffle(self);
     if (mr_steps_are_a_chain(&session->steps)) mr_print_round(session, record->round);
     return MR_OK;
 }

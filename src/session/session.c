@@ -76,6 +76,7 @@ static void free_output(const mr_session *self, mr_round_id done, const mr_round
     for (size_t i = 0; i < last->n_result_parts; i++) /* It has turned out not to be the result. */
         mr_staged_abort(&self->workspace.site.destination, last->result_parts[i]);
     if (before) discard_step_parts(self, before);
+    if (self->settings->keeps_steps) return;
     const mr_round_id next = next_round(self);
     for (uint32_t step = 0; step <= done.step; step++)
         if ((step == done.step || mr_output_is_needed(&self->steps, step, done)) &&

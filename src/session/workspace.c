@@ -183,7 +183,7 @@ static void prune_work_folders(const mr_job_folder *folder) {
 
 void mr_workspace_finish(mr_workspace *workspace, bool has_skips) {
     mr_error ignored;
-    if (workspace->site.settings->incremental) {
+    if (workspace->site.settings->incremental || workspace->site.settings->keeps_steps) {
         mr_collect_garbage(&workspace->folder, workspace->journal, false, &ignored);
         rmdir(workspace->folder.staging);
         return;

@@ -7,7 +7,8 @@ import sys
 import threading
 
 import pytest
-from millrace._fingerprint import dumps, examine, fingerprint
+from millrace._fingerprint import examine
+from millrace._pickling import dumps
 
 SCRIPT = """\
 import abc, collections, dataclasses, datetime, decimal, enum, functools, os.path, re, sys, typing
@@ -81,12 +82,12 @@ def step(word: Word, scale=6, *, shift=8):
 # Runs each script as a script is run, and prints the fingerprint of its `step`.
 DRIVER = """\
 import json, sys
-from millrace._fingerprint import fingerprint
+from millrace._fingerprint import examine
 digests = []
 for source in json.load(sys.stdin):
     scope = {"__name__": "__main__"}
     exec(source, scope)
-    digests.append(fingerprint(scope["step"]))
+    digests.append(examine(scope["step"]).digest)
 print(json.dumps(digests))
 """
 
@@ -121,13 +122,17 @@ def digests(sources, *arguments, **variables):
     return json.loads(done.stdout)
 
 
+def fingerprint(value):
+    return examine(value).digest
+
+
 def edited(old, new):
     assert SCRIPT.count(old) == 1, old
     return SCRIPT.replace(old, new)
 
 
 def test_a_digest_is_the_same_whatever_the_seed_the_path_or_the_comments(tmp_path):
-    tail = "from millrace._fingerprint import fingerprint\nprint(fingerprint(step))\n"
+    tail = "from millrace._fingerprint import examine\nprint(examine(step).digest)\n"
     (tmp_path / "one.py").write_text(SCRIPT + tail)
     (tmp_path / "two.py").write_text("# New.\n" + SCRIPT.replace(":\n", ":  # Why.\n\n") + tail)
     found = {
@@ -190,7 +195,7 @@ def test_a_module_of_the_same_name_in_another_folder_is_another_module(tmp_path)
 
 def test_functions_arrive_whole_and_iterate_over_sets_in_one_order(tmp_path):
     (tmp_path / "send.py").write_text(
-        SCRIPT + "from millrace._fingerprint import dumps, examine\n"
+        SCRIPT + "from millrace._fingerprint import examine; from millrace._pickling import dumps\n"
         "open('sent', 'wb').write(dumps(step))\n"
         "print(*sorted(os.path.relpath(path) for path in examine(step).files))\n"
     )
@@ -213,10 +218,10 @@ def test_a_module_that_tasks_could_not_import_goes_by_value(tmp_path):
         "spec = importlib.util.spec_from_file_location('hidden', 'pack/other.py')\n"
         "sys.modules['hidden'] = module = importlib.util.module_from_spec(spec)\n"
         "spec.loader.exec_module(module)\n"
-        "from millrace._fingerprint import dumps, fingerprint\n"
+        "from millrace._fingerprint import examine; from millrace._pickling import dumps\n"
         "step = lambda: module.f()\n"
         "open('sent', 'wb').write(dumps(step))\n"
-        "print(fingerprint(step))\n"
+        "print(examine(step).digest)\n"
     )
     found = set()
     for value in (1, 20):
@@ -229,10 +234,10 @@ def test_a_module_that_tasks_could_not_import_goes_by_value(tmp_path):
 
 def test_a_module_that_was_edited_after_it_was_imported_is_named():
     script = (
-        "import helper\nfrom millrace._fingerprint import fingerprint\n"
-        "fingerprint(helper.f)\n"
+        "import helper\nfrom millrace._fingerprint import examine\n"
+        "examine(helper.f)\n"
         "open('helper.py', 'w').write('def f(): return 2')\n"
-        "fingerprint(helper.f)\n"
+        "examine(helper.f)\n"
     )
     warnings = python("-W", "always", "-c", script).stderr
     assert warnings.count("helper.py has changed since it was imported") == 1
