@@ -9,6 +9,7 @@ doubt, the digest changes.
 import dis
 import enum
 import hashlib
+import inspect
 import io
 import marshal
 import os
@@ -126,6 +127,8 @@ class _Walk:
         if kind is tuple or kind is list:
             yield from self._each(value)
         elif kind is dict:
+            if "__firstlineno__" in value:  # A class's namespace, which its annotations may keep.
+                value = {name: item for name, item in value.items() if name not in _INCIDENTAL}
             yield from self._each(value)
             yield from self._each(value.values())
         elif kind is set or kind is frozenset:
@@ -190,14 +193,19 @@ class _Walk:
         yield value if has_own_name else _Part(f"the value {name}", [value])
 
     def _code(self, code: types.CodeType) -> Iterator[object]:
+        if not code.co_flags & inspect.CO_OPTIMIZED and "__firstlineno__" in code.co_names:
+            # The body of a class stores the number of its line.
+            steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
+            del steps[steps.index(("STORE_NAME", "__firstlineno__")) - 1]
+            yield steps
+        else:
+            yield (code.co_code, code.co_consts)
         self._note(
-            code.co_code,
             getattr(code, "co_exceptiontable", b""),
             (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags),
             (code.co_name, code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars),
         )
         self.names.update(code.co_names)
-        yield code.co_consts
 
     def _function(self, function: types.FunctionType) -> Iterator[object]:
         code, scope = function.__code__, function.__globals__

@@ -4,12 +4,15 @@ What is in them counts by observing tasks. This only says where they are, so tha
 when a name comes to mean another file, and so that workers can be sent the user's own.
 """
 
+import contextlib
 import dis
 import os
 import sys
 import types
 from collections.abc import Iterable, Iterator
+from importlib import machinery, util
 from importlib.machinery import ModuleSpec, SourceFileLoader
+from typing import Any
 
 _IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 # As in the engine's mr_is_users_file.
@@ -89,6 +92,28 @@ def loaded_files() -> set[str]:
     return {path for _, _, path in _loaded() if os.path.isfile(path)}
 
 
+class _CarefulLoader(SourceFileLoader):
+    def path_stats(self, path: str) -> Any:
+        """OSError has Python compile the source."""
+        if _is_users(self.name, path):
+            with contextlib.suppress(FileNotFoundError):
+                if os.stat(util.cache_from_source(path)).st_mtime_ns <= os.stat(path).st_mtime_ns:
+                    raise OSError("its cache is no newer")
+        return super().path_stats(path)
+
+
+def distrust_old_caches() -> None:
+    """Python misses an edit that keeps a module's size and the second of its time, and runs the old
+    .pyc. A task is recorded as depending on the source, so it must run that."""
+    hook = machinery.FileFinder.path_hook(
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (_CarefulLoader, machinery.SOURCE_SUFFIXES),
+        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+    )
+    sys.path_hooks.insert(-1, hook)  # Just before Python's own.
+    sys.path_importer_cache.clear()
+
+
 class Search:
     """Follows the import statements of the user's own modules."""
 
@@ -126,7 +151,7 @@ class Search:
         if not spec.origin or not _is_users(spec.name, spec.origin):
             return ()
         archive = getattr(spec.loader, "archive", None)
-        self.files.add(archive or spec.origin)
+        self.files.add(os.path.abspath(archive or spec.origin))
         if archive or not spec.origin.endswith(".py"):
             return ()
         loader = SourceFileLoader(spec.name, spec.origin)

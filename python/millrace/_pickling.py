@@ -144,6 +144,7 @@ def _arrive(content: bytes, sources: dict[str, list[str]], argv: list[str]) -> A
     for path, lines in sources.items():
         linecache.cache[path] = (sum(map(len, lines)), None, lines, path)
     sys.argv[:] = argv
+    _modules.distrust_old_caches()
     return _Unpickler(content).load()
 
 

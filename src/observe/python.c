@@ -50,8 +50,7 @@ static bool seek_module(const char *folder, const char *module) {
 }
 
 /* The arguments of an import are the module's name, a file and sys.path. */
-static int note_import(const char *event, void *arguments, void *state) {
-    if (strcmp(event, "import") != 0) return 0;
+static void note_import(void *arguments) {
     const int saved = errno;
     void *name = python.tuple_item(arguments, 0), *folders = python.tuple_item(arguments, 2);
     const char *module = name && folders ? python.text(name) : NULL;
@@ -62,6 +61,12 @@ static int note_import(const char *event, void *arguments, void *state) {
     }
     python.clear_error();
     errno = saved;
+}
+
+/* Other programs note their libraries as they exit, but a slot's interpreter outlives its tasks. */
+static int note_event(const char *event, void *arguments, void *state) {
+    if (strcmp(event, "import") == 0) note_import(arguments);
+    if (strcmp(event, "millrace.end_task") == 0) mr_note_libraries(0);
     return 0;
 }
 
@@ -72,7 +77,7 @@ void mr_note_python_imports(void) {
     if (FIND(add_hook, "PySys_AddAuditHook") && FIND(python.tuple_item, "PyTuple_GetItem") &&
         FIND(python.list_item, "PyList_GetItem") && FIND(python.list_size, "PyList_Size") &&
         FIND(python.text, "PyUnicode_AsUTF8") && FIND(python.clear_error, "PyErr_Clear"))
-        add_hook(note_import, NULL);
+        add_hook(note_event, NULL);
     else
         dlerror(); /* The program must not take this failure for its own. */
 }

@@ -184,5 +184,7 @@ bool mr_job_uses_variable(const mr_job *job, unsigned phases, const char *name) 
         if (strcmp(job->variables[i], name) == 0) return true;
     if (phases & 1u << MR_MAP && map_names(job, name)) return true;
     if (phases & 1u << MR_REDUCE && reduce_names(job->commands, name)) return true;
+    /* A Python step lists its own, and its file has the whole script, for tracebacks. */
+    if (mr_has_suffix(job->plugin, ".pystep")) return false;
     return mr_file_mentions(job->plugin, &(mr_strings){(char **)&name, 1}) != NULL;
 }

@@ -64,9 +64,11 @@ def fib(n):
     return n if n < 2 else fib(n - 1) + fib(n - 2)
 
 def adder(amount):
-    return lambda n: n + amount
+    class Local:
+        factor = 1
+    return lambda n: (n + amount) * Local.factor
 
-add = adder(40)
+add = adder(30)
 size = Scorer(5).size
 power = functools.partial(pow, exp=4)
 
@@ -75,7 +77,7 @@ def step(word: Word, scale=6, *, shift=8):
     return [word in {"x", "y", "z"}, LIMIT, list(STOP), sorted(PAIRS), PATTERN.findall(word),
             COUNTS["y"], str(WHEN), sorted(dataclasses.asdict(r)["name"] for r in RULES),
             Row(n=1), len(COLOURS), Colour.BLUE.value,
-            Point().x, fib(20), add(scale + shift), size(), power(2), choice([9]), helper.f(),
+            Point().x, fib(20), adder(40)(scale + shift), size(), power(2) + add(-30), choice([9]), helper.f(),
             lazy.VALUE, os.path.basename("a/b"), environ.get("FLAVOUR"), sys.argv[1:]]
 """
 
@@ -168,7 +170,9 @@ def test_every_change_of_behaviour_changes_the_digest():
         ("weight ** 3", "weight ** 5"),
         ("n - 2", "n - 3"),
         ("n + amount", "n - amount"),
+        ("factor = 1", "factor = 2"),
         ("adder(40)", "adder(41)"),
+        ("adder(30)", "adder(31)"),
         ("Scorer(5)", "Scorer(6)"),
         ("exp=4", "exp=5"),
         ("scale=6", "scale=7"),
