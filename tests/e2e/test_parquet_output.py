@@ -353,6 +353,6 @@ def test_many_columns_count_towards_the_memory(millrace):
     record = {f"c{number}": number for number in range(300)}
     job = ["select", write("in.jsonl", json.dumps(record) + "\n"), *PARQUET]
     need = f"{209 + PARQUET_OVERHEAD_MIB}.4 MiB is for Parquet"
-    assert need in millrace.run(*job, "--memory", "128M", status=2).stderr
+    assert need in millrace.run(*job, "--memory", "150M", status=2).stderr
     millrace.run(*job, "--memory", "300M", "--resume")
     assert rows() == [record]
