@@ -12,7 +12,7 @@ from bench.table import Table
 from bench.tables import result_digest
 from bench.tables.jobs import DOCS
 
-TEXT = Input("text", 128)
+TEXT = Input("text", 100)
 
 
 def text_files() -> list[Path]:
