@@ -4,24 +4,23 @@ The engine still reads the files, sorts, and runs the built-ins, so the records 
 functions gave goes back to it through a spool file.
 """
 
-import binascii
 import functools
 import itertools
 import operator
 import os
-import pickle
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
 
-from millrace import _run, _task
+from millrace import _glue, _run, _task
 from millrace._errors import JobError
 from millrace._graph import App, Call, Node, Pipe, Source, count_readers
 from millrace._job import Job
 from millrace._options import Words
 from millrace._plan import plan
+from millrace._serve import through_arrow
 from millrace._step import (
     Filter,
     FlatMap,
@@ -50,31 +49,10 @@ _PREFIX_GROWTH = 4
 _TABLE_NAME = re.compile(r"[^=]*\.([ct]sv|jsonl|ndjson)(?:\.(?:gz|zst|bz2|xz|lz4))?", re.I)
 
 
-def _pack(value: object) -> str:
-    return binascii.b2a_base64(pickle.dumps(value), newline=False).decode()
-
-
-def _unpack(line: str | bytes) -> Any:
-    return pickle.loads(binascii.a2b_base64(line))
-
-
 def _append(path: str, lines: Iterable[str]) -> int:
     """Returns how many there were."""
     with open(path, "a", encoding="utf-8", errors="surrogateescape") as file:
         return sum(file.write(f"{line}\n") > 0 for line in lines)
-
-
-@functools.cache
-def _pipe_at(path: str) -> int:
-    return os.open(path, os.O_WRONLY)
-
-
-def _send(path: str, record: object) -> tuple[()]:
-    """Runs in the engine's task, which it holds up for as long as the pipe is full."""
-    line = memoryview(f"{_pack((_task.input_path(), record))}\n".encode())
-    while line:
-        line = line[os.write(_pipe_at(path), line) :]
-    return ()
 
 
 def _read(source: Source) -> Generator[tuple[str | None, Any], None, None]:
@@ -84,10 +62,10 @@ def _read(source: Source) -> Generator[tuple[str | None, Any], None, None]:
         os.mkfifo(path)
         job.listen(os.open(path, os.O_RDWR))
         whole = replace(source, options={**source.options, **_ONE_SPLIT})
-        sender = Call((whole,), FlatMap(functools.partial(_send, path)))
+        sender = Call((whole,), FlatMap(functools.partial(_glue.send, path)))
         job.start(plan(sender, _IN_ORDER, None, job.folder), reports_status=False)
         for lines in _run.whole_lines(job.output()):
-            yield from map(_unpack, lines.splitlines())
+            yield from map(_glue.unpack, lines.splitlines())
 
 
 def _has_functions(node: Node) -> bool:
@@ -110,22 +88,22 @@ def _callable(function: Function) -> Function:
 
 
 def _items(result: Iterable[Any], method: str) -> Iterable[Any]:
-    if isinstance(result, str | bytes | dict) or not isinstance(result, Iterable):
-        raise TypeError(f"{method}'s function must yield records, not {type(result).__name__}")
+    """Refuses what a task does: one record, which would be taken apart."""
+    is_pair = method == "reduce" and isinstance(result, tuple)
+    if result is None or is_pair or isinstance(result, str | bytes | dict):
+        raise TypeError(
+            f"the function of {method} must yield its records, or return a list of them, "
+            f"but it returned a {type(result).__name__}"
+        )
     return result
 
 
 def _map_batches(part: MapBatches, records: Iterator[Any]) -> Iterator[Any]:
     function = _callable(part.function)
+    if part.arrow:
+        function = through_arrow(function)
     while batch := list(itertools.islice(records, part.size)):
-        if part.arrow:
-            import pyarrow
-
-            yield from function(
-                pyarrow.RecordBatch.from_struct_array(pyarrow.array(batch))
-            ).to_pylist()
-        else:
-            yield from _items(function(batch), "map_batches")
+        yield from _items(function(batch), "map_batches")
 
 
 def _as_pair(record: object) -> tuple[Any, Any]:
@@ -141,23 +119,25 @@ class _Taking:
         self._wanted = wanted
         self._resources = resources
         self._spools = itertools.count()
-        self.path: str | None = None  # The file of the record that was read last.
+        self.place: str | None = None  # Of the record that was read last.
 
     @functools.cached_property
     def _folder(self) -> str:
         return self._resources.enter_context(Job()).folder
 
     def _stream(self, node: Node) -> Iterator[Any]:
-        self.path = None
-        return self._resources.enter_context(closing(_run.stream(node, _QUIET)))
+        for record in self._resources.enter_context(closing(_run.stream(node, _QUIET))):
+            self.place = None
+            _task.set_input_path(None)
+            yield record
 
     def _new_spool(self) -> tuple[str, Node]:
         path = os.path.join(self._folder, f"{next(self._spools)}.spool")
-        return path, Call((Source((path,), _RAW),), Map(_unpack))
+        return path, Call((Source((path,), _RAW),), Map(_glue.unpack))
 
     def _spooled(self, records: Iterable[Any]) -> Node:
         path, node = self._new_spool()
-        _append(path, map(_pack, records))
+        _append(path, map(_glue.pack, records))
         return node
 
     def _settled(self, node: Node) -> Node:
@@ -166,9 +146,12 @@ class _Taking:
 
     def records(self, node: Node) -> Iterator[Any]:
         if isinstance(node, Source):
-            for self.path, record in self._resources.enter_context(closing(_read(node))):
-                _task.set_input_path(self.path)
-                yield record
+            records = self._resources.enter_context(closing(_read(node)))
+            for path, of_file in itertools.groupby(records, operator.itemgetter(0)):
+                for number, (_, record) in enumerate(of_file, 1):
+                    self.place = f"record {number} of {path}"
+                    _task.set_input_path(path)
+                    yield record
         elif isinstance(node, Call):
             yield from self._call(node.part, self.records(node.inputs[0]))
         elif isinstance(node, Pipe):
@@ -215,7 +198,7 @@ class _Taking:
         path, prefix = self._new_spool()
         on_prefix = replace(app, inputs=(prefix, *map(self._settled, others)))
         records, more, given = self.records(first), self._wanted, 0
-        while _append(path, map(_pack, itertools.islice(records, more))):
+        while _append(path, map(_glue.pack, itertools.islice(records, more))):
             for record in itertools.islice(self._stream(on_prefix), given, None):
                 given += 1
                 yield record
@@ -254,12 +237,13 @@ class _Taking:
 
 def take(node: Node, n: int) -> list[Any]:
     """The node's first n records."""
-    with ExitStack() as resources:
+    resources = ExitStack()
+    with closing(resources):
         resources.callback(_task.set_input_path, None)
         taking = _Taking(n, resources)
         try:
             return list(itertools.islice(taking.records(node), n))
         except Exception as error:
-            if taking.path and hasattr(error, "add_note"):  # From Python 3.11.
-                error.add_note(f"millrace: take() was reading {taking.path}")
+            if taking.place and not isinstance(error, JobError) and hasattr(error, "add_note"):
+                error.add_note(f"millrace: take() had read {taking.place}")
             raise

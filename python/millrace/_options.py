@@ -122,7 +122,15 @@ def flatten(options: Words) -> list[str]:
 
 
 _FORM_OF_RESULT = {"format", "output_format", "compress", "partition_by"}
-_NEED_A_FOLDER = {"part_records", "part_size", "overwrite", "resume", "incremental", "keep_steps", "dry_run"}
+_NEED_A_FOLDER = {
+    "part_records",
+    "part_size",
+    "overwrite",
+    "resume",
+    "incremental",
+    "keep_steps",
+    "dry_run",
+}
 # The steps' own options that make sense for a whole dataset. Planning says which steps get them.
 _OF_STEPS = {"reducers", "sorted", "split_size"}
 _OF_COMMANDS = {"mapper_titles", "ok_status", "pack_files"}
@@ -165,8 +173,9 @@ def for_running(call: str, given: Mapping[str, object]) -> Words:
 _RESUME_COMMAND = re.compile(
     r"to go on:\s+(?:give the same command, with --resume|\S.* --resume$)", re.M
 )
+# A command, a quoted text and what an exception says are the user's own, and are kept.
 _OPTION = re.compile(
-    r"""(?P<kept>`[^`]*`|"(?:[^"\\]|\\.)*")"""  # The user's own text.
+    r"""(?P<kept>`[^`]*`|"(?:[^"\\]|\\.)*"|\b[A-Z]\w*[a-z]: .*)"""
     r"|(?<![\w/.=-])(?:-p (?P<parameter>[a-z]+)="
     r"""|(?P<option>--[a-z]+(?:-[a-z]+)*|-[jro]\b)"""
     r"""(?: (?P<value>'[^']*'|"[^"]*"|[\w-]+(?::\w+)?))?)"""

@@ -12,9 +12,10 @@ from dataclasses import dataclass, field, replace
 from millrace import _step
 from millrace._graph import App, Call, Node, Pipe, Source, count_readers
 from millrace._options import Words, flatten
-from millrace._step import Filter, Shuffle, Step
+from millrace._step import Filter, Fold, Reduce, Sort, Step
 
 _MOST_INPUT_ARGUMENTS = 64
+_ASSUME_HEADER: Words = {"assume_header": ("--assume-header",)}
 # What a line of an @LIST cannot name.
 _UNLISTABLE = re.compile(r"[\r\n]|\A(?:[@\ufeff]|-\Z|\s*\Z)")
 
@@ -39,10 +40,12 @@ class _PlannedStep:
 def _fused(step: Step, call: Call) -> Step | None:
     """The step with the call at its end, or None if that needs another step."""
     part = call.part
-    if step.shuffle and (isinstance(part, Shuffle) or call.slots not in (None, step.slots)):
+    if step.shuffle and (
+        isinstance(part, Reduce | Fold | Sort) or call.slots not in (None, step.slots)
+    ):
         return None
     step = replace(step, slots=min(filter(None, (step.slots, call.slots)), default=None))
-    if isinstance(part, Shuffle):
+    if isinstance(part, Reduce | Fold | Sort):
         return replace(step, shuffle=part)
     if step.shuffle:
         return replace(step, after=(*step.after, part))
@@ -60,11 +63,12 @@ class _Planner:
         self._files = 0
 
     def add_last(self, node: Node) -> None:
-        if self._publishes and isinstance(node, App | Pipe):
-            if not (isinstance(node, Pipe) and node.reading):
-                self._records(node)
-                return
-        self._add_python(node, is_text=self._publishes)
+        """Python reads what is for this process, and any text that has options for reading."""
+        is_result = isinstance(node, App) or (isinstance(node, Pipe) and not node.reading)
+        if self._publishes and is_result:
+            self._records(node)
+        else:
+            self._add_python(node, is_text=self._publishes)
 
     def _save(self, suffix: str, content: bytes) -> str:
         self._files += 1
@@ -101,12 +105,13 @@ class _Planner:
     def _shortened(self, paths: tuple[str, ...]) -> tuple[str, ...]:
         """The same inputs in the same order, with all that can be in lists."""
         arguments: list[str] = []
-        for cannot_list, run in itertools.groupby(paths, lambda p: bool(_UNLISTABLE.search(p))):
-            arguments += run if cannot_list else [self._list(list(run))]
+        for cannot_list, group in itertools.groupby(paths, lambda p: bool(_UNLISTABLE.search(p))):
+            run = list(group)
+            arguments += run if cannot_list else [self._list(run)]
         return tuple(arguments)
 
     def _files_of(self, source: Source) -> _Records:
-        options = {**source.options, "assume_header": ("--assume-header",)}
+        options = {**source.options, **_ASSUME_HEADER}
         if "skip_bad_files" in options:
             self.job_options["skip_bad_files"] = options.pop("skip_bad_files")
         are_many = len(source.paths) > _MOST_INPUT_ARGUMENTS
@@ -161,6 +166,8 @@ class _Planner:
         if not self._publishes:
             parameters.pop("removed", None)
         words = [app.name, *(f"-p{name}={value}" for name, value in parameters.items())]
+        if parameters.get("order") == "key" or "per" in parameters:
+            words.append("--sorted")  # Or else only each part would be.
         if len(inputs) == 2:
             inputs = self._sides(*inputs)
         return self._add(words, inputs, shuffles=app.name != "select")
@@ -174,13 +181,13 @@ class _Planner:
         else:
             records = self._records(node)
         options = {
-            name: words for name, words in records.options.items() if name != "assume_header"
+            name: words for name, words in records.options.items() if name not in _ASSUME_HEADER
         }
         words = [f"--map={pipe.command}", "--reducers=0", *flatten(pipe.options)]
         printed = self._add(words, [replace(records, options=options)])
         if not pipe.reading:
             return printed
-        return replace(printed, options={**pipe.reading, "assume_header": ("--assume-header",)})
+        return replace(printed, options={**pipe.reading, **_ASSUME_HEADER})
 
 
 def plan(last: Node, options: Words, output: str | None, folder: str) -> list[str]:
@@ -200,7 +207,9 @@ def plan(last: Node, options: Words, output: str | None, folder: str) -> list[st
         words = options.pop(name, ())
         for step in [step for step in steps if step.shuffles][-1:]:
             step.options[name] = words
-    arguments = flatten(options) + (["--output-format=typed"] if output is None else [f"--output={output}"])
+    arguments = flatten(options) + (
+        ["--output-format=typed"] if output is None else [f"--output={output}"]
+    )
     for step in steps:
         arguments += ["--and"] * (step is not steps[0]) + step.words + flatten(step.options)
     return arguments

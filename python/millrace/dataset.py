@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar, overload
 
 from millrace import _arguments as check
-from millrace import _options, _run, _step
+from millrace import _glue, _options, _run, _step
 from millrace._graph import App, Call, Node, Pipe, Source, describe, is_made_in_python
 from millrace._run import Result
 
@@ -57,7 +57,7 @@ class Dataset(Generic[T]):
 
     def __init__(self, node: Node) -> None:
         """Use `read` to make one."""
-        if not isinstance(node, Node):
+        if not isinstance(node, Source | Call | App | Pipe):
             raise TypeError("use millrace.read() to make a Dataset")
         self._node = node
 
@@ -261,9 +261,9 @@ class Dataset(Generic[T]):
             rows = key is None and value is not None
         whole = check.yes("rows", rows)
         if value is None and key is None and per is None and is_made_in_python(self._node):
-            ranked = self._call(_step.Map(_as_ranked_row), None)
+            ranked = self._call(_step.Map(_glue.as_ranked_row), None)
             best = ranked._app("top", key="key", value="value", rows="yes", **common)
-            return best.map(_pair_of_row)
+            return best.map(_glue.pair_of_row)
         return self._app(
             "top",
             value=None if value is None else check.field("value", value),
@@ -285,12 +285,16 @@ class Dataset(Generic[T]):
     ) -> Dataset[Any]:
         """Pairs these records with those of `other` that have the same `key`.
 
-        `left` and `right` name the key where the two differ. A name on both sides gets `_right`.
+        `left` and `right` name the key where the two differ; by default it is a pair's key or a
+        row's first field. A name on both sides gets `_right`.
         `how="semi"` keeps the records that have a match, and `how="anti"` those that have none.
         The records stay in this dataset's order, unless `order="key"`. Put the larger one first.
         """
         if not isinstance(other, Dataset):
             raise TypeError(f"join() takes a Dataset, as read() gives, not {type(other).__name__}")
+        if key is None and left is None and right is None:
+            left = "key" if is_made_in_python(self._node) else 1
+            right = "key" if is_made_in_python(other._node) else 1
         return self._app(
             "join",
             other._node,
@@ -363,7 +367,7 @@ class Dataset(Generic[T]):
 
     def count(self, **options: object) -> int:
         """Runs the job, and returns how many records it gives. The keywords are `stream`'s."""
-        sizes = Call((self._node,), _step.MapBatches(_size_of, 256))
+        sizes = Call((self._node,), _step.MapBatches(_glue.size_of, 256))
         with closing(_run.stream(sizes, _options.for_running("count", options))) as records:
             return int(sum(records))
 
@@ -388,23 +392,3 @@ class Dataset(Generic[T]):
 
         with closing(_run.stream(self._node, _options.for_running("to_arrow", options))) as records:
             return _tables.table_of(records)
-
-
-def _size_of(batch: list[object]) -> list[int]:
-    return [len(batch)]
-
-
-def _as_ranked_row(pair: object) -> dict[str, object]:
-    if not isinstance(pair, tuple | list) or len(pair) != 2:
-        raise TypeError(
-            f"top() takes pairs, not {type(pair).__name__}, unless value= names a field"
-        )
-    return {
-        "key": pair[0] if isinstance(pair[0], str) else repr(pair[0]),
-        "value": pair[1],
-        "pair": pair,
-    }
-
-
-def _pair_of_row(row: dict[str, object]) -> object:
-    return row["pair"]

@@ -109,6 +109,7 @@ class Reader:
             "TMPDIR": str(runner.tmpdir),
             "XDG_STATE_HOME": str(runner.tmpdir),
             "MR_SOCKET": "lab.sock",
+            "PYTHONPATH": str(BUILD / "python"),
             "LC_ALL": "C.UTF-8",
             **(env or {}),
         }

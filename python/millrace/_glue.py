@@ -1,0 +1,58 @@
+"""The functions that the package itself puts into steps.
+
+They are apart from the front so that a slot's interpreter need not import that.
+"""
+
+import binascii
+import functools
+import os
+import pickle
+from typing import Any
+
+from millrace import _task
+
+
+def pack(value: object) -> str:
+    """The value as a line."""
+    return binascii.b2a_base64(pickle.dumps(value), newline=False).decode()
+
+
+def unpack(line: str | bytes) -> Any:
+    """The value that `pack` was given."""
+    return pickle.loads(binascii.a2b_base64(line))
+
+
+@functools.cache
+def _pipe_at(path: str) -> int:
+    return os.open(path, os.O_WRONLY)
+
+
+def send(path: str, record: object) -> tuple[()]:
+    """Runs in the engine's task, which it holds up for as long as the pipe is full."""
+    line = memoryview(f"{pack((_task.input_path(), record))}\n".encode())
+    while line:
+        line = line[os.write(_pipe_at(path), line) :]
+    return ()
+
+
+def size_of(batch: list[object]) -> list[int]:
+    """For `count`."""
+    return [len(batch)]
+
+
+def as_ranked_row(pair: object) -> dict[str, object]:
+    """A pair as a row that `top` can rank, whatever its key is."""
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise TypeError(
+            f"top() takes pairs, not {type(pair).__name__}, unless value= names a field"
+        )
+    return {
+        "key": pair[0] if isinstance(pair[0], str) else repr(pair[0]),
+        "value": pair[1],
+        "pair": pair,
+    }
+
+
+def pair_of_row(row: dict[str, object]) -> object:
+    """The pair that `as_ranked_row` was given."""
+    return row["pair"]
