@@ -79,6 +79,7 @@ class Code:
 
     def flush(self) -> None:
         _flush()
+        sys.audit("millrace.end_task")  # For the observer, in observe/python.c.
 
     def _operation(self, place: str, part: _step.Operation, outputs: list[str]) -> _Operation:
         function = self._ready(place, part.function)

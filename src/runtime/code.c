@@ -37,6 +37,8 @@ static mr_status prepare_python(const mr_code_options *options, mr_job *job, mr_
     job->plugin_digest = step.map_digest;
     code->reduce_digest = step.reduce_digest;
     if (status == MR_OK) code->summary = mr_sprintf("the Python functions %s", step.name);
+    for (size_t i = 0; i < step.modules.count; i++)
+        MR_PUSH(code->contents.items, code->contents.count, mr_strdup(step.modules.items[i]));
     mr_python_step_free(&step);
     MR_TRY(status);
     if (options->compiled)

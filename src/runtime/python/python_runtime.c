@@ -125,6 +125,11 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.n_outputs = step->named_outputs.count;
     info.max_slots = step->slots;
     info.makes_typed_records = true;
+    info.max_slots = step->slots;
+    info.variables = step->variables.items;
+    info.n_variables = step->variables.count;
+    info.code_parts = step->parts;
+    info.n_code_parts = step->part_count;
     info.map_is_slow = true;
     info.map_sees_splits = step->has_batches;
     info.reduce_is_separate = shuffles;
@@ -169,6 +174,7 @@ mr_status mr_python_runtime_open(const mr_job *job, mr_code_variant variant, mr_
         close_runtime(&self->runtime);
         return err->code;
     }
+    if (*job->mirror_root) mr_python_step_redirect(&self->step, job->mirror_root);
     self->runtime.ops = &OPS;
     self->runtime.traits =
         (mr_traits){.input = MR_INPUT_LINES,

@@ -49,6 +49,17 @@ static mr_strings list_of(const json_t *header, const char *name) {
     return list;
 }
 
+static void take_parts(json_t *parts, mr_python_step *out) {
+    const char *name;
+    json_t *digest;
+    json_object_foreach(parts, name, digest) {
+        Mr__CodePart part = MR__CODE_PART__INIT;
+        part.name = (char *)name;
+        part.digest = mr_hash_text(0, text_of(parts, name));
+        MR_PUSH(out->parts, out->part_count, mr_message_copy(&part));
+    }
+}
+
 static mr_status find_fold(const char *name, mr_fold *out, mr_error *err) {
     static const char *const NAMES[] = {[MR_FOLD_NONE] = "",
                                         [MR_FOLD_SUM] = "sum",
@@ -87,7 +98,10 @@ static mr_status take_header(const json_t *header, mr_python_step *out, mr_error
         .has_columns = json_is_array(json_object_get(header, "columns")),
         .columns = list_of(header, "columns"),
         .slots = (uint32_t)MR_CLAMP(slots, 0, INT32_MAX),
+        .modules = list_of(header, "modules"),
+        .variables = list_of(header, "variables"),
     };
+    take_parts(json_object_get(header, "parts"), out);
     return find_fold(text_of(header, "fold"), &out->fold, err);
 }
 
@@ -122,7 +136,29 @@ mr_status mr_python_step_copy(const char *path, const char *folder, char **copy,
     return status;
 }
 
+static bool holds_module(const mr_python_step *step, const char *folder) {
+    for (size_t i = 0; i < step->modules.count; i++)
+        if (mr_path_is_under(step->modules.items[i], folder)) return true;
+    return false;
+}
+
+/* A relative folder needs nothing, since tasks run in the mirror. */
+void mr_python_step_redirect(mr_python_step *step, const char *root) {
+    for (size_t i = 0; i < step->path.count; i++) {
+        char **entry = &step->path.items[i];
+        char *folder = mr_path_without_dots("/", *entry);
+        if (**entry == '/' && holds_module(step, folder)) {
+            free(*entry);
+            *entry = mr_sprintf("%s%s", root, folder);
+        }
+        free(folder);
+    }
+}
+
 void mr_python_step_free(mr_python_step *step) {
+    mr_strings_free(step->modules.items, step->modules.count);
+    mr_strings_free(step->variables.items, step->variables.count);
+    mr_messages_free(step->parts, step->part_count);
     free(step->name);
     free(step->interpreter);
     mr_strings_free(step->path.items, step->path.count);

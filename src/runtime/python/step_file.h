@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "job/job.h"
 
 #include <millrace.h>
 
@@ -18,7 +19,11 @@ typedef struct {
     mr_strings named_outputs;
     bool has_columns; /* Nothing is wanted of its input but `columns`. */
     mr_strings columns;
-    uint32_t slots; /* The most tasks at once on one worker; 0 for any number. */
+    uint32_t slots;       /* The most tasks at once on one worker; 0 for any number. */
+    mr_strings modules;   /* The files of the user's own that it may import. */
+    mr_strings variables; /* As in AppInfo. */
+    Mr__CodePart **parts; /* Likewise. */
+    size_t part_count;
 } mr_python_step;
 
 /* Whether an app's path names such a file. */
@@ -28,6 +33,8 @@ bool mr_is_python_step(const char *path);
 mr_status mr_python_step_read(const char *path, mr_python_step *out, mr_error *err);
 /* Copies the file into `folder`, which is made if need be. The caller frees *copy. */
 mr_status mr_python_step_copy(const char *path, const char *folder, char **copy, mr_error *err);
+/* Has the step find its modules in a worker's mirror, which stands for the root. */
+void mr_python_step_redirect(mr_python_step *step, const char *root);
 /* Accepts a zeroed one. */
 void mr_python_step_free(mr_python_step *step);
 
