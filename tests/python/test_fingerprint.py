@@ -75,7 +75,8 @@ power = functools.partial(pow, exp=4)
 def step(word: Word, scale=6, *, shift=8):
     import lazy
     return [word in {"x", "y", "z"}, LIMIT, list(STOP), sorted(PAIRS), PATTERN.findall(word),
-            COUNTS["y"], str(WHEN), sorted(dataclasses.asdict(r)["name"] for r in RULES),
+            COUNTS["y"], str(WHEN),
+            sorted(dataclasses.asdict(r)["name"] for r in RULES),
             Row(n=1), len(COLOURS), Colour.BLUE.value,
             Point().x, fib(20), adder(40)(scale + shift), size(), power(2) + add(-30), choice([9]), helper.f(),
             lazy.VALUE, os.path.basename("a/b"), environ.get("FLAVOUR"), sys.argv[1:]]
