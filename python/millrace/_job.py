@@ -22,6 +22,7 @@ _EXIT_USAGE = 2
 _PREFIX = "millrace: "
 # One of the program's own, among what user code printed.
 _MESSAGE = re.compile(r"^millrace: .*(?:\n  .*)*", re.M)
+_OF_KEPT_FOLDER = re.compile(r"\n  (?:to replay it|the job's folder is kept): .*")
 # A message waits this long to be shown: if the program fails meanwhile, it is the error instead.
 _HOLD_SECONDS = 0.2
 
@@ -43,11 +44,15 @@ os.register_at_fork(after_in_child=_release_janitors)
 
 
 class Job:
-    """One run of the program, with a folder for its arguments. Leaving `with` stops it."""
+    """One run of the program, with a folder for its arguments. Leaving `with` stops it.
 
-    def __init__(self, shows_progress: bool = False) -> None:
+    A job that fails keeps its own folder, for its logs and `millrace task`, unless it is a trial.
+    """
+
+    def __init__(self, shows_progress: bool = False, is_trial: bool = False) -> None:
         self.status: dict[str, Any] = {}  # The latest, as `millrace status --json` gives it.
         self._owner = os.getpid()
+        self._is_trial = is_trial
         self._display = Display(shows_progress)
         self._process: subprocess.Popen[bytes] | None = None
         self._selector = selectors.PollSelector()
@@ -114,6 +119,7 @@ class Job:
                 stdout=pipes["output"],
                 stderr=pipes["messages"],
                 pass_fds=[pipes["status"]] if reports_status else [],
+                env={**os.environ, "TMPDIR": self.folder} if self._is_trial else None,
             )
             self._process = self._resources.enter_context(process)
         assert self._janitor.stdin
@@ -177,5 +183,7 @@ class Job:
         else:
             self._show_messages(text.removesuffix(self._last_message))
             error = respell(self._last_message.removeprefix(_PREFIX).rstrip())
+            if self._is_trial:
+                error = _OF_KEPT_FOLDER.sub("", error)
             kind = UsageError if code == _EXIT_USAGE else JobError
             raise kind(error or f"millrace exited with status {code}")

@@ -57,7 +57,7 @@ def _append(path: str, lines: Iterable[str]) -> int:
 
 def _read(source: Source) -> Generator[tuple[str | None, Any], None, None]:
     """Yields each record with its file, while the engine reads just a little ahead."""
-    with Job() as job:
+    with Job(is_trial=True) as job:
         path = os.path.join(job.folder, "records")
         os.mkfifo(path)
         job.listen(os.open(path, os.O_RDWR))
@@ -126,7 +126,9 @@ class _Taking:
         return self._resources.enter_context(Job()).folder
 
     def _stream(self, node: Node) -> Iterator[Any]:
-        for record in self._resources.enter_context(closing(_run.stream(node, _QUIET))):
+        for record in self._resources.enter_context(
+            closing(_run.stream(node, _QUIET, is_trial=True))
+        ):
             self.place = None
             _task.set_input_path(None)
             yield record

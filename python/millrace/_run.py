@@ -54,11 +54,11 @@ def whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
         begun.append(rest)
 
 
-def stream(node: Node, options: Words) -> Generator[Any, None, None]:
+def stream(node: Node, options: Words, is_trial: bool = False) -> Generator[Any, None, None]:
     """Yields the job's records. Closing or dropping the generator stops the job."""
     from millrace._native import load_records
 
-    with Job(shows_progress="quiet" not in options) as job:
+    with Job(shows_progress="quiet" not in options, is_trial=is_trial) as job:
         if "verbose" not in options:
             options = {**options, "quiet": ("--quiet",)}
         job.start(plan(node, options, None, job.folder))

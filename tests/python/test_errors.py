@@ -143,3 +143,12 @@ def test_a_dropped_iterator_leaves_nothing(millrace):
     result = scripts.start(millrace, source).wait()
     assert (result.stdout, result.stderr) == (b"a line []\n", "")
     scripts.wait_until(lambda: millrace.temp_files() == [])
+
+
+def test_a_take_that_fails_leaves_nothing(millrace):
+    Path("a.jsonl").write_text('{"n": 1}\n{"n": "x"}\n')
+    source = 'mr.read("a.jsonl").select(where="n > 0").take(2)'
+    stderr = scripts.start(millrace, source).wait(1).stderr
+    assert "millrace.JobError: " in stderr and "a.jsonl:2" in stderr
+    assert "is kept" not in stderr
+    assert millrace.temp_files() == []
