@@ -160,7 +160,7 @@ static PyObject *take(cursor *from, int depth) {
     if (tag == FLOAT) return take_float(from);
     if (tag == SPELLING || !take_varint(from, &number)) return mr_py_refuse_damage();
     if (tag == NATURAL) return PyLong_FromLongLong((long long)number);
-    if (tag == NEGATIVE) return PyLong_FromLongLong((long long)~number);
+    if (tag == NEGATIVE) return PyLong_FromLongLong(~(long long)number);
     return take_sized(from, tag, number, depth);
 }
 
