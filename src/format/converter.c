@@ -68,6 +68,7 @@ static bool formats_agree(const mr_format_spec *from, const mr_format_spec *to) 
 }
 
 bool mr_shapes_agree(const mr_shape *from, const mr_shape *to) {
+    if (from->schema && !to->schema && mr_shape_is_typed(to)) return false;
     return formats_agree(mr_shape_format(from), mr_shape_format(to)) && columns_stay(from, to);
 }
 

@@ -66,6 +66,8 @@ static mr_format_spec as_shaped(const mr_format_spec *format, const mr_input_fil
     own.skip_rows = own.n_named_titles = 0;
     own.size = kept->size;
     own.schema = shape->schema;
+    own.byte_fields = kept->byte_fields;
+    own.n_byte_fields = kept->n_byte_fields;
     own.is_typed = kept->is_typed;
     own.type_hints = kept->type_hints;
     own.delimiter = kept->delimiter;

@@ -31,6 +31,8 @@ static mr_format_spec lasting_format(const mr_format_spec *format, bool has_titl
     kept.number_columns = format->number_columns;
     kept.n_number_columns = format->n_number_columns;
     kept.quotes_breaks = format->quotes_breaks;
+    kept.byte_fields = format->byte_fields;
+    kept.n_byte_fields = format->n_byte_fields;
     kept.is_typed = format->is_typed;
     kept.type_hints = format->type_hints;
     kept.header = has_titles;

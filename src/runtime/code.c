@@ -4,6 +4,7 @@
 #include "base/folder.h"
 #include "base/log.h"
 #include "base/nearest.h"
+#include "base/typed_marks.h"
 #include "job/output_names.h"
 #include "runtime/builtins.h"
 #include "runtime/compile.h"
@@ -34,7 +35,7 @@ static mr_status prepare_python(const mr_code_options *options, mr_job *job, mr_
     mr_python_step step;
     mr_status status =
         mr_python_step_read(options->compiled ? options->compiled : options->app, &step, err);
-    job->plugin_digest = step.map_digest;
+    job->plugin_digest = mr_hash_number(step.map_digest, MR_TYPED_VERSION);
     code->reduce_digest = step.reduce_digest;
     if (status == MR_OK) code->summary = mr_sprintf("the Python functions %s", step.name);
     for (size_t i = 0; i < step.modules.count; i++)

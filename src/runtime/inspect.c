@@ -5,6 +5,7 @@
 #include "format/parquet/schemas.h"
 #include "format/parquet/unify.h"
 #include "format/shape.h"
+#include "format/typed/columns.h"
 #include "runtime/runtime.h"
 
 #include <stdlib.h>
@@ -108,19 +109,29 @@ static void open_input(const mr_runtime *runtime, const mr_job *job, const mr_in
                 copy_header(start->has_rows ? &start->reader : NULL, start->records.bytes));
 }
 
-/* Joined rows are like the first input's, and a table's cells would lose another input's types. */
+static void make_typed(mr_shape **shape) {
+    mr_shape *old = *shape, *typed = *shape = mr_shape_of_typed(old);
+    typed->titles = old->titles;
+    typed->n_titles = old->n_titles;
+    old->titles = NULL;
+    old->n_titles = 0;
+    mr_message_free(old);
+}
+
+/* Joined rows are like the first input's, and a table's cells would lose another input's types. A
+ * binary column must be spelt as typed records spell bytes, or its keys would match none of theirs.
+ */
 static void keep_types(mr_job *answer) {
-    mr_shape *first = answer->input_shapes[0];
     bool meets_types = false;
-    for (size_t i = 1; i < answer->n_input_shapes; i++)
+    for (size_t i = 0; i < answer->n_input_shapes; i++)
         meets_types |= mr_shape_is_typed(answer->input_shapes[i]);
-    if (!meets_types || !mr_shape_has_title_row(first)) return;
-    mr_shape *typed = answer->input_shapes[0] = mr_shape_of_typed(first);
-    typed->titles = first->titles;
-    typed->n_titles = first->n_titles;
-    first->titles = NULL;
-    first->n_titles = 0;
-    mr_message_free(first);
+    for (size_t i = 0; meets_types && answer->n_input_shapes > 1 && i < answer->n_input_shapes;
+         i++) {
+        const mr_shape *shape = answer->input_shapes[i];
+        if ((i == 0 && mr_shape_has_title_row(shape)) ||
+            (shape->schema && mr_typed_changes_column(shape->schema)))
+            make_typed(&answer->input_shapes[i]);
+    }
 }
 
 static void measure_file(const mr_format_spec *format, const mr_input_file *file,

@@ -63,6 +63,8 @@ def test_built_ins_find_the_fields_of_pairs_and_strs():
     pairs = made([(b"\xff", 2), (b"\n", 10), (b"\xff", 1.5)])
     assert pairs.sort("value:n").collect() == [(b"\xff", 1.5), (b"\xff", 2), (b"\n", 10)]
     assert pairs.top(1, "value").collect() == [(b"\n", 10)]
+    assert pairs.top(1, "value", key="key").collect() == [(b"\n", 10)]
+    assert pairs.join(made([(b"\n", None)]), how="semi").collect() == [(b"\n", 10)]
     assert pairs.group("key", n="sum(value)").collect() == [
         {"key": b"\n", "n": 10},
         {"key": b"\xff", "n": 3.5},
@@ -105,6 +107,10 @@ def test_a_warc_body_is_bytes_and_a_read_has_its_fields():
     for wanted in (None, ["status", "body"]):
         pages = mr.read("in.warc", columns=wanted).map(lambda page: (page["status"], page["body"]))
         assert pages.collect() == [(200, b"\xff\0\xc3\xa9")]
+    chosen = mr.read("in.warc").select("url", raw="body")
+    assert chosen.collect() == [{"url": "http://a/", "raw": b"\xff\0\xc3\xa9"}]
+    joined = chosen.join(made([{"url": "http://a/"}]), key="url").map(lambda page: page["raw"])
+    assert joined.collect() == [b"\xff\0\xc3\xa9"]
     Path("in.fastq").write_text("@r1\nACGT\n+\nIIII\n")
     assert mr.read("in.fastq").map(lambda read: read["sequence"]).collect() == ["ACGT"]
 
@@ -175,6 +181,13 @@ def test_parquet_is_read_with_its_types(table):
     assert mr.read(table).sort("id:n").map(dict).collect()[0] == first
     some = mr.read(table, columns=["raw", "id"]).map(dict)
     assert some.collect()[0] == {"raw": b"\xff\0", "id": 0}
+
+
+def test_a_binary_column_joins_with_bytes(table):
+    wanted = made([{"raw": b"\xff\0", "extra": b""}])
+    mr.read(table).join(wanted, key="raw").write("out", format="parquet")
+    assert columns() == columns(f"'{table}'") | {"extra": "BLOB"}
+    assert [row["id"] for row in wanted.join(mr.read(table), key="raw")] == [0, 1, 2]
 
 
 @pytest.mark.parametrize("least", [1, 9])

@@ -143,7 +143,7 @@ void mr_schema_widen_codes(mr_schema *draft) {
 
 static void mark_as_hint(mr_schema *column) {
     column->is_hint = true;
-    column->is_open = column->is_among_text = false;
+    column->is_open = column->is_among_text = column->has_escaped_bytes = false;
     for (size_t i = 0; i < column->n_children; i++) mark_as_hint(column->children[i]);
 }
 

@@ -119,3 +119,13 @@ void mr_typed_append_column(mr_bytes json, const mr_schema *column, mr_buffer *r
                             mr_buffer *out) {
     append_value(&(walk){{json.data, json.data + json.size}, room, out}, column);
 }
+
+bool mr_is_byte_field(const mr_format_spec *format, mr_bytes name) {
+    const mr_json_view *view = mr_format_view(format);
+    if (mr_bytes_start_with(name, mr_str("."))) name = mr_bytes_after(name, 1);
+    for (size_t i = 0; view && i < view->field_count; i++)
+        if (view->bytes >> i & 1 && mr_bytes_equal(name, mr_str(view->fields[i]))) return true;
+    for (size_t i = 0; i < format->n_byte_fields; i++)
+        if (mr_bytes_equal(name, mr_from_binary(format->byte_fields[i]))) return true;
+    return false;
+}

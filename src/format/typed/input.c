@@ -16,24 +16,26 @@ static bool has_cells(const mr_format_spec *format) {
            format->separator.len > 0 || format->blanks || format->n_number_columns > 0;
 }
 
-/* The caller frees it. */
-static mr_schema *types_of_view(const mr_json_view *view) {
-    mr_schema *types = mr_schema_new();
-    mr_schema bytes = MR__COLUMN__INIT;
+/* The fields whose types are known. The caller frees it. */
+static mr_schema *list_types(const mr_format_spec *format) {
+    const mr_json_view *view = mr_format_view(format);
+    mr_schema *types = mr_schema_new(), bytes = MR__COLUMN__INIT;
     bytes.format = "z";
     bytes.has_escaped_bytes = true;
-    for (size_t i = 0; i < view->field_count; i++)
+    for (size_t i = 0; view && i < view->field_count; i++)
         if (view->bytes >> i & 1) mr_schema_add(types, mr_str(view->fields[i]), &bytes);
+    for (size_t i = 0; i < format->n_byte_fields; i++)
+        mr_schema_add(types, mr_from_binary(format->byte_fields[i]), &bytes);
+    for (size_t i = 0; format->schema && i < format->schema->n_children; i++)
+        mr_schema_add(types, mr_str(format->schema->children[i]->name),
+                      format->schema->children[i]);
     return types;
 }
 
 /* Leaves `types` NULL unless some values must be changed for them. */
 static void find_types(mr_typed_input *self) {
-    const mr_json_view *view = mr_format_view(&self->format);
-    mr_schema *all = NULL;
-    if (view) all = types_of_view(view);
-    if (self->format.schema) all = mr_message_copy(self->format.schema);
-    if (all && self->columns) {
+    mr_schema *all = list_types(&self->format);
+    if (self->columns) {
         self->types = mr_schema_new();
         for (size_t i = 0; i < self->columns->count; i++)
             mr_schema_add(self->types, mr_str(self->columns->items[i]),
@@ -42,7 +44,7 @@ static void find_types(mr_typed_input *self) {
     } else {
         self->types = all;
     }
-    if (!self->types || mr_typed_changes_column(self->types)) return;
+    if (mr_typed_changes_column(self->types)) return;
     mr_message_free(self->types);
     self->types = NULL;
 }

@@ -5,6 +5,7 @@
 #include "format/parquet/schemas.h"
 #include "format/row_writers.h"
 #include "format/shape.h"
+#include "format/typed/columns.h"
 #include "runtime/c/context.h"
 
 #include <stdlib.h>
@@ -15,6 +16,7 @@ void mr_app_rows_free(mr_app_rows *rows) {
     free(rows->titles);
     free(rows->number_columns);
     free(rows->types);
+    free(rows->byte_places);
     mr_buffer_free(&rows->cells);
     mr_buffer_free(&rows->text);
     mr_buffer_free(&rows->row);
@@ -76,7 +78,15 @@ mr_status mr_app_rows_declare(mr_task *task) {
     format.number_columns = rows->number_columns;
     format.n_number_columns = mr_format_holds_json(&format) ? 0 : rows->number_column_count;
     const mr_row_style style = {&format, rows->titles, rows->title_count};
-    MR_TRY(mr_shape_of_rows(&style, &account->declared_shape, context->err));
+    format.byte_fields = NULL;
+    format.n_byte_fields = 0;
+    for (size_t i = 0; mr_format_holds_json(&format) && i < rows->byte_place_count; i++)
+        if (rows->byte_places[i] < rows->title_count)
+            MR_PUSH(format.byte_fields, format.n_byte_fields,
+                    mr_to_binary(rows->titles[rows->byte_places[i]]));
+    const mr_status status = mr_shape_of_rows(&style, &account->declared_shape, context->err);
+    free(format.byte_fields);
+    MR_TRY(status);
     mr_message_free(account->declared_shape->schema);
     account->declared_shape->schema = draft_types(rows, account->job);
     return MR_OK;
@@ -145,6 +155,8 @@ int mr_call_declare_copy(mr_task *task, size_t place, uint32_t input, mr_bytes f
     const mr_job *job = context->account->job;
     mr_app_rows *rows = &context->rows;
     const mr_shape *shape = input < job->n_input_shapes ? job->input_shapes[input] : NULL;
+    if (mr_is_byte_field(mr_shape_format(shape), field))
+        MR_PUSH(rows->byte_places, rows->byte_place_count, place);
     if (!shape || !shape->schema) return (int)context->err->code;
     char *name = mr_strndup(field.data, field.size);
     const mr_schema *type = mr_schema_at(shape->schema, name);

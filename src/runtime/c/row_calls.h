@@ -17,6 +17,8 @@ typedef struct {
     mr_buffer cells;         /* A copy of a row's, in which to mark numbers. */
     mr_bytes **input_titles; /* What mr_input_table has lent, by input. */
     size_t input_count;
+    size_t *byte_places; /* Those of the titles that are for Format.byte_fields. */
+    size_t byte_place_count;
 } mr_app_rows;
 
 /* After a setup that precedes the job: gives the account the shape of any rows that it declared. */
