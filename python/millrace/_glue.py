@@ -56,3 +56,8 @@ def as_ranked_row(pair: object) -> dict[str, object]:
 def pair_of_row(row: dict[str, object]) -> object:
     """The pair that `as_ranked_row` was given."""
     return row["pair"]
+
+
+def pair_of_fields(count: int, row: dict[str, object]) -> tuple[object, object]:
+    *key, value = (row.get(f"f{place}") for place in range(count))
+    return key[0] if len(key) == 1 else tuple(key), value

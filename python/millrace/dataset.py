@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar, overload
 
 from millrace import _arguments as check
@@ -264,6 +265,14 @@ class Dataset(Generic[T]):
             ranked = self._call(_step.Map(_glue.as_ranked_row), None)
             best = ranked._app("top", key="key", value="value", rows="yes", **common)
             return best.map(_glue.pair_of_row)
+        if not whole and is_made_in_python(self._node):
+            # The app's own pairs are text, which would lose the keys' types.
+            key, value = "key" if key is None else key, "value" if value is None else value
+            names = [] if per is None else check.fields("per", per)
+            names = [*names, *check.fields("key", key), check.field("value", value)]
+            best = self.top(n, value, key=key, per=per, reverse=reverse, rows=True)
+            fields = ",".join(f"f{place}={name}" for place, name in enumerate(names))
+            return best._app("select", fields=fields).map(partial(_glue.pair_of_fields, len(names)))
         return self._app(
             "top",
             value=None if value is None else check.field("value", value),

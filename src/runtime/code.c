@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/nearest.h"
 #include "base/typed_marks.h"

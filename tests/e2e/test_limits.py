@@ -162,7 +162,8 @@ REFUSALS = {
 # A file under tests/, and the name of a test in it.
 OTHER_TESTS = {
     "Levels of tuples, lists and dicts in a record that Python makes": (
-"python/test_codecs.py test_nesting_has_a_limit"),
+        "python/test_codecs.py test_nesting_has_a_limit"
+    ),
     "A record that is read": "e2e/test_records.py test_a_record_past_the_limit_is_refused",
     "An HTTP body in WARC, once decompressed": (
         "e2e/test_warc.py test_a_body_past_the_limit_is_a_bad_record"

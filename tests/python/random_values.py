@@ -3,12 +3,14 @@
 import math
 import struct
 
-CHARACTERS = "ab \0\x01\t\n\r\"\\\x7f\xe9\xff\u2028\ud7ff\ud83d\ude00\udc80\udfff\ue000\U0001f600bt"
+CHARACTERS = 'ab \0\x01\t\n\r"\\\x7f\xe9\xff\u2028\ud7ff\ud83d\ude00\udc80\udfff\ue000\U0001f600bt'
 FLOATS = [0.0, -0.0, 0.5, -0.5, 1.0, -1.0, 5e-324, -5e-324, 1e300, -1e300, 2.0**63, -(2.0**63)]
 
 
 def an_int(rng):
-    return rng.choice([1, -1]) * (2 ** rng.choice([0, 7, 8, 31, 53, 63, 64, 200]) + rng.randint(-2, 2))
+    return rng.choice([1, -1]) * (
+        2 ** rng.choice([0, 7, 8, 31, 53, 63, 64, 200]) + rng.randint(-2, 2)
+    )
 
 
 def a_float(rng):

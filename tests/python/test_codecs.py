@@ -68,7 +68,9 @@ def test_json_is_read_as_json_loads_reads_it(rng):
         data = bytearray(text.encode(errors="surrogatepass"))
         if rng.random() < 0.7:
             at = rng.randrange(len(data))
-            data[at : at + rng.randrange(3)] = rng.choice([b"", *b'0 - . e " \\ , ] \xff \1'.split()])
+            data[at : at + rng.randrange(3)] = rng.choice(
+                [b"", *b'0 - . e " \\ , ] \xff \1'.split()]
+            )
         assert outcome(_native.load_json, bytes(data)) == outcome(
             lambda data: json.loads(data.decode(errors="surrogatepass")), data
         ), data

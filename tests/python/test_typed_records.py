@@ -94,7 +94,7 @@ def test_rows_are_dicts_of_strs_and_computed_columns_numbers():
 
 
 def test_lines_that_are_not_utf8_are_never_altered():
-    text = b"caf\xe9\n\xed\xa0\x80\n\n\0\ta\rb\\n\"\n\xf0\x9f\x98\x80\n"
+    text = b'caf\xe9\n\xed\xa0\x80\n\n\0\ta\rb\\n"\n\xf0\x9f\x98\x80\n'
     Path("in").write_bytes(text)
     assert written(mr.read("in").map(str)) == text
 
@@ -103,7 +103,9 @@ def test_a_warc_body_is_bytes_and_a_read_has_its_fields():
     block = b"HTTP/1.1 200 OK\r\n\r\n\xff\0\xc3\xa9"
     head = b"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: http://a/\r\n"
     head += b"Content-Type: application/http; msgtype=response\r\n"
-    Path("in.warc").write_bytes(head + b"Content-Length: %d\r\n\r\n%s\r\n\r\n" % (len(block), block))
+    Path("in.warc").write_bytes(
+        head + b"Content-Length: %d\r\n\r\n%s\r\n\r\n" % (len(block), block)
+    )
     for wanted in (None, ["status", "body"]):
         pages = mr.read("in.warc", columns=wanted).map(lambda page: (page["status"], page["body"]))
         assert pages.collect() == [(200, b"\xff\0\xc3\xa9")]
