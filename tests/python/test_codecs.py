@@ -42,12 +42,10 @@ def test_an_int_may_have_more_digits_than_python_prints():
 
 def test_the_stored_encodings_stay_the_same():
     value = (-257, 1.5, "a\0", b"\xff", [None, True], {1: ()})
-    assert _native.put_key(value).hex() == (
-        "32" "1efefe" "2101febff8000000000000" "306100ff00" "31ff00" "3301210100" "342101320000" "00"
-    )  # fmt: skip
-    assert _native.put_value(value).hex() == (
-        "0b06" "058002" "08000000000000f83f" "09026100" "0a01ff" "0c020103" "0d01810b00"
-    )  # fmt: skip
+    key = "32 1efefe 2101febff8000000000000 306100ff00 31ff00 3301210100 342101320000 00"
+    assert _native.put_key(value) == bytes.fromhex(key)
+    packed = "0b06 058002 08000000000000f83f 09026100 0a01ff 0c020103 0d01810b00"
+    assert _native.put_value(value) == bytes.fromhex(packed)
     assert _native.put_record(value).decode() == (
         '{ \t"1":-257,"2":1.5,"3":"a\\u0000","4":"\\udfffb\xff","5":[null,true],'
         '"6":{"\\udfffk1":["\\udffft"]}}'

@@ -1,4 +1,4 @@
-"""Values come back as they went through shuffles and built-ins, and are read and written by type."""
+"""Values come back as they went through shuffles and built-ins, and files are read by type."""
 
 import csv
 import itertools
