@@ -13,7 +13,7 @@ Mr__Framing mr_result_framing(const mr_job_site *site, const mr_shape *shape) {
 }
 
 mr_status mr_check_parquet_result(const mr_settings *settings, mr_error *err) {
-    MR_TRY(mr_companion_try(err));
+    MR_TRY(mr_companion_check(err));
     return mr_parquet_check_codec(settings->compress, err);
 }
 

@@ -65,7 +65,10 @@ static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *
     if (plan->job.digests_shares)
         reserved += plan->splits.count * plan->job.partitions * sizeof(uint64_t);
     plan->memory = site->settings->memory ? site->settings->memory : mr_default_memory();
-    plan->job.companion_overhead = plan->job.companion_memory > 0 ? mr_companion_overhead() : 0;
+    if (plan->job.companion_memory > 0) {
+        const uint64_t in_preview = self->preview ? self->preview->companion_overhead : 0;
+        plan->job.companion_overhead = MR_MAX(in_preview, mr_companion_overhead());
+    }
     uint64_t for_codecs = mr_codec_memory(&plan->job);
     if (mr_budget_plan(site->runs_in_process ? 1 : site->settings->slots, plan->memory, reserved,
                        for_codecs, &plan->budget, err) == MR_OK)

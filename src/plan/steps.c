@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/units.h"
+#include "format/parquet/companion.h"
 #include "format/spool.h"
 #include "output/publisher.h"
 #include "plan/parquet_result.h"
@@ -222,8 +223,10 @@ static char *join_names(const mr_steps *steps) {
 
 mr_status mr_steps_check(mr_steps *steps, const mr_job_site *site, mr_error *err) {
     steps->site = site;
-    if (mr_result_framing(site, NULL) == MR__FRAMING__PARQUET)
+    if (mr_result_framing(site, NULL) == MR__FRAMING__PARQUET) {
         MR_TRY(mr_check_parquet_result(site->settings, err));
+        MR_TRY(mr_companion_try(err)); /* It may not be needed until all the work is done. */
+    }
     for (uint32_t i = 0; i < steps->count; i++) {
         mr_step *step = &steps->items[i];
         if (check_code(steps, step, err) != MR_OK || check_files(steps, step, err) != MR_OK)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "format/fields.h"
+#include "format/parquet/companion.h"
 #include "format/parquet/schemas.h"
 #include "format/parquet/unify.h"
 #include "format/shape.h"
@@ -144,6 +145,7 @@ static void measure_file(const mr_format_spec *format, const mr_input_file *file
         const uint64_t for_fields = only_fields ? reader.kind->memory(&reader) : for_rows;
         answer->whole_row_memory = MR_MAX(answer->whole_row_memory, for_rows);
         answer->companion_memory = MR_MAX(answer->companion_memory, for_fields);
+        answer->companion_overhead = mr_companion_overhead();
     }
     mr_reader_free(&reader);
 }

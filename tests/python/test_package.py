@@ -51,7 +51,8 @@ def test_the_wheel_has_the_programs_version_and_the_stable_abi():
 def test_it_works_with_the_sources_gone_and_nothing_on_path(workdir):
     (wheel,) = BUILD.glob("millrace_mapreduce-*.whl")
     python = workdir / "my env/bin/python"
-    output(sys.executable, "-m", "venv", "--without-pip", "--system-site-packages", "my env")
+    base = Path(sys.executable).resolve()
+    output(base, "-m", "venv", "--without-pip", "--system-site-packages", "my env")
     output(python, "-m", "pip", "install", "--no-index", wheel)
     write("in.txt", "the mill\nthe race\n")
     hide = 'mount -t tmpfs none "$1" && mount -t tmpfs none "$2" && shift 2 && exec env -i "$@"'

@@ -29,6 +29,12 @@ def test_parquets_own_types_are_kept_for_readers_that_ignore_arrows_schema(millr
     assert leaves == ["UUID", "JSON", "UUID", "STRING", "UUID"]
 
 
+def test_the_interpreter_counts_towards_the_memory_for_reading(millrace):
+    pq.write_table(pa.table({"n": [1]}), "in.parquet")
+    refused = millrace.run("select", "in.parquet", "--memory", "60M", status=2)
+    assert "68.0 MiB is for Parquet" in refused.stderr  # 32 once, and 16 + 20 for a slot.
+
+
 def test_text_that_grows_as_it_is_decoded_comes_in_small_batches(millrace):
     row = pa.table({"texts": [["x" * 100_000]]})
     pq.write_table(pa.concat_tables([row] * 3000), "in.parquet")

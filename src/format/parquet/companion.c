@@ -179,8 +179,6 @@ mr_status mr_companion_try(mr_error *err) {
 }
 
 uint64_t mr_companion_overhead(void) {
-    mr_error left_to_its_first_use;
-    mr_companion_try(&left_to_its_first_use);
     return companion.overhead;
 }
 

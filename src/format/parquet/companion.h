@@ -28,7 +28,8 @@ typedef struct {
 mr_status mr_companion_check(mr_error *err);
 /* Fails as mr_companion_open would, such as for want of its library, but leaves none running. */
 mr_status mr_companion_try(mr_error *err);
-/* The memory that each companion takes beyond what one over libparquet would. */
+/* The memory that each companion takes beyond what one over libparquet would. It is 0 until
+ * this process has started one. */
 uint64_t mr_companion_overhead(void);
 /* Starts the companion if need be, and takes a free handle. */
 mr_status mr_companion_open(mr_companion_handle *out, mr_error *err);
