@@ -29,8 +29,13 @@ static bool transfer(bool sends, void *bytes, size_t size) {
 }
 
 /* One call mostly sends both parts, so that the executor is woken once. */
-static bool send_frame(mr_py_frame_kind kind, mr_bytes payload) {
-    mr_py_frame frame = {.kind = kind, .size = payload.size};
+static bool send_frame(mr_py_frame_kind kind, mr_bytes payload, char *shared) {
+    mr_py_frame frame = {.kind = (uint16_t)kind, .size = payload.size};
+    if (shared && payload.size <= MR_PY_SHARED_SIZE) {
+        memcpy(shared, payload.data, payload.size);
+        frame.is_shared = true;
+        payload.size = 0;
+    }
     struct iovec pieces[] = {{&frame, sizeof frame}, {(char *)payload.data, payload.size}};
     const struct msghdr message = {.msg_iov = pieces, .msg_iovlen = MR_COUNT(pieces)};
     const ssize_t result = sendmsg(MR_PY_SOCKET, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
@@ -51,6 +56,7 @@ static void empty(mr_py_buffer *buffer) {
 bool mr_py_receive(mr_py_frame *frame, mr_py_buffer *payload) {
     empty(payload);
     if (!transfer(false, frame, sizeof *frame)) return false;
+    if (frame->is_shared) return true;
     char *room = mr_py_reserve(payload, frame->size);
     if (!room || !transfer(false, room, frame->size)) return false;
     payload->size = frame->size;
@@ -86,7 +92,8 @@ static bool send_output(mr_py_channel *channel, mr_py_frame_kind kind) {
     mr_py_output *output = &channel->output;
     mr_py_buffer *entries = &output->entries;
     if (!output->is_tentative && !keep_all(output)) return false;
-    if (!send_frame(kind, (mr_bytes){mr_py_bytes_of(entries).data, output->committed}))
+    if (!send_frame(kind, (mr_bytes){mr_py_bytes_of(entries).data, output->committed},
+                    output->shared))
         return false;
     entries->size -= output->committed;
     if (entries->size > 0)
@@ -153,7 +160,7 @@ bool mr_py_send_failure(mr_py_channel *channel, mr_bytes message) {
     channel->output.committed = 0;
     channel->output.has_leaked = false;
     mr_py_take_back(&channel->output);
-    return send_frame(MR_PY_FAILED, message);
+    return send_frame(MR_PY_FAILED, message, NULL);
 }
 
 void mr_py_output_free(mr_py_output *output) {

@@ -14,6 +14,7 @@ typedef struct {
     mr_py_buffer entries;
     PyObject *counts; /* A dict of what is still to be added to counters. */
     size_t committed;
+    char *shared; /* If set, the room in mr_py_shared that it may be sent in. */
     bool is_tentative;
     bool has_leaked;    /* Too much was made to hold back, so it cannot all be taken back. */
     bool has_named_key; /* What is added next follows the KEY entry of the key in hand. */
@@ -29,7 +30,8 @@ struct mr_py_channel {
     bool (*combine)(mr_py_channel *channel);
 };
 
-/* Replaces the buffer's content. Sets EOFError if the executor has closed the socket. */
+/* Replaces the buffer's content, with nothing if the payload is shared. Sets EOFError if the
+ * executor has closed the socket. */
 bool mr_py_receive(mr_py_frame *frame, mr_py_buffer *payload);
 /* Ends a request with DONE and the committed output. */
 bool mr_py_send_done(mr_py_channel *channel);

@@ -34,17 +34,51 @@ static bool put_record(mr_py_emitter *self, unsigned kind, PyObject *record) {
            mr_py_end_entry(self->channel, start, out->size, kind, 0);
 }
 
-/* A str that a result would hold just as it is spares the trip through JSON. */
-static bool put_line(mr_py_emitter *self, PyObject *line) {
+/* The UTF-8 of a str that a line can hold as it is; else no value. */
+static mr_bytes plain_text_of(PyObject *text) {
     Py_ssize_t size;
-    const char *text = PyUnicode_AsUTF8AndSize(line, &size);
-    if (!text) PyErr_Clear();
-    if (!text || size == 0 || text[size - 1] == '\r' || memchr(text, '\n', (size_t)size))
-        return put_record(self, MR_PY_RECORD, line);
+    const char *data = PyUnicode_AsUTF8AndSize(text, &size);
+    if (!data) PyErr_Clear();
+    if (!data || memchr(data, '\n', (size_t)size)) return MR_NO_VALUE;
+    return (mr_bytes){data, (size_t)size};
+}
+
+/* A tab and the digits of an int that fits a word, at the end of `room`; else no value. */
+static mr_bytes second_field_of(PyObject *value, char *room, size_t size) {
+    int overflows = !PyLong_CheckExact(value);
+    const long long number = overflows ? 0 : PyLong_AsLongLongAndOverflow(value, &overflows);
+    if (overflows) return MR_NO_VALUE;
+    char *const end = room + size, *at = end;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    do *--at = (char)('0' + rest % 10);
+    while ((rest /= 10) > 0);
+    if (number < 0) *--at = '-';
+    *--at = '\t';
+    return mr_bytes_between(at, end);
+}
+
+/* The usual records of a text, a str or a str with a count, are spared the trip through JSON. */
+static bool put_line(mr_py_emitter *self, PyObject *record) {
+    char room[24];
+    mr_bytes first = MR_NO_VALUE, second = mr_str("");
+    if (PyUnicode_CheckExact(record)) {
+        first = plain_text_of(record);
+    } else if (PyTuple_CheckExact(record) && Py_SIZE(record) == 2 &&
+               PyUnicode_CheckExact(PyTuple_GetItem(record, 0))) {
+        first = plain_text_of(PyTuple_GetItem(record, 0));
+        second = second_field_of(PyTuple_GetItem(record, 1), room, sizeof room);
+        if (first.data &&
+            (memchr(first.data, '\t', first.size) || memchr(first.data, '\r', first.size)))
+            first = MR_NO_VALUE;
+    }
+    if (!first.data || !second.data) return put_record(self, MR_PY_RECORD, record);
     mr_py_buffer *out = &self->channel->output.entries;
-    const size_t start = out->size;
-    return mr_py_begin_entry(out) && mr_py_append(out, text, (size_t)size) &&
-           mr_py_end_entry(self->channel, start, out->size, MR_PY_LINE, 0);
+    const size_t start = out->size, size = sizeof(mr_py_entry) + first.size + second.size;
+    char *entry = mr_py_reserve(out, size);
+    if (!entry) return false;
+    mr_put_bytes(mr_put_bytes(entry + sizeof(mr_py_entry), first), second);
+    out->size += size;
+    return mr_py_end_entry(self->channel, start, out->size, MR_PY_LINE, 0);
 }
 
 static bool put_output(mr_py_emitter *self, PyObject *record) {
@@ -54,8 +88,7 @@ static bool put_output(mr_py_emitter *self, PyObject *record) {
             return false;
         output->has_named_key = true;
     }
-    if (self->writes_lines && PyUnicode_CheckExact(record)) return put_line(self, record);
-    return put_record(self, MR_PY_RECORD, record);
+    return self->writes_lines ? put_line(self, record) : put_record(self, MR_PY_RECORD, record);
 }
 
 bool mr_py_reject(mr_py_emitter *emitter, unsigned output, PyObject *record) {

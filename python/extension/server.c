@@ -13,6 +13,7 @@ enum { MAX_COUNTER_NAME = 200 };
 /* An interpreter serves one executor, and the user's code asks about it from anywhere. */
 static struct {
     mr_py_channel channel;
+    const char *shared_input;
     PyObject *code; /* A millrace._serve.Code; NULL outside an executor's interpreter. */
 
     /* Of the attempt that is under way. */
@@ -136,12 +137,14 @@ static bool obey(const mr_py_frame *request, mr_bytes payload) {
 }
 
 static bool connect_to_executor(void) {
-    void *place =
-        mmap(NULL, sizeof(mr_py_place), PROT_READ | PROT_WRITE, MAP_SHARED, MR_PY_PLACE, 0);
-    if (place == MAP_FAILED || fcntl(MR_PY_SOCKET, F_SETFD, FD_CLOEXEC) != 0)
+    mr_py_shared *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, MR_PY_MEMORY, 0);
+    if (shared == MAP_FAILED || fcntl(MR_PY_SOCKET, F_SETFD, FD_CLOEXEC) != 0)
         return PyErr_SetFromErrno(PyExc_OSError) != NULL;
-    close(MR_PY_PLACE);
-    server.channel = (mr_py_channel){.place = place, .combine = combine};
+    close(MR_PY_MEMORY);
+    server.shared_input = shared->input;
+    server.channel = (mr_py_channel){
+        .output = {.shared = shared->output}, .place = &shared->place, .combine = combine};
     return true;
 }
 
@@ -153,8 +156,9 @@ static PyObject *serve(PyObject *module, PyObject *code) {
     for (mr_py_frame request; mr_py_receive(&request, &payload);) {
         channel->is_aborted = false;
         channel->skips = request.skips;
-        if (request.kind == MR_PY_COMBINE ? !combine(channel)
-                                          : !answer(obey(&request, mr_py_bytes_of(&payload))))
+        const mr_bytes bytes = request.is_shared ? (mr_bytes){server.shared_input, request.size}
+                                                 : mr_py_bytes_of(&payload);
+        if (!(request.kind == MR_PY_COMBINE ? combine(channel) : answer(obey(&request, bytes))))
             break;
     }
     free(payload.data);

@@ -5,6 +5,7 @@ Every slot starts this before its first task, so it imports little until it has 
 """
 
 import errno
+import gc
 import operator
 import os
 import pickle
@@ -47,6 +48,7 @@ class Code:
             with open(self._path, "rb") as file:
                 _check_version(file.readline())
                 self._step = pickle.load(file)
+            gc.freeze()  # The modules stay to the end, so no collection need look at them.
 
     def plan(self, is_reduce: bool, echoes: bool) -> _Plan:
         """A task's operations, its kind of shuffle, the function for that, and its combiner."""

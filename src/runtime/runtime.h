@@ -23,7 +23,7 @@ typedef struct {
     mr_text_sink *text;     /* If set, printed lines may go here uncut instead. */
     mr_title_sink *titles;  /* Set if `sink` is a part. */
     mr_sink *converted; /* If set, rows that have the job's `result_shape` may go here instead. */
-    mr_sink *lines;     /* If set, a typed record that is a plain line may go here as that. */
+    mr_sink *lines;     /* If set, a typed record that is no dict may go here as text. */
     mr_arena memory;    /* For code that aggregates. Empty if states are not wanted. */
 } mr_emit_target;
 

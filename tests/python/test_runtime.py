@@ -59,6 +59,23 @@ def test_lines_arrive_without_their_endings():
     assert mr.read("a.txt").map(lambda line: line).collect() == ["one", "", "two\udcff", "last"]
 
 
+def test_a_result_has_the_same_lines_however_it_is_written():
+    records = ["", "a\tb", "é\udcff", ("k", -(2**63)), ("k", 2**64), ("", 0), ("k", True), "x\r"]
+    dataset = numbers(1).flat_map(lambda line: records)
+    [whole] = dataset.write("whole").paths
+    [cut] = dataset.write("cut", part_records=100).paths
+    assert Path(whole).read_bytes() == Path(cut).read_bytes()
+    assert Path(whole).read_bytes().startswith(b"\na\tb\n\xc3\xa9\xff\nk\t-9223372036854775808\n")
+    assert "holds a tab" in failure(numbers(1).map(lambda line: ("a\tb", 1)))
+
+
+def test_a_record_may_be_larger_than_any_buffer():
+    Path("a.txt").write_text("a\n" + "b" * 5_000_000 + "\nc\n")
+    pairs = mr.read("a.txt").map(lambda line: (line[0], line * 2))
+    found = pairs.reduce(lambda key, values: values).collect()
+    assert found == ["aa", "b" * 10_000_000, "cc"]
+
+
 def test_values_stream_in_input_order_and_need_not_be_exhausted():
     def check(key, values):
         if key == 0:

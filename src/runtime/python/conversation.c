@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+_Static_assert((int)MR_PY_PADDING >= MR_ENTRY_PADDING, "keys are loaded from payloads");
+
 void mr_note_python_place(const mr_py_place *place, mr_progress *progress) {
     static const mr_callback CALLBACKS[] = {
         [MR_PY_LOADING] = MR_IN_LOADER,  [MR_PY_SETTING_UP] = MR_IN_SETUP,
@@ -22,12 +24,26 @@ void mr_note_python_place(const mr_py_place *place, mr_progress *progress) {
     mr_put_bytes(progress->key, (mr_bytes){place->key, progress->key_size});
 }
 
-static mr_status put_number(mr_emit_target to, mr_entry entry, mr_error *err) {
-    const mr_decimal number = {entry.number, 0};
-    if (MR_LIKELY(to.table && to.table->fold != MR_FOLD_COUNT && entry.key.size <= MR_MIB))
-        return mr_fold_table_add(to.table, entry.key, number, err);
-    mr_number_text room;
-    return to.sink->put(to.sink, entry.key, mr_decimal_format(number, &room), err);
+/* Takes `entry` and the NUMBER entries that follow it, since the table folds a batch faster. */
+static mr_status put_numbers(mr_emit_target to, mr_entry entry, mr_bytes *entries,
+                             uint64_t *emitted, mr_error *err) {
+    if (!to.table) {
+        mr_number_text room;
+        ++*emitted;
+        return to.sink->put(to.sink, entry.key,
+                            mr_decimal_format((mr_decimal){entry.number, 0}, &room), err);
+    }
+    mr_bytes keys[MR_MAX_ROWS], rest = *entries;
+    mr_numbers numbers;
+    size_t count = 0, done = 0;
+    do {
+        keys[count] = entry.key;
+        numbers.units[count++] = entry.number;
+        *entries = rest;
+    } while (count < MR_MAX_ROWS && mr_entry_take(&rest, &entry) && entry.kind == MR_PY_NUMBER);
+    memset(numbers.scales, 0, count);
+    *emitted += count;
+    return mr_fold_table_add_rows(to.table, keys, &numbers, &done, count, err);
 }
 
 static mr_status count(mr_account *account, mr_entry entry) {
@@ -77,10 +93,7 @@ static mr_status deliver(mr_conversation *talk, mr_bytes entries, mr_groups *gro
             MR_TRY(to.sink->put(to.sink, entry.key, entry.value, err));
             ++*emitted;
             break;
-        case MR_PY_NUMBER:
-            MR_TRY(put_number(to, entry, err));
-            ++*emitted;
-            break;
+        case MR_PY_NUMBER: MR_TRY(put_numbers(to, entry, &entries, emitted, err)); break;
         case MR_PY_KEY:
             if (groups) groups->sort_key = entry.key;
             break;
@@ -93,9 +106,8 @@ static mr_status deliver(mr_conversation *talk, mr_bytes entries, mr_groups *gro
     return MR_OK;
 }
 
-static void take_output(mr_conversation *talk, mr_groups *groups) {
+static void take_output(mr_conversation *talk, mr_bytes entries, mr_groups *groups) {
     mr_account *account = talk->account;
-    const mr_bytes entries = mr_buffer_bytes(&talk->received);
     if (account->error.code != MR_OK) return;
     mr_target_show_input(talk->to, entries);
     const mr_status status = deliver(talk, entries, groups);
@@ -157,12 +169,13 @@ static mr_status converse(mr_conversation *talk, mr_groups *groups, mr_error *er
     mr_interpreter *python = talk->python;
     mr_error *outcome = &talk->account->error;
     for (mr_py_frame frame; python->pid;) {
-        MR_TRY(mr_interpreter_receive(python, &frame, &talk->received, err));
+        mr_bytes payload;
+        MR_TRY(mr_interpreter_receive(python, &frame, &talk->received, &payload, err));
         python->watch(python->owner);
         if (frame.kind != MR_PY_FAILED)
-            take_output(talk, groups);
+            take_output(talk, payload, groups);
         else if (outcome->code == MR_OK)
-            mr_error_set(outcome, MR_APP_FAILED, "%.*s", (int)frame.size, talk->received.data);
+            mr_error_set(outcome, MR_APP_FAILED, "%.*s", (int)payload.size, payload.data);
         if (frame.kind == MR_PY_DONE || frame.kind == MR_PY_FAILED) break;
         if (python->pid) MR_TRY(reply(talk, (mr_py_frame_kind)frame.kind, groups, err));
     }

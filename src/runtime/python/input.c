@@ -8,7 +8,7 @@ static mr_status send_entries(mr_python_input *input, mr_conversation *talk,
     const mr_bytes entries = mr_buffer_bytes(&input->entries);
     input->entries.size = 0;
     if (entries.size == 0) return MR_OK;
-    return mr_conversation_ask(talk, (mr_py_frame){.kind = kind}, entries, NULL);
+    return mr_conversation_ask(talk, (mr_py_frame){.kind = (uint16_t)kind}, entries, NULL);
 }
 
 mr_status mr_python_input_begin(mr_python_input *input, mr_conversation *talk,

@@ -5,7 +5,6 @@
 #include "base/orphans.h"
 #include "base/process.h"
 #include "base/units.h"
-#include "shuffle/fold_entry.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -44,14 +43,14 @@ static _Noreturn void become_interpreter(const mr_python_step *step, const char 
     _exit(CANNOT_RUN);
 }
 
-static mr_status share_place(mr_interpreter *python, mr_file *memory, mr_error *err) {
+static mr_status share_memory(mr_interpreter *python, mr_file *memory, mr_error *err) {
     MR_TRY(mr_file_open_in_memory(memory, err));
-    void *place =
-        ftruncate(memory->fd, sizeof *python->place) == 0
-            ? mmap(NULL, sizeof *python->place, PROT_READ | PROT_WRITE, MAP_SHARED, memory->fd, 0)
+    void *shared =
+        ftruncate(memory->fd, sizeof *python->shared) == 0
+            ? mmap(NULL, sizeof *python->shared, PROT_READ | PROT_WRITE, MAP_SHARED, memory->fd, 0)
             : MAP_FAILED;
-    if (place == MAP_FAILED) return mr_error_errno(err, "share memory with Python");
-    python->place = place;
+    if (shared == MAP_FAILED) return mr_error_errno(err, "share memory with Python");
+    python->shared = shared;
     return MR_OK;
 }
 
@@ -74,7 +73,7 @@ mr_status mr_interpreter_start(mr_interpreter *python, const mr_python_step *ste
         return mr_error_errno(err, "cannot run the job's Python, %s", step->interpreter);
     mr_file memory = {0};
     int ends[2];
-    mr_status status = share_place(python, &memory, err);
+    mr_status status = share_memory(python, &memory, err);
     if (status == MR_OK) status = make_socket(ends, err);
     if (status == MR_OK) {
         pid_t pid;
@@ -113,7 +112,7 @@ static int end_process(mr_interpreter *python) {
 
 static mr_status report_death(mr_interpreter *python, mr_error *err) {
     const int status = end_process(python);
-    if (mr_death_blames_machine(status)) python->place->blames_machine = true;
+    if (mr_death_blames_machine(status)) python->shared->place.blames_machine = true;
     python->watch(python->owner);
     return mr_error_set(err, MR_APP_FAILED, "Python %s", mr_describe_exit(status).text);
 }
@@ -129,6 +128,12 @@ mr_status mr_interpreter_send(mr_interpreter *python, mr_py_frame frame, mr_byte
                               mr_error *err) {
     assert(python->pid);
     frame.size = payload.size;
+    frame.is_shared = (frame.kind == MR_PY_LINES || frame.kind == MR_PY_RECORDS) &&
+                      payload.size <= MR_PY_SHARED_SIZE;
+    if (frame.is_shared) {
+        memcpy(python->shared->input, payload.data, payload.size);
+        payload.size = 0;
+    }
     mr_bytes head = {(const char *)&frame, sizeof frame};
     while (head.size + payload.size > 0) {
         struct iovec pieces[] = {{(char *)head.data, head.size},
@@ -155,26 +160,25 @@ static mr_status receive_bytes(mr_interpreter *python, void *into, size_t size, 
     return MR_OK;
 }
 
-mr_status mr_interpreter_receive(mr_interpreter *python, mr_py_frame *frame, mr_buffer *payload,
-                                 mr_error *err) {
+mr_status mr_interpreter_receive(mr_interpreter *python, mr_py_frame *frame, mr_buffer *room,
+                                 mr_bytes *payload, mr_error *err) {
     assert(python->pid);
-    payload->size = 0;
     MR_TRY(receive_bytes(python, frame, sizeof *frame, err));
     if (frame->kind < MR_PY_OUTPUT || frame->kind > MR_PY_FAILED ||
-        frame->size > 4 * MR_MAX_RECORD_SIZE) {
+        frame->size > (frame->is_shared ? MR_PY_SHARED_SIZE : 4 * MR_MAX_RECORD_SIZE)) {
         end_process(python);
         return mr_error_set(err, MR_APP_FAILED,
                             "Python code wrote to descriptor %d, which is millrace's own",
                             MR_PY_SOCKET);
     }
-    char *room = mr_buffer_reserve(payload, frame->size + MR_ENTRY_PADDING);
-    MR_TRY(receive_bytes(python, room, frame->size, err));
-    payload->size = frame->size;
-    return MR_OK;
+    char *bytes = frame->is_shared ? python->shared->output
+                                   : mr_buffer_reserve(room, frame->size + MR_PY_PADDING);
+    *payload = (mr_bytes){bytes, frame->size};
+    return frame->is_shared ? MR_OK : receive_bytes(python, bytes, frame->size, err);
 }
 
 void mr_interpreter_stop(mr_interpreter *python) {
     if (python->pid) end_process(python);
-    if (python->place) munmap(python->place, sizeof *python->place);
-    python->place = NULL;
+    if (python->shared) munmap(python->shared, sizeof *python->shared);
+    python->shared = NULL;
 }

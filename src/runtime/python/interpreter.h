@@ -16,7 +16,7 @@ typedef struct {
 
     pid_t pid; /* 0 unless it is running. */
     int socket;
-    mr_py_place *place; /* It stays readable after a death. */
+    mr_py_shared *shared; /* It stays readable after a death. */
 } mr_interpreter;
 
 /* `path` is the step's file. */
@@ -25,9 +25,9 @@ mr_status mr_interpreter_start(mr_interpreter *python, const mr_python_step *ste
 /* Its death is MR_APP_FAILED, in this and the next. */
 mr_status mr_interpreter_send(mr_interpreter *python, mr_py_frame frame, mr_bytes payload,
                               mr_error *err);
-/* Replaces the buffer's content, and leaves MR_ENTRY_PADDING readable bytes after that. */
-mr_status mr_interpreter_receive(mr_interpreter *python, mr_py_frame *frame, mr_buffer *payload,
-                                 mr_error *err);
+/* Lends the payload, which may lie in `room`. MR_PY_PADDING bytes after it are readable. */
+mr_status mr_interpreter_receive(mr_interpreter *python, mr_py_frame *frame, mr_buffer *room,
+                                 mr_bytes *payload, mr_error *err);
 /* Gives it a moment to flush its files and exit, and then kills it. Accepts one that has stopped.
  */
 void mr_interpreter_stop(mr_interpreter *python);

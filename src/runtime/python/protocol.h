@@ -12,8 +12,8 @@
 /* Raised with any change to this file. */
 enum { MR_PY_PROTOCOL = 1 };
 
-/* The interpreter's descriptors: a socket for frames, and memory that holds an mr_py_place. */
-enum { MR_PY_SOCKET = 3, MR_PY_PLACE = 4 };
+/* The interpreter's descriptors: a socket for frames, and memory that holds an mr_py_shared. */
+enum { MR_PY_SOCKET = 3, MR_PY_MEMORY = 4 };
 
 /* Either side sends what it has gathered once it has this much. */
 enum { MR_PY_BATCH_SIZE = 128 << 10 };
@@ -41,9 +41,10 @@ typedef enum {
     MR_PY_FAILED, /* The message. */
 } mr_py_frame_kind;
 
-/* `size` bytes follow it. */
+/* Its payload has `size` bytes, which follow it unless they are in shared memory. */
 typedef struct {
-    uint32_t kind;
+    uint16_t kind;
+    uint16_t is_shared;
     uint32_t skips; /* From the engine: how many more bad records may be left out. */
     uint64_t size;
     uint64_t offset; /* LINES: of the first in its file. */
@@ -57,7 +58,7 @@ typedef struct {
     bool may_skip;      /* Some bad records. */
     bool is_singly;     /* No batch may hold items of two records. */
     bool wants_keys;    /* What reduce makes of a key must follow a KEY entry. */
-    bool writes_lines;  /* A str may come as a LINE entry. */
+    bool writes_lines;  /* A record may come as a LINE entry. */
 } mr_py_task;
 
 /* What a file's records are. */
@@ -80,7 +81,7 @@ typedef enum {
 
     /* To the engine. */
     MR_PY_RECORD,         /* In typed JSON. */
-    MR_PY_LINE,           /* A record that is a str, as a line of text. */
+    MR_PY_LINE,           /* A record that is no dict, as a result has it in text. */
     MR_PY_PAIR,           /* For the shuffle. */
     MR_PY_NUMBER,         /* A pair to fold, whose value is `number`. */
     MR_PY_COUNT,          /* Adds `number` to the counter that the key names. */
@@ -116,3 +117,13 @@ typedef enum {
     MR_PY_REDUCING,
     MR_PY_BETWEEN, /* No one record or key is to blame. */
 } mr_py_activity;
+
+enum { MR_PY_SHARED_SIZE = 1 << 20, MR_PY_PADDING = 64 };
+
+/* A payload that fits here spares the socket's copying. It is read in place, so a request to
+ * combine, which interrupts another, must not use these. */
+typedef struct {
+    mr_py_place place;
+    _Alignas(MR_PY_PADDING) char input[MR_PY_SHARED_SIZE]; /* Of LINES and RECORDS. */
+    char output[MR_PY_SHARED_SIZE + MR_PY_PADDING];
+} mr_py_shared;

@@ -20,11 +20,13 @@ typedef struct {
 static void watch(void *owner) {
     const python_runtime *self = owner;
     mr_account *account = self->talk.account;
-    if (account->error.code == MR_OK) mr_note_python_place(self->python.place, account->progress);
+    if (account->error.code == MR_OK)
+        mr_note_python_place(&self->python.shared->place, account->progress);
 }
 
 static mr_status tell(python_runtime *self, mr_py_frame_kind kind, mr_groups *groups) {
-    return mr_conversation_ask(&self->talk, (mr_py_frame){.kind = kind}, mr_str(""), groups);
+    return mr_conversation_ask(&self->talk, (mr_py_frame){.kind = (uint16_t)kind}, mr_str(""),
+                               groups);
 }
 
 static mr_status start(mr_runtime *runtime, mr_account *account, mr_emit_target to) {
@@ -130,7 +132,7 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.n_variables = step->variables.count;
     info.code_parts = step->parts;
     info.n_code_parts = step->part_count;
-    info.map_is_slow = true;
+    info.map_is_slow = !step->fold; /* A larger split folds to less. */
     info.map_sees_splits = step->has_batches;
     info.reduce_is_separate = shuffles;
     char *refusal = mr_sprintf(MR_NEEDS_REDUCERS, step->name);
