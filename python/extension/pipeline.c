@@ -22,6 +22,8 @@ static PyObject *call(const mr_py_operation *operation, PyObject *argument) {
     return PyObject_CallFunctionObjArgs(operation->function, argument, NULL);
 }
 
+// NOLINTBEGIN(misc-no-recursion): each call is for a later operation.
+
 static bool push(mr_py_pipeline *self, size_t to, PyObject *item);
 
 /* Taking these apart would make records of their characters or their keys. */
@@ -58,21 +60,15 @@ static bool map_batch(mr_py_pipeline *self, size_t at) {
     mr_py_place *place = self->emitter.channel->place;
     const uint64_t offset = place->offset;
     const bool in_batch = place->in_batch;
-    const uint8_t doing = place->doing;
     PyObject *batch = operation->batch;
     operation->batch = NULL;
-    if (doing == MR_PY_MAPPING) {
-        place->offset = operation->batch_offset;
-        place->in_batch = operation->is_mixed;
-    } else if (!self->emitter.channel->output.is_tentative) {
-        place->doing = MR_PY_BETWEEN; /* It may be of many keys. */
-    }
+    place->offset = operation->batch_offset;
+    place->in_batch = operation->is_mixed;
     PyObject *results = call(operation, batch);
     Py_DECREF(batch);
     if (!push_each(self, at + 1, results)) return false;
     place->offset = offset;
     place->in_batch = in_batch;
-    place->doing = doing;
     return true;
 }
 
@@ -122,6 +118,8 @@ static bool push(mr_py_pipeline *self, size_t to, PyObject *item) {
     Py_DECREF(item);
     return ok;
 }
+
+// NOLINTEND(misc-no-recursion)
 
 bool mr_py_pipeline_push(mr_py_pipeline *pipeline, PyObject *record) {
     return push(pipeline, 0, record);

@@ -195,8 +195,7 @@ static bool use_values(groups *self, PyObject *key) {
     const mr_py_reduction *how = self->how;
     const bool ok = make_output(self, key);
     if (!self->channel->output.is_tentative) return ok;
-    /* Values cannot be read again, so no batch may outlast its key. */
-    if (ok && mr_py_pipeline_drain(how->pipeline)) return mr_py_commit(self->channel);
+    if (ok) return mr_py_commit(self->channel);
     PyObject *reason = mr_py_excuse_failure(how->pipeline);
     if (reason) self->channel->skips--;
     return skip_key(self, reason);
@@ -211,7 +210,8 @@ static bool reduce_key(groups *self, mr_entry entry) {
     if (!mr_py_append(&self->key, entry.key.data, entry.key.size)) return false;
     if (how->wants_keys) how->pipeline->emitter.key = mr_py_bytes_of(&self->key);
     self->channel->output.has_named_key = false;
-    if (how->shuffle >= MR_PY_TO_SORT) return use_values(self, NULL);
+    if (how->shuffle >= MR_PY_TO_SORT)
+        return pass_values_on(self, NULL) && mr_py_commit(self->channel);
 
     PyObject *known_fault = NULL, *key = NULL;
     if (entry.value.size > 0)
@@ -235,7 +235,7 @@ static bool reduce_keys(groups *self) {
         while (take(self, MR_PY_VALUE, &entry)) continue;
         if (PyErr_Occurred()) return false;
     }
-    return !PyErr_Occurred() && mr_py_pipeline_drain(self->how->pipeline);
+    return !PyErr_Occurred();
 }
 
 bool mr_py_reduce(const mr_py_reduction *how) {

@@ -74,9 +74,7 @@ static bool start(mr_bytes payload) {
     channel->place->doing = MR_PY_SETTING_UP;
     server.plan = PyObject_CallMethod(server.code, "plan", "ii", task->is_reduce, task->echoes);
     if (!server.plan || !follow_plan() || !mr_py_commit(channel)) return false;
-    /* The records of a sort have no key that a person would know them by, so none is skipped. */
-    const bool has_places = !task->is_reduce || server.reduction.shuffle < MR_PY_TO_SORT;
-    channel->output.is_tentative = has_places && (task->may_skip || task->is_singly);
+    channel->output.is_tentative = task->may_skip || task->is_singly;
     return true;
 }
 

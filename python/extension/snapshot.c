@@ -4,6 +4,7 @@
 typedef bool visitor(void *owner, PyObject *object);
 
 /* A record that has been made to hold itself stops matching where it does. */
+// NOLINTNEXTLINE(misc-no-recursion): no deeper than the record was when it was loaded.
 static bool walk(PyObject *object, visitor *visit, void *owner) {
     if (!visit(owner, object)) return false;
     if (PyDict_CheckExact(object)) {

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from millrace import _step
 from millrace._graph import App, Call, Node, Pipe, Source, count_readers
 from millrace._options import Words, flatten
-from millrace._step import Filter, Fold, Reduce, Sort, Step
+from millrace._step import Filter, Fold, MapBatches, Reduce, Sort, Step
 
 _MOST_INPUT_ARGUMENTS = 64
 _ASSUME_HEADER: Words = {"assume_header": ("--assume-header",)}
@@ -43,6 +43,9 @@ def _fused(step: Step, call: Call) -> Step | None:
     if step.shuffle and (
         isinstance(part, Reduce | Fold | Sort) or call.slots not in (None, step.slots)
     ):
+        return None
+    # A reduce blames a failure on its key. A sorted record has none, and a batch has many.
+    if isinstance(step.shuffle, Sort) or (step.shuffle and isinstance(part, MapBatches)):
         return None
     step = replace(step, slots=min(filter(None, (step.slots, call.slots)), default=None))
     if isinstance(part, Reduce | Fold | Sort):

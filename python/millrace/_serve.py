@@ -4,6 +4,7 @@ calls them, and puts their exceptions into words.
 Every slot starts this before its first task, so it imports little until it has to.
 """
 
+import contextlib
 import errno
 import gc
 import operator
@@ -182,10 +183,8 @@ def explain(error: BaseException) -> bytes:
         while sum(map(len, shown)) > _MAX_TRACEBACK:
             del shown[0]
         shown.insert(0, b"\n    ... (the task's log has all of it)")
-    try:
+    with contextlib.suppress(OSError):
         _flush()
-    except OSError:
-        pass
     return summarize(error) + b"".join(shown)
 
 

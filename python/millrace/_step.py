@@ -80,7 +80,10 @@ Shuffle = Reduce | Fold | Sort
 
 @dataclass(frozen=True)
 class Step:
-    """Map tasks run `before`. With a shuffle, reduce tasks run it and then `after`."""
+    """Map tasks run `before`. With a shuffle, reduce tasks run it and then `after`.
+
+    `after` takes no batches, and is empty after a sort.
+    """
 
     before: tuple[Operation, ...] = ()
     shuffle: Shuffle | None = None

@@ -111,7 +111,14 @@ mr_status mr_code_refresh(mr_job *job, const char *source, const char *folder, m
                           mr_error *err) {
     *out = (mr_code){0};
     job->plugin_digest = 0;
-    if (!mr_has_suffix(source, ".c")) return MR_OK;
+    if (!*source) return MR_OK;
+    if (mr_is_python_step(source)) {
+        if (!mr_exists(job->plugin)) job->plugin = (char *)source;
+        if (mr_exists(job->plugin)) return MR_OK;
+        return mr_error_set(err, MR_FAILED,
+                            "a job that has succeeded keeps no copy of its Python functions; to "
+                            "step through them, use take()");
+    }
     MR_TRY(mr_compile_job(source, folder, NULL, &out->compiled, err));
     job->plugin = out->compiled;
     return MR_OK;

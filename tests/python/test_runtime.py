@@ -102,8 +102,11 @@ def test_one_keys_values_take_bounded_memory():
 
 
 def test_values_that_outlive_their_key_are_refused():
-    pairs = numbers(3).map(lambda line: (line, 1)).reduce(lambda key, values: [values])
-    assert "keep list(values)" in failure(pairs.map_batches(lambda b: map(sum, b), size=2))
+    def late(key, values, earlier=[]):  # noqa: B006
+        earlier.append(values)
+        yield sum(earlier[0])
+
+    assert "keep list(values)" in failure(numbers(3).map(lambda line: (line, 1)).reduce(late))
 
 
 @pytest.mark.parametrize("skip", [0, 5])
@@ -302,6 +305,28 @@ def test_a_skipped_key_leaves_no_trace():
     assert (lines(result), result.counters["keys"]) == (["1", "-2", "3", "2"], 2)
 
 
+def test_records_are_skipped_after_a_sort_and_in_batches_after_a_reduce():
+    def invert(batch):
+        return [6 // (n - 2) for n, _ in batch]
+
+    pairs = numbers(4).map(lambda line: (int(line), 1))
+    batches = pairs.reduce(total).map_batches(invert, size=3)
+    assert batches.collect(skip_bad_records=1) == [-6, 6, 3]
+    backwards = pairs.sort(key=lambda pair: pair, reverse=True).flat_map(lambda p: invert([p]))
+    assert backwards.collect(skip_bad_records=1) == [3, 6, -6]
+
+
+def test_skipped_rows_are_listed_as_their_file_has_them():
+    Path("a.csv").write_text('n,note\n1,"two\nlines"\n0,zero\n2,too,wide\n3,x\n')
+    dataset = mr.read("a.csv").map(lambda row: str(3 // int(row["n"])))
+    assert "a.csv:4: ZeroDivisionError" in failure(dataset)
+    assert lines(dataset.write("skipped", skip_bad_records=2)) == ["3", "1"]
+    first, second = Path("skipped/.millrace/skipped.tsv").read_text().splitlines()
+    assert first.startswith("a.csv:4\tZeroDivisionError")
+    assert first.endswith("\t0,zero")
+    assert second.startswith("a.csv:5\t")
+
+
 def test_nothing_is_skipped_beyond_the_limit_or_for_a_full_disk():
     def fill(line):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -335,6 +360,16 @@ def test_breakpoint_works_in_a_replayed_task():
     replay = millrace("task", "out", "map", "0", text="p line * 3\ncontinue\n")
     assert "'222'" in replay.stderr
     assert replay.stdout == "1\t1\n2\t1\n3\t1\n"
+
+
+def test_a_replayed_reduce_shows_its_input_as_text():
+    pairs = numbers(2).map(lambda line: ((line, 1.5), b"x"))
+    failure(pairs.reduce(total))
+    assert (
+        millrace("task", "out", "reduce", "0", "--input").stdout == '["1",1.5]\tx\n["2",1.5]\tx\n'
+    )
+    pairs.fold("count").write("done")
+    assert "keeps no copy" in millrace("task", "done", "map", "0").stderr
 
 
 @pytest.mark.parametrize("sequential", [False, True])

@@ -11,6 +11,13 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# Debian's interpreter has the packages that the tests install.
+if(TARGET python_package)
+  add_dependencies(test_runtime python_package)
+  target_compile_definitions(test_runtime PRIVATE PYTHON="/usr/bin/python3"
+                             PYTHON_PACKAGES="${PROJECT_BINARY_DIR}/python")
+endif()
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/scheduler/CMakeLists.txt)
   add_subdirectory(scheduler)
 endif()

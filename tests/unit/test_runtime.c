@@ -2,9 +2,13 @@
  * lines KEY<TAB>NUMBER and fails on any other line. A new runtime adds a row to RUNTIMES. */
 #include "job_support.h"
 
+#include "base/process.h"
+#include "format/shape.h"
 #include "task/feed.h"
 
 #include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
 
 static mr_code_options as_builtin(void) {
     return (mr_code_options){.app = "sum"};
@@ -42,14 +46,37 @@ static mr_code_options as_command_and_fold(void) {
     return options;
 }
 
+#ifdef PYTHON
+static mr_code_options as_python(void) {
+    static const char SCRIPT[] =
+        "import sys\n"
+        "sys.path.insert(0, sys.argv[1])\n"
+        "from millrace._step import Map, Reduce, Step, encode\n"
+        "def pair(line):\n"
+        "    key, number = line.split('\\t')\n"
+        "    return key, int(number)\n"
+        "def add(key, numbers):\n"
+        "    yield key, sum(numbers)\n"
+        "with open(sys.argv[2], 'wb') as file:\n"
+        "    file.write(encode(Step((Map(pair),), Reduce(add, combine=add))))\n";
+    const char *path = temp_path("job.pystep");
+    pid_t pid;
+    assert_ok(mr_fork(-1, SIGKILL, &pid, &test_error));
+    if (pid == 0) _exit(execl(PYTHON, PYTHON, "-c", SCRIPT, PYTHON_PACKAGES, path, NULL));
+    assert_int_equal(mr_wait(pid), 0);
+    return (mr_code_options){.app = path};
+}
+#endif
+
 static const struct {
     const char *name;
     mr_code_options (*options)(void);
 } RUNTIMES[] = {
-    {"built-in", as_builtin},
-    {"plugin", as_plugin},
-    {"commands", as_commands},
-    {"command and fold", as_command_and_fold},
+    {"built-in", as_builtin},  {"plugin", as_plugin},
+    {"commands", as_commands}, {"command and fold", as_command_and_fold},
+#ifdef PYTHON
+    {"Python", as_python},
+#endif
 };
 
 static size_t chosen;
@@ -60,11 +87,16 @@ static int open_runtime(void **state) {
     test_set_up(state);
     job = job_new(RUNTIMES[chosen].options(), NULL);
     assert_ok(mr_runtime_open(&job->job, &runtime, &test_error));
+    if (!runtime->traits.encodes_pairs) return 0;
+    /* As the planner has typed records become text. */
+    job->job.shape = job->job.converted_shape = mr_shape_of_typed(&mr_plain_shape);
+    job->job.result_shape = (mr_shape *)&mr_plain_shape;
     return 0;
 }
 
 static int close_runtime(void **state) {
     assert_true(mr_runtime_close(runtime));
+    mr_message_free(job->job.shape);
     job_free(job);
     return test_tear_down(state);
 }
@@ -186,7 +218,8 @@ static void a_sample_goes_on_after_a_range_that_fails(void **state) {
     assert_ok(runtime->ops->end_input(runtime));
     assert_ok(runtime->ops->finish(runtime));
     assert_int_equal(keys->count, 1);
-    assert_true(mr_bytes_equal(keys->items[0].key, mr_str("b")));
+    const size_t tag_size = runtime->traits.encodes_pairs;
+    assert_true(mr_bytes_equal(mr_bytes_after(keys->items[0].key, tag_size), mr_str("b")));
     mr_feed_free(&feed);
     mr_account_close(&account);
 }
@@ -195,6 +228,7 @@ static void its_map_can_be_made_to_print_its_input(void **state) {
     mr_runtime_close(runtime);
     assert_ok(mr_runtime_open_variant(&job->job, MR_ECHO_MAP, &runtime, &test_error));
     job->job.partitions = 0;
+    job->job.result_shape = NULL;
     assert_string_equal(result_of(mapping("b\t1\nbad\n")), "b\t1\nbad\n");
 }
 

@@ -114,7 +114,10 @@ static mr_status preview(mr_runtime *runtime, mr_account *account, const mr_read
 }
 
 static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err) {
-    const mr_python_step *step = &((python_runtime *)runtime)->step;
+    const python_runtime *self = (python_runtime *)runtime;
+    const mr_python_step *step = &self->step;
+    if (self->job->n_params > 0)
+        return mr_error_set(err, MR_USAGE, "a Python step takes no parameters");
     const bool shuffles = mr_python_step_shuffles(step);
     mr_app_info info = MR__APP_INFO__INIT;
     info.name = step->name;
@@ -125,7 +128,6 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.has_combiner = step->combines;
     info.outputs = step->named_outputs.items;
     info.n_outputs = step->named_outputs.count;
-    info.max_slots = step->slots;
     info.makes_typed_records = true;
     info.max_slots = step->slots;
     info.variables = step->variables.items;
