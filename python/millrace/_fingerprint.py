@@ -23,7 +23,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from millrace import _modules
-from millrace._pickling import Pickler, is_plain, unimportable_modules_by_value
+from millrace._pickling import Pickler, is_plain, is_single_dispatch, unimportable_modules_by_value
 
 _SCALARS = {type(None), bool, int, float, complex, str, bytes}
 _GLOBAL_OPERATIONS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL"}
@@ -96,7 +96,7 @@ class _Walk:
             else:
                 stack.append((self._part, self._visit(value)))
 
-    def _note(self, *facts: object) -> None:
+    def _note(self, *facts: Any) -> None:
         # Version 2 does not record which strings are shared or interned.
         content = marshal.dumps(facts, 2)
         self.hash.update(content)
@@ -160,7 +160,7 @@ class _Walk:
             self.modules.add(module)
             if isinstance(value, types.FunctionType):
                 self.importable.append(value)
-        elif isinstance(value, types.FunctionType):
+        elif isinstance(value, types.FunctionType) and not is_single_dispatch(value):
             name = value.__qualname__.rpartition("<locals>.")[2]
             name = "a lambda" if name == "<lambda>" else f"the function {name}"
             yield _Part(name, self._function(value))

@@ -23,6 +23,7 @@ from millrace import _modules
 
 PROTOCOL = 5
 _CACHED_FUNCTION = type(functools.cache(len))
+_DISPATCH_CODE = typing.cast(types.FunctionType, functools.singledispatch(len)).__code__
 
 
 class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
@@ -101,6 +102,18 @@ def _cache(parameters: dict[str, Any], function: Any) -> object:
     return functools.lru_cache(**parameters)(function)
 
 
+def is_single_dispatch(value: object) -> bool:
+    """Whether functools.singledispatch made it. Its cache cannot be pickled."""
+    return isinstance(value, types.FunctionType) and value.__code__ is _DISPATCH_CODE
+
+
+def _dispatch(registry: dict[type, Any]) -> object:
+    function = functools.singledispatch(registry[object])
+    for kind, implementation in registry.items():
+        function.register(kind, implementation)
+    return function
+
+
 def _special_recipe(value: Any) -> tuple[Any, ...] | None:
     kind = type(value)
     if value is os.environ:  # A task has its own, and no secret in this one should be stored.
@@ -110,6 +123,8 @@ def _special_recipe(value: Any) -> tuple[Any, ...] | None:
             return getattr, (dataclasses, name)
     if kind is _CACHED_FUNCTION and not _is_importable(value):
         return _cache, (value.cache_parameters(), value.__wrapped__)
+    if is_single_dispatch(value) and not _is_importable(value):
+        return _dispatch, (dict(value.registry),)
     if kind is functools.cached_property:  # It holds a lock before Python 3.12.
         return kind, (value.func,), {"attrname": value.attrname}
     if kind is typing.NewType and not _is_importable(value):

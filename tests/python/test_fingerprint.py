@@ -63,6 +63,12 @@ class Scorer(Base):
 def fib(n):
     return n if n < 2 else fib(n - 1) + fib(n - 2)
 
+@functools.singledispatch
+def depth(value): return 0
+
+@depth.register(list)
+def _(value): return 1 + depth(value[0])
+
 def adder(amount):
     class Local:
         factor = 1
@@ -77,9 +83,9 @@ def step(word: Word, scale=6, *, shift=8):
     return [word in {"x", "y", "z"}, LIMIT, list(STOP), sorted(PAIRS), PATTERN.findall(word),
             COUNTS["y"], str(WHEN),
             sorted(dataclasses.asdict(r)["name"] for r in RULES),
-            Row(n=1), len(COLOURS), Colour.BLUE.value,
-            Point().x, fib(20), adder(40)(scale + shift), size(), power(2) + add(-30), choice([9]), helper.f(),
-            lazy.VALUE, os.path.basename("a/b"), environ.get("FLAVOUR"), sys.argv[1:]]
+            Row(n=1), len(COLOURS), Colour.BLUE.value, Point().x, fib(20), adder(40)(scale + shift),
+            size(), power(2) + add(-30), choice([7 + depth([[0]])]), helper.f(), lazy.VALUE,
+            os.path.basename("a/b"), environ.get("FLAVOUR"), sys.argv[1:]]
 """
 
 # Runs each script as a script is run, and prints the fingerprint of its `step`.
@@ -169,6 +175,7 @@ def test_every_change_of_behaviour_changes_the_digest():
         ("n * 2", "n * 3"),
         ("weight ** 2", "weight ** 4"),
         ("weight ** 3", "weight ** 5"),
+        ("1 + depth", "2 + depth"),
         ("n - 2", "n - 3"),
         ("n + amount", "n - amount"),
         ("factor = 1", "factor = 2"),

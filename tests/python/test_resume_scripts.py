@@ -127,6 +127,7 @@ def test_modules_files_and_variables_count_for_the_steps_that_use_them(project):
     assert project.result() == "3\tRACE+WHEEL\n6\tMILL\n"
 
 
+@pytest.mark.large
 def test_every_task_depends_on_what_its_interpreter_loaded_earlier(workdir):
     project = Project()
     Path("in").mkdir()
@@ -157,6 +158,7 @@ def test_every_task_depends_on_what_its_interpreter_loaded_earlier(workdir):
     assert lines() == ["a+2\n", "b+2\n", "c+2\n"]
 
 
+@pytest.mark.large
 def test_values_count_as_they_are_when_the_job_starts(workdir):
     project = Project()
     project.script.write_text(
@@ -171,6 +173,7 @@ def test_values_count_as_they_are_when_the_job_starts(workdir):
         assert project.result() == f"{first}{second}\n" * 2
 
 
+@pytest.mark.large
 def test_without_kept_steps_a_finished_job_holds_no_space(project):
     project.edit("resume=True", "resume=True, keep_steps=False")
     assert project.run() == set()
