@@ -137,6 +137,11 @@ def test_a_fold_takes_equal_keys_as_one_and_numbers_of_any_size(name):
     assert {"False", "2.0"} < {repr(key) for key, _ in found}
 
 
+def test_a_sorted_fold_keeps_equal_keys_in_one_range():
+    pairs = numbers(3000).map(int).map(lambda n: (float(n % 20) if n % 3 else n % 20, 1))
+    assert pairs.fold("sum").collect(reducers=7, sorted=True) == [(n, 150) for n in range(20)]
+
+
 def test_printed_results_are_merged_by_key():
     pairs = numbers(30_000).map(lambda line: (int(line), 1))
     assert pairs.reduce(total).collect(reducers=3) == [(n, 1) for n in range(1, 30_001)]

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "format/typed/output.h"
 #include "runtime/python/entries.h"
+#include "runtime/python/fold_keys.h"
 
 #include <stdlib.h>
 
@@ -80,6 +81,8 @@ static mr_status deliver(mr_conversation *talk, mr_bytes entries, mr_groups *gro
     const mr_emit_target to = talk->to;
     uint64_t *emitted = talk->is_combining ? &(uint64_t){0} : &account->emitted;
     for (mr_entry entry; mr_entry_take(&entries, &entry);) {
+        /* A sampled key may start a range, which must not come between 1 and 1.0. */
+        if (account->is_sample) entry.key = mr_py_without_spelling(entry.key);
         switch (entry.kind) {
         case MR_PY_RECORD:
             MR_TRY(to.sink->put(to.sink, entry.key, MR_NO_VALUE, err));
