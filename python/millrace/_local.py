@@ -90,7 +90,8 @@ def _callable(function: Function) -> Function:
 def _items(result: Iterable[Any], method: str) -> Iterable[Any]:
     """Refuses what a task does: one record, which would be taken apart."""
     is_pair = method == "reduce" and isinstance(result, tuple)
-    if result is None or is_pair or isinstance(result, str | bytes | dict):
+    is_frame = hasattr(result, "iterrows")
+    if result is None or is_pair or is_frame or isinstance(result, str | bytes | dict):
         raise TypeError(
             f"the function of {method} must yield its records, or return a list of them, "
             f"but it returned a {type(result).__name__}"
@@ -107,8 +108,8 @@ def _map_batches(part: MapBatches, records: Iterator[Any]) -> Iterator[Any]:
 
 
 def _as_pair(record: object) -> tuple[Any, Any]:
-    if not isinstance(record, tuple | list) or len(record) != 2:
-        raise TypeError(f"reduce and fold take pairs of key and value, not {record!r:.200}")
+    if not isinstance(record, tuple) or len(record) != 2:
+        raise TypeError(f"reduce and fold take (key, value) tuples, not {record!r:.200}")
     return record[0], record[1]
 
 

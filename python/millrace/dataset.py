@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -107,6 +108,9 @@ class Dataset(Generic[T]):
         With `rejects`, `write` puts the others in a folder of that name within its own.
         """
         checked = check.function("filter", function, "record")
+        if inspect.isgeneratorfunction(checked):  # A generator is always true.
+            name = _step.name_of(checked)
+            raise TypeError(f"filter needs true or false, but {name} yields; use flat_map")
         return self._call(_step.Filter(checked, check.output_name("rejects", rejects)), slots)
 
     @overload

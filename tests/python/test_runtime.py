@@ -142,6 +142,33 @@ def test_a_sorted_fold_keeps_equal_keys_in_one_range():
     assert pairs.fold("sum").collect(reducers=7, sorted=True) == [(n, 150) for n in range(20)]
 
 
+def test_take_and_a_job_refuse_the_same_results():
+    class DataFrame:  # It iterates over its columns' names, as that of pandas does.
+        def __iter__(self):
+            return iter(["n"])
+
+        def iterrows(self):
+            return iter([])
+
+    for dataset, message in [
+        (numbers(3).map_batches(lambda batch: DataFrame()), "it returned a DataFrame"),
+        (numbers(3).map(lambda line: [line, 1]).reduce(total), "value. tuples, not"),
+    ]:
+        with pytest.raises(mr.JobError, match=message):
+            dataset.collect(attempts=1)
+        with pytest.raises(TypeError, match=message):
+            dataset.take(1)
+
+
+def test_a_filter_that_yields_is_refused():
+    def long_lines(line):
+        if len(line) > 1:
+            yield line
+
+    with pytest.raises(TypeError, match="long_lines yields; use flat_map"):
+        numbers(3).filter(long_lines)
+
+
 def test_printed_results_are_merged_by_key():
     pairs = numbers(30_000).map(lambda line: (int(line), 1))
     assert pairs.reduce(total).collect(reducers=3) == [(n, 1) for n in range(1, 30_001)]
