@@ -71,7 +71,7 @@ class _Planner:
         if self._publishes and is_result:
             self._records(node)
         else:
-            self._add_python(node, is_text=self._publishes)
+            self._add_python(node)
 
     def _save(self, suffix: str, content: bytes) -> str:
         self._files += 1
@@ -94,7 +94,7 @@ class _Planner:
                 if node.columns:
                     records = self._add(["select", "-pfields=" + ",".join(node.columns)], [records])
             elif isinstance(node, Call):
-                records = self._add_python(node, is_text=False)
+                records = self._add_python(node)
             elif isinstance(node, App):
                 records = self._add_app(node)
             else:
@@ -120,7 +120,7 @@ class _Planner:
         are_many = len(source.paths) > _MOST_INPUT_ARGUMENTS
         return _Records(self._shortened(source.paths) if are_many else source.paths, options, True)
 
-    def _add_python(self, last: Node, is_text: bool) -> _Records:
+    def _add_python(self, last: Node) -> _Records:
         """Adds the steps for the calls that end with this node, of which there may be none."""
         calls: list[Call] = []
         node = last
@@ -128,9 +128,9 @@ class _Planner:
             calls.append(node)
             (node,) = node.inputs
         if isinstance(node, Source):
-            records, first = self._files_of(node), Step(columns=node.columns, output="typed")
+            records, first = self._files_of(node), Step(columns=node.columns)
         else:
-            records, first = self._records(node), Step(output="typed")
+            records, first = self._records(node), Step()
         steps = [first]
         for call in reversed(calls):
             if isinstance(call.part, Filter) and not self._publishes:
@@ -138,11 +138,9 @@ class _Planner:
             if (fused := _fused(steps[-1], call)) is not None:
                 steps[-1] = fused
             else:
-                alone = _fused(Step(output="typed"), call)
+                alone = _fused(Step(), call)
                 assert alone is not None
                 steps.append(alone)
-        if is_text:
-            steps[-1] = replace(steps[-1], output="text")
         for step in steps:
             records = self._add_step(step, records)
         return records
@@ -177,12 +175,9 @@ class _Planner:
 
     def _add_pipe(self, pipe: Pipe) -> _Records:
         (node,) = pipe.inputs
-        if isinstance(node, Call) and self._readers[node] == 1:
-            records = self._add_python(node, is_text=True)
-        elif isinstance(node, Call):
-            records = self._add_step(Step(), self._records(node))
-        else:
-            records = self._records(node)
+        records = self._records(node)
+        if isinstance(node, Call) and self._readers[node] > 1:  # The others need its types.
+            records = self._add_step(Step(), records)
         options = {
             name: words for name, words in records.options.items() if name not in _ASSUME_HEADER
         }

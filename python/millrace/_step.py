@@ -8,7 +8,7 @@ import json
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 FORMAT_VERSION = 1
 SUFFIX = ".pystep"
@@ -90,8 +90,6 @@ class Step:
     after: tuple[Operation, ...] = ()
     slots: int | None = None  # The most tasks at once on each worker.
     columns: tuple[str, ...] | None = None  # The only fields of its input that it gets.
-    # "typed" is for a later step or for this process to read, and "text" is as in a result.
-    output: Literal["typed", "text"] = "text"
 
 
 def is_made_in_slot(function: Function) -> bool:
@@ -131,8 +129,8 @@ def _header(step: Step) -> dict[str, Any]:
         "path": [entry for entry in sys.path if isinstance(entry, str)],
         "name": _name(step),
         **describe_code(
-            (step.before, step.columns, map_side or step.output),
-            (shuffle, step.after, step.output) if shuffle else None,
+            (step.before, step.columns, map_side),
+            (shuffle, step.after) if shuffle else None,
         ),
         "reduces": isinstance(shuffle, Reduce),
         "combines": isinstance(shuffle, Reduce) and shuffle.combine is not None,
@@ -146,7 +144,6 @@ def _header(step: Step) -> dict[str, Any]:
         ],
         "slots": step.slots,
         "columns": step.columns,
-        "output": step.output,
     }
 
 
