@@ -89,10 +89,12 @@ test-cluster: packages-test packages-cluster build
 test-peers: packages-test parquet
 	$(PYTHON) -m pytest -n 3 tests/peers $(ARGS)
 
-# Only the oldest has pyarrow, so it also runs the tests of Parquet on that backend.
+# Only the oldest has pyarrow, so it also runs the tests of Parquet on that backend, and lends its
+# companion to the newest.
 test-python: packages-test wheel
 	scripts/test-wheel.sh oldest -n 3 -m "not large" tests/python tests/*/test_parquet*.py $(ARGS)
-	scripts/test-wheel.sh newest -n 3 -m "not large" tests/python $(ARGS)
+	MILLRACE_PARQUET=$(MILLRACE_BUILD)/venvs/oldest/bin/millrace-parquet \
+	    scripts/test-wheel.sh newest -n 3 -m "not large" tests/python $(ARGS)
 
 test-page: packages-test packages-browser build
 	$(PYTHON) -m pytest -n 2 tests/page $(ARGS)

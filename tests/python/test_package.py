@@ -77,8 +77,9 @@ def test_parquet_without_a_fit_pyarrow_is_refused_before_any_work(millrace, stan
     write("in.parquet", "PAR1 and more PAR1")
     reading = ["select", "in.parquet", "--skip-bad-files"]
     writing = ["--map", "touch mapped", "in.txt", "--output-format", "parquet"]
+    env = {"PYTHONPATH": "modules", "MILLRACE_PARQUET": ""}
     for job in reading, writing:
-        failed = millrace.run(*job, "-o", "out", env={"PYTHONPATH": "modules"}, status=1)
+        failed = millrace.run(*job, "-o", "out", env=env, status=1)
         assert f"needs pyarrow 21 or later in {sys.executable} ({reason})" in failed.stderr
         shutil.rmtree("out", ignore_errors=True)
     assert not Path("mapped").exists()
