@@ -14,6 +14,7 @@ import io
 import marshal
 import os
 import pickle
+import re
 import sys
 import types
 import typing
@@ -40,6 +41,9 @@ _INCIDENTAL = {
 }
 _READS_ARGUMENTS = {"argv", "parse_args", "parse_known_args"}
 _IMPORTS_BY_NAME = {"import_module", "__import__"}
+_READS_VARIABLES = {"environ", "getenv"}
+_EXPANSION = re.compile(r"\$\{?(\w+)")  # As a shell or os.path.expandvars reads it.
+_NAME_PREFIX = re.compile(r"([A-Z][A-Z0-9_]*_)(?:%s|\{\w*\})?")
 
 
 @dataclass(frozen=True)
@@ -297,6 +301,18 @@ def _digest_of_code(code: types.CodeType) -> bytes:
     return walk.hash.digest()
 
 
+def _variables_in(texts: set[str], names: set[str]) -> set[str]:
+    """The variables that are set, and that code with these strings and names may read."""
+    found = texts.intersection(os.environ)
+    for text in texts:
+        if "$" in text:
+            found.update(name for name in _EXPANSION.findall(text) if name in os.environ)
+    if names & _READS_VARIABLES:  # A name may be computed, as in f"LIMIT_{language}".
+        prefixes = tuple(match[1] for match in map(_NAME_PREFIX.fullmatch, texts) if match)
+        found.update(name for name in os.environ if name.startswith(prefixes))
+    return found - {"_"}  # The shell sets that for each command.
+
+
 def _surroundings(names: set[str], variables: set[str], places: dict[str, str]) -> Iterator[_Part]:
     """What else bears on code that uses these names, variables and modules."""
     yield _Part("the version of Python", [sys.version])
@@ -322,7 +338,7 @@ def examine(value: object) -> Fingerprint:
     for code in search.code.values():
         walk.names.update(name for part in _modules.nested_code(code) for name in part.co_names)
 
-    variables = walk.texts.intersection(os.environ) - {"_"}  # The shell sets that for each command.
+    variables = _variables_in(walk.texts, walk.names)
     walk.add(_Part("", _surroundings(walk.names, variables, search.places)))
     parts = {name: part.hexdigest()[:16] for name, part in walk.parts.items() if name}
     return Fingerprint(walk.hash.hexdigest()[:16], parts, variables, search.files)

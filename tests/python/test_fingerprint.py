@@ -255,6 +255,23 @@ def test_a_module_that_was_edited_after_it_was_imported_is_named():
     assert warnings.count("helper.py has changed since it was imported") == 1
 
 
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "os.environ['LIMIT_EN']",
+        "os.environ[f'LIMIT_{language}']",
+        "os.getenv('LIMIT_%s' % language)",
+        "os.path.expandvars('${LIMIT_EN}/list')",
+        "os.system('head -n $LIMIT_EN')",
+    ],
+)
+def test_a_variable_counts_however_it_is_spelt(expression, monkeypatch):
+    monkeypatch.setenv("LIMIT_EN", "1")
+    monkeypatch.setenv("LIMITLESS", "1")
+    function = eval(f"lambda language: {expression}", {"os": os})
+    assert examine(function).variables == {"LIMIT_EN"}
+
+
 def test_what_cannot_be_pickled_is_named():
     settings = {"guard": threading.Lock()}
     with pytest.raises(
