@@ -169,6 +169,13 @@ def test_a_filter_that_yields_is_refused():
         numbers(3).filter(long_lines)
 
 
+def test_a_column_without_a_title_does_not_hide_another():
+    Path("frame.csv").write_text(",0,1\nrow,a,b\n")
+    assert "column 1 of frame.csv has no title" in failure(mr.read("frame.csv"))
+    by_number = mr.read("frame.csv", header=False, skip_rows=1)
+    assert by_number.collect() == [{"1": "row", "2": "a", "3": "b"}]
+
+
 def test_printed_results_are_merged_by_key():
     pairs = numbers(30_000).map(lambda line: (int(line), 1))
     assert pairs.reduce(total).collect(reducers=3) == [(n, 1) for n in range(1, 30_001)]

@@ -67,8 +67,25 @@ static void start(mr_typed_input *self, const char *path, mr_bytes header) {
     if (!self->is_verbatim) self->form = MR_TYPED_AS_MARKED;
 }
 
+/* A cell that has no title goes by its number, which must not be another's title. */
+static mr_status check_number(const mr_typed_input *self, const mr_cell_list *header, size_t column,
+                              mr_error *err) {
+    char number[24];
+    snprintf(number, sizeof number, "%zu", column + 1);
+    for (size_t i = 0; i < header->count; i++)
+        if (mr_bytes_equal(header->titles[i], mr_str(number)))
+            return mr_error_set(err, MR_BAD_INPUT,
+                                "column %s of %s has no title, and column %zu is called \"%s\", so "
+                                "a dict would keep only one; give header=False, skip_rows=1 to "
+                                "have them all by number",
+                                number, self->finder.path, i + 1, number);
+    return MR_OK;
+}
+
 static mr_status check_titles(mr_typed_input *self, mr_error *err) {
     const mr_cell_list *header = mr_header_titles(&self->finder);
+    for (size_t i = 0; i < header->count; i++)
+        if (header->titles[i].size == 0) MR_TRY(check_number(self, header, i, err));
     for (size_t i = 0; i < header->count; i++)
         for (size_t earlier = 0; earlier < i; earlier++)
             if (header->titles[i].size > 0 &&
