@@ -113,6 +113,15 @@ def _as_pair(record: object) -> tuple[Any, Any]:
     return record[0], record[1]
 
 
+def _as_it_is_now(value: Any) -> Any:
+    """A function may change a record and yield it again. A task has written it by then."""
+    if type(value) is dict:
+        return {key: _as_it_is_now(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_as_it_is_now, value))
+    return value
+
+
 class _Taking:
     """One call of take. `resources` stops the jobs that it starts."""
 
@@ -245,7 +254,7 @@ def take(node: Node, n: int) -> list[Any]:
         resources.callback(_task.set_input_path, None)
         taking = _Taking(n, resources)
         try:
-            return list(itertools.islice(taking.records(node), n))
+            return [_as_it_is_now(each) for each in itertools.islice(taking.records(node), n)]
         except Exception as error:
             if taking.place and not isinstance(error, JobError) and hasattr(error, "add_note"):
                 error.add_note(f"millrace: take() had read {taking.place}")

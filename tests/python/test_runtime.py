@@ -176,6 +176,17 @@ def test_a_column_without_a_title_does_not_hide_another():
     assert by_number.collect() == [{"1": "row", "2": "a", "3": "b"}]
 
 
+def test_a_record_counts_as_it_was_when_it_was_yielded():
+    def versions(line):
+        row = {"seen": []}
+        for n in range(2):
+            row["seen"].append(n)
+            yield line, row
+
+    dataset = numbers(1).flat_map(versions)
+    assert dataset.take(2) == dataset.collect() == [("1", {"seen": [0]}), ("1", {"seen": [0, 1]})]
+
+
 def test_printed_results_are_merged_by_key():
     pairs = numbers(30_000).map(lambda line: (int(line), 1))
     assert pairs.reduce(total).collect(reducers=3) == [(n, 1) for n in range(1, 30_001)]
