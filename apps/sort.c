@@ -8,7 +8,7 @@ enum { MAX_FIELDS = 64 };
 
 static const char NO_OR_YES[] = "no|false|0,yes|true|1";
 
-static int is_numeric, is_reversed;
+static int is_numeric, is_reversed, is_typed;
 static size_t field_count, columns[MAX_FIELDS];
 static int orders[MAX_FIELDS];
 
@@ -60,6 +60,37 @@ static int map_fields(mr_task *task, const mr_rows *rows) {
     return 0;
 }
 
+/* A text that puts the kinds in order: null, numbers, NaN, and the rest. */
+static mr_cell rank_of(mr_cell cell) {
+    const char *rank = "3";
+    if (cell.kind == MR_CELL_NUMBER) rank = "1";
+    if (cell.kind >= MR_CELL_NULL) rank = cell.text.size ? "2" : "0";
+    return (mr_cell){{rank, 1}, MR_CELL_TEXT};
+}
+
+/* A field without :n is ordered by its kind, and then as that kind is. */
+static int map_typed_fields(mr_task *task, const mr_rows *rows) {
+    for (size_t row = 0; row < rows->count; row++) {
+        mr_cell cells[2 * MAX_FIELDS];
+        int cell_orders[2 * MAX_FIELDS];
+        size_t count = 0;
+        for (size_t i = 0; i < field_count; i++) {
+            const mr_cell cell = mr_cell_at(rows, columns[i], row);
+            if (!(orders[i] & MR_AS_FLOAT)) {
+                cells[count] = rank_of(cell);
+                cell_orders[count++] = orders[i];
+            }
+            cells[count] = cell;
+            cell_orders[count++] = orders[i] | (cell.kind == MR_CELL_NUMBER ? MR_AS_FLOAT : 0);
+        }
+        mr_bytes key;
+        if (mr_order_row(task, row, cells, cell_orders, count, &key) ||
+            mr_emit(task, key, rows->records[row]))
+            return 1;
+    }
+    return 0;
+}
+
 static int map_line(mr_task *task, mr_bytes line) {
     return mr_emit(task, line, MR_NO_VALUE);
 }
@@ -79,13 +110,14 @@ static int reduce(mr_task *task, mr_bytes key, mr_values *records) {
 /* A line that is its own key needs neither a value nor a reduce. */
 static int configure(mr_task *task, mr_app *app) {
     if (mr_choice_param(task, "numeric", NO_OR_YES, &is_numeric) ||
-        mr_choice_param(task, "reverse", NO_OR_YES, &is_reversed))
+        mr_choice_param(task, "reverse", NO_OR_YES, &is_reversed) ||
+        mr_choice_param(task, "typed", NO_OR_YES, &is_typed))
         return 1;
     if (mr_param(task, "key")) {
         app->flags |= MR_READS_TABLES;
         app->setup = use_fields;
         app->map = NULL;
-        app->map_rows = map_fields;
+        app->map_rows = is_typed ? map_typed_fields : map_fields;
     } else if (is_numeric || is_reversed) {
         app->map = map_ordered_line;
     } else {
@@ -97,4 +129,4 @@ static int configure(mr_task *task, mr_app *app) {
 }
 
 MR_APP(.name = "sort", .input = MR_INPUT_RAW_LINES, .flags = MR_SORTED | MR_KEEPS_FORMAT,
-       .params = "key,numeric,reverse", .configure = configure, .map = map_line);
+       .params = "key,numeric,reverse,typed", .configure = configure, .map = map_line);

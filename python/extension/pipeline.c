@@ -26,14 +26,13 @@ static PyObject *call(const mr_py_operation *operation, PyObject *argument) {
 
 static bool push(mr_py_pipeline *self, size_t to, PyObject *item);
 
-/* Taking these apart would make records of their characters, their keys or, for a data frame of
- * pandas, its columns' names. */
+/* Taking these apart would make records of their characters, keys or columns. */
 static bool is_one_record(PyObject *object) {
     const unsigned long kinds =
         Py_TPFLAGS_UNICODE_SUBCLASS | Py_TPFLAGS_BYTES_SUBCLASS | Py_TPFLAGS_DICT_SUBCLASS;
-    const unsigned long flags = PyType_GetFlags(Py_TYPE(object));
-    if (object == Py_None || (flags & kinds)) return true;
-    return (flags & Py_TPFLAGS_HEAPTYPE) && PyObject_HasAttrString(object, "iterrows");
+    if (object == Py_None || (PyType_GetFlags(Py_TYPE(object)) & kinds)) return true;
+    if (PyList_Check(object) || PyTuple_Check(object) || PyIter_Check(object)) return false;
+    return PyObject_HasAttrString(object, "columns");
 }
 
 static bool refuse_result(PyObject *result) {

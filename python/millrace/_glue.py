@@ -7,6 +7,7 @@ import binascii
 import functools
 import os
 import pickle
+import re
 from typing import Any
 
 from millrace import _task
@@ -40,11 +41,25 @@ def size_of(batch: list[object]) -> list[int]:
     return [len(batch)]
 
 
+def first_number(record: object) -> float:
+    """A number, a tuple's first item, or the number that a text starts with, as in `sort -n`."""
+    if isinstance(record, tuple | list) and record:
+        record = record[0]
+    if isinstance(record, int | float):
+        return record
+    if not isinstance(record, str):
+        raise TypeError(f"sort(numeric=True) needs a field to sort a {type(record).__name__} by")
+    number = re.match(r"\s*-?(?:\d*(\.)\d+|\d+)", record, re.ASCII)
+    return 0 if not number else float(number[0]) if number[1] else int(number[0])
+
+
 def as_ranked_row(pair: object) -> dict[str, object]:
-    """A pair as a row that `top` can rank, whatever its key is."""
+    """A pair, whatever its key is, or a number, as a row that `top` can rank."""
+    if isinstance(pair, int | float):
+        return {"key": "", "value": pair, "pair": pair}
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise TypeError(
-            f"top() takes pairs, not {type(pair).__name__}, unless value= names a field"
+            f"top() takes pairs or numbers, not {type(pair).__name__}, unless value= names a field"
         )
     return {
         "key": pair[0] if isinstance(pair[0], str) else repr(pair[0]),

@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from millrace._options import Words
 from millrace._step import Fold, Operation, Shuffle, name_of
 
+_STATISTIC = re.compile(r"(?:([^=,()]+)=)?\s*([\w.]+)(?:\((.*?)\))?\s*(?:,|\Z)")
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -68,6 +70,24 @@ def is_made_in_python(node: Node) -> bool:
     while isinstance(node, App):
         node = node.inputs[0]
     return isinstance(node, Call)
+
+
+def computed_numbers(node: Node) -> set[str]:
+    """The fields that hold the numbers of a `group`, which are text in a table between steps."""
+    if not isinstance(node, App):
+        return set()
+    if node.name == "group":
+        shown = _STATISTIC.findall(node.parameters.get("show", "count"))
+        return {
+            name.strip() or (f"{kind}_{of.strip().lstrip('.')}" if of else kind)
+            for name, kind, of in shown
+            if kind not in ("first", "last")
+        }
+    numbers = {name for each in node.inputs for name in computed_numbers(each)}
+    if node.name != "select" or "fields" not in node.parameters:
+        return numbers
+    kept = [each.split("=") for each in node.parameters["fields"].split(",")]
+    return {names[0] for names in kept if names[-1] in numbers}
 
 
 def _describe_source(source: Source) -> str:

@@ -20,7 +20,7 @@ from millrace._graph import App, Call, Node, Pipe, Source, count_readers
 from millrace._job import Job
 from millrace._options import Words
 from millrace._plan import plan
-from millrace._serve import through_arrow
+from millrace._serve import on_lists
 from millrace._step import (
     Filter,
     FlatMap,
@@ -84,14 +84,14 @@ def _keeps_prefixes(app: App) -> bool:
 
 
 def _callable(function: Function) -> Function:
-    return function() if is_made_in_slot(function) else function  # type: ignore[no-any-return]
+    return function() if is_made_in_slot(function) else function
 
 
 def _items(result: Iterable[Any], method: str) -> Iterable[Any]:
     """Refuses what a task does: one record, which would be taken apart."""
     is_pair = method == "reduce" and isinstance(result, tuple)
-    is_frame = hasattr(result, "iterrows")
-    if result is None or is_pair or is_frame or isinstance(result, str | bytes | dict):
+    is_table = hasattr(result, "columns")
+    if result is None or is_pair or is_table or isinstance(result, str | bytes | dict):
         raise TypeError(
             f"the function of {method} must yield its records, or return a list of them, "
             f"but it returned a {type(result).__name__}"
@@ -100,9 +100,7 @@ def _items(result: Iterable[Any], method: str) -> Iterable[Any]:
 
 
 def _map_batches(part: MapBatches, records: Iterator[Any]) -> Iterator[Any]:
-    function = _callable(part.function)
-    if part.arrow:
-        function = through_arrow(function)
+    function = on_lists(part, _callable(part.function))
     while batch := list(itertools.islice(records, part.size)):
         yield from _items(function(batch), "map_batches")
 

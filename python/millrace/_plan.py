@@ -18,6 +18,9 @@ _MOST_INPUT_ARGUMENTS = 64
 _ASSUME_HEADER: Words = {"assume_header": ("--assume-header",)}
 # What a line of an @LIST cannot name.
 _UNLISTABLE = re.compile(r"[\r\n]|\A(?:[@\ufeff]|-\Z|\s*\Z)")
+_TABLES = {"csv", "tsv"}
+_OBJECTS = {"json", "jsonl", "ndjson"}
+_SUFFIX = re.compile(r"\.(\w+?)(?:\.(?:gz|zst|bz2|xz|lz4))?\Z")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,31 @@ class _PlannedStep:
     options: Words
     reads_files: bool
     shuffles: bool
+
+
+def _format_of(options: Words) -> str | None:
+    return options["format"][0].partition("=")[2] if "format" in options else None
+
+
+def _origin(node: Node) -> str | None:
+    """The format of the files whose records built-ins pass on to here, if their names say."""
+    while isinstance(node, App):
+        node = node.inputs[0]
+    if not isinstance(node, Source):
+        return None
+    suffix = _SUFFIX.search(node.paths[0].lower())
+    return _format_of(node.options) or (suffix[1] if suffix else "")
+
+
+def _needs_values(app: App, place: int) -> bool:
+    """Whether a built-in would misread that input as text, but not as the records of Python."""
+    given, origin = app.parameters, _origin(app.inputs[place])
+    if place == 1:  # Joined to a table, JSON would become cells of text.
+        is_merged = given["how"] not in ("semi", "anti")
+        return is_merged and origin in _OBJECTS and _origin(app.inputs[0]) in _TABLES
+    names = " ".join(given.get(name, "") for name in ("key", "left", "fields", "where", "show"))
+    is_text = origin in ("", "txt", "log", "lines") and isinstance(app.inputs[0], Source)
+    return is_text and bool(re.search(r"(?<![\w.])line\b", names))
 
 
 def _fused(step: Step, call: Call) -> Step | None:
@@ -162,7 +190,10 @@ class _Planner:
         return [left, right]
 
     def _add_app(self, app: App) -> _Records:
-        inputs = [self._records(node) for node in app.inputs]
+        inputs = [
+            self._add_python(node) if _needs_values(app, place) else self._records(node)
+            for place, node in enumerate(app.inputs)
+        ]
         parameters = dict(app.parameters)
         if not self._publishes:
             parameters.pop("removed", None)
@@ -185,7 +216,10 @@ class _Planner:
         printed = self._add(words, [replace(records, options=options)])
         if not pipe.reading:
             return printed
-        return replace(printed, options={**pipe.reading, **_ASSUME_HEADER})
+        reading = {**pipe.reading, **_ASSUME_HEADER}
+        if _format_of(reading) in _TABLES and not reading.keys() & {"header", "no_header"}:
+            reading["header"] = ("--header",)  # The engine assumes none in a step's output.
+        return replace(printed, options=reading)
 
 
 def plan(last: Node, options: Words, output: str | None, folder: str) -> list[str]:

@@ -12,7 +12,6 @@ import os
 import pickle
 import signal
 import sys
-from collections.abc import Iterable
 from typing import Any
 
 from millrace import _native, _step
@@ -87,7 +86,7 @@ class Code:
     def _operation(self, place: str, part: _step.Operation, outputs: list[str]) -> _Operation:
         function = self._ready(place, part.function)
         if isinstance(part, _step.MapBatches):
-            return _MAP_BATCHES, through_arrow(function) if part.arrow else function, part.size
+            return _MAP_BATCHES, on_lists(part, function), part.size
         if isinstance(part, _step.Filter):
             return _FILTER, function, outputs.index(part.rejects) if part.rejects else -1
         return _MAP if isinstance(part, _step.Map) else _FLAT_MAP, function, 0
@@ -100,11 +99,34 @@ class Code:
         return self._instances[place]
 
 
-def through_arrow(function: _step.Function) -> _step.Function:
+def on_lists(part: _step.MapBatches, function: _step.Function) -> _step.Function:
+    """Makes a function from a list of records to records, whatever batches the user's deals in."""
+    of_lists = _through_arrow(function) if part.arrow else function
+    return lambda records: _records_of(of_lists(records))
+
+
+def _records_of(batch: Any) -> Any:
+    """A table's rows. To iterate over it would give its columns."""
+    if hasattr(batch, "to_pylist"):  # Arrow
+        return batch.to_pylist()
+    if hasattr(batch, "to_dicts"):  # Polars
+        return batch.to_dicts()
+    if hasattr(batch, "itertuples"):  # pandas
+        rows = batch.astype(object).where(batch.notna(), None).to_dict("records")
+        return [{name: _plain(value) for name, value in row.items()} for row in rows]
+    return _plain(batch)
+
+
+def _plain(value: Any) -> Any:
+    """Python's own value for an array or a scalar of numpy's."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _through_arrow(function: _step.Function) -> _step.Function:
     """Makes a function of lists of dicts out of one of Arrow batches."""
     import pyarrow
 
-    def of_lists(rows: list[Any]) -> Iterable[Any]:
+    def of_lists(rows: list[Any]) -> Any:
         for row in rows:
             if not isinstance(row, dict):
                 raise TypeError(f"arrow=True takes records that are dict, not {type(row).__name__}")
@@ -112,9 +134,7 @@ def through_arrow(function: _step.Function) -> _step.Function:
         names = dict.fromkeys(name for row in rows for name in row)
         columns = {name: [row.get(name) for row in rows] for name in names}
         result = function(pyarrow.RecordBatch.from_pydict(columns))
-        if isinstance(result, dict):
-            result = pyarrow.table(result)
-        return result.to_pylist() if hasattr(result, "to_pylist") else result  # type: ignore[no-any-return]
+        return pyarrow.table(result) if isinstance(result, dict) else result
 
     return of_lists
 

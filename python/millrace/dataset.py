@@ -11,7 +11,16 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar, over
 
 from millrace import _arguments as check
 from millrace import _glue, _options, _run, _step
-from millrace._graph import App, Call, Node, Pipe, Source, describe, is_made_in_python
+from millrace._graph import (
+    App,
+    Call,
+    Node,
+    Pipe,
+    Source,
+    computed_numbers,
+    describe,
+    is_made_in_python,
+)
 from millrace._run import Result
 
 if TYPE_CHECKING:
@@ -230,8 +239,9 @@ class Dataset(Generic[T]):
     ) -> Dataset[T]:
         """Sorts the records. Those that tie keep their order.
 
-        A field is compared as text; after `:n` or with `numeric=True`, as a number; and after `:r`,
-        in reverse: `sort("shop", "price:nr")`. With a function or nothing, it sorts as `sorted`.
+        Numbers are compared by value. Text, which all of CSV is, is read as a number after `:n` or
+        with `numeric=True`, and `:r` reverses: `sort("shop", "price:nr")`. With a function or
+        nothing, it sorts as `sorted`.
         """
         switches = {
             "numeric": check.yes("numeric", numeric),
@@ -242,9 +252,16 @@ class Dataset(Generic[T]):
             if len(given) > 1 or numeric:
                 raise TypeError("sort() takes a function with no field, and without numeric=True")
             return self._call(_step.Sort(check.function("sort", given[0], "record"), reverse), None)
-        if not given and not numeric and is_made_in_python(self._node):
-            return self._call(_step.Sort(None, reverse), None)
-        return self._app("sort", key=check.either_key("key", fields, key), **switches)
+        if not given and is_made_in_python(self._node):
+            return self._call(_step.Sort(_glue.first_number if numeric else None, reverse), None)
+        names = check.either_key("key", fields, key)
+        if names is None:
+            return self._app("sort", **switches)
+        numbers = computed_numbers(self._node)
+        orders = {name: f"{name}:n" for name in numbers}
+        orders |= {f"{name}:r": f"{name}:nr" for name in numbers}
+        names = ",".join(orders.get(name, name) for name in names.split(","))
+        return self._app("sort", key=names, typed="yes", **switches)
 
     def top(
         self,
@@ -256,7 +273,7 @@ class Dataset(Generic[T]):
         reverse: bool = False,
         rows: bool | None = None,
     ) -> Dataset[Any]:
-        """The `n` records with the largest `value`, or pairs with the largest value; largest first.
+        """The `n` largest, in order: records by the field `value`, pairs by theirs, or numbers.
 
         With `per`, it is `n` for each value of those fields, and with `reverse=True` the smallest.
         With `key`, it gives only the key and the value, unless `rows=True`.

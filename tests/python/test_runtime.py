@@ -144,11 +144,10 @@ def test_a_sorted_fold_keeps_equal_keys_in_one_range():
 
 def test_take_and_a_job_refuse_the_same_results():
     class DataFrame:  # It iterates over its columns' names, as that of pandas does.
-        def __iter__(self):
-            return iter(["n"])
+        columns = ("n",)
 
-        def iterrows(self):
-            return iter([])
+        def __iter__(self):
+            return iter(self.columns)
 
     for dataset, message in [
         (numbers(3).map_batches(lambda batch: DataFrame()), "it returned a DataFrame"),
