@@ -9,6 +9,8 @@
 
 #include "buffer.h"
 #include "near.h"
+#include "typed_key.h"
+#include "wrapped.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -18,12 +20,15 @@ enum { MAX_FIELDS = 64, LONG_SIZE = 256 };
 
 static size_t field_count, columns[MAX_FIELDS];
 static mr_table table;
+static bool is_typed;
 
 /* A record that lacks a field is an error, or all such would pass for copies of one another. */
 static int setup(mr_task *task) {
     const char *key = mr_param(task, "key"), *const *names = NULL;
     table = mr_input_table(task, 0);
     field_count = 0;
+    if (read_typed_parameter(task, &is_typed)) return 1;
+    if (mr_param(task, "near") || (!key && table.is_viewed)) is_typed = false;
     if (key && mr_key_names(task, key, &names, &field_count)) return 1;
     if (field_count > MAX_FIELDS)
         return mr_fail(task, "-p key= names more than %d fields", MAX_FIELDS);
@@ -34,21 +39,32 @@ static int setup(mr_task *task) {
 
 /* With no fields named, a row of CSV counts by its cells, and any other record by its bytes. */
 static bool is_own_key(void) {
-    return field_count == 0 && !table.has_quotes;
+    return field_count == 0 && !table.has_quotes && !is_typed;
+}
+
+static mr_bytes make_key(mr_task *task, const mr_cell *cells, size_t count) {
+    return mr_make_key(task, cells, count, is_typed ? MR_TYPED_KEY : 0);
 }
 
 /* The cells that tell a record's kind. They live until the next call. */
 static int find_cells(mr_task *task, const mr_rows *rows, size_t row, const mr_cell **cells,
                       size_t *count) {
     static mr_cell named[MAX_FIELDS];
-    if (field_count == 0) return mr_cells(task, rows->records[row], cells, NULL, count);
+    const mr_bytes record = rows->records[row];
+    if (field_count == 0 && !is_typed) return mr_cells(task, record, cells, NULL, count);
+    *cells = named;
+    if (field_count == 0) {
+        named[0] = (mr_cell){record, MR_CELL_JSON};
+        named[1] = (mr_cell){mr_str(is_wrapped(record) ? "wrapped" : ""), MR_CELL_TEXT};
+        *count = 2;
+        return respell_cells(task, row, named, 1);
+    }
     for (size_t i = 0; i < field_count; i++) {
         named[i] = mr_cell_at(rows, columns[i], row);
         if (named[i].kind == MR_CELL_ABSENT) named[i].kind = MR_CELL_EMPTY; /* A blank line. */
     }
-    *cells = named;
     *count = field_count;
-    return 0;
+    return is_typed ? respell_cells(task, row, named, field_count) : 0;
 }
 
 /* In key order, a value is the record, or nothing if that is the key. */
@@ -58,7 +74,7 @@ static int map_records(mr_task *task, const mr_rows *rows) {
     for (size_t row = 0, count; row < rows->count; row++) {
         const mr_cell *cells;
         if (find_cells(task, rows, row, &cells, &count) ||
-            mr_emit(task, mr_make_key(task, cells, count, 0), rows->records[row]))
+            mr_emit(task, make_key(task, cells, count), rows->records[row]))
             return 1;
     }
     return 0;
@@ -83,7 +99,8 @@ static mr_bytes digest(const mr_cell *cells, size_t count) {
     XXH128_hash_t hashes[2] = {{0}}; /* Of the cells so far, and of the next. */
     for (size_t i = 0; i < count; i++) {
         hashes[1] = XXH3_128bits(cells[i].text.data, cells[i].text.size);
-        hashes[0] = XXH3_128bits_withSeed(hashes, sizeof hashes, cells[i].kind >= MR_CELL_NULL);
+        const unsigned kind = is_typed && is_respelt(cells[i]) ? 2 : cells[i].kind >= MR_CELL_NULL;
+        hashes[0] = XXH3_128bits_withSeed(hashes, sizeof hashes, kind);
     }
     XXH128_canonicalFromHash(&key.hash, hashes[0]);
     return (mr_bytes){(const char *)&key, sizeof key};
@@ -97,7 +114,7 @@ static int find_short_key(mr_task *task, const mr_rows *rows, size_t row, mr_byt
     if (size > LONG_SIZE)
         *key = digest(cells, count);
     else
-        *key = is_own_key() ? whole.text : mr_make_key(task, cells, count, 0);
+        *key = is_own_key() ? whole.text : make_key(task, cells, count);
     return 0;
 }
 
@@ -204,5 +221,5 @@ static int configure(mr_task *task, mr_app *app) {
 }
 
 MR_APP(.name = "dedup", .flags = MR_READS_TABLES | MR_FIRST_VALUE_ONLY | MR_USES_POSITION,
-       .params = "key,order,near,removed", .revision = 1, .configure = configure, .setup = setup,
-       .map_rows = map_positions, .reduce = pass_first_on, .then = &restore_order);
+       .params = "key,order,near,removed,typed", .revision = 1, .configure = configure,
+       .setup = setup, .map_rows = map_positions, .reduce = pass_first_on, .then = &restore_order);

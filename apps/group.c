@@ -2,6 +2,8 @@
  * -p show= lists them, as in count,total=sum(units),p99(price). */
 #include <millrace.h>
 
+#include "typed_key.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,6 +21,8 @@ typedef struct {
     size_t item_count;
     mr_bytes *titles; /* The key's and then the items', as is `row`. */
     mr_cell *row;
+    bool
+        is_typed; /* Keys are respelt, so the first of each field follows the items, to be shown. */
     bool has_printed;
 } grouping;
 
@@ -147,6 +151,13 @@ static int declare_columns(mr_task *task, const grouping *self) {
     return mr_set_titles(task, self->titles, self->key.count + self->item_count);
 }
 
+static int use_first_keys(mr_task *task, grouping *self) {
+    if (read_typed_parameter(task, &self->is_typed)) return 1;
+    for (size_t i = 0; self->is_typed && i < self->key.count; i++)
+        if (mr_use_statistic(task, "first", self->key.columns[i], "-p key=")) return 1;
+    return 0;
+}
+
 static int read_parameters(mr_task *task, grouping *self) {
     const char *key = mr_param(task, "key"), *show = mr_param(task, "show");
     if (key &&
@@ -168,7 +179,7 @@ static int read_parameters(mr_task *task, grouping *self) {
         if (read_item(task, &at, next) || use_field(task, self->items, next) ||
             use_statistic(task, next) || find_title(task, next, title++))
             return 1;
-        if (!*at) return declare_columns(task, self);
+        if (!*at) return use_first_keys(task, self) || declare_columns(task, self);
     }
 }
 
@@ -188,12 +199,31 @@ static int setup(mr_task *task) {
     return failed;
 }
 
+static const char padding[MR_CELL_PADDING];
+
+static int map_typed_rows(mr_task *task, const grouping *self, const mr_rows *rows) {
+    static buffer texts;
+    mr_bytes keys[MR_MAX_ROWS];
+    texts.size = 0;
+    for (size_t row = 0; row < rows->count; row++) {
+        for (size_t i = 0; i < self->key.count; i++)
+            self->row[i] = mr_cell_at(rows, self->key.columns[i], row);
+        if (respell_cells(task, row, self->row, self->key.count)) return 1;
+        keys[row] = mr_make_key(task, self->row, self->key.count, MR_TYPED_KEY);
+        if (append(task, &texts, keys[row])) return 1;
+    }
+    if (append(task, &texts, (mr_bytes){padding, sizeof padding})) return 1;
+    const char *next = texts.data;
+    for (size_t row = 0; row < rows->count; next += keys[row++].size) keys[row].data = next;
+    return mr_aggregate_rows(task, keys, rows->columns, rows->count);
+}
+
 static int map_rows(mr_task *task, const mr_rows *rows) {
     const grouping *self = task->state;
+    if (self->key.count > 0 && self->is_typed) return map_typed_rows(task, self, rows);
     if (self->key.count > 0)
         return mr_aggregate_rows(task, rows->columns[self->key.column].texts, rows->columns,
                                  rows->count);
-    static const char padding[MR_CELL_PADDING];
     mr_bytes keys[MR_MAX_ROWS];
     for (size_t row = 0; row < rows->count; row++) keys[row] = (mr_bytes){padding, 0};
     return mr_aggregate_rows(task, keys, rows->columns, rows->count);
@@ -205,6 +235,8 @@ static int reduce(mr_task *task, mr_bytes key, mr_values *values) {
     if (mr_aggregate_values(task, values, &results)) return 1;
     if (self->key.count > 0 && mr_key_cells(task, key, &key_cells) == self->key.count)
         memcpy(self->row, key_cells, self->key.count * sizeof *self->row);
+    for (size_t i = 0; self->is_typed && i < self->key.count; i++)
+        if (is_respelt(self->row[i])) self->row[i] = results[self->item_count + i];
     memcpy(self->row + self->key.count, results, self->item_count * sizeof *self->row);
     self->has_printed = true;
     return mr_emit_cells(task, self->row, self->key.count + self->item_count);
@@ -224,6 +256,6 @@ static int configure(mr_task *task, mr_app *app) {
     return 0;
 }
 
-MR_APP(.name = "group", .params = "key,show",
+MR_APP(.name = "group", .params = "key,show,typed",
        .flags = MR_READS_TABLES | MR_AGGREGATES | MR_FIELDS_ONLY, .configure = configure,
        .setup = setup, .map_rows = map_rows, .reduce = reduce, .teardown = teardown);

@@ -16,6 +16,7 @@
 
 #include "buffer.h"
 #include "minhash.h"
+#include "wrapped.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -289,6 +290,7 @@ static int append_json_string(mr_task *task, buffer *to, mr_bytes text) {
 static int append_as_json(mr_task *task, buffer *to, mr_bytes record) {
     const mr_table table = mr_input_table(task, 0);
     if (!table.is_json || table.is_viewed) return append_json_string(task, to, record);
+    record = unwrap_line(record);
     if (append(task, to, record)) return 1;
     for (size_t i = to->size - record.size; i < to->size; i++)
         if (to->data[i] == '\n' || to->data[i] == '\r') to->data[i] = ' ';

@@ -211,7 +211,8 @@ class Dataset(Generic[T]):
         `sum_price`. The default is `count`.
         """
         shown = check.statistics(show, statistics)
-        return self._app("group", key=check.either_key("key", fields, key), show=shown)
+        names = check.either_key("key", fields, key)
+        return self._app("group", key=names, show=shown, typed=names and "yes")
 
     def select(
         self,
@@ -359,6 +360,7 @@ class Dataset(Generic[T]):
             near=None if near is None else check.share("near", near),
             order="key" if by_key else None,
             removed=check.output_name("removed", removed),
+            typed="yes" if near is None else None,
         )
 
     def shuffle(self, seed: int | str = 0) -> Dataset[T]:

@@ -47,8 +47,35 @@ def test_a_shuffle_groups_and_sorts_as_python_does(rng, make):
 
 def test_any_record_passes_through_built_ins(rng):
     records = [a_value(rng) for _ in range(500)]
-    passed = made(records).shuffle(seed=1).select().dedup().map(lambda record: record)
-    assert sorted(spelt(passed.collect())) == sorted(set(spelt(records)))
+    passed = made(records).shuffle(seed=1).select().map(lambda record: record)
+    assert sorted(spelt(passed.collect())) == sorted(spelt(records))
+
+
+KEYS = [10, 9.0, "9", 9, 1.0, True, 1, "1", "", None, "true", -0.0, 0, -2.5, math.inf, b"1", 1e3, 1000]
+KEYS += [(1, "a"), (1.0, "a"), [1, "a"], {"a": 1, "b": '"'}, {"b": '"', "a": 1.0}, {"line": "1"}]
+KEYS += [["x" * 300, 1], ["x" * 300, 1.0], [[1], 2], [[1, 2]]]
+FIRSTS = [key for place, key in enumerate(KEYS) if key not in KEYS[:place]]
+
+
+def test_dedup_takes_for_equal_what_python_does():
+    assert spelt(made(KEYS).dedup().collect()) == spelt(FIRSTS)
+    rows = made([{"k": key} for key in KEYS])
+    assert spelt([row["k"] for row in rows.dedup("k")]) == spelt(FIRSTS)
+    assert sorted(spelt([row["k"] for row in rows.dedup("k", order="key")])) == sorted(spelt(FIRSTS))
+
+
+def test_group_takes_for_equal_what_python_does():
+    groups = made([{"k": key} for key in KEYS]).group("k").collect(split_size=16)
+    expected = [{"k": key, "count": KEYS.count(key)} for key in FIRSTS]
+    assert sorted(spelt(groups)) == sorted(spelt(expected))
+    numbers = [row["k"] for row in groups if isinstance(row["k"], int | float)]
+    assert numbers == sorted(numbers)
+
+
+def test_a_removed_str_is_shown_as_one():
+    made(["a b c d e f"] * 2).dedup(near=0.8, removed="copies").write("out")
+    (line,) = (line for part in Path("out/copies").glob("part-*") for line in part.open())
+    assert line == '{"removed":"a b c d e f","kept":"a b c d e f"}\n'
 
 
 def test_fields_keep_their_types_in_the_rows_that_built_ins_make(rng):
