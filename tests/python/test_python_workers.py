@@ -13,6 +13,8 @@ import millrace as mr
 import pytest
 from millrace import _step
 
+import scripts
+
 LAUNCHED = {"launch": "nice {worker}", "hosts": "2", "slots": 1, "listen": "127.0.0.1:0"}
 
 
@@ -78,3 +80,26 @@ def test_another_python_is_refused_by_name(millrace, numbers, change, message):
     Path("a.pystep").write_bytes(json.dumps(json.loads(header) | change).encode() + b"\n" + rest)
     arguments = ["a.pystep", "in", "-o", "out", "--skip-bad-records", 100]
     assert message in millrace.run(*arguments, status=1).stderr
+
+
+def test_typed_records_outlast_a_kill_on_launched_workers(millrace, numbers):
+    source = f"""
+        import os, time
+
+        def show(row):
+            while os.path.exists("hold"):
+                open("held", "w").close()
+                time.sleep(0.01)
+            return repr(row)
+
+        numbers = mr.read("in", split_size=2).map(int)
+        rows = numbers.map(lambda n: dict(k=(n % 3, bytes([255])), v=n / 2)).dedup("k")
+        rows.map(show).write("out", resume=True, **{LAUNCHED})
+    """
+    Path("hold").touch()
+    job = scripts.start(millrace, source)
+    scripts.wait_until(Path("held").exists)
+    job.kill()
+    Path("hold").unlink()
+    scripts.start(millrace, source).wait()
+    assert mr.read("out").collect() == [repr({"k": (n, b"\xff"), "v": n / 2}) for n in range(3)]

@@ -235,3 +235,12 @@ def test_a_column_whose_values_no_longer_fit_gets_a_new_type(table):
     mr.read(table).map(change).write("out", format="parquet")
     changed = {"id": "BIGINT", "ratio": "DOUBLE", "word": "VARCHAR", "seen": "VARCHAR"}
     assert columns() == changed | {"day": "DATE", "new": "DOUBLE"}
+
+
+def test_a_join_keeps_the_parquet_types_of_both_sides(table):
+    left = mr.read(table).map(lambda row: {"id": row["id"], "day": row["day"]})
+    sql = "SELECT 1::INTEGER AS id, 2::TINYINT AS small, TIME '13:05:00' AS hour"
+    copy = f"COPY ({sql}) TO 'right.parquet'"
+    subprocess.run([duckdb.program(), "-bail", "-init", "/dev/null", "-c", copy], check=True)
+    left.join(mr.read("right.parquet").map(dict), key="id").write("out", format="parquet")
+    assert columns() == {"id": "INTEGER", "day": "DATE", "small": "TINYINT", "hour": "TIME"}

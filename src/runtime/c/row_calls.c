@@ -31,14 +31,26 @@ static mr_format_spec format_for_rows(const mr_job *job) {
     mr_format_spec format = is_table ? *first : (mr_format_spec)MR__FORMAT__INIT;
     if (format.framing == MR__FRAMING__AS_APP) format.framing = MR__FRAMING__LINES;
     if (kind->holds_json) format.framing = MR__FRAMING__JSONL;
-    for (size_t i = 1; kind->holds_json && i < job->n_input_shapes; i++) {
-        const mr_format_spec *other = mr_shape_format(job->input_shapes[i]);
-        format.is_typed |= other->is_typed;
-        if (!format.type_hints) format.type_hints = other->type_hints;
-    }
+    for (size_t i = 1; kind->holds_json && i < job->n_input_shapes; i++)
+        format.is_typed |= mr_shape_format(job->input_shapes[i])->is_typed;
     format.quotes_breaks |= job->reads_quoted_keys && !mr_format_quotes_fields(&format) &&
                             !mr_format_holds_json(&format);
     return format;
+}
+
+/* All the inputs' hints, the first for each name; or NULL. Free it with mr_message_free. */
+static mr_schema *merge_hints(const mr_job *job) {
+    mr_schema *all = NULL;
+    for (size_t i = 0; i < job->n_input_shapes; i++) {
+        const mr_schema *hints = mr_shape_format(job->input_shapes[i])->type_hints;
+        if (hints && !all) all = mr_message_copy(hints);
+        for (size_t place = 0; hints && place < hints->n_children; place++) {
+            const mr_schema *column = hints->children[place];
+            if (!mr_schema_child(all, mr_str(column->name)))
+                mr_schema_add(all, mr_str(column->name), column);
+        }
+    }
+    return all;
 }
 
 /* NULL unless some input has types. The caller frees it with mr_message_free. */
@@ -84,7 +96,9 @@ mr_status mr_app_rows_declare(mr_task *task) {
         if (rows->byte_places[i] < rows->title_count)
             MR_PUSH(format.byte_fields, format.n_byte_fields,
                     mr_to_binary(rows->titles[rows->byte_places[i]]));
+    format.type_hints = format.is_typed ? merge_hints(account->job) : NULL;
     const mr_status status = mr_shape_of_rows(&style, &account->declared_shape, context->err);
+    mr_message_free(format.type_hints);
     free(format.byte_fields);
     MR_TRY(status);
     mr_message_free(account->declared_shape->schema);
