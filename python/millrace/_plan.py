@@ -10,7 +10,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from millrace import _step
-from millrace._graph import App, Call, Node, Pipe, Source, count_readers
+from millrace._graph import App, Call, Node, Pipe, Source, count_readers, is_made_in_python
 from millrace._options import Words, flatten
 from millrace._step import Filter, Fold, MapBatches, Reduce, Sort, Step
 
@@ -207,8 +207,8 @@ class _Planner:
     def _add_pipe(self, pipe: Pipe) -> _Records:
         (node,) = pipe.inputs
         records = self._records(node)
-        if isinstance(node, Call) and self._readers[node] > 1:  # The others need its types.
-            records = self._add_step(Step(), records)
+        if is_made_in_python(node):  # The command may open its input, which must then be text.
+            records = self._add(["--map=cat", "--reducers=0"], [records])
         options = {
             name: words for name, words in records.options.items() if name not in _ASSUME_HEADER
         }

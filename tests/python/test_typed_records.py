@@ -51,7 +51,26 @@ def test_any_record_passes_through_built_ins(rng):
     assert sorted(spelt(passed.collect())) == sorted(spelt(records))
 
 
-KEYS = [10, 9.0, "9", 9, 1.0, True, 1, "1", "", None, "true", -0.0, 0, -2.5, math.inf, b"1", 1e3, 1000]
+KEYS = [
+    10,
+    9.0,
+    "9",
+    9,
+    1.0,
+    True,
+    1,
+    "1",
+    "",
+    None,
+    "true",
+    -0.0,
+    0,
+    -2.5,
+    math.inf,
+    b"1",
+    1e3,
+    1000,
+]
 KEYS += [(1, "a"), (1.0, "a"), [1, "a"], {"a": 1, "b": '"'}, {"b": '"', "a": 1.0}, {"line": "1"}]
 KEYS += [["x" * 300, 1], ["x" * 300, 1.0], [[1], 2], [[1, 2]]]
 FIRSTS = [key for place, key in enumerate(KEYS) if key not in KEYS[:place]]
@@ -61,7 +80,9 @@ def test_dedup_takes_for_equal_what_python_does():
     assert spelt(made(KEYS).dedup().collect()) == spelt(FIRSTS)
     rows = made([{"k": key} for key in KEYS])
     assert spelt([row["k"] for row in rows.dedup("k")]) == spelt(FIRSTS)
-    assert sorted(spelt([row["k"] for row in rows.dedup("k", order="key")])) == sorted(spelt(FIRSTS))
+    assert sorted(spelt([row["k"] for row in rows.dedup("k", order="key")])) == sorted(
+        spelt(FIRSTS)
+    )
 
 
 def test_group_takes_for_equal_what_python_does():
@@ -108,6 +129,13 @@ def test_a_table_that_is_joined_with_python_records_keeps_their_types():
 def test_a_command_gets_text_and_gives_lines():
     piped = made(["a", ("k", 1), {"t": (1, 2)}]).pipe("cat").map(str.upper)
     assert piped.collect() == ["A", "K\t1", '{"T":[1,2]}']
+
+
+@pytest.mark.parametrize("command", ["cat", 'cat "$1"'])
+def test_a_command_finds_the_same_text_in_its_input_file(command):
+    records = made(["", ("k", ""), "\tv", {"t": (1,)}])
+    for source in (records, records.dedup()):
+        assert source.pipe(command).collect() == ["", "k\t", "\tv", '{"t":[1]}']
 
 
 def test_rows_are_dicts_of_strs_and_computed_columns_numbers():
