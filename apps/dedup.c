@@ -26,9 +26,9 @@ static bool is_typed;
 static int setup(mr_task *task) {
     const char *key = mr_param(task, "key"), *const *names = NULL;
     table = mr_input_table(task, 0);
-    field_count = 0;
     if (read_typed_parameter(task, &is_typed)) return 1;
     if (mr_param(task, "near") || (!key && table.is_viewed)) is_typed = false;
+    field_count = 0;
     if (key && mr_key_names(task, key, &names, &field_count)) return 1;
     if (field_count > MAX_FIELDS)
         return mr_fail(task, "-p key= names more than %d fields", MAX_FIELDS);

@@ -272,3 +272,14 @@ def test_a_join_keeps_the_parquet_types_of_both_sides(table):
     subprocess.run([duckdb.program(), "-bail", "-init", "/dev/null", "-c", copy], check=True)
     left.join(mr.read("right.parquet").map(dict), key="id").write("out", format="parquet")
     assert columns() == {"id": "INTEGER", "day": "DATE", "small": "TINYINT", "hour": "TIME"}
+
+
+def test_the_numbers_of_files_are_keys_by_value(table):
+    groups = mr.read(table).group("price", "id", "none", "raw", n="sum(id)").collect()
+    assert groups == [
+        {"price": 1.25, "id": i, "none": None, "raw": b"\xff\0", "n": i} for i in range(3)
+    ]
+    assert mr.read(table).dedup("price").count() == 1
+    Path("in.jsonl").write_text('{"k": 10}\n{"k": 9.0}\n{"k":9}\n{"k": NaN}\n{}\n')
+    assert [row["count"] for row in mr.read("in.jsonl").group("k")] == [1, 2, 1, 1]
+    assert mr.read("in.jsonl").dedup().count() == 4
