@@ -79,6 +79,7 @@ class _Walk:
         self.modules: set[str] = set()
         self.names: set[str] = set()  # That code uses, of globals and attributes.
         self.texts: set[str] = set()  # Its strings, any of which may name a variable.
+        self.imported: set[str] = set()  # The names of what travels by name.
         self.importable: list[types.FunctionType] = []
 
     def add(self, root: object) -> None:
@@ -162,6 +163,7 @@ class _Walk:
                 raise TypeError(f"a {type(value).__name__} must be defined in a module")
             self._note(module, recipe)
             self.modules.add(module)
+            self.imported.add(recipe.partition(".")[0])
             if isinstance(value, types.FunctionType):
                 self.importable.append(value)
         elif isinstance(value, types.FunctionType) and not is_single_dispatch(value):
@@ -246,6 +248,40 @@ class _Sketch(_Walk):
             yield from super()._object(value)
 
 
+class _Lenient(_Walk):
+    """Takes only the type of what cannot be pickled."""
+
+    is_whole = True
+
+    def _object(self, value: Any) -> Iterator[object]:
+        try:
+            yield from super()._object(value)
+        except Exception:  # A __reduce__ may raise anything.
+            self.is_whole = False
+
+
+class Outline(NamedTuple):
+    """A digest of as much of a value as can be pickled, and whether that is all of it."""
+
+    digest: str
+    is_whole: bool
+
+
+def outline(value: object) -> Outline:
+    """What tells `value` from one in another process."""
+    walk = _Lenient(Pickler(io.BytesIO()))
+    walk.add(value)
+    return Outline(walk.hash.hexdigest(), walk.is_whole)
+
+
+def mentions(value: object) -> tuple[set[str], set[str]]:
+    """The names that `value` may look up in modules, and the modules that it refers to."""
+    walk = _Lenient(Pickler(io.BytesIO()))
+    with unimportable_modules_by_value():
+        walk.add(value)
+    return walk.names | walk.imported, walk.modules
+
+
 def _globals_of(code: types.CodeType) -> set[str]:
     return {
         step.argval
@@ -327,11 +363,14 @@ def _surroundings(names: set[str], variables: set[str], places: dict[str, str]) 
         yield _Part("sys.path", [_movable(os.path.abspath(folder) + "/") for folder in sys.path])
 
 
-def examine(value: object) -> Fingerprint:
-    """The fingerprint of `value` as it is now. It raises TypeError if that cannot be pickled."""
+def examine(value: object, assigned: Iterable[tuple[object, object]] = ()) -> Fingerprint:
+    """The fingerprint of `value` as it is now, with the values that are `assigned` in modules. It
+    raises TypeError if that cannot be pickled."""
     walk = _Walk(Pickler(io.BytesIO()))
     with unimportable_modules_by_value():
         walk.add(value)
+        for place, held in assigned:
+            walk.add(_Part(f"the value {place}", [str(place), held]))
     search = _modules.Search()
     search.follow(walk.modules)
     _warn_of_edits(walk.importable, search)
@@ -344,9 +383,8 @@ def examine(value: object) -> Fingerprint:
     return Fingerprint(walk.hash.hexdigest()[:16], parts, variables, search.files)
 
 
-def describe_code(for_maps: object, for_reduces: object) -> dict[str, object]:
+def describe_code(maps: Fingerprint, reduces: Fingerprint) -> dict[str, object]:
     """What a step's file says of the code that its two kinds of task run."""
-    maps, reduces = examine(for_maps), examine(for_reduces)
     # A name may stand for something else on each side, as "a lambda" does.
     parts = reduces.parts | maps.parts
     for name in maps.parts.keys() & reduces.parts.keys():

@@ -160,7 +160,10 @@ def _arrive(content: bytes, sources: dict[str, list[str]], argv: list[str]) -> A
         linecache.cache[path] = (sum(map(len, lines)), None, lines, path)
     sys.argv[:] = argv
     _modules.distrust_old_caches()
-    return _Unpickler(content).load()
+    assigned, value = _Unpickler(content).load()
+    for place, held in assigned.items():
+        place.set(held)
+    return value
 
 
 class _Envelope:
@@ -173,11 +176,11 @@ class _Envelope:
         return _arrive, self._arguments
 
 
-def dumps(value: object) -> bytes:
-    """What `pickle.loads` makes `value` of in a task."""
+def dumps(value: object, assigned: dict[Any, object] | None = None) -> bytes:
+    """What `pickle.loads` makes `value` of in a task, where it also sets the `assigned` places."""
     file = io.BytesIO()
     pickler = Pickler(file)
     with unimportable_modules_by_value():
-        pickler.dump(value)
+        pickler.dump((assigned or {}, value))
     sources = {path: linecache.getlines(path) for path in sorted(pickler.source_files)}
     return pickle.dumps(_Envelope(file.getvalue(), sources), PROTOCOL)

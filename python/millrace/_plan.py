@@ -92,6 +92,7 @@ class _Planner:
         self._readers = count_readers(last)
         self._planned: dict[Node, _Records] = {}
         self._files = 0
+        self._outputs: set[str] = set()
 
     def add_last(self, node: Node) -> None:
         """Python reads what is for this process, and any text that has options for reading."""
@@ -174,6 +175,12 @@ class _Planner:
         return records
 
     def _add_step(self, step: Step, records: _Records) -> _Records:
+        for name in _step.named_outputs(step):
+            if name in self._outputs:
+                raise ValueError(
+                    f"rejects={name!r} is given to filters in different steps; give each its own name"
+                )
+            self._outputs.add(name)
         path = self._save(_step.SUFFIX, _step.encode(step))
         return self._add([path], [records], shuffles=step.shuffle is not None)
 

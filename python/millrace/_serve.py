@@ -40,6 +40,7 @@ class Code:
 
     def __init__(self, path: str) -> None:
         self._path = path
+        self._folder = os.open(".", os.O_PATH)
         self._step: _step.Step | None = None
         self._instances: dict[str, _step.Function] = {}
 
@@ -73,7 +74,7 @@ class Code:
             kind = _NO_SHUFFLE
 
         parts = [*step.before, *step.after]
-        outputs = [p.rejects for p in parts if isinstance(p, _step.Filter) and p.rejects]
+        outputs = _step.named_outputs(step)
         places = range(len(step.before), len(parts)) if is_reduce else range(len(step.before))
         if is_reduce and echoes:
             places = range(0)
@@ -81,6 +82,7 @@ class Code:
 
     def flush(self) -> None:
         _flush()
+        os.fchdir(self._folder)  # A function may have left it.
         sys.audit("millrace.end_task")  # For the observer, in observe/python.c.
 
     def _operation(self, place: str, part: _step.Operation, outputs: list[str]) -> _Operation:

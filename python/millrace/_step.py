@@ -115,33 +115,36 @@ def _name(step: Step) -> str:
     return "+".join(names) or "read"
 
 
-def _header(step: Step) -> dict[str, Any]:
-    from millrace._fingerprint import describe_code
+def named_outputs(step: Step) -> list[str]:
+    """Each once, since its filters may share one."""
+    filters = [part for part in (*step.before, *step.after) if isinstance(part, Filter)]
+    return list(dict.fromkeys(part.rejects for part in filters if part.rejects))
 
+
+def _sides(step: Step) -> tuple[object, object]:
+    """What its maps run, and what its reduces do."""
     shuffle = step.shuffle
     map_side: object = shuffle
     if isinstance(shuffle, Reduce):
         map_side = ("reduce", shuffle.combine)
+    return (step.before, step.columns, map_side), (shuffle, step.after) if shuffle else None
+
+
+def _header(step: Step, code: dict[str, object]) -> dict[str, Any]:
+    shuffle = step.shuffle
     return {
         "version": FORMAT_VERSION,
         "interpreter": sys.executable,
         "python": f"{sys.version_info.major}.{sys.version_info.minor}",
         "path": [entry for entry in sys.path if isinstance(entry, str)],
         "name": _name(step),
-        **describe_code(
-            (step.before, step.columns, map_side),
-            (shuffle, step.after) if shuffle else None,
-        ),
+        **code,
         "reduces": isinstance(shuffle, Reduce),
         "combines": isinstance(shuffle, Reduce) and shuffle.combine is not None,
         "fold": shuffle.name if isinstance(shuffle, Fold) else None,
         "sorts": isinstance(shuffle, Sort),
         "batches": any(isinstance(part, MapBatches) for part in step.before),
-        "named_outputs": [
-            part.rejects
-            for part in (*step.before, *step.after)
-            if isinstance(part, Filter) and part.rejects
-        ],
+        "named_outputs": named_outputs(step),
         "slots": step.slots,
         "columns": step.columns,
     }
@@ -149,6 +152,13 @@ def _header(step: Step) -> dict[str, Any]:
 
 def encode(step: Step) -> bytes:
     """The content of the step's file."""
+    from millrace._assigned import changes
+    from millrace._fingerprint import describe_code, examine
     from millrace._pickling import dumps
 
-    return json.dumps(_header(step)).encode() + b"\n" + dumps(step)
+    for_maps, for_reduces = _sides(step)
+    in_maps, in_reduces = changes(for_maps), changes(for_reduces)
+    code = describe_code(
+        examine(for_maps, in_maps.items()), examine(for_reduces, in_reduces.items())
+    )
+    return json.dumps(_header(step, code)).encode() + b"\n" + dumps(step, in_maps | in_reduces)

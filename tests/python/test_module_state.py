@@ -1,0 +1,66 @@
+"""What a script or a function changes around itself: modules' globals, and the working folder."""
+
+import importlib
+import os
+import sys
+
+import millrace as mr
+import pytest
+
+HELPER = """
+import threading
+X, TABLE, LOCK, HELD, LAZY = 1, {}, threading.Lock(), None, None
+class Config:
+    limit = 1
+def inner():
+    global LAZY
+    LAZY = LAZY or threading.Lock()
+    with LOCK:
+        return X, len(TABLE), Config.limit, HELD
+def f(line):
+    return inner()
+"""
+
+
+@pytest.fixture
+def lines(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text(f"{name}\n")
+    return mr.read("a.txt", "b.txt")
+
+
+@pytest.fixture
+def helper(tmp_path, monkeypatch):
+    (tmp_path / "stateful.py").write_text(HELPER)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield importlib.import_module("stateful")
+    del sys.modules["stateful"]
+
+
+def test_what_the_script_changed_in_a_module_travels_and_counts(lines, helper):
+    helper.TABLE["a"] = helper.Config.limit = 7
+    for helper.X in (5, 6):
+        assert lines.map(helper.f).take(1) == [(helper.X, 1, 7, None)]
+        result = lines.map(helper.f).write("out", resume=True)
+        assert mr.read(result).collect()[0].startswith(f"{helper.X}\t1\t7")
+
+
+def test_a_change_that_cannot_travel_stops_the_job(lines, helper):
+    helper.HELD = helper.LOCK
+    with pytest.raises(TypeError, match=r"stateful\.HELD has changed"):
+        lines.map(helper.f).collect()
+
+
+def test_each_task_starts_in_the_jobs_folder(lines, tmp_path):
+    (tmp_path / "sub").mkdir()
+    moved = lines.map(lambda _: (os.getcwd(), os.chdir("sub"))[0])
+    assert moved.collect(slots=1, split_size=1) == [str(tmp_path)] * 2
+
+
+def test_filters_of_one_step_share_their_rejects(lines):
+    first = lines.filter(lambda line: line != "a", rejects="bad")
+    first.filter(lambda line: line != "b", rejects="bad").write("out")
+    assert mr.read("out/bad").collect() == ["a", "b"]
+    with pytest.raises(ValueError, match="different steps"):
+        first.sort().filter(bool, rejects="bad").write("other")
