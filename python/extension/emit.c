@@ -39,7 +39,8 @@ static mr_bytes plain_text_of(PyObject *text) {
     Py_ssize_t size;
     const char *data = PyUnicode_AsUTF8AndSize(text, &size);
     if (!data) PyErr_Clear();
-    if (!data || memchr(data, '\n', (size_t)size)) return MR_NO_VALUE;
+    if (!data || memchr(data, '\n', (size_t)size) || (size > 0 && data[size - 1] == '\r'))
+        return MR_NO_VALUE;
     return (mr_bytes){data, (size_t)size};
 }
 

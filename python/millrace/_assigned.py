@@ -68,6 +68,11 @@ def _code_of(value: Any) -> Iterator[types.CodeType]:
             waiting.append(getattr(value, "__wrapped__", None))
 
 
+def _comes_with_class(member: object) -> bool:
+    """Whether it is a descriptor or a method, other than a function of the script."""
+    return hasattr(type(member), "__get__") and getattr(member, "__module__", "") != "__main__"
+
+
 class _Reach:
     """The places that code may read, judged by the names that it uses."""
 
@@ -117,10 +122,7 @@ class _Reach:
             for name in ("__defaults__", "__kwdefaults__"):
                 if defaults := getattr(value, name, None):
                     self._add(Place(place.module, f"{place.path}.{name}"), defaults)
-        elif "." not in place.path or not hasattr(type(value), "__get__"):
-            self.values[place] = value
-            self._follow(value)
-        elif isinstance(value, types.FunctionType) and value.__module__ == "__main__":
+        elif "." not in place.path or not _comes_with_class(value):
             self.values[place] = value
             self._follow(value)
 

@@ -178,7 +178,7 @@ class _Planner:
         for name in _step.named_outputs(step):
             if name in self._outputs:
                 raise ValueError(
-                    f"rejects={name!r} is given to filters in different steps; give each its own name"
+                    f"rejects={name!r} is in filters of different steps; give each its own name"
                 )
             self._outputs.add(name)
         path = self._save(_step.SUFFIX, _step.encode(step))

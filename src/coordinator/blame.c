@@ -99,6 +99,8 @@ static bool may_be_a_header(const mr_plan *plan, uint32_t task, const mr_place *
     if (!file || place->callback != MR_IN_MAP || place->blames_machine ||
         !mr_has_suffix(where, ":1"))
         return false;
+    /* Python takes a table's titles unasked, and its own message says what went wrong. */
+    if (plan->job.plugin && mr_has_suffix(plan->job.plugin, ".pystep")) return false;
     const mr_format_spec format = mr_format_spec_of_file(&plan->format, file);
     return mr_format_of(&format)->often_has_header && !format.header && !plan->app->map_prints_text;
 }

@@ -1,6 +1,7 @@
 #include "format/field_errors.h"
 
 #include "base/log.h"
+#include "format/typed/output.h"
 
 enum { LISTED_COLUMNS = 30 };
 
@@ -138,10 +139,15 @@ static mr_status check_path_spelling(mr_field_finder *finder, const char *name, 
 static mr_status check_path(mr_field_finder *finder, const char *name, mr_bytes sample,
                             mr_bytes first, mr_error *err) {
     if (name[strspn(name, "0123456789")]) return check_path_spelling(finder, name, sample, err);
-    return mr_error_set(err, MR_BAD_INPUT,
-                        "%s is JSON, whose fields have names and not numbers; it starts with %s\n"
-                        "  to cut it at tabs, give --format lines",
-                        finder->path, mr_quote(first).text);
+    mr_buffer room = {0};
+    mr_error_set(err, MR_BAD_INPUT,
+                 "%s is JSON, whose fields have names and not numbers; it starts with %s",
+                 finder->path, mr_quote(mr_typed_to_json(first, false, &room)).text);
+    mr_buffer_free(&room);
+    if (mr_typed_is_wrapped(first))
+        return mr_error_append(err, "\n  a str has the field line, a pair key and value, and "
+                                    "another tuple .1, .2 and so on");
+    return mr_error_append(err, "\n  to cut it at tabs, give --format lines");
 }
 
 mr_status mr_check_field(mr_field_finder *finder, const char *name, mr_bytes sample,

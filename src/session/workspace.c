@@ -186,6 +186,7 @@ void mr_workspace_finish(mr_workspace *workspace, bool has_skips) {
     if (workspace->site.settings->incremental || workspace->site.settings->keeps_steps) {
         mr_collect_garbage(&workspace->folder, workspace->journal, false, &ignored);
         rmdir(workspace->folder.staging);
+        mr_remove_tree(workspace->folder.code); /* It may hold secrets, and each run brings it. */
         return;
     }
     mr_job_folder_clean(&workspace->folder);

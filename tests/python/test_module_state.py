@@ -1,7 +1,8 @@
-"""What a script or a function changes around itself: modules' globals, and the working folder."""
+"""State around a step: modules, the working folder and rejects; and what it may not write."""
 
 import importlib
 import os
+import pathlib
 import sys
 
 import millrace as mr
@@ -44,6 +45,7 @@ def test_what_the_script_changed_in_a_module_travels_and_counts(lines, helper):
         assert lines.map(helper.f).take(1) == [(helper.X, 1, 7, None)]
         result = lines.map(helper.f).write("out", resume=True)
         assert mr.read(result).collect()[0].startswith(f"{helper.X}\t1\t7")
+    assert not list(pathlib.Path("out").rglob("*.pystep"))  # It holds what was captured.
 
 
 def test_a_change_that_cannot_travel_stops_the_job(lines, helper):
@@ -64,3 +66,18 @@ def test_filters_of_one_step_share_their_rejects(lines):
     assert mr.read("out/bad").collect() == ["a", "b"]
     with pytest.raises(ValueError, match="different steps"):
         first.sort().filter(bool, rejects="bad").write("other")
+
+
+@pytest.mark.parametrize("record", ["a\r", ("k", "a\r")])
+def test_text_that_would_read_back_without_its_cr_is_refused(lines, record):
+    with pytest.raises(mr.JobError, match="holds a line end"):
+        lines.map(lambda _: record).write("out")
+
+
+def test_errors_show_no_marks_and_no_advice_on_headers(lines):
+    with pytest.raises(mr.JobError, match="names and not numbers") as error:
+        lines.map(lambda line: (line, (1, b"x"))).sort(2).collect()
+    assert "udfff" not in str(error.value)
+    with pytest.raises(mr.JobError, match="exited with status 3") as error:
+        lines.map(lambda _: os._exit(3)).collect(attempts=1)
+    assert "a header" not in str(error.value)

@@ -60,7 +60,7 @@ def test_lines_arrive_without_their_endings():
 
 
 def test_a_result_has_the_same_lines_however_it_is_written():
-    records = ["", "a\tb", "é\udcff", ("k", -(2**63)), ("k", 2**64), ("", 0), ("k", True), "x\r"]
+    records = ["", "a\tb", "é\udcff", ("k", -(2**63)), ("k", 2**64), ("", 0), ("k", True), "x\ry"]
     dataset = numbers(1).flat_map(lambda line: records)
     [whole] = dataset.write("whole").paths
     [cut] = dataset.write("cut", part_records=100).paths

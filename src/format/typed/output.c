@@ -99,9 +99,10 @@ mr_status mr_typed_restore_bytes(mr_buffer *text, size_t start, mr_error *err) {
     return MR_OK;
 }
 
-/* A line is read up to its LF, and a pair's key up to the first tab. */
+/* A line is read up to its LF or CRLF, and a pair's key up to the first tab. */
 static mr_status check_field(mr_bytes text, bool is_bytes, bool is_last, mr_error *err) {
     const bool has_line_end = memchr(text.data, '\n', text.size) ||
+                              (text.size > 0 && text.data[text.size - 1] == '\r') ||
                               ((is_bytes || !is_last) && memchr(text.data, '\r', text.size));
     if (!has_line_end && (is_last || !memchr(text.data, '\t', text.size))) return MR_OK;
     return mr_error_set(err, MR_BAD_INPUT,
