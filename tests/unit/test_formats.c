@@ -226,9 +226,9 @@ static void check_splits(const sample *self, uint64_t size) {
 static void every_format_is_in_the_suite(void **state) {
     for (int framing = MR__FRAMING__LINES; framing < (int)mr__framing__descriptor.n_values;
          framing++) {
-        /* These rows are text. Parquet needs a writer, so tests/e2e/test_parquet.py has its cases.
-         */
-        bool found = framing == MR__FRAMING__PARQUET;
+        /* These rows are text. Parquet needs a writer, so tests/e2e/test_parquet.py has its cases,
+         * and TYPED is never read. */
+        bool found = framing == MR__FRAMING__PARQUET || framing == MR__FRAMING__TYPED;
         for (size_t i = 0; i < MR_COUNT(FORMATS); i++) {
             sample made = make_sample(&FORMATS[i], 1);
             found |= (int)mr_format_spec_of_file(&made.format, &made.file).framing == framing;

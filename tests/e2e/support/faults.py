@@ -10,7 +10,7 @@ from typing import NamedTuple
 from .build import SANITIZED
 
 FILE_CALLS = "create write sync close rename unlink"
-TASK_OUTPUT = {"map": "*/map-*", "reduce": "*/reduce-*"}
+TASK_OUTPUT = {"map": "*/map-*[0-9]", "reduce": "*/reduce-*[0-9]"}
 
 
 class Call(NamedTuple):
