@@ -128,8 +128,10 @@ mr_status mr_cli_check(mr_arguments *arguments, mr_error *err) {
 
 static const char *find_launch_conflict(const mr_settings *settings) {
     if (settings->on && settings->launch) return "give either --on or --launch";
-    if (settings->hosts && !settings->launch)
-        return "--hosts goes with --launch; for ssh, give --on ssh:HOST,...";
+    const bool on_slurm = settings->on && strcmp(settings->on, "slurm") == 0;
+    if (settings->sbatch.count > 0 && !on_slurm) return "--sbatch goes with --on slurm";
+    if (settings->hosts && !settings->launch && !on_slurm)
+        return "--hosts goes with --launch or --on slurm; for ssh, give --on ssh:HOST,...";
     if (settings->listen && !mr_pool_traits_for(settings).uses_tcp)
         return "--listen goes with --on slurm, --on ssh or --launch; to start the workers "
                "yourself, use `millrace coordinator`";

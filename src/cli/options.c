@@ -173,7 +173,9 @@ static const mr_option OPTIONS[] = {
     {"launch", 0, "TEMPLATE", RUN, TEXT, SETTING(launch),
      .help = "start workers with this, as 'rsh {host} {quoted}'"},
     {"hosts", 0, "HOSTS", RUN, TEXT, SETTING(hosts),
-     .help = "for --launch: HOST,..., @FILE or a number"},
+     .help = "for --launch: HOST,..., @FILE or N; for slurm: N"},
+    {"sbatch", 0, "OPTIONS", RUN, LIST, SETTING(sbatch),
+     .help = "for each worker that slurm submits, as '-c 8 -t 60'"},
     {"listen", 0, "HOST:PORT", RUN, TEXT, SETTING(listen),
      .help = "where launched workers come (default: any free port)"},
     {"listen", 0, "ADDRESS", COORDINATOR, TEXT, SETTING(listen),
@@ -211,6 +213,7 @@ static const mr_option OPTIONS[] = {
     {"assume-header", 0, NULL, STEP, FLAG, OF_STEP(format.assumes_header)},
     {"status-fd", 0, "FD", JOB, COUNT, SETTING(status_fd), 3, INT32_MAX},
     {"attached", 0, NULL, WORKER, FLAG, ARGUMENT(attached)},
+    {"batch-job", 0, NULL, WORKER, FLAG, ARGUMENT(is_batch_job)},
     {"help", 'h', NULL, ALL, FLAG, ARGUMENT(help), .help = "show this help"},
 };
 // clang-format on
@@ -432,6 +435,7 @@ void mr_arguments_free(mr_arguments *arguments) {
     }
     free(arguments->settings.steps);
     free(arguments->settings.files.items);
+    free(arguments->settings.sbatch.items);
     mr_buffer_free(&arguments->resume_command);
     free(arguments->operands.items);
     free(arguments->near.items);

@@ -29,7 +29,7 @@ typedef struct {
     uint64_t patience_ms, step;
     const char *debugger, *advertise, *file;
     mr_strings near;
-    bool help, attached, json, prints_input, watch, trace, only_failed;
+    bool help, attached, is_batch_job, json, prints_input, watch, trace, only_failed;
 } mr_arguments;
 
 /* argv[1] is the command's name. Free *out even on failure. */

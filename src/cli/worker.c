@@ -39,6 +39,7 @@ static mr_status describe_worker(const mr_arguments *arguments, mr_worker_option
     MR_TRY(mr_one_operand(arguments, "ADDRESS, the coordinator's", err));
     out->address = arguments->operands.items[0];
     out->attached = arguments->attached;
+    out->is_batch_job = arguments->is_batch_job;
     out->advertise = arguments->advertise;
     bool is_launched = arguments->attached && settings->secret_file;
     if (!arguments->attached || is_launched) {

@@ -65,6 +65,8 @@ extern const mr_cluster_kind mr_sequential_cluster;
 extern const mr_cluster_kind mr_external_cluster;
 /* Workers that a command starts on each host: the user's own, ssh or srun. */
 extern const mr_cluster_kind mr_launch_cluster, mr_ssh_cluster, mr_slurm_cluster;
+/* --on slurm outside an allocation: a batch job for each worker. */
+extern const mr_cluster_kind mr_batch_cluster;
 /* --on spark: a Spark task for each attempt. */
 extern const mr_cluster_kind mr_spark_cluster;
 

@@ -24,17 +24,18 @@ struct mr_pool {
 
 /* NULL if --on names no cluster. */
 static const mr_cluster_kind *choose_kind(const mr_settings *settings) {
-    static const struct {
+    const struct {
         const char *name;
         const mr_cluster_kind *kind;
-    } NAMED[] = {
-        {"slurm", &mr_slurm_cluster}, {"ssh", &mr_ssh_cluster}, {"spark", &mr_spark_cluster}};
+    } named[] = {{"slurm", getenv("SLURM_JOB_ID") ? &mr_slurm_cluster : &mr_batch_cluster},
+                 {"ssh", &mr_ssh_cluster},
+                 {"spark", &mr_spark_cluster}};
 
     if (settings->launch) return &mr_launch_cluster;
     if (settings->on) {
         mr_bytes name = {settings->on, strcspn(settings->on, ":")};
-        for (size_t i = 0; i < MR_COUNT(NAMED); i++)
-            if (mr_bytes_equal(name, mr_str(NAMED[i].name))) return NAMED[i].kind;
+        for (size_t i = 0; i < MR_COUNT(named); i++)
+            if (mr_bytes_equal(name, mr_str(named[i].name))) return named[i].kind;
         return NULL;
     }
     if (settings->listen) return &mr_external_cluster;

@@ -110,6 +110,7 @@ typedef struct {
     const char *shuffle;     /* "network" or "shared". */
     const char *on;          /* What starts the workers: "slurm", "ssh:HOST,..." and so on. */
     const char *launch, *hosts; /* Or a command that does, and where. */
+    mr_strings sbatch;          /* Options for the batch jobs that "slurm" submits. */
     uint64_t slots, memory, attempts, task_timeout_ms, skip_bad_records;
     bool incremental, dry_run; /* The first implies `resume`. */
     bool keeps_steps;          /* Keep what spares earlier code a rerun when later code changes. */

@@ -12,12 +12,16 @@
 
 #define NO_HEARTBEAT UINT64_MAX
 
+enum { SIGNAL_WAIT_MS = 250, SIGNAL_WAIT_GAP_MS = 1000 };
+
 typedef struct {
     const mr_worker_options *options;
     mr_local_folder *local;
+    mr_loop *loop;
     mr_connection *coordinator;
     mr_slots *slots;
-    uint64_t heartbeat_at_ms; /* NO_HEARTBEAT unless it is registered for a stage. */
+    uint64_t heartbeat_at_ms;   /* NO_HEARTBEAT unless it is registered for a stage. */
+    uint64_t signal_wait_at_ms; /* Until then, a failure is reported at once. */
     bool over;
     mr_error *outcome;
 
@@ -35,8 +39,30 @@ typedef struct {
     mr_download download;
 } member;
 
+/* Slurm ends a batch job by signalling each of its processes in turn, so a task may die just before
+ * the worker hears why. The gap between waits keeps a run of real failures from stalling it. */
+static bool is_being_stopped(member *self) {
+    if (self->loop->stop_signal) return true;
+    if (mr_now_ms() < self->signal_wait_at_ms) return false;
+    const sigset_t signals = mr_stop_signals();
+    const uint64_t deadline_ms = mr_now_ms() + SIGNAL_WAIT_MS;
+    int number;
+    do {
+        number = sigtimedwait(&signals, NULL, &(struct timespec){0, SIGNAL_WAIT_MS * 1000000L});
+    } while (number < 0 && mr_now_ms() < deadline_ms);
+    if (number > 0) self->loop->stop_signal = number;
+    self->signal_wait_at_ms = mr_now_ms() + SIGNAL_WAIT_GAP_MS;
+    return number > 0;
+}
+
+/* A task whose failure is kept back is handed back when the worker leaves. */
 static void send_request(void *owner, const mr_request *request) {
-    mr_connection_send(((member *)owner)->coordinator, request);
+    member *self = owner;
+    const bool may_be_slurms_doing =
+        self->options->is_batch_job && request->call_case == MR__REQUEST__CALL_FAIL_TASK;
+    if (may_be_slurms_doing && is_being_stopped(self)) return;
+    if (self->loop->stop_signal && request->call_case == MR__REQUEST__CALL_GET_TASK) return;
+    mr_connection_send(self->coordinator, request);
 }
 
 static void say_hello(member *self) {
@@ -200,7 +226,7 @@ static const mr_connection_handler COORDINATOR_HANDLER = {&mr__reply__descriptor
 static void work(member *self, mr_loop *loop) {
     say_hello(self);
     while (!self->over) {
-        mr_loop_turn(loop, self->heartbeat_at_ms);
+        if (!loop->stop_signal) mr_loop_turn(loop, self->heartbeat_at_ms);
         if (loop->stop_signal) {
             send_request(self, MR_REQUEST(LEAVE, .leave = true));
             mr_connection_flush(self->coordinator); /* Clearing up may take a while. */
@@ -212,7 +238,7 @@ static void work(member *self, mr_loop *loop) {
             mr_slots_reap(self->slots);
         }
         loop->child_ended = false;
-        beat_if_due(self);
+        if (!loop->stop_signal) beat_if_due(self);
     }
 }
 
@@ -224,6 +250,7 @@ mr_status mr_work_for_coordinator(const mr_worker_options *options, mr_loop *loo
                                   mr_local_folder *local, mr_error *err) {
     member self = {.options = options,
                    .local = local,
+                   .loop = loop,
                    .heartbeat_at_ms = NO_HEARTBEAT,
                    .outcome = err,
                    .is_remote = link.tls != NULL,

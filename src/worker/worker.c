@@ -55,8 +55,8 @@ mr_status mr_worker_run(const mr_worker_options *options, mr_error *err) {
     mr_loop loop;
     mr_local_folder local = {0};
     mr_status status = mr_loop_open(&loop, err);
-    bool is_launched = options->attached && options->secret;
-    struct event *parent_watch = status == MR_OK && is_launched ? mr_parent_watch_new(&loop) : NULL;
+    bool has_parent = options->attached && options->secret && !options->is_batch_job;
+    struct event *parent_watch = status == MR_OK && has_parent ? mr_parent_watch_new(&loop) : NULL;
     if (status == MR_OK) status = serve_coordinators(options, &loop, &local, err);
     if (parent_watch) event_free(parent_watch);
     mr_local_folder_close(&local, options->attached || status != MR_CLOSED);

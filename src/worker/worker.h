@@ -19,6 +19,7 @@ typedef struct {
     const char *advertise; /* May be NULL. */
     mr_strings near;       /* Absolute. */
     bool attached;         /* Its coordinator started it, so a resumed job will start another. */
+    bool is_batch_job;     /* Slurm may end it at any time, and its standard input soon ends. */
 } mr_worker_options;
 
 /* Returns how the job ended; or MR_STOPPED after a signal, and MR_CLOSED if no coordinator came. */

@@ -150,7 +150,12 @@ def test_no_worker_outlives_its_job(millrace, plugin, cues, number, status):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--on", "slurm"], "not inside an allocation; put the command in a script for sbatch"),
+        (["--on", "slurm", "--hosts", "n1,n2"], "give a number of workers"),
+        (["--on", "slurm", "--sbatch", "-c 2 -N 3"], "give --hosts N for N of them"),
+        (["--on", "slurm", "--sbatch=--array=1-3"], "`--array=1-3` cannot be used"),
+        (["--on", "slurm", "--sbatch", "job.sh"], "`job.sh` is not an option"),
+        (["--on", "slurm", "--sbatch", "-J 'a"], "a ' is not closed"),
+        (["--sbatch", "-c 2"], "--sbatch goes with --on slurm"),
         (["--on", "pbs"], "--on pbs: give slurm"),
         (["--on", "ssh:,"], "it names no host"),
         (["--on", "ssh:-V"], 'the host "-V" would be taken for an option'),
@@ -171,3 +176,10 @@ def test_wrong_usage_is_refused_before_anything_is_made(millrace, options, messa
     write("hosts", "# Open MPI's form\nn2 slots=4\n")
     assert message in millrace.run("wc", "hosts", "-o", "out", *options, status=2).message
     assert not Path("out").exists()
+
+
+def test_slurm_needs_sbatch_or_an_allocation_but_not_both(millrace):
+    job = ["wc", write("in", "a"), "--on", "slurm", "--hosts", 2]
+    for env, message in [([], "no sbatch on PATH"), (["SLURM_JOB_ID=1"], "submits nothing")]:
+        under = ["env", "PATH=/nowhere", *env]
+        assert message in millrace.run(*job, under=under, status=2).message

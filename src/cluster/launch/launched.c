@@ -90,6 +90,10 @@ static mr_status open_slurm(mr_cluster *cluster, mr_error *err) {
     launched_cluster *self = (launched_cluster *)cluster;
     const char *on = cluster->settings->on;
     if (strchr(on, ':')) return mr_refuse_cluster(cluster->settings, err);
+    if (cluster->settings->hosts || cluster->settings->sbatch.count > 0)
+        return mr_error_set(err, MR_USAGE,
+                            "inside an allocation, --on slurm uses its nodes and submits nothing; "
+                            "leave out --hosts and --sbatch");
     if (mr_slurm_plan(&self->plan, err) != MR_OK) return mr_wrap(err, "--on %s", on);
     return finish_opening(self, mr_slurm_cpus(), err);
 }

@@ -165,10 +165,7 @@ static mr_status add_nodes(mr_launch_plan *plan, unsigned component, const node_
 
 static mr_status add_component(mr_launch_plan *plan, unsigned component, mr_error *err) {
     char *job_id = variable_of(component, "SLURM_JOB_ID");
-    if (!job_id)
-        return mr_error_set(err, MR_USAGE,
-                            "this is not inside an allocation; put the command in a script for "
-                            "sbatch, or run it as: salloc --nodes=4 --no-kill millrace run ...");
+    if (!job_id) return mr_error_set(err, MR_USAGE, "component %u has no SLURM_JOB_ID", component);
     allocation found = {0};
     mr_status status = read_allocation(job_id, &found, err);
     for (size_t i = 0; i < found.group_count; i++) {

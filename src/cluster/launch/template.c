@@ -1,6 +1,5 @@
 #include "cluster/launch/template.h"
 
-#include "base/buffer.h"
 #include "base/words.h"
 
 static const char HOST[] = "{host}", WORKER[] = "{worker}", QUOTED[] = "{quoted}";
@@ -24,7 +23,7 @@ mr_status mr_template_parse(const char *text, mr_strings *words, mr_error *err) 
 }
 
 /* In single quotes alone, since the shell at the other end may not be bash. */
-static void append_quoted(mr_buffer *out, const mr_strings *words) {
+void mr_append_quoted(mr_buffer *out, const mr_strings *words) {
     for (size_t i = 0; i < words->count; i++) {
         mr_buffer_append(out, mr_str(i > 0 ? " '" : "'"));
         for (const char *at = words->items[i]; *at; at++)
@@ -45,7 +44,7 @@ static char *fill_word(const char *word, const char *host, const mr_strings *wor
         if (skip(&word, HOST))
             mr_buffer_append(&out, mr_str(host));
         else if (skip(&word, QUOTED))
-            append_quoted(&out, worker);
+            mr_append_quoted(&out, worker);
         else
             mr_buffer_append(&out, (mr_bytes){word++, 1});
     }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
 
@@ -16,3 +17,6 @@ mr_status mr_template_parse(const char *text, mr_strings *words, mr_error *err);
 
 /* An argv, whose NULL is counted. The caller frees it. */
 mr_strings mr_template_fill(const mr_strings *words, const char *host, const mr_strings *worker);
+
+/* Appends the words as a shell's command. */
+void mr_append_quoted(mr_buffer *out, const mr_strings *words);
