@@ -66,6 +66,8 @@ static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase ph
     relevant.cut_size = job->cut_size;
     relevant.cut_records = job->cut_records;
     relevant.window_size = job->window_size;
+    relevant.window_spacing = job->window_spacing;
+    relevant.widest_window = job->widest_window;
     relevant.sampled_keys = job->sampled_keys;
     mr_format_spec reading = MR__FORMAT__INIT;
     reading.by_suffix = reads_tables(job);
@@ -122,7 +124,7 @@ static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_p
         if (file->content_index && file->content_index->is_guessed)
             digest = add_guess(digest, file->content_index, split);
         if (file->base_offset) digest = mr_hash_number(digest, file->base_offset);
-        if (plan->windows) digest = mr_hash_number(digest, plan->windows[split->first_file + i]);
+        if (plan->windows) digest = mr_hash_message(digest, plan->windows[split->first_file + i]);
     }
     return mr_hash_number(mr_hash_number(digest, split->offset), split->length);
 }

@@ -17,8 +17,8 @@ typedef struct {
     mr_format_spec format; /* The job's, as the app reads it. */
     mr_inputs inputs;
     mr_splits splits;
-    uint64_t *windows; /* In a stage that samples, where to read each of the inputs. */
-    mr_shard *shards;  /* In a stage that reads piles. Each split's start at its `offset`. */
+    Mr__Window **windows; /* In a stage that samples, where to read each of the inputs. */
+    mr_shard *shards;     /* In a stage that reads piles. Each split's start at its `offset`. */
     size_t shard_count;
     mr_choices choices;
     mr_budget budget;

@@ -335,13 +335,16 @@ mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *e
         main->job.n_boundaries > 0)
         return MR_OK;
     mr_sampling *sampling = &planner->sampling;
-    mr_sampling_plan(sampling, &main->inputs, &main->format, mr_job_buckets(&main->job));
+    mr_sampling_plan(sampling, main);
     if (sampling->splits.count == 0) return MR_OK;
     mr_plan *plan = begin_stage_before(planner, MR_SAMPLE);
     plan->inputs = sampling->files;
     plan->splits = sampling->splits;
     plan->windows = sampling->windows;
     plan->job.window_size = sampling->window_size;
+    plan->job.window_spacing = sampling->window_spacing;
+    plan->job.widest_window = sampling->widest_window;
+    plan->job.window_records = sampling->window_records;
     plan->job.sampled_keys = sampling->keys_per_task;
     *out = plan;
     uint64_t listing =

@@ -4,16 +4,17 @@
  * Call order: plan, merge, free. */
 #pragma once
 
-#include "plan/splits.h"
+#include "plan/plan.h"
 
 typedef struct {
-    uint32_t buckets;
+    uint32_t partitions, buckets;
 
     /* The tasks. */
-    mr_inputs files;   /* One for each window. Their strings are borrowed. */
-    uint64_t *windows; /* Where each starts. */
+    mr_inputs files; /* One for each window. Their strings are borrowed. */
+    Mr__Window **windows;
     mr_splits splits;
-    uint64_t window_size;
+    uint64_t window_size, window_spacing, widest_window; /* As in Job. */
+    double window_records;
     uint32_t keys_per_task;
 
     /* What merge finds: none, or the least key of each bucket but the first. */
@@ -22,8 +23,7 @@ typedef struct {
 } mr_sampling;
 
 /* The windows do not depend on the slots or the memory. An empty input gets no task. */
-void mr_sampling_plan(mr_sampling *sampling, const mr_inputs *inputs, const mr_format_spec *format,
-                      uint32_t buckets);
+void mr_sampling_plan(mr_sampling *sampling, const mr_plan *round);
 /* Takes a result, or NULL, for each split. */
 void mr_sampling_merge(mr_sampling *sampling, mr_task_result *const *results);
 /* Accepts a zeroed one. */

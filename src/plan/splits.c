@@ -91,7 +91,7 @@ mr_split mr_split_expand(const mr_inputs *inputs, const mr_split_plan *plan) {
 
 /* The array is followed by copies of the files, less their cuts, and by parts of their indexes. */
 mr_split mr_split_of_windows(const mr_inputs *inputs, const mr_split_plan *plan,
-                             uint64_t *windows) {
+                             Mr__Window **windows) {
     mr_split split = MR__SPLIT__INIT;
     split.n_files = plan->file_count;
     split.files = mr_alloc(split.n_files, sizeof(mr_input_file *) + sizeof(mr_input_file) +
@@ -106,7 +106,7 @@ mr_split mr_split_of_windows(const mr_inputs *inputs, const mr_split_plan *plan,
         split.files[i] = &copies[i];
         const mr_content_index *index = copies[i].content_index;
         if (!index) continue;
-        indexes[i] = windows ? mr_index_of_range(index, windows[i], 0)
+        indexes[i] = windows ? mr_index_of_range(index, windows[i]->offset, windows[i]->walk)
                              : mr_index_of_range(index, plan->offset, plan->length);
         copies[i].content_index = &indexes[i];
     }

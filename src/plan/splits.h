@@ -37,4 +37,5 @@ mr_status mr_splits_plan(const mr_inputs *inputs, mr_split_rules rules, mr_split
 /* The split as a task takes it. It borrows from `inputs`; the caller frees its `files` array. */
 mr_split mr_split_expand(const mr_inputs *inputs, const mr_split_plan *plan);
 /* Likewise for a sample, with a window for each file, which it borrows. `windows` may be NULL. */
-mr_split mr_split_of_windows(const mr_inputs *inputs, const mr_split_plan *plan, uint64_t *windows);
+mr_split mr_split_of_windows(const mr_inputs *inputs, const mr_split_plan *plan,
+                             Mr__Window **windows);

@@ -62,6 +62,26 @@ static bool skips_whole_file(mr_feed *feed) {
     return reason;
 }
 
+static mr_status map_chunk(mr_feed *feed, mr_chunk chunk) {
+    mr_runtime *runtime = feed->runtime;
+    if (!feed->aligner.is_active) return runtime->ops->map(runtime, chunk);
+    return mr_aligner_map(&feed->aligner, runtime, feed->account, &feed->reader, chunk);
+}
+
+static mr_status map_chosen(mr_feed *feed, mr_chunk chunk) {
+    if (!feed->sieve) return map_chunk(feed, chunk);
+    for (mr_chunk chosen; mr_sieve_take(feed->sieve, &feed->reader.file_format, &chunk, &chosen);)
+        MR_TRY(map_chunk(feed, chosen));
+    return MR_OK;
+}
+
+/* Whether a sample's window has ended, in a file whose reader would go on past it. */
+static bool has_glanced(const mr_feed *feed) {
+    const mr_reader *reader = &feed->reader;
+    if (!reader->glances || feed->sieve || reads_pieces(reader)) return false;
+    return reader->kind->has_schema || !mr_input_has_ranges(reader->input, &reader->file_format);
+}
+
 mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offset,
                         uint64_t length) {
     mr_runtime *runtime = feed->runtime;
@@ -75,13 +95,12 @@ mr_status mr_feed_range(mr_feed *feed, const mr_input_file *input, uint64_t offs
     for (mr_chunk chunk;;) {
         MR_TRY(mr_reader_next(reader, &chunk, &account->error));
         if (!chunk.bytes.data) break;
-        MR_TRY(aligner->is_active ? mr_aligner_map(aligner, runtime, account, reader, chunk)
-                                  : runtime->ops->map(runtime, chunk));
+        MR_TRY(map_chosen(feed, chunk));
         const uint64_t size = mr_reader_weight(reader, &chunk);
         account->bytes_in += size;
         account->progress->bytes_read = account->bytes_in;
         mr_account_advance(account, size);
-        if (reader->glances && !reads_pieces(reader)) break;
+        if (has_glanced(feed)) break;
     }
     return runtime->ops->end_range(runtime);
 }

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "task/aligner.h"
+#include "task/sieve.h"
 
 typedef struct {
     mr_runtime *runtime;
     mr_account *account;
     mr_reader reader;
     mr_aligner aligner;
+    mr_sieve *sieve; /* The owner may set it for a range, of which map then sees only some. */
 } mr_feed;
 
 /* Borrows the runtime and the account. */

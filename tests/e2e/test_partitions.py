@@ -1,5 +1,7 @@
 """Which part a key goes to, and the order of keys."""
 
+import gzip
+
 import pytest
 from support.files import join_lines, numbered_lines, parts, write
 
@@ -48,3 +50,47 @@ def test_a_frequent_key_is_never_in_two_sorted_parts(millrace):
     write("in", "a\n" + "m\n" * 20_000 + "z\n")
     millrace.run("uniq", "in", "--sorted", "-r", "8", "--split-size", "5000", "-o", "out")
     assert b"".join(parts("out")) == b"a\t1\nm\t20000\nz\t1\n"
+
+
+def assert_even(reducers, slack=1.6):
+    counts = [part.count(b"\n") for part in parts("out")]
+    assert len(counts) == reducers
+    assert min(counts) > 0
+    assert max(counts) <= slack * sum(counts) / reducers, counts
+
+
+@pytest.mark.parametrize("app", ["sort", "shuffle"])
+@pytest.mark.parametrize("name", ["in", "in.gz"])
+def test_large_records_are_shared_evenly(millrace, app, name):
+    text = join_lines(b"%d %s" % (i, b"x" * 12_000) for i in range(1500))
+    write(name, text if name == "in" else gzip.compress(text, 1))
+    millrace.run(app, name, "-r", 16, "-o", "out", "--no-sync")
+    assert_even(16)
+
+
+@pytest.mark.parametrize("files", [1, 8, 300])
+@pytest.mark.parametrize("suffix", ["gz", "csv"])
+def test_ordered_files_that_cannot_be_entered_are_shared_evenly(millrace, files, suffix):
+    lines = [b"%07d,%s" % (i, b"x" * 50) for i in range(90_000)]
+    for i in range(files):
+        text = join_lines(lines[i::files])
+        write(f"logs/{i}.{suffix}", gzip.compress(text, 1) if suffix == "gz" else text)
+    options = ["-p", "key=1"] if suffix == "csv" else []
+    millrace.run("sort", *options, "logs", "-r", 8, "-o", "out", "--no-sync")
+    assert b"".join(parts("out")) == join_lines(lines)
+    assert_even(8)
+
+
+@pytest.mark.parametrize(("size", "count"), [(300, 10_000), (5000, 2000)])
+def test_keys_with_long_shared_prefixes_are_shared_evenly(millrace, size, count):
+    write("in", join_lines(b"pq"[i % 2 :][:1] * size + b"%d" % i for i in range(count)))
+    millrace.run("sort", "in", "-r", 8, "-o", "out", "--no-sync")
+    assert_even(8)
+
+
+@pytest.mark.large
+def test_a_mapper_that_starts_slowly_is_sampled(millrace):
+    write("in", join_lines(numbered_lines(100_000)))
+    mapper = "[ -e started ] || { touch started; sleep 11; }; cat"
+    millrace.run("--map", mapper, "--sorted", "-r", 4, "in", "-o", "out")
+    assert_even(4)

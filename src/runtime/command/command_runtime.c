@@ -13,6 +13,7 @@
 
 #include <stdlib.h>
 
+/* A sample's mapper has this long from its first output, however long it takes to start. */
 enum { MAX_SAMPLING_MS = 10000 };
 
 /* What one attempt uses. A filter's command is NULL if the attempt has no use for it. */
@@ -68,7 +69,8 @@ static mr_emit_target start_map(command_runtime *self, mr_emit_target to) {
         mapper->filter.titles = mr_from_binary(account->job->mapper_titles[account->input]);
     if (account->is_sample) {
         mapper->is_shared = shares_samples(account->job);
-        mapper->filter.trial_deadline_ms = mr_now_ms() + MAX_SAMPLING_MS;
+        mapper->filter.trial_deadline_ms = INT64_MAX;
+        mapper->filter.printing_ms_left = MAX_SAMPLING_MS;
     }
     attempt->combiner =
         mr_filter_new(commands, commands->combine, MR_COMBINER, &attempt->log, (mr_emit_target){0});

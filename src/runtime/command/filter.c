@@ -55,6 +55,7 @@ static mr_status start(mr_filter *filter, mr_error *err) {
         .owner = filter->log,
     };
     if (filter->run.folder) options.folder = filter->run.folder;
+    filter->printing_until_ms = 0;
     mr_status status = mr_child_start(&filter->child, &options, err);
     mr_strings_free(variables.items, variables.count);
     if (status != MR_APP_FAILED) return status;
@@ -194,9 +195,19 @@ static void note_progress(mr_filter *filter) {
     filter->account->progress->bytes_done = mr_intake_done(intake);
 }
 
+static void count_printing_time(mr_filter *filter) {
+    if (!filter->printing_ms_left || (!filter->printing_until_ms && !filter->child.output.size))
+        return;
+    const uint64_t now_ms = mr_now_ms();
+    if (!filter->printing_until_ms) filter->printing_until_ms = now_ms + filter->printing_ms_left;
+    filter->child.options.deadline_ms = filter->printing_until_ms;
+    filter->printing_ms_left = MR_MAX(filter->printing_until_ms, now_ms + 1) - now_ms;
+}
+
 static mr_status step(mr_filter *filter, mr_bytes *input, mr_error *err) {
     MR_TRY(mr_child_step(&filter->child, input, err));
     note_progress(filter);
+    count_printing_time(filter);
     MR_TRY(filter->trial_deadline_ms ? MR_OK : filter->account->error.code); /* From a counter. */
     return has_failed(filter) ? describe_failure(filter, err) : pass_output_on(filter, err);
 }

@@ -24,6 +24,8 @@ typedef struct {
     mr_emit_target to;
     const mr_input_file *input; /* The one file that the run is for. */
     uint64_t trial_deadline_ms; /* Makes it a trial, whose standard error is not kept. */
+    uint64_t
+        printing_ms_left; /* If set, a trial's runs together may last so long once they print. */
     mr_bytes titles; /* What a run that begins with it has printed as titles, and not as records. */
 
     uint64_t lines; /* Printed so far. */
@@ -31,7 +33,8 @@ typedef struct {
 
     size_t scanned; /* How much of the child's output is known to hold no line end. */
     bool is_past_titles;
-    mr_buffer pending; /* Input. */
+    uint64_t printing_until_ms; /* When this run's `printing_ms_left` ends, or 0. */
+    mr_buffer pending;          /* Input. */
     mr_shell_words words;
     mr_run_folder run;
     mr_output_folder output_folder;
