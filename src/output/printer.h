@@ -9,10 +9,12 @@ typedef struct {
     mr_staged_files parts;
     const mr_shape *shape; /* Any titles that it has are printed first. It may be NULL. */
 
-    /* Keyed parts are merged by key, and then compressed. Any others are printed as they are. */
+    /* Keyed parts are merged by key, and then compressed, a slice of the keys at a time. Any others
+     * are printed as they are. */
     bool are_keyed;
     mr_codec codec;
-    uint64_t memory;
+    uint32_t processes; /* How many may merge at once. */
+    uint64_t memory;    /* For each one's merge. */
     const char *spill_folder;
 } mr_printing;
 

@@ -3,16 +3,20 @@
 #include "base/folder.h"
 #include "base/log.h"
 #include "base/units.h"
+#include "codec/codec.h"
 #include "coordinator/skip_files.h"
 #include "format/shape.h"
 #include "output/attempt_files.h"
 #include "output/printer.h"
 #include "output/publisher.h"
 #include "output/side_files.h"
+#include "plan/budget.h"
 #include "session/garbage.h"
 #include "session/sections.h"
 
 #include <stdlib.h>
+
+enum { RESERVED_WHILE_PRINTING = 10 * MR_MIB }; /* For the coordinator and its cuts. */
 
 char *mr_skipped_path(const mr_workspace *workspace) {
     return mr_path_join(workspace->folder.state, MR_SKIPPED_FILE);
@@ -105,14 +109,29 @@ mr_status mr_publish_result(const mr_workspace *workspace, const mr_rounds *roun
     return status;
 }
 
+/* The workers have gone, so their slots and memory are free. Memory that is enough for the job but
+ * not for a slot with a compressor still prints, in one process. */
+static mr_budget printing_budget(const mr_settings *settings, const mr_round_record *last) {
+    const uint64_t for_codec = settings->compress ? MR_COMPRESSOR_MEMORY : 0;
+    mr_budget budget;
+    mr_error ignored;
+    if (mr_budget_plan(settings->slots, settings->memory, RESERVED_WHILE_PRINTING, for_codec,
+                       &budget, &ignored) != MR_OK)
+        return (mr_budget){.slots = 1, .task_memory = last->task_memory};
+    budget.task_memory = MR_MIN(budget.task_memory - for_codec, last->task_memory);
+    return budget;
+}
+
 mr_status mr_print_result(const mr_workspace *workspace, const mr_round_record *last, mr_file *out,
                           mr_error *err) {
+    const mr_budget budget = printing_budget(workspace->site.settings, last);
     const mr_printing printing = {.staging = workspace->folder.staging,
                                   .parts = {last->result_parts, last->n_result_parts},
                                   .shape = last->result_shape,
                                   .are_keyed = last->keyed_parts,
                                   .codec = workspace->site.settings->compress,
-                                  .memory = last->task_memory,
+                                  .processes = budget.slots,
+                                  .memory = budget.task_memory,
                                   .spill_folder = workspace->folder.shuffle};
     MR_TRY(mr_print_parts(&printing, out, err));
     return mr_file_finish(out, false, err);

@@ -62,8 +62,8 @@ typedef struct {
     mr_record batch[MR_BATCH_SIZE];
 } run_reader;
 
-static mr_status damaged(const run_reader *reader, mr_error *err) {
-    return mr_error_set(err, MR_FAILED, "%s is damaged", reader->file->path);
+static mr_status damaged(const mr_file *file, mr_error *err) {
+    return mr_error_set(err, MR_FAILED, "%s is damaged", file->path);
 }
 
 static void unmap(run_reader *reader) {
@@ -88,14 +88,14 @@ static mr_status read_block(run_reader *reader, mr_error *err) {
     MR_TRY(mr_file_read_at(reader->file, reader->position, &header, sizeof header, err));
     reader->position += sizeof header;
     if (header.size == 0 || reader->position + header.size > reader->end)
-        return damaged(reader, err);
+        return damaged(reader->file, err);
     uint32_t crc = MR_CRC_START;
     for (size_t done = 0; done < header.size; done += MR_RUN_BLOCK_SIZE) {
         size_t size = MR_MIN(header.size - done, (size_t)MR_RUN_BLOCK_SIZE);
         MR_TRY(mr_file_read_at(reader->file, reader->position + done, reader->buffer, size, err));
         crc = mr_crc(crc, reader->buffer, size);
     }
-    if (crc != header.crc) return damaged(reader, err);
+    if (crc != header.crc) return damaged(reader->file, err);
     reader->unread = (mr_bytes){reader->buffer, header.size};
     if (header.size > MR_RUN_BLOCK_SIZE) MR_TRY(map_large_block(reader, header.size, err));
     reader->position += header.size;
@@ -113,7 +113,7 @@ static mr_status next_batch(mr_iter *iter, mr_batch *out, mr_error *err) {
     const char *at = reader->unread.data, *end = at + reader->unread.size;
     while (at < end && out->count < MR_BATCH_SIZE)
         if (!(at = mr_record_decode(at, end, &reader->batch[out->count++])))
-            return damaged(reader, err);
+            return damaged(reader->file, err);
     reader->unread = mr_bytes_between(at, end);
     return MR_OK;
 }
@@ -131,4 +131,22 @@ mr_iter *mr_run_reader_open(mr_file *file, uint64_t offset, uint64_t size, mr_ar
     reader->end = offset + size;
     reader->buffer = mr_arena_take(memory, MR_RUN_BLOCK_SIZE).data;
     return &reader->iter;
+}
+
+mr_status mr_run_peek(mr_file *file, uint64_t end, uint64_t *offset, mr_block_start *out,
+                      mr_error *err) {
+    struct {
+        block_header header;
+        char records[MR_VARINT_SIZE + sizeof out->key];
+    } start = {0};
+    MR_TRY(mr_file_read_at(file, *offset, &start, MR_MIN(sizeof start, end - *offset), err));
+    size_t key_size;
+    const char *key = mr_get_varint(start.records, start.records + MR_VARINT_SIZE, &key_size);
+    const uint64_t next = *offset + sizeof start.header + start.header.size;
+    if (!key || key_size >= start.header.size || next > end) return damaged(file, err);
+    out->offset = *offset;
+    out->key_size = (uint8_t)MR_MIN(key_size, sizeof out->key);
+    memcpy(out->key, key, out->key_size);
+    *offset = next;
+    return MR_OK;
 }

@@ -18,8 +18,9 @@ typedef struct mr_stored_run {
     uint64_t offset, size;
 } stored_run;
 
-void mr_run_set_add_file(mr_run_set *set, const char *path, uint64_t size) {
-    MR_PUSH(set->runs, set->count, (stored_run){.path = mr_strdup(path), .size = size});
+void mr_run_set_add_range(mr_run_set *set, const char *path, uint64_t offset, uint64_t size) {
+    MR_PUSH(set->runs, set->count,
+            (stored_run){.path = mr_strdup(path), .offset = offset, .size = size});
 }
 
 /* Writes the records of `sorted`, or else `single`, at the end of the spill file. */

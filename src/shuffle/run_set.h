@@ -19,8 +19,8 @@ typedef struct {
     size_t count;
 } mr_run_set;
 
-/* A whole file that holds one run. It is opened only while it is being merged. */
-void mr_run_set_add_file(mr_run_set *set, const char *path, uint64_t size);
+/* Whole blocks of a run in a file, which is opened only while it is being merged. */
+void mr_run_set_add_range(mr_run_set *set, const char *path, uint64_t offset, uint64_t size);
 mr_status mr_run_set_spill(mr_run_set *set, mr_iter *sorted, mr_arena memory, mr_error *err);
 mr_status mr_run_set_spill_record(mr_run_set *set, mr_record record, mr_arena memory,
                                   mr_error *err);

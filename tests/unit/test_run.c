@@ -89,7 +89,7 @@ static void more_run_files_than_descriptors_merge_stably(void **state) {
         records_add_random(run, random_below(30), 4);
         records_sort(run);
         records_put(run, &all->sink);
-        mr_run_set_add_file(&set, path, write_run(path, run));
+        mr_run_set_add_range(&set, path, 0, write_run(path, run));
     }
     mr_iter *merged;
     assert_ok(mr_run_set_merge(&set, temp_arena(32 * MR_MIB), &merged, &test_error));
