@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "output/draft.h"
 #include "output/part_name.h"
+#include "store/each.h"
 #include "store/small_file.h"
 
 #include <inttypes.h>
@@ -97,9 +98,18 @@ static mr_status read_names(const char *path, mr_strings *names, mr_error *err) 
     return status;
 }
 
-/* `kept` may be NULL. */
-static mr_status abort_name(const mr_destination *to, const char *name, const mr_staged_file *kept,
-                            mr_error *err) {
+typedef struct {
+    const mr_destination *to;
+    mr_strings names; /* Sorted. */
+    mr_staged_files kept;
+} leftovers;
+
+static mr_status abort_name(const void *context, size_t index, mr_error *err) {
+    const leftovers *self = context;
+    const mr_destination *to = self->to;
+    const char *name = self->names.items[index];
+    if (index > 0 && strcmp(name, self->names.items[index - 1]) == 0) return MR_OK;
+    const mr_staged_file *kept = mr_staged_files_get(self->kept, name);
     char *path = mr_path_join(to->folder, name);
     mr_draft draft = kept ? mr_draft_of(to, kept) : (mr_draft){0};
     mr_status status = mr_store_for(path)->abort(path, kept ? &draft : NULL, err);
@@ -114,11 +124,9 @@ static mr_status abort_listed(const mr_destination *to, const char *path, mr_sta
     MR_TRY(take_announcements(to, err));
     mr_strings names = {0};
     mr_status status = read_names(path, &names, err);
-    for (size_t i = 0; i < names.count && status == MR_OK; i++) {
-        const char *name = names.items[i];
-        if (i == 0 || strcmp(name, names.items[i - 1]) != 0)
-            status = abort_name(to, name, mr_staged_files_get(kept, name), err);
-    }
+    if (status == MR_OK)
+        status = mr_store_each(mr_store_for(to->folder), names.count, abort_name,
+                               &(leftovers){to, names, kept}, err);
     mr_strings_free(names.items, names.count);
     MR_TRY(status);
     if (kept.count == 0) return mr_remove_file(path, err);

@@ -8,6 +8,7 @@
 #include "output/own_parts.h"
 #include "output/part_name.h"
 #include "output/stored_shape.h"
+#include "store/each.h"
 
 #include <stdlib.h>
 
@@ -77,8 +78,9 @@ static mr_status compare(change *self, mr_error *err) {
     return MR_OK;
 }
 
-static mr_status check_staged(const change *self, const mr_staged_file *file, mr_error *err) {
-    mr_draft draft = mr_draft_of(self->to, file);
+static mr_status check_staged(const void *context, size_t index, mr_error *err) {
+    const change *self = context;
+    mr_draft draft = mr_draft_of(self->to, self->staged.items[index]);
     bool found;
     mr_status status = self->store->find_staged(&draft, &found, err);
     if (status == MR_OK && !found) status = self->store->report_lost(&draft, err);
@@ -112,29 +114,25 @@ static mr_status check_names_free(const change *self, const char *subfolder, boo
 static mr_status check_can_finish(const change *self, mr_error *err) {
     /* A request for each file is worth making only if there is an earlier result to lose. */
     bool checks_files = !self->store->makes_requests || self->has_success;
-    for (size_t i = 0; checks_files && i < self->staged.count; i++)
-        MR_TRY(check_staged(self, self->staged.items[i], err));
+    if (checks_files)
+        MR_TRY(mr_store_each(self->store, self->staged.count, check_staged, self, err));
     return check_names_free(self, NULL, false, err);
 }
 
-static mr_status commit_files(const mr_destination *to, mr_staged_files files, mr_error *err) {
-    mr_status status = MR_OK;
-    for (size_t i = 0; i < files.count && status == MR_OK; i++) {
-        if (!*files.items[i]->name) continue;
-        mr_draft draft = mr_draft_of(to, files.items[i]);
-        status = mr_store_for(to->folder)->commit(&draft, err);
-        mr_draft_free(&draft);
-    }
+static mr_status commit_staged(const void *context, size_t index, mr_error *err) {
+    const change *self = context;
+    if (!*self->staged.items[index]->name) return MR_OK;
+    mr_draft draft = mr_draft_of(self->to, self->staged.items[index]);
+    const mr_status status = self->store->commit(&draft, err);
+    mr_draft_free(&draft);
     return status;
 }
 
-static mr_status remove_stale(const change *self, mr_error *err) {
-    mr_status status = MR_OK;
-    for (size_t i = 0; i < self->stale.count && status == MR_OK; i++) {
-        char *path = mr_path_join(self->to->folder, self->stale.items[i]);
-        status = self->store->remove(path, err);
-        free(path);
-    }
+static mr_status remove_stale(const void *context, size_t index, mr_error *err) {
+    const change *self = context;
+    char *path = mr_path_join(self->to->folder, self->stale.items[index]);
+    const mr_status status = self->store->remove(path, err);
+    free(path);
     return status;
 }
 
@@ -171,9 +169,9 @@ static mr_status replace_result(const change *self, mr_error *err) {
     MR_TRY(self->store->remove(self->success_path, err));
     MR_TRY(sync_folder(self, to->folder, err));
     if (to->shape || self->ours.count > 0) MR_TRY(mr_stored_shape_put(to, err));
-    MR_TRY(remove_stale(self, err));
+    MR_TRY(mr_store_each(self->store, self->stale.count, remove_stale, self, err));
     MR_TRY(prune_vacated(self, err));
-    MR_TRY(commit_files(to, self->staged, err));
+    MR_TRY(mr_store_each(self->store, self->staged.count, commit_staged, self, err));
     MR_TRY(sync_subfolders(self, err));
     MR_TRY(sync_folder(self, to->folder, err));
     if (self->stale.count > 0)
@@ -210,5 +208,6 @@ mr_status mr_publisher_commit(const mr_destination *to, mr_staged_files files, m
 }
 
 mr_status mr_publisher_commit_bare(const mr_destination *to, mr_staged_files files, mr_error *err) {
-    return commit_files(to, files, err);
+    const change self = {.to = to, .store = mr_store_for(to->folder), .staged = files};
+    return mr_store_each(self.store, files.count, commit_staged, &self, err);
 }

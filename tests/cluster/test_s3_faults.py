@@ -133,3 +133,20 @@ def test_a_wrong_endpoint_is_soon_reported(millrace, bucket, proxy):
     ]:
         failed = millrace.run("wc", url, env={"AWS_ENDPOINT_URL": endpoint}, status=1)
         assert words in failed.message
+
+
+def test_parts_are_published_side_by_side_and_success_comes_last(millrace, proxy, bucket):
+    together = threading.Barrier(2, timeout=60)
+
+    def meet(request):
+        together.wait()
+        return proxy.forward(request)
+
+    args = ["uniq", "-r", 8, write("in", TEXT)]
+    millrace.run(*args, "-o", "local")
+    proxy.spoil("complete", meet, times=2)
+    millrace.run(*args, "-o", bucket.url("out"))
+    assert not together.broken
+    assert bucket.contents("out") == visible("local")
+    written = [request.path for request in proxy.requests if request.action in ("put", "complete")]
+    assert written[-1].endswith("/_SUCCESS")

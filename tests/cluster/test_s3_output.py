@@ -253,9 +253,9 @@ def kill_at(proxy, action, start):
 
 
 def test_resuming_finishes_a_publish_that_was_cut_short(millrace, bucket, proxy, out):
-    args = ["uniq", write("in", TEXT), "-r", 3]
+    args = ["uniq", write("in", TEXT), "-r", 6]
     millrace.run(*args, "-o", "local")
-    millrace.run("wc", "in", "-r", 5, *out)
+    millrace.run("wc", "in", "-r", 8, *out)
     kill_at(proxy, "complete", lambda: millrace.start(*args, *out, "--overwrite"))
     assert "_SUCCESS" not in bucket.contents("out")
     assert "every task is done" in millrace.run(*args, *out, "--resume").stderr
@@ -264,8 +264,8 @@ def test_resuming_finishes_a_publish_that_was_cut_short(millrace, bucket, proxy,
 
 def test_the_next_job_aborts_the_uploads_of_a_killed_one(millrace, bucket, proxy, out):
     write("in", TEXT)
-    kill_at(proxy, "complete", lambda: millrace.start("uniq", "in", "-r", 6, *out))
-    assert len(bucket.uploads("out")) == 5
+    kill_at(proxy, "complete", lambda: millrace.start("uniq", "in", "-r", 3, *out))
+    assert len(bucket.uploads("out")) == 2
     millrace.run("uniq", "in", "-r", 1, *out, "--overwrite")
     assert bucket.uploads("out") == []
     assert list(bucket.contents("out")) == ["_SUCCESS", "part-00000"]
