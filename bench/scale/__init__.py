@@ -1,12 +1,13 @@
 """Whether time and memory keep in proportion as a job grows, or takes an awkward shape."""
 
 from bench.faults import Experiment
-from bench.scale import coordinator, growth, scheduler, shapes
+from bench.scale import coordinator, growth, scheduler, serial, shapes
 
 EXPERIMENTS: dict[str, Experiment] = {
     "crowd": coordinator.measure_crowd,
     "empty-tasks": coordinator.measure_empty_tasks,
     "scheduler": scheduler.measure,
+    "serial": serial.measure,
     "small-files": shapes.measure_small_files,
     "partitions": shapes.measure_partitions,
     "big-record": shapes.measure_big_record,

@@ -97,8 +97,8 @@ static mr_status read_list(const char *path, mr_buffer *out, mr_error *err) {
     return MR_OK;
 }
 
-/* Tells the first store that would gain by it of the next lines of a list, and returns that store,
- * or NULL. */
+/* Tells the local store of the next lines of a list, and the first other that would gain by it.
+ * Returns that other, or NULL. */
 static const mr_store *look_ahead(mr_bytes rest) {
     mr_strings lines = {0};
     const mr_store *store = NULL;
@@ -106,8 +106,10 @@ static const mr_store *look_ahead(mr_bytes rest) {
         const mr_bytes line = mr_take_line(&rest);
         char *entry = mr_strndup(line.data, line.size);
         MR_PUSH(lines.items, lines.count, entry);
-        if (!store && mr_store_for(entry)->look_ahead) store = mr_store_for(entry);
+        const mr_store *own = mr_store_for(entry);
+        if (!store && !own->is_local && own->look_ahead) store = own;
     }
+    mr_local_store.look_ahead(lines.items, lines.count);
     if (store) store->look_ahead(lines.items, lines.count);
     mr_strings_free(lines.items, lines.count);
     return store;
@@ -139,17 +141,28 @@ static mr_status add_listed(lister *list, const char *path, mr_error *err) {
     return status;
 }
 
+static mr_status add_arguments(lister *list, char *const *arguments, size_t count, mr_error *err) {
+    mr_inputs *inputs = list->inputs;
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < count && status == MR_OK; i++) {
+        if (i % MR_LOOK_AHEAD == 0)
+            mr_local_store.look_ahead(arguments + i, MR_MIN(count - i, (size_t)MR_LOOK_AHEAD));
+        size_t first = inputs->count;
+        const bool is_list = !list->is_literal && *arguments[i] == '@' && !mr_exists(arguments[i]);
+        status = is_list ? add_listed(list, arguments[i] + 1, err)
+                         : add_argument(list, arguments[i], err);
+        while (!list->is_literal && first < inputs->count)
+            inputs->files[first++].input = (uint32_t)i;
+    }
+    mr_local_store.look_ahead(NULL, 0);
+    return status;
+}
+
 mr_status mr_inputs_list(char *const *arguments, size_t count, const char *output_folder,
                          mr_inputs *out, mr_error *err) {
     *out = (mr_inputs){0};
     lister list = {.inputs = out, .output_folder = output_folder};
-    for (size_t i = 0; i < count; i++) {
-        size_t first = out->count;
-        bool is_list = *arguments[i] == '@' && !mr_exists(arguments[i]);
-        MR_TRY(is_list ? add_listed(&list, arguments[i] + 1, err)
-                       : add_argument(&list, arguments[i], err));
-        while (first < out->count) out->files[first++].input = (uint32_t)i;
-    }
+    MR_TRY(add_arguments(&list, arguments, count, err));
     mr_inputs_type_named_folders(out);
     if (mr_inputs_movable_size(out) > 0) malloc_trim(0); /* A large folder's names leave a hole. */
     return MR_OK;
@@ -158,6 +171,5 @@ mr_status mr_inputs_list(char *const *arguments, size_t count, const char *outpu
 mr_status mr_inputs_list_paths(char *const *paths, size_t count, mr_inputs *out, mr_error *err) {
     *out = (mr_inputs){0};
     lister list = {.inputs = out, .is_literal = true};
-    for (size_t i = 0; i < count; i++) MR_TRY(add_argument(&list, paths[i], err));
-    return MR_OK;
+    return add_arguments(&list, paths, count, err);
 }

@@ -127,7 +127,8 @@ typedef struct {
      * see hidden_names.h. */
     mr_status (*find_inputs)(const mr_input_search *search, mr_error *err);
     /* Is told of up to MR_LOOK_AHEAD arguments that `find_inputs` will get next, some of which may
-     * be other stores', and forgets any before. It may be NULL. */
+     * be other stores', and forgets any before. A listing ends by giving it NULL. It may be NULL.
+     */
     void (*look_ahead)(char *const *arguments, size_t count);
     /* Takes a snapshot of one file. The caller frees out->etag. If `is_stream` is not NULL, a file
      * whose size cannot be trusted, as under /proc, sets it and is no error. */

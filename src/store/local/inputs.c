@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "store/hidden_names.h"
 #include "store/input_errors.h"
+#include "store/local/lookahead.h"
 #include "store/local/range.h"
 #include "store/pattern.h"
 
@@ -104,21 +105,49 @@ static mr_status check_is_finished(const char *folder, mr_error *err) {
                         folder);
 }
 
-/* An empty path is the working folder. */
+/* An empty path is the working folder. The caller frees the result. */
+static char *child_path(const char *folder, const char *name) {
+    return *folder ? mr_path_join(folder, name) : mr_strdup(name);
+}
+
+/* Takes up to MR_LOOK_AHEAD of a folder's names. */
+static mr_status add_children(walker *self, const char *folder, char *const *names, size_t count,
+                              mr_error *err) {
+    char **paths = mr_alloc(count, sizeof *paths), **wanted = mr_alloc(count, sizeof *wanted);
+    size_t wanted_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        paths[i] = child_path(folder, names[i]);
+        if (self->pattern ? mr_pattern_covers(self->pattern, paths[i] + self->root_size)
+                          : mr_name_kind_of(mr_str(names[i]), false) == MR_NAME_VISIBLE)
+            wanted[wanted_count++] = paths[i];
+    }
+    mr_local_look_ahead(wanted, wanted_count);
+    free(wanted);
+    mr_status status = MR_OK;
+    for (size_t i = 0; i < count && status == MR_OK; i++)
+        status = add_child(self, paths[i], names[i], err);
+    mr_strings_free(paths, count);
+    return status;
+}
+
 static mr_status add_folder(walker *self, const char *path, mr_error *err) {
     if (!self->pattern) MR_TRY(check_is_finished(*path ? path : ".", err));
     mr_strings names;
     mr_status status = mr_list_folder(*path ? path : ".", &names.items, &names.count, err);
-    for (size_t i = 0; i < names.count && status == MR_OK; i++) {
-        char *child = *path ? mr_path_join(path, names.items[i]) : mr_strdup(names.items[i]);
-        status = add_child(self, child, names.items[i], err);
-        free(child);
-    }
+    for (size_t i = 0; i < names.count && status == MR_OK; i += MR_LOOK_AHEAD)
+        status = add_children(self, path, names.items + i,
+                              MR_MIN(names.count - i, (size_t)MR_LOOK_AHEAD), err);
     mr_strings_free(names.items, names.count);
     return status;
 }
 
 static mr_status add_path(walker *self, const char *path, mr_error *err) {
+    mr_snapshot snapshot;
+    mr_head head;
+    if (mr_local_take_examined(path, &snapshot, &head)) {
+        self->matched = true;
+        return self->search->found(self->search->context, path, &snapshot, &head, err);
+    }
     bool is_in_folder = self->entered;
     struct stat info;
     if (stat(path, &info) != 0) return mr_error_errno(err, "cannot read the input \"%s\"", path);
@@ -167,9 +196,12 @@ static mr_status add_alternative(const mr_input_search *search, const char *patt
     mr_strings paths = {0};
     mr_status status = mr_pattern_expand(shallow, &paths, err);
     *matched |= !deep && paths.count > 0;
-    for (size_t i = 0; i < paths.count && status == MR_OK; i++)
+    for (size_t i = 0; i < paths.count && status == MR_OK; i++) {
+        if (!deep && i % MR_LOOK_AHEAD == 0)
+            mr_local_look_ahead(paths.items + i, MR_MIN(paths.count - i, (size_t)MR_LOOK_AHEAD));
         status = deep ? walk_below(search, paths.items[i], deep, matched, err)
                       : walk(search, paths.items[i], err);
+    }
     mr_strings_free(paths.items, paths.count);
     free(shallow);
     return status;

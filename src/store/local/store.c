@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "store/local/inputs.h"
+#include "store/local/lookahead.h"
 #include "store/local/range.h"
 
 #include <errno.h>
@@ -161,6 +162,7 @@ const mr_store mr_local_store = {
     .stat = stat_file,
     .check_readable = check_readable,
     .find_inputs = mr_local_find_inputs,
+    .look_ahead = mr_local_look_ahead,
     .take_snapshot = mr_local_take_snapshot,
     .open = mr_local_open,
     .may_hold = may_hold,

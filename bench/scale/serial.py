@@ -1,0 +1,46 @@
+"""The coordinator's share of a job's CPU time, which no number of cores can shorten."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from bench.faults.figure import Figure, Repeats, Target
+from bench.inputs import Input
+from bench.measure import Command, children_cpu, clear_output, running
+from bench.paths import DATA, MILLRACE, OUTPUT
+from bench.processes import read_proc
+from bench.scale.shapes import FILES, TEXT, derived, job, scatter_text
+from bench.workloads import THREADS
+
+PAIRS = Input("pairs", 256)
+
+
+def share(command: Command) -> float:
+    """In percent. The process is read after it has ended, and before it is reaped."""
+    clear_output()
+    before = children_cpu()
+    with running(command) as process:
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        user, system = read_proc(process.pid, "stat").rpartition(b")")[2].split()[11:13]
+        process.wait()
+    own = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    return 100 * own / (children_cpu() - before)
+
+
+def printing(*arguments: str | Path) -> Command:
+    words = [str(word) for word in (MILLRACE, "run", *arguments, "-j", THREADS)]
+    return Command(words, DATA, stdout=OUTPUT / "printed")
+
+
+def measure(repeats: Repeats) -> Iterator[Figure]:
+    def figure(label: str, command: Command, bound: float) -> Figure:
+        shares = [share(command) for _ in range(repeats.runs)]
+        return Figure(f"% of CPU: {label}", shares, Target("under", bound), decimals=1)
+
+    PAIRS.prepare()
+    yield figure("uniq, printed", printing("uniq", PAIRS.folder), 3)
+    yield figure("the same as xz", printing("uniq", PAIRS.folder, "--compress", "xz"), 15)
+    TEXT.prepare()
+    yield figure("wc, printed", printing("wc", TEXT.folder), 3)
+    files = derived(f"small-files-{FILES}", scatter_text)
+    yield figure(f"wc of {FILES:,} files", job("wc", files), 15)
