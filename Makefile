@@ -16,6 +16,8 @@
 #                 run the tests that compare results with other programs, such as DuckDB
 #   make test-python
 #                 run the Python tests from the wheel, on the oldest Python and the newest
+#   make test-arm64
+#                 run the unit tests of the NEON routines, under qemu
 #   make test-page
 #                 run the tests of the status page, in a browser
 #   make test-packages
@@ -38,7 +40,8 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 export MILLRACE_BUILD := $(abspath $(BUILD))
 
 .PHONY: build parquet demo install deb dist wheel test test-large test-cluster test-peers \
-        test-python test-page test-packages test-release libparquet fuzz bench lint format clean
+        test-python test-arm64 test-page test-packages test-release libparquet fuzz bench lint \
+        format clean
 .NOTPARALLEL:
 
 build: packages-build
@@ -95,6 +98,10 @@ test-python: packages-test wheel
 	scripts/test-wheel.sh oldest -n 3 -m "not large" tests/python tests/*/test_parquet*.py $(ARGS)
 	MILLRACE_PARQUET=$(MILLRACE_BUILD)/venvs/oldest/bin/millrace-parquet \
 	    scripts/test-wheel.sh newest -n 3 -m "not large" tests/python $(ARGS)
+
+test-arm64: packages-build packages-arm64
+	scripts/arm64-libraries.sh $(BUILD)/arm64/root
+	$(MAKE) -f tests/unit/arm64.mk -j 2 OUT=$(BUILD)/arm64
 
 test-page: packages-test packages-browser build
 	$(PYTHON) -m pytest -n 2 tests/page $(ARGS)

@@ -12,6 +12,8 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined __aarch64__
+#include <arm_neon.h>
 #endif
 
 enum { RUN_WORDS = 5, HASH_COUNT = 128, MAX_BANDS = 16 };
@@ -65,6 +67,23 @@ __attribute__((target("avx2"))) static void add_runs_avx2(const minhash *self, c
         memcpy(to->least + first, least, sizeof least);
     }
 }
+#elif defined __aarch64__
+/* Likewise. */
+static void add_runs_neon(const minhash *self, const uint64_t *runs, size_t count, signature *to) {
+    enum { VECTORS = 8, LANES = 4, AT_ONCE = VECTORS * LANES };
+    for (size_t first = 0; first < HASH_COUNT; first += AT_ONCE) {
+        uint32x4_t factors[VECTORS], least[VECTORS];
+        memcpy(factors, self->factors + first, sizeof factors);
+        memcpy(least, to->least + first, sizeof least);
+        for (size_t run = 0; run < count; run++) {
+            const uint32x4_t high = vdupq_n_u32((uint32_t)(runs[run] >> 32));
+#pragma GCC unroll 8
+            for (size_t i = 0; i < VECTORS; i++)
+                least[i] = vminq_u32(least[i], vmlaq_n_u32(high, factors[i], (uint32_t)runs[run]));
+        }
+        memcpy(to->least + first, least, sizeof least);
+    }
+}
 #endif
 
 static inline double power(double base, size_t exponent) {
@@ -101,6 +120,8 @@ static inline void set_up_minhash(minhash *self, double similarity) {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx2") && !getenv("MILLRACE_PORTABLE"))
         self->add_runs = add_runs_avx2;
+#elif defined __aarch64__
+    if (!getenv("MILLRACE_PORTABLE")) self->add_runs = add_runs_neon;
 #endif
 }
 

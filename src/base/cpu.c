@@ -2,16 +2,16 @@
 
 #include <stdlib.h>
 
-static bool use_avx2;
+static bool use_vectors;
 
 void mr_cpu_set_portable(bool portable) {
-    use_avx2 = !portable;
+    use_vectors = !portable;
 #ifdef MR_HAVE_AVX2
     __builtin_cpu_init();
-    use_avx2 = use_avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-               __builtin_cpu_supports("pclmul");
-#else
-    use_avx2 = false;
+    use_vectors = use_vectors && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+                  __builtin_cpu_supports("pclmul");
+#elif !defined MR_HAVE_NEON
+    use_vectors = false;
 #endif
 }
 
@@ -19,6 +19,6 @@ __attribute__((constructor)) static void detect(void) {
     mr_cpu_set_portable(getenv("MILLRACE_PORTABLE") != NULL);
 }
 
-bool mr_cpu_has_avx2(void) {
-    return use_avx2;
+bool mr_cpu_has_vectors(void) {
+    return use_vectors;
 }

@@ -1,8 +1,8 @@
 /* Each routine turns a block of 64 bytes into a mask with one bit a byte, and then works on masks.
- * Only making the masks differs between the portable and the AVX2 code. */
+ * Only making the masks differs between the portable and the vector code. */
 #include "base/scan.h"
 
-#include "base/cpu.h"
+#include "base/vector.h"
 
 #include <utf8proc.h>
 
@@ -137,48 +137,32 @@ MR_HOT_INLINE size_t scan_words(classify_fn *classify, mr_bytes *rest, mr_bytes 
     return found;
 }
 
-#ifdef MR_HAVE_AVX2
-MR_AVX2 static inline uint64_t top_bits(__m256i low, __m256i high) {
-    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
+#ifdef MR_VECTOR
+MR_VECTOR static inline uint64_t match_vector(const char *block, char byte) {
+    return mr_vectors_mask(mr_vectors_equal(mr_vectors_load(block), byte));
 }
 
-MR_AVX2 static inline __m256i load(const char *bytes) {
-    return _mm256_loadu_si256((const __m256i *)bytes);
+MR_VECTOR static inline text_masks classify_vector(const char *block) {
+    const mr_vectors bytes = mr_vectors_load(block);
+    return (text_masks){mr_vectors_mask(mr_vectors_letters(bytes)), mr_vectors_mask(bytes)};
 }
 
-MR_AVX2 static inline uint64_t match_avx2(const char *block, char byte) {
-    __m256i wanted = _mm256_set1_epi8(byte);
-    return top_bits(_mm256_cmpeq_epi8(load(block), wanted),
-                    _mm256_cmpeq_epi8(load(block + 32), wanted));
+MR_VECTOR static size_t count_byte_vector(mr_bytes text, char byte) {
+    return count_byte(match_vector, text, byte);
 }
 
-/* Folds case, and moves a-z to the 26 lowest signed bytes, where one comparison finds them. */
-MR_AVX2 static inline __m256i ascii_letters(__m256i bytes) {
-    __m256i lower = _mm256_or_si256(bytes, _mm256_set1_epi8(0x20));
-    __m256i moved = _mm256_add_epi8(lower, _mm256_set1_epi8(128 - 'a'));
-    return _mm256_cmpgt_epi8(_mm256_set1_epi8(-128 + 26), moved);
+MR_VECTOR static size_t find_bytes_vector(mr_bytes text, char byte, uint32_t *out,
+                                          size_t capacity) {
+    return find_bytes(match_vector, text, byte, out, capacity);
 }
 
-MR_AVX2 static inline text_masks classify_avx2(const char *block) {
-    __m256i low = load(block), high = load(block + 32);
-    return (text_masks){top_bits(ascii_letters(low), ascii_letters(high)), top_bits(low, high)};
-}
-
-MR_AVX2 static size_t count_byte_avx2(mr_bytes text, char byte) {
-    return count_byte(match_avx2, text, byte);
-}
-
-MR_AVX2 static size_t find_bytes_avx2(mr_bytes text, char byte, uint32_t *out, size_t capacity) {
-    return find_bytes(match_avx2, text, byte, out, capacity);
-}
-
-MR_AVX2 static size_t scan_words_avx2(mr_bytes *text, mr_bytes *out, size_t capacity,
-                                      mr_word_scan *scan) {
-    return scan_words(classify_avx2, text, out, capacity, scan);
+MR_VECTOR static size_t scan_words_vector(mr_bytes *text, mr_bytes *out, size_t capacity,
+                                          mr_word_scan *scan) {
+    return scan_words(classify_vector, text, out, capacity, scan);
 }
 
 #define DISPATCH(routine, portable, ...)                                                           \
-    (mr_cpu_has_avx2() ? routine##_avx2(__VA_ARGS__) : routine(portable, __VA_ARGS__))
+    (mr_cpu_has_vectors() ? routine##_vector(__VA_ARGS__) : routine(portable, __VA_ARGS__))
 #else
 #define DISPATCH(routine, portable, ...) routine(portable, __VA_ARGS__)
 #endif

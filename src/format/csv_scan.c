@@ -1,12 +1,12 @@
 /* CSV's syntax is the state machine in `step`, which is also the portable code.
  *
- * The vector code takes each quote in a block to enter or leave quotes, so that a carry-less
- * multiplication gives all the bytes inside. That is right if every quote that enters stands at a
+ * The vector code takes each quote in a block to enter or leave quotes, so that a running
+ * parity gives all the bytes inside. That is right if every quote that enters stands at a
  * field's start and every one that leaves at its end, which two more masks check. Any other block,
  * such as one with the inch mark of `5" pipe`, goes through the state machine. */
 #include "format/csv_scan.h"
 
-#include "base/cpu.h"
+#include "base/vector.h"
 
 enum { BLOCK = 64, RUN = 16 /* The blocks that are scanned at a time. */ };
 
@@ -51,31 +51,18 @@ static ends scan_bytes(mr_bytes block, mr_row_syntax syntax, mr_csv_state *state
     return found;
 }
 
-#ifdef MR_HAVE_AVX2
-MR_AVX2 MR_HOT_INLINE __m256i match(const char *half, char byte) {
-    return _mm256_cmpeq_epi8(_mm256_loadu_si256((const void *)half), _mm256_set1_epi8(byte));
+#ifdef MR_VECTOR
+MR_VECTOR MR_HOT_INLINE uint64_t find(const char *block, char byte) {
+    return mr_vectors_mask(mr_vectors_equal(mr_vectors_load(block), byte));
 }
 
-MR_AVX2 MR_HOT_INLINE uint64_t bits_of(__m256i low, __m256i high) {
-    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
+MR_VECTOR MR_HOT_INLINE uint64_t find_line_ends(const char *block) {
+    const mr_vectors bytes = mr_vectors_load(block);
+    return mr_vectors_mask(
+        mr_vectors_or(mr_vectors_equal(bytes, '\n'), mr_vectors_equal(bytes, '\r')));
 }
 
-MR_AVX2 MR_HOT_INLINE uint64_t find(const char *block, char byte) {
-    return bits_of(match(block, byte), match(block + 32, byte));
-}
-
-MR_AVX2 MR_HOT_INLINE uint64_t find_line_ends(const char *block) {
-    return bits_of(match(block, '\n') | match(block, '\r'),
-                   match(block + 32, '\n') | match(block + 32, '\r'));
-}
-
-/* Each bit becomes the parity of the bits up to it. */
-MR_AVX2 MR_HOT_INLINE uint64_t running_parity(uint64_t bits) {
-    return (uint64_t)_mm_cvtsi128_si64(
-        _mm_clmulepi64_si128(_mm_cvtsi64_si128((int64_t)bits), _mm_set1_epi8(-1), 0));
-}
-
-MR_AVX2 static size_t scan_unquoted(const char *text, size_t count, char separator, ends *out) {
+MR_VECTOR static size_t scan_unquoted(const char *text, size_t count, char separator, ends *out) {
     for (size_t i = 0; i < count; i++, text += BLOCK) {
         const uint64_t rows = find(text, '\n');
         out[i] = (ends){rows | find(text, separator), rows};
@@ -94,8 +81,8 @@ static mr_csv_state state_after(mr_bytes text, char separator, mr_csv_state befo
 }
 
 /* Scans up to `count` blocks, as far as their quotes are regular. Returns how many. */
-MR_AVX2 static size_t scan_regular(const char *text, size_t count, mr_row_syntax syntax,
-                                   mr_csv_state *state, ends *out) {
+MR_VECTOR static size_t scan_regular(const char *text, size_t count, mr_row_syntax syntax,
+                                     mr_csv_state *state, ends *out) {
     if (*state == MR_CSV_ESCAPED || *state >= MR_CSV_TRAILING) return 0;
     const char separator = syntax.separator, escape = syntax.escape;
     uint64_t was_inside = -(uint64_t)(*state == MR_CSV_QUOTED);
@@ -109,7 +96,7 @@ MR_AVX2 static size_t scan_regular(const char *text, size_t count, mr_row_syntax
             was_end = fields >> (BLOCK - 1);
             continue;
         }
-        const uint64_t inside = running_parity(quotes) ^ was_inside;
+        const uint64_t inside = mr_running_parity(quotes) ^ was_inside;
         const uint64_t closing = quotes & ~inside, after_closing = closing << 1 | was_closing;
         const uint64_t may_open = fields << 1 | was_end | after_closing;
         uint64_t odd = (quotes & inside & ~may_open) | (after_closing & ~(fields | quotes));
@@ -131,8 +118,8 @@ MR_AVX2 static size_t scan_regular(const char *text, size_t count, mr_row_syntax
 /* Scans as many whole blocks as vector code can, and returns how many. */
 static size_t scan_vectors(const char *text, size_t count, mr_row_syntax syntax,
                            mr_csv_state *state, ends *out) {
-#ifdef MR_HAVE_AVX2
-    if (mr_cpu_has_avx2() && !syntax.blanks)
+#ifdef MR_VECTOR
+    if (mr_cpu_has_vectors() && !syntax.blanks)
         return syntax.quotes ? scan_regular(text, count, syntax, state, out)
                              : scan_unquoted(text, count, syntax.separator, out);
 #endif
@@ -215,9 +202,9 @@ MR_HOT_INLINE void mark_rows(mr_bytes text, mr_row_syntax syntax, size_t most,
     marks->rows = MR_MIN(rows, most);
 }
 
-#ifdef MR_HAVE_AVX2
-MR_AVX2 static void mark_rows_avx2(mr_bytes text, mr_row_syntax syntax, size_t most,
-                                   mr_row_marks *marks) {
+#ifdef MR_VECTOR
+MR_VECTOR static void mark_rows_vector(mr_bytes text, mr_row_syntax syntax, size_t most,
+                                       mr_row_marks *marks) {
     mark_rows(text, syntax, most, marks);
 }
 #endif
@@ -265,9 +252,9 @@ size_t mr_csv_last_field(mr_bytes rows, mr_row_syntax syntax) {
 
 void mr_mark_rows(mr_bytes text, mr_row_syntax syntax, size_t most, mr_row_marks *marks) {
     assert(most <= MR_MAX_ROWS && text.size < UINT32_MAX);
-#ifdef MR_HAVE_AVX2
-    if (mr_cpu_has_avx2()) {
-        mark_rows_avx2(text, syntax, most, marks);
+#ifdef MR_VECTOR
+    if (mr_cpu_has_vectors()) {
+        mark_rows_vector(text, syntax, most, marks);
         return;
     }
 #endif

@@ -24,8 +24,8 @@ static size_t look_up(mr_hot_table hot, const mr_bytes *keys, size_t count, mr_b
 
 #ifdef MR_HAVE_AVX2
 /* An entry is one vector. */
-MR_AVX2 static size_t look_up_avx2(mr_hot_table hot, const mr_bytes *keys, size_t count,
-                                   mr_bytes padded, mr_decimal number, findings *found) {
+MR_VECTOR static size_t look_up_vector(mr_hot_table hot, const mr_bytes *keys, size_t count,
+                                       mr_bytes padded, mr_decimal number, findings *found) {
     __m256i tails[MR_INLINE_KEY_SIZE + 1];
     tails[0] = _mm256_set_epi64x(number.units, (int64_t)number.scale << 48 | 1LL << 56, 0, 0);
     for (size_t size = 1; size < MR_COUNT(tails); size++)
@@ -49,7 +49,40 @@ MR_AVX2 static size_t look_up_avx2(mr_hot_table hot, const mr_bytes *keys, size_
     *found = at;
     return (size_t)(key - keys);
 }
-#define LOOK_UP (mr_cpu_has_avx2() ? look_up_avx2 : look_up)
+#endif
+
+#ifdef MR_HAVE_NEON
+/* An entry is two vectors: the front of the key, and its rest with the number. */
+static size_t look_up_vector(mr_hot_table hot, const mr_bytes *keys, size_t count, mr_bytes padded,
+                             mr_decimal number, findings *found) {
+    const uint64x2_t compared = {UINT64_MAX, -(uint64_t)hot.drops_repeats};
+    findings at = *found;
+    const mr_bytes *key = keys;
+    for (; key < keys + count && MR_LIKELY(mr_key_loads_whole(*key, padded)); key++) {
+        const uint8_t *bytes = (const void *)key->data,
+                      *mask = (const void *)mr_key_mask(key->size);
+        const uint64x2_t tail = {(uint64_t)number.scale << 48 | (uint64_t)(key->size + 1) << 56,
+                                 (uint64_t)number.units};
+        const uint64x2_t front = vreinterpretq_u64_u8(vld1q_u8(bytes) & vld1q_u8(mask));
+        const uint64x2_t back =
+            vreinterpretq_u64_u8(vld1q_u8(bytes + 16) & vld1q_u8(mask + 16)) | tail;
+        mr_fold_entry *slot = mr_hot_slot(hot, front[0], front[1]);
+        uint64x2x2_t held;
+        memcpy(&held, slot, sizeof held);
+        const uint64x2_t differences = (front ^ held.val[0]) | ((back ^ held.val[1]) & compared);
+        const size_t matches = vmaxvq_u32(vreinterpretq_u32_u64(differences)) == 0;
+        memcpy(at.missed, &(uint64x2x2_t){{front, back}}, sizeof *at.missed);
+        *at.hit = slot;
+        at.hit += matches;
+        at.missed += matches ^ 1;
+    }
+    *found = at;
+    return (size_t)(key - keys);
+}
+#endif
+
+#ifdef MR_VECTOR
+#define LOOK_UP (mr_cpu_has_vectors() ? look_up_vector : look_up)
 #else
 #define LOOK_UP look_up
 #endif

@@ -1,4 +1,4 @@
-#include "support.h"
+#include "random_table.h"
 
 #include "base/cpu.h"
 #include "format/cell_key.h"
@@ -7,56 +7,6 @@
 #include "format/snapshot.h"
 
 enum { ROUNDS = 400 };
-
-#define PICK(pieces) mr_str((pieces)[random_below(MR_COUNT(pieces))])
-
-/* A copy with the padding that a chunk has. */
-static mr_bytes finish_text(mr_buffer *text) {
-    char *copy = temp_memory(text->size + MR_CHUNK_PADDING);
-    memset(mr_put_bytes(copy, mr_buffer_bytes(text)), 0, MR_CHUNK_PADDING);
-    const mr_bytes bytes = {copy, text->size};
-    mr_buffer_free(text);
-    return bytes;
-}
-
-/* Well-formed rows of a few widths, with one odd field in `rarity`. */
-static mr_bytes random_table(size_t rows, size_t rarity) {
-    static const char *const USUAL[] = {"a", "12.5", "", "two words", "\"q\"", "\"a,b\""};
-    static const char *const ODD[] = {"\"\"",    "\"l\nm\"", "\"\r\n\"", "\"x\"\"y\"", "5\" pipe",
-                                      " \"s\" ", "  ",       "\t",       "\"\n\"",     "\"\\\\\"",
-                                      "\1",      "NA",       "\",\n,\"", "b\""};
-    static const char *const ENDS[] = {"\n", "\n", "\n", "\r\n", "\n\n"};
-    mr_buffer text = {0};
-    for (size_t row = 0; row < rows; row++) {
-        const size_t width = random_below(rarity) ? 3 : 1 + random_below(5);
-        for (size_t i = 0; i < width; i++) {
-            if (i > 0) mr_buffer_append(&text, mr_str(","));
-            mr_buffer_append(&text, random_below(rarity) ? PICK(USUAL) : PICK(ODD));
-        }
-        if (row + 1 < rows || random_below(2)) mr_buffer_append(&text, PICK(ENDS));
-    }
-    return finish_text(&text);
-}
-
-static void vector_and_portable_scans_agree_from_any_state(void **state) {
-    for (int round = 0; round < 20 * ROUNDS; round++) {
-        mr_bytes text = random_table(random_below(40), 2 + random_below(40));
-        if (text.size > 0 && random_below(2))
-            ((char *)text.data)[random_below(text.size)] = "\" \\x"[random_below(4)];
-        text = mr_bytes_after(text, random_below(2) * random_below(text.size + 1));
-        const mr_row_syntax syntax = {.separator = random_below(8) ? ',' : ' ',
-                                      .escape = random_below(2) ? '\\' : 0,
-                                      .quotes = true};
-        const mr_csv_state first = (mr_csv_state)random_below(MR_CSV_MALFORMED);
-        mr_csv_state vector = first, bytewise = first;
-        size_t end = 0;
-        for (size_t i = 0; i < text.size; i++)
-            if (mr_csv_scan((mr_bytes){text.data + i, 1}, syntax, &bytewise)) end = i + 1;
-        mr_cpu_set_portable(round % 4 == 0);
-        assert_int_equal(mr_csv_scan(text, syntax, &vector), end);
-        assert_int_equal(vector, bytewise);
-    }
-}
 
 static void check_row(const mr_row_cutter *cutter, size_t row, mr_field_finder *alone,
                       mr_bytes record, mr_key key) {
@@ -254,7 +204,6 @@ static void json_cells_keep_their_spelling_and_kind(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(vector_and_portable_scans_agree_from_any_state),
         TEST(batches_hold_what_single_records_do),
         TEST(the_sizes_of_framed_records_overrule_their_text),
         TEST(a_row_may_have_more_fields_than_can_be_marked),

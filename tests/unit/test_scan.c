@@ -124,8 +124,12 @@ static void vector_and_portable_byte_searches_equal_a_loop(void **state) {
 }
 
 static void the_portable_code_can_be_forced(void **state) {
+#ifdef MR_HAVE_NEON
+    mr_cpu_set_portable(false);
+    assert_true(mr_cpu_has_vectors());
+#endif
     mr_cpu_set_portable(true);
-    assert_false(mr_cpu_has_avx2());
+    assert_false(mr_cpu_has_vectors());
 }
 
 int main(void) {

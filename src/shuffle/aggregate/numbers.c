@@ -33,7 +33,7 @@ static inline size_t read_short(mr_numbers *numbers, size_t row, size_t count) {
 #define EACH(value) _mm256_set1_epi64x((int64_t)(value))
 
 /* As mr_decimal_parse_word, for four rows at a time. */
-MR_AVX2 static size_t read_short_avx2(mr_numbers *numbers, size_t row, size_t count) {
+MR_VECTOR static size_t read_short_vector(mr_numbers *numbers, size_t row, size_t count) {
     const mr_column cells = numbers->cells;
     const __m256i zero = _mm256_setzero_si256(), one = EACH(1);
     const __m256i points = _mm256_set1_epi8((char)(numbers->point ^ '0'));
@@ -78,11 +78,54 @@ MR_AVX2 static size_t read_short_avx2(mr_numbers *numbers, size_t row, size_t co
 }
 #endif
 
+#ifdef MR_HAVE_NEON
+/* The number that each lane's eight digits spell, the first in its lowest byte. */
+static inline uint64x2_t join_digits(uint64x2_t digits) {
+    const uint16x8_t twos = vreinterpretq_u16_u64(digits);
+    const uint32x4_t fours = vreinterpretq_u32_u16(vmlaq_n_u16(twos >> 8, twos & 0xff, 10));
+    const uint64x2_t eights = vreinterpretq_u64_u32(vmlaq_n_u32(fours >> 16, fours & 0xffff, 100));
+    return vmlal_n_u32(eights >> 32, vmovn_u64(eights), 10000);
+}
+
+/* As mr_decimal_parse_word, for two rows at a time. */
+static size_t read_short_vector(mr_numbers *numbers, size_t row, size_t count) {
+    const mr_column cells = numbers->cells;
+    const uint8x16_t points = vdupq_n_u8((uint8_t)(numbers->point ^ '0'));
+    for (; row + 2 <= count; row += 2) {
+        const mr_bytes *texts = cells.texts + row;
+        if (MR_UNLIKELY((cells.kinds[row] | cells.kinds[row + 1]) >= MR_CELL_EMPTY)) break;
+        const uint64x2_t sizes = {texts[0].size, texts[1].size};
+        const uint64x2_t words = {mr_load64(texts[0].data), mr_load64(texts[1].data)};
+        const uint64x2_t negative = vceqq_u64(words & 0xff, vdupq_n_u64('-'));
+        uint64x2_t digits = vshlq_u64(words ^ 0x3030303030303030 ^ (negative & ('-' ^ '0')),
+                                      vreinterpretq_s64_u64((8 - sizes) << 3));
+        const uint64x2_t marks =
+            vreinterpretq_u64_u8(vceqq_u8(vreinterpretq_u8_u64(digits), points));
+        const uint64x2_t mark = marks & 0x0101010101010101;
+        digits &= ~marks;
+        const uint64x2_t wrong =
+            vreinterpretq_u64_u8(vqsubq_u8(vreinterpretq_u8_u64(digits), vdupq_n_u8(9))) |
+            (mark & (mark - 1)) | mark >> 56 | (sizes - 1) >> 3 |
+            (negative & vceqq_u64(sizes, vdupq_n_u64(1)));
+        if (MR_UNLIKELY(vmaxvq_u32(vreinterpretq_u32_u64(wrong)))) break;
+
+        const uint64x2_t before = (mark - 1) & vtstq_u64(mark, mark);
+        digits = join_digits((digits & ~before) | (digits & before) << 8);
+        vst1q_s64(numbers->units + row, vreinterpretq_s64_u64((digits ^ negative) - negative));
+
+        const uint8x16_t scales = vreinterpretq_u8_u64(marks & 0x0001020304050607);
+        numbers->scales[row] = vaddv_u8(vget_low_u8(scales));
+        numbers->scales[row + 1] = vaddv_u8(vget_high_u8(scales));
+    }
+    return read_short(numbers, row, MR_MIN(row + 2, count));
+}
+#endif
+
 mr_status mr_numbers_read(mr_numbers *numbers, size_t count, uint64_t *missing, size_t *bad_row,
                           mr_error *err) {
     size_t (*read_many)(mr_numbers *, size_t, size_t) = read_short;
-#ifdef MR_HAVE_AVX2
-    if (mr_cpu_has_avx2()) read_many = read_short_avx2;
+#ifdef MR_VECTOR
+    if (mr_cpu_has_vectors()) read_many = read_short_vector;
 #endif
     for (size_t row = 0; (row = read_many(numbers, row, count)) < count; row++) {
         const mr_cell cell = {numbers->cells.texts[row], numbers->cells.kinds[row]};
