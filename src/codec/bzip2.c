@@ -31,6 +31,10 @@ static uint32_t stated_crc(const mr_bzip2_decoder *self) {
     return (uint32_t)bits_at(self, self->shift + MARK_BITS, CRC_BITS);
 }
 
+static uint32_t rotate(uint32_t crc, unsigned bits) {
+    return crc << bits | crc >> (CRC_BITS - bits) % CRC_BITS;
+}
+
 static int read_header(mr_bzip2_decoder *self, mr_bytes *input) {
     const bool is_whole = hold(self, input, HEADER_SIZE);
     if (self->held.size > 0 && memcmp(self->held.data, "BZh", MR_MIN(self->held.size, 3)) != 0)
@@ -45,7 +49,7 @@ static int read_header(mr_bzip2_decoder *self, mr_bytes *input) {
 static int read_mark(mr_bzip2_decoder *self, mr_bytes *input) {
     if (!hold(self, input, (self->shift + MARK_BITS + CRC_BITS + 7) / 8)) return BZ_OK;
     const uint64_t mark = bits_at(self, self->shift, MARK_BITS);
-    if (mark == END_MARK && stated_crc(self) == self->stream_crc) {
+    if (mark == END_MARK && (!self->level || stated_crc(self) == self->stream_crc)) {
         self->held.size = 0;
         self->part = MR_BZ_HEADER;
         return BZ_STREAM_END;
@@ -79,7 +83,7 @@ static bool find_mark(mr_bzip2_decoder *self, mr_bytes *input) {
  * the block's end while it has no room for the content, so it leaves some if the mark is real. */
 static int feed(mr_bzip2_decoder *self) {
     self->aligned.size = 0;
-    if (self->fed == 0) mr_buffer_printf(&self->aligned, "BZh%c", self->level);
+    if (self->fed == 0) mr_buffer_printf(&self->aligned, "BZh%c", self->level ? self->level : '9');
     const size_t end = (self->end_bit - self->shift + 7) / 8 + 1;
     const uint8_t *from = (const uint8_t *)self->held.data;
     char *to = mr_buffer_reserve(&self->aligned, end - self->fed);
@@ -112,7 +116,8 @@ static int give_content(mr_bzip2_decoder *self, char **output, size_t *room) {
     *output = self->coder.next_out;
     *room = self->coder.avail_out;
     if (code != BZ_OK || has_given) return code;
-    self->stream_crc = (self->stream_crc << 1 | self->stream_crc >> 31) ^ stated_crc(self);
+    self->stream_crc = rotate(self->stream_crc, 1) ^ stated_crc(self);
+    self->blocks++;
     mr_buffer_consume(&self->held, self->end_bit / 8);
     self->shift = self->end_bit % 8;
     self->part = MR_BZ_MARK;
@@ -129,17 +134,42 @@ int mr_bzip2_step(mr_bzip2_decoder *decoder, mr_bytes *input, char **output, siz
     return give_content(decoder, output, room);
 }
 
-mr_bzip2_state mr_bzip2_save(const mr_bzip2_decoder *decoder) {
-    mr_bzip2_state state = {.level = (uint8_t)decoder->level, .shift = (uint8_t)decoder->shift};
-    const uint32_t crc = htole32(decoder->stream_crc);
+static uint32_t crc_of(mr_bzip2_state state) {
+    uint32_t crc;
+    memcpy(&crc, state.stream_crc, sizeof crc);
+    return le32toh(crc);
+}
+
+static mr_bzip2_state state_of(uint8_t level, unsigned shift, uint32_t crc) {
+    mr_bzip2_state state = {.level = level, .shift = (uint8_t)shift};
+    crc = htole32(crc);
     memcpy(state.stream_crc, &crc, sizeof crc);
     return state;
 }
 
+mr_bzip2_state mr_bzip2_save(const mr_bzip2_decoder *decoder) {
+    const unsigned blocks = decoder->level ? 0 : decoder->blocks % CRC_BITS;
+    return state_of((uint8_t)decoder->level, blocks * 8 + decoder->shift, decoder->stream_crc);
+}
+
+bool mr_bzip2_spot_block(uint64_t recent, mr_bzip2_state *out) {
+    for (unsigned shift = 0; shift < 8; shift++) {
+        if (MR_LIKELY((recent >> (8 - shift) & MARK_MASK) != BLOCK_MARK)) continue;
+        *out = state_of(0, shift, 0);
+        return true;
+    }
+    return false;
+}
+
+/* Each block rotates the stream's CRC by a bit, and adds its own. */
+void mr_bzip2_complete(mr_bzip2_state *state, mr_bzip2_state entered) {
+    if (state->level) return;
+    const uint32_t crc = rotate(crc_of(entered), state->shift / 8) ^ crc_of(*state);
+    *state = state_of(entered.level, state->shift % 8, crc);
+}
+
 void mr_bzip2_enter(mr_bzip2_decoder *decoder, mr_bzip2_state state) {
-    uint32_t crc;
-    memcpy(&crc, state.stream_crc, sizeof crc);
-    decoder->stream_crc = le32toh(crc);
+    decoder->stream_crc = crc_of(state);
     decoder->level = (char)state.level;
     decoder->shift = state.shift % 8;
     decoder->part = MR_BZ_MARK;

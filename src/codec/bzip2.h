@@ -15,16 +15,18 @@ typedef enum { MR_BZ_HEADER, MR_BZ_MARK, MR_BZ_BLOCK, MR_BZ_CONTENT } mr_bzip2_p
 typedef struct {
     mr_bzip2_part part;
     bz_stream coder;
-    char level;       /* '1' to '9' */
+    char level;       /* '1' to '9', or 0 if it has not seen this stream's start. */
     mr_buffer held;   /* Input that has been taken, from the byte in which this part starts. */
     unsigned shift;   /* How many bits of that byte come before it. */
     uint64_t end_bit; /* In `held`, of the latest mark that was found after the block's own. */
     size_t fed;       /* How many bytes of the block libbz2 has had. */
     mr_buffer aligned;
-    uint32_t stream_crc; /* Of the blocks before this one. */
+    uint32_t stream_crc; /* Of the blocks before this one, as far as it has seen them, */
+    unsigned blocks;     /* and how many those are. */
 } mr_bzip2_decoder;
 
-/* What a decoder needs in order to start at a block. */
+/* What a decoder needs in order to start at a block. With no level it is partial: the CRC covers
+ * only the blocks that a decoder has seen, and the high five bits of `shift` count those. */
 typedef struct {
     uint8_t level, shift, stream_crc[4];
 } mr_bzip2_state;
@@ -36,5 +38,10 @@ int mr_bzip2_step(mr_bzip2_decoder *decoder, mr_bytes *input, char **output, siz
 mr_bzip2_state mr_bzip2_save(const mr_bzip2_decoder *decoder);
 /* Makes a new decoder expect that block. */
 void mr_bzip2_enter(mr_bzip2_decoder *decoder, mr_bzip2_state state);
+/* Whether a block's mark starts in the first of the seven low bytes of `recent`. If so, gives a
+ * partial state, from which a decoder checks each block's CRC but not that stream's. */
+bool mr_bzip2_spot_block(uint64_t recent, mr_bzip2_state *out);
+/* Makes a state whole, given the whole state of the block at which its decoder entered. */
+void mr_bzip2_complete(mr_bzip2_state *state, mr_bzip2_state entered);
 /* Frees what it holds. */
 void mr_bzip2_end(mr_bzip2_decoder *decoder);

@@ -59,6 +59,14 @@ bool mr_input_can_be_indexed(const mr_input_file *input, const mr_unpack_rules *
     return !encoding || strcmp(encoding, "UTF-8") == 0;
 }
 
+uint64_t mr_entry_spacing(const mr_input_file *input, const mr_unpack_rules *rules) {
+    return MR_MAX(rules->split_size / ENTRIES_PER_SPLIT, mr_input_weight(input) / MAX_ENTRIES);
+}
+
+uint64_t mr_longest_first_frame(const mr_input_file *input) {
+    return MR_CLAMP(mr_input_weight(input) / 2, MR_MIB, MAX_FIRST_FRAME_SIZE);
+}
+
 static void add_entry(mr_content_index *index, mr_content_entry entry) {
     MR_PUSH(index->entries, index->n_entries, mr_message_copy(&entry));
 }
@@ -77,7 +85,7 @@ static bool saves_states(const indexer *self) {
     return self->input->codec == MR__CODEC__GZIP && self->states_path;
 }
 
-static bool is_cut_anywhere(const mr_reader *reader) {
+bool mr_reader_is_cut_anywhere(const mr_reader *reader) {
     const mr_division division = reader->kind->division(&reader->file_format, reader->input->size);
     return division == MR_DIVIDE_ANYWHERE || division == MR_DIVIDE_BY_LANDMARK;
 }
@@ -160,7 +168,7 @@ static bool guess(indexer *self) {
     if (!rules->may_guess || rules->records_per_split) return false;
     /* A range of fixed-size records may end without reading on to the next one's entry. */
     self->index->is_cut_anywhere =
-        is_cut_anywhere(&self->reader) && !self->reader.kind->has_fixed_size;
+        mr_reader_is_cut_anywhere(&self->reader) && !self->reader.kind->has_fixed_size;
     if (!self->index->is_cut_anywhere && !self->reader.kind->member_start) return false;
     if (guess_entries(self) && guess_cuts(self)) return true;
     forget(self);
@@ -208,8 +216,7 @@ static bool seems_one_frame(const indexer *self) {
     if (self->has_blocks || saves_states(self) || self->input->codec == MR__CODEC__BZIP2)
         return false;
     return self->index->n_entries == 0 &&
-           self->reader.buffer_offset >
-               MR_CLAMP(mr_input_weight(self->input) / 2, MR_MIB, MAX_FIRST_FRAME_SIZE);
+           self->reader.buffer_offset > mr_longest_first_frame(self->input);
 }
 
 /* As a plain file of this size is divided. */
@@ -241,7 +248,7 @@ static mr_status scan(indexer *self, mr_error *err) {
     }
     if (!reader->done) return MR_OK;
     self->index->size = reader->buffer_offset + reader->buffer.size;
-    self->index->is_cut_anywhere = is_cut_anywhere(reader);
+    self->index->is_cut_anywhere = mr_reader_is_cut_anywhere(reader);
     if (saves_states(self) && self->index->is_cut_anywhere && !rules.records_per_split)
         cut_evenly(input, self->index->size, self->rules->split_size);
     return self->states_size > 0 ? mr_file_finish(&self->states, false, err) : MR_OK;
@@ -256,8 +263,7 @@ mr_status mr_input_make_index(mr_input_file *input, const mr_unpack_rules *rules
                     .reader = {.format = *rules->format,
                                .decoder_memory = rules->decoder_memory,
                                .on_damage = rules->on_damage},
-                    .spacing = MR_MAX(rules->split_size / ENTRIES_PER_SPLIT,
-                                      mr_input_weight(input) / MAX_ENTRIES),
+                    .spacing = mr_entry_spacing(input, rules),
                     .states_path = path};
     input->content_index = &index;
     count_blocks(&self);

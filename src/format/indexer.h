@@ -13,6 +13,13 @@ bool mr_input_is_only_compressed(const mr_input_file *input, const mr_format_spe
 /* Whether the file is to be indexed, and not decoded into a copy. It may read its first bytes. */
 bool mr_input_can_be_indexed(const mr_input_file *input, const mr_unpack_rules *rules);
 
+/* Whether the open file's ranges may start at any byte of its content. */
+bool mr_reader_is_cut_anywhere(const mr_reader *reader);
+/* The least content between two entries. */
+uint64_t mr_entry_spacing(const mr_input_file *input, const mr_unpack_rules *rules);
+/* A file whose first frame has more content than this most likely has no other. */
+uint64_t mr_longest_first_frame(const mr_input_file *input);
+
 /* Gives the input a `content_index` and `cuts`, which the caller frees even on failure. It gets
  * neither if it is one long frame. Writes any states to `path`; if that is NULL, gzip too is
  * entered only at its members. */

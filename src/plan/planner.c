@@ -5,6 +5,7 @@
 #include "format/csv_cuts.h"
 #include "format/indexer.h"
 #include "format/parquet/companion.h"
+#include "format/range_index.h"
 #include "format/shape.h"
 #include "format/snapshot.h"
 #include "plan/estimate.h"
@@ -22,6 +23,7 @@ enum {
     COORDINATOR_MEMORY = 6 * MR_MIB,
     MEMORY_PER_TASK = 512,
     MEMORY_PER_SHARD = 1024, /* Until it has been published. */
+    RANGES_PER_SHARE = 2,    /* Of a compressed file, for each `unpack_size` of it. */
     INCREMENTAL_PACKS = 128,
     MAX_SHARES = 512 * 1024, /* Maps times partitions. The coordinator holds 8 bytes for each. */
 };
@@ -37,6 +39,7 @@ struct mr_planner {
     mr_plan before;     /* Of a stage before that. */
     mr_splits unpacked; /* One for each file to unpack, or for each range of it. */
     mr_range_edge edge; /* Where the last range that was taken ends. */
+    mr_index_walk walk; /* Likewise, in a compressed file. */
     mr_sampling sampling;
     mr_job *preview;
     mr_split side;
@@ -117,6 +120,19 @@ static mr_status examine_inputs(mr_planner *self, const mr_description *code, mr
     return MR_OK;
 }
 
+/* An index costs a pass of decoding. One slot never wins that back, and two do not from bzip2,
+ * which takes far longer to decode than most maps take. Returns the largest such file's weight. */
+static uint64_t largest_streamed(const mr_plan *plan, uint32_t slots) {
+    uint64_t largest = 0;
+    for (size_t i = 0; i < plan->inputs.count; i++) {
+        const mr_input_file *file = &plan->inputs.files[i];
+        const bool decoding_dominates = file->codec == MR__CODEC__BZIP2 && !plan->app->map_is_slow;
+        if (file->codec && slots <= (decoding_dominates ? 2 : 1))
+            largest = MR_MAX(largest, mr_input_weight(file));
+    }
+    return largest;
+}
+
 static void choose_sizes(mr_planner *self, uint32_t slots) {
     const mr_plan *plan = &self->main;
     const mr_choices *earlier = self->earlier;
@@ -139,8 +155,10 @@ static void choose_sizes(mr_planner *self, uint32_t slots) {
         choices->pack_size =
             MR_CLAMP(mr_inputs_work(&plan->inputs) / INCREMENTAL_PACKS, 1, choices->split_size);
     /* A larger file would hold the job up if it were one task. */
-    if (!choices->unpack_size)
-        choices->unpack_size = MR_MAX(choices->split_size, self->input_size / slots / 2);
+    if (choices->unpack_size) return;
+    choices->unpack_size = MR_MAX(choices->split_size, self->input_size / slots / 2);
+    if (!step_of(self)->split_size)
+        choices->unpack_size = MR_MAX(choices->unpack_size, largest_streamed(plan, slots));
 }
 
 mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *inputs,
@@ -203,14 +221,23 @@ static bool needs_unpacking(const mr_planner *self, const mr_input_file *file) {
            mr_input_division(file, &plan->format) == MR_DIVIDE_BY_SCAN;
 }
 
+/* A file that may be left out must be known to be sound before it is cut, and no range can check
+ * the CRC of a whole bzip2 stream. */
+static bool is_unpacked_by_ranges(const mr_planner *self, const mr_input_file *file) {
+    const mr_settings *settings = site_of(self)->settings;
+    if (settings->dialect.lines_per_split) return false;
+    return mr_input_is_cut_by_ranges(file, &self->main.format) ||
+           (!settings->skip_bad_files && mr_input_is_indexed_by_ranges(file, &self->main.format));
+}
+
 static void add_unpack_tasks(mr_planner *self, uint32_t index) {
     const mr_plan *plan = &self->main;
     const mr_input_file *file = &plan->inputs.files[index];
     const uint64_t size = mr_input_weight(file);
     uint64_t ranges = mr_divide_up(size, plan->choices.split_size);
-    if (!mr_input_is_cut_by_ranges(file, &plan->format) ||
-        site_of(self)->settings->dialect.lines_per_split ||
-        ranges + self->unpacked.count > MR_MAX_SPLITS)
+    if (file->codec) /* Each of its ranges decodes a block of the next in vain. */
+        ranges = MR_MIN(ranges, mr_divide_up(size * RANGES_PER_SHARE, plan->choices.unpack_size));
+    if (ranges + self->unpacked.count > MR_MAX_SPLITS || !is_unpacked_by_ranges(self, file))
         ranges = 1;
     mr_split_plan range = {.first_file = index, .file_count = 1};
     for (; ranges > 0; ranges--, range.offset += range.length) {
@@ -259,7 +286,10 @@ static bool take_range(mr_planner *self, uint32_t task, const mr_task_result *re
     mr_input_file *file = unpacked_file(self, task);
     if (range->length == mr_input_weight(file)) return false;
     if (range->offset == 0) self->edge = MR_AT_ROW;
-    if (result) {
+    if (result && file->codec) {
+        mr_index_walk_add(&self->walk, file, range->offset == 0,
+                          result->unpacked ? result->unpacked->content_index : NULL);
+    } else if (result) {
         mr_input_take_range(file, result->unpacked, &self->edge);
         /* A malformed file stays whole, so that --skip-bad-files leaves out all of it. */
         const bool is_last = range->offset + range->length == file->size;
@@ -267,6 +297,8 @@ static bool take_range(mr_planner *self, uint32_t task, const mr_task_result *re
     } else if (range->offset > (file->n_cuts > 0 ? file->cuts[file->n_cuts - 1] : 0)) {
         MR_PUSH(file->cuts, file->n_cuts, range->offset); /* A dry run supposes so. */
     }
+    if (file->codec && range->offset + range->length == mr_input_weight(file))
+        mr_index_walk_finish(&self->walk, file, self->main.choices.split_size);
     return true;
 }
 
@@ -386,6 +418,7 @@ void mr_planner_free(mr_planner *planner) {
     mr_inputs_free(&planner->main.inputs);
     free(planner->main.splits.items);
     free(planner->unpacked.items);
+    mr_message_free(planner->walk.index);
     free(planner->side.files);
     mr_sampling_free(&planner->sampling);
     mr_message_free(planner->preview);

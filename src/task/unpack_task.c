@@ -1,10 +1,11 @@
 /* file -> an index or a decoded copy, if it needs one -> the cuts that a scan finds.
- * A plain CSV file instead has a task for each range. */
+ * A plain CSV file, and most bzip2 and zstd, instead has a task for each range. */
 #include "task/kinds.h"
 
 #include "format/content.h"
 #include "format/csv_cuts.h"
 #include "format/indexer.h"
+#include "format/range_index.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,6 +21,18 @@ static mr_status scan_range(mr_task_attempt *attempt, const mr_unpack_rules *rul
     unpacked.n_ways = MR_COUNT(list);
     result->unpacked = attempt->unpacked = mr_message_copy(&unpacked);
     result->bytes_in = split->length;
+    return MR_OK;
+}
+
+static mr_status index_range(mr_task_attempt *attempt, const mr_unpack_rules *rules,
+                             mr_task_result *result) {
+    const mr_split *split = attempt->account.assignment->split;
+    mr_unpacked unpacked = MR__UNPACKED__INIT;
+    MR_TRY(mr_index_range(split->files[0], rules, split->offset, split->length,
+                          &unpacked.content_index, &attempt->account.error));
+    result->unpacked = attempt->unpacked = mr_message_copy(&unpacked);
+    result->bytes_in = split->length;
+    mr_message_free(unpacked.content_index);
     return MR_OK;
 }
 
@@ -48,7 +61,8 @@ static mr_status unpack(mr_task_attempt *attempt, mr_input_file *file, const cha
                                    .may_guess = !job->never_guesses && !skips_files,
                                    .on_damage = skips_files ? NULL : mr_pass_over_damage};
     if (account->assignment->split->length < mr_input_weight(file))
-        return scan_range(attempt, &rules, result);
+        return (mr_input_is_plain(file, &format) ? scan_range : index_range)(attempt, &rules,
+                                                                             result);
     mr_unpacked unpacked = MR__UNPACKED__INIT;
     const bool is_plain = mr_input_is_plain(file, &format);
     const bool is_indexed = !is_plain && mr_input_can_be_indexed(file, &rules);

@@ -129,3 +129,47 @@ def test_one_long_frame_is_streamed_by_one_task(millrace, command):
     job = ["--map", "cat", write("in", piped(*command)(TEXT)), *SPLIT, "-r", 0, "-o", "out"]
     assert millrace.run(*job).ran("map") == 1
     assert parts("out") == [TEXT]
+
+
+COPY = ["grep", "-p", "pattern=,"]
+
+
+def unpack_tasks(result):
+    return len(set(re.findall(r"unpack (\d+) on", result.stderr)))
+
+
+@pytest.mark.parametrize("layout", ["bzip2", "frames"])
+def test_blocks_and_frames_are_indexed_by_several_tasks(millrace, layout):
+    result = millrace.run(*COPY, write("in", packed(layout)), *SPLIT, "-j", 4, "-v")
+    assert result.stdout == TEXT
+    assert min(unpack_tasks(result), result.ran("map")) >= 5
+
+
+@pytest.mark.large
+def test_the_crc_of_a_whole_bzip2_stream_is_checked_across_ranges(millrace):
+    """Each range has more blocks than the CRC has bits."""
+    text = join_lines(ROWS[:1000]) * 115
+    data = bytearray(bz2.compress(text, 1))
+    job = [*COPY, "--split-size", "5M", "-j", 2, "--attempts", 1, "-v"]
+    result = millrace.run(*job, write("in", bytes(data)))
+    assert (result.stdout == text, unpack_tasks(result), result.ran("map")) == (True, 2, 2)
+    data[-2] ^= 1
+    assert "cannot decompress" in millrace.run(*job, write("in", bytes(data)), status=1).stderr
+
+
+def test_frames_that_a_frame_holds_give_no_wrong_record(millrace, rng):
+    pack = piped("zstd", "-1")
+    inner = pack(rng.randbytes(3000))
+    text = b"".join(rng.randbytes(9000) + inner for _ in range(8)) + b"\n"
+    assert inner[:99] in (frame := pack(text))
+    job = ["--map", "cat", "--format", "raw", "-r", 0, "--split-size", "50K", "-j", 4]
+    assert millrace.run(*job, write("in.zst", frame * 6)).stdout == text * 6
+
+
+@pytest.mark.parametrize(
+    ("layout", "slots", "is_indexed"),
+    [("stream", 1, False), ("stream", 2, True), ("bzip2", 2, False), ("bzip2", 3, True)],
+)
+def test_a_file_is_decoded_once_if_there_are_too_few_slots(millrace, layout, slots, is_indexed):
+    result = millrace.run(*COPY, write("in", packed(layout)), "-j", slots, "-v")
+    assert (result.stdout == TEXT, unpack_tasks(result) > 0) == (True, is_indexed)

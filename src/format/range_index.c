@@ -1,0 +1,161 @@
+#include "format/range_index.h"
+
+#include "codec/block_search.h"
+#include "format/indexer.h"
+
+#include <stdlib.h>
+
+enum {
+    READ_SIZE = 128 * MR_KIB,
+    MAX_FALSE_STARTS = 8,
+};
+
+bool mr_input_is_indexed_by_ranges(const mr_input_file *input, const mr_format_spec *format) {
+    if (!mr_has_marked_blocks((mr_compression)input->codec) ||
+        !mr_input_can_be_indexed(input, &(mr_unpack_rules){.format = format}))
+        return false;
+    mr_reader reader = {.format = *format, .decoder_memory = UINT64_MAX};
+    mr_error ignored;
+    const bool is_cut_anywhere = mr_reader_open(&reader, input, 0, 1, &ignored) == MR_OK &&
+                                 mr_reader_is_cut_anywhere(&reader);
+    mr_reader_free(&reader);
+    return is_cut_anywhere;
+}
+
+typedef struct {
+    const mr_input_file *input;
+    const mr_unpack_rules *rules;
+    uint64_t start, end; /* In the stored bytes. */
+    mr_buffer state;
+    mr_content_index index;
+} range_indexer;
+
+static void add_entry(range_indexer *self, mr_stream *content, uint64_t stored) {
+    self->state.size = 0;
+    mr_decompressor_save(content, &self->state);
+    mr_content_entry entry = MR__CONTENT_ENTRY__INIT;
+    entry.stored = stored;
+    entry.offset = self->index.size;
+    entry.small_state = mr_to_binary(mr_buffer_bytes(&self->state));
+    MR_PUSH(self->index.entries, self->index.n_entries, mr_message_copy(&entry));
+}
+
+static mr_status list_blocks(range_indexer *self, mr_stream *content, char *room, mr_error *err) {
+    mr_content_index *index = &self->index;
+    const uint64_t spacing = mr_entry_spacing(self->input, self->rules);
+    for (size_t got;; index->size += got) {
+        MR_TRY(content->read(content, room, READ_SIZE, &got, err));
+        if (got == 0) return MR_OK;
+        if (self->rules->bytes_done) *self->rules->bytes_done += got;
+        const mr_decoder_place place = mr_decompressor_place(content);
+        if (self->start == 0 && place.member_size == index->size + got &&
+            self->input->codec == MR__CODEC__ZSTD &&
+            index->size > mr_longest_first_frame(self->input))
+            return mr_error_set(err, MR_BAD_FILE, "it seems to be one frame");
+        if (place.member_size > got) continue;
+        const uint64_t stored = self->start + place.member_start;
+        if (stored >= self->end || index->n_entries == 0 ||
+            index->size - index->entries[index->n_entries - 1]->offset >= spacing)
+            add_entry(self, content, stored);
+        if (stored >= self->end) return MR_OK;
+    }
+}
+
+static mr_status decode(range_indexer *self, mr_error *err) {
+    mr_stream *stored;
+    MR_TRY(mr_stored_open(self->input, self->start, self->end, &stored, err));
+    mr_stream *content =
+        mr_decompress(stored, (mr_compression)self->input->codec, self->rules->decoder_memory);
+    if (self->start > 0) mr_decompressor_resume(content, mr_buffer_bytes(&self->state));
+    char *room = mr_resize(NULL, READ_SIZE, 1);
+    mr_status status = list_blocks(self, content, room, err);
+    if (status == MR_OK) status = mr_stored_verify(stored, err);
+    free(room);
+    mr_stream_close(content);
+    return status;
+}
+
+/* Moves the start on to a block, or to the end. */
+static mr_status find_start(range_indexer *self, mr_error *err) {
+    mr_stream *stored;
+    MR_TRY(mr_stored_open(self->input, self->start, self->end, &stored, err));
+    uint64_t skipped;
+    self->state.size = 0;
+    const mr_status status = mr_find_block(stored, (mr_compression)self->input->codec,
+                                           self->end - self->start, &skipped, &self->state, err);
+    self->start += skipped;
+    mr_stream_close(stored);
+    return status;
+}
+
+/* A start that gives no content was a mark by chance. */
+static mr_status decode_from_first_block(range_indexer *self, mr_error *err) {
+    if (self->start == 0) return decode(self, err);
+    for (int tries = 1;; tries++, self->start++) {
+        MR_TRY(find_start(self, err));
+        if (self->start == self->end) return MR_OK;
+        const mr_status status = decode(self, err);
+        if (status != MR_BAD_FILE || self->index.size > 0 || tries == MAX_FALSE_STARTS)
+            return status;
+    }
+}
+
+static uint64_t stored_share(const mr_input_file *input, uint64_t weight) {
+    return (uint64_t)((__uint128_t)weight * input->size / mr_input_weight(input));
+}
+
+mr_status mr_index_range(const mr_input_file *input, const mr_unpack_rules *rules, uint64_t offset,
+                         uint64_t length, mr_content_index **out, mr_error *err) {
+    range_indexer self = {.input = input,
+                          .rules = rules,
+                          .start = offset > 0 ? stored_share(input, offset) + 1 : 0,
+                          .end = MR_MIN(stored_share(input, offset + length) + 1, input->size),
+                          .index = MR__CONTENT_INDEX__INIT};
+    const mr_status status = decode_from_first_block(&self, err);
+    *out = status == MR_OK && self.index.n_entries > 0 ? mr_message_copy(&self.index) : NULL;
+    mr_messages_free(self.index.entries, self.index.n_entries);
+    mr_buffer_free(&self.state);
+    if (status == MR_BAD_FILE) return err->code = MR_OK; /* The map will say what is wrong. */
+    return status;
+}
+
+void mr_index_walk_add(mr_index_walk *walk, const mr_input_file *input, bool is_first,
+                       const mr_content_index *range) {
+    if (!range || range->n_entries == 0 || walk->has_ended) return;
+    if (is_first) walk->index = mr_message_copy(&(mr_content_index)MR__CONTENT_INDEX__INIT);
+    mr_content_index *index = walk->index;
+    if (!index) return;
+    const mr_content_entry *start =
+        index->n_entries > 0 ? index->entries[index->n_entries - 1] : NULL;
+    if (!is_first && (!start || start->stored != range->entries[0]->stored)) return;
+    /* The walk has the first entry already, or needs none for the file's start. */
+    for (size_t i = is_first && range->size == 0 ? 0 : 1; i < range->n_entries; i++) {
+        mr_content_entry *entry = mr_message_copy(range->entries[i]);
+        entry->offset += index->size;
+        if (start)
+            mr_complete_state((mr_compression)input->codec, entry->small_state.data,
+                              entry->small_state.len, mr_from_binary(start->small_state));
+        MR_PUSH(index->entries, index->n_entries, entry);
+    }
+    index->size += range->size;
+    walk->has_ended = range->entries[range->n_entries - 1]->offset < range->size;
+}
+
+void mr_index_walk_finish(mr_index_walk *walk, mr_input_file *input, uint64_t split_size) {
+    mr_content_index *index = walk->index;
+    if (walk->has_ended) {
+        index->is_cut_anywhere = true;
+        input->content_index = index;
+        input->decoded_size = index->size;
+        input->n_cuts = 0;
+        for (uint64_t last = 0, i = 0; i < index->n_entries; i++) {
+            const uint64_t cut = index->entries[i]->offset + MR_ENTRY_MARGIN;
+            if (cut - last < split_size || cut >= index->size) continue;
+            MR_PUSH(input->cuts, input->n_cuts, cut);
+            last = cut;
+        }
+    } else {
+        mr_message_free(index);
+    }
+    *walk = (mr_index_walk){0};
+}
