@@ -22,6 +22,7 @@ NOISE_MEGABYTES = 400
 LINK_MEGABITS = 100
 ADDRESSES = ["10.77.0.1", "10.77.0.2"]
 SAMPLE_SECONDS = 0.01
+OPENS, READS = ["openat"], ["read", "pread64", "readv", "preadv"]
 
 Process = subprocess.Popen[str]
 Wrapper = Sequence[str]  # Words that exec a command somewhere.
@@ -171,14 +172,33 @@ def on_limited_link(repeats: Repeats) -> Iterator[Figure]:
         for _ in range(NOISE_MEGABYTES):
             file.write(generator.randbytes(10**6))
     _, expected = sort_locally(noise)
-    # A slot fetches and then sorts, so it takes another slot to keep the link busy meanwhile.
-    for slots, target in [(4, Target("over", 85)), (2, None), (1, None)]:
+    for slots in [4, 2, 1]:
         shares = [sort_over_link(noise, expected, slots) for _ in range(repeats.runs)]
         label = f"% of a {LINK_MEGABITS} Mbit/s link used, workers with -j {slots}"
-        yield Figure(label, shares, target, decimals=1)
+        yield Figure(label, shares, Target("over", 85), decimals=1)
+
+
+def count_calls(repeats: Repeats) -> Iterator[Figure]:
+    """The system calls of a shuffle of 480 maps times 256 partitions through a shared folder."""
+    RECORDS.prepare()
+    _, expected = sort_locally(RECORDS.folder)
+    table = WORK / "calls"
+    strace = ["strace", "--seccomp-bpf", "-fc", "-U", "name,calls", "-o", str(table)]
+    strace += ["-e", f"trace={','.join(OPENS + READS)}"]
+    shape = ["--split-size", "4M", "-r", "256", "--memory", "256M", "--shuffle", "shared"]
+    workers = ["--launch", "{worker}", "--hosts", "2", "--listen", "127.0.0.1:0"]
+    clear_output()
+    timed(Command([*strace, *sort_job("run", RECORDS.folder), *shape, *workers], WORK))
+    if output_digest(ordered=True) != expected:
+        raise ExperimentError("the result differs from a local run's")
+    counts = dict(re.findall(r"^(\w+) +(\d+)$", table.read_text(), re.MULTILINE))
+    for label, calls, most in [("opens", OPENS, 12_000), ("reads", READS, 60_000)]:
+        total = sum(int(counts.get(call, 0)) for call in calls)
+        yield Figure(label, [total], Target("at most", most), decimals=0)
 
 
 EXPERIMENTS: dict[str, Experiment] = {
     "network-sort": against_local,
     "network-link": on_limited_link,
+    "shuffle-calls": count_calls,
 }

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "coordinator/blame.h"
+#include "shuffle/band.h"
 
 #include <stdlib.h>
 
@@ -32,6 +33,7 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     assignment.phase = mr_plan_phase(plan, action->task);
     assignment.task = mr_plan_index(plan, action->task);
     assignment.tries = action->count;
+    assignment.followers = action->followers;
     assignment.last_try =
         action->count + 1 == mr_attempts_of(dispatcher->settings, assignment.phase);
     assignment.skips_bad_files = dispatcher->settings->skip_bad_files;
@@ -160,6 +162,17 @@ static void review_reduces(mr_dispatcher *dispatcher) {
     dispatcher->reviewed = true;
 }
 
+/* Every map must have a result. */
+static uint32_t band_width(const mr_ledger *ledger) {
+    const mr_plan *plan = ledger->plan;
+    const uint32_t reduces = mr_job_reduces(&plan->job);
+    if (reduces == 0) return 1;
+    uint64_t bytes = 0;
+    for (uint32_t map = 0; map < mr_plan_maps(plan); map++) bytes += ledger->results[map]->size;
+    if (plan->job.network_shuffle) return mr_fetched_band_width(reduces, bytes);
+    return mr_band_width(mr_plan_maps(plan), reduces, bytes);
+}
+
 static void take_step(mr_dispatcher *dispatcher, mr_event event, const mr_report *report) {
     mr_actions actions = mr_sched_step(dispatcher->sched, &event, mr_now_ms());
     dispatcher->wake_at_ms = actions.wake_at_ms;
@@ -178,7 +191,8 @@ void mr_dispatcher_step(mr_dispatcher *dispatcher, mr_event event, const mr_repo
     take_step(dispatcher, event, report);
     if (dispatcher->reviewed || dispatcher->ledger->unknown_maps > 0) return;
     review_reduces(dispatcher);
-    take_step(dispatcher, (mr_event){MR_EVENT_REVIEWED}, NULL);
+    const mr_event reviewed = {MR_EVENT_REVIEWED, .band_width = band_width(dispatcher->ledger)};
+    take_step(dispatcher, reviewed, NULL);
 }
 
 void mr_dispatcher_tick(mr_dispatcher *dispatcher) {

@@ -12,7 +12,8 @@
 
 enum {
     LARGE_SHUFFLE = 256 * MR_MIB,
-    SWEEPS = 16,
+    MAX_SWEEPS = 16,
+    SWEPT_OF_EACH_MAP = 2 * MR_MIB, /* At least, since a sweep opens them all. */
     WAIT_FACTOR = 4,
 };
 
@@ -64,7 +65,9 @@ void mr_reclaim(mr_reclaimer *self, const mr_dispatcher *dispatcher, bool is_res
     while (self->reduced < reduces->tasks &&
            ledger->outputs[maps->tasks + self->reduced] != MR_OUTPUT_GONE)
         self->reduced++;
-    if (self->reduced < self->swept + mr_divide_up(reduces->tasks, SWEEPS)) return;
+    const uint64_t sweeps =
+        MR_CLAMP(reduces->bytes_expected / maps->tasks / SWEPT_OF_EACH_MAP, 2, MAX_SWEEPS);
+    if (self->reduced < self->swept + mr_divide_up(reduces->tasks, sweeps)) return;
     self->swept = self->reduced;
     mr_error ignored;
     if (mr_fork(-1, SIGKILL, &self->sweeper, &ignored) != MR_OK) {

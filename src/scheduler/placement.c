@@ -27,9 +27,9 @@ static uint64_t patience_ends_ms(const mr_sched *sched, const mr_sched_task *tas
     return is_last_chance ? MR_NEVER : task->ready_at_ms + PATIENCE_MS;
 }
 
-static void run_on(mr_sched *sched, mr_sched_task *task, mr_sched_worker *worker) {
-    /* The slot that was busy last still has its executor, warm. */
-    mr_sched_start_attempt(sched, task, TAILQ_LAST(&worker->idle_slots, mr_slot_list));
+/* The slot that was busy last still has its executor, warm. */
+static mr_sched_slot *best_slot(mr_sched_worker *worker) {
+    return TAILQ_LAST(&worker->idle_slots, mr_slot_list);
 }
 
 /* Returns when to try again, if the task is left waiting. */
@@ -41,7 +41,8 @@ static uint64_t place_retry(mr_sched *sched, mr_sched_task *task) {
     uint64_t patient_until_ms = patience_ends_ms(sched, task);
     if (!worker && sched->now_ms < patient_until_ms && has_untried_worker(sched, task))
         return patient_until_ms;
-    run_on(sched, task, worker ? worker : TAILQ_FIRST(&sched->idle_workers));
+    if (!worker) worker = TAILQ_FIRST(&sched->idle_workers);
+    mr_sched_start_attempt(sched, task, best_slot(worker));
     return MR_NEVER;
 }
 
@@ -78,9 +79,14 @@ uint64_t mr_sched_place_tasks(mr_sched *sched) {
         wake_at_ms = MR_MIN(wake_at_ms, again_ms);
         task = next;
     }
+    const bool reduces = phase == &sched->reduces;
+    if (reduces) mr_sched_continue_bands(sched);
     while (!TAILQ_EMPTY(&phase->fresh) && !TAILQ_EMPTY(&sched->idle_workers)) {
         mr_sched_worker *worker = TAILQ_FIRST(&sched->idle_workers);
-        run_on(sched, fresh_task_for(sched, phase, worker), worker);
+        task = fresh_task_for(sched, phase, worker);
+        if (reduces) mr_sched_reserve_band(sched, best_slot(worker), task);
+        mr_sched_start_attempt(sched, task, best_slot(worker));
     }
-    return wake_at_ms;
+    const uint64_t divide_at_ms = reduces ? mr_sched_divide_bands(sched) : MR_NEVER;
+    return MR_MIN(wake_at_ms, divide_at_ms);
 }

@@ -196,7 +196,10 @@ static void handle(mr_sched *sched, const mr_event *event) {
     case MR_EVENT_UNREACHABLE:
         if (worker) mr_sched_set_aside(sched, worker);
         break;
-    case MR_EVENT_REVIEWED: sched->options.awaits_review = false; break;
+    case MR_EVENT_REVIEWED:
+        sched->options.awaits_review = false;
+        mr_sched_allow_bands(sched, event->band_width);
+        break;
     case MR_EVENT_HOLD: sched->reduces_held_until_ms = sched->now_ms + event->hold_ms; break;
     }
 }

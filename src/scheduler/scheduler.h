@@ -27,6 +27,7 @@ typedef struct {
     uint64_t backup_ms;           /* No attempt is thought slow before it has run this long. */
     bool awaits_review;           /* No reduce starts before MR_EVENT_REVIEWED. */
     bool losers_run_on;           /* Do not cancel an attempt when its rival wins. */
+    bool slots_forget;            /* A slot keeps nothing between tasks, so it has no bands. */
     uint32_t max_reduce_failures; /* If set, `max_failures` is only for maps. */
     uint32_t max_slots;           /* If set, a worker's later slots ask in vain. */
 } mr_sched_options;
@@ -44,7 +45,7 @@ typedef enum {
     MR_EVENT_OUTPUT_LOST, /* task, attempt: a map's output is missing or damaged. */
     MR_EVENT_UNREACHABLE, /* worker. It is alive, but others cannot fetch its map output. */
     MR_EVENT_HOLD,        /* hold_ms: no reduce starts for so long. It replaces an earlier hold. */
-    MR_EVENT_REVIEWED,    /* Every reduce that need not run has been restored. */
+    MR_EVENT_REVIEWED,    /* band_width. Every reduce that need not run has been restored. */
 } mr_event_kind;
 
 typedef enum {
@@ -76,6 +77,7 @@ typedef struct {
     const uint32_t *near; /* The maps whose input is on the worker's own disks. */
     size_t near_count;
     uint64_t hold_ms;
+    uint32_t band_width; /* The most reduces in a row that a slot should reserve. */
 } mr_event;
 
 typedef enum {
@@ -100,6 +102,7 @@ typedef struct {
     mr_cause cause;
     uint32_t count;
     bool is_backup;
+    uint32_t followers; /* Of a RUN: so many tasks after this one are reserved for its slot. */
 } mr_action;
 
 /* Lent until the next step. */

@@ -2,6 +2,7 @@
  *   tasks.c       a task's life: queued, attempted, accepted, reopened
  *   workers.c     who is alive, idle or set aside
  *   placement.c   which queued task goes to which idle slot
+ *   bands.c       which reduces are reserved for a slot
  *   stragglers.c  which attempts deserve a backup
  * Every deadline of one kind is the same distance from its start, so plain lists stay sorted. */
 #pragma once
@@ -32,8 +33,15 @@ struct mr_sched_task {
     bool has_digest;
 };
 
+/* The tasks that a slot has reserved, by number. */
+typedef struct {
+    uint32_t first; /* That it began with. */
+    uint32_t next, end;
+} mr_sched_band;
+
 struct mr_sched_slot {
     mr_sched_worker *worker;
+    mr_sched_band band;
     bool idle;                       /* It has asked for a task, and is in its worker's list. */
     TAILQ_ENTRY(mr_sched_slot) link; /* In that list, or else in `running`. */
     uint64_t since_ms;               /* When it asked, or when its attempt started. */
@@ -77,6 +85,9 @@ struct mr_sched {
     mr_sched_task *tasks;
     mr_sched_phase maps, reduces;
     uint64_t reduces_held_until_ms;
+    uint32_t band_width;
+    uint64_t band_start_ms; /* The least that a band's first task has taken, or 0. */
+    uint32_t reserved;      /* Reduces, in all the slots' bands. */
     uint32_t maps_without_digest;
     uint64_t digest;     /* Of every map's checksum. */
     bool digest_changed; /* Since the reduces were last checked against it. */
@@ -133,6 +144,16 @@ void mr_sched_reinstate(mr_sched *sched, mr_sched_worker *worker);
 
 /* placement.c */
 void mr_sched_note_near(mr_sched *sched, const mr_event *join);
+
+/* bands.c */
+void mr_sched_allow_bands(mr_sched *sched, uint32_t width);
+/* The slot's attempt is being accepted. */
+void mr_sched_time_band(mr_sched *sched, const mr_sched_slot *slot);
+void mr_sched_reserve_band(mr_sched *sched, mr_sched_slot *slot, const mr_sched_task *first);
+void mr_sched_release_band(mr_sched *sched, mr_sched_slot *slot);
+void mr_sched_continue_bands(mr_sched *sched);
+/* Call it when no fresh reduce is left. Returns when it next needs to run. */
+uint64_t mr_sched_divide_bands(mr_sched *sched);
 
 /* placement.c and stragglers.c. Each returns when it next needs to run, if no event comes first. */
 uint64_t mr_sched_place_tasks(mr_sched *sched);

@@ -22,6 +22,7 @@ void mr_sched_start_attempt(mr_sched *sched, mr_sched_task *task, mr_sched_slot 
     mr_sched_set_idle(sched, slot, false);
     *slot =
         (mr_sched_slot){.worker = slot->worker,
+                        .band = slot->band,
                         .since_ms = sched->now_ms,
                         .task = task,
                         .attempt = (uint64_t)sched->options.epoch << 32 | ++sched->attempts_started,
@@ -34,6 +35,7 @@ void mr_sched_start_attempt(mr_sched *sched, mr_sched_task *task, mr_sched_slot 
     mr_action run = mr_sched_action_on(sched, MR_ACTION_RUN, slot);
     run.is_backup = is_backup;
     run.count = task->failures;
+    if (slot->band.next == run.task + 1) run.followers = slot->band.end - slot->band.next;
     mr_sched_act(sched, run);
 }
 
@@ -169,6 +171,7 @@ void mr_sched_accept(mr_sched *sched, mr_sched_slot *slot, const mr_event *done)
     set_digest(sched, task, accept.digest);
     mark_accepted(sched, task, accept.attempt);
 
+    mr_sched_time_band(sched, slot);
     phase->timed_count++;
     phase->timed_ms += sched->now_ms - slot->since_ms;
     phase->timed_bytes += done->bytes;

@@ -39,6 +39,8 @@ void mr_sched_remove_worker(mr_sched *sched, mr_sched_worker *worker, mr_cause c
     mr_blame blame = cause == MR_CAUSE_HANDED_BACK ? MR_BLAME_NOBODY : MR_BLAME_TASK;
     for (uint32_t i = 0; i < worker->slot_count; i++)
         if (worker->slots[i].task) mr_sched_give_up(sched, &worker->slots[i], cause, blame);
+    for (uint32_t i = 0; i < worker->slot_count; i++)
+        mr_sched_release_band(sched, &worker->slots[i]);
     sched->usable_workers -= worker->list != &sched->set_aside;
     move_to(worker, NULL);
     TAILQ_REMOVE(&sched->leases, worker, lease_link);

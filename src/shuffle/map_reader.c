@@ -9,12 +9,18 @@
 
 enum { SMALLEST_HOLE = 64 * MR_KIB, DISK_BLOCK = 4 * MR_KIB };
 
-typedef struct {
+typedef struct map_reader map_reader;
+struct map_reader {
     mr_file file;
-    uint32_t bucket;
+    uint32_t bucket, buckets; /* The first that is wanted, and how many are. */
+    mr_status (*read_blocks)(map_reader *reader, mr_block_ref *blocks, size_t count, mr_error *err);
+    /* For read_singly: */
     mr_buffer *buffer;
     mr_block_sink *sink;
-} map_reader;
+    /* For read_together: */
+    mr_arena window;
+    mr_bucket_sink *bucket_sink;
+};
 
 typedef struct {
     mr_map_footer footer;
@@ -45,7 +51,8 @@ static mr_status read_footer(map_reader *reader, uint64_t end, segment *out, mr_
     uint64_t buckets_size = footer->buckets * sizeof(mr_bucket_ref);
     uint64_t index_size = buckets_size + footer->blocks * sizeof(mr_block_ref);
     if (footer->crc != mr_footer_crc(footer) || footer->magic != MR_MAP_MAGIC ||
-        footer->version != MR_MAP_VERSION || reader->bucket >= footer->buckets ||
+        footer->version != MR_MAP_VERSION ||
+        (uint64_t)reader->bucket + reader->buckets > footer->buckets ||
         footer->blocks > MR_SEGMENT_BLOCKS || footer->start > end ||
         index_size > end - footer->start)
         return damaged(reader, err);
@@ -62,27 +69,48 @@ mr_status mr_block_hand_over(mr_buffer *buffer, size_t size, size_t records, mr_
     return status;
 }
 
-static mr_status read_block(map_reader *reader, mr_block_ref ref, uint64_t limit, mr_error *err) {
-    if (ref.offset > limit || ref.size > limit - ref.offset || ref.size > INT32_MAX)
-        return damaged(reader, err);
-    char *data = mr_buffer_reserve(reader->buffer, (size_t)ref.size + MR_BLOCK_PADDING);
-    MR_TRY(read_at(reader, ref.offset, data, ref.size, err));
-    if (mr_crc(MR_CRC_START, data, ref.size) != ref.crc) return damaged(reader, err);
-    return mr_block_hand_over(reader->buffer, ref.size, ref.records, reader->sink, err);
+static bool lies_before(mr_block_ref ref, uint64_t limit) {
+    return ref.offset <= limit && ref.size <= limit - ref.offset && ref.size <= INT32_MAX;
+}
+
+/* Whether `blocks`, which start with the first bucket's, are what each bucket's ref vouches for. */
+static bool index_is_sound(const map_reader *reader, const segment *part, const mr_bucket_ref *refs,
+                           const mr_block_ref *blocks, size_t count) {
+    size_t next = 0;
+    for (uint32_t i = 0; i < reader->buckets; i++) {
+        const uint32_t bucket = reader->bucket + i;
+        if (refs[i].first != refs->first + next || refs[i].count > count - next ||
+            mr_bucket_crc(bucket, refs[i], blocks + next) != refs[i].crc)
+            return false;
+        for (size_t end = next + refs[i].count; next < end; next++)
+            if (blocks[next].bucket != bucket || !lies_before(blocks[next], part->block_refs))
+                return false;
+    }
+    return true;
+}
+
+static mr_status read_indexed(map_reader *reader, const segment *part, const mr_bucket_ref *refs,
+                              mr_error *err) {
+    const mr_bucket_ref *last = &refs[reader->buckets - 1];
+    const uint64_t end = (uint64_t)last->first + last->count;
+    if (end > part->footer.blocks || refs->first > end) return damaged(reader, err);
+    const size_t count = end - refs->first;
+    mr_block_ref *blocks = mr_resize(NULL, count, sizeof *blocks);
+    mr_status status = read_at(reader, part->block_refs + refs->first * sizeof *blocks, blocks,
+                               count * sizeof *blocks, err);
+    if (status == MR_OK && !index_is_sound(reader, part, refs, blocks, count))
+        status = damaged(reader, err);
+    if (status == MR_OK) status = reader->read_blocks(reader, blocks, count, err);
+    free(blocks);
+    return status;
 }
 
 static mr_status read_segment(map_reader *reader, const segment *part, mr_error *err) {
-    mr_bucket_ref ref;
-    MR_TRY(read_at(reader, part->bucket_refs + reader->bucket * sizeof ref, &ref, sizeof ref, err));
-    if ((uint64_t)ref.first + ref.count > part->footer.blocks) return damaged(reader, err);
-    mr_block_ref *blocks = mr_resize(NULL, ref.count, sizeof *blocks);
-    mr_status status = read_at(reader, part->block_refs + ref.first * sizeof *blocks, blocks,
-                               ref.count * sizeof *blocks, err);
-    if (status == MR_OK && mr_bucket_crc(reader->bucket, ref, blocks) != ref.crc)
-        status = damaged(reader, err);
-    for (size_t i = 0; i < ref.count && status == MR_OK; i++)
-        status = read_block(reader, blocks[i], part->block_refs, err);
-    free(blocks);
+    mr_bucket_ref *refs = mr_resize(NULL, reader->buckets, sizeof *refs);
+    mr_status status = read_at(reader, part->bucket_refs + reader->bucket * sizeof *refs, refs,
+                               reader->buckets * sizeof *refs, err);
+    if (status == MR_OK) status = read_indexed(reader, part, refs, err);
+    free(refs);
     return status;
 }
 
@@ -103,21 +131,90 @@ static mr_status read_file(map_reader *reader, uint64_t checksum, mr_error *err)
     return status;
 }
 
-mr_status mr_map_output_read(const char *path, uint64_t checksum, uint32_t bucket,
-                             mr_buffer *buffer, mr_block_sink *sink, mr_error *err) {
-    map_reader reader = {.bucket = bucket, .buffer = buffer, .sink = sink};
-    if (mr_file_open(&reader.file, path, O_RDONLY, err) != MR_OK) {
+static mr_status read_path(map_reader *reader, const char *path, uint64_t checksum, mr_error *err) {
+    if (mr_file_open(&reader->file, path, O_RDONLY, err) != MR_OK) {
         bool our_fault = errno == EMFILE || errno == ENFILE || errno == ENOMEM;
         return err->code = our_fault ? MR_FAILED : MR_LOST_OUTPUT;
     }
-    mr_status status = read_file(&reader, checksum, err);
-    mr_file_close(&reader.file);
+    mr_status status = read_file(reader, checksum, err);
+    mr_file_close(&reader->file);
     return status;
+}
+
+static mr_status read_singly(map_reader *reader, mr_block_ref *blocks, size_t count,
+                             mr_error *err) {
+    for (const mr_block_ref *ref = blocks; ref < blocks + count; ref++) {
+        char *data = mr_buffer_reserve(reader->buffer, (size_t)ref->size + MR_BLOCK_PADDING);
+        MR_TRY(read_at(reader, ref->offset, data, ref->size, err));
+        if (mr_crc(MR_CRC_START, data, ref->size) != ref->crc) return damaged(reader, err);
+        MR_TRY(mr_block_hand_over(reader->buffer, ref->size, ref->records, reader->sink, err));
+    }
+    return MR_OK;
+}
+
+static map_reader reader_of_bucket(uint32_t bucket, mr_buffer *buffer, mr_block_sink *sink) {
+    return (map_reader){
+        .bucket = bucket, .buckets = 1, .read_blocks = read_singly, .buffer = buffer, .sink = sink};
+}
+
+mr_status mr_map_output_read(const char *path, uint64_t checksum, uint32_t bucket,
+                             mr_buffer *buffer, mr_block_sink *sink, mr_error *err) {
+    map_reader reader = reader_of_bucket(bucket, buffer, sink);
+    return read_path(&reader, path, checksum, err);
+}
+
+mr_status mr_map_file_read(const mr_file *file, uint64_t checksum, uint32_t bucket,
+                           mr_buffer *buffer, mr_block_sink *sink, mr_error *err) {
+    map_reader reader = reader_of_bucket(bucket, buffer, sink);
+    reader.file = *file;
+    return read_file(&reader, checksum, err);
 }
 
 static int compare_offsets(const void *a, const void *b) {
     return mr_numbers_compare(&((const mr_block_ref *)a)->offset,
                               &((const mr_block_ref *)b)->offset);
+}
+
+/* Reads blocks that lie together, and take `size` bytes in all. */
+static mr_status read_stretch(map_reader *reader, const mr_block_ref *blocks, size_t count,
+                              size_t size, mr_error *err) {
+    char *oversized = size > reader->window.size ? mr_resize(NULL, size, 1) : NULL;
+    char *data = oversized ? oversized : reader->window.data;
+    mr_status status = read_at(reader, blocks->offset, data, size, err);
+    for (const mr_block_ref *ref = blocks; ref < blocks + count && status == MR_OK; ref++) {
+        const mr_block block = {{data + (ref->offset - blocks->offset), ref->size}, ref->records};
+        if (mr_crc(MR_CRC_START, block.bytes.data, ref->size) != ref->crc)
+            status = damaged(reader, err);
+        else
+            status = reader->bucket_sink->put(reader->bucket_sink, ref->bucket, block, err);
+    }
+    free(oversized);
+    return status;
+}
+
+static mr_status read_together(map_reader *reader, mr_block_ref *blocks, size_t count,
+                               mr_error *err) {
+    qsort(blocks, count, sizeof *blocks, compare_offsets);
+    for (size_t first = 0, end; first < count; first = end) {
+        size_t size = blocks[first].size;
+        for (end = first + 1; end < count && blocks[end].offset == blocks[first].offset + size &&
+                              size + blocks[end].size <= reader->window.size;
+             end++)
+            size += blocks[end].size;
+        MR_TRY(read_stretch(reader, blocks + first, end - first, size, err));
+    }
+    return MR_OK;
+}
+
+mr_status mr_map_output_read_buckets(const char *path, uint64_t checksum, mr_arena window,
+                                     mr_bucket_sink *sink, mr_error *err) {
+    assert(sink->count > 0);
+    map_reader reader = {.bucket = sink->first,
+                         .buckets = sink->count,
+                         .read_blocks = read_together,
+                         .window = window,
+                         .bucket_sink = sink};
+    return read_path(&reader, path, checksum, err);
 }
 
 /* The index is not checked: what a damaged one frees is found missing, and is made again. */
@@ -140,7 +237,7 @@ static mr_status free_in_segment(map_reader *reader, const segment *part, mr_err
 }
 
 mr_status mr_map_output_free(const char *path, uint32_t last_bucket, mr_error *err) {
-    map_reader reader = {.bucket = last_bucket};
+    map_reader reader = {.bucket = last_bucket, .buckets = 1};
     struct stat info = {0};
     MR_TRY(mr_file_open(&reader.file, path, O_RDWR, err));
     mr_status status = mr_file_stat(&reader.file, &info, err);

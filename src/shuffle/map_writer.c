@@ -6,11 +6,24 @@ enum {
     FILE_BUFFER_SIZE = 256 * MR_KIB,
     CACHED_BUFFERS_SIZE = 8 * MR_MIB,    /* All buckets' buffers should fit the cache, */
     WORTHWHILE_BLOCK_SIZE = 16 * MR_KIB, /* unless blocks get too small to read efficiently. */
+    UNCACHED_BUCKETS = 2048,             /* So many miss the cache at any size. */
     CACHE_LINE = 64,
     SAMPLED_BUCKETS = 32,
 };
 
+/* Where the cache is lost anyway, the buffers hold the whole output. Neighbouring buckets then lie
+ * together, and a band of them is one read. */
+size_t mr_map_block_size(uint32_t buckets, uint64_t input_size) {
+    const uint64_t all = buckets < UNCACHED_BUCKETS ? CACHED_BUFFERS_SIZE : 2 * input_size;
+    return MR_CLAMP(all / buckets, WORTHWHILE_BLOCK_SIZE, MR_MAP_BLOCK_SIZE);
+}
+
 void mr_map_writer_start(mr_map_writer *writer, mr_file *file, uint32_t buckets, mr_arena *memory) {
+    mr_map_writer_start_sized(writer, file, buckets, mr_map_block_size(buckets, 0), memory);
+}
+
+void mr_map_writer_start_sized(mr_map_writer *writer, mr_file *file, uint32_t buckets,
+                               size_t block_size, mr_arena *memory) {
     mr_arena share = {memory->data, memory->size / 2};
     *writer = (mr_map_writer){.buckets = buckets};
     writer->out = mr_writer_start(file, mr_arena_take(&share, FILE_BUFFER_SIZE));
@@ -18,9 +31,8 @@ void mr_map_writer_start(mr_map_writer *writer, mr_file *file, uint32_t buckets,
     writer->fills = (void *)mr_arena_take(&share, buckets * sizeof(mr_bucket_fill)).data;
     memset(writer->fills, 0, buckets * sizeof(mr_bucket_fill));
 
-    size_t size = MR_CLAMP(CACHED_BUFFERS_SIZE / buckets, WORTHWHILE_BLOCK_SIZE, MR_MAP_BLOCK_SIZE);
     /* Off a power of two, or the buffers would all compete for the same cache sets. */
-    writer->block_size = (uint32_t)MR_MIN(size - CACHE_LINE, share.size / buckets);
+    writer->block_size = (uint32_t)MR_MIN(block_size - CACHE_LINE, share.size / buckets);
     writer->buffers = mr_arena_take(&share, (size_t)buckets * writer->block_size).data;
     mr_arena_take(memory, (size_t)(share.data - memory->data));
 }
@@ -112,6 +124,20 @@ mr_status mr_map_writer_overflow(mr_map_writer *writer, uint32_t bucket, mr_byte
     mr_record_pieces record;
     mr_record_split(key, value, &record);
     return write_block(writer, bucket, 1, record.pieces, MR_COUNT(record.pieces), err);
+}
+
+mr_status mr_map_writer_put_block(mr_map_writer *writer, uint32_t bucket, mr_block block,
+                                  mr_error *err) {
+    mr_bucket_fill *fill = &writer->fills[bucket];
+    if (fill->used + block.bytes.size > writer->block_size)
+        MR_TRY(flush_bucket(writer, bucket, err));
+    if (block.bytes.size > writer->block_size)
+        return write_block(writer, bucket, (uint32_t)block.records, &block.bytes, 1, err);
+    memcpy(writer->buffers + (size_t)bucket * writer->block_size + fill->used, block.bytes.data,
+           block.bytes.size);
+    fill->used += (uint32_t)block.bytes.size;
+    fill->records += (uint32_t)block.records;
+    return MR_OK;
 }
 
 mr_status mr_map_writer_finish(mr_map_writer *writer, mr_error *err) {

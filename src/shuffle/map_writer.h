@@ -25,6 +25,14 @@ typedef struct {
 
 /* Borrows `file`. Takes at most half of `memory`, which is at least 8 MiB. */
 void mr_map_writer_start(mr_map_writer *writer, mr_file *file, uint32_t buckets, mr_arena *memory);
+/* The same, with blocks of about `block_size`, if there is room for that. */
+void mr_map_writer_start_sized(mr_map_writer *writer, mr_file *file, uint32_t buckets,
+                               size_t block_size, mr_arena *memory);
+/* The size of block for a map that is given so many bytes. */
+size_t mr_map_block_size(uint32_t buckets, uint64_t input_size);
+/* Adds records that are already encoded. */
+mr_status mr_map_writer_put_block(mr_map_writer *writer, uint32_t bucket, mr_block block,
+                                  mr_error *err);
 /* The slow half of mr_map_writer_put. */
 mr_status mr_map_writer_overflow(mr_map_writer *writer, uint32_t bucket, mr_bytes key,
                                  mr_bytes value, mr_error *err);

@@ -5,7 +5,7 @@
 #include "output/attempt_output.h"
 #include "runtime/runtime.h"
 #include "runtime/task_memory.h"
-#include "shuffle/source.h"
+#include "shuffle/band.h"
 #include "task/side_input.h"
 
 typedef struct {
@@ -20,6 +20,8 @@ typedef struct {
      * keeps, which is then read only once. */
     mr_side_input *side;
     mr_side_input own_side; /* What that points to otherwise. */
+    mr_band
+        *band; /* Set by an owner that keeps one for as long as the maps' output stays the same. */
 
     /* The result borrows these. */
     mr_attempt_output output;

@@ -102,7 +102,8 @@ static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *f
     mr_error *err = &attempt->account.error;
     mr_router router;
     shrinker shrink = {0};
-    MR_TRY(mr_router_start(&router, job, attempt->runtime, files->text, &memory, err));
+    MR_TRY(mr_router_start(&router, job, attempt->runtime, files->text,
+                           attempt->account.assignment->split->length, &memory, err));
     if (job->digests_shares) {
         attempt->shares = mr_alloc(mr_job_buckets(job), sizeof *attempt->shares);
         router.writer.shares = attempt->shares;

@@ -70,7 +70,10 @@ static mr_status sort_bucket(reducer *reduce, mr_source *source, uint32_t bucket
     mr_error *err = &attempt->account.error;
     mr_fold_table *table = &reduce->table;
     if (table->next) mr_fold_table_expect(table, attempt->keys_per_bucket);
-    MR_TRY(mr_source_read(source, bucket, &reduce->sink, err));
+    if (attempt->band && attempt->band->file.path)
+        MR_TRY(mr_band_read(attempt->band, source, bucket, &reduce->sink, err));
+    else
+        MR_TRY(mr_source_read(source, bucket, &reduce->sink, err));
     attempt->keys_per_bucket = table->keys.count;
     if (table->next) MR_TRY(mr_fold_table_flush(table, &reduce->groups.is_folded, err));
     return mr_sorter_finish(&reduce->sorter, &reduce->bucket.sorted, err);
@@ -103,6 +106,11 @@ mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source,
     mr_runtime *runtime = attempt->runtime;
     mr_account *account = &attempt->account;
     const mr_job *job = account->job;
+    const uint32_t partition = account->assignment->task;
+    if (attempt->band)
+        mr_band_cover(attempt->band, source, partition,
+                      partition + 1 + account->assignment->followers, memory,
+                      &account->progress->keys_done);
     const uint64_t started_ms = mr_now_ms();
     const mr_fold fold = runtime->traits.fold == MR_FOLD_COUNT ? MR_FOLD_SUM : runtime->traits.fold;
     reducer reduce = {.sink = {take_block}, .attempt = attempt};
@@ -115,7 +123,7 @@ mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source,
     if (runtime->traits.aggregates) to.memory = mr_arena_take(&memory, memory.size / 2);
     mr_sorter_start(&reduce.sorter, memory, mr_job_spill_folder(job));
 
-    const uint32_t first_bucket = account->assignment->task * job->buckets_per_partition;
+    const uint32_t first_bucket = partition * job->buckets_per_partition;
     mr_part_target_begin(&reduce.part, account); /* A failure stays in the account. */
     mr_status status = runtime->ops->start(runtime, account, to);
     for (uint32_t i = 0; i < job->buckets_per_partition && status == MR_OK; i++)
@@ -125,6 +133,7 @@ mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source,
         status = mr_part_writer_finish(&reduce.part.writer, result, &account->error);
     result->load = attempt->load = mr_hot_keys_report(&reduce.hot_keys, mr_now_ms() - started_ms);
 
+    if (attempt->band && account->assignment->followers == 0) mr_band_drop(attempt->band);
     mr_part_writer_free(&reduce.part.writer);
     mr_groups_free(&reduce.groups);
     return status;

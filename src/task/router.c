@@ -46,7 +46,7 @@ static mr_status route_in_any_way(mr_sink *sink, mr_bytes key, mr_bytes value, m
 }
 
 mr_status mr_router_start(mr_router *router, const mr_job *job, mr_runtime *runtime,
-                          mr_file *output, mr_arena *memory, mr_error *err) {
+                          mr_file *output, uint64_t input_size, mr_arena *memory, mr_error *err) {
     const bool by_hash = job->partitioning == MR__PARTITIONING__BY_HASH;
     const bool by_range = job->partitioning == MR__PARTITIONING__BY_RANGE;
     *router = (mr_router){.sink = {.put = route_in_any_way}, .job = job, .runtime = runtime};
@@ -57,7 +57,9 @@ mr_status mr_router_start(mr_router *router, const mr_job *job, mr_runtime *runt
         if (by_range) router->sink.put = route_by_range;
     }
     router->ranges = mr_ranges_new(job->boundaries, job->n_boundaries);
-    mr_map_writer_start(&router->writer, output, mr_job_buckets(job), memory);
+    const uint32_t buckets = mr_job_buckets(job);
+    mr_map_writer_start_sized(&router->writer, output, buckets,
+                              mr_map_block_size(buckets, input_size), memory);
     return MR_OK;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 
 /* Borrows its arguments, and takes at most half of `memory`. Free it only if this succeeds. */
 mr_status mr_router_start(mr_router *router, const mr_job *job, mr_runtime *runtime,
-                          mr_file *output, mr_arena *memory, mr_error *err);
+                          mr_file *output, uint64_t input_size, mr_arena *memory, mr_error *err);
 /* Finds a record's bucket, and the form in which it is shuffled, which lives until the next call. A
  * failure is in the error of the runtime's account. */
 mr_status mr_router_place(mr_router *router, mr_bytes key, mr_bytes value, mr_record *shuffled,

@@ -61,9 +61,16 @@ static bool has_leaked(const mr_executor *executor) {
            now.descriptors > executor->unused.descriptors + MAX_LEAKED_DESCRIPTORS;
 }
 
+static void drop_fetched(mr_executor *executor) {
+    if (executor->fetched.source) mr_source_close(executor->fetched.source);
+    executor->fetched.source = NULL;
+}
+
 /* The state is restored first, since handlers and variables may point into the code. */
 void mr_executor_end_job(mr_executor *executor) {
     const bool has_run = executor->before;
+    mr_band_drop(&executor->band);
+    drop_fetched(executor);
     if (has_run && !mr_process_state_restore(executor->before)) executor->is_spent = true;
     if (!mr_runtime_close(executor->runtime)) executor->is_spent = true;
     mr_side_input_forget(&executor->side);
@@ -114,11 +121,27 @@ static mr_request *explain_failure(const Mr__Run *run, mr_task_attempt *attempt,
     return request;
 }
 
-static mr_source *open_source(const mr_executor *executor) {
-    if (!executor->job->network_shuffle)
+static mr_source *open_source(mr_executor *executor, const mr_assignment *assignment) {
+    if (!executor->job->network_shuffle || assignment->phase != MR_REDUCE)
         return mr_folder_source_open(executor->job, executor->map_outputs);
-    return mr_network_source_open(executor->job, executor->map_outputs, executor->secret,
-                                  &executor->progress->keys_done);
+    if (executor->fetched.next != assignment->task) drop_fetched(executor);
+    if (!executor->fetched.source) {
+        const uint32_t partitions = assignment->followers + 1;
+        executor->fetched.source =
+            mr_network_source_open(executor->job, executor->map_outputs, partitions,
+                                   executor->secret, &executor->progress->keys_done);
+        executor->fetched.next = assignment->task;
+        executor->fetched.end = assignment->task + partitions;
+    }
+    return executor->fetched.source;
+}
+
+/* Only a reduce that succeeds has read up to where the next one's input starts. */
+static void close_source(mr_executor *executor, mr_source *source, mr_status status) {
+    if (source != executor->fetched.source)
+        mr_source_close(source);
+    else if (status != MR_OK || ++executor->fetched.next == executor->fetched.end)
+        drop_fetched(executor);
 }
 
 static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
@@ -133,8 +156,9 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     mr_task_open(&attempt, executor->runtime, executor->job, run->assignment, executor->progress);
     attempt.account.slot = run->slot;
     attempt.side = &executor->side;
+    if (!executor->job->network_shuffle) attempt.band = &executor->band;
     attempt.keys_per_bucket = executor->keys_per_bucket;
-    mr_source *source = open_source(executor);
+    mr_source *source = open_source(executor, run->assignment);
     mr_task_result result;
     mr_report report = mr_report_on(run);
     report.result = &result;
@@ -150,7 +174,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     mr_request *request = status == MR_OK
                               ? mr_message_copy(MR_REQUEST(COMPLETE_TASK, .complete_task = &report))
                               : explain_failure(run, &attempt, source);
-    mr_source_close(source);
+    close_source(executor, source, status);
     executor->keys_per_bucket = attempt.keys_per_bucket;
     mr_task_close(&attempt);
     return request;
@@ -161,6 +185,8 @@ mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order) {
         mr_executor_end_job(executor);
         executor->job = mr_message_copy(order->job);
     } else if (order->answer_case == MR__REPLY__ANSWER_MAP_OUTPUTS) {
+        mr_band_drop(&executor->band);
+        drop_fetched(executor);
         mr_message_free(executor->map_outputs);
         executor->map_outputs = mr_message_copy(order->map_outputs);
     } else if (order->answer_case == MR__REPLY__ANSWER_TASK_MEMORY) {

@@ -138,9 +138,11 @@ static void release(mr_source *source) {
 }
 
 mr_source *mr_network_source_open(const mr_job *job, const mr_map_outputs *outputs,
-                                  const mr_secret *secret, volatile uint64_t *pulse) {
+                                  uint32_t partitions, const mr_secret *secret,
+                                  volatile uint64_t *pulse) {
     network_source *self = MR_NEW(network_source);
     self->source = (mr_source){read_map, release, job, outputs};
-    self->fetching = (mr_fetch_options){secret, 0, job->buckets_per_partition, &self->spool, pulse};
+    self->fetching =
+        (mr_fetch_options){secret, 0, partitions * job->buckets_per_partition, &self->spool, pulse};
     return &self->source;
 }

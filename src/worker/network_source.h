@@ -6,7 +6,8 @@
 #include "rpc/secret.h"
 #include "shuffle/source.h"
 
-/* Borrows its arguments. The first read fetches the whole partition, and `pulse` goes up meanwhile.
- */
+/* Borrows its arguments. The first read fetches so many whole `partitions`, which must be read in
+ * order, and `pulse` goes up meanwhile. */
 mr_source *mr_network_source_open(const mr_job *job, const mr_map_outputs *outputs,
-                                  const mr_secret *secret, volatile uint64_t *pulse);
+                                  uint32_t partitions, const mr_secret *secret,
+                                  volatile uint64_t *pulse);

@@ -71,6 +71,34 @@ static bool read_bucket(const map_output *output, uint32_t bucket) {
     return whole;
 }
 
+typedef struct {
+    mr_bucket_sink sink;
+    collector *buckets;
+} band_collector;
+
+static mr_status collect_band(mr_bucket_sink *sink, uint32_t bucket, mr_block block,
+                              mr_error *err) {
+    assert_in_range(bucket, sink->first, sink->first + sink->count - 1);
+    return collect(&((band_collector *)sink)->buckets[bucket - sink->first].sink, block, err);
+}
+
+/* As read_bucket, for several at once. */
+static bool read_band(const map_output *output, uint32_t first, uint32_t count) {
+    static char window[MR_MAP_BLOCK_SIZE];
+    band_collector found = {{collect_band, first, count}, temp_memory(count * sizeof(collector))};
+    for (uint32_t i = 0; i < count; i++) found.buckets[i] = (collector){{collect}, records_new()};
+    mr_status status =
+        mr_map_output_read_buckets(output->path, output->checksum,
+                                   (mr_arena){window, sizeof window}, &found.sink, &test_error);
+    require(status == MR_OK || status == MR_LOST_OUTPUT, "status %d", status);
+    for (uint32_t i = 0; i < count && first + i < output->buckets; i++) {
+        const record_list *expected = output->expected[first + i], *got = found.buckets[i].records;
+        assert_true(records_start_with(expected, got));
+        assert_true(status != MR_OK || got->count == expected->count);
+    }
+    return status == MR_OK;
+}
+
 static size_t readable_buckets(const map_output *output) {
     size_t count = 0;
     for (uint32_t bucket = 0; bucket < output->buckets; bucket++)
@@ -89,6 +117,9 @@ static void each_bucket_gives_its_records_in_order(void **state) {
         map_output output =
             write_random_output(rows[i].records, rows[i].max_key_size, rows[i].buckets);
         require(readable_buckets(&output) == output.buckets, "row %zu", i);
+        const uint32_t first = output.buckets / 3;
+        require(read_band(&output, first, output.buckets - first), "row %zu", i);
+        require(!read_band(&output, first, output.buckets + 1), "row %zu", i);
     }
 }
 
@@ -98,6 +129,7 @@ static void a_bucket_is_read_across_segments(void **state) {
     assert_true(output.has_several_segments);
     for (uint32_t bucket = 0; bucket < output.buckets; bucket += 199)
         assert_true(read_bucket(&output, bucket));
+    assert_true(read_band(&output, 1000, 64));
 
     mr_file file;
     mr_map_footer last;
@@ -114,6 +146,7 @@ static void any_flipped_byte_loses_a_bucket_and_corrupts_none(void **state) {
         size_t bit = random_below(8);
         flip_bit(output.path, at, bit);
         require(readable_buckets(&output) < output.buckets, "damage at %zu was missed", at);
+        require(!read_band(&output, 0, output.buckets), "a band missed damage at %zu", at);
         flip_bit(output.path, at, bit);
     }
     assert_int_equal(readable_buckets(&output), output.buckets);

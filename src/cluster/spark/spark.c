@@ -154,7 +154,8 @@ static mr_status open_cluster(mr_cluster *cluster, mr_error *err) {
     ((spark_cluster *)cluster)->peer = (mr_peer){.send = take_order, .drop = drop};
     cluster->scheduling = (mr_sched_options){.max_failures = cluster->scheduling.max_failures,
                                              .max_losses = cluster->scheduling.max_losses,
-                                             .backoff_ms = cluster->scheduling.backoff_ms};
+                                             .backoff_ms = cluster->scheduling.backoff_ms,
+                                             .slots_forget = true};
     return mr_submission_check(cluster->settings->on, err);
 }
 

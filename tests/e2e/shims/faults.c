@@ -134,6 +134,16 @@ ssize_t pwrite64(int fd, const void *data, size_t size, off64_t offset) {
     return fails_on("write", fd) ? -1 : syscall(SYS_pwrite64, fd, data, size, offset);
 }
 
+/* Reading is so common that it is seen only by a fault that names it. */
+static bool is_named(const char *call) {
+    return count && strstr(calls, call);
+}
+
+ssize_t pread(int fd, void *into, size_t size, off_t offset) {
+    if (is_named("read") && fails_on("read", fd)) return -1;
+    return syscall(SYS_pread64, fd, into, size, offset);
+}
+
 /* No test cuts the power, so a sync need not take its time. */
 int fsync(int fd) {
     return fails_on("sync", fd) ? -1 : 0;
@@ -150,7 +160,10 @@ int close(int fd) {
 }
 
 int open(const char *path, int flags, ...) {
-    if (!(flags & O_CREAT)) return openat(AT_FDCWD, path, flags, 0600);
+    if (!(flags & O_CREAT)) {
+        if (is_named("open") && fails("open", path, "")) return -1;
+        return openat(AT_FDCWD, path, flags, 0600);
+    }
     va_list arguments;
     va_start(arguments, flags);
     mode_t mode = va_arg(arguments, mode_t);

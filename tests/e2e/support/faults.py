@@ -22,8 +22,9 @@ class Call(NamedTuple):
 class Fault:
     """One job's fault. Start the job with `under=fault.under`.
 
-    It counts the `calls` (of FILE_CALLS, "lock" and "allocate") on `paths`, across all of the job's
-    processes. It strikes just before the `nth`, and with `for_good` before each later one too.
+    It counts the `calls` (of FILE_CALLS, "open", "read", "lock" and "allocate") on `paths`, across
+    all of the job's processes. It strikes just before the `nth`, and with `for_good` before each
+    later one too.
     The `action` is one of:
 
         an errno     the call fails

@@ -190,6 +190,8 @@ void sim_start_coordinator(sim_world *world) {
     world->journal_synced = world->journal_count;
     restore(world);
     sim_step(world, (mr_event){MR_EVENT_TIMER});
+    if (world->scenario->band_width > 0)
+        sim_step(world, (mr_event){MR_EVENT_REVIEWED, .band_width = world->scenario->band_width});
 }
 
 void sim_stop_coordinator(sim_world *world, uint32_t lost_commits) {

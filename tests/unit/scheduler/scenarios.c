@@ -75,6 +75,7 @@ sim_scenario sim_faulty_scenario(uint64_t seed) {
     scenario.delay_percent = perhaps_up_to(&random, 15);
     scenario.repeat_percent = perhaps_up_to(&random, 15);
     if (random_chance(&random, 20)) scenario.options.max_slots = random_between(&random, 1, 2);
+    scenario.band_width = perhaps_up_to(&random, 8);
     return scenario;
 }
 

@@ -27,6 +27,7 @@ typedef struct {
     uint64_t seed;
     mr_sched_options options;
     uint32_t machines, slots;
+    uint32_t band_width;
 
     uint64_t map_ms, reduce_ms; /* For a task of size 1. */
     uint32_t max_size;          /* One task in four is up to this many times larger. */
