@@ -115,7 +115,7 @@ static const mr_option OPTIONS[] = {
     {"slots", 'j', "N", JOB | WORKER, COUNT, SETTING(slots), 1, MR_MAX_SLOTS,
      .help = "tasks at once (default: the CPUs allowed)"},
     {"reducers", 'r', "N", STEP, OPTIONAL_COUNT, OF_STEP(reducers), 0, MR_MAX_PARTITIONS,
-     .help = "partitions; 0 is map-only (default: by input size)"},
+     .help = "partitions; 0 is map-only (default: by maps' output)"},
     {"memory", 0, "SIZE", JOB | WORKER, SIZE, SETTING(memory),
      .help = "for all of millrace on this machine (default: half)"},
     {"split-size", 0, "SIZE", STEP, SIZE, OF_STEP(split_size),

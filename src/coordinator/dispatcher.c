@@ -36,6 +36,7 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     assignment.followers = action->followers;
     assignment.last_try =
         action->count + 1 == mr_attempts_of(dispatcher->settings, assignment.phase);
+    assignment.gathered = plan->job.gathered;
     assignment.skips_bad_files = dispatcher->settings->skip_bad_files;
     mr_suspects_fill_assignment(&dispatcher->suspects[action->task],
                                 mr_dispatcher_may_skip(dispatcher, action->task), &assignment);
@@ -143,6 +144,15 @@ static void perform(mr_dispatcher *dispatcher, const mr_action *action, const mr
     }
 }
 
+static void settle_reduces(mr_dispatcher *dispatcher) {
+    dispatcher->settle_reduces(dispatcher->owner);
+    const uint32_t reduces = mr_job_reduces(&dispatcher->ledger->plan->job);
+    mr_ledger_follow_plan(dispatcher->ledger);
+    mr_sched_keep_reduces(dispatcher->sched, reduces);
+    dispatcher->tally->phases[MR_REDUCE].tasks = reduces;
+    mr_timeline_revise(&dispatcher->tally->timeline);
+}
+
 /* An earlier run's part stands if its input is the same, which only all the maps can tell. */
 static void review_reduces(mr_dispatcher *dispatcher) {
     mr_ledger *ledger = dispatcher->ledger;
@@ -190,6 +200,7 @@ static void take_step(mr_dispatcher *dispatcher, mr_event event, const mr_report
 void mr_dispatcher_step(mr_dispatcher *dispatcher, mr_event event, const mr_report *report) {
     take_step(dispatcher, event, report);
     if (dispatcher->reviewed || dispatcher->ledger->unknown_maps > 0) return;
+    if (dispatcher->settle_reduces) settle_reduces(dispatcher);
     review_reduces(dispatcher);
     const mr_event reviewed = {MR_EVENT_REVIEWED, .band_width = band_width(dispatcher->ledger)};
     take_step(dispatcher, reviewed, NULL);

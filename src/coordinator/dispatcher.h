@@ -37,6 +37,9 @@ typedef struct {
     mr_tally *tally;
     const mr_settings *settings;
     unsigned muted_warnings; /* A bit for each kind. */
+    /* If set, is called once every map has a result, and may leave the plan with fewer reduces. */
+    void (*settle_reduces)(void *owner);
+    void *owner;
 
     /* Whoever connects the peers sets these. */
     bool narrates; /* Logs workers and failures as they come and go. */

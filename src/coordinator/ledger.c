@@ -27,6 +27,14 @@ mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal, uint64_t secti
                        .outputs = mr_alloc(tasks, sizeof(mr_output_state))};
 }
 
+void mr_ledger_follow_plan(mr_ledger *ledger) {
+    if (!ledger->journal) return;
+    free(ledger->identities);
+    ledger->identities = mr_task_identities(ledger->plan);
+    mr_journal_put(ledger->journal, (mr_journal_key){ledger->section, MR_CHOICES_ENTRY},
+                   &ledger->plan->choices);
+}
+
 static bool has_its_parts(const mr_job *job, const mr_task_result *result) {
     bool has_step_part = result->step_part && result->step_part->file;
     return (!job->writes_result || mr_result_part(result)) &&
@@ -122,11 +130,14 @@ void mr_ledger_reopen(mr_ledger *ledger, uint32_t task) {
 
 /* Maps that give it nothing are left out, so adding or removing one of those changes nothing. */
 uint64_t mr_ledger_shares_of(const mr_ledger *ledger, uint32_t reduce) {
+    const uint32_t gathered = mr_job_gathered(&ledger->plan->job);
     uint64_t digest = 0;
     for (uint32_t map = 0; map < mr_plan_maps(ledger->plan); map++) {
         const mr_task_result *result = ledger->results[map];
-        uint64_t share = reduce < result->n_shares ? result->shares[reduce] : result->checksum;
-        if (share) digest = mr_hash_number(digest, share);
+        for (uint32_t i = reduce * gathered; i < (reduce + 1) * gathered; i++) {
+            uint64_t share = i < result->n_shares ? result->shares[i] : result->checksum;
+            if (share) digest = mr_hash_number(digest, share);
+        }
     }
     return digest | 1;
 }

@@ -34,6 +34,8 @@ typedef struct {
 /* Borrows the plan and the journal. Earlier rounds have `skipped` so many records. */
 mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal, uint64_t section,
                         uint64_t skipped);
+/* Call it when the plan has settled on its reduces, before any has run. It journals the choice. */
+void mr_ledger_follow_plan(mr_ledger *ledger);
 /* Believes a result only if it has all its files and they can be published from here. It stamps
  * those files, and moves the list of skipped records to one. */
 mr_status mr_ledger_verify(const mr_ledger *ledger, uint32_t task, mr_task_result *result,

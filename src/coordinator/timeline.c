@@ -24,6 +24,12 @@ void mr_timeline_start(mr_timeline *timeline, const char *name, uint32_t step) {
     timeline->pasts = mr_alloc(mr_plan_task_count(timeline->plan), 1);
 }
 
+void mr_timeline_revise(mr_timeline *timeline) {
+    if (!timeline->pasts) return;
+    mr_history_add(timeline->history,
+                   MR_HISTORY_EVENT(REDUCES, .reduces = mr_job_reduces(&timeline->plan->job)));
+}
+
 void mr_timeline_add_worker(mr_timeline *timeline, const Mr__WorkerStatus *worker) {
     MR_PUSH(timeline->workers, timeline->worker_count,
             (mr_lane){mr_alloc(worker->slots, sizeof(mr_live_attempt)), worker->slots, worker->id});

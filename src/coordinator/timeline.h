@@ -35,6 +35,8 @@ typedef struct {
 
 /* Notes in the history that a round of this step has begun. */
 void mr_timeline_start(mr_timeline *timeline, const char *name, uint32_t step);
+/* Tells of the plan's new number of reduces. Before the start it does nothing. */
+void mr_timeline_revise(mr_timeline *timeline);
 /* Notes the next worker, in the scheduler's order, with all its slots idle. */
 void mr_timeline_add_worker(mr_timeline *timeline, const Mr__WorkerStatus *worker);
 /* `report` is what led to the action, if anything. */

@@ -49,9 +49,10 @@ static void add_shapes(const mr_job *job, mr_phase phase, mr_job *relevant) {
 
 static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase phase) {
     mr_job relevant = MR__JOB__INIT;
-    relevant.partitions = job->partitions;
+    const uint32_t gathered = phase == MR_MAP ? mr_job_gathered(job) : 1;
+    relevant.partitions = job->partitions * gathered;
     relevant.partitioning = job->partitioning;
-    relevant.buckets_per_partition = job->buckets_per_partition;
+    relevant.buckets_per_partition = job->buckets_per_partition / gathered;
     relevant.boundaries = job->boundaries;
     relevant.n_boundaries = job->n_boundaries;
     relevant.partition_fields = job->partition_fields;

@@ -1,6 +1,7 @@
 #include "plan/partitions.h"
 
 #include "base/log.h"
+#include "shuffle/key_sketch.h"
 
 enum {
     MAX_DEFAULT_PARTITIONS = 8192,
@@ -9,6 +10,8 @@ enum {
     BUCKET_INPUT = 4 * MR_MIB, /* What sorts within the cache. */
     MAX_INNER_BUCKETS = 1024,  /* In all. More would make a map's blocks too small. */
     MIN_BLOCK_INPUT = 16 * MR_KIB,
+    BYTES_PER_FOLDED_KEY = 128, /* As much work as that, since many maps may send each. */
+    MAX_GATHERED_READS = 2048,  /* Of a reduce, if each map had MAX_PARTITION_INPUT. */
 };
 
 static bool is_sorted(const mr_app_info *app, const mr_step_settings *step) {
@@ -67,6 +70,12 @@ void mr_choose_partitions(mr_plan *plan, const mr_step_settings *step, const mr_
     if (plan->app->flags & MR_MAP_ONLY) return;
     job->partitions = count_partitions(plan->app, step, earlier, input_size);
     job->buckets_per_partition = 1;
+    plan->choices.gathers = !step->reducers.given && job->partitions > 1 &&
+                            job->partitioning == MR__PARTITIONING__BY_HASH &&
+                            !plan->app->has_partitioner &&
+                            (!earlier->partitions || earlier->gathers);
+    plan->choices.gathered = plan->choices.gathers ? earlier->gathered : 0;
+    job->measures_shuffle = plan->choices.gathers && !plan->choices.gathered;
     if (!is_sorted(plan->app, step)) return;
     job->partitioning = MR__PARTITIONING__BY_RANGE;
     job->buckets_per_partition = inner_buckets(plan, input_size);
@@ -76,4 +85,22 @@ void mr_choose_partitions(mr_plan *plan, const mr_step_settings *step, const mr_
         job->boundaries = earlier->boundaries;
         job->n_boundaries = earlier->n_boundaries;
     }
+}
+
+uint32_t mr_choose_gathering(const mr_plan *plan, mr_task_result *const *maps,
+                             uint64_t input_size) {
+    mr_key_sketch keys = {0};
+    uint64_t size = 0;
+    for (uint32_t map = 0; map < mr_plan_maps(plan); map++) {
+        const Mr__Shuffled *shuffled = maps[map]->shuffled;
+        if (!shuffled) return 1;
+        size += shuffled->bytes;
+        mr_key_sketch_merge(&keys, mr_from_binary(shuffled->key_sketch));
+    }
+    size += mr_key_sketch_count(&keys) * BYTES_PER_FOLDED_KEY;
+    /* Both are powers of two. */
+    uint32_t gathered = MR_MAX(plan->job.partitions / default_partitions(size), 1);
+    while (gathered > 1 && gathered * (input_size / MAX_PARTITION_INPUT) > MAX_GATHERED_READS)
+        gathered /= 2;
+    return gathered;
 }

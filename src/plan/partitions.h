@@ -12,3 +12,5 @@ void mr_warn_of_unused_partitions(const mr_app_info *app, const mr_step_settings
  * `earlier` run chose. It takes that run's boundaries if they still fit, and borrows them. */
 void mr_choose_partitions(mr_plan *plan, const mr_step_settings *step, const mr_choices *earlier,
                           uint64_t input_size);
+/* How many adjacent partitions each reduce should take, given the result of every map. */
+uint32_t mr_choose_gathering(const mr_plan *plan, mr_task_result *const *maps, uint64_t input_size);

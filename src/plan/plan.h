@@ -9,7 +9,7 @@
 
 typedef Mr__Choices mr_choices;
 
-/* It borrows everything from its planner, and nothing changes it. */
+/* It borrows everything from its planner, and only mr_planner_take_maps changes it. */
 typedef struct {
     mr_job job;
     const mr_app_info *app;

@@ -401,8 +401,16 @@ mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err)
     plan->choices.n_code_digests = MR_COUNT(plan->code.digests);
     plan->choices.code_parts = plan->app->code_parts;
     plan->choices.n_code_parts = plan->app->n_code_parts;
+    mr_job_gather(&plan->job, plan->choices.gathered);
     *out = plan;
     return MR_OK;
+}
+
+void mr_planner_take_maps(mr_planner *planner, mr_task_result *const *results) {
+    mr_plan *plan = &planner->main;
+    assert(plan->job.measures_shuffle && !plan->job.gathered);
+    plan->choices.gathered = mr_choose_gathering(plan, results, planner->input_size);
+    mr_job_gather(&plan->job, plan->choices.gathered);
 }
 
 mr_status mr_planner_budget_shards(const mr_planner *planner, mr_plan *plan, mr_error *err) {

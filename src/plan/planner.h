@@ -41,6 +41,9 @@ void mr_planner_take_samples(mr_planner *planner, mr_task_result *const *results
 
 /* Plans the maps and reduces. */
 mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err);
+/* If that plan's job `measures_shuffle`, takes the result of every map, and settles the plan's
+ * number of reduces. Until then it has the most that it could need. */
+void mr_planner_take_maps(mr_planner *planner, mr_task_result *const *results);
 
 /* Shares out the memory for a stage that reads the piles of those. */
 mr_status mr_planner_budget_shards(const mr_planner *planner, mr_plan *plan, mr_error *err);

@@ -31,6 +31,14 @@ void mr_sched_describe(mr_sched *sched, uint32_t map, uint64_t bytes) {
     sched->tasks[map].bytes = bytes;
 }
 
+void mr_sched_keep_reduces(mr_sched *sched, uint32_t count) {
+    mr_sched_options *options = &sched->options;
+    assert(options->awaits_review && sched->reduces.unfinished == options->reduces && count > 0);
+    while (options->reduces > count)
+        mr_sched_enqueue(&sched->tasks[options->maps + --options->reduces], NULL);
+    sched->reduces.unfinished = options->reduces;
+}
+
 void mr_sched_free(mr_sched *sched) {
     if (!sched) return;
     for (size_t i = 0; i < sched->worker_count; i++) {

@@ -121,6 +121,8 @@ void mr_sched_describe(mr_sched *sched, uint32_t map, uint64_t bytes);
  * is over. */
 void mr_sched_restore(mr_sched *sched, uint32_t task, uint64_t attempt, uint64_t digest,
                       bool output_exists);
+/* Forgets all but the first `count` reduces. Call it before any has been restored or has run. */
+void mr_sched_keep_reduces(mr_sched *sched, uint32_t count);
 /* A reduce's digest is the sum of these over the maps that it read. */
 uint64_t mr_sched_digest_term(uint32_t map, uint64_t checksum);
 mr_actions mr_sched_step(mr_sched *sched, const mr_event *event, uint64_t now_ms);

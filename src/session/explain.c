@@ -110,7 +110,8 @@ static const char *find_common_reason(const mr_plan *plan, const mr_choices *cho
     if (!choices) return "there is no earlier work to go on from";
     if (!mr_plan_has_same_code(plan, choices, MR_MAP))
         return "the map code or the parameters have changed";
-    if (choices->partitions != plan->job.partitions) return "the number of partitions has changed";
+    if (choices->partitions != plan->choices.partitions)
+        return "the number of partitions has changed";
     return NULL;
 }
 
@@ -145,7 +146,8 @@ static void add_reduces(const mr_ledger *ledger, const mr_choices *choices, uint
     for (uint32_t task = mr_plan_maps(plan); task < mr_plan_task_count(plan); task++)
         some_may_stand |= ledger->outputs[task] != MR_OUTPUT_GONE;
     bool uncertain = some_may_stand && ledger->unknown_maps > 0;
-    mr_buffer_printf(text, "\nwould run %s%u of %u reduces", uncertain ? "up to " : "", count,
+    mr_buffer_printf(text, "\nwould run %s%u of %u reduces",
+                     uncertain || plan->job.measures_shuffle ? "up to " : "", count,
                      plan->job.partitions);
     if (count == 0 || !choices) return;
     if (uncertain)

@@ -148,16 +148,19 @@ static mr_status map_and_reduce(round *self, mr_error *err) {
     MR_TRY(mr_plan_tasks(self->planner, &plan, err));
     MR_TRY(mr_stage_open(stage, session, self->id, plan, err));
     stage->ledger.inherited = self->unpacking;
+    if (plan->job.measures_shuffle) stage->planner = self->planner;
     MR_TRY(mr_stage_start(stage, muted_warnings(self), err));
     MR_TRY(expect_files(&session->workspace, plan, err));
     mr_print_plan(plan);
     mr_buffer_append(&session->remarks, mr_planner_remarks(self->planner));
     if (self->earlier) mr_print_resumption(stage, self->earlier);
     if (session->workspace.journal) save_plan(self);
+    const uint32_t saved_reduces = plan->job.partitions;
     mr_status status = mr_stage_run(stage, err);
     if (status == MR_OK) status = mr_stage_outcome(stage, err);
     if (status == MR_OK) status = mr_check_mapper_titles(&stage->ledger, err);
-    if (status != MR_OK && status != MR_STOPPED) save_plan(self);
+    const bool is_outdated = session->workspace.journal && plan->job.partitions != saved_reduces;
+    if (is_outdated || (status != MR_OK && status != MR_STOPPED)) save_plan(self);
     return status;
 }
 

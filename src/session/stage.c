@@ -39,6 +39,11 @@ static uint32_t next_epoch(mr_session *session) {
     return ++session->epoch;
 }
 
+static void settle_reduces(void *owner) {
+    mr_stage *self = owner;
+    mr_planner_take_maps(self->planner, self->ledger.results);
+}
+
 mr_status mr_stage_start(mr_stage *stage, unsigned muted_warnings, mr_error *err) {
     static mr_history no_history; /* Only maps and reduces go in the job's. */
     mr_session *session = stage->session;
@@ -53,7 +58,9 @@ mr_status mr_stage_start(mr_stage *stage, unsigned muted_warnings, mr_error *err
     stage->dispatcher = (mr_dispatcher){.ledger = &stage->ledger,
                                         .tally = &stage->tally,
                                         .settings = session->settings,
-                                        .muted_warnings = muted_warnings};
+                                        .muted_warnings = muted_warnings,
+                                        .settle_reduces = stage->planner ? settle_reduces : NULL,
+                                        .owner = stage};
     mr_sched_options scheduling = mr_pool_scheduling(session->pool);
     scheduling.epoch = next_epoch(session);
     const mr_plan *plan = stage->ledger.plan;

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "coordinator/reclaim.h"
+#include "plan/planner.h"
 #include "session/session_state.h"
 
 typedef struct {
     mr_session *session;
     mr_round_id round;
+    mr_planner *planner; /* Set it before the start, if the plan has yet to settle its reduces. */
     mr_ledger ledger;
     mr_tally tally;
     mr_dispatcher dispatcher;

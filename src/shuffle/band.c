@@ -62,11 +62,17 @@ static mr_status merge(mr_band *band, const mr_source *source, mr_arena memory,
     return MR_OK;
 }
 
+/* Whether one partition was gathered from so many that it is worth merging by itself. */
+static bool is_band_alone(const mr_source *source) {
+    const uint32_t width = mr_job_gathered(source->job);
+    return width >= MIN_WIDTH && source->outputs->n_attempts * width >= MIN_SHARES / 4;
+}
+
 void mr_band_cover(mr_band *band, const mr_source *source, uint32_t first, uint32_t end,
                    mr_arena memory, volatile uint64_t *pulse) {
     if (first >= band->first && first < band->end) return;
     mr_band_drop(band);
-    if (end <= first + 1 || end > source->job->partitions) return;
+    if ((end <= first + 1 && !is_band_alone(source)) || end > source->job->partitions) return;
     *band = (mr_band){.first = first, .end = end};
     /* If a map's output is at fault, the reduce that needs it will find that, and report it. */
     mr_error ignored;

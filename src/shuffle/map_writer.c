@@ -83,6 +83,7 @@ static mr_status write_block(mr_map_writer *writer, uint32_t bucket, uint32_t re
         ref->crc = mr_crc(ref->crc, pieces[i].data, pieces[i].size);
         MR_TRY(mr_writer_put(&writer->out, pieces[i], err));
     }
+    writer->record_bytes += ref->size;
     if (writer->shares)
         writer->shares[bucket] =
             mr_hash_number(writer->shares[bucket], (uint64_t)ref->size << 32 | ref->crc);

@@ -20,7 +20,8 @@ typedef struct {
     uint32_t block_count;
     uint64_t segment_start;
     uint64_t checksum;
-    uint64_t *shares; /* If the owner sets it: by bucket, a digest of its blocks. */
+    uint64_t record_bytes; /* Written so far, less the indexes. */
+    uint64_t *shares;      /* If the owner sets it: by bucket, a digest of its blocks. */
 } mr_map_writer;
 
 /* Borrows `file`. Takes at most half of `memory`, which is at least 8 MiB. */

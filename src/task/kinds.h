@@ -6,6 +6,7 @@
 #include "runtime/runtime.h"
 #include "runtime/task_memory.h"
 #include "shuffle/band.h"
+#include "shuffle/key_sketch.h"
 #include "task/side_input.h"
 
 typedef struct {
@@ -27,6 +28,8 @@ typedef struct {
     mr_attempt_output output;
     Mr__Load *load;
     uint64_t *shares;
+    Mr__Shuffled shuffled;
+    mr_key_sketch folded_keys;
     mr_unpacked *unpacked;
     mr_key_sample *sample;
     Mr__Measure **measures;

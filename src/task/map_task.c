@@ -11,12 +11,26 @@
 #include "task/partition_combiner.h"
 #include "task/router.h"
 
+/* Passes records on, and notes their keys. */
+typedef struct {
+    mr_sink sink;
+    mr_sink *next;
+    mr_key_sketch *keys;
+} key_counter;
+
+static mr_status count_key(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
+    key_counter *self = (key_counter *)sink;
+    mr_key_sketch_add(self->keys, key);
+    return self->next->put(self->next, key, value, err);
+}
+
 /* What lies between the runtime and the router. A stage that is not needed stays zeroed. */
 typedef struct {
     mr_fold_table table;
     mr_first_filter firsts;
     mr_combiner combiner;
     mr_partition_combiner by_partition;
+    key_counter counter; /* The owner sets its `keys`, if it wants those that were folded. */
 } shrinker;
 
 /* Returns the way in. */
@@ -38,6 +52,11 @@ static mr_emit_target shrinker_start(shrinker *shrink, mr_router *router, mr_are
     if (traits->aggregates) return (mr_emit_target){.sink = next, .memory = memory};
     if (!traits->fold && !traits->ignores_repeats) return (mr_emit_target){.sink = next};
     mr_fold fold = traits->fold ? traits->fold : MR_DROP_REPEATS;
+    if (shrink->counter.keys && traits->fold) {
+        shrink->counter.sink.put = count_key;
+        shrink->counter.next = next;
+        next = &shrink->counter.sink;
+    }
     mr_fold_table_start(&shrink->table, fold, MR_MAP, next, &memory, memory.size);
     return (mr_emit_target){.sink = &shrink->table.sink,
                             .table = &shrink->table,
@@ -83,12 +102,12 @@ static mr_status map_to_part(mr_task_attempt *attempt, const mr_part_files *file
     return status;
 }
 
-/* Turns the digests of buckets into those of partitions, in place. */
+/* Turns the digests of buckets into those of partitions before any gathering, in place. */
 static void report_shares(const mr_job *job, uint64_t *shares, mr_task_result *result) {
-    const uint32_t buckets = job->buckets_per_partition;
+    const uint32_t buckets = job->buckets_per_partition / mr_job_gathered(job);
     result->shares = shares;
-    result->n_shares = job->partitions;
-    for (size_t partition = 0; partition < job->partitions; partition++) {
+    result->n_shares = mr_job_buckets(job) / buckets;
+    for (size_t partition = 0; partition < result->n_shares; partition++) {
         uint64_t digest = 0;
         for (size_t i = partition * buckets; i < (partition + 1) * buckets; i++)
             if (shares[i]) digest = mr_hash_number(digest, shares[i]);
@@ -96,12 +115,30 @@ static void report_shares(const mr_job *job, uint64_t *shares, mr_task_result *r
     }
 }
 
+/* How much any other stage leaves of its input follows the splits. So must not the number of hash
+ * partitions, which gives the order of the records. Ranges have one order however many they are. */
+static void report_shuffled(mr_task_attempt *attempt, const shrinker *shrink, uint64_t bytes,
+                            mr_task_result *result) {
+    const mr_traits *traits = &attempt->runtime->traits;
+    const bool shrinks = traits->aggregates || traits->combines || traits->combines_by_partition ||
+                         traits->first_value_only || traits->ignores_repeats;
+    attempt->shuffled = (Mr__Shuffled)MR__SHUFFLED__INIT;
+    if (shrink->counter.next)
+        attempt->shuffled.key_sketch =
+            (ProtobufCBinaryData){MR_SKETCH_SIZE, attempt->folded_keys.ranks};
+    else if (!shrinks || attempt->account.job->partitioning == MR__PARTITIONING__BY_RANGE)
+        attempt->shuffled.bytes = bytes;
+    else
+        return;
+    result->shuffled = &attempt->shuffled;
+}
+
 static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *files,
                                 mr_arena memory, mr_task_result *result) {
     const mr_job *job = attempt->account.job;
     mr_error *err = &attempt->account.error;
     mr_router router;
-    shrinker shrink = {0};
+    shrinker shrink = {.counter.keys = job->measures_shuffle ? &attempt->folded_keys : NULL};
     MR_TRY(mr_router_start(&router, job, attempt->runtime, files->text,
                            attempt->account.assignment->split->length, &memory, err));
     if (job->digests_shares) {
@@ -116,6 +153,8 @@ static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *f
     result->checksum = router.writer.checksum;
     result->records_out = attempt->account.emitted;
     if (attempt->shares) report_shares(job, attempt->shares, result);
+    if (job->measures_shuffle)
+        report_shuffled(attempt, &shrink, router.writer.record_bytes, result);
     mr_combiner_free(&shrink.combiner);
     mr_partition_combiner_free(&shrink.by_partition);
     mr_router_free(&router);

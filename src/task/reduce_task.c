@@ -65,15 +65,24 @@ static mr_status reduce_sorted(reducer *reduce, mr_iter *sorted) {
     return runtime->ops->reduce(runtime, &reduce->groups);
 }
 
+/* Ranges follow one another, but the keys of hash buckets are sorted together. */
+static uint32_t buckets_per_sort(const mr_job *job) {
+    return job->partitioning == MR__PARTITIONING__BY_RANGE ? 1 : job->buckets_per_partition;
+}
+
+static mr_status read_bucket(reducer *reduce, mr_source *source, uint32_t bucket, mr_error *err) {
+    mr_band *band = reduce->attempt->band;
+    if (band && band->file.path) return mr_band_read(band, source, bucket, &reduce->sink, err);
+    return mr_source_read(source, bucket, &reduce->sink, err);
+}
+
 static mr_status sort_bucket(reducer *reduce, mr_source *source, uint32_t bucket) {
     mr_task_attempt *attempt = reduce->attempt;
     mr_error *err = &attempt->account.error;
     mr_fold_table *table = &reduce->table;
     if (table->next) mr_fold_table_expect(table, attempt->keys_per_bucket);
-    if (attempt->band && attempt->band->file.path)
-        MR_TRY(mr_band_read(attempt->band, source, bucket, &reduce->sink, err));
-    else
-        MR_TRY(mr_source_read(source, bucket, &reduce->sink, err));
+    for (uint32_t i = 0; i < buckets_per_sort(attempt->account.job); i++)
+        MR_TRY(read_bucket(reduce, source, bucket + i, err));
     attempt->keys_per_bucket = table->keys.count;
     if (table->next) MR_TRY(mr_fold_table_flush(table, &reduce->groups.is_folded, err));
     return mr_sorter_finish(&reduce->sorter, &reduce->bucket.sorted, err);
@@ -126,7 +135,8 @@ mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source,
     const uint32_t first_bucket = partition * job->buckets_per_partition;
     mr_part_target_begin(&reduce.part, account); /* A failure stays in the account. */
     mr_status status = runtime->ops->start(runtime, account, to);
-    for (uint32_t i = 0; i < job->buckets_per_partition && status == MR_OK; i++)
+    for (uint32_t i = 0; i < job->buckets_per_partition && status == MR_OK;
+         i += buckets_per_sort(job))
         status = reduce_bucket(&reduce, source, first_bucket + i);
     status = runtime->ops->finish(runtime);
     if (status == MR_OK)

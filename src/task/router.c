@@ -33,7 +33,7 @@ mr_status mr_router_place(mr_router *router, mr_bytes key, mr_bytes value, mr_re
     else if (runtime->traits.partitions)
         return runtime->ops->partition(runtime, key, bucket);
     else
-        *bucket = mr_hash_partition(key, job->partitions);
+        *bucket = mr_hash_partition(key, mr_job_buckets(job));
     return MR_OK;
 }
 

@@ -42,6 +42,8 @@ static json_t *event_json(const mr_history_event *event) {
                          (json_int_t)round->start_ms, "name", mr_shown(round->name, "").text,
                          "step", (json_int_t)round->step + 1, "maps", (json_int_t)round->maps,
                          "reduces", (json_int_t)round->reduces);
+    case MR__EVENT__WHAT_REDUCES:
+        return json_pack("{ss sI}", "type", "reduces", "reduces", (json_int_t)event->reduces);
     case MR__EVENT__WHAT_WORKER:
         return json_pack("{ss sI ss sI sI}", "type", "worker", "id", (json_int_t)worker->id, "host",
                          mr_shown(worker->host, "").text, "pid", (json_int_t)worker->pid, "slots",

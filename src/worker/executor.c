@@ -152,6 +152,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
         mr_task_failure failure = mr_failure_at(&place, &err);
         return report_failure(run, &failure);
     }
+    mr_job_gather(executor->job, run->assignment->gathered);
     mr_task_attempt attempt;
     mr_task_open(&attempt, executor->runtime, executor->job, run->assignment, executor->progress);
     attempt.account.slot = run->slot;

@@ -131,7 +131,7 @@ def test_only_options_that_change_the_result_rerun_tasks(recovery, job, before, 
 
 
 def test_default_splits_and_partitions_stay_as_they_were_on_more_slots(millrace, recovery):
-    job = ["uniq", write("in", (b"x" * 999 + b"\n") * 6000), "--no-backups"]
+    job = ["sort", write("in", (b"x" * 999 + b"\n") * 6000), "--no-backups"]
     clean = millrace.run(*job, "-j", 1, "-o", "one")
     assert millrace.run(*job, "-j", 4, "--memory", "1G").ran("map") > clean.ran("map")
     recovery.kill(*job, before=("reduce", 2))

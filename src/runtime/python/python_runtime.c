@@ -100,7 +100,7 @@ static mr_status combine(mr_runtime *runtime, mr_groups *groups, mr_sink *out) {
 
 static mr_status partition(mr_runtime *runtime, mr_bytes key, uint32_t *out) {
     const mr_job *job = ((python_runtime *)runtime)->talk.account->job;
-    *out = mr_hash_partition(mr_py_without_spelling(key), job->partitions);
+    *out = mr_hash_partition(mr_py_without_spelling(key), mr_job_buckets(job));
     return MR_OK;
 }
 

@@ -86,6 +86,7 @@ class Job {
     this.running = [];
     for (const event of feed.events) {
       if (event.type === "round") this.#addRound(event);
+      else if (event.type === "reduces") this.#round.reduces = event.reduces;
       else if (event.type === "worker") this.#addWorker(event);
       else if (event.type === "attempt") this.#addEnded(this.#place(event));
     }

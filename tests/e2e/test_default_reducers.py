@@ -1,0 +1,95 @@
+"""Without -r, the number of reduces follows what the maps emit."""
+
+import json
+from pathlib import Path
+
+import pytest
+from support.files import join_lines, parts, write
+
+PADDING = b"x" * 90
+LAUNCH = ["--launch", "{worker}", "--hosts", 2, "--listen", "127.0.0.1:0"]
+
+
+def write_rows(keys, name="in"):
+    """9 MB, for which maps write eight partitions."""
+    return write(name, join_lines(b"k%d\t1\t%s" % (i % keys, PADDING) for i in range(90_000)))
+
+
+def reduces(millrace):
+    phase = json.loads(millrace.run("out", "--json", verb="status").stdout)["phases"]["reduce"]
+    return phase["tasks"], phase["done"] - phase["resumed"]
+
+
+@pytest.mark.parametrize(
+    ("job", "keys", "expected"),
+    [
+        (["--map", "cut -f1,2", "--fold", "sum"], 100, 1),
+        (["--map", "cut -f1,2", "--fold", "sum"], 24_000, 2),
+        (["--map", "cut -c1-30", "--reduce", "cat"], 100, 2),
+        (["--map", "cat", "--reduce", "cat"], 100, 8),
+        (["--map", "cut -f1,2", "--combine", "cat"], 100, 8),
+    ],
+)
+def test_the_parts_are_those_of_that_r_whatever_the_splits(millrace, job, keys, expected):
+    write_rows(keys)
+    millrace.run(*job, "in", "-r", expected, "-o", "given", "--no-sync")
+    for size in ["400K", "1G"]:
+        millrace.run(*job, "in", "--split-size", size, "-o", size, "--no-sync")
+        assert parts(size) == parts("given")
+
+
+def test_one_reduce_gathers_from_many_maps(millrace):
+    write_rows(100)
+    millrace.run("uniq", "in", "-r", 1, "-o", "given", "--no-sync")
+    millrace.run("uniq", "in", "--split-size", "16K", "-o", "out", "--no-sync")
+    assert parts("out") == parts("given")
+
+
+def test_gathered_ranges_stay_in_order(millrace):
+    lines = Path(write_rows(90_000)).read_bytes().splitlines()
+    millrace.run("--map", "cut -c1-30", "--sorted", "in", "-o", "out", "--no-sync")
+    assert len(parts("out")) == 2
+    assert b"".join(parts("out")) == join_lines(sorted(line[:30] for line in lines))
+
+
+@pytest.mark.parametrize("failing", ["--map", "--reduce"])
+def test_a_resumed_job_makes_the_same_choice(millrace, failing):
+    write_rows(100)
+    commands = {"--map": "cut -c1-30", "--reduce": "cat"}
+    millrace.run(*sum(commands.items(), ()), "in", "-o", "whole", "--no-sync")
+    commands[failing] += "; [ $MILLRACE_TASK != 1 ]"
+    job = [*sum(commands.items(), ()), "in", "-o", "out", "--no-sync", "-j", 1, "--attempts", 1]
+    millrace.run(*job, status=1)
+    job[job.index(failing) + 1] = commands[failing].split(";")[0]
+    millrace.run(*job, "--resume")
+    assert parts("out") == parts("whole")
+    assert reduces(millrace)[0] == 2
+
+
+def test_an_incremental_job_keeps_its_first_choice(millrace):
+    write_rows(100, "in/a")
+    job = ["--map", "cut -c1-30", "--reduce", "cat", "in", "--no-sync"]
+    millrace.run(*job, "-o", "out", "--incremental")
+    write("in/b", b"k1\tone more\n")
+    millrace.run(*job, "-o", "out", "--incremental")
+    assert reduces(millrace) == (2, 1)
+    write_rows(1000, "in/c")
+    millrace.run(*job, "-o", "out", "--incremental")
+    millrace.run(*job, "-o", "fresh", "-r", 2)
+    assert parts("out") == parts("fresh")
+
+
+def test_a_gathered_reduce_can_be_replayed(millrace):
+    write_rows(100)
+    millrace.run("--map", "cut -c1-30", "--reduce", "cat", "in", "-o", "out", "--incremental")
+    replayed = millrace.run("out", "reduce", 1, verb="task")
+    assert replayed.stdout == Path("out/part-00001").read_bytes()
+
+
+@pytest.mark.parametrize("shuffle", ["shared", "network"])
+def test_workers_follow_the_choice(millrace, shuffle):
+    write_rows(100)
+    job = ["--map", "cut -c1-30", "--reduce", "cat", "in", "--no-sync"]
+    millrace.run(*job, "-r", 2, "-o", "given")
+    millrace.run(*job, "-o", "out", *LAUNCH, "--shuffle", shuffle)
+    assert parts("out") == parts("given")
