@@ -7,6 +7,10 @@
 #include <utf8proc.h>
 
 enum { BLOCK = 64, MAX_WORDS = 512, CACHED_CODE_POINTS = 0x10000 };
+enum {
+    MANY_NON_ASCII = 8,     /* Fewer bytes than this in a block are sooner decoded one by one. */
+    LEAST_OF_THREE = 0x800, /* A lower code point in three bytes is overlong. */
+};
 
 typedef struct {
     uint64_t letters, non_ascii;
@@ -72,8 +76,9 @@ MR_HOT_INLINE size_t find_bytes(match_fn *match, mr_bytes text, char byte, uint3
 
 typedef enum __attribute__((packed)) { UNKNOWN, LETTER, MARK, OTHER } character_class;
 
+static character_class cache[CACHED_CODE_POINTS]; /* Of valid non-ASCII characters only. */
+
 static character_class class_of(utf8proc_int32_t code) {
-    static character_class cache[CACHED_CODE_POINTS];
     if (code < CACHED_CODE_POINTS && cache[code] != UNKNOWN) return cache[code];
     const utf8proc_category_t category = utf8proc_category(code);
     character_class found = OTHER;
@@ -81,6 +86,35 @@ static character_class class_of(utf8proc_int32_t code) {
     if (category >= UTF8PROC_CATEGORY_MN && category <= UTF8PROC_CATEGORY_ME) found = MARK;
     if (code < CACHED_CODE_POINTS) cache[code] = found;
     return found;
+}
+
+/* The mask of the bytes in which a bit is set. */
+static inline uint64_t bit_plane(const char *block, int bit) {
+    uint64_t mask = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < BLOCK; i += 8)
+        mask |= (mr_load64(block + i) >> bit & 0x0101010101010101) * 0x0102040810204080 >> 56 << i;
+    return mask;
+}
+
+/* Returns the bytes of the cached letters that lie wholly in the block. Masks say where characters
+ * of two and of three bytes start, so that no look-up waits for the one before. */
+MR_HOT_INLINE uint64_t find_cached_letters(const char *block, uint64_t non_ascii) {
+    const uint8_t *bytes = (const uint8_t *)block;
+    const uint64_t leads = non_ascii & bit_plane(block, 6), tails = non_ascii & ~leads;
+    const uint64_t over_two = bit_plane(block, 5), over_three = bit_plane(block, 4);
+    uint64_t twos = 0, threes = 0;
+    for (uint64_t rest = leads & ~over_two & tails >> 1; rest; rest &= rest - 1) {
+        const uint8_t *at = bytes + __builtin_ctzll(rest);
+        twos |= rest & -rest & -(uint64_t)(cache[(at[0] & 31) << 6 | (at[1] & 63)] == LETTER);
+    }
+    for (uint64_t rest = leads & over_two & ~over_three & tails >> 1 & tails >> 2; rest;
+         rest &= rest - 1) {
+        const uint8_t *at = bytes + __builtin_ctzll(rest);
+        const int code = (at[0] & 15) << 12 | (at[1] & 63) << 6 | (at[2] & 63);
+        threes |= rest & -rest & -(uint64_t)((cache[code] == LETTER) & (code >= LEAST_OF_THREE));
+    }
+    return twos | twos << 1 | threes | threes << 1 | threes << 2;
 }
 
 /* Decodes the non-ASCII characters that start in the block at the front of `text`, and marks the
@@ -116,10 +150,16 @@ MR_HOT_INLINE size_t scan_words(classify_fn *classify, mr_bytes *rest, mr_bytes 
     uint64_t in_word = 0;
     char spare[BLOCK];
     for (; at < text.size && count < wanted; at += BLOCK) {
-        text_masks masks = classify(block_at(text, at, spare, ' '));
+        const char *block = block_at(text, at, spare, ' ');
+        text_masks masks = classify(block);
         if (masks.non_ascii) {
             masks.letters |= carried.letters;
             masks.non_ascii &= ~carried.non_ascii;
+            if (__builtin_popcountll(masks.non_ascii) >= MANY_NON_ASCII) {
+                const uint64_t letters = find_cached_letters(block, masks.non_ascii);
+                masks.letters |= letters;
+                masks.non_ascii &= ~letters;
+            }
             carried = mark_unicode_letters(mr_bytes_after(text, at), &masks, in_word, scan);
         }
         uint64_t changes = masks.letters ^ (masks.letters << 1 | in_word);

@@ -28,6 +28,7 @@ static const char *const PIECES[] = {"a",
                                      "\xe8\xaa",
                                      "\xf0\x90\x90",
                                      "\xc1\x81",
+                                     "\xe0\x83\xa9", /* An overlong é. */
                                      "\xed\xa0\x80",
                                      "\xf4\x90\x80\x80"};
 enum { ASCII_PIECES = 10, VALID_PIECES = 17 };
