@@ -61,6 +61,14 @@ static inline mr_bytes mr_entry_key(const mr_fold_entry *entry) {
     return (mr_bytes){data, (uint32_t)entry->words[2]};
 }
 
+/* For an entry that is used. */
+MR_HOT_INLINE void mr_entry_prefetch_key(const mr_fold_entry *entry) {
+    const mr_bytes key = mr_entry_key(entry);
+    __builtin_prefetch(key.data);
+    __builtin_prefetch(key.data + key.size / 2);
+    __builtin_prefetch(key.data + key.size);
+}
+
 static inline mr_decimal mr_entry_number(const mr_fold_entry *entry) {
     return (mr_decimal){entry->units, entry->words[2] >> 48 & 0xff};
 }

@@ -5,6 +5,7 @@ enum {
     TRIAL_SLOTS = 1 << 18, /* From this size on, the table must show that it pays. */
     BYPASS_FACTOR = 32,    /* So a failed trial wastes about a thirtieth of the work. */
     HOT_REST = 32,         /* In batches. */
+    PREFETCH_AHEAD = 16,
     MAX_KEY_SIZE = 16 * MR_KIB,
     HOT_BUDGET = 2 * MR_MIB, /* With less, the key table needs it all. */
 };
@@ -21,8 +22,12 @@ static mr_status pass_on(mr_fold_table *table, mr_bytes key, mr_decimal number, 
 
 static mr_status pass_each_on(mr_fold_table *table, const mr_fold_entry *entries, size_t count,
                               mr_error *err) {
-    for (const mr_fold_entry *entry = entries; entry < entries + count; entry++)
-        MR_TRY(pass_on(table, mr_entry_key(entry), mr_entry_number(entry), err));
+    const bool has_long_keys = table->keys.keys_size > 0;
+    for (size_t i = 0; i < count; i++) {
+        if (has_long_keys && i + PREFETCH_AHEAD < count)
+            mr_entry_prefetch_key(&entries[i + PREFETCH_AHEAD]);
+        MR_TRY(pass_on(table, mr_entry_key(&entries[i]), mr_entry_number(&entries[i]), err));
+    }
     return MR_OK;
 }
 
@@ -87,8 +92,11 @@ MR_HOT_INLINE mr_status enqueue(mr_fold_table *table, mr_fold_entry entry, bool 
 static mr_status add_long(mr_fold_table *table, mr_bytes key, mr_decimal number, mr_error *err) {
     char *copy = table->queued_keys + table->queued_keys_size;
     table->queued_keys_size += key.size;
-    key = mr_bytes_between(copy, mr_put_bytes(copy, key));
-    MR_TRY(enqueue(table, mr_long_entry(key, number), true, err));
+    /* The original is hashed, since bytes that were written a moment ago are slow to load. */
+    mr_fold_entry entry = mr_long_entry(key, number);
+    entry.words[1] = (uintptr_t)copy;
+    mr_put_bytes(copy, key);
+    MR_TRY(enqueue(table, entry, true, err));
     return table->queued_keys_size + MAX_KEY_SIZE > MR_KEY_BATCH_BYTES ? fold_queue(table, err)
                                                                        : MR_OK;
 }
