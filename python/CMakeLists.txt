@@ -19,7 +19,7 @@ function(add_extension name)
   add_library(${name} MODULE ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
   target_compile_definitions(${name} PRIVATE _GNU_SOURCE Py_LIMITED_API=0x030A0000)
-  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  target_compile_options(${name} PRIVATE -fno-sanitize=all -fno-plt)
   target_link_libraries(${name} PRIVATE Python::Module m)
   set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .abi3.so C_VISIBILITY_PRESET hidden
                         LINK_OPTIONS LINKER:--as-needed SKIP_BUILD_RPATH ON

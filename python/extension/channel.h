@@ -57,11 +57,8 @@ static inline bool mr_py_close_entry(mr_py_buffer *entries, size_t start, size_t
         PyErr_SetString(PyExc_ValueError, "this exceeds the limit of 1 GiB on one record");
         return false;
     }
-    const mr_py_entry head = {.kind = (uint16_t)kind,
-                              .key_size = (uint32_t)(key_end - start - sizeof head),
-                              .value_size = (uint32_t)(entries->size - key_end),
-                              .number = number};
-    memcpy(entries->data + start, &head, sizeof head);
+    mr_entry_write_head(entries->data + start, kind, key_end - start - sizeof(mr_py_entry),
+                        entries->size - key_end, number);
     return true;
 }
 

@@ -5,6 +5,8 @@
  * Types that Python cannot compare go in the order of their tags. */
 #include "value_parts.h"
 
+#include "base/base.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -97,7 +99,7 @@ static bool put_ended(mr_py_buffer *out, const char *at, const char *end) {
 }
 
 /* A text that is the whole key needs no end. */
-static bool put_text(mr_py_buffer *out, int tag, PyObject *value, int depth) {
+MR_HOT_INLINE bool put_text(mr_py_buffer *out, int tag, PyObject *value, int depth) {
     mr_py_text text;
     if (!mr_py_text_of(value, &text)) return false;
     const bool is_put =
@@ -153,6 +155,8 @@ static bool put(writer *self, PyObject *key, int depth) {
 }
 
 bool mr_py_put_key(mr_py_buffer *out, PyObject *key, bool *is_exact) {
+    *is_exact = true;
+    if (PyUnicode_CheckExact(key)) return put_text(out, STR, key, 0); /* The usual key. */
     writer self = {.out = out, .is_exact = true};
     const bool is_put = put(&self, key, 0);
     *is_exact = self.is_exact;

@@ -14,11 +14,19 @@ MR_HOT_INLINE size_t mr_entry_size(mr_entry entry) {
     return sizeof(mr_py_entry) + entry.key.size + entry.value.size;
 }
 
+/* In place, since copying a head that has just been put together would stall. */
+MR_HOT_INLINE void mr_entry_write_head(void *to, unsigned kind, size_t key_size, size_t value_size,
+                                       int64_t number) {
+    mr_py_entry *head = to;
+    head->kind = (uint16_t)kind;
+    head->key_size = (uint32_t)key_size;
+    head->value_size = (uint32_t)value_size;
+    head->number = number;
+}
+
 MR_HOT_INLINE void mr_entry_write(char *to, mr_entry entry) {
-    const mr_py_entry head = {(uint16_t)entry.kind, (uint32_t)entry.key.size,
-                              (uint32_t)entry.value.size, entry.number};
-    memcpy(to, &head, sizeof head);
-    mr_put_bytes(mr_put_bytes(to + sizeof head, entry.key), entry.value);
+    mr_entry_write_head(to, entry.kind, entry.key.size, entry.value.size, entry.number);
+    mr_put_bytes(mr_put_bytes(to + sizeof(mr_py_entry), entry.key), entry.value);
 }
 
 /* Only the engine can link this. */
