@@ -35,6 +35,10 @@ static inline mr_bytes mr_trimmed(mr_bytes text) {
 /* Whether the text ends with an ASCII suffix, in upper or lower case. */
 static inline bool mr_ends_in_any_case(mr_bytes text, const char *suffix) {
     const size_t size = strlen(suffix);
-    if (text.size < size) return false;
-    return size == 0 || strncasecmp(text.data + text.size - size, suffix, size) == 0;
+    if (size == 0 || text.size < size) return size == 0;
+    const char *end = text.data + text.size - size;
+    /* Each name of a long listing meets many suffixes, so most are ruled out without a call. */
+    for (size_t i = 0; i < size; i++)
+        if ((end[i] | 0x20) != (suffix[i] | 0x20)) return false;
+    return strncasecmp(end, suffix, size) == 0;
 }
