@@ -33,14 +33,17 @@ def printing(*arguments: str | Path) -> Command:
 
 
 def measure(repeats: Repeats) -> Iterator[Figure]:
-    def figure(label: str, command: Command, bound: float) -> Figure:
+    def figure(label: str, command: Command, bound: float | None = None) -> Figure:
         shares = [share(command) for _ in range(repeats.runs)]
-        return Figure(f"% of CPU: {label}", shares, Target("under", bound), decimals=1)
+        return Figure(
+            f"% of CPU: {label}", shares, Target("under", bound) if bound else None, decimals=1
+        )
 
     PAIRS.prepare()
     yield figure("uniq, printed", printing("uniq", PAIRS.folder), 3)
     yield figure("the same as xz", printing("uniq", PAIRS.folder, "--compress", "xz"), 15)
     TEXT.prepare()
     yield figure("wc, printed", printing("wc", TEXT.folder), 3)
+    yield figure("sort, printed", printing("sort", TEXT.folder))
     files = derived(f"small-files-{FILES}", scatter_text)
     yield figure(f"wc of {FILES:,} files", job("wc", files), 15)

@@ -79,7 +79,10 @@ static mr_status take_items(atomic_size_t *next, size_t count, mr_item_fn *funct
 
 mr_status mr_parallel_each(size_t count, size_t processes, mr_item_fn *function,
                            const void *context, mr_error *err) {
-    if (processes < 2) return take_items(&(atomic_size_t){0}, count, function, context, err);
+    if (processes < 2) {
+        for (size_t item = 0; item < count; item++) MR_TRY(function(context, item, err));
+        return MR_OK;
+    }
     board *shared = map_board(processes);
     mr_status status = MR_OK;
     size_t started = 0;

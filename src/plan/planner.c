@@ -112,6 +112,7 @@ static mr_status examine_inputs(mr_planner *self, const mr_description *code, mr
     if (typed) MR_TRY(typed->check(err));
     MR_TRY(mr_inputs_read_heads(&plan->inputs, &plan->format, &self->remarks, err));
     MR_TRY(mr_plan_shapes(self->steps, self->id, &plan->inputs, &plan->job, &self->preview, err));
+    assert(!typed || self->preview);
     /* A record that is skipped is kept whole. */
     if (typed)
         plan->job.companion_memory = MR_COMPANION_MEMORY + (site->settings->skip_bad_records

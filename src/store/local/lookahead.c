@@ -108,7 +108,8 @@ static void stop_children(void) {
 }
 
 static void post(board *shared, char *const *paths, size_t count) {
-    shared->count = shared->next_asked = ahead.next_taken = 0;
+    shared->next_asked = 0;
+    shared->count = ahead.next_taken = 0;
     for (size_t i = 0; i < count; i++) {
         const mr_bytes path = mr_str(paths[i]);
         if (path.size >= PATH_SIZE || !mr_store_for(paths[i])->is_local) continue;
