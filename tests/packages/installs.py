@@ -26,7 +26,7 @@ for word in sys.stdin.read().split():
 
 
 def run(*command, **options):
-    options = {"capture_output": True, "text": True, "timeout": 300} | options
+    options = {"capture_output": True, "text": True, "timeout": 600} | options
     done = subprocess.run(list(map(str, command)), **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

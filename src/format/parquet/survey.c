@@ -195,7 +195,7 @@ static bool survey_members(look *self, mr_survey *object) {
             object->kinds |= MR_SAW_BYTE_NAME;
         }
         mr_survey *member = object ? member_of(self->surveyor, object, text, position++) : NULL;
-        if (object == self->surveyor->root) try_hint(self, member);
+        if (member && object == self->surveyor->root) try_hint(self, member);
         if (survey_value(self, member)) continue;
         if (!member || member == object->items) return mr_misfit_in_item(&self->misfit);
         return mr_misfit_in_member(&self->misfit, mr_from_binary(member->name));
