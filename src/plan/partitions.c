@@ -74,7 +74,9 @@ void mr_choose_partitions(mr_plan *plan, const mr_step_settings *step, const mr_
                             job->partitioning == MR__PARTITIONING__BY_HASH &&
                             !plan->app->has_partitioner &&
                             (!earlier->partitions || earlier->gathers);
-    plan->choices.gathered = plan->choices.gathers ? earlier->gathered : 0;
+    /* A mapper that has changed may emit far more than so few reduces were chosen for. */
+    const bool is_outdated = earlier->gathered > 1 && !mr_plan_has_same_code(plan, earlier, MR_MAP);
+    plan->choices.gathered = plan->choices.gathers && !is_outdated ? earlier->gathered : 0;
     job->measures_shuffle = plan->choices.gathers && !plan->choices.gathered;
     if (!is_sorted(plan->app, step)) return;
     job->partitioning = MR__PARTITIONING__BY_RANGE;

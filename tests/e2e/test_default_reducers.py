@@ -79,6 +79,18 @@ def test_an_incremental_job_keeps_its_first_choice(millrace):
     assert parts("out") == parts("fresh")
 
 
+@pytest.mark.parametrize("again", ["--resume", "--incremental"])
+def test_a_changed_mapper_chooses_again(millrace, again):
+    write_rows(100)
+    job = ["--reduce", "cat", "in", "--no-sync"]
+    millrace.run("--map", "cut -c1", *job, "-o", "out", again)
+    assert len(parts("out")) == 1
+    for mapper in ["cut -c1-30", "cat"]:
+        millrace.run("--map", mapper, *job, "-o", "out", again)
+        millrace.run("--map", mapper, *job, "-o", mapper)
+        assert parts("out") == parts(mapper)
+
+
 def test_a_gathered_reduce_can_be_replayed(millrace):
     write_rows(100)
     millrace.run("--map", "cut -c1-30", "--reduce", "cat", "in", "-o", "out", "--incremental")
