@@ -9,7 +9,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { MIN_FILES_ON_DISK = 16384 };
+enum {
+    MIN_FILES_ON_DISK = 16384,
+    FILES_PER_RELEASE = 4096, /* The budget has no room for the whole array beside the slots. */
+};
 
 void mr_inputs_replace(mr_inputs *inputs, size_t index, mr_input_file *replacement) {
     mr_input_file old = inputs->files[index];
@@ -102,7 +105,10 @@ void mr_input_clear(mr_input_file *file) {
 }
 
 void mr_inputs_free(mr_inputs *inputs) {
-    for (size_t i = 0; i < inputs->count; i++) mr_input_clear(&inputs->files[i]);
+    for (size_t i = 0; i < inputs->count; i++) {
+        mr_input_clear(&inputs->files[i]);
+        if (i % FILES_PER_RELEASE == 0) mr_inputs_release_pages(inputs);
+    }
     if (inputs->is_on_disk)
         munmap(inputs->files, mr_inputs_movable_size(inputs));
     else

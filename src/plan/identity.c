@@ -204,10 +204,10 @@ uint64_t *mr_task_identities(const mr_plan *plan) {
         const mr_split_plan *split = &plan->splits.items[task];
         identities[task] =
             add_split(reads_side_itself(plan, split) ? map : map_with_side, plan, split);
+        mr_inputs_release_pages(&plan->inputs); /* The slots may be using their memory. */
     }
     for (uint32_t task = mr_plan_maps(plan); task < mr_plan_task_count(plan); task++)
         identities[task] = mr_hash_number(reduce, mr_plan_index(plan, task));
     tell_twins_apart(identities, mr_plan_maps(plan));
-    mr_inputs_release_pages(&plan->inputs);
     return identities;
 }

@@ -30,6 +30,7 @@ static mr_status write_lists(const mr_plan *plan, mr_file *file, mr_buffer *pack
         shown.url = "";
         piece.files = &input;
         MR_TRY(add_piece(file, &piece, packed, false, err));
+        if (packed->size == 0) mr_inputs_release_pages(&plan->inputs);
     }
     piece.n_files = 0;
     piece.n_splits = 1;

@@ -171,12 +171,14 @@ static bool keeps_map_output(const mr_settings *settings, const mr_plan *plan) {
 
 /* Copies of the input are made again by every run that needs them. */
 static void free_shuffle(round *self) {
+    enum { FILES_PER_RELEASE = 4096 }; /* The slots still hold their memory. */
     mr_ledger *ledger = &self->stage.ledger;
     const mr_plan *plan = ledger->plan;
     for (size_t i = 0; i < plan->inputs.count; i++) {
         const mr_input_file *file = &plan->inputs.files[i];
         if (*file->copy && (file->decoded || !file->from_step)) unlink(file->copy);
         if (file->content_index) unlink(file->content_index->states);
+        if (i % FILES_PER_RELEASE == 0) mr_inputs_release_pages(&plan->inputs);
     }
     if (keeps_map_output(self->session->settings, plan) || plan->job.partitions == 0) return;
     for (uint32_t map = 0; map < mr_plan_maps(plan); map++) mr_ledger_reopen(ledger, map);

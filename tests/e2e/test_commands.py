@@ -260,18 +260,34 @@ def own_memory(job):
     return total
 
 
+def peak_memory(job, pause):
+    """Samples that until the job ends."""
+    ended, peak = os.pidfd_open(job.pid), 0
+    while not select.select([ended], [], [], pause)[0]:
+        peak = max(peak, own_memory(job))
+    os.close(ended)
+    return peak
+
+
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer has memory of its own")
 @pytest.mark.parametrize("combine", [[], ["--combine", "cat"]], ids=str)
 def test_memory_holds_however_much_the_commands_print(millrace, combine):
     mapper = "head -c 20M /dev/zero >&2; head -c 60000000 <(yes $(printf %099d 0))"
     commands = ["--map", mapper, *combine, "--reduce", "wc -c"]
     job = millrace.start(*commands, write("in", "a\nb\n"), "--split-size", 2, "--memory", "64M")
-    ended, peak = os.pidfd_open(job.pid), 0
-    while not select.select([ended], [], [], 0.02)[0]:
-        peak = max(peak, own_memory(job))
-    os.close(ended)
+    assert 2**20 < peak_memory(job, 0.02) <= 64 * 2**20
     assert job.wait().stdout == b"120000000\n"
-    assert 2**20 < peak <= 64 * 2**20
+
+
+@pytest.mark.large
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer has memory of its own")
+def test_memory_holds_however_many_files_are_listed(millrace):
+    write("in", b"x" * 400 + b"\n")
+    commands = ["--map", "cat", "--reduce", "wc -l", "--pack-files", "-j", 2, "--memory", "64M"]
+    job = millrace.start(*commands, "@" + str(write("list", "in\n" * 200_000)), "-o", "out")
+    assert 2**20 < peak_memory(job, 0.002) <= 64 * 2**20
+    job.wait()
+    assert sum(map(int, b"".join(parts("out")).split())) == 200_000
 
 
 class TestResume:
