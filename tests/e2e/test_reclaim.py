@@ -19,6 +19,13 @@ def share_on_disk():
     return sum(512 * file.st_blocks for file in files) / sum(file.st_size for file in files)
 
 
+def await_freeing():
+    deadline = time.monotonic() + TIME_LIMIT_S
+    while share_on_disk() > 0.25:
+        assert time.monotonic() < deadline, share_on_disk()
+        time.sleep(0.05)
+
+
 def result():
     parts = sorted(Path("out").glob("part-*"))
     return sorted(line for part in parts for line in part.read_bytes().splitlines(keepends=True))
@@ -35,10 +42,7 @@ def job(plugin, gate):
 def test_a_job_that_has_freed_map_output_resumes(millrace, job, gate, loses_a_part):
     first = millrace.start(*job)
     gate.wait(first, "last")
-    deadline = time.monotonic() + TIME_LIMIT_S
-    while share_on_disk() > 0.25:
-        assert time.monotonic() < deadline, share_on_disk()
-        time.sleep(0.05)
+    await_freeing()
     first.kill()
     gate.open()
     if loses_a_part:
@@ -50,9 +54,10 @@ def test_a_job_that_has_freed_map_output_resumes(millrace, job, gate, loses_a_pa
 
 def test_a_finished_reduce_can_be_run_again_by_hand(millrace, job, gate):
     first = millrace.start(*job, "--attempts", 1)
-    os.kill(gate.wait(first, "last"), signal.SIGKILL)
+    executor = gate.wait(first, "last")
+    await_freeing()
+    os.kill(executor, signal.SIGKILL)
     first.wait(1)
-    assert share_on_disk() < 1
     staged = [path.read_bytes() for path in Path("out/.millrace/staging").iterdir()]
     assert millrace.run("out", "reduce", 0, verb="task").stdout in staged
 
