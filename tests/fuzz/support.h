@@ -37,7 +37,7 @@ char *temp_file(const char *name, mr_bytes content);
 
 /* Tells no value from an empty one. */
 static inline bool same_value(mr_bytes a, mr_bytes b) {
-    return !a.data == !b.data && mr_bytes_equal(a, b);
+    return a.data && b.data ? mr_bytes_equal(a, b) : !a.data == !b.data && a.size == b.size;
 }
 
 static inline int sign_of(int64_t number) {
