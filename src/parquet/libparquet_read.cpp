@@ -1,5 +1,6 @@
 // The reading half of backend.h, over Apache's libparquet.
 #include "parquet/backend.h"
+#include "parquet/libparquet_guard.h"
 
 #include <arrow/buffer.h>
 #include <arrow/c/bridge.h>
@@ -74,15 +75,6 @@ struct mr_parquet_file {
 
 namespace {
 
-template <typename Work> mr_status guarded(mr_error *err, Work work) {
-    try {
-        work();
-        return MR_OK;
-    } catch (const std::exception &error) {
-        return mr_error_set(err, MR_BAD_FILE, "%s", error.what());
-    }
-}
-
 // With its defaults, the library holds a whole row group and reads on other threads.
 void make_reader(mr_parquet_file *file, const mr_parquet_selection &selection) {
     parquet::ReaderProperties pages;
@@ -103,7 +95,7 @@ void make_reader(mr_parquet_file *file, const mr_parquet_selection &selection) {
 }
 
 mr_status open_file(mr_parquet_source *source, mr_parquet_file **out, mr_error *err) {
-    return guarded(err, [&] {
+    return guarded<MR_BAD_FILE>(err, [&] {
         auto file = std::make_unique<mr_parquet_file>(std::make_shared<Source>(source));
         make_reader(file.get(), {.batch_rows = 1, .buffer_size = 1});
         *out = file.release();
@@ -111,7 +103,7 @@ mr_status open_file(mr_parquet_source *source, mr_parquet_file **out, mr_error *
 }
 
 mr_status get_schema(mr_parquet_file *file, ArrowSchema *out, mr_error *err) {
-    return guarded(err, [&] {
+    return guarded<MR_BAD_FILE>(err, [&] {
         std::shared_ptr<arrow::Schema> schema;
         PARQUET_THROW_NOT_OK(file->reader->GetSchema(&schema));
         PARQUET_THROW_NOT_OK(arrow::ExportSchema(*schema, out));
@@ -124,7 +116,7 @@ int group_count(mr_parquet_file *file) {
 
 mr_status get_chunk(mr_parquet_file *file, int group, int leaf, mr_parquet_chunk *out,
                     mr_error *err) {
-    return guarded(err, [&] {
+    return guarded<MR_BAD_FILE>(err, [&] {
         const auto rows = file->metadata->RowGroup(group);
         const auto chunk = rows->ColumnChunk(leaf);
         const auto sizes = chunk->size_statistics();
@@ -142,7 +134,7 @@ mr_status get_chunk(mr_parquet_file *file, int group, int leaf, mr_parquet_chunk
 
 mr_status read_group(mr_parquet_file *file, const mr_parquet_selection *selection,
                      ArrowArrayStream *out, mr_error *err) {
-    return guarded(err, [&] {
+    return guarded<MR_BAD_FILE>(err, [&] {
         make_reader(file, *selection);
         const std::vector<int> leaves(selection->leaves, selection->leaves + selection->leaf_count);
         PARQUET_ASSIGN_OR_THROW(std::shared_ptr<arrow::RecordBatchReader> batches,

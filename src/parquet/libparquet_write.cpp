@@ -1,5 +1,6 @@
 // The writing half of backend.h, over Apache's libparquet.
 #include "parquet/backend.h"
+#include "parquet/libparquet_guard.h"
 
 #include <arrow/c/bridge.h>
 #include <arrow/io/interfaces.h>
@@ -45,15 +46,6 @@ struct mr_parquet_output {
 
 namespace {
 
-template <typename Work> mr_status guarded(mr_error *err, Work work) {
-    try {
-        work();
-        return MR_OK;
-    } catch (const std::exception &error) {
-        return mr_error_set(err, MR_BAD_INPUT, "%s", error.what());
-    }
-}
-
 std::shared_ptr<parquet::WriterProperties> page_properties(mr_parquet_codec codec) {
     static const arrow::Compression::type CODECS[] = {
         arrow::Compression::GZIP, arrow::Compression::ZSTD, arrow::Compression::LZ4};
@@ -67,7 +59,7 @@ std::shared_ptr<parquet::WriterProperties> page_properties(mr_parquet_codec code
 
 mr_status open_output(mr_parquet_sink *sink, ArrowSchema *schema, ArrowSchema *layout,
                       mr_parquet_codec codec, mr_parquet_output **out, mr_error *err) {
-    return guarded(err, [&] {
+    return guarded<MR_BAD_INPUT>(err, [&] {
         auto file = std::make_unique<mr_parquet_output>();
         PARQUET_ASSIGN_OR_THROW(file->layout, arrow::ImportSchema(layout));
         PARQUET_ASSIGN_OR_THROW(auto stated, arrow::ImportSchema(schema));
@@ -81,18 +73,19 @@ mr_status open_output(mr_parquet_sink *sink, ArrowSchema *schema, ArrowSchema *l
 }
 
 mr_status write_batch(mr_parquet_output *file, ArrowArray *array, mr_error *err) {
-    return guarded(err, [&] {
+    return guarded<MR_BAD_INPUT>(err, [&] {
         PARQUET_ASSIGN_OR_THROW(auto batch, arrow::ImportRecordBatch(array, file->layout));
         PARQUET_THROW_NOT_OK(file->writer->WriteRecordBatch(*batch));
     });
 }
 
 mr_status end_group(mr_parquet_output *file, mr_error *err) {
-    return guarded(err, [&] { PARQUET_THROW_NOT_OK(file->writer->NewBufferedRowGroup()); });
+    return guarded<MR_BAD_INPUT>(
+        err, [&] { PARQUET_THROW_NOT_OK(file->writer->NewBufferedRowGroup()); });
 }
 
 mr_status finish(mr_parquet_output *file, mr_error *err) {
-    return guarded(err, [&] { PARQUET_THROW_NOT_OK(file->writer->Close()); });
+    return guarded<MR_BAD_INPUT>(err, [&] { PARQUET_THROW_NOT_OK(file->writer->Close()); });
 }
 
 void close_output(mr_parquet_output *file) {
