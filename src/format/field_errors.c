@@ -1,6 +1,7 @@
 #include "format/field_errors.h"
 
 #include "base/log.h"
+#include "format/titles.h"
 #include "format/typed/output.h"
 
 enum { LISTED_COLUMNS = 30 };
@@ -138,7 +139,7 @@ static mr_status check_path_spelling(mr_field_finder *finder, const char *name, 
 
 static mr_status check_path(mr_field_finder *finder, const char *name, mr_bytes sample,
                             mr_bytes first, mr_error *err) {
-    if (name[strspn(name, "0123456789")]) return check_path_spelling(finder, name, sample, err);
+    if (!mr_field_is_numbered(name)) return check_path_spelling(finder, name, sample, err);
     mr_buffer room = {0};
     mr_error_set(err, MR_BAD_INPUT,
                  "%s is JSON, whose fields have names and not numbers; it starts with %s",

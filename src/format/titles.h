@@ -11,3 +11,8 @@ size_t mr_match_title(const mr_bytes *titles, size_t count, mr_bytes name, size_
 /* Splits a KEY at its commas, unless one of the titles, which may be NULL, matches the whole text.
  * Free the result with mr_strings_free. */
 mr_strings mr_split_key(const char *text, const mr_bytes *titles, size_t count);
+
+/* Whether a FIELD has only digits, and so is no title and no path. */
+static inline bool mr_field_is_numbered(const char *name) {
+    return !name[strspn(name, "0123456789")];
+}

@@ -8,6 +8,7 @@
 #include "format/shape.h"
 #include "format/snapshot.h"
 #include "format/sniff.h"
+#include "format/titles.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ static bool reads_tables(const mr_job *job) {
     bool is_table = job->format->header;
     for (size_t i = 0; i < job->format->n_named_titles; i++) {
         const char *name = job->format->named_titles[i]->name;
-        is_table |= name[strspn(name, "0123456789")] != '\0';
+        is_table |= !mr_field_is_numbered(name);
     }
     for (size_t i = 0; i < job->n_input_shapes; i++)
         is_table |= job->input_shapes[i] && job->input_shapes[i]->format;

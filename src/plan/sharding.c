@@ -15,16 +15,12 @@ bool mr_result_is_sharded(const mr_job_site *site) {
            (settings->partition_by || settings->part_records || settings->part_size);
 }
 
-static bool is_number(const char *name) {
-    return !name[strspn(name, "0123456789")];
-}
-
 /* Without titles, a name is one that --output-format gives to totals, or else is looked for
  * in JSON in any other lines. The caller frees it. */
 static char *field_for(const mr_job *job, const mr_shape *shape, const char *name) {
     const mr_format_spec *format = shape->format;
     const char *bare = name + (*name == '.');
-    if (mr_shape_has_title_row(shape) || is_number(name)) return mr_strdup(name);
+    if (mr_shape_has_title_row(shape) || mr_field_is_numbered(name)) return mr_strdup(name);
     if (job->prints_totals && strcmp(bare, "key") == 0) return mr_strdup("1");
     if (job->prints_totals && strcmp(bare, "value") == 0) return mr_strdup("2");
     return mr_format_is_lines(format) && *name != '.' ? mr_sprintf(".%s", name) : mr_strdup(name);

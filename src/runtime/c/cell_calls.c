@@ -16,7 +16,7 @@ void mr_note_named(mr_app_input *input, const char *text) {
 mr_status mr_judge_field(mr_context *context, const char *name) {
     mr_app_input *input = &context->input;
     const bool can_tell = input->preview.data && (*input->fields.path || *name != '.');
-    const bool is_number = *name && !name[strspn(name, "0123456789")];
+    const bool is_number = *name && mr_field_is_numbered(name);
     if (!can_tell && !is_number && !mr_names_json(&input->format, name)) return MR_OK;
     return mr_check_field(&input->fields, name, input->preview, context->err);
 }
