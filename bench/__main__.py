@@ -47,6 +47,7 @@ GROUPS = {
     "corpus": tables.CORPUS_NAMES,
     "python-api": [*python_api.NAMES, *python_api.EXPERIMENTS],
     "faults": list(faults.EXPERIMENTS),
+    "growth": list(scale.growth.EXPERIMENTS),
     "scale": list(scale.EXPERIMENTS),
 }
 

@@ -5,7 +5,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-from bench.paths import ROOT, SOURCES, WORK
+from bench.paths import BUILD, ROOT, SOURCES, WORK
 
 
 @cache
@@ -20,6 +20,15 @@ def compiled(name: str, *flags: str) -> Path:
 def plugin(name: str) -> Path:
     """Builds a job ahead of its run, so that the compiler's time and memory do not count."""
     return compiled(name, "-shared", "-fPIC", f"-I{ROOT / 'include'}")
+
+
+@cache
+def released_millrace() -> Path:
+    """The last release's program. $MILLRACE_RELEASE_BIN names a folder where it is built."""
+    folder = os.environ.get("MILLRACE_RELEASE_BIN") or subprocess.check_output(
+        [ROOT / "scripts" / "build-release.sh", BUILD], text=True
+    )
+    return Path(folder.strip()).resolve() / "millrace"
 
 
 @cache

@@ -1,7 +1,7 @@
 """Whether time and memory keep in proportion as a job grows, or takes an awkward shape."""
 
 from bench.faults import Experiment
-from bench.scale import coordinator, growth, scheduler, serial, shapes
+from bench.scale import coordinator, growth, guest, scheduler, serial, shapes
 
 EXPERIMENTS: dict[str, Experiment] = {
     "crowd": coordinator.measure_crowd,
@@ -12,5 +12,7 @@ EXPERIMENTS: dict[str, Experiment] = {
     "partitions": shapes.measure_partitions,
     "big-record": shapes.measure_big_record,
     "hot-key": shapes.measure_hot_key,
-    "growth": growth.measure,
+    "shuffle-nfs": guest.measure_nfs,
+    "shuffle-cache": guest.measure_cache,
+    **growth.EXPERIMENTS,
 }

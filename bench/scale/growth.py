@@ -1,37 +1,64 @@
 """CPU time, memory and scratch space at the usual input and at ten times that, under one --memory.
 
-The large inputs are deleted after use, and are made smaller if the disk lacks room for them.
-$MILLRACE_BENCH_GROWTH_MB sets the usual size.
+Each job runs once at each size. Its inputs are deleted after use, and the large one is made smaller
+if the disk lacks room for it. $MILLRACE_BENCH_GROWTH_MB sets the usual size.
 """
 
 import os
+import resource
+import shlex
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
+from bench.faults import Experiment
 from bench.faults.figure import ExperimentError, Figure, Repeats, Target
 from bench.inputs import Input
-from bench.measure import Command, clear_output, running, timed
+from bench.measure import Command, clear_output, running
 from bench.paths import DATA, OUTPUT
 from bench.processes import tree, tree_pss
-from bench.programs import millrace
-from bench.workloads import Workload
+from bench.python_api import commands as python_commands
+from bench.scale.shapes import job
 
 USUAL_MB = int(os.environ.get("MILLRACE_BENCH_GROWTH_MB", 1024))
 FACTOR = 10
-MEMORY_MIB = 256
+MEMORY_MIB = 256  # The Python script asks for the same.
 COPIES_ON_DISK = 3.5  # The input, the map output, the result, and some to spare.
-APPS = {"wc": "text", "sum": "pairs", "sort": "records"}
-SAMPLE_SECONDS = 0.02
+SAMPLE_SECONDS = 0.05
+
+Job = Callable[[Input], Command]
+
+
+def app(words: str) -> Job:
+    return lambda source: job(*shlex.split(words), source.folder, "--memory", f"{MEMORY_MIB}M")
+
+
+def python_job(source: Input) -> Command:
+    return python_commands.millrace("dearest", source.files())
+
+
+JOBS: dict[str, tuple[str, Job]] = {
+    "wc": ("text", app("wc")),
+    "sum": ("pairs", app("sum")),
+    "sort": ("records", app("sort")),
+    "group": (
+        "orders",
+        app("group --format csv --no-header -p key=1 -p show=distinct(2),median(3)"),
+    ),
+    "near": ("docs", app("dedup -p key=.text -p near=0.8")),
+    "python": ("orders", python_job),
+}
 
 
 @dataclass(frozen=True)
 class Cost:
-    cpu_ns_per_byte: list[float]
-    user_ns_per_byte: list[float]  # Without the kernel, whose cost depends on the page cache.
+    seconds: float
+    user_ns_per_byte: float
+    kernel_ns_per_byte: float  # It depends on whether the page cache holds the job.
     peak_mib: float
     scratch: float  # Like the next, at its peak and over the input's size.
     disk: float  # With the parts.
@@ -59,58 +86,62 @@ def is_spill(descriptor: Path) -> bool:
     return target.startswith(str(OUTPUT)) and target.endswith(" (deleted)")
 
 
-def peaks(command: Command) -> list[int]:
-    """Of memory, scratch files and all files, in bytes."""
+def cost(command: Command, size: int) -> Cost:
+    """The sampling is this process's work, so it is not in the job's CPU time."""
     clear_output()
     highest = [0, 0, 0]
-    with running(command) as job:
-        while job.poll() is None:
-            sample = [tree_pss(job.pid), *disk_use(job.pid)]
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    with running(command) as process:
+        while process.poll() is None:
+            sample = [tree_pss(process.pid), *disk_use(process.pid)]
             highest = [max(pair) for pair in zip(highest, sample, strict=True)]
             time.sleep(SAMPLE_SECONDS)
-    return highest
+    seconds, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    memory, scratch, disk = highest
+    return Cost(
+        seconds=seconds,
+        user_ns_per_byte=1e9 * (after.ru_utime - before.ru_utime) / size,
+        kernel_ns_per_byte=1e9 * (after.ru_stime - before.ru_stime) / size,
+        peak_mib=memory / 2**20,
+        scratch=scratch / size,
+        disk=disk / size,
+    )
 
 
-def cost(app: str, source: Input, runs: int) -> Cost:
-    source.prepare()
-    size = sum(path.stat().st_size for path in source.files())
-    command = millrace(Workload(app, app, source, memory_mb=MEMORY_MIB))
-    memory, scratch, disk = peaks(command)
-    timings = [timed(command) for _ in range(runs)]
-    cpu = [1e9 * timing.cpu / size for timing in timings]
-    user = [1e9 * timing.user / size for timing in timings]
-    clear_output()
-    return Cost(cpu, user, memory / 2**20, scratch / size, disk / size)
-
-
-def passing_cost(app: str, source: Input, runs: int) -> Cost:
+def passing_cost(command_for: Job, source: Input) -> Cost:
     """Leaves no input behind, unless it was there before."""
     was_there = source.folder.exists()
     try:
-        return cost(app, source, runs)
+        source.prepare()
+        return cost(command_for(source), sum(path.stat().st_size for path in source.files()))
     finally:
         if not was_there:
             shutil.rmtree(source.folder, ignore_errors=True)
+        clear_output()
 
 
-def measure(repeats: Repeats) -> Iterator[Figure]:
-    for app, kind in APPS.items():
-        usual = Input(kind, USUAL_MB)
-        small = cost(app, usual, repeats.runs)
-        room_mb = int(shutil.disk_usage(DATA).free / COPIES_ON_DISK / 1e6)
-        grown = replace(usual, megabytes=min(FACTOR * USUAL_MB, room_mb))
-        if grown.megabytes < 2 * USUAL_MB:
-            raise ExperimentError(f"{DATA} has room for an input of only {room_mb} MB")
-        large = passing_cost(app, grown, repeats.runs)
-        for source, spent in [(usual, small), (grown, large)]:
-            name = f"{app}, {source.megabytes} MB"
-            within = Target("at most", MEMORY_MIB)
-            yield Figure(f"{name}: CPU ns for each byte", spent.cpu_ns_per_byte)
-            yield Figure(f"{name}: of those, outside the kernel", spent.user_ns_per_byte)
-            yield Figure(f"{name}: peak MiB", [spent.peak_mib], within, decimals=1)
-            yield Figure(f"{name}: scratch over input", [spent.scratch])
-            yield Figure(f"{name}: scratch and parts over input", [spent.disk])
-        pairs = zip(large.cpu_ns_per_byte, small.cpu_ns_per_byte, strict=True)
-        growth = [after / before for after, before in pairs]
-        yield Figure(f"{app}: growth of CPU time for each byte", growth, Target("at most", 1.3))
-        yield Figure(f"{app}: growth of memory", [large.peak_mib / small.peak_mib])
+def measure(kind: str, command_for: Job, _repeats: Repeats) -> Iterator[Figure]:
+    usual = Input(kind, USUAL_MB)
+    room_mb = int(shutil.disk_usage(DATA).free / COPIES_ON_DISK / 1e6)
+    grown = replace(usual, megabytes=min(FACTOR * USUAL_MB, room_mb))
+    if grown.megabytes < 2 * USUAL_MB:
+        raise ExperimentError(f"{DATA} has room for an input of only {room_mb} MB")
+    costs = []
+    for source in usual, grown:
+        costs.append(spent := passing_cost(command_for, source))
+        size = f"{source.megabytes} MB"
+        yield Figure(f"{size}: seconds", [spent.seconds], decimals=1)
+        yield Figure(f"{size}: user CPU ns for each byte", [spent.user_ns_per_byte])
+        yield Figure(f"{size}: kernel CPU ns for each byte", [spent.kernel_ns_per_byte])
+        yield Figure(f"{size}: peak MiB", [spent.peak_mib], Target("at most", MEMORY_MIB), 1)
+        yield Figure(f"{size}: scratch over input", [spent.scratch])
+        yield Figure(f"{size}: scratch and parts over input", [spent.disk])
+    small, large = costs
+    growth = large.user_ns_per_byte / small.user_ns_per_byte
+    yield Figure("growth of user CPU time for each byte", [growth], Target("at most", 1.3))
+    yield Figure("growth of memory", [large.peak_mib / small.peak_mib])
+
+
+EXPERIMENTS: dict[str, Experiment] = {
+    f"growth-{name}": partial(measure, *how) for name, how in JOBS.items()
+}

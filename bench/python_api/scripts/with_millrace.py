@@ -20,6 +20,15 @@ def total_size(key: str, lines: Iterator[str]) -> Iterator[tuple[str, int]]:
     yield key, sum(len(line) + 1 for line in lines)
 
 
+def item_and_price(line: str) -> tuple[str, float]:
+    _shop, item, price, _note = line.split(",")
+    return item, float(price)
+
+
+def highest(item: str, prices: Iterator[float]) -> Iterator[tuple[str, float]]:
+    yield item, max(prices)
+
+
 def main(job: str, slots: str, output: str, *paths: str) -> None:
     data = mr.read(*paths)
     options: dict[str, object] = {"slots": int(slots), "no_sync": True}
@@ -32,6 +41,9 @@ def main(job: str, slots: str, output: str, *paths: str) -> None:
     elif job == "one-key":
         data = data.map(lambda line: ("all", line)).reduce(total_size)
         options["memory"] = "128M"
+    elif job == "dearest":
+        data = data.map(item_and_price).reduce(highest)
+        options["memory"] = "256M"
     else:
         assert job == "copy"
     data.write(output, **options)
