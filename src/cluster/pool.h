@@ -19,6 +19,7 @@ typedef struct {
     bool uses_tcp;
     bool shuffles_by_network; /* Decided from --shuffle, --scratch and the cluster's default. */
     bool runs_in_process;     /* Tasks run in this process, one at a time. */
+    bool reports_only_ends;   /* Nothing is heard from an attempt while it runs. */
     uint32_t slots;           /* How many to plan for, or 0 to take -j or this machine's. */
 } mr_pool_traits;
 

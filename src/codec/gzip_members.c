@@ -10,11 +10,10 @@
 enum {
     HEADER_SIZE = 10,
     LEAST_MEMBER_SIZE = 20,
-    /* With MAX_RATIO, this keeps a content size below what any four bytes of text would spell. */
-    MAX_GUESSED_SIZE = 2 * MR_MIB,
+    /* It keeps a guessed member's content below any size that four bytes of text would spell. */
     MAX_RATIO = 64,
     USUAL_OVERHEAD = 128, /* Of a header and a trailer. */
-    WINDOW_SIZE = MAX_GUESSED_SIZE + 256 * MR_KIB,
+    WINDOW_SIZE = MR_MAX_GUESSED_MEMBER + 256 * MR_KIB,
     READ_SIZE = 128 * MR_KIB,
 };
 
@@ -66,14 +65,14 @@ static size_t find_header(scanner *self) {
             if (found && may_be_header(found)) return (size_t)(found - text);
             at = found ? (size_t)(found - text) + 1 : end;
         }
-    } while (at < MAX_GUESSED_SIZE && read_more(self));
+    } while (at < MR_MAX_GUESSED_MEMBER && read_more(self));
     return 0;
 }
 
 /* The size of the content of a member that seems to end after `size` bytes; 0 if that is odd. */
 static uint64_t stated_size(const scanner *self, size_t size) {
     const uint8_t *end = (const uint8_t *)self->unread.data + size;
-    if (size == 0 || size > MAX_GUESSED_SIZE || !is_usual_header(end)) return 0;
+    if (size == 0 || size > MR_MAX_GUESSED_MEMBER || !is_usual_header(end)) return 0;
     uint32_t stated;
     memcpy(&stated, end - sizeof stated, sizeof stated);
     const uint64_t content = le32toh(stated);

@@ -44,6 +44,7 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     if (assignment.phase == MR_MAP) {
         split = mr_plan_split(plan, action->task);
         assignment.split = &split;
+        assignment.start = mr_late_cuts_start_of(dispatcher, action->task);
     } else if (plan->job.titles_are_tentative) {
         assignment.has_titles = mr_ledger_has_titles(dispatcher->ledger);
     }
@@ -53,6 +54,7 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     if (!dispatcher->first_attempt) dispatcher->first_attempt = action->attempt;
     if (assignment.phase == MR_REDUCE) send_map_outputs(dispatcher, peer);
     peer->send(peer, MR_REPLY(RUN, .run = &run));
+    mr_message_free(assignment.start);
     free(split.files);
     free(split.shards);
 }
@@ -227,6 +229,7 @@ void mr_dispatcher_start(mr_dispatcher *dispatcher, mr_sched_options options) {
             mr_sched_restore(dispatcher->sched, task, ledger->attempts[task], ledger->digests[task],
                              ledger->outputs[task] != MR_OUTPUT_GONE);
     }
+    mr_late_cuts_withhold_maps(dispatcher);
     mr_dispatcher_tick(dispatcher);
 }
 
@@ -242,6 +245,7 @@ void mr_dispatcher_free(mr_dispatcher *dispatcher) {
          dispatcher->suspects && task < mr_plan_task_count(dispatcher->ledger->plan); task++)
         mr_suspects_free(&dispatcher->suspects[task]);
     free(dispatcher->suspects);
+    mr_late_cuts_free(dispatcher);
     mr_sched_free(dispatcher->sched);
     mr_message_free(dispatcher->last_failure);
     free(dispatcher->workers);

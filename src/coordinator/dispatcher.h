@@ -51,6 +51,7 @@ typedef struct {
     uint64_t wake_at_ms; /* When to call mr_dispatcher_tick. */
     uint64_t accepted, dropped_workers;
     uint32_t live_workers;
+    bool has_cuts_that_differ; /* It failed because two attempts disagreed on a late cut. */
 
     mr_sched *sched;
     bool reviewed;     /* It is decided which of an earlier run's reduces stand. */
@@ -60,7 +61,8 @@ typedef struct {
     uint32_t *holders;      /* By map. NULL under shared shuffle. */
     mr_strings addresses;   /* Of the shuffle ports, as in MapOutputs. */
     uint64_t map_outputs_version;
-    mr_suspects *suspects; /* By task. */
+    mr_suspects *suspects;   /* By task. */
+    Mr__LateCut **announced; /* By the map that starts there. NULL if no map was withheld. */
     mr_action verdict;
     mr_task_failure *last_failure;
 } mr_dispatcher;
@@ -94,6 +96,19 @@ static inline mr_peer *mr_dispatcher_peer(const mr_dispatcher *dispatcher, uint3
     if (worker == 0 || worker > dispatcher->worker_count) return NULL;
     return dispatcher->workers[worker - 1];
 }
+
+/* late_cuts.c */
+/* Has the scheduler withhold each map whose start is not yet known. */
+void mr_late_cuts_withhold_maps(mr_dispatcher *dispatcher);
+/* The cut at which a map starts, or NULL. The caller frees it. */
+Mr__LateCut *mr_late_cuts_start_of(const mr_dispatcher *dispatcher, uint32_t map);
+/* Lets the map after `task` start at the cut that an attempt has announced or reported. */
+void mr_late_cuts_pass_on(mr_dispatcher *dispatcher, uint32_t task, const Mr__LateCut *cut);
+/* Moves a result's cut to a file. Fails unless the result meets those of its neighbours, so that no
+ * record is left out or read twice. */
+mr_status mr_late_cuts_keep(mr_dispatcher *dispatcher, const mr_event *done, mr_task_result *result,
+                            mr_error *err);
+void mr_late_cuts_free(mr_dispatcher *dispatcher);
 
 /* holders.c */
 /* Takes the map output that the stage needs of what a worker offers, and has it drop old output.

@@ -184,8 +184,11 @@ static void complete_task(mr_dispatcher *dispatcher, mr_peer *peer, mr_report re
     done.checksum = result.checksum;
     done.bytes = result.bytes_in;
     mr_error err;
-    if (check_result(dispatcher, done.task, &result, &err) == MR_OK) {
+    const Mr__LateCut *cut = result.cut;
+    if (check_result(dispatcher, done.task, &result, &err) == MR_OK &&
+        mr_late_cuts_keep(dispatcher, &done, &result, &err) == MR_OK) {
         mr_dispatcher_step(dispatcher, done, &report);
+        if (cut) mr_late_cuts_pass_on(dispatcher, done.task, cut);
         return;
     }
     mr_task_failure failure = mr_failure_at(NULL, &err);
@@ -233,6 +236,9 @@ static bool is_well_formed(const mr_dispatcher *dispatcher, const mr_peer *peer,
     case MR_CALL(FAIL_TASK):
         return is_working && request->fail_task->failure &&
                names_a_task(dispatcher, request->fail_task);
+    case MR_CALL(FOUND_CUT):
+        return is_working && request->found_cut->cut &&
+               names_a_task(dispatcher, request->found_cut);
     default: return is_working;
     }
 }
@@ -292,6 +298,10 @@ void mr_dispatcher_receive(mr_dispatcher *dispatcher, mr_peer *peer, const mr_re
         break;
     case MR_CALL(COMPLETE_TASK): complete_task(dispatcher, peer, *request->complete_task); break;
     case MR_CALL(FAIL_TASK): fail_task(dispatcher, peer, request->fail_task); break;
+    case MR_CALL(FOUND_CUT):
+        mr_late_cuts_pass_on(dispatcher, task_of(dispatcher, request->found_cut),
+                             request->found_cut->cut);
+        break;
     case MR_CALL(HEARTBEAT): take_heartbeat(dispatcher, peer, request->heartbeat); break;
     case MR_CALL(LEAVE): remove_worker(dispatcher, peer, MR_EVENT_LEAVE); break;
     case MR_CALL(SHUTDOWN): dispatcher->asked_to_stop = true; break;

@@ -36,7 +36,6 @@ uint64_t mr_buffered_line_at(const mr_reader *reader, uint64_t offset) {
     if (!counts_lines(reader) || reader->kind->is_numbered_by_record ||
         position > reader->buffer.size)
         return 0;
-    assert(reader->counted_from == 0);
     return lines_before(reader, position) + 1;
 }
 

@@ -17,8 +17,8 @@ void mr_buffered_discard(mr_reader *reader, size_t size);
 void mr_buffered_give_up(mr_reader *reader, mr_bytes bytes);
 /* Implements mr_reader_locate. */
 char *mr_buffered_locate(mr_reader *reader, uint64_t offset);
-/* The number of the line at `offset`, in content that is being decoded from its start; 0 unless the
- * buffer holds it. */
+/* The number of the line at `offset`, in decoded content, if the line at which reading last
+ * started is 1. It is 0 unless the buffer holds that place. */
 uint64_t mr_buffered_line_at(const mr_reader *reader, uint64_t offset);
 /* Fails with "PATH:LINE: why" for the record at the front. */
 mr_status mr_buffered_refuse(mr_reader *reader, mr_status code, const char *why, mr_error *err);

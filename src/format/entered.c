@@ -101,6 +101,28 @@ static bool load_state(const mr_content_index *index, const mr_content_entry *en
     return is_read;
 }
 
+/* Where a late cut falls follows the decoder's steps, so those must not follow the network's. */
+typedef struct {
+    mr_stream stream;
+    mr_stream *stored;
+} steady_stream;
+
+static mr_status read_steadily(mr_stream *stream, char *into, size_t size, size_t *got,
+                               mr_error *err) {
+    return mr_stream_fill(((steady_stream *)stream)->stored, into, size, got, err);
+}
+
+static void close_steady(mr_stream *stream) {
+    mr_stream_close(((steady_stream *)stream)->stored);
+    free(stream);
+}
+
+static mr_stream *steadied(mr_stream *stored) {
+    steady_stream *self = MR_NEW(steady_stream);
+    *self = (steady_stream){{read_steadily, close_steady}, stored};
+    return &self->stream;
+}
+
 /* `entry` is NULL for the file's start. Leaves `decoded` NULL if its state cannot be restored. */
 static mr_status start_decoding(entered *self, const mr_input_file *input,
                                 const mr_content_entry *entry, uint64_t stored_end, uint64_t memory,
@@ -109,7 +131,8 @@ static mr_status start_decoding(entered *self, const mr_input_file *input,
     self->position = entry ? entry->offset : 0;
     self->next = mr_entries_up_to(self->index, self->position);
     MR_TRY(mr_stored_open(input, self->stored_start, stored_end, stored, err));
-    self->decoded = mr_decompress(*stored, (mr_compression)input->codec, memory);
+    mr_stream *source = self->index->share_end > 0 && stored_end > 0 ? steadied(*stored) : *stored;
+    self->decoded = mr_decompress(source, (mr_compression)input->codec, memory);
     mr_buffer state = {0};
     if (entry && !(load_state(self->index, entry, &state) &&
                    mr_decompressor_resume(self->decoded, mr_buffer_bytes(&state)))) {
@@ -127,7 +150,8 @@ mr_status mr_entered_open(const mr_input_file *input, uint64_t offset, uint64_t 
     const mr_content_index *index = input->content_index;
     const size_t before = mr_entries_up_to(index, offset);
     const size_t after = mr_entries_up_to(index, MR_MAX(likely_end, offset));
-    uint64_t end = after < index->n_entries ? index->entries[after]->stored : input->size;
+    uint64_t end = index->share_end > 0 ? index->share_end : input->size;
+    if (after < index->n_entries) end = index->entries[after]->stored;
     if (likely_end <= offset) end = 0;
     entered self = {.stream = {read_entered, close_entered}, .index = index, .wanted = offset};
     if (before > 0)
@@ -140,12 +164,17 @@ mr_status mr_entered_open(const mr_input_file *input, uint64_t offset, uint64_t 
     return MR_OK;
 }
 
+uint64_t mr_entered_taken(mr_stream *content) {
+    const entered *self = (entered *)content;
+    return self->stored_start + mr_decompressor_place(self->decoded).taken;
+}
+
 mr_content_entry mr_entered_mark(mr_stream *content, mr_buffer *state) {
     const entered *self = (entered *)content;
     const mr_decoder_place place = mr_decompressor_place(self->decoded);
     const bool is_here = state && mr_decompressor_save(self->decoded, state);
     mr_content_entry entry = MR__CONTENT_ENTRY__INIT;
-    entry.stored = is_here ? place.taken : place.member_start;
+    entry.stored = self->stored_start + (is_here ? place.taken : place.member_start);
     entry.offset = is_here ? self->position : self->position - place.member_size;
     return entry;
 }

@@ -23,6 +23,8 @@ mr_content_index mr_index_of_range(const mr_content_index *index, uint64_t offse
 mr_status mr_entered_open(const mr_input_file *input, uint64_t offset, uint64_t likely_end,
                           uint64_t decoder_memory, mr_stream **stored, mr_stream **content,
                           mr_error *err);
-/* The latest place from which content that was opened at 0 could be read again. Appends any state
+/* How far into the stored bytes its decoder has got. */
+uint64_t mr_entered_taken(mr_stream *content);
+/* The latest place from which the content could be read again. Appends any state
  * that this would need. If `state` is NULL, it is the start of the latest member. */
 mr_content_entry mr_entered_mark(mr_stream *content, mr_buffer *state);

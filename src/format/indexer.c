@@ -90,6 +90,15 @@ bool mr_reader_is_cut_anywhere(const mr_reader *reader) {
     return division == MR_DIVIDE_ANYWHERE || division == MR_DIVIDE_BY_LANDMARK;
 }
 
+/* A range of fixed-size records may end without reading on to the next one's entry. */
+static bool is_checked_anywhere(const mr_reader *reader) {
+    return mr_reader_is_cut_anywhere(reader) && !reader->kind->has_fixed_size;
+}
+
+bool mr_reader_allows_guess(const mr_reader *reader) {
+    return is_checked_anywhere(reader) || reader->kind->member_start;
+}
+
 static bool read_at(const void *input, uint64_t offset, void *into, size_t size) {
     mr_stream *stored;
     mr_error ignored;
@@ -165,11 +174,9 @@ static bool guess_cuts(indexer *self) {
 
 static bool guess(indexer *self) {
     const mr_unpack_rules *rules = self->rules;
-    if (!rules->may_guess || rules->records_per_split) return false;
-    /* A range of fixed-size records may end without reading on to the next one's entry. */
-    self->index->is_cut_anywhere =
-        mr_reader_is_cut_anywhere(&self->reader) && !self->reader.kind->has_fixed_size;
-    if (!self->index->is_cut_anywhere && !self->reader.kind->member_start) return false;
+    if (!rules->may_guess || rules->records_per_split || !mr_reader_allows_guess(&self->reader))
+        return false;
+    self->index->is_cut_anywhere = is_checked_anywhere(&self->reader);
     if (guess_entries(self) && guess_cuts(self)) return true;
     forget(self);
     return false;

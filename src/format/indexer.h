@@ -15,6 +15,8 @@ bool mr_input_can_be_indexed(const mr_input_file *input, const mr_unpack_rules *
 
 /* Whether the open file's ranges may start at any byte of its content. */
 bool mr_reader_is_cut_anywhere(const mr_reader *reader);
+/* Whether the open file's cuts could be guessed, if it had short members. */
+bool mr_reader_allows_guess(const mr_reader *reader);
 /* The least content between two entries. */
 uint64_t mr_entry_spacing(const mr_input_file *input, const mr_unpack_rules *rules);
 /* A file whose first frame has more content than this most likely has no other. */

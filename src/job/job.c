@@ -22,8 +22,12 @@ uint64_t mr_map_output_named(const char *name) {
     return *end == '.' ? epoch << 32 | strtoul(end + 1, NULL, 10) : 0;
 }
 
+char *mr_unpacked_path(const mr_job *job, uint64_t attempt) {
+    return attempt_path(job->shuffle_folder, "unpack", attempt);
+}
+
 char *mr_job_output_path(const mr_job *job, uint64_t attempt) {
-    if (job->work == MR_UNPACK) return attempt_path(job->shuffle_folder, "unpack", attempt);
+    if (job->work == MR_UNPACK) return mr_unpacked_path(job, attempt);
     return mr_map_output_path(job->network_shuffle ? mr_job_spill_folder(job) : job->shuffle_folder,
                               attempt);
 }

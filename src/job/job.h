@@ -135,6 +135,8 @@ static inline const char *mr_job_spill_folder(const mr_job *job) {
 char *mr_map_output_path(const char *folder, uint64_t attempt);
 /* Where an attempt of the job writes that, or the file that it unpacks. The caller frees it. */
 char *mr_job_output_path(const mr_job *job, uint64_t attempt);
+/* An attempt's decoded copy, index or late cut. The caller frees the path. */
+char *mr_unpacked_path(const mr_job *job, uint64_t attempt);
 /* The attempt whose map output has this file name, or 0. */
 uint64_t mr_map_output_named(const char *name);
 /* What is kept of an attempt's standard error, besides its last lines, and what marks the gap. */

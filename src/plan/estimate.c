@@ -25,7 +25,7 @@ typedef struct {
 static mr_status read_little(mr_stream *stream, char *into, size_t size, size_t *got,
                              mr_error *err) {
     mr_stream *source = ((trickle *)stream)->source;
-    return source->read(source, into, MR_MIN(size, (size_t)PROBE_READ_SIZE), got, err);
+    return mr_stream_fill(source, into, MR_MIN(size, (size_t)PROBE_READ_SIZE), got, err);
 }
 
 static void close_trickle(mr_stream *stream) {

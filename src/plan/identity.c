@@ -125,6 +125,8 @@ static uint64_t add_split(uint64_t digest, const mr_plan *plan, const mr_split_p
             digest = mr_hash_named_folders(digest, file);
         if (file->content_index && file->content_index->is_guessed)
             digest = add_guess(digest, file->content_index, split);
+        if (file->late_splits)
+            digest = mr_hash_number(mr_hash_text(digest, "late"), file->late_splits);
         if (file->base_offset) digest = mr_hash_number(digest, file->base_offset);
         if (plan->windows) digest = mr_hash_message(digest, plan->windows[split->first_file + i]);
     }

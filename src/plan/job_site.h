@@ -19,5 +19,6 @@ typedef struct {
     bool has_remote_workers;   /* They may have programs that this machine lacks. */
     bool shuffles_by_network;  /* Map output stays with the worker that made it. */
     bool hides_shuffle_folder; /* Workers may be unable to see that folder. */
+    bool reports_only_ends;    /* Nothing is heard from an attempt while it runs. */
     uint32_t slots;            /* How many to plan for, or 0 for this machine's. */
 } mr_job_site;

@@ -18,6 +18,10 @@ static bool is_sorted(const mr_app_info *app, const mr_step_settings *step) {
     return step->sorted || app->flags & MR_SORTED;
 }
 
+bool mr_partitions_are_ranges(const mr_app_info *app, const mr_step_settings *step) {
+    return !(app->flags & MR_MAP_ONLY) && is_sorted(app, step);
+}
+
 mr_status mr_check_partitions(const mr_app_info *app, const mr_step_settings *step, mr_error *err) {
     if (app->flags & MR_MAP_ONLY) return MR_OK;
     bool has_none = step->reducers.given && step->reducers.value == 0;

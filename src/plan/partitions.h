@@ -14,3 +14,5 @@ void mr_choose_partitions(mr_plan *plan, const mr_step_settings *step, const mr_
                           uint64_t input_size);
 /* How many adjacent partitions each reduce should take, given the result of every map. */
 uint32_t mr_choose_gathering(const mr_plan *plan, mr_task_result *const *maps, uint64_t input_size);
+/* Whether they are ranges of keys, which a sample must find before any map starts. */
+bool mr_partitions_are_ranges(const mr_app_info *app, const mr_step_settings *step);

@@ -4,6 +4,7 @@
 #include "format/content.h"
 #include "format/csv_cuts.h"
 #include "format/indexer.h"
+#include "format/late_cut.h"
 #include "format/parquet/companion.h"
 #include "format/range_index.h"
 #include "format/shape.h"
@@ -22,8 +23,9 @@
 enum {
     COORDINATOR_MEMORY = 6 * MR_MIB,
     MEMORY_PER_TASK = 512,
-    MEMORY_PER_SHARD = 1024, /* Until it has been published. */
-    RANGES_PER_SHARE = 2,    /* Of a compressed file, for each `unpack_size` of it. */
+    MEMORY_PER_SHARD = 1024,            /* Until it has been published. */
+    RANGES_PER_SHARE = 2,               /* Of a compressed file, for each `unpack_size` of it. */
+    MIN_LATE_SPLIT_SIZE = 256 * MR_KIB, /* A late cut is placed no finer than a read. */
     INCREMENTAL_PACKS = 128,
     MAX_SHARES = 512 * 1024, /* Maps times partitions. The coordinator holds 8 bytes for each. */
 };
@@ -143,6 +145,7 @@ static void choose_sizes(mr_planner *self, uint32_t slots) {
     if (plan->app->map_sees_splits) slots = USUAL_SLOTS;
     self->input_size = mr_inputs_size(&plan->inputs);
     choices->never_guesses = earlier->never_guesses;
+    choices->cuts_late = earlier->cuts_late || !earlier->split_size;
     choices->split_size = step_of(self)->split_size;
     if (!choices->split_size) choices->split_size = earlier->split_size;
     if (!choices->split_size)
@@ -231,6 +234,24 @@ static bool is_unpacked_by_ranges(const mr_planner *self, const mr_input_file *f
            (!settings->skip_bad_files && mr_input_is_indexed_by_ranges(file, &self->main.format));
 }
 
+/* A sample needs the whole file first, and so does the choice of whether to leave it out. */
+static bool may_cut_late(const mr_planner *self) {
+    const mr_job_site *site = site_of(self);
+    const mr_choices *choices = &self->main.choices;
+    return choices->cuts_late && !choices->never_guesses &&
+           choices->split_size >= MIN_LATE_SPLIT_SIZE && !site->reports_only_ends &&
+           !site->settings->skip_bad_files && !site->settings->dialect.lines_per_split &&
+           !mr_partitions_are_ranges(self->main.app, step_of(self));
+}
+
+/* The splits get one length, so that a split's offset gives its number. */
+static void leave_cuts_to_maps(mr_input_file *file, uint64_t split_size) {
+    const uint64_t size = mr_input_weight(file);
+    const uint64_t splits = MR_MIN(mr_divide_up(size, split_size), MR_MAX_SPLITS + 1);
+    file->late_splits = (uint32_t)splits;
+    file->decoded_size = mr_divide_up(size, splits) * splits;
+}
+
 static void add_unpack_tasks(mr_planner *self, uint32_t index) {
     const mr_plan *plan = &self->main;
     const mr_input_file *file = &plan->inputs.files[index];
@@ -250,8 +271,14 @@ static void add_unpack_tasks(mr_planner *self, uint32_t index) {
 mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *err) {
     const mr_inputs *inputs = &planner->main.inputs;
     *out = NULL;
-    for (uint32_t i = 0; i < inputs->count; i++)
-        if (needs_unpacking(planner, &inputs->files[i])) add_unpack_tasks(planner, i);
+    for (uint32_t i = 0; i < inputs->count; i++) {
+        mr_input_file *file = &inputs->files[i];
+        if (!needs_unpacking(planner, file)) continue;
+        if (may_cut_late(planner) && mr_input_suits_late_cuts(file, &planner->main.format))
+            leave_cuts_to_maps(file, planner->main.choices.split_size);
+        else
+            add_unpack_tasks(planner, i);
+    }
     if (planner->unpacked.count == 0) return MR_OK;
     mr_plan *plan = begin_stage_before(planner, MR_UNPACK);
     plan->splits = planner->unpacked;

@@ -21,10 +21,11 @@ mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *input
                          const mr_choices *earlier, mr_planner **out, mr_error *err);
 /* Lines for the summary, each after a newline, on how the inputs were found to be laid out. */
 mr_bytes mr_planner_remarks(const mr_planner *planner);
-/* Has every index made by decoding its file. Call it before mr_plan_unpacking. */
+/* Has every index made by decoding its file before the maps. Call it before mr_plan_unpacking. */
 void mr_planner_never_guess(mr_planner *planner);
 
-/* Leaves *out NULL if no file needs unpacking. */
+/* Leaves *out NULL if no file needs unpacking. A long gzip stream may be left for its maps to cut.
+ */
 mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *err);
 /* Takes the result of one of that plan's tasks, whose copy then stands for its file. Take them
  * in order. */

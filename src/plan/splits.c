@@ -53,6 +53,7 @@ static mr_split_plan pack_from(const mr_inputs *inputs, size_t first, uint64_t s
 }
 
 static uint64_t count_pieces(const mr_input_file *file, uint64_t size, mr_split_rules rules) {
+    if (file->late_splits > 0) return file->late_splits;
     if (file->n_cuts > 0) return file->n_cuts + 1;
     if (rules.whole_files && !file->shape) return 1;
     if (rules.format && !mr_input_is_divisible(file, rules.format)) return 1;

@@ -208,6 +208,7 @@ static void handle(mr_sched *sched, const mr_event *event) {
         sched->options.awaits_review = false;
         mr_sched_allow_bands(sched, event->band_width);
         break;
+    case MR_EVENT_READY: mr_sched_release_map(sched, event->task); break;
     case MR_EVENT_HOLD: sched->reduces_held_until_ms = sched->now_ms + event->hold_ms; break;
     }
 }

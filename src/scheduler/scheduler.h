@@ -3,7 +3,7 @@
  * It does no I/O and reads no clock: the same events at the same times give the same actions. The
  * caller performs the actions in order, and sends MR_EVENT_TIMER at `wake_at_ms`. Events may come
  * late, twice or never. Tasks are numbered with the maps first and the reduces after them.
- * Call order: new, describe and restore (any number), step (any number), free. */
+ * Call order: new, describe, restore and withhold (any number), step (any number), free. */
 #pragma once
 
 #include "base/base.h"
@@ -46,6 +46,7 @@ typedef enum {
     MR_EVENT_UNREACHABLE, /* worker. It is alive, but others cannot fetch its map output. */
     MR_EVENT_HOLD,        /* hold_ms: no reduce starts for so long. It replaces an earlier hold. */
     MR_EVENT_REVIEWED,    /* band_width. Every reduce that need not run has been restored. */
+    MR_EVENT_READY,       /* task: a map that was withheld may start, ahead of the others. */
 } mr_event_kind;
 
 typedef enum {
@@ -121,6 +122,8 @@ void mr_sched_describe(mr_sched *sched, uint32_t map, uint64_t bytes);
  * is over. */
 void mr_sched_restore(mr_sched *sched, uint32_t task, uint64_t attempt, uint64_t digest,
                       bool output_exists);
+/* Keeps a map from starting until MR_EVENT_READY, unless it has been restored with its output. */
+void mr_sched_withhold(mr_sched *sched, uint32_t map);
 /* Forgets all but the first `count` reduces. Call it before any has been restored or has run. */
 void mr_sched_keep_reduces(mr_sched *sched, uint32_t count);
 /* A reduce's digest is the sum of these over the maps that it read. */

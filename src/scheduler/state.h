@@ -31,6 +31,7 @@ struct mr_sched_task {
     uint32_t failures, losses;
     uint32_t avoided[MR_AVOIDED_WORKERS]; /* Where it last failed or was slow. */
     bool has_digest;
+    bool is_withheld; /* It is in no queue, though it has yet to run. */
 };
 
 /* The tasks that a slot has reserved, by number. */
@@ -125,6 +126,7 @@ static inline uint64_t mr_sched_result_id(const mr_event *done) {
 
 /* tasks.c */
 void mr_sched_enqueue(mr_sched_task *task, mr_task_list *queue);
+void mr_sched_release_map(mr_sched *sched, uint32_t map);
 void mr_sched_start_attempt(mr_sched *sched, mr_sched_task *task, mr_sched_slot *slot);
 void mr_sched_accept(mr_sched *sched, mr_sched_slot *slot, const mr_event *done);
 void mr_sched_give_up(mr_sched *sched, mr_sched_slot *slot, mr_cause cause, mr_blame blame);

@@ -15,6 +15,21 @@ void mr_sched_enqueue(mr_sched_task *task, mr_task_list *queue) {
     task->queue = queue;
 }
 
+void mr_sched_withhold(mr_sched *sched, uint32_t map) {
+    mr_sched_task *task = &sched->tasks[map];
+    task->is_withheld = !task->accepted;
+    mr_sched_enqueue(task, NULL);
+}
+
+/* It goes first, since yet another map may be waiting for this one. */
+void mr_sched_release_map(mr_sched *sched, uint32_t map) {
+    if (map >= sched->options.maps || !sched->tasks[map].is_withheld) return;
+    mr_sched_task *task = &sched->tasks[map];
+    task->is_withheld = false;
+    task->queue = &sched->maps.fresh;
+    TAILQ_INSERT_HEAD(task->queue, task, queue_link);
+}
+
 void mr_sched_start_attempt(mr_sched *sched, mr_sched_task *task, mr_sched_slot *slot) {
     assert(!task->accepted && !slot->task);
     bool is_backup = !LIST_EMPTY(&task->attempts);

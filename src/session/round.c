@@ -169,6 +169,13 @@ static bool keeps_map_output(const mr_settings *settings, const mr_plan *plan) {
            (settings->keeps_steps && plan->app->reduce_is_separate && !plan->job.network_shuffle);
 }
 
+static void remove_late_cut(const mr_ledger *ledger, uint32_t map) {
+    if (!ledger->results[map]->cut_digest) return;
+    char *path = mr_unpacked_path(&ledger->plan->job, ledger->attempts[map]);
+    unlink(path);
+    free(path);
+}
+
 /* Copies of the input are made again by every run that needs them. */
 static void free_shuffle(round *self) {
     enum { FILES_PER_RELEASE = 4096 }; /* The slots still hold their memory. */
@@ -180,8 +187,11 @@ static void free_shuffle(round *self) {
         if (file->content_index) unlink(file->content_index->states);
         if (i % FILES_PER_RELEASE == 0) mr_inputs_release_pages(&plan->inputs);
     }
-    if (keeps_map_output(self->session->settings, plan) || plan->job.partitions == 0) return;
-    for (uint32_t map = 0; map < mr_plan_maps(plan); map++) mr_ledger_reopen(ledger, map);
+    if (keeps_map_output(self->session->settings, plan)) return;
+    for (uint32_t map = 0; map < mr_plan_maps(plan); map++) {
+        remove_late_cut(ledger, map);
+        if (plan->job.partitions > 0) mr_ledger_reopen(ledger, map);
+    }
 }
 
 /* The last round's shuffle goes when the result is safe, unless the work folders are to stay. */
@@ -207,11 +217,12 @@ static mr_status finish(round *self, mr_error *err) {
 }
 
 /* Whether a map failed on a file whose index was guessed. Only an exact index can tell a wrong
- * guess from damage. */
+ * guess from damage. It also settles late cuts that differ, as between versions of a library. */
 static bool doubts_guess(const round *self) {
     const mr_dispatcher *dispatcher = &self->stage.dispatcher;
     const mr_plan *plan = self->stage.ledger.plan;
     const mr_task_failure *failure = dispatcher->last_failure;
+    if (dispatcher->has_cuts_that_differ) return true;
     if (!plan || !dispatcher->over || dispatcher->verdict.kind == MR_ACTION_FINISH || !failure ||
         failure->status != MR_BAD_FILE || mr_plan_phase(plan, dispatcher->verdict.task) != MR_MAP)
         return false;

@@ -88,6 +88,7 @@ mr_status mr_workspace_open(mr_workspace *workspace, const mr_settings *settings
                                          .runs_in_process = traits->runs_in_process,
                                          .has_remote_workers = traits->is_remote,
                                          .shuffles_by_network = traits->shuffles_by_network,
+                                         .reports_only_ends = traits->reports_only_ends,
                                          .slots = traits->slots}};
     site->working_folder = workspace->working_folder = getcwd(NULL, 0);
     if (!workspace->working_folder) return mr_error_errno(err, "find the current folder");

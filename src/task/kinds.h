@@ -7,6 +7,7 @@
 #include "runtime/task_memory.h"
 #include "shuffle/band.h"
 #include "shuffle/key_sketch.h"
+#include "task/late_split.h"
 #include "task/side_input.h"
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
         *band; /* Set by an owner that keeps one for as long as the maps' output stays the same. */
 
     /* The result borrows these. */
+    mr_late_split late_split;
     mr_attempt_output output;
     Mr__Load *load;
     uint64_t *shares;

@@ -74,6 +74,7 @@ void mr_task_open(mr_task_attempt *attempt, mr_runtime *runtime, const mr_job *j
 
 void mr_task_close(mr_task_attempt *attempt) {
     mr_account_close(&attempt->account);
+    mr_late_split_free(&attempt->late_split);
     mr_side_input_forget(&attempt->own_side);
     mr_attempt_output_free(&attempt->output);
     mr_message_free(attempt->load);
@@ -83,9 +84,21 @@ void mr_task_close(mr_task_attempt *attempt) {
     free(attempt->shares);
 }
 
+static mr_status settle_split(mr_task_attempt *attempt, mr_task_result *result) {
+    mr_account *account = &attempt->account;
+    const mr_format_spec format =
+        mr_format_spec_for(account->job->format, attempt->runtime->traits.input);
+    const mr_unpack_rules rules = {.format = &format,
+                                   .decoder_memory = attempt->decoder_memory,
+                                   .bytes_done = &account->progress->keys_done,
+                                   .on_damage = mr_pass_over_damage};
+    return mr_late_split_settle(&attempt->late_split, account, &rules, result);
+}
+
 static mr_status map_or_reduce(mr_task_attempt *attempt, mr_source *source, mr_arena memory,
                                mr_part_files files, mr_task_result *result) {
     if (attempt->account.assignment->phase == MR_MAP) {
+        MR_TRY(settle_split(attempt, result)); /* First, since the next map waits for it. */
         MR_TRY(mr_side_input_provide(attempt->side, attempt->runtime, &attempt->account,
                                      attempt->decoder_memory, &memory));
         MR_TRY(mr_map_task_run(attempt, &files, memory, result));

@@ -144,6 +144,21 @@ static void close_source(mr_executor *executor, mr_source *source, mr_status sta
         drop_fetched(executor);
 }
 
+typedef struct {
+    mr_link *worker;
+    const Mr__Run *run;
+} announcer;
+
+/* If the worker has gone, the task's last report finds that out. */
+static void announce_cut(void *owner, const mr_late_cut *cut) {
+    const announcer *self = owner;
+    mr_report report = mr_report_on(self->run);
+    report.cut = (mr_late_cut *)cut;
+    mr_error ignored;
+    if (self->worker)
+        mr_frame_send(self->worker, MR_REQUEST(FOUND_CUT, .found_cut = &report), &ignored);
+}
+
 static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     mr_error err;
     *executor->progress = (mr_progress){0};
@@ -157,6 +172,8 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     mr_task_open(&attempt, executor->runtime, executor->job, run->assignment, executor->progress);
     attempt.account.slot = run->slot;
     attempt.side = &executor->side;
+    attempt.late_split.announce = announce_cut;
+    attempt.late_split.owner = &(announcer){executor->worker, run};
     if (!executor->job->network_shuffle) attempt.band = &executor->band;
     attempt.keys_per_bucket = executor->keys_per_bucket;
     mr_source *source = open_source(executor, run->assignment);
@@ -205,6 +222,7 @@ void mr_executor_free(mr_executor *executor) {
 
 void mr_executor_serve(mr_executor *executor, int socket) {
     mr_link worker = {socket};
+    executor->worker = &worker;
     mr_watch_for_machine_fault(&executor->progress->blames_machine);
     mr_error err;
     for (void *order; mr_frame_receive(&worker, &mr__reply__descriptor, &order, &err) == MR_OK;) {

@@ -20,6 +20,7 @@ typedef struct {
      * undone, such as code that would not unload. A new process should then run the new job. */
     bool is_spent;
 
+    mr_link *worker; /* NULL if it is no process of its own. */
     mr_arena memory;
     mr_job *job;
     mr_map_outputs *map_outputs;

@@ -64,6 +64,10 @@ static void report_failure(slot *self, mr_error *err) {
 static void pass_report_on(void *owner, const void *request) {
     slot *self = owner;
     if (!self->busy || self->cancelled) return;
+    if (((const mr_request *)request)->call_case == MR_CALL(FOUND_CUT)) {
+        tell(self->all, request);
+        return;
+    }
     mr_capture_end(self->capture);
     tell(self->all, request);
     ask_for_task(self);

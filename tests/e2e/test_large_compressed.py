@@ -167,9 +167,9 @@ def test_frames_that_a_frame_holds_give_no_wrong_record(millrace, rng):
 
 
 @pytest.mark.parametrize(
-    ("layout", "slots", "is_indexed"),
+    ("layout", "slots", "is_cut"),
     [("stream", 1, False), ("stream", 2, True), ("bzip2", 2, False), ("bzip2", 3, True)],
 )
-def test_a_file_is_decoded_once_if_there_are_too_few_slots(millrace, layout, slots, is_indexed):
-    result = millrace.run(*COPY, write("in", packed(layout)), "-j", slots, "-v")
-    assert (result.stdout == TEXT, unpack_tasks(result) > 0) == (True, is_indexed)
+def test_a_file_is_decoded_once_if_there_are_too_few_slots(millrace, layout, slots, is_cut):
+    result = millrace.run(*COPY, write("in", packed(layout)), "-j", slots)
+    assert (result.stdout == TEXT, result.ran("map") > 1) == (True, is_cut)

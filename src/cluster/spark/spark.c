@@ -145,8 +145,10 @@ static mr_status submit(spark_cluster *self, const mr_cluster_stage *stage, mr_e
 }
 
 static mr_pool_traits traits(const mr_settings *settings) {
-    return (mr_pool_traits){
-        .is_remote = true, .needs_shared_folder = true, .slots = mr_cluster_guess_slots(settings)};
+    return (mr_pool_traits){.is_remote = true,
+                            .needs_shared_folder = true,
+                            .reports_only_ends = true,
+                            .slots = mr_cluster_guess_slots(settings)};
 }
 
 /* An attempt may wait long in Spark's queue, so only Spark can tell a slow or a lost one. */

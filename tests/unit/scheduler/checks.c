@@ -48,6 +48,9 @@ static void check_run(sim_world *world, const mr_action *run) {
     sim_require(world, run->attempt > last && run->attempt >> 32 == world->epoch,
                 "an attempt's id is new, and carries the epoch");
     sim_require(world, !world->tasks[run->task].accepted, "finished work is not done again");
+    const sim_task *task = &world->tasks[run->task];
+    sim_require(world, !task->lacks_start || task->result,
+                "a map first runs once its start is known");
     const uint32_t max_slots = world->scenario->options.max_slots;
     sim_require(world, !max_slots || run->slot < max_slots, "a stage keeps to its slots");
     if (run->is_backup) check_backup(world, run);

@@ -143,6 +143,15 @@ static void report_if_unreadable(sim_world *world, const sim_attempt *map) {
         sim_step(world, (mr_event){MR_EVENT_OUTPUT_LOST, .task = map->task, .attempt = map->id});
 }
 
+/* A report of progress stands for the announcement of a cut. */
+static void pass_cut_on(sim_world *world, const mr_event *event) {
+    const uint32_t next = event->task + 1;
+    if (event->kind != MR_EVENT_PROGRESS && event->kind != MR_EVENT_DONE) return;
+    if (next >= world->maps || !world->tasks[next].starts_late) return;
+    world->tasks[next].lacks_start = false;
+    sim_step(world, (mr_event){MR_EVENT_READY, .task = next});
+}
+
 /* Unlike the dispatcher, this passes on what a worker says after it was dropped. */
 void sim_receive(sim_world *world, const sim_happening *request) {
     if (!world->sched || request->epoch != world->epoch) return;
@@ -156,6 +165,7 @@ void sim_receive(sim_world *world, const sim_happening *request) {
             report_if_unreadable(world, inputs->maps[map]);
     }
     sim_step(world, *event);
+    pass_cut_on(world, event);
     if (event->kind != MR_EVENT_LOST || !world->scenario->announce_losses) return;
     for (const sim_task *map = world->tasks; map < world->tasks + world->maps; map++)
         if (map->accepted && map->accepted->machine == request->machine)
@@ -164,7 +174,7 @@ void sim_receive(sim_world *world, const sim_happening *request) {
 
 static void restore(sim_world *world) {
     for (sim_task *task = world->tasks; task < world->tasks + world->task_count; task++)
-        *task = (sim_task){task->bytes, task->unstable};
+        *task = (sim_task){task->bytes, task->unstable, task->starts_late};
     for (size_t i = 0; i < world->journal_count; i++)
         world->tasks[world->journal[i]->task].result = world->journal[i];
     for (uint32_t number = 0; number < world->task_count; number++) {
@@ -179,6 +189,14 @@ static void restore(sim_world *world) {
     }
 }
 
+static void withhold_maps(sim_world *world) {
+    for (uint32_t map = 0; map < world->maps; map++) {
+        sim_task *task = &world->tasks[map];
+        task->lacks_start = task->starts_late && !task[-1].result;
+        if (task->lacks_start) mr_sched_withhold(world->sched, map);
+    }
+}
+
 void sim_start_coordinator(sim_world *world) {
     mr_sched_options options = world->scenario->options;
     options.epoch = ++world->epoch;
@@ -189,6 +207,7 @@ void sim_start_coordinator(sim_world *world) {
     world->inputs_stale = true;
     world->journal_synced = world->journal_count;
     restore(world);
+    withhold_maps(world);
     sim_step(world, (mr_event){MR_EVENT_TIMER});
     if (world->scenario->band_width > 0)
         sim_step(world, (mr_event){MR_EVENT_REVIEWED, .band_width = world->scenario->band_width});

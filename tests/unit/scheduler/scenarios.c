@@ -76,6 +76,7 @@ sim_scenario sim_faulty_scenario(uint64_t seed) {
     scenario.repeat_percent = perhaps_up_to(&random, 15);
     if (random_chance(&random, 20)) scenario.options.max_slots = random_between(&random, 1, 2);
     scenario.band_width = perhaps_up_to(&random, 8);
+    scenario.late_percent = perhaps_up_to(&random, 100);
     return scenario;
 }
 

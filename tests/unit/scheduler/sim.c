@@ -26,6 +26,9 @@ static void set_up(sim_world *world) {
         uint64_t max_size = random_chance(&world->random, 25) ? scenario->max_size : 1;
         task->bytes = random_between(&world->random, SIM_UNIT, max_size * SIM_UNIT);
         task->unstable = random_chance(&world->random, scenario->unstable_percent);
+        task->starts_late = task > world->tasks && task < world->tasks + world->maps &&
+                            scenario->late_percent > 0 &&
+                            random_chance(&world->random, scenario->late_percent);
     }
     world->machines = mr_alloc(scenario->machines, sizeof *world->machines);
     for (uint32_t i = 0; i < scenario->machines; i++) {

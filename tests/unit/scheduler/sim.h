@@ -33,6 +33,7 @@ typedef struct {
     uint32_t max_size;          /* One task in four is up to this many times larger. */
     uint32_t spread_percent;    /* An attempt takes up to this much more time, or less. */
     uint32_t unstable_percent;  /* Of maps, which may write something else each time. */
+    uint32_t late_percent;      /* Of maps, which must hear from the one before them to start. */
     bool local_output;          /* Map output dies with its worker. */
     bool announce_losses;       /* The coordinator says so at the hangup, before any fetch fails. */
 

@@ -54,6 +54,7 @@ phrase event_words(const mr_event *event, uint32_t maps) {
     case MR_EVENT_OUTPUT_LOST: return say("%s is unreadable", what.text);
     case MR_EVENT_UNREACHABLE: return say("%s is unreachable", who.text);
     case MR_EVENT_REVIEWED: return say("reviewed");
+    case MR_EVENT_READY: return say("%s is ready", task_words(event->task, maps).text);
     case MR_EVENT_HOLD: return say("hold the reduces");
     }
     return say("?");

@@ -36,7 +36,8 @@ struct sim_attempt {
 
 typedef struct {
     uint64_t bytes;
-    bool unstable;
+    bool unstable, starts_late;
+    bool lacks_start;
     /* The coordinator's ledger. As in the real one, a result outlasts its reopening. */
     sim_attempt *accepted, *result;
     uint32_t failures, losses;
