@@ -222,9 +222,10 @@ static bool doubts_guess(const round *self) {
     const mr_dispatcher *dispatcher = &self->stage.dispatcher;
     const mr_plan *plan = self->stage.ledger.plan;
     const mr_task_failure *failure = dispatcher->last_failure;
+    if (!plan || !dispatcher->over || dispatcher->verdict.kind == MR_ACTION_FINISH) return false;
     if (dispatcher->has_cuts_that_differ) return true;
-    if (!plan || !dispatcher->over || dispatcher->verdict.kind == MR_ACTION_FINISH || !failure ||
-        failure->status != MR_BAD_FILE || mr_plan_phase(plan, dispatcher->verdict.task) != MR_MAP)
+    if (!failure || failure->status != MR_BAD_FILE ||
+        mr_plan_phase(plan, dispatcher->verdict.task) != MR_MAP)
         return false;
     const mr_split_plan *split = &plan->splits.items[dispatcher->verdict.task];
     for (uint32_t i = 0; i < split->file_count; i++) {

@@ -34,6 +34,7 @@ CASES = {
     "long lines": ({"a": (b"x" * 700_000 + b"\n") * 3}, ["uniq", "--split-size", "300K"]),
     "compressed": ({"a.gz": gzip.compress(TEXT), "b.xz": lzma.compress(b"x\n")}, ["uniq"]),
     "unpacked": ({"a.gz": gzip.compress(TEXT)}, ["uniq", "--split-size", "50K"]),
+    "cut by maps": ({"a.gz": gzip.compress(TEXT * 4)}, ["uniq", "--split-size", "256K"]),
     "csv": ({"a.csv": CSV}, ["uniq", "--format", "csv", "--header", "--split-size", "20K"]),
     "files": ({"a": TEXT, "b": b"\0\1"}, ["--map", "cksum", "--format", "files"]),
     "paths": (

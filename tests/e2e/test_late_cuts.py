@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import shutil
 from functools import cache
@@ -9,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 import pytest
+from support.build import compile_shim
 from support.files import join_lines, parts, write
 from support.web import WebServer
 
@@ -138,6 +140,16 @@ def test_a_map_that_is_redone_meets_the_finished_maps_on_both_sides(millrace):
     Path("out/part-00002").unlink()
     assert f"resumed: {maps - 1} maps" in millrace.run(*job, "-j", 1).stderr
     assert parts("out") == before
+
+
+def test_cuts_that_do_not_meet_make_the_round_start_again_with_an_index(millrace, tmp_path):
+    job = [*COPY, write("in.gz", STREAM), *SPLIT, "-o", "out", "--incremental", "-v"]
+    millrace.run(*job)
+    Path("out/part-00002").unlink()
+    other = ["env", f"LD_PRELOAD={compile_shim('other_inflater', tmp_path)}"]
+    other += [f"ASAN_OPTIONS={os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0"]
+    assert "unpack 0 on" in millrace.run(*job, under=other).stderr
+    assert b"".join(parts("out")) == TEXT
 
 
 def test_an_incremental_job_keeps_the_maps_of_a_stream(millrace):
