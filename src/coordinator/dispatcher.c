@@ -149,7 +149,7 @@ static void perform(mr_dispatcher *dispatcher, const mr_action *action, const mr
 static void settle_reduces(mr_dispatcher *dispatcher) {
     dispatcher->settle_reduces(dispatcher->owner);
     const uint32_t reduces = mr_job_reduces(&dispatcher->ledger->plan->job);
-    mr_ledger_follow_plan(dispatcher->ledger);
+    mr_ledger_follow_plan(dispatcher->ledger, false);
     mr_sched_keep_reduces(dispatcher->sched, reduces);
     dispatcher->tally->phases[MR_REDUCE].tasks = reduces;
     mr_timeline_revise(&dispatcher->tally->timeline);

@@ -17,6 +17,7 @@ mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal, uint64_t secti
     return (mr_ledger){.plan = plan,
                        .journal = journal,
                        .section = section,
+                       .capacity = (uint32_t)tasks,
                        .unknown_maps = mr_plan_maps(plan),
                        .skipped = skipped,
                        .identities = journal ? mr_task_identities(plan) : NULL,
@@ -27,10 +28,26 @@ mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal, uint64_t secti
                        .outputs = mr_alloc(tasks, sizeof(mr_output_state))};
 }
 
-void mr_ledger_follow_plan(mr_ledger *ledger) {
+static void forget(mr_ledger *ledger, uint32_t task) {
+    if (!ledger->results[task]) return;
+    ledger->skipped -= ledger->results[task]->skip_count;
+    mr_message_free(ledger->results[task]);
+    ledger->results[task] = NULL;
+    ledger->outputs[task] = MR_OUTPUT_GONE;
+}
+
+void mr_ledger_follow_plan(mr_ledger *ledger, bool is_dry_run) {
     if (!ledger->journal) return;
+    uint64_t *identities = mr_task_identities(ledger->plan);
+    for (uint32_t task = mr_plan_maps(ledger->plan); task < ledger->capacity; task++) {
+        if (task < mr_plan_task_count(ledger->plan) && identities[task] == ledger->identities[task])
+            continue;
+        if (ledger->results[task] && !is_dry_run) mr_ledger_discard(ledger, ledger->attempts[task]);
+        forget(ledger, task);
+    }
     free(ledger->identities);
-    ledger->identities = mr_task_identities(ledger->plan);
+    ledger->identities = identities;
+    if (is_dry_run) return;
     mr_journal_put(ledger->journal, (mr_journal_key){ledger->section, MR_CHOICES_ENTRY},
                    &ledger->plan->choices);
 }

@@ -17,6 +17,7 @@ typedef struct {
     mr_journal *journal;   /* NULL if the job cannot be resumed. */
     uint64_t section;      /* The stage's, in that. */
     const char *state;     /* The folder for lists of skipped records. The owner sets it. */
+    uint32_t capacity;     /* The plan's tasks, before it settled on its reduces. */
     uint32_t unknown_maps; /* That have no result, old or new. */
     uint64_t skipped;      /* Bad records, in this stage and in the job's earlier rounds. */
 
@@ -34,8 +35,9 @@ typedef struct {
 /* Borrows the plan and the journal. Earlier rounds have `skipped` so many records. */
 mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal, uint64_t section,
                         uint64_t skipped);
-/* Call it when the plan has settled on its reduces, before any has run. It journals the choice. */
-void mr_ledger_follow_plan(mr_ledger *ledger);
+/* Call it when the plan has settled on its reduces, before any has run. It forgets an earlier run's
+ * if their number was another. Unless `is_dry_run`, it deletes those, and journals the choice. */
+void mr_ledger_follow_plan(mr_ledger *ledger, bool is_dry_run);
 /* Believes a result only if it has all its files and they can be published from here. It stamps
  * those files, and moves the list of skipped records to one. */
 mr_status mr_ledger_verify(const mr_ledger *ledger, uint32_t task, mr_task_result *result,

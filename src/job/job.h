@@ -102,18 +102,19 @@ static inline uint32_t mr_job_buckets(const mr_job *job) {
     return job->partitions * job->buckets_per_partition;
 }
 
-/* Makes each partition of `count` adjacent ones, unless that has been done or `count` is 0. The
- * buckets stay as they are, and so does what maps write. */
-static inline void mr_job_gather(mr_job *job, uint32_t count) {
-    if (job->gathered || count == 0) return;
-    job->gathered = count;
-    job->partitions /= count;
-    job->buckets_per_partition *= count;
-}
-
 /* How many of the partitions that maps know each reduce takes. */
 static inline uint32_t mr_job_gathered(const mr_job *job) {
     return job->gathered ? job->gathered : 1;
+}
+
+/* Has each reduce take `count` of those, a power of two, unless it already takes as many. The
+ * buckets stay as they are, and so does what maps write. */
+static inline void mr_job_gather(mr_job *job, uint32_t count) {
+    const uint32_t factor = count / mr_job_gathered(job);
+    if (factor < 2) return;
+    job->gathered = count;
+    job->partitions /= factor;
+    job->buckets_per_partition *= factor;
 }
 
 /* Whether this phase's tasks write parts rather than map output. */

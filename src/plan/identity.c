@@ -201,7 +201,10 @@ uint64_t *mr_task_identities(const mr_plan *plan) {
     if (plan->shards) return shard_identities(plan);
     uint64_t *identities = mr_alloc(mr_plan_task_count(plan), sizeof *identities);
     const uint64_t map = phase_digest(&plan->job, &plan->code, MR_MAP);
-    const uint64_t reduce = phase_digest(&plan->job, &plan->code, MR_REDUCE);
+    /* Until the maps settle the reduces, the only ones worth finding are the last run's. */
+    mr_job expected = plan->job;
+    mr_job_gather(&expected, plan->choices.gathered);
+    const uint64_t reduce = phase_digest(&expected, &plan->code, MR_REDUCE);
     const uint64_t map_with_side = plan->job.side ? add_side(map, plan) : map;
     for (uint32_t task = 0; task < mr_plan_maps(plan); task++) {
         const mr_split_plan *split = &plan->splits.items[task];

@@ -12,6 +12,8 @@ enum {
     MIN_BLOCK_INPUT = 16 * MR_KIB,
     BYTES_PER_FOLDED_KEY = 128, /* As much work as that, since many maps may send each. */
     MAX_GATHERED_READS = 2048,  /* Of a reduce, if each map had MAX_PARTITION_INPUT. */
+    EXPECTED_GROWTH = 4,        /* Of an incremental job's input. */
+    MIN_EXPECTED_INPUT = 64 * MR_MIB,
 };
 
 static bool is_sorted(const mr_app_info *app, const mr_step_settings *step) {
@@ -55,11 +57,27 @@ static uint32_t default_partitions(uint64_t input_size) {
     return (uint32_t)partitions;
 }
 
-static uint32_t count_partitions(const mr_app_info *app, const mr_step_settings *step,
-                                 const mr_choices *earlier, uint64_t input_size) {
-    if (app->flags & MR_ONE_PARTITION) return 1;
+/* Whether adjacent partitions together are just what a smaller -r would give. */
+static bool can_gather(const mr_plan *plan) {
+    const mr_job *job = &plan->job;
+    return job->partitioning == MR__PARTITIONING__BY_HASH && !plan->app->has_partitioner &&
+           !(plan->app->flags & MR_ONE_PARTITION) &&
+           !(job->commands && job->commands->combines_by_partition);
+}
+
+/* How many partitions the maps write. Any more than the input calls for are gathered before the
+ * round starts, so they do not show in its result. */
+static uint32_t count_partitions(const mr_plan *plan, const mr_step_settings *step,
+                                 const mr_choices *earlier, uint64_t input_size, bool may_grow) {
+    if (plan->app->flags & MR_ONE_PARTITION) return 1;
     if (step->reducers.given) return (uint32_t)step->reducers.value;
-    return earlier->partitions ? earlier->partitions : default_partitions(input_size);
+    if (!plan->choices.has_default_partitions) return earlier->partitions;
+    const uint32_t needed = default_partitions(input_size);
+    if (!can_gather(plan)) return needed;
+    if (earlier->partitions >= needed && mr_plan_has_same_code(plan, earlier, MR_MAP))
+        return earlier->partitions;
+    if (!may_grow) return needed;
+    return default_partitions(MR_MAX(input_size * EXPECTED_GROWTH, MIN_EXPECTED_INPUT));
 }
 
 static uint32_t inner_buckets(const mr_plan *plan, uint64_t input_size) {
@@ -69,19 +87,18 @@ static uint32_t inner_buckets(const mr_plan *plan, uint64_t input_size) {
 }
 
 void mr_choose_partitions(mr_plan *plan, const mr_step_settings *step, const mr_choices *earlier,
-                          uint64_t input_size) {
+                          uint64_t input_size, bool may_grow) {
     mr_job *job = &plan->job;
+    mr_choices *choices = &plan->choices;
     if (plan->app->flags & MR_MAP_ONLY) return;
-    job->partitions = count_partitions(plan->app, step, earlier, input_size);
+    choices->has_default_partitions =
+        !step->reducers.given && (!earlier->partitions || earlier->has_default_partitions);
+    job->partitions = count_partitions(plan, step, earlier, input_size, may_grow);
     job->buckets_per_partition = 1;
-    plan->choices.gathers = !step->reducers.given && job->partitions > 1 &&
-                            job->partitioning == MR__PARTITIONING__BY_HASH &&
-                            !plan->app->has_partitioner &&
-                            (!earlier->partitions || earlier->gathers);
-    /* A mapper that has changed may emit far more than so few reduces were chosen for. */
-    const bool is_outdated = earlier->gathered > 1 && !mr_plan_has_same_code(plan, earlier, MR_MAP);
-    plan->choices.gathered = plan->choices.gathers && !is_outdated ? earlier->gathered : 0;
-    job->measures_shuffle = plan->choices.gathers && !plan->choices.gathered;
+    job->measures_shuffle =
+        choices->has_default_partitions && job->partitions > 1 && can_gather(plan);
+    if (job->measures_shuffle && job->partitions == earlier->partitions)
+        choices->gathered = earlier->gathered;
     if (!is_sorted(plan->app, step)) return;
     job->partitioning = MR__PARTITIONING__BY_RANGE;
     job->buckets_per_partition = inner_buckets(plan, input_size);
@@ -93,20 +110,26 @@ void mr_choose_partitions(mr_plan *plan, const mr_step_settings *step, const mr_
     }
 }
 
+uint32_t mr_least_gathering(const mr_plan *plan, uint64_t input_size) {
+    if (!plan->job.measures_shuffle) return 1;
+    return plan->choices.partitions / default_partitions(input_size);
+}
+
 uint32_t mr_choose_gathering(const mr_plan *plan, mr_task_result *const *maps,
                              uint64_t input_size) {
+    const uint32_t least = mr_least_gathering(plan, input_size);
     mr_key_sketch keys = {0};
     uint64_t size = 0;
     for (uint32_t map = 0; map < mr_plan_maps(plan); map++) {
         const Mr__Shuffled *shuffled = maps[map]->shuffled;
-        if (!shuffled) return 1;
+        if (!shuffled) return least;
         size += shuffled->bytes;
         mr_key_sketch_merge(&keys, mr_from_binary(shuffled->key_sketch));
     }
     size += mr_key_sketch_count(&keys) * BYTES_PER_FOLDED_KEY;
     /* Both are powers of two. */
-    uint32_t gathered = MR_MAX(plan->job.partitions / default_partitions(size), 1);
+    uint32_t gathered = MR_MAX(default_partitions(input_size) / default_partitions(size), 1);
     while (gathered > 1 && gathered * (input_size / MAX_PARTITION_INPUT) > MAX_GATHERED_READS)
         gathered /= 2;
-    return gathered;
+    return least * gathered;
 }

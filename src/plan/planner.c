@@ -377,7 +377,8 @@ static mr_status divide_work(mr_planner *self, mr_error *err) {
     MR_TRY(mr_plan_side_input(plan, site->settings, &self->side, err));
     mr_job *job = &plan->job;
     job->partitioning = dialect->partitioning;
-    mr_choose_partitions(plan, step_of(self), self->earlier, self->input_size);
+    mr_choose_partitions(plan, step_of(self), self->earlier, self->input_size,
+                         site->settings->incremental);
     job->network_shuffle = site->shuffles_by_network && job->partitions > 0;
     job->digests_shares =
         site->settings->incremental && plan->splits.count * job->partitions <= MAX_SHARES;
@@ -429,14 +430,14 @@ mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err)
     plan->choices.n_code_digests = MR_COUNT(plan->code.digests);
     plan->choices.code_parts = plan->app->code_parts;
     plan->choices.n_code_parts = plan->app->n_code_parts;
-    mr_job_gather(&plan->job, plan->choices.gathered);
+    mr_job_gather(&plan->job, mr_least_gathering(plan, planner->input_size));
     *out = plan;
     return MR_OK;
 }
 
 void mr_planner_take_maps(mr_planner *planner, mr_task_result *const *results) {
     mr_plan *plan = &planner->main;
-    assert(plan->job.measures_shuffle && !plan->job.gathered);
+    assert(plan->job.measures_shuffle);
     plan->choices.gathered = mr_choose_gathering(plan, results, planner->input_size);
     mr_job_gather(&plan->job, plan->choices.gathered);
 }

@@ -146,8 +146,9 @@ static void add_reduces(const mr_ledger *ledger, const mr_choices *choices, uint
     for (uint32_t task = mr_plan_maps(plan); task < mr_plan_task_count(plan); task++)
         some_may_stand |= ledger->outputs[task] != MR_OUTPUT_GONE;
     bool uncertain = some_may_stand && ledger->unknown_maps > 0;
+    const bool is_unsettled = plan->job.measures_shuffle && ledger->unknown_maps > 0;
     mr_buffer_printf(text, "\nwould run %s%u of %u reduces",
-                     uncertain || plan->job.measures_shuffle ? "up to " : "", count,
+                     uncertain || (is_unsettled && count > 1) ? "up to " : "", count,
                      plan->job.partitions);
     if (count == 0 || !choices) return;
     if (uncertain)

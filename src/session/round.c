@@ -290,6 +290,10 @@ static mr_status explain(round *self, mr_buffer *text, mr_error *err) {
     MR_TRY(assume_unpacked(self, err));
     MR_TRY(mr_plan_tasks(self->planner, &plan, err));
     MR_TRY(mr_stage_open(&self->stage, self->session, self->id, plan, err));
+    if (plan->job.measures_shuffle && self->stage.ledger.unknown_maps == 0) {
+        mr_planner_take_maps(self->planner, self->stage.ledger.results);
+        mr_ledger_follow_plan(&self->stage.ledger, true);
+    }
     mr_explain_stage(&self->stage, self->earlier, text);
     return MR_OK;
 }

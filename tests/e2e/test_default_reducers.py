@@ -15,9 +15,14 @@ def write_rows(keys, name="in"):
     return write(name, join_lines(b"k%d\t1\t%s" % (i % keys, PADDING) for i in range(90_000)))
 
 
-def reduces(millrace):
-    phase = json.loads(millrace.run("out", "--json", verb="status").stdout)["phases"]["reduce"]
+def tasks(millrace, name):
+    """How many the phase has, and how many of them the last run did."""
+    phase = json.loads(millrace.run("out", "--json", verb="status").stdout)["phases"][name]
     return phase["tasks"], phase["done"] - phase["resumed"]
+
+
+def reduces(millrace):
+    return tasks(millrace, "reduce")
 
 
 @pytest.mark.parametrize(
@@ -66,17 +71,50 @@ def test_a_resumed_job_makes_the_same_choice(millrace, failing):
     assert reduces(millrace)[0] == 2
 
 
-def test_an_incremental_job_keeps_its_first_choice(millrace):
+def test_an_incremental_job_follows_its_input_and_keeps_its_maps(millrace):
     write_rows(100, "in/a")
     job = ["--map", "cut -c1-30", "--reduce", "cat", "in", "--no-sync"]
-    millrace.run(*job, "-o", "out", "--incremental")
+
+    def rerun():
+        millrace.run(*job, "-o", "out", "--incremental")
+        millrace.run(*job, "-o", "fresh", "--overwrite")
+        assert parts("out") == parts("fresh")
+        return tasks(millrace, "map")[1], reduces(millrace)
+
+    first_maps, _ = rerun()
     write("in/b", b"k1\tone more\n")
-    millrace.run(*job, "-o", "out", "--incremental")
-    assert reduces(millrace) == (2, 1)
+    assert rerun() == (1, (2, 1))
     write_rows(1000, "in/c")
-    millrace.run(*job, "-o", "out", "--incremental")
-    millrace.run(*job, "-o", "fresh", "-r", 2)
-    assert parts("out") == parts("fresh")
+    assert rerun() == (first_maps, (4, 4))
+    Path("in/c").unlink()
+    assert b"run 2 of 2 reduces" in millrace.run(*job, "-o", "out", "--resume", "--dry-run").stdout
+    assert rerun() == (0, (2, 2))
+
+
+@pytest.mark.parametrize("again", ["--resume", "--incremental"])
+@pytest.mark.parametrize("job", [["--reduce", "cat"], ["--combine", "cat"], ["--sorted"]], ids=str)
+def test_an_input_that_grows_or_shrinks_gives_a_fresh_runs_parts(millrace, job, again):
+    job = ["--map", "cut -c1-30", *job, "in", "--no-sync"]
+    for rows in [10, 90_000, 30_000]:
+        write("in", join_lines(b"k%d\t1\t%s" % (i, PADDING) for i in range(rows)))
+        millrace.run(*job, "-o", "out", again)
+        millrace.run(*job, "-o", "fresh", "--overwrite")
+        kept, fresh = parts("out"), parts("fresh")
+        assert len(kept) == len(fresh)
+        assert b"".join(kept) == b"".join(fresh) if "--sorted" in job else kept == fresh
+
+
+@pytest.mark.parametrize("again", ["--resume", "--incremental"])
+def test_a_changed_file_that_the_mapper_reads_chooses_again(millrace, again):
+    write_rows(100)
+    write("map.sh", b'cut -c"$(cat columns)"\n')
+    job = ["--map", "sh map.sh", "--reduce", "cat", "in", "--no-sync"]
+    for columns, expected in [(b"1", 1), (b"1-99", 8), (b"1-30", 2)]:
+        write("columns", columns)
+        millrace.run(*job, "-o", "out", again)
+        millrace.run(*job, "-o", "fresh", "--overwrite")
+        assert parts("out") == parts("fresh")
+        assert len(parts("out")) == expected
 
 
 @pytest.mark.parametrize("again", ["--resume", "--incremental"])
