@@ -62,6 +62,7 @@ def measure(repeats: Repeats) -> Iterator[Figure]:
     yield Figure("% of CPU: the same, before any map", shares, Target("under", 5), decimals=1)
     TEXT.prepare()
     yield figure("wc, printed", printing("wc", TEXT.folder), 3)
-    yield figure("sort, printed", printing("sort", TEXT.folder))
+    yield figure("sort, printed", printing("sort", TEXT.folder), 3)
+    yield figure("grep, printed", printing("grep", TEXT.folder, "-p", "pattern=e"), 3)
     files = derived(f"small-files-{FILES}", scatter_text)
     yield figure(f"wc of {FILES:,} files", job("wc", files), 15)

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 enum { COPY_SIZE = 256 * MR_KIB };
@@ -96,6 +97,21 @@ mr_status mr_file_copy(mr_file *from, mr_file *to, mr_error *err) {
     } while (status == MR_OK && got > 0);
     free(buffer);
     return status;
+}
+
+mr_status mr_file_send(mr_file *from, mr_file *to, mr_error *err) {
+    struct stat info;
+    MR_TRY(mr_file_stat(to, &info, err));
+    /* A file needs a copy in any case, and the kernel's small pieces take twice as long. */
+    if (S_ISREG(info.st_mode)) return mr_file_copy(from, to, err);
+    for (ssize_t sent; (sent = sendfile(to->fd, from->fd, NULL, MR_GIB)) != 0;) {
+        if (sent > 0 || worth_retrying(to, POLLOUT)) continue;
+        /* It refuses whatever is open for appending, and some devices. */
+        if (errno == EINVAL) return mr_file_copy(from, to, err);
+        if (errno == EIO) return mr_error_errno(err, "copy %s to %s", from->path, to->path);
+        return mr_error_errno(err, "write %s", to->path);
+    }
+    return MR_OK;
 }
 
 mr_status mr_file_punch(mr_file *file, uint64_t offset, uint64_t size, mr_error *err) {

@@ -34,6 +34,9 @@ mr_status mr_file_read_at(mr_file *file, uint64_t offset, void *into, size_t siz
 mr_status mr_file_write(mr_file *file, mr_bytes bytes, mr_error *err);
 /* Writes the rest of `from` to `to`. */
 mr_status mr_file_copy(mr_file *from, mr_file *to, mr_error *err);
+/* As mr_file_copy, but a pipe, a socket or a device is only lent the pages. So nothing may write to
+ * `from` afterwards, though it may be deleted. */
+mr_status mr_file_send(mr_file *from, mr_file *to, mr_error *err);
 /* Frees a range, which then reads as zeros. Not every file system can. */
 mr_status mr_file_punch(mr_file *file, uint64_t offset, uint64_t size, mr_error *err);
 mr_status mr_file_stat(mr_file *file, struct stat *out, mr_error *err);

@@ -92,8 +92,10 @@ bool mr_exists(const char *path) {
 }
 
 char *mr_path_join(const char *folder, const char *name) {
-    size_t length = strlen(folder);
-    return mr_sprintf("%s%s%s", folder, length > 0 && folder[length - 1] == '/' ? "" : "/", name);
+    char *path = mr_resize(NULL, strlen(folder) + strlen(name) + 2, 1), *end = stpcpy(path, folder);
+    if (end == path || end[-1] != '/') *end++ = '/';
+    stpcpy(end, name);
+    return path;
 }
 
 char *mr_path_from(const char *working_folder, const char *path) {

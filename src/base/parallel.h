@@ -21,8 +21,8 @@ void mr_turn_wait(mr_turn *turn);
 typedef mr_status mr_ordered_item_fn(const void *context, size_t item, mr_turn *turn,
                                      mr_error *err);
 
-/* Does each item in a child of its own, which keeps `kept_fd`, and up to `processes` at a time. The
- * first item to fail gives the error, and no later one gets its turn. The caller does a lone item
- * itself. */
+/* Does each item in a child of its own, which keeps `kept_fd`, and up to `processes` at a time. So
+ * an item starts only when the one `processes` before it is done. The first item to fail gives the
+ * error, and no later one gets its turn. The caller does a lone item itself. */
 mr_status mr_parallel_in_order(size_t count, size_t processes, int kept_fd,
                                mr_ordered_item_fn *function, const void *context, mr_error *err);

@@ -1,18 +1,20 @@
 #include "codec/codec.h"
 
+#include "base/suffix.h"
 #include "base/text.h"
 
 static const struct {
-    const char *name, *suffix;
+    const char *name;
+    mr_suffix suffix;
     mr_bytes magic;
 } CODECS[] = {
-    [MR_PLAIN] = {"", ""},
-    [MR_GZIP] = {"gzip", ".gz", {"\x1f\x8b\x08", 3}},
-    [MR_ZSTD] = {"zstd", ".zst", {"\x28\xb5\x2f\xfd", 4}},
-    [MR_BZIP2] = {"bzip2", ".bz2", {"BZh", 3}},
-    [MR_XZ] = {"xz", ".xz", {"\xfd\x37zXZ", 6}},
-    [MR_LZ4] = {"lz4", ".lz4", {"\x04\x22\x4d\x18", 4}},
-    [MR_DEFLATE] = {"deflate", ".deflate"},
+    [MR_PLAIN] = {"", {""}},
+    [MR_GZIP] = {"gzip", {".gz"}, {"\x1f\x8b\x08", 3}},
+    [MR_ZSTD] = {"zstd", {".zst"}, {"\x28\xb5\x2f\xfd", 4}},
+    [MR_BZIP2] = {"bzip2", {".bz2"}, {"BZh", 3}},
+    [MR_XZ] = {"xz", {".xz"}, {"\xfd\x37zXZ", 6}},
+    [MR_LZ4] = {"lz4", {".lz4"}, {"\x04\x22\x4d\x18", 4}},
+    [MR_DEFLATE] = {"deflate", {".deflate"}},
 };
 
 const char *mr_compression_name(mr_compression codec) {
@@ -20,19 +22,20 @@ const char *mr_compression_name(mr_compression codec) {
 }
 
 const char *mr_compression_suffix(mr_compression codec) {
-    return CODECS[codec].suffix;
+    return CODECS[codec].suffix.text;
 }
 
 mr_compression mr_compression_by_suffix(const char *path) {
-    mr_compression codec = MR_DEFLATE;
-    while (!mr_has_suffix(path, CODECS[codec].suffix)) codec--;
-    return codec;
+    mr_compression codec;
+    mr_without_codec_suffix(mr_str(path), &codec);
+    return mr_has_suffix(path, CODECS[codec].suffix.text) ? codec : MR_PLAIN; /* In lower case. */
 }
 
 mr_bytes mr_without_codec_suffix(mr_bytes path, mr_compression *codec) {
+    const mr_suffix last = mr_suffix_of(path);
     *codec = MR_DEFLATE;
-    while (!mr_ends_in_any_case(path, CODECS[*codec].suffix)) --*codec;
-    return (mr_bytes){path.data, path.size - strlen(CODECS[*codec].suffix)};
+    while (*codec != MR_PLAIN && !mr_suffix_equal(&last, &CODECS[*codec].suffix)) --*codec;
+    return (mr_bytes){path.data, path.size - strlen(CODECS[*codec].suffix.text)};
 }
 
 /* The size of a frame that zstd and LZ4 both pass over, if the bytes start with one; else 0. */

@@ -29,7 +29,6 @@ mr_ledger mr_ledger_new(const mr_plan *plan, mr_journal *journal, uint64_t secti
 }
 
 static void forget(mr_ledger *ledger, uint32_t task) {
-    if (!ledger->results[task]) return;
     ledger->skipped -= ledger->results[task]->skip_count;
     mr_message_free(ledger->results[task]);
     ledger->results[task] = NULL;
@@ -38,15 +37,14 @@ static void forget(mr_ledger *ledger, uint32_t task) {
 
 void mr_ledger_follow_plan(mr_ledger *ledger, bool is_dry_run) {
     if (!ledger->journal) return;
-    uint64_t *identities = mr_task_identities(ledger->plan);
+    uint64_t *reduces = &ledger->identities[mr_plan_maps(ledger->plan)];
+    const uint64_t expected = reduces[0];
+    mr_reduce_identities(ledger->plan, reduces);
     for (uint32_t task = mr_plan_maps(ledger->plan); task < ledger->capacity; task++) {
-        if (task < mr_plan_task_count(ledger->plan) && identities[task] == ledger->identities[task])
-            continue;
-        if (ledger->results[task] && !is_dry_run) mr_ledger_discard(ledger, ledger->attempts[task]);
+        if (reduces[0] == expected || !ledger->results[task]) continue;
+        if (!is_dry_run) mr_ledger_discard(ledger, ledger->attempts[task]);
         forget(ledger, task);
     }
-    free(ledger->identities);
-    ledger->identities = identities;
     if (is_dry_run) return;
     mr_journal_put(ledger->journal, (mr_journal_key){ledger->section, MR_CHOICES_ENTRY},
                    &ledger->plan->choices);

@@ -1,6 +1,7 @@
 #include "format/layout.h"
 
 #include "base/log.h"
+#include "base/suffix.h"
 #include "base/text.h"
 #include "format/chunk.h"
 #include "format/content.h"
@@ -17,25 +18,29 @@ static const char USUAL_SEPARATORS[] = ";\t|,";
 
 static Mr__Framing framing_by_suffix(const char *path) {
     static const struct {
-        const char *suffix;
+        mr_suffix suffix;
         Mr__Framing framing;
     } SUFFIXES[] = {
-        {".csv", MR__FRAMING__CSV},         {".tsv", MR__FRAMING__TSV},
-        {".jsonl", MR__FRAMING__JSONL},     {".ndjson", MR__FRAMING__JSONL},
-        {".json", MR__FRAMING__JSON},       {".warc", MR__FRAMING__WARC},
-        {".wet", MR__FRAMING__WARC},        {".wat", MR__FRAMING__WARC},
-        {".fastq", MR__FRAMING__FASTQ},     {".fq", MR__FRAMING__FASTQ},
-        {".fasta", MR__FRAMING__FASTA},     {".fa", MR__FRAMING__FASTA},
-        {".parquet", MR__FRAMING__PARQUET},
+        {{".csv"}, MR__FRAMING__CSV},         {{".tsv"}, MR__FRAMING__TSV},
+        {{".jsonl"}, MR__FRAMING__JSONL},     {{".ndjson"}, MR__FRAMING__JSONL},
+        {{".json"}, MR__FRAMING__JSON},       {{".warc"}, MR__FRAMING__WARC},
+        {{".wet"}, MR__FRAMING__WARC},        {{".wat"}, MR__FRAMING__WARC},
+        {{".fastq"}, MR__FRAMING__FASTQ},     {{".fq"}, MR__FRAMING__FASTQ},
+        {{".fasta"}, MR__FRAMING__FASTA},     {{".fa"}, MR__FRAMING__FASTA},
+        {{".parquet"}, MR__FRAMING__PARQUET},
     };
     mr_compression codec;
     mr_bytes name = mr_without_codec_suffix(mr_path_without_query(path), &codec);
     /* What decompresses is known by its content, and may go by other names. */
-    static const char *const OTHER_CODECS[] = {".bgz", ".gzip", ".zstd", ".bzip2"};
-    for (size_t i = 0; i < MR_COUNT(OTHER_CODECS); i++)
-        if (mr_ends_in_any_case(name, OTHER_CODECS[i])) name.size -= strlen(OTHER_CODECS[i]);
+    static const mr_suffix OTHER_CODECS[] = {{".bgz"}, {".gzip"}, {".zstd"}, {".bzip2"}};
+    mr_suffix last = mr_suffix_of(name);
+    for (size_t i = 0; i < MR_COUNT(OTHER_CODECS); i++) {
+        if (!mr_suffix_equal(&last, &OTHER_CODECS[i])) continue;
+        name.size -= strlen(last.text);
+        last = mr_suffix_of(name);
+    }
     for (size_t i = 0; i < MR_COUNT(SUFFIXES); i++)
-        if (mr_ends_in_any_case(name, SUFFIXES[i].suffix)) return SUFFIXES[i].framing;
+        if (mr_suffix_equal(&last, &SUFFIXES[i].suffix)) return SUFFIXES[i].framing;
     return MR__FRAMING__AS_APP;
 }
 
@@ -76,8 +81,8 @@ mr_format_spec mr_layout_by_name(const mr_format_spec *format, const mr_input_fi
         return own;
     }
     /* Such a file is not made of lines, even for an app that reads other tables so. */
-    const bool is_no_text =
-        own.by_content && mr_format_is_shown_as_json(&(mr_format_spec){.framing = named});
+    const bool is_no_text = own.by_content && named != MR__FRAMING__AS_APP &&
+                            mr_format_is_shown_as_json(&(mr_format_spec){.framing = named});
     if (own.framing_is_default && (own.by_suffix || is_no_text)) {
         if (named == MR__FRAMING__CSV && own.blanks)
             own.framing = MR__FRAMING__TSV;

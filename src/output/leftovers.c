@@ -125,8 +125,8 @@ static mr_status abort_listed(const mr_destination *to, const char *path, mr_sta
     mr_strings names = {0};
     mr_status status = read_names(path, &names, err);
     if (status == MR_OK)
-        status = mr_store_each(mr_store_for(to->folder), names.count, abort_name,
-                               &(leftovers){to, names, kept}, err);
+        status = mr_store_each(to->children, names.count, abort_name, &(leftovers){to, names, kept},
+                               err);
     mr_strings_free(names.items, names.count);
     MR_TRY(status);
     if (kept.count == 0) return mr_remove_file(path, err);

@@ -9,18 +9,81 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { BUFFER_SIZE = 256 * MR_KIB, MAX_MERGE_MEMORY = 128 * MR_MIB };
+enum {
+    BUFFER_SIZE = 256 * MR_KIB,
+    MAX_MERGE_MEMORY = 128 * MR_MIB,
+    MIN_BATCH_SIZE = 16 * MR_MIB, /* Less is not worth a process. */
+    MAX_BATCHES = 8,
+    BATCHES_AT_ONCE = 2, /* One is printed while the one before it is deleted. */
+    PIPE_SIZE = MR_MIB,
+};
 
-static mr_status print_joined(const mr_printing *self, mr_file *out, mr_error *err) {
+static uint64_t total_size(mr_staged_files parts) {
+    uint64_t size = 0;
+    for (size_t i = 0; i < parts.count; i++) size += parts.items[i]->size;
+    return size;
+}
+
+static mr_status send_parts(const mr_printing *self, size_t first, size_t end, mr_file *out,
+                            mr_error *err) {
     mr_status status = MR_OK;
-    for (size_t i = 0; i < self->parts.count && status == MR_OK; i++) {
+    for (size_t i = first; i < end && status == MR_OK; i++) {
         char *path = mr_path_join(self->staging, self->parts.items[i]->file);
         mr_file part;
         status = mr_file_open(&part, path, O_RDONLY, err);
-        if (status == MR_OK) status = mr_file_copy(&part, out, err);
+        if (status == MR_OK) status = mr_file_send(&part, out, err);
         mr_file_close(&part);
         free(path);
     }
+    return status;
+}
+
+static void delete_parts(const mr_printing *self, size_t first, size_t end) {
+    for (size_t i = first; i < end; i++) {
+        char *path = mr_path_join(self->staging, self->parts.items[i]->file);
+        unlink(path);
+        free(path);
+    }
+}
+
+/* A batch is some parts in a row. */
+typedef struct {
+    const mr_printing *printing;
+    size_t *starts; /* Each batch's first part, and then the number of parts. */
+    size_t count;
+    mr_file *out;
+} batch_printer;
+
+/* It first deletes the batch whose process this one follows. That overlaps the printing, and gives
+ * the output pages that have just been freed, which cost far less than new ones. */
+static mr_status print_batch(const void *context, size_t batch, mr_turn *turn, mr_error *err) {
+    const batch_printer *self = context;
+    if (batch >= BATCHES_AT_ONCE) {
+        const size_t *printed = &self->starts[batch - BATCHES_AT_ONCE];
+        delete_parts(self->printing, printed[0], printed[1]);
+    }
+    if (batch >= self->count) return MR_OK;
+    mr_turn_wait(turn);
+    return send_parts(self->printing, self->starts[batch], self->starts[batch + 1], self->out, err);
+}
+
+static mr_status print_joined(const mr_printing *printing, mr_file *out, mr_error *err) {
+    const mr_staged_files parts = printing->parts;
+    const uint64_t total = total_size(parts);
+    if (total < MIN_BATCH_SIZE) return send_parts(printing, 0, parts.count, out, err);
+    fcntl(out->fd, F_SETPIPE_SZ, PIPE_SIZE); /* If it is a pipe, its ends take fewer turns. */
+    batch_printer printer = {printing, mr_alloc(parts.count + 1, sizeof(size_t)), 0, out};
+    const uint64_t batch_size = MR_MAX(total / MAX_BATCHES, MIN_BATCH_SIZE);
+    uint64_t size = 0;
+    for (size_t i = 0; i < parts.count; i++) {
+        size += parts.items[i]->size;
+        if (size < batch_size && i + 1 < parts.count) continue;
+        printer.starts[++printer.count] = i + 1;
+        size = 0;
+    }
+    const mr_status status = mr_parallel_in_order(printer.count + BATCHES_AT_ONCE, BATCHES_AT_ONCE,
+                                                  out->fd, print_batch, &printer, err);
+    free(printer.starts);
     return status;
 }
 
@@ -66,7 +129,7 @@ static mr_status print_slice(const void *context, size_t slice, mr_turn *turn, m
     if (status == MR_OK) {
         lseek(held.fd, 0, SEEK_SET);
         mr_turn_wait(turn);
-        status = mr_file_copy(&held, self->out, err);
+        status = mr_file_send(&held, self->out, err);
     }
     mr_file_close(&held);
     return status;
@@ -74,9 +137,7 @@ static mr_status print_slice(const void *context, size_t slice, mr_turn *turn, m
 
 static mr_status print_merged(const mr_printing *printing, mr_file *out, mr_error *err) {
     const mr_staged_files parts = printing->parts;
-    uint64_t size = 0;
-    for (size_t i = 0; i < parts.count; i++) size += parts.items[i]->size;
-    const slice_printer printer = {printing, mr_run_slices_new(size), out};
+    const slice_printer printer = {printing, mr_run_slices_new(total_size(parts)), out};
     mr_status status = MR_OK;
     for (size_t i = 0; i < parts.count && status == MR_OK; i++) {
         char *path = mr_path_join(printing->staging, parts.items[i]->file);

@@ -18,5 +18,5 @@ typedef struct {
     const char *spill_folder;
 } mr_printing;
 
-/* Writes the parts to `out`, and leaves it open. */
+/* Writes the parts to `out`, and leaves it open. It may delete those that it has printed. */
 mr_status mr_print_parts(const mr_printing *printing, mr_file *out, mr_error *err);

@@ -115,7 +115,7 @@ static mr_status check_can_finish(const change *self, mr_error *err) {
     /* A request for each file is worth making only if there is an earlier result to lose. */
     bool checks_files = !self->store->makes_requests || self->has_success;
     if (checks_files)
-        MR_TRY(mr_store_each(self->store, self->staged.count, check_staged, self, err));
+        MR_TRY(mr_store_each(self->to->children, self->staged.count, check_staged, self, err));
     return check_names_free(self, NULL, false, err);
 }
 
@@ -169,9 +169,9 @@ static mr_status replace_result(const change *self, mr_error *err) {
     MR_TRY(self->store->remove(self->success_path, err));
     MR_TRY(sync_folder(self, to->folder, err));
     if (to->shape || self->ours.count > 0) MR_TRY(mr_stored_shape_put(to, err));
-    MR_TRY(mr_store_each(self->store, self->stale.count, remove_stale, self, err));
+    MR_TRY(mr_store_each(self->to->children, self->stale.count, remove_stale, self, err));
     MR_TRY(prune_vacated(self, err));
-    MR_TRY(mr_store_each(self->store, self->staged.count, commit_staged, self, err));
+    MR_TRY(mr_store_each(self->to->children, self->staged.count, commit_staged, self, err));
     MR_TRY(sync_subfolders(self, err));
     MR_TRY(sync_folder(self, to->folder, err));
     if (self->stale.count > 0)
@@ -209,5 +209,5 @@ mr_status mr_publisher_commit(const mr_destination *to, mr_staged_files files, m
 
 mr_status mr_publisher_commit_bare(const mr_destination *to, mr_staged_files files, mr_error *err) {
     const change self = {.to = to, .store = mr_store_for(to->folder), .staged = files};
-    return mr_store_each(self.store, files.count, commit_staged, &self, err);
+    return mr_store_each(to->children, files.count, commit_staged, &self, err);
 }

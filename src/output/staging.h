@@ -15,6 +15,7 @@ typedef struct mr_destination {
     const char *state;   /* A local folder for the publisher's own records. Tasks need none. */
     const char *staging; /* A local folder, which every worker sees unless DIR is remote. */
     bool sync;
+    uint32_t children;     /* How many the coordinator may start, to make the store's requests. */
     const mr_shape *shape; /* For the publisher to keep with the result, or NULL. */
 } mr_destination;
 

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "rpc/rpc.h"
 #include "runtime/task_memory.h"
+#include "store/each.h"
 
 enum {
     WORKER_MEMORY = 4 * MR_MIB,   /* With the code that it shares with its executors. */
@@ -11,11 +12,18 @@ enum {
     HEAP_SHARE = 16,              /* Sorting and merging use heap in proportion to the arena. */
     MIN_SLOT_MEMORY = EXECUTOR_MEMORY + MR_MIN_TASK_MEMORY / (HEAP_SHARE - 1) * HEAP_SHARE + 64,
     MIN_DEFAULT_MEMORY = 32 * MR_MIB,
+    PUBLISHERS_SHARE = 8,
     SLOT_DESCRIPTORS = 2, /* In the worker: its socket and its output capture. */
 };
 
 uint64_t mr_default_memory(void) {
     return MR_MAX(mr_machine_limits().memory_bytes / 2, MIN_DEFAULT_MEMORY);
+}
+
+uint32_t mr_budget_publishers(const char *folder, uint64_t memory) {
+    const mr_store *store = mr_store_for(folder);
+    if (!store->makes_requests) return 0;
+    return mr_store_children(store, (memory ? memory : mr_default_memory()) / PUBLISHERS_SHARE);
 }
 
 mr_status mr_budget_plan(uint64_t slots, uint64_t memory, uint64_t reserved, uint64_t for_codecs,

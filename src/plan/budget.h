@@ -15,5 +15,9 @@ typedef struct {
 mr_status mr_budget_plan(uint64_t slots, uint64_t memory, uint64_t reserved, uint64_t for_codecs,
                          mr_budget *out, mr_error *err);
 
+/* How many children may publish to `folder`, within their share of `memory`, or of the default if
+ * that is 0. The slots still hold theirs by then. */
+uint32_t mr_budget_publishers(const char *folder, uint64_t memory);
+
 /* Half of what the machine allows. */
 uint64_t mr_default_memory(void);

@@ -72,6 +72,7 @@ uint64_t mr_inputs_estimate(mr_inputs *inputs, const mr_format_spec *format) {
     }
     for (size_t i = 0; i < inputs->count; i++) {
         mr_input_file *file = &inputs->files[i];
+        if (!file->codec && !*format->decode) continue;
         const mr_format_spec own = mr_format_spec_of_file(format, file);
         if (mr_format_of(&own)->ignores_content || (!file->codec && !*own.decode)) continue;
         double ratio = USUAL_RATIO;

@@ -197,14 +197,18 @@ static uint64_t *shard_identities(const mr_plan *plan) {
     return identities;
 }
 
+void mr_reduce_identities(const mr_plan *plan, uint64_t *out) {
+    /* Until the maps settle the reduces, the only ones worth finding are the last run's. */
+    mr_job expected = plan->job;
+    mr_job_gather(&expected, plan->choices.gathered);
+    const uint64_t digest = phase_digest(&expected, &plan->code, MR_REDUCE);
+    for (uint32_t i = 0; i < mr_job_reduces(&plan->job); i++) out[i] = mr_hash_number(digest, i);
+}
+
 uint64_t *mr_task_identities(const mr_plan *plan) {
     if (plan->shards) return shard_identities(plan);
     uint64_t *identities = mr_alloc(mr_plan_task_count(plan), sizeof *identities);
     const uint64_t map = phase_digest(&plan->job, &plan->code, MR_MAP);
-    /* Until the maps settle the reduces, the only ones worth finding are the last run's. */
-    mr_job expected = plan->job;
-    mr_job_gather(&expected, plan->choices.gathered);
-    const uint64_t reduce = phase_digest(&expected, &plan->code, MR_REDUCE);
     const uint64_t map_with_side = plan->job.side ? add_side(map, plan) : map;
     for (uint32_t task = 0; task < mr_plan_maps(plan); task++) {
         const mr_split_plan *split = &plan->splits.items[task];
@@ -212,8 +216,7 @@ uint64_t *mr_task_identities(const mr_plan *plan) {
             add_split(reads_side_itself(plan, split) ? map : map_with_side, plan, split);
         mr_inputs_release_pages(&plan->inputs); /* The slots may be using their memory. */
     }
-    for (uint32_t task = mr_plan_maps(plan); task < mr_plan_task_count(plan); task++)
-        identities[task] = mr_hash_number(reduce, mr_plan_index(plan, task));
+    mr_reduce_identities(plan, identities + mr_plan_maps(plan));
     tell_twins_apart(identities, mr_plan_maps(plan));
     return identities;
 }

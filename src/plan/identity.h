@@ -8,3 +8,5 @@
 uint64_t mr_code_identity(const mr_job *job, const mr_code *code);
 /* One for each task, all different. The caller frees them. */
 uint64_t *mr_task_identities(const mr_plan *plan);
+/* Fills in just those of the reduces. */
+void mr_reduce_identities(const mr_plan *plan, uint64_t *out);

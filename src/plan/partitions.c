@@ -83,6 +83,7 @@ static uint32_t count_partitions(const mr_plan *plan, const mr_step_settings *st
 static uint32_t inner_buckets(const mr_plan *plan, uint64_t input_size) {
     uint64_t all = MR_MIN(input_size / BUCKET_INPUT, MAX_INNER_BUCKETS);
     all = MR_MIN(all, input_size / plan->splits.count / MIN_BLOCK_INPUT);
+    assert(plan->job.partitions > 0);
     return (uint32_t)MR_MAX(all / plan->job.partitions, 1);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     size_t shard_count;
     mr_choices choices;
     mr_budget budget;
+    bool can_spare_publishers; /* The budget leaves room for the children of its destination. */
     uint64_t memory; /* All that is allowed on this machine, the coordinator's share included. */
     bool omits_empty_parts;
 } mr_plan;

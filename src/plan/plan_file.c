@@ -45,9 +45,27 @@ static mr_status write_lists(const mr_plan *plan, mr_file *file, mr_buffer *pack
     return MR_OK;
 }
 
+static mr_status begin(const mr_plan *plan, const char *path, mr_file *file, mr_buffer *packed,
+                       uint64_t *lists_size, mr_error *err) {
+    unlink(path); /* A step may keep the old one under another name. */
+    MR_TRY(mr_file_open(file, path, MR_CREATE, err));
+    MR_TRY(write_lists(plan, file, packed, err));
+    MR_TRY(mr_file_write(file, mr_buffer_bytes(packed), err));
+    packed->size = 0;
+    *lists_size = (uint64_t)lseek(file->fd, 0, SEEK_CUR);
+    return MR_OK;
+}
+
+static mr_status reopen(const char *path, uint64_t lists_size, mr_file *file, mr_error *err) {
+    MR_TRY(mr_file_open(file, path, O_WRONLY | O_APPEND, err));
+    if (ftruncate(file->fd, (off_t)lists_size) == 0) return MR_OK;
+    return mr_error_errno(err, "truncate %s", path);
+}
+
 /* The version comes last, so a file that was cut short has none. */
 mr_status mr_plan_save(const mr_plan *plan, const mr_settings *settings, const char *source,
-                       const mr_map_outputs *outputs, const char *state_folder, mr_error *err) {
+                       const mr_map_outputs *outputs, const char *state_folder,
+                       uint64_t *lists_size, mr_error *err) {
     mr_stored_plan rest = MR__PLAN__INIT;
     rest.version = PLAN_VERSION;
     rest.job = (mr_job *)&plan->job;
@@ -59,9 +77,8 @@ mr_status mr_plan_save(const mr_plan *plan, const mr_settings *settings, const c
     char *path = mr_path_join(state_folder, "plan");
     mr_buffer packed = {0};
     mr_file file;
-    unlink(path); /* A step may keep the old one under another name. */
-    mr_status status = mr_file_open(&file, path, MR_CREATE, err);
-    if (status == MR_OK) status = write_lists(plan, &file, &packed, err);
+    mr_status status = *lists_size > 0 ? reopen(path, *lists_size, &file, err)
+                                       : begin(plan, path, &file, &packed, lists_size, err);
     if (status == MR_OK) status = add_piece(&file, &rest, &packed, true, err);
     mr_file_close(&file);
     mr_buffer_free(&packed);

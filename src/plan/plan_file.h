@@ -6,9 +6,11 @@
 
 typedef Mr__Plan mr_stored_plan;
 
-/* `source` is the job.c or empty, and `outputs` may be NULL. */
+/* `source` is the job.c or empty, and `outputs` may be NULL. Start *lists_size at 0: with it,
+ * saving the same plan again leaves its files and splits as they were written. */
 mr_status mr_plan_save(const mr_plan *plan, const mr_settings *settings, const char *source,
-                       const mr_map_outputs *outputs, const char *state_folder, mr_error *err);
+                       const mr_map_outputs *outputs, const char *state_folder,
+                       uint64_t *lists_size, mr_error *err);
 /* Keeps the plan that is in `from_folder` as a step's, for the next run to be compared with. */
 void mr_plan_keep_for_step(const char *from_folder, const char *state_folder, uint32_t step);
 /* Sets what running a task needs of `plan`, which borrows from *stored. Free both with

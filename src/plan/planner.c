@@ -26,6 +26,7 @@ enum {
     MEMORY_PER_SHARD = 1024,            /* Until it has been published. */
     RANGES_PER_SHARE = 2,               /* Of a compressed file, for each `unpack_size` of it. */
     MIN_LATE_SPLIT_SIZE = 256 * MR_KIB, /* A late cut is placed no finer than a read. */
+    LISTING_SHARE = 32,
     INCREMENTAL_PACKS = 128,
     MAX_SHARES = 512 * 1024, /* Maps times partitions. The coordinator holds 8 bytes for each. */
 };
@@ -60,6 +61,19 @@ static const mr_store *remote_store(const mr_job_site *site, const mr_inputs *in
     return store->is_local ? mr_inputs_store(inputs) : store;
 }
 
+/* A job that could not run beside the children that would publish it does without them. */
+static mr_status share_out(const mr_job_site *site, uint64_t reserved, uint64_t for_codecs,
+                           mr_plan *plan, mr_error *err) {
+    const uint64_t slots = site->runs_in_process ? 1 : site->settings->slots;
+    const mr_destination *to = &site->destination;
+    const uint64_t for_publishers = to->children * mr_store_for(to->folder)->client_memory;
+    mr_error ignored;
+    plan->can_spare_publishers = mr_budget_plan(slots, plan->memory, reserved + for_publishers,
+                                                for_codecs, &plan->budget, &ignored) == MR_OK;
+    if (plan->can_spare_publishers) return MR_OK;
+    return mr_budget_plan(slots, plan->memory, reserved, for_codecs, &plan->budget, err);
+}
+
 /* `listing` is the memory that lists of files take in the coordinator meanwhile. */
 static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *plan,
                              mr_error *err) {
@@ -69,15 +83,12 @@ static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *
                         (uint64_t)mr_plan_task_count(plan) * MEMORY_PER_TASK;
     if (plan->job.digests_shares)
         reserved += plan->splits.count * plan->job.partitions * sizeof(uint64_t);
-    plan->memory = site->settings->memory ? site->settings->memory : mr_default_memory();
     if (plan->job.companion_memory > 0) {
         const uint64_t in_preview = self->preview ? self->preview->companion_overhead : 0;
         plan->job.companion_overhead = MR_MAX(in_preview, mr_companion_overhead());
     }
     uint64_t for_codecs = mr_codec_memory(&plan->job);
-    if (mr_budget_plan(site->runs_in_process ? 1 : site->settings->slots, plan->memory, reserved,
-                       for_codecs, &plan->budget, err) == MR_OK)
-        return MR_OK;
+    if (share_out(site, reserved, for_codecs, plan, err) == MR_OK) return MR_OK;
     if (plan->job.companion_memory > 0)
         return mr_error_append(err, ", of which %s is for Parquet",
                                mr_size_text(plan->job.companion_memory +
@@ -90,8 +101,14 @@ static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *
                            mr_size_text(for_codecs).text);
 }
 
-static uint64_t resident_listing(const mr_inputs *inputs) {
-    return mr_inputs_footprint(inputs) - mr_inputs_movable_size(inputs);
+/* Whether the slots would miss the memory that the listing could give up. */
+static bool listing_must_move(const mr_plan *plan) {
+    return mr_inputs_movable_size(&plan->inputs) > plan->memory / LISTING_SHARE;
+}
+
+static uint64_t resident_listing(const mr_plan *plan) {
+    const uint64_t moved = listing_must_move(plan) ? mr_inputs_movable_size(&plan->inputs) : 0;
+    return mr_inputs_footprint(&plan->inputs) - moved;
 }
 
 /* Until it is moved to disk, the whole listing is in memory. */
@@ -181,9 +198,10 @@ mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *input
                       .choices = MR__CHOICES__INIT,
                       .omits_empty_parts = site->settings->dialect.omits_empty_parts};
     *inputs = (mr_inputs){0};
+    plan->memory = site->settings->memory ? site->settings->memory : mr_default_memory();
     MR_TRY(examine_inputs(self, code, err));
     /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
-    MR_TRY(plan_budget(self, resident_listing(&plan->inputs), plan, err));
+    MR_TRY(plan_budget(self, resident_listing(plan), plan, err));
     MR_TRY(check_room_to_list(plan, err));
     choose_sizes(self, site->slots ? site->slots : plan->budget.slots);
     return MR_OK;
@@ -214,6 +232,8 @@ static mr_plan *begin_stage_before(mr_planner *self, mr_work work) {
 static bool needs_unpacking(const mr_planner *self, const mr_input_file *file) {
     const mr_plan *plan = &self->main;
     const mr_dialect *dialect = &site_of(self)->settings->dialect;
+    if (!dialect->lines_per_split && mr_input_weight(file) <= plan->choices.unpack_size)
+        return false;
     if (site_of(self)->hides_shuffle_folder && !file->shape &&
         !mr_input_is_plain(file, &plan->format) &&
         (!mr_input_is_only_compressed(file, &plan->format) || dialect->lines_per_split))
@@ -221,8 +241,7 @@ static bool needs_unpacking(const mr_planner *self, const mr_input_file *file) {
     const mr_format_spec own = mr_format_spec_of_file(&plan->format, file);
     if (mr_format_of(&own)->has_schema) return false; /* Its records have no places to cut at. */
     if (dialect->lines_per_split) return true;
-    return mr_input_weight(file) > plan->choices.unpack_size && !dialect->whole_files &&
-           mr_input_division(file, &plan->format) == MR_DIVIDE_BY_SCAN;
+    return !dialect->whole_files && mr_input_division(file, &plan->format) == MR_DIVIDE_BY_SCAN;
 }
 
 /* A file that may be left out must be known to be sound before it is cut, and no range can check
@@ -383,8 +402,9 @@ static mr_status divide_work(mr_planner *self, mr_error *err) {
     job->digests_shares =
         site->settings->incremental && plan->splits.count * job->partitions <= MAX_SHARES;
     mr_describe_parts(self->steps, self->id, mr_plan_maps(plan), job);
-    MR_TRY(plan_budget(self, resident_listing(&plan->inputs), plan, err));
+    MR_TRY(plan_budget(self, resident_listing(plan), plan, err));
     if (site->is_trial) return MR_OK; /* It puts small files in the place of large ones. */
+    if (!listing_must_move(plan)) return MR_OK;
     return mr_inputs_move_to_disk(&plan->inputs, site->destination.state, err);
 }
 
@@ -408,8 +428,7 @@ mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *e
     plan->job.window_records = sampling->window_records;
     plan->job.sampled_keys = sampling->keys_per_task;
     *out = plan;
-    uint64_t listing =
-        resident_listing(&main->inputs) + sampling->files.count * sizeof(mr_input_file);
+    uint64_t listing = resident_listing(main) + sampling->files.count * sizeof(mr_input_file);
     return plan_budget(planner, listing, plan, err);
 }
 
@@ -443,7 +462,7 @@ void mr_planner_take_maps(mr_planner *planner, mr_task_result *const *results) {
 }
 
 mr_status mr_planner_budget_shards(const mr_planner *planner, mr_plan *plan, mr_error *err) {
-    const uint64_t held = resident_listing(&planner->main.inputs) +
+    const uint64_t held = resident_listing(&planner->main) +
                           (uint64_t)mr_plan_task_count(&planner->main) * MEMORY_PER_TASK +
                           plan->shard_count * MEMORY_PER_SHARD;
     if (plan_budget(planner, held, plan, err) == MR_OK) return MR_OK;

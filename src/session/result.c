@@ -11,6 +11,7 @@
 #include "output/publisher.h"
 #include "output/side_files.h"
 #include "plan/budget.h"
+#include "session/bulk_removal.h"
 #include "session/garbage.h"
 #include "session/sections.h"
 
@@ -133,6 +134,8 @@ mr_status mr_print_result(const mr_workspace *workspace, const mr_round_record *
                                   .processes = budget.slots,
                                   .memory = budget.task_memory,
                                   .spill_folder = workspace->folder.shuffle};
+    /* First, so that the output can take its pages. */
+    mr_empty_work_folder(workspace->folder.shuffle, workspace->site.settings);
     MR_TRY(mr_print_parts(&printing, out, err));
     return mr_file_finish(out, false, err);
 }

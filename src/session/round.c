@@ -28,6 +28,7 @@ typedef struct {
     mr_planner *planner;
     mr_basis *unpacking; /* What its input was unpacked with, or NULL. */
     mr_stage stage;      /* Of its maps and reduces. */
+    uint64_t saved_lists_size;
 } round;
 
 /* What was learned when the job was checked is fresh until tasks have run. */
@@ -117,7 +118,7 @@ static mr_status expect_files(const mr_workspace *workspace, const mr_plan *plan
 }
 
 /* For `millrace task`. Like the status, this is nothing that a job should fail for. */
-static void save_plan(const round *self) {
+static void save_plan(round *self) {
     const mr_ledger *ledger = &self->stage.ledger;
     const mr_plan *plan = ledger->plan;
     const mr_session *session = self->session;
@@ -128,7 +129,7 @@ static void save_plan(const round *self) {
     const char *source = plan->code.compiled ? session->settings->steps[self->id.step].app : "";
     mr_error ignored;
     mr_plan_save(plan, session->settings, source, all_mapped ? &outputs : NULL,
-                 session->workspace.folder.state, &ignored);
+                 session->workspace.folder.state, &self->saved_lists_size, &ignored);
     const char *state = session->workspace.folder.state;
     if (mr_steps_are_a_chain(&session->steps) && self->id.turn == 0 && self->id.app_stage == 0)
         mr_plan_keep_for_step(state, state, self->id.step);

@@ -50,6 +50,7 @@ mr_status mr_stage_start(mr_stage *stage, unsigned muted_warnings, mr_error *err
     mr_monitor *monitor = &session->monitor;
     MR_TRY(mr_workspace_take_over(&session->workspace, session->steps.piped_size, err));
     MR_TRY(mr_forget_other_tasks(&stage->ledger, err));
+    if (!stage->ledger.plan->can_spare_publishers) session->workspace.site.destination.children = 0;
 
     mr_tally_start(&stage->tally, stage->ledger.plan, mr_monitor_job_name(monitor),
                    prepares(stage) ? &no_history : &monitor->history, monitor->started_ms);

@@ -28,8 +28,7 @@ void mr_print_plan(const mr_plan *plan) {
     mr_buffer_printf(&text, " of %s", mr_size_text(mr_inputs_size(&plan->inputs)).text);
     add_count(&text, " in ", mr_plan_maps(plan), "map");
     const bool is_unsettled = plan->job.measures_shuffle && plan->job.partitions > 1;
-    add_count(&text, is_unsettled ? " and up to " : " and ", plan->job.partitions,
-              "reduce");
+    add_count(&text, is_unsettled ? " and up to " : " and ", plan->job.partitions, "reduce");
     mr_buffer_printf(&text, "; splits of up to %s; scratch in %s",
                      mr_size_text(plan->choices.split_size).text, plan->job.shuffle_folder);
     log_text(&text);

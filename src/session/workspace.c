@@ -3,6 +3,8 @@
 #include "base/folder.h"
 #include "base/log.h"
 #include "output/publisher.h"
+#include "plan/budget.h"
+#include "session/bulk_removal.h"
 #include "session/garbage.h"
 #include "session/interrupt.h"
 #include "session/migrate.h"
@@ -99,6 +101,7 @@ mr_status mr_workspace_open(mr_workspace *workspace, const mr_settings *settings
                                          .state = folder->state,
                                          .staging = folder->staging,
                                          .sync = site->publishes && !settings->no_sync};
+    site->destination.children = mr_budget_publishers(folder->output, settings->memory);
     site->code_folder = folder->code;
     site->log_folder = folder->logs;
     site->hides_shuffle_folder = folder->is_remote && traits->uses_tcp;
@@ -190,6 +193,8 @@ void mr_workspace_finish(mr_workspace *workspace, bool has_skips) {
         mr_remove_tree(workspace->folder.code); /* It may hold secrets, and each run brings it. */
         return;
     }
+    mr_empty_work_folder(workspace->folder.shuffle, workspace->site.settings);
+    mr_empty_work_folder(workspace->folder.staging, workspace->site.settings);
     mr_job_folder_clean(&workspace->folder);
     if (workspace->folder.temporary && !has_skips) mr_job_folder_abandon(&workspace->folder);
 }

@@ -1,13 +1,17 @@
 #include "store/each.h"
 
 enum {
-    MAX_PROCESSES = 8,
-    FILES_PER_PROCESS = 2, /* Fewer are not worth a new connection. */
+    MAX_CHILDREN = 8,
+    FILES_PER_CHILD = 2, /* Fewer are not worth a new connection. */
 };
 
-mr_status mr_store_each(const mr_store *store, size_t count, mr_item_fn *function,
-                        const void *context, mr_error *err) {
-    const size_t processes =
-        store->makes_requests ? MR_MIN(count / FILES_PER_PROCESS, (size_t)MAX_PROCESSES) : 1;
-    return mr_parallel_each(count, processes, function, context, err);
+uint32_t mr_store_children(const mr_store *store, uint64_t memory) {
+    if (!store->makes_requests || memory < 2 * store->client_memory) return 0;
+    return (uint32_t)MR_MIN(memory / store->client_memory, MAX_CHILDREN);
+}
+
+mr_status mr_store_each(uint32_t children, size_t count, mr_item_fn *function, const void *context,
+                        mr_error *err) {
+    return mr_parallel_each(count, MR_MIN(count / FILES_PER_CHILD, children), function, context,
+                            err);
 }

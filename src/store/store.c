@@ -11,7 +11,7 @@
 static const mr_store *const REMOTE_STORES[] = {&mr_s3_store, &mr_web_store};
 
 static bool has_scheme(const char *path, const char *scheme) {
-    return scheme && strncmp(path, scheme, strlen(scheme)) == 0;
+    return scheme && *path == *scheme && strncmp(path, scheme, strlen(scheme)) == 0;
 }
 
 const mr_store *mr_store_for(const char *path) {

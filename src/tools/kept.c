@@ -7,7 +7,9 @@
 #include "coordinator/job_folder.h"
 #include "coordinator/scratch.h"
 #include "output/staging.h"
+#include "plan/budget.h"
 #include "session/migrate.h"
+#include "store/each.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -63,7 +65,10 @@ static mr_status free_kept(const char *output, const char *state_folder, mr_erro
 }
 
 static mr_status free_remote_parts(const mr_job_folder *folder, mr_error *err) {
-    const mr_destination to = {.folder = folder->output, .state = folder->state};
+    const mr_destination to = {
+        .folder = folder->output,
+        .state = folder->state,
+        .children = mr_store_children(mr_store_for(folder->output), mr_default_memory())};
     return mr_staging_abort_leftovers(&to, (mr_staged_files){0}, err);
 }
 

@@ -92,6 +92,29 @@ def test_a_part_larger_than_memory_goes_in_pieces(millrace, minio, bucket, out):
     assert bucket.contents("out")["part-00000"] == join_lines(lines)
 
 
+@pytest.mark.parametrize(("memory", "children"), [(48, 0), (64, 2), (128, 4)])
+def test_the_children_that_publish_fit_the_memory(millrace, bucket, proxy, out, memory, children):
+    lines = [b"%099d" % number for number in range(700_000)]
+    together = threading.Barrier(max(children, 1))
+    samples = []
+
+    def complete(request):
+        together.wait(timeout=60)
+        first = [p for p in job.descendants().values() if p.parent == job.pid]
+        samples.append((summed_pss(job), len(first) - 1))  # Less the worker.
+        together.wait(timeout=60)
+        return proxy.forward(request)
+
+    proxy.spoil("complete", complete, times=together.parties)
+    write("in", join_lines(lines[::-1]))
+    job = millrace.start("sort", "in", "-r", 16, "-j", 8, "--memory", f"{memory}M", *out)
+    job.wait()
+    print(samples)
+    assert {count for _, count in samples} == {children}
+    assert SANITIZED or max(samples)[0] <= memory << 20
+    assert b"".join(data for _, data in sorted(bucket.contents("out").items())) == join_lines(lines)
+
+
 def test_a_result_is_replaced_only_when_asked_and_success_comes_last(millrace, bucket, proxy, out):
     write("in", TEXT)
     millrace.run("uniq", "in", "-r", 4, *out)

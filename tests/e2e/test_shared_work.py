@@ -2,7 +2,10 @@
 
 import gzip
 import os
+import pty
 import signal
+import subprocess
+import tty
 from pathlib import Path
 
 import pytest
@@ -34,6 +37,51 @@ def test_a_closed_pipe_or_a_full_disk_ends_the_printing_of_slices(millrace, line
     os.close(reading)
     with open(writing, "wb") as closed:
         millrace.run(*job, stdout=closed, status=-signal.SIGPIPE)
+    assert millrace.temp_files() == []
+    with open("/dev/full", "wb") as full:
+        assert "No space left" in millrace.run(*job, stdout=full, status=1).stderr
+
+
+@pytest.fixture
+def copying(rng):
+    """A map-only job with three batches to print, and all that it should print."""
+    text = b"".join(b"%d %s\n" % (i, b"x" * rng.randrange(20_000)) for i in range(4000))
+    return ["--map", "cat", write("in", text), "-r", 0, "--split-size", "6M"], text
+
+
+@pytest.mark.parametrize("mode", ["wb", "ab"])
+def test_batches_are_printed_to_a_file_between_what_others_write(millrace, copying, mode):
+    job, text = copying
+    with open("printed", mode, buffering=0) as printed:
+        printed.write(b"before\n")
+        millrace.run(*job, stdout=printed)
+        printed.write(b"after\n")
+    assert Path("printed").read_bytes() == b"before\n" + text + b"after\n"
+    assert millrace.temp_files() == []
+
+
+@pytest.mark.parametrize("kind", ["pipe", "pipe that does not block", "terminal"])
+def test_batches_are_printed_to_a_reader(millrace, copying, kind):
+    job, text = copying
+    reading, writing = pty.openpty() if kind == "terminal" else os.pipe()
+    if kind == "terminal":
+        tty.setraw(writing)
+    os.set_blocking(writing, kind != "pipe that does not block")
+    started = millrace.start(*job, stdout=writing)
+    os.close(writing)
+    with open(reading, "rb") as printed:
+        assert printed.read(len(text) - 999) == text[:-999]
+        started.wait()  # So the rest is read after its file has been deleted.
+        assert printed.read(999) == text[-999:]
+
+
+def test_a_reader_that_leaves_or_a_full_disk_ends_the_printing_of_batches(millrace, copying):
+    job, text = copying
+    started = millrace.start(*job, stdout=subprocess.PIPE)
+    assert text.startswith(started.read_line())
+    started.process.stdout.close()
+    assert started.wait(-signal.SIGPIPE).stderr == ""
+    millrace.run(*job, stdout=subprocess.DEVNULL)
     assert millrace.temp_files() == []
     with open("/dev/full", "wb") as full:
         assert "No space left" in millrace.run(*job, stdout=full, status=1).stderr

@@ -6,6 +6,7 @@
 #include "output/part_name.h"
 #include "output/publisher.h"
 #include "plan/listing.h"
+#include "store/each.h"
 
 #include <inttypes.h>
 
@@ -18,6 +19,7 @@
 
 static mr_destination destination(const char *name) {
     mr_destination to = {.folder = store_path(name),
+                         .children = mr_store_children(mr_store_for(store_path(name)), MR_GIB),
                          .state = temp_path(temp_text("state/%s", name)),
                          .staging = temp_path("staging"),
                          .sync = true};
