@@ -8,7 +8,10 @@
 
 enum { BLOCK = 64, MAX_WORDS = 512, CACHED_CODE_POINTS = 0x10000 };
 enum {
-    MANY_NON_ASCII = 8,     /* Fewer bytes than this in a block are sooner decoded one by one. */
+    MANY_NON_ASCII = 8, /* Fewer bytes than this in a block are sooner decoded one by one. */
+    ROW_SIZE = 64,
+    FIRST_TAIL = 0x80, /* The lowest byte that continues a character. */
+    LEAST_OF_TWO = 0x80,
     LEAST_OF_THREE = 0x800, /* A lower code point in three bytes is overlong. */
 };
 
@@ -18,6 +21,8 @@ typedef struct {
 
 typedef uint64_t match_fn(const char *block, char byte);
 typedef text_masks classify_fn(const char *block);
+/* Returns the bytes of any letters among the non-ASCII ones that it can tell quickly. */
+typedef uint64_t letters_fn(const char *block, uint64_t non_ascii);
 
 static inline uint64_t match_portable(const char *block, char byte) {
     uint64_t mask = 0;
@@ -141,8 +146,8 @@ static text_masks mark_unicode_letters(mr_bytes text, text_masks *masks, uint64_
     return carried;
 }
 
-MR_HOT_INLINE size_t scan_words(classify_fn *classify, mr_bytes *rest, mr_bytes *words,
-                                size_t capacity, mr_word_scan *scan) {
+MR_HOT_INLINE size_t scan_words(classify_fn *classify, letters_fn *find_letters, mr_bytes *rest,
+                                mr_bytes *words, size_t capacity, mr_word_scan *scan) {
     const mr_bytes text = *rest;
     uint32_t edges[2 * MAX_WORDS + BLOCK + 8]; /* Where words start and end, in turn. */
     size_t wanted = 2 * MR_MIN(capacity, (size_t)MAX_WORDS), count = 0, at = 0;
@@ -156,7 +161,7 @@ MR_HOT_INLINE size_t scan_words(classify_fn *classify, mr_bytes *rest, mr_bytes 
             masks.letters |= carried.letters;
             masks.non_ascii &= ~carried.non_ascii;
             if (__builtin_popcountll(masks.non_ascii) >= MANY_NON_ASCII) {
-                const uint64_t letters = find_cached_letters(block, masks.non_ascii);
+                const uint64_t letters = find_letters(block, masks.non_ascii);
                 masks.letters |= letters;
                 masks.non_ascii &= ~letters;
             }
@@ -187,6 +192,56 @@ MR_VECTOR static inline text_masks classify_vector(const char *block) {
     return (text_masks){mr_vectors_mask(mr_vectors_letters(bytes)), mr_vectors_mask(bytes)};
 }
 
+/* A row is the 64 characters that differ only in their last byte. This is its longest run of
+ * letters, by that byte. `first` is 0 until the row has been looked at. */
+typedef struct {
+    uint8_t first, count;
+} letter_run;
+
+static letter_run longest_run(int row) {
+    letter_run best = {FIRST_TAIL, 0};
+    for (int i = 0, count = 0; i < ROW_SIZE && row * ROW_SIZE >= LEAST_OF_TWO; i++) {
+        count = class_of(row * ROW_SIZE + i) == LETTER ? count + 1 : 0;
+        if (count > best.count)
+            best = (letter_run){(uint8_t)(FIRST_TAIL + i + 1 - count), (uint8_t)count};
+    }
+    return best;
+}
+
+/* For the first two bytes of a non-ASCII character, which may be malformed. */
+static inline letter_run run_of_row(uint8_t lead, uint8_t second) {
+    static letter_run runs[CACHED_CODE_POINTS / ROW_SIZE];
+    const int of_three = (lead & 15) << 6 | (second & 63);
+    const bool is_three =
+        (lead >> 4 == 0xe) & (second >> 6 == 2) & (of_three * ROW_SIZE >= LEAST_OF_THREE);
+    const int row = (of_three & -(int)is_three) | (lead & 31 & -(int)(lead < 0xe0));
+    if (MR_UNLIKELY(!runs[row].first)) runs[row] = longest_run(row);
+    return runs[row];
+}
+
+/* An alphabet lies in a row or two, so this takes all of a block's letters from one row at a time.
+ * It gives up on a script with many rows, such as Han. */
+MR_VECTOR static inline uint64_t find_letters_by_rows(const char *block, uint64_t non_ascii) {
+    const mr_vectors bytes = mr_vectors_load(block);
+    const uint64_t tails = mr_vectors_mask(mr_vectors_within(bytes, FIRST_TAIL, ROW_SIZE));
+    uint64_t letters = 0, leads = non_ascii & tails >> 1 & ~tails;
+    for (int sparse_rows = 0; leads && sparse_rows < 2;) {
+        const uint8_t *at = (const uint8_t *)block + __builtin_ctzll(leads);
+        const unsigned has_middle = *at >= 0xe0;
+        const letter_run run = run_of_row(at[0], at[1]);
+        const uint64_t in_run = mr_vectors_mask(mr_vectors_within(bytes, run.first, run.count));
+        const uint64_t in_row =
+            match_vector(block, (char)at[0]) &
+            (match_vector(block, (char)at[1]) >> 1 | ((uint64_t)has_middle - 1));
+        const uint64_t starts = in_row & in_run >> (1 + has_middle);
+        letters |= starts * (3 + 4 * has_middle);
+        leads &= ~in_row;
+        sparse_rows += __builtin_popcountll(starts) < 2;
+    }
+    if (__builtin_popcountll(non_ascii & ~letters) < MANY_NON_ASCII) return letters;
+    return letters | find_cached_letters(block, non_ascii & ~letters);
+}
+
 MR_VECTOR static size_t count_byte_vector(mr_bytes text, char byte) {
     return count_byte(match_vector, text, byte);
 }
@@ -198,7 +253,7 @@ MR_VECTOR static size_t find_bytes_vector(mr_bytes text, char byte, uint32_t *ou
 
 MR_VECTOR static size_t scan_words_vector(mr_bytes *text, mr_bytes *out, size_t capacity,
                                           mr_word_scan *scan) {
-    return scan_words(classify_vector, text, out, capacity, scan);
+    return scan_words(classify_vector, find_letters_by_rows, text, out, capacity, scan);
 }
 
 #define DISPATCH(routine, portable, ...)                                                           \
@@ -217,5 +272,8 @@ size_t mr_find_bytes(mr_bytes text, char byte, uint32_t *offsets, size_t capacit
 
 size_t mr_scan_words(mr_bytes *text, mr_bytes *words, size_t capacity, mr_word_scan *scan) {
     if (capacity == 0 || text->size == 0) return 0;
-    return DISPATCH(scan_words, classify_portable, text, words, capacity, scan);
+#ifdef MR_VECTOR
+    if (mr_cpu_has_vectors()) return scan_words_vector(text, words, capacity, scan);
+#endif
+    return scan_words(classify_portable, find_cached_letters, text, words, capacity, scan);
 }

@@ -20,6 +20,15 @@ MR_VECTOR MR_HOT_INLINE mr_vectors mr_vectors_equal(mr_vectors block, char byte)
                         _mm256_cmpeq_epi8(block.high, wanted)};
 }
 
+/* All ones in each byte that is one of the `count` from `first` on. There are fewer than 128. */
+MR_VECTOR MR_HOT_INLINE mr_vectors mr_vectors_within(mr_vectors block, uint8_t first,
+                                                     uint8_t count) {
+    const __m256i move = _mm256_set1_epi8((char)(128 - first));
+    const __m256i limit = _mm256_set1_epi8((char)(count - 128));
+    return (mr_vectors){_mm256_cmpgt_epi8(limit, _mm256_add_epi8(block.low, move)),
+                        _mm256_cmpgt_epi8(limit, _mm256_add_epi8(block.high, move))};
+}
+
 MR_VECTOR MR_HOT_INLINE mr_vectors mr_vectors_or(mr_vectors one, mr_vectors other) {
     return (mr_vectors){one.low | other.low, one.high | other.high};
 }
@@ -61,6 +70,13 @@ MR_HOT_INLINE mr_vectors mr_vectors_equal(mr_vectors block, char byte) {
     const uint8x16_t wanted = vdupq_n_u8((uint8_t)byte);
     return (mr_vectors){{vceqq_u8(block.val[0], wanted), vceqq_u8(block.val[1], wanted),
                          vceqq_u8(block.val[2], wanted), vceqq_u8(block.val[3], wanted)}};
+}
+
+MR_HOT_INLINE mr_vectors mr_vectors_within(mr_vectors block, uint8_t first, uint8_t count) {
+    const uint8x16_t start = vdupq_n_u8(first), limit = vdupq_n_u8(count);
+    return (mr_vectors){
+        {vcltq_u8(block.val[0] - start, limit), vcltq_u8(block.val[1] - start, limit),
+         vcltq_u8(block.val[2] - start, limit), vcltq_u8(block.val[3] - start, limit)}};
 }
 
 MR_HOT_INLINE mr_vectors mr_vectors_or(mr_vectors one, mr_vectors other) {

@@ -85,6 +85,23 @@ static void vector_and_portable_words_equal_a_naive_split(void **state) {
     }
 }
 
+/* Neighbouring characters of any two or three bytes, which need not be UTF-8, so that a block has
+ * many from each of a few rows. */
+static void every_row_of_characters_splits_as_a_naive_split_does(void **state) {
+    enum { SIZE = 400 };
+    for (unsigned row = 0; row < 32 + 32 * 64; row++) {
+        uint8_t *text = temp_memory(SIZE), *at = text;
+        while (at + 4 < text + SIZE) {
+            const size_t near = row + random_below(2);
+            *at++ = (uint8_t)(near < 32 ? 0xc0 + near : 0xe0 + (near - 32) / 64);
+            if (near >= 32) *at++ = (uint8_t)(0x80 + (near - 32) % 64);
+            *at++ = (uint8_t)(0x80 + random_below(64));
+            if (random_below(8) == 0) *at++ = (uint8_t)(row % 2 ? ' ' : random_below(256));
+        }
+        check_words(mr_bytes_between((char *)text, (char *)at), 64);
+    }
+}
+
 static void a_character_may_straddle_a_block_edge(void **state) {
     for (size_t piece = 0; piece < MR_COUNT(PIECES); piece++)
         for (int before = 58; before <= 130; before++)
@@ -136,6 +153,7 @@ static void the_portable_code_can_be_forced(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(vector_and_portable_words_equal_a_naive_split),
+        TEST(every_row_of_characters_splits_as_a_naive_split_does),
         TEST(a_character_may_straddle_a_block_edge),
         TEST(the_densest_words_fit_any_capacity),
         TEST(vector_and_portable_byte_searches_equal_a_loop),
