@@ -47,7 +47,8 @@ def test_wc_agrees_with_unicodedata(millrace, rng):
 
 
 def test_index_lists_distinct_paths_as_given_in_byte_order(millrace, rng):
-    texts = {path: prose(rng, 5000) for path in ["z", "./m", "dir/é", "B", "dir/a"]}
+    paths = ["z", "./m", "dir/é", "B", "dir/a", "dir/long,name,2", "dir/long,name", "dir/long,nail"]
+    texts = {path: prose(rng, 5000) for path in paths}
     holders = defaultdict(set)
     for path, text in texts.items():
         write(path, text)
