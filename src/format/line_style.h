@@ -28,6 +28,21 @@ MR_HOT_INLINE void mr_line_write(const mr_line_style *style, char *to, mr_bytes 
         mr_put_bytes(to, style->ending);
 }
 
+/* A separator or an ending, which is nearly always one byte. */
+MR_HOT_INLINE char *mr_put_delimiter(char *to, mr_bytes delimiter) {
+    if (MR_UNLIKELY(delimiter.size != 1)) return mr_put_bytes(to, delimiter);
+    *to = *delimiter.data;
+    return to + 1;
+}
+
+/* Writes a record of a padded batch, and returns the byte after it. It needs MR_COPY_PADDING bytes
+ * more room. */
+MR_HOT_INLINE char *mr_line_write_padded(const mr_line_style *style, char *to, mr_record record) {
+    to = mr_put_padded(to, record.key);
+    if (record.value.data) to = mr_put_padded(mr_put_delimiter(to, style->separator), record.value);
+    return mr_put_delimiter(to, style->ending);
+}
+
 /* The pieces of a record's text, of which some may be empty. */
 static inline mr_line_pieces mr_line_split(const mr_line_style *style, mr_bytes key,
                                            mr_bytes value) {

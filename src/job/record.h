@@ -11,21 +11,34 @@ typedef struct {
     mr_bytes key, value;
 } mr_record;
 
+enum { MR_BATCH_SIZE = 256 };
+
+/* Up to MR_BATCH_SIZE records. */
+typedef struct {
+    const mr_record *records;
+    size_t count;
+    bool is_padded;         /* Every key and value is fit for mr_put_padded. */
+    const uint64_t *hashes; /* Each key's mr_hash with seed 0, or NULL if nobody has needed them. */
+} mr_batch;
+
 /* An implementation embeds this as its first member, and copies what it keeps. */
 typedef struct mr_sink mr_sink;
 struct mr_sink {
     mr_status (*put)(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err);
+    /* Optional: a faster way to put each record of a padded batch. */
+    mr_status (*put_padded)(mr_sink *sink, mr_batch batch, mr_error *err);
 };
 
 /* Accepts every record and keeps none. */
 extern mr_sink mr_null_sink;
 
-enum { MR_BATCH_SIZE = 256 };
-
-typedef struct {
-    const mr_record *records;
-    size_t count;
-} mr_batch;
+/* Does what `put` would do for each record of a batch. */
+static inline mr_status mr_sink_put_batch(mr_sink *sink, mr_batch batch, mr_error *err) {
+    if (sink->put_padded && batch.is_padded) return sink->put_padded(sink, batch, err);
+    for (size_t i = 0; i < batch.count; i++)
+        MR_TRY(sink->put(sink, batch.records[i].key, batch.records[i].value, err));
+    return MR_OK;
+}
 
 /* An implementation embeds this as its first member. */
 typedef struct mr_iter mr_iter;
@@ -46,8 +59,7 @@ static inline mr_status mr_iter_drain(mr_iter *iter, mr_sink *sink, mr_error *er
     for (mr_batch batch;;) {
         MR_TRY(iter->next(iter, &batch, err));
         if (batch.count == 0) return MR_OK;
-        for (size_t i = 0; i < batch.count; i++)
-            MR_TRY(sink->put(sink, batch.records[i].key, batch.records[i].value, err));
+        MR_TRY(mr_sink_put_batch(sink, batch, err));
     }
 }
 
@@ -59,6 +71,18 @@ typedef struct {
 } mr_block;
 
 enum { MR_VARINT_SIZE = 5 };
+
+enum { MR_COPY_PADDING = 32 };
+
+/* As mr_put_bytes, where MR_COPY_PADDING bytes can be read and written however few are wanted.
+ * Sizes vary, so a copy of just those would be mispredicted. */
+MR_HOT_INLINE char *mr_put_padded(char *to, mr_bytes bytes) {
+    if (MR_LIKELY(bytes.size - 1 < MR_COPY_PADDING))
+        memcpy(to, bytes.data, MR_COPY_PADDING);
+    else if (bytes.size > 0)
+        memcpy(to, bytes.data, bytes.size);
+    return to + bytes.size;
+}
 
 /* Writes a number, and returns the byte after it. */
 MR_HOT_INLINE char *mr_put_varint(char *to, size_t number) {
@@ -95,6 +119,12 @@ static inline size_t mr_value_tag(mr_bytes value) {
 MR_HOT_INLINE char *mr_record_encode(char *to, mr_bytes key, mr_bytes value) {
     to = mr_put_bytes(mr_put_varint(to, key.size), key);
     return mr_put_bytes(mr_put_varint(to, mr_value_tag(value)), value);
+}
+
+/* The same for a record of a padded batch. It needs MR_COPY_PADDING bytes more room. */
+MR_HOT_INLINE char *mr_record_encode_padded(char *to, mr_record record) {
+    to = mr_put_padded(mr_put_varint(to, record.key.size), record.key);
+    return mr_put_padded(mr_put_varint(to, mr_value_tag(record.value)), record.value);
 }
 
 /* Reads a stored value. Returns the byte after it, or NULL if it would be beyond `end`. */

@@ -52,6 +52,31 @@ static mr_status put_plain(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error
     return write_line(writer, &writer->text, count_line(writer, key, value), key, value, err);
 }
 
+static mr_status put_plain_padded(mr_sink *sink, mr_batch batch, mr_error *err) {
+    mr_part_writer *writer = (mr_part_writer *)sink;
+    const mr_record *const first = batch.records, *const end = first + batch.count;
+    const mr_line_style style = writer->style;
+    size_t size = 0;
+    for (const mr_record *at = first; at < end; at++)
+        size += mr_line_size(&style, at->key, at->value);
+    char *const text = mr_writer_claim(&writer->text, size + MR_COPY_PADDING), *to = text;
+    if (!text) {
+        for (const mr_record *at = first; at < end; at++)
+            MR_TRY(put_plain(sink, at->key, at->value, err));
+        return MR_OK;
+    }
+    for (const mr_record *at = first; at < end; at++) to = mr_line_write_padded(&style, to, *at);
+    writer->text.used -= MR_COPY_PADDING;
+    writer->lines += batch.count;
+    writer->text_size += size;
+    if (!writer->job->quotes_keys || !memchr(text, '"', size)) return MR_OK;
+    for (const mr_record *at = first; at < end; at++) {
+        notice_quotes(writer, at->key);
+        notice_quotes(writer, at->value);
+    }
+    return MR_OK;
+}
+
 static mr_status put_keyed(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_part_writer *writer = (mr_part_writer *)sink;
     char line[SHORT_LINE];
@@ -236,6 +261,7 @@ void mr_part_writer_open(mr_part_writer *writer, const mr_part_files *files, con
         writer->sink.put = convert_and_put;
         mr_result_format_start(&writer->converter, job);
     }
+    if (writer->sink.put == put_plain) writer->sink.put_padded = put_plain_padded;
 }
 
 mr_status mr_part_writer_finish(mr_part_writer *writer, mr_task_result *result, mr_error *err) {

@@ -1,10 +1,13 @@
 #include "shuffle/fold_table.h"
 
+#include "shuffle/total_batch.h"
+
 enum {
-    PROMOTED_SHARE = 16,   /* Of the keys that miss the hot table, one in so many moves in. */
-    TRIAL_SLOTS = 1 << 18, /* From this size on, the table must show that it pays. */
-    BYPASS_FACTOR = 32,    /* So a failed trial wastes about a thirtieth of the work. */
-    HOT_REST = 32,         /* In batches. */
+    PROMOTED_SHARE = 16,         /* Of the keys that miss the hot table, one in so many moves in. */
+    FIRST_TRIAL_KEYS = 48 << 10, /* From so many keys on, the table must show that it pays. */
+    LONGEST_CYCLE = 192 << 10,   /* So many keys may take turns, and still be folded. */
+    BYPASS_FACTOR = 32,          /* So a failed trial wastes about a thirtieth of the work. */
+    HOT_REST = 32,               /* In batches. */
     PREFETCH_AHEAD = 16,
     MAX_KEY_SIZE = 16 * MR_KIB,
     HOT_BUDGET = 2 * MR_MIB, /* With less, the key table needs it all. */
@@ -23,12 +26,18 @@ static mr_status pass_on(mr_fold_table *table, mr_bytes key, mr_decimal number, 
 static mr_status pass_each_on(mr_fold_table *table, const mr_fold_entry *entries, size_t count,
                               mr_error *err) {
     const bool has_long_keys = table->keys.keys_size > 0;
+    mr_total_batch batch;
+    mr_total_batch_start(&batch, table->next);
+    table->has_leaked |= count > 0;
     for (size_t i = 0; i < count; i++) {
         if (has_long_keys && i + PREFETCH_AHEAD < count)
             mr_entry_prefetch_key(&entries[i + PREFETCH_AHEAD]);
-        MR_TRY(pass_on(table, mr_entry_key(&entries[i]), mr_entry_number(&entries[i]), err));
+        const mr_bytes key = mr_entry_key(&entries[i]);
+        MR_TRY(table->fold == MR_DROP_REPEATS
+                   ? mr_total_batch_add_text(&batch, key, table->value, err)
+                   : mr_total_batch_add(&batch, key, mr_entry_number(&entries[i]), err));
     }
-    return MR_OK;
+    return mr_total_batch_send(&batch, err);
 }
 
 /* Leaves the key table fit only to be cleared. */
@@ -40,16 +49,48 @@ static mr_status pass_all_on(mr_fold_table *table, mr_error *err) {
 static void clear(mr_fold_table *table, size_t expected_keys) {
     mr_key_table_clear(&table->keys, expected_keys);
     table->added = 0;
+    table->trial_keys = MR_MAX(expected_keys, (size_t)FIRST_TRIAL_KEYS);
+}
+
+/* A key that is in both tables counts twice. */
+static size_t count_keys(const mr_fold_table *table) {
+    size_t count = table->keys.count;
+    for (size_t i = 0; table->hot.slots && i < MR_HOT_SLOTS; i++)
+        count += mr_entry_is_used(&table->hot.slots[i]);
+    return count;
+}
+
+/* Whether the input will end before half of its keys are repeats, which is what folding needs to
+ * pay. Among keys that are drawn at random, the share of repeats grows no faster than their number.
+ * Keys that take turns hardly repeat at first, and allow no forecast. */
+static bool ends_too_soon(const mr_fold_table *table) {
+    const mr_key_table *keys = &table->keys;
+    if (table->input_size == 0 || table->fold == MR_DROP_REPEATS) return false;
+    const double repeats = 1 - (double)count_keys(table) / (double)table->added;
+    const double share_read =
+        (double)table->added * mr_key_table_mean_size(keys) / (double)table->input_size;
+    return repeats > 1.0 / 256 && repeats < 0.1 && repeats < share_read / 2;
+}
+
+static size_t new_percent(const mr_fold_table *table) {
+    return 100 * table->keys.count / MR_MAX(table->added, 1);
+}
+
+/* It is judged leniently, since repeats get likelier as it grows. */
+static bool fails_trial(mr_fold_table *table) {
+    if (table->keys.count < table->trial_keys) return false;
+    table->trial_keys *= 4;
+    if (!ends_too_soon(table))
+        return table->keys.count >= LONGEST_CYCLE && new_percent(table) >= 95;
+    table->input_size = 0; /* If the input outlasts the bypass, the forecast was wrong. */
+    return true;
 }
 
 static mr_status make_room(mr_fold_table *table, mr_error *err) {
     mr_key_table *keys = &table->keys;
-    if (mr_key_table_has_room(keys)) return MR_OK;
-    /* A growing table is judged leniently, since repeats get likelier as it grows. */
-    size_t new_percent = 100 * keys->count / MR_MAX(table->added, 1);
-    bool hopeless = keys->capacity >= TRIAL_SLOTS && new_percent >= 95;
-    if (!hopeless && mr_key_table_grow(keys)) return MR_OK;
-    if (new_percent >= 70) table->bypass = BYPASS_FACTOR * table->added;
+    if (!fails_trial(table) && (mr_key_table_has_room(keys) || mr_key_table_grow(keys)))
+        return MR_OK;
+    if (new_percent(table) >= 70) table->bypass = BYPASS_FACTOR * table->added;
     MR_TRY(pass_all_on(table, err));
     clear(table, keys->capacity / 2);
     return MR_OK;
@@ -156,11 +197,29 @@ static size_t queue_rows(mr_fold_table *table, const mr_bytes *keys, const mr_nu
     return row;
 }
 
+/* A number that is only digits goes on as it was written. */
+static mr_status pass_rows_on(mr_fold_table *table, const mr_bytes *keys, const mr_numbers *numbers,
+                              size_t *row, size_t count, mr_error *err) {
+    const mr_bytes *texts = numbers->cells.texts;
+    mr_total_batch batch;
+    mr_total_batch_start(&batch, table->next);
+    size_t at = *row;
+    for (uint64_t digits; at < count && numbers->scales[at] <= MR_MAX_DECIMAL_SCALE; at++)
+        MR_TRY(texts && mr_load_digits(texts[at], &digits)
+                   ? mr_total_batch_add_text(&batch, keys[at], texts[at], err)
+                   : mr_total_batch_add(&batch, keys[at], mr_numbers_decimal(numbers, at), err));
+    table->bypass -= MR_MIN(table->bypass, at - *row);
+    table->has_leaked = true;
+    *row = at;
+    return mr_total_batch_send(&batch, err);
+}
+
 mr_status mr_fold_table_add_rows(mr_fold_table *table, const mr_bytes *keys,
                                  const mr_numbers *numbers, size_t *row, size_t count,
                                  mr_error *err) {
     while (*row < count && numbers->scales[*row] <= MR_MAX_DECIMAL_SCALE) {
-        if (table->bypass || !is_usual_row(keys, numbers, *row)) {
+        if (table->bypass) return pass_rows_on(table, keys, numbers, row, count, err);
+        if (!is_usual_row(keys, numbers, *row)) {
             MR_TRY(add_slowly(table, keys[*row], mr_numbers_decimal(numbers, *row), err));
             ++*row;
             continue;
@@ -250,18 +309,19 @@ mr_status mr_fold_table_put_each(mr_fold_table *table, const mr_bytes *keys, siz
                                  mr_bytes value, mr_error *err) {
     for (size_t taken; count > 0; keys += taken, count -= taken) {
         mr_decimal number;
-        if (!mr_key_loads_whole(*keys, table->padded_input) ||
-            !as_hot_number(table, value, &number)) {
+        if (!as_hot_number(table, value, &number)) {
             MR_TRY(table->sink.put(&table->sink, *keys, value, err));
             taken = 1;
             continue;
         }
         mr_fold_entry *missed = table->queue + table->queued;
-        taken = mr_hot_table_take_each(table->hot, keys,
-                                       MR_MIN(count, MR_KEY_BATCH_SIZE - table->queued),
-                                       table->padded_input, number, &missed);
+        mr_bytes unfit[MR_HOT_BATCH_SIZE];
+        taken = MR_MIN(MR_MIN(count, MR_COUNT(unfit)), MR_KEY_BATCH_SIZE - table->queued);
+        const size_t unfit_count = mr_hot_table_take_each(
+            table->hot, keys, taken, table->padded_input, number, &missed, unfit);
         table->queued = (size_t)(missed - table->queue);
-        table->added += taken;
+        table->added += taken - unfit_count;
+        for (size_t i = 0; i < unfit_count; i++) MR_TRY(add_slowly(table, unfit[i], number, err));
         if (table->queued >= MR_KEY_BATCH_SIZE / 2) MR_TRY(fold_full_queue(table, err));
     }
     return MR_OK;
@@ -302,7 +362,7 @@ mr_status mr_fold_table_put_block(mr_fold_table *table, mr_block block, mr_error
 
 void mr_fold_table_start(mr_fold_table *table, mr_fold fold, mr_phase phase, mr_sink *next,
                          mr_arena *memory, size_t budget) {
-    *table = (mr_fold_table){.next = next, .fold = fold};
+    *table = (mr_fold_table){.next = next, .fold = fold, .trial_keys = FIRST_TRIAL_KEYS};
     table->sink.put = fold == MR_DROP_REPEATS ? put_unless_repeated
                       : fold == MR_FOLD_COUNT ? put_one
                                               : put_number;

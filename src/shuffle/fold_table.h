@@ -20,10 +20,12 @@ typedef struct {
     mr_fold fold;
     /* The caller's current input: see mr_key_loads_whole. */
     mr_bytes padded_input;
-    uint64_t bypass;  /* Records still to pass on before folding is tried again. */
-    uint64_t added;   /* Since the table was last empty. */
-    uint64_t missing; /* The values that were passed over. */
-    bool has_leaked;  /* Something has gone on before the flush. */
+    uint64_t input_size; /* The owner may set this to the bytes that the records come from. */
+    uint64_t bypass;     /* Records still to pass on before folding is tried again. */
+    uint64_t added;      /* Since the table was last empty. */
+    size_t trial_keys;   /* At so many keys, it is next judged. */
+    uint64_t missing;    /* The values that were passed over. */
+    bool has_leaked;     /* Something has gone on before the flush. */
 
     /* An entry passes through these in turn. */
     mr_hot_table hot;  /* Its slots are NULL where it would not pay. */

@@ -7,25 +7,31 @@
 /* Each look-up moves one of these on. */
 typedef struct {
     mr_fold_entry **hit, *missed;
+    mr_bytes *unfit;
 } findings;
 
-static size_t look_up(mr_hot_table hot, const mr_bytes *keys, size_t count, mr_bytes padded,
-                      mr_decimal number, findings *found) {
-    size_t taken = 0;
-    for (; taken < count && mr_key_loads_whole(keys[taken], padded); taken++) {
-        *found->missed = mr_short_entry(keys[taken], number);
+MR_HOT_INLINE bool set_aside(mr_bytes key, mr_bytes padded, findings *found) {
+    if (MR_LIKELY(mr_key_loads_whole(key, padded))) return false;
+    *found->unfit++ = key;
+    return true;
+}
+
+static void look_up(mr_hot_table hot, const mr_bytes *keys, size_t count, mr_bytes padded,
+                    mr_decimal number, findings *found) {
+    for (const mr_bytes *key = keys; key < keys + count; key++) {
+        if (set_aside(*key, padded, found)) continue;
+        *found->missed = mr_short_entry(*key, number);
         *found->hit = mr_hot_slot(hot, found->missed->words[0], found->missed->words[1]);
         bool matches = mr_hot_slot_matches(hot, *found->hit, *found->missed);
         found->hit += matches;
         found->missed += !matches;
     }
-    return taken;
 }
 
 #ifdef MR_HAVE_AVX2
 /* An entry is one vector. */
-MR_VECTOR static size_t look_up_vector(mr_hot_table hot, const mr_bytes *keys, size_t count,
-                                       mr_bytes padded, mr_decimal number, findings *found) {
+MR_VECTOR static void look_up_vector(mr_hot_table hot, const mr_bytes *keys, size_t count,
+                                     mr_bytes padded, mr_decimal number, findings *found) {
     __m256i tails[MR_INLINE_KEY_SIZE + 1];
     tails[0] = _mm256_set_epi64x(number.units, (int64_t)number.scale << 48 | 1LL << 56, 0, 0);
     for (size_t size = 1; size < MR_COUNT(tails); size++)
@@ -33,8 +39,8 @@ MR_VECTOR static size_t look_up_vector(mr_hot_table hot, const mr_bytes *keys, s
     const __m256i compared = _mm256_set_epi64x(-(int64_t)hot.drops_repeats, -1, -1, -1);
 
     findings at = *found;
-    const mr_bytes *key = keys;
-    for (; key < keys + count && MR_LIKELY(mr_key_loads_whole(*key, padded)); key++) {
+    for (const mr_bytes *key = keys; key < keys + count; key++) {
+        if (set_aside(*key, padded, &at)) continue;
         __m256i entry = _mm256_loadu_si256((const void *)key->data) &
                         _mm256_loadu_si256((const void *)mr_key_mask(key->size));
         mr_fold_entry *slot = mr_hot_slot(hot, (uint64_t)entry[0], (uint64_t)entry[1]);
@@ -47,18 +53,17 @@ MR_VECTOR static size_t look_up_vector(mr_hot_table hot, const mr_bytes *keys, s
         at.missed += matches ^ 1;
     }
     *found = at;
-    return (size_t)(key - keys);
 }
 #endif
 
 #ifdef MR_HAVE_NEON
 /* An entry is two vectors: the front of the key, and its rest with the number. */
-static size_t look_up_vector(mr_hot_table hot, const mr_bytes *keys, size_t count, mr_bytes padded,
-                             mr_decimal number, findings *found) {
+static void look_up_vector(mr_hot_table hot, const mr_bytes *keys, size_t count, mr_bytes padded,
+                           mr_decimal number, findings *found) {
     const uint64x2_t compared = {UINT64_MAX, -(uint64_t)hot.drops_repeats};
     findings at = *found;
-    const mr_bytes *key = keys;
-    for (; key < keys + count && MR_LIKELY(mr_key_loads_whole(*key, padded)); key++) {
+    for (const mr_bytes *key = keys; key < keys + count; key++) {
+        if (set_aside(*key, padded, &at)) continue;
         const uint8_t *bytes = (const void *)key->data,
                       *mask = (const void *)mr_key_mask(key->size);
         const uint64x2_t tail = {(uint64_t)number.scale << 48 | (uint64_t)(key->size + 1) << 56,
@@ -77,7 +82,6 @@ static size_t look_up_vector(mr_hot_table hot, const mr_bytes *keys, size_t coun
         at.missed += matches ^ 1;
     }
     *found = at;
-    return (size_t)(key - keys);
 }
 #endif
 
@@ -88,11 +92,11 @@ static size_t look_up_vector(mr_hot_table hot, const mr_bytes *keys, size_t coun
 #endif
 
 size_t mr_hot_table_take_each(mr_hot_table hot, const mr_bytes *keys, size_t count, mr_bytes padded,
-                              mr_decimal number, mr_fold_entry **missed) {
-    enum { BATCH = 256 };
-    mr_fold_entry *hits[BATCH];
-    findings found = {hits, *missed};
-    size_t taken = LOOK_UP(hot, keys, MR_MIN(count, (size_t)BATCH), padded, number, &found);
+                              mr_decimal number, mr_fold_entry **missed, mr_bytes *unfit) {
+    assert(count <= MR_HOT_BATCH_SIZE);
+    mr_fold_entry *hits[MR_HOT_BATCH_SIZE];
+    findings found = {hits, *missed, unfit};
+    LOOK_UP(hot, keys, count, padded, number, &found);
     if (hot.drops_repeats) {
         for (const mr_fold_entry *entry = *missed; entry < found.missed; entry++)
             *mr_hot_slot(hot, entry->words[0], entry->words[1]) = *entry;
@@ -104,5 +108,5 @@ size_t mr_hot_table_take_each(mr_hot_table hot, const mr_bytes *keys, size_t cou
         }
     }
     *missed = found.missed;
-    return taken;
+    return (size_t)(found.unfit - unfit);
 }

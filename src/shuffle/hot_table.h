@@ -6,7 +6,7 @@
 
 #include "shuffle/fold_entry.h"
 
-enum { MR_HOT_BITS = 13, MR_HOT_SLOTS = 1 << MR_HOT_BITS };
+enum { MR_HOT_BITS = 13, MR_HOT_SLOTS = 1 << MR_HOT_BITS, MR_HOT_BATCH_SIZE = 256 };
 
 typedef struct {
     mr_fold_entry *slots; /* Zeroed at first. */
@@ -44,8 +44,8 @@ MR_HOT_INLINE bool mr_hot_table_take(mr_hot_table hot, mr_fold_entry entry) {
     return matches;
 }
 
-/* Takes some keys, each with `number`, stopping at one that does not load whole, and returns how
- * many. Entries that it has not dealt with go to *missed, which moves on, and has room for `count`.
- */
+/* Takes a batch of keys, each with `number`. Entries that it has not dealt with go to *missed,
+ * which moves on. Keys that do not load whole go to `unfit`, and it returns how many. Both have
+ * room for `count`. */
 size_t mr_hot_table_take_each(mr_hot_table hot, const mr_bytes *keys, size_t count, mr_bytes padded,
-                              mr_decimal number, mr_fold_entry **missed);
+                              mr_decimal number, mr_fold_entry **missed, mr_bytes *unfit);

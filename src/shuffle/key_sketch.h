@@ -11,8 +11,8 @@ typedef struct {
     uint8_t ranks[MR_SKETCH_SIZE];
 } mr_key_sketch;
 
-static inline void mr_key_sketch_add(mr_key_sketch *sketch, mr_bytes key) {
-    const uint64_t hash = mr_hash(0, key);
+/* Takes a key's mr_hash with seed 0. */
+static inline void mr_key_sketch_add(mr_key_sketch *sketch, uint64_t hash) {
     const uint8_t rank = (uint8_t)(__builtin_ctzll(hash >> MR_SKETCH_BITS | 1ull << 63) + 1);
     uint8_t *highest = &sketch->ranks[hash % MR_SKETCH_SIZE];
     if (rank > *highest) *highest = rank;

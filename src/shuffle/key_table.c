@@ -6,7 +6,8 @@
 enum {
     LINE_SLOTS = 2,
     PREFETCH_AHEAD = 64,
-    FIRST_SLOTS = 1 << 12,
+    FIRST_SLOTS = 1 << 13,
+    CACHED_KEYS_SIZE = 256 * MR_KIB,
     MAX_SLOTS = 1 << 22,
 };
 
@@ -47,11 +48,21 @@ void mr_key_table_start(mr_key_table *table, uint64_t seed, mr_arena *memory, si
 }
 
 static bool has_key_room(const mr_key_table *table) {
-    return table->keys_size + MR_KEY_BATCH_BYTES <= table->key_memory.size;
+    return table->keys_size + MR_KEY_BATCH_BYTES + MR_ENTRY_PADDING <= table->key_memory.size;
 }
 
 bool mr_key_table_has_room(const mr_key_table *table) {
     return has_key_room(table) && holds(table->capacity, table->count);
+}
+
+double mr_key_table_mean_size(const mr_key_table *table) {
+    size_t keys = 0, bytes = 0;
+    for (const mr_fold_entry *slot = table->slots; slot < table->slots + FIRST_SLOTS; slot++) {
+        if (!mr_entry_is_used(slot)) continue;
+        keys++;
+        bytes += mr_entry_key(slot).size;
+    }
+    return (double)bytes / (double)MR_MAX(keys, 1);
 }
 
 const mr_fold_entry *mr_key_table_drain(mr_key_table *table) {
@@ -67,7 +78,7 @@ const mr_fold_entry *mr_key_table_drain(mr_key_table *table) {
 /* Successive tables lie at opposite ends of their memory. */
 bool mr_key_table_grow(mr_key_table *table) {
     const size_t all = table->slot_memory.size / sizeof *table->slots, room = all - table->capacity;
-    const bool is_small = 4 * table->capacity <= MR_MIN(room, (size_t)MAX_SLOTS / 4);
+    const bool is_small = 4 * table->capacity <= MR_MIN(room, (size_t)MAX_SLOTS / 2);
     const size_t capacity = table->capacity * (is_small ? 4 : 2);
     if (!has_key_room(table) || capacity > room || capacity > MAX_SLOTS) return false;
     const mr_fold_entry *old = mr_key_table_drain(table);
@@ -130,6 +141,25 @@ MR_HOT_INLINE bool probe(mr_key_table *table, mr_fold fold, mr_fold_entry *line,
     return waits;
 }
 
+/* A long key lies elsewhere, so comparing it is a second miss, which its line tells of. */
+static void prefetch_long_keys(const mr_fold_entry *slots, const mr_fold_entry *batch,
+                               const uint32_t *lines, size_t count) {
+    uint16_t longs[MR_KEY_BATCH_SIZE];
+    size_t long_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        longs[long_count] = (uint16_t)i;
+        long_count += mr_entry_is_long(&batch[i]);
+    }
+    for (size_t i = 0; i < long_count; i++) __builtin_prefetch(slots + lines[longs[i]]);
+    for (size_t i = 0; i < long_count; i++) {
+        const mr_fold_entry *entry = &batch[longs[i]], *line = slots + lines[longs[i]];
+        const mr_fold_entry *slot = line + (line->words[0] != entry->words[0]);
+        const mr_fold_entry *const choices[] = {entry, slot};
+        mr_entry_prefetch_key(
+            choices[(slot->words[0] == entry->words[0]) & mr_entry_is_long(slot)]);
+    }
+}
+
 /* Entries that wait gather at the front of the batch, and try their next lines in another pass. */
 MR_HOT_INLINE size_t fold_batch(mr_key_table *table, mr_fold fold, mr_fold_entry *batch,
                                 size_t count, mr_fold_entry *leaving) {
@@ -142,6 +172,7 @@ MR_HOT_INLINE size_t fold_batch(mr_key_table *table, mr_fold fold, mr_fold_entry
         memset(lines + count, 0, PREFETCH_AHEAD * sizeof *lines);
         for (size_t i = 0; i < MR_MIN(count, (size_t)PREFETCH_AHEAD); i++)
             __builtin_prefetch(slots + lines[i]);
+        if (table->keys_size > CACHED_KEYS_SIZE) prefetch_long_keys(slots, batch, lines, count);
         so_far.waiting = batch;
         uint32_t *line = lines, *next_line = lines;
         for (mr_fold_entry *entry = batch; entry < batch + count; entry++, line++) {

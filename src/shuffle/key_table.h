@@ -6,7 +6,7 @@
 #include "shuffle/fold_entry.h"
 
 enum {
-    MR_KEY_BATCH_SIZE = 512,
+    MR_KEY_BATCH_SIZE = 1024,
     MR_KEY_BATCH_BYTES = 64 * MR_KIB, /* The most that the long keys of a batch may hold. */
 };
 
@@ -22,6 +22,9 @@ typedef struct {
 void mr_key_table_start(mr_key_table *table, uint64_t seed, mr_arena *memory, size_t budget);
 /* Empties it, and makes it large enough for so many keys if it can be. */
 void mr_key_table_clear(mr_key_table *table, size_t keys);
+
+/* The size of its average key, by a sample. */
+double mr_key_table_mean_size(const mr_key_table *table);
 
 /* Whether a batch of new keys would fit. */
 bool mr_key_table_has_room(const mr_key_table *table);

@@ -127,6 +127,29 @@ mr_status mr_map_writer_overflow(mr_map_writer *writer, uint32_t bucket, mr_byte
     return write_block(writer, bucket, 1, record.pieces, MR_COUNT(record.pieces), err);
 }
 
+mr_status mr_map_writer_put_padded(mr_map_writer *writer, const uint32_t *buckets, mr_batch batch,
+                                   mr_error *err) {
+    mr_bucket_fill *const fills = writer->fills;
+    char *const buffers = writer->buffers;
+    const size_t block_size = writer->block_size;
+    for (size_t i = 0; i < batch.count; i++) {
+        const mr_record record = batch.records[i];
+        const uint32_t bucket = buckets[i];
+        const mr_bucket_fill fill = fills[bucket];
+        const size_t room = mr_record_size_bound(record.key, record.value) + MR_COPY_PADDING;
+        if (MR_UNLIKELY(fill.used + room > block_size)) {
+            MR_TRY(mr_map_writer_put(writer, bucket, record.key, record.value, err));
+            continue;
+        }
+        char *buffer = buffers + bucket * block_size;
+        char *end = mr_record_encode_padded(buffer + fill.used, record);
+        fills[bucket] = (mr_bucket_fill){(uint32_t)(end - buffer), fill.records + 1};
+        __builtin_prefetch(end + 64, 1);
+        __builtin_prefetch(end + 128, 1);
+    }
+    return MR_OK;
+}
+
 mr_status mr_map_writer_put_block(mr_map_writer *writer, uint32_t bucket, mr_block block,
                                   mr_error *err) {
     mr_bucket_fill *fill = &writer->fills[bucket];

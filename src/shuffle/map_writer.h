@@ -34,6 +34,9 @@ size_t mr_map_block_size(uint32_t buckets, uint64_t input_size);
 /* Adds records that are already encoded. */
 mr_status mr_map_writer_put_block(mr_map_writer *writer, uint32_t bucket, mr_block block,
                                   mr_error *err);
+/* Puts each record of a padded batch in its bucket. */
+mr_status mr_map_writer_put_padded(mr_map_writer *writer, const uint32_t *buckets, mr_batch batch,
+                                   mr_error *err);
 /* The slow half of mr_map_writer_put. */
 mr_status mr_map_writer_overflow(mr_map_writer *writer, uint32_t bucket, mr_bytes key,
                                  mr_bytes value, mr_error *err);

@@ -6,8 +6,12 @@
 #include "job/job.h"
 
 /* Fixed for ever: it decides which part holds a key. */
+static inline uint32_t mr_partition_of_hash(uint64_t hash, uint32_t partitions) {
+    return (uint32_t)((hash >> 32) * partitions >> 32);
+}
+
 static inline uint32_t mr_hash_partition(mr_bytes key, uint32_t partitions) {
-    return (uint32_t)((mr_hash(0, key) >> 32) * partitions >> 32);
+    return mr_partition_of_hash(mr_hash(0, key), partitions);
 }
 
 /* Another system's way to choose a key's partition. `fields` is Job.partition_fields, or NULL. */

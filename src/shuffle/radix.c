@@ -107,7 +107,11 @@ static void distribute(sorting *sort, range whole, uint64_t differing) {
         next[digit] = start;
         start += count;
     }
-    for (size_t i = 0; i < whole.count; i++) to[next[from[i].prefix >> shift & mask]++] = from[i];
+    for (size_t i = 0; i < whole.count; i++) {
+        mr_sort_entry *place = &to[next[from[i].prefix >> shift & mask]++];
+        *place = from[i];
+        __builtin_prefetch((char *)place + 64, 1); /* The hardware cannot follow so many streams. */
+    }
 
     /* Small buckets in a row are already in order among themselves, so one pass finishes them. */
     range small = {whole.start, 0, whole.depth, !whole.in_spare};

@@ -1,6 +1,7 @@
 #include "shuffle/sort_buffer.h"
 
 enum { PREFETCH_AHEAD = 32, SCAN_AHEAD = 2 * MR_KIB };
+_Static_assert(2 * sizeof(mr_sort_entry) >= MR_COPY_PADDING, "the room for entries pads records");
 
 static mr_status next_batch(mr_iter *iter, mr_batch *out, mr_error *err) {
     mr_sort_buffer *buffer = (mr_sort_buffer *)iter;
@@ -19,7 +20,7 @@ static mr_status next_batch(mr_iter *iter, mr_batch *out, mr_error *err) {
         mr_value_decode(key.data + key.size, end, &buffer->batch[i].value);
     }
     buffer->delivered += count;
-    *out = (mr_batch){buffer->batch, count};
+    *out = (mr_batch){buffer->batch, count, .is_padded = true};
     return MR_OK;
 }
 
@@ -33,7 +34,7 @@ static mr_status next_as_added(mr_iter *iter, mr_batch *out, mr_error *err) {
         if (!(at = mr_record_decode(at, end, &buffer->batch[count++])))
             return mr_malformed_block(err);
     buffer->delivered = (size_t)(at - base);
-    *out = (mr_batch){buffer->batch, count};
+    *out = (mr_batch){buffer->batch, count, .is_padded = true};
     return MR_OK;
 }
 
@@ -54,6 +55,18 @@ bool mr_sort_buffer_add_block(mr_sort_buffer *buffer, mr_block block) {
     mr_put_bytes(buffer->memory.data + buffer->used, block.bytes);
     buffer->used += block.bytes.size;
     buffer->count += block.records;
+    return true;
+}
+
+bool mr_sort_buffer_add_padded(mr_sort_buffer *buffer, mr_batch batch) {
+    size_t size = 0;
+    for (size_t i = 0; i < batch.count; i++)
+        size += mr_record_size_bound(batch.records[i].key, batch.records[i].value);
+    if (!mr_sort_buffer_has_room(buffer, size, batch.count)) return false;
+    char *end = buffer->memory.data + buffer->used;
+    for (size_t i = 0; i < batch.count; i++) end = mr_record_encode_padded(end, batch.records[i]);
+    buffer->used = (size_t)(end - buffer->memory.data);
+    buffer->count += batch.count;
     return true;
 }
 

@@ -24,7 +24,7 @@ static inline bool mr_sort_buffer_has_room(const mr_sort_buffer *buffer, size_t 
     return buffer->used + bytes + entries <= buffer->memory.size;
 }
 
-/* Both return false, and add nothing, if there is no room. */
+/* These return false, and add nothing, if there is no room. */
 MR_HOT_INLINE bool mr_sort_buffer_add(mr_sort_buffer *buffer, mr_bytes key, mr_bytes value) {
     if (!mr_sort_buffer_has_room(buffer, mr_record_size_bound(key, value), 1)) return false;
     char *start = buffer->memory.data;
@@ -33,6 +33,7 @@ MR_HOT_INLINE bool mr_sort_buffer_add(mr_sort_buffer *buffer, mr_bytes key, mr_b
     return true;
 }
 bool mr_sort_buffer_add_block(mr_sort_buffer *buffer, mr_block block);
+bool mr_sort_buffer_add_padded(mr_sort_buffer *buffer, mr_batch batch);
 
 /* Afterwards `buffer->iter` gives the records. Closing it clears the buffer. */
 mr_status mr_sort_buffer_sort(mr_sort_buffer *buffer, mr_error *err);

@@ -19,8 +19,15 @@ static mr_status add_record(mr_sink *sink, mr_bytes key, mr_bytes value, mr_erro
     return MR_OK;
 }
 
+static mr_status add_padded(mr_sink *sink, mr_batch batch, mr_error *err) {
+    if (mr_sort_buffer_add_padded(&((mr_sorter *)sink)->buffer, batch)) return MR_OK;
+    for (size_t i = 0; i < batch.count; i++)
+        MR_TRY(add_record(sink, batch.records[i].key, batch.records[i].value, err));
+    return MR_OK;
+}
+
 void mr_sorter_start(mr_sorter *sorter, mr_arena memory, const char *spill_folder) {
-    sorter->sink.put = add_record;
+    sorter->sink = (mr_sink){add_record, add_padded};
     sorter->memory = memory;
     sorter->spill_memory = mr_arena_take(&memory, MR_SPILL_MEMORY);
     sorter->runs = (mr_run_set){.folder = spill_folder};

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "shuffle/first_filter.h"
+#include "shuffle/key_hashes.h"
 #include "task/combiner.h"
 #include "task/feed.h"
 #include "task/part_target.h"
@@ -20,8 +21,16 @@ typedef struct {
 
 static mr_status count_key(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     key_counter *self = (key_counter *)sink;
-    mr_key_sketch_add(self->keys, key);
+    mr_key_sketch_add(self->keys, mr_hash(0, key));
     return self->next->put(self->next, key, value, err);
+}
+
+static mr_status count_keys(mr_sink *sink, mr_batch batch, mr_error *err) {
+    key_counter *self = (key_counter *)sink;
+    uint64_t room[MR_BATCH_SIZE];
+    mr_batch_hash_keys(&batch, room);
+    for (size_t i = 0; i < batch.count; i++) mr_key_sketch_add(self->keys, batch.hashes[i]);
+    return mr_sink_put_batch(self->next, batch, err);
 }
 
 /* What lies between the runtime and the router. A stage that is not needed stays zeroed. */
@@ -34,8 +43,8 @@ typedef struct {
 } shrinker;
 
 /* Returns the way in. */
-static mr_emit_target shrinker_start(shrinker *shrink, mr_router *router, mr_arena memory,
-                                     mr_error *err) {
+static mr_emit_target shrinker_start(shrinker *shrink, mr_router *router, uint64_t input_size,
+                                     mr_arena memory, mr_error *err) {
     const mr_traits *traits = &router->runtime->traits;
     mr_sink *next = &router->sink;
     if (traits->combines_by_partition) {
@@ -53,11 +62,12 @@ static mr_emit_target shrinker_start(shrinker *shrink, mr_router *router, mr_are
     if (!traits->fold && !traits->ignores_repeats) return (mr_emit_target){.sink = next};
     mr_fold fold = traits->fold ? traits->fold : MR_DROP_REPEATS;
     if (shrink->counter.keys && traits->fold) {
-        shrink->counter.sink.put = count_key;
+        shrink->counter.sink = (mr_sink){count_key, count_keys};
         shrink->counter.next = next;
         next = &shrink->counter.sink;
     }
     mr_fold_table_start(&shrink->table, fold, MR_MAP, next, &memory, memory.size);
+    shrink->table.input_size = input_size;
     return (mr_emit_target){.sink = &shrink->table.sink,
                             .table = &shrink->table,
                             .padded_input = &shrink->table.padded_input};
@@ -137,15 +147,16 @@ static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *f
                                 mr_arena memory, mr_task_result *result) {
     const mr_job *job = attempt->account.job;
     mr_error *err = &attempt->account.error;
+    const uint64_t input_size = attempt->account.assignment->split->length;
     mr_router router;
     shrinker shrink = {.counter.keys = job->measures_shuffle ? &attempt->folded_keys : NULL};
-    MR_TRY(mr_router_start(&router, job, attempt->runtime, files->text,
-                           attempt->account.assignment->split->length, &memory, err));
+    MR_TRY(mr_router_start(&router, job, attempt->runtime, files->text, input_size, &memory, err));
     if (job->digests_shares) {
         attempt->shares = mr_alloc(mr_job_buckets(job), sizeof *attempt->shares);
         router.writer.shares = attempt->shares;
     }
-    mr_status status = map_split(attempt, shrinker_start(&shrink, &router, memory, err), &shrink);
+    mr_status status =
+        map_split(attempt, shrinker_start(&shrink, &router, input_size, memory, err), &shrink);
     if (status == MR_OK) status = mr_account_count_missing(&attempt->account, shrink.table.missing);
     if (status == MR_OK) status = mr_map_writer_finish(&router.writer, err);
 

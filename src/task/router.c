@@ -2,6 +2,7 @@
 
 #include "shuffle/grouping.h"
 #include "shuffle/key_fields.h"
+#include "shuffle/key_hashes.h"
 #include "shuffle/ordered.h"
 
 /* The two usual ways have a sink each, with nothing to decide for each record. */
@@ -9,6 +10,16 @@ __attribute__((flatten)) static mr_status route_by_hash(mr_sink *sink, mr_bytes 
                                                         mr_error *err) {
     mr_map_writer *writer = &((mr_router *)sink)->writer;
     return mr_map_writer_put(writer, mr_hash_partition(key, writer->buckets), key, value, err);
+}
+
+static mr_status route_each_by_hash(mr_sink *sink, mr_batch batch, mr_error *err) {
+    mr_map_writer *writer = &((mr_router *)sink)->writer;
+    uint64_t room[MR_BATCH_SIZE];
+    uint32_t buckets[MR_BATCH_SIZE];
+    mr_batch_hash_keys(&batch, room);
+    for (size_t i = 0; i < batch.count; i++)
+        buckets[i] = mr_partition_of_hash(batch.hashes[i], writer->buckets);
+    return mr_map_writer_put_padded(writer, buckets, batch, err);
 }
 
 static mr_status route_by_range(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
@@ -53,7 +64,7 @@ mr_status mr_router_start(mr_router *router, const mr_job *job, mr_runtime *runt
     if (!by_hash && !by_range)
         MR_TRY(mr_partitioner_find(job->partitioning, &router->supplied, err));
     if (!job->order && !runtime->traits.partitions) {
-        if (by_hash) router->sink.put = route_by_hash;
+        if (by_hash) router->sink = (mr_sink){route_by_hash, route_each_by_hash};
         if (by_range) router->sink.put = route_by_range;
     }
     router->ranges = mr_ranges_new(job->boundaries, job->n_boundaries);

@@ -4,7 +4,7 @@
 
 TESTS := scan csv_scan decimal fold_table minhash
 SOURCES := tests/unit/support.c src/format/csv_scan.c src/shuffle/aggregate/numbers.c \
-    $(patsubst %,src/shuffle/%.c,fold_table hot_table key_table total) \
+    $(patsubst %,src/shuffle/%.c,fold_table hot_table key_table total total_batch) \
     $(patsubst %,src/base/%.c,buffer cpu decimal error exact folder footer log machine_fault memory \
                               numeral scan)
 

@@ -158,9 +158,22 @@ void records_add_random(record_list *list, size_t count, size_t max_key_size) {
     }
 }
 
+mr_bytes padded_copy(mr_bytes bytes) {
+    if (!bytes.data) return bytes;
+    char *copy = temp_memory(MR_MAX(bytes.size, (size_t)MR_COPY_PADDING));
+    return mr_bytes_between(copy, mr_put_bytes(copy, bytes));
+}
+
 void records_put(const record_list *list, mr_sink *sink) {
-    for (size_t i = 0; i < list->count; i++)
-        assert_ok(sink->put(sink, list->items[i].key, list->items[i].value, &test_error));
+    for (size_t first = 0, count; first < list->count; first += count) {
+        mr_record records[MR_BATCH_SIZE];
+        const bool is_padded = sink->put_padded && random_below(2);
+        count = 1 + random_below(MR_MIN(list->count - first, (size_t)MR_BATCH_SIZE));
+        memcpy(records, list->items + first, count * sizeof *records);
+        for (size_t i = 0; i < count && is_padded; i++)
+            records[i] = (mr_record){padded_copy(records[i].key), padded_copy(records[i].value)};
+        assert_ok(mr_sink_put_batch(sink, (mr_batch){records, count, is_padded}, &test_error));
+    }
 }
 
 record_list *records_read(mr_iter *iter) {

@@ -61,7 +61,10 @@ record_list *records_new(void);
 void records_add(record_list *list, mr_bytes key, mr_bytes value);
 /* Most values are distinct, which shows the order of equal keys. Some are empty or absent. */
 void records_add_random(record_list *list, size_t count, size_t max_key_size);
+/* Some go singly, and some in padded batches. */
 void records_put(const record_list *list, mr_sink *sink);
+/* A copy that is fit for mr_put_padded, with no byte to spare. */
+mr_bytes padded_copy(mr_bytes bytes);
 /* Reads `iter` to its end, and closes it. */
 record_list *records_read(mr_iter *iter);
 /* The reference sort: by key, and stable. */

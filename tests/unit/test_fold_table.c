@@ -3,6 +3,7 @@
 #include "base/cpu.h"
 #include "shuffle/fold_table.h"
 #include "shuffle/total.h"
+#include "shuffle/total_batch.h"
 
 typedef struct {
     const char *name;
@@ -31,6 +32,7 @@ static const workload WORKLOADS[] = {
     {"a growing table", 25000, 6000, 1, 8 * MR_MIB, integer, true},
     {"more keys than slots", 20000, 12000, 1, MR_MIB, integer},
     {"more long keys than memory", 3000, 500, 2000, MR_MIB, integer},
+    {"long keys that outgrow the cache", 20000, 4000, 100, 8 * MR_MIB, integer, true},
     {"keys around the largest size", 200, 30, 16 * MR_KIB - 1, MR_MIB, integer},
     {"overflow", 3000, 5, 1, MR_MIB, near_overflow, true},
     {"mixed scales", 3000, 20, MR_INLINE_KEY_SIZE - 1, MR_MIB, any_form},
@@ -226,6 +228,62 @@ static void a_table_is_bypassed_when_keys_do_not_repeat_and_then_folds_again(voi
     assert_true(mr_bytes_equal(out->items[added + bypassed].value, mr_str("1000")));
 }
 
+static void a_table_is_bypassed_if_the_input_will_end_before_it_pays(void **state) {
+    enum { KEYS = 1000000, RECORDS = 55000 };
+    static const struct {
+        const char *name;
+        uint64_t input_keys; /* The size of the input, in keys. */
+        size_t cycle;        /* If set, so many keys take turns. */
+        bool is_bypassed;
+    } rows[] = {{"a short input", KEYS / 2, 0, true},
+                {"a long input", 10 * KEYS, 0, false},
+                {"an unknown size", 0, 0, false},
+                {"keys in turn", KEYS / 2, RECORDS, false}};
+    for (size_t i = 0; i < MR_COUNT(rows); i++) {
+        mr_fold_table *table = start_table(MR_FOLD_COUNT, 16 * MR_MIB, records_new());
+        table->input_size = rows[i].input_keys * sizeof(size_t);
+        for (size_t n = 0; n < RECORDS + 2 * MR_HOT_SLOTS && !table->bypass; n++) {
+            const size_t key = rows[i].cycle ? n % rows[i].cycle : random_below(KEYS);
+            count_key(table, (mr_bytes){(const char *)&key, sizeof key});
+        }
+        require((table->bypass > 0) == rows[i].is_bypassed, "%s", rows[i].name);
+    }
+}
+
+static void rows_keep_their_numbers_in_bypass(void **state) {
+    static const char *const TEXTS[] = {"0", "007", "12345678", "123456789", "-5", "2,50", "1e-40"};
+    record_list *out = records_new(), *expected = records_new();
+    mr_fold_table *table = start_table(MR_FOLD_SUM, MR_MIB, out);
+    mr_bytes keys[MR_MAX_ROWS], texts[MR_MAX_ROWS];
+    const uint8_t kinds[MR_MAX_ROWS] = {MR_CELL_TEXT};
+    mr_numbers numbers = {.cells = {texts, kinds}, .point = ','};
+    size_t row;
+    for (row = 0; row < MR_MAX_ROWS; row++) {
+        keys[row] = padded_copy(numbered_key(row, row % 40));
+        texts[row] = padded_copy(mr_str(TEXTS[random_below(MR_COUNT(TEXTS))]));
+    }
+    assert_ok(mr_numbers_read(&numbers, MR_MAX_ROWS, &(uint64_t){0}, &row, &test_error));
+    for (row = 0; row < MR_MAX_ROWS; row++)
+        records_add(
+            expected, keys[row],
+            temp_copy(mr_decimal_format(mr_numbers_decimal(&numbers, row), &(mr_number_text){0})));
+    table->bypass = 1;
+    row = 0;
+    assert_ok(mr_fold_table_add_rows(table, keys, &numbers, &row, MR_MAX_ROWS, &test_error));
+    assert_int_equal(out->count, MR_MAX_ROWS);
+    assert_true(
+        records_equal(totals(out, MR_FOLD_SUM, false), totals(expected, MR_FOLD_SUM, false)));
+}
+
+static void eight_digits_are_written_as_printf_writes_them(void **state) {
+    for (uint32_t half = 0; half < 10000; half++) {
+        const uint32_t numbers[] = {half, half * 10000, half * 10000 + 9999 - half};
+        for (size_t i = 0; i < MR_COUNT(numbers); i++)
+            assert_true(mr_bytes_equal(mr_format_eight_digits(numbers[i], (char[8]){0}),
+                                       mr_str(temp_text("%u", numbers[i]))));
+    }
+}
+
 static void a_value_that_is_no_number_is_refused_even_in_bypass(void **state) {
     mr_fold_table *table = start_table(MR_FOLD_SUM, MR_MIB, records_new());
     for (uint64_t bypass = 0; bypass < 2; bypass++) {
@@ -243,6 +301,9 @@ int main(void) {
         TEST(batches_fold_as_single_records_do),
         TEST(a_flush_is_whole_only_if_no_key_goes_on_twice),
         TEST(a_table_is_bypassed_when_keys_do_not_repeat_and_then_folds_again),
+        TEST(a_table_is_bypassed_if_the_input_will_end_before_it_pays),
+        TEST(rows_keep_their_numbers_in_bypass),
+        TEST(eight_digits_are_written_as_printf_writes_them),
         TEST(a_value_that_is_no_number_is_refused_even_in_bypass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,7 +29,13 @@ static map_output write_output(const record_list *records, uint32_t buckets) {
         mr_record record = records->items[i];
         uint32_t bucket = (uint32_t)random_below(buckets);
         records_add(out.expected[bucket], record.key, record.value);
-        assert_ok(mr_map_writer_put(&writer, bucket, record.key, record.value, &test_error));
+        if (random_below(2)) {
+            assert_ok(mr_map_writer_put(&writer, bucket, record.key, record.value, &test_error));
+            continue;
+        }
+        record = (mr_record){padded_copy(record.key), padded_copy(record.value)};
+        assert_ok(
+            mr_map_writer_put_padded(&writer, &bucket, (mr_batch){&record, 1, true}, &test_error));
     }
     out.has_several_segments = writer.segment_start > 0;
     assert_ok(mr_map_writer_finish(&writer, &test_error));

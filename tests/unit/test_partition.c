@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include "shuffle/key_hashes.h"
 #include "shuffle/partition.h"
 
 /* One key for each range of sizes that XXH3 treats differently. */
@@ -49,8 +50,24 @@ static void a_range_search_equals_a_linear_search(void **state) {
         for (size_t shared = 0; shared <= 10; shared += 5) check_ranges(count, shared);
 }
 
+static void a_batch_gets_the_hash_of_each_key(void **state) {
+    static const size_t SIZE_LIMITS[] = {1, 2, 20, 300};
+    mr_record records[MR_BATCH_SIZE];
+    uint64_t room[MR_BATCH_SIZE];
+    for (size_t count = 0; count <= MR_BATCH_SIZE; count += 32)
+        for (size_t limit = 0; limit < MR_COUNT(SIZE_LIMITS); limit++) {
+            mr_batch batch = {records, count};
+            for (size_t i = 0; i < count; i++)
+                records[i].key = random_bytes(random_below(SIZE_LIMITS[limit]));
+            mr_batch_hash_keys(&batch, room);
+            for (size_t i = 0; i < count; i++)
+                assert_int_equal(batch.hashes[i], mr_hash(0, records[i].key));
+        }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        TEST(a_batch_gets_the_hash_of_each_key),
         TEST(hash_partitions_never_change),
         TEST(a_range_search_equals_a_linear_search),
     };

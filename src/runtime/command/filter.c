@@ -8,6 +8,7 @@
 #include "base/scan.h"
 #include "base/units.h"
 #include "format/framing.h"
+#include "format/line_style.h"
 #include "format/snapshot.h"
 #include "job/lines.h"
 #include "runtime/command/diagnose.h"
@@ -265,6 +266,24 @@ static mr_status put_record(mr_sink *sink, mr_bytes key, mr_bytes value, mr_erro
     return MR_OK;
 }
 
+static mr_status put_padded(mr_sink *sink, mr_batch batch, mr_error *err) {
+    mr_filter *filter = (mr_filter *)sink;
+    const mr_line_style style = {mr_from_binary(filter->command->input_separator), mr_str("\n")};
+    mr_buffer *pending = &filter->pending;
+    for (const mr_record *at = batch.records; at < batch.records + batch.count; at++) {
+        const size_t size = mr_line_size(&style, at->key, at->value);
+        if (MR_UNLIKELY(pending->size == 0 || pending->size + size + MR_COPY_PADDING >
+                                                  MR_MIN(pending->capacity, WRITE_SIZE))) {
+            MR_TRY(put_record(sink, at->key, at->value, err));
+            continue;
+        }
+        mr_line_write_padded(&style, pending->data + pending->size, *at);
+        pending->size += size;
+        if (shows_progress(filter)) filter->account->intake.given += size;
+    }
+    return MR_OK;
+}
+
 static void pass_remarks_on(mr_filter *filter) {
     mr_account *account = filter->account;
     mr_error remark;
@@ -303,7 +322,7 @@ bool mr_filter_blames_machine(const mr_filter *filter, mr_bytes complaint, mr_by
 
 mr_filter mr_filter_new(const mr_commands *commands, const mr_command *command, mr_role role,
                         mr_command_log *log, mr_emit_target to) {
-    return (mr_filter){.sink = {.put = put_record},
+    return (mr_filter){.sink = {put_record, put_padded},
                        .commands = commands,
                        .account = log->account,
                        .log = log,
