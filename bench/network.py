@@ -23,19 +23,22 @@ LINK_MEGABITS = 100
 ADDRESSES = ["10.77.0.1", "10.77.0.2"]
 SAMPLE_SECONDS = 0.01
 OPENS, READS = ["openat"], ["read", "pread64", "readv", "preadv"]
+SORT = ["sort"]
+# Half of each partition crosses the link, which takes half a second.
+SLOW_REDUCER = ["--map", "cat", "--reduce", "sleep 0.4; cat", "-r", "32"]
 
 Process = subprocess.Popen[str]
 Wrapper = Sequence[str]  # Words that exec a command somewhere.
 
 
-def sort_job(verb: str, inputs: Path) -> list[str]:
-    job = ["sort", str(inputs), "-o", str(OUTPUT), "-j", str(THREADS), "--no-sync"]
+def sort_job(verb: str, inputs: Path, app: Sequence[str] = SORT) -> list[str]:
+    job = [*app, str(inputs), "-o", str(OUTPUT), "-j", str(THREADS), "--no-sync"]
     return [str(MILLRACE), verb, *job]
 
 
-def sort_locally(inputs: Path) -> tuple[float, str]:
+def sort_locally(inputs: Path, app: Sequence[str] = SORT) -> tuple[float, str]:
     """Returns the seconds, and the result's digest."""
-    return timed(Command(sort_job("run", inputs), WORK)).wall, output_digest(ordered=True)
+    return timed(Command(sort_job("run", inputs, app), WORK)).wall, output_digest(ordered=True)
 
 
 @contextmanager
@@ -59,6 +62,7 @@ def sort_on_workers(
     places: Sequence[Wrapper] = ((), ()),
     watch: Callable[[Process], None] = lambda job: None,
     slots: int = 1,
+    app: Sequence[str] = SORT,
 ) -> float:
     """The coordinator is beside the first worker. Returns the seconds until all have ended."""
     key = WORK / "key"
@@ -68,7 +72,8 @@ def sort_on_workers(
     clear_output()
     start = time.perf_counter()
     with ExitStack() as stack:
-        words = [*places[0], *sort_job("coordinator", inputs), "--listen", f"{host}:0", *secret]
+        words = [*places[0], *sort_job("coordinator", inputs, app)]
+        words += ["--listen", f"{host}:0", *secret]
         job = stack.enter_context(started(words))
         said = first_message(job)
         if not (listening := re.search(r"workers at (\S+)", said)):
@@ -148,7 +153,7 @@ def share_of_link(samples: list[tuple[float, int]]) -> float:
     return 100 * 8 * (last[1] - first[1]) / (last[0] - first[0]) / (LINK_MEGABITS * 1e6)
 
 
-def sort_over_link(inputs: Path, expected: str, slots: int) -> float:
+def sort_over_link(inputs: Path, expected: str, slots: int, app: Sequence[str] = SORT) -> float:
     """Returns the percentage of the link that was used, as a mean of its two directions."""
     with limited_link() as keepers:
         samples: list[list[tuple[float, int]]] = [[], []]
@@ -160,22 +165,36 @@ def sort_over_link(inputs: Path, expected: str, slots: int) -> float:
                 time.sleep(SAMPLE_SECONDS)
 
         places = [enter(keeper) for keeper in keepers]
-        sort_on_workers(inputs, expected, ADDRESSES[0], places, watch, slots)
+        sort_on_workers(inputs, expected, ADDRESSES[0], places, watch, slots, app)
     if min(taken[-1][1] for taken in samples) < inputs.stat().st_size / 20:
         raise ExperimentError("one worker ran nearly all of the maps or of the reduces")
     return statistics.mean(map(share_of_link, samples))
 
 
-def on_limited_link(repeats: Repeats) -> Iterator[Figure]:
+def write_noise() -> Path:
     noise, generator = WORK / "noise", random.Random(1)  # Random bytes do not compress.
     with noise.open("wb") as file:
         for _ in range(NOISE_MEGABYTES):
             file.write(generator.randbytes(10**6))
+    return noise
+
+
+def on_limited_link(repeats: Repeats) -> Iterator[Figure]:
+    noise = write_noise()
     _, expected = sort_locally(noise)
     for slots in [4, 2, 1]:
         shares = [sort_over_link(noise, expected, slots) for _ in range(repeats.runs)]
         label = f"% of a {LINK_MEGABITS} Mbit/s link used, workers with -j {slots}"
         yield Figure(label, shares, Target("over", 85), decimals=1)
+
+
+def with_slow_reducer(repeats: Repeats) -> Iterator[Figure]:
+    """Reducing takes about as long as fetching, so only their overlap keeps the link busy."""
+    noise = write_noise()
+    _, expected = sort_locally(noise, SLOW_REDUCER)
+    shares = [sort_over_link(noise, expected, 1, SLOW_REDUCER) for _ in range(repeats.runs)]
+    label = f"% of a {LINK_MEGABITS} Mbit/s link used, with a slow reducer"
+    yield Figure(label, shares, Target("over", 85), decimals=1)
 
 
 def count_calls(repeats: Repeats) -> Iterator[Figure]:
@@ -200,5 +219,6 @@ def count_calls(repeats: Repeats) -> Iterator[Figure]:
 EXPERIMENTS: dict[str, Experiment] = {
     "network-sort": against_local,
     "network-link": on_limited_link,
+    "network-overlap": with_slow_reducer,
     "shuffle-calls": count_calls,
 }

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <time.h>
 
-static mr_activity current;
-static uint64_t since_ns, spent_ns[MR_ACTIVITIES];
+static _Thread_local mr_activity current;
+static _Thread_local uint64_t since_ns, spent_ns[MR_ACTIVITIES];
 
 mr_activity mr_stopwatch_switch(mr_activity next) {
     struct timespec now;

@@ -34,6 +34,7 @@ static void send_run(mr_dispatcher *dispatcher, mr_peer *peer, const mr_action *
     assignment.task = mr_plan_index(plan, action->task);
     assignment.tries = action->count;
     assignment.followers = action->followers;
+    assignment.stretch_width = dispatcher->stretch_width;
     assignment.last_try =
         action->count + 1 == mr_attempts_of(dispatcher->settings, assignment.phase);
     assignment.gathered = plan->job.gathered;
@@ -174,15 +175,17 @@ static void review_reduces(mr_dispatcher *dispatcher) {
     dispatcher->reviewed = true;
 }
 
-/* Every map must have a result. */
-static uint32_t band_width(const mr_ledger *ledger) {
+/* Returns their width. Every map must have a result. */
+static uint32_t plan_bands(mr_dispatcher *dispatcher) {
+    const mr_ledger *ledger = dispatcher->ledger;
     const mr_plan *plan = ledger->plan;
     const uint32_t reduces = mr_job_reduces(&plan->job);
     if (reduces == 0) return 1;
     uint64_t bytes = 0;
     for (uint32_t map = 0; map < mr_plan_maps(plan); map++) bytes += ledger->results[map]->size;
-    if (plan->job.network_shuffle) return mr_fetched_band_width(reduces, bytes);
-    return mr_band_width(mr_plan_maps(plan), reduces, bytes);
+    if (!plan->job.network_shuffle) return mr_band_width(mr_plan_maps(plan), reduces, bytes);
+    dispatcher->stretch_width = mr_stretch_width(reduces, bytes);
+    return mr_fetched_band_width(reduces, bytes);
 }
 
 static void take_step(mr_dispatcher *dispatcher, mr_event event, const mr_report *report) {
@@ -204,7 +207,7 @@ void mr_dispatcher_step(mr_dispatcher *dispatcher, mr_event event, const mr_repo
     if (dispatcher->reviewed || dispatcher->ledger->unknown_maps > 0) return;
     if (dispatcher->settle_reduces) settle_reduces(dispatcher);
     review_reduces(dispatcher);
-    const mr_event reviewed = {MR_EVENT_REVIEWED, .band_width = band_width(dispatcher->ledger)};
+    const mr_event reviewed = {MR_EVENT_REVIEWED, .band_width = plan_bands(dispatcher)};
     take_step(dispatcher, reviewed, NULL);
 }
 

@@ -61,6 +61,7 @@ typedef struct {
     uint32_t *holders;      /* By map. NULL under shared shuffle. */
     mr_strings addresses;   /* Of the shuffle ports, as in MapOutputs. */
     uint64_t map_outputs_version;
+    uint32_t stretch_width;  /* As in Assignment. */
     mr_suspects *suspects;   /* By task. */
     Mr__LateCut **announced; /* By the map that starts there. NULL if no map was withheld. */
     mr_action verdict;

@@ -13,7 +13,8 @@ enum {
     MIN_MAPS = 64,
     MIN_SHARES = 16384,
     MAX_WIDTH = 32,
-    WANTED_FETCH = 128 * MR_MIB, /* Each call leaves the link idle for several round trips. */
+    WANTED_FETCH = 64 * MR_MIB, /* Each call leaves the link idle for several round trips. */
+    STRETCHES_IN_BAND = 16,     /* A slot has nothing to reduce while it fetches the first. */
 };
 
 uint32_t mr_band_width(uint32_t maps, uint32_t partitions, uint64_t bytes) {
@@ -24,9 +25,13 @@ uint32_t mr_band_width(uint32_t maps, uint32_t partitions, uint64_t bytes) {
     return width < MIN_WIDTH ? 1 : (uint32_t)MR_MIN(width, MAX_WIDTH);
 }
 
+uint32_t mr_stretch_width(uint32_t partitions, uint64_t bytes) {
+    return (uint32_t)MR_CLAMP(WANTED_FETCH / (bytes / partitions + 1), 1, MAX_WIDTH);
+}
+
 uint32_t mr_fetched_band_width(uint32_t partitions, uint64_t bytes) {
-    if (bytes < WANTED_FETCH) return 1;
-    return (uint32_t)MR_CLAMP(WANTED_FETCH / (bytes / partitions), 1, MAX_WIDTH);
+    if (bytes < 2 * (uint64_t)WANTED_FETCH) return 1;
+    return STRETCHES_IN_BAND * mr_stretch_width(partitions, bytes);
 }
 
 typedef struct {

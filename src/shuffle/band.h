@@ -18,8 +18,10 @@ typedef struct {
 
 /* The most partitions that a band should have, given how much the maps wrote; 1 for no bands. */
 uint32_t mr_band_width(uint32_t maps, uint32_t partitions, uint64_t bytes);
-/* The same under network shuffle, where a band is not merged, but fetched in one call. */
+/* The same under network shuffle, where a band is not merged, but fetched in stretches. */
 uint32_t mr_fetched_band_width(uint32_t partitions, uint64_t bytes);
+/* The most partitions in one of those, which is one call to each worker. */
+uint32_t mr_stretch_width(uint32_t partitions, uint64_t bytes);
 
 /* Unless the band has the partition `first`, makes it that of `first` up to `end`, from the job's
  * shuffle folder. `memory` is working space, and `pulse` goes up meanwhile. */

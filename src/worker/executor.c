@@ -5,7 +5,6 @@
 #include "base/stopwatch.h"
 #include "format/locate.h"
 #include "task/task.h"
-#include "worker/network_source.h"
 
 #include <limits.h>
 #include <malloc.h>
@@ -61,16 +60,11 @@ static bool has_leaked(const mr_executor *executor) {
            now.descriptors > executor->unused.descriptors + MAX_LEAKED_DESCRIPTORS;
 }
 
-static void drop_fetched(mr_executor *executor) {
-    if (executor->fetched.source) mr_source_close(executor->fetched.source);
-    executor->fetched.source = NULL;
-}
-
 /* The state is restored first, since handlers and variables may point into the code. */
 void mr_executor_end_job(mr_executor *executor) {
     const bool has_run = executor->before;
     mr_band_drop(&executor->band);
-    drop_fetched(executor);
+    mr_fetched_band_drop(&executor->fetched);
     if (has_run && !mr_process_state_restore(executor->before)) executor->is_spent = true;
     if (!mr_runtime_close(executor->runtime)) executor->is_spent = true;
     mr_side_input_forget(&executor->side);
@@ -124,24 +118,18 @@ static mr_request *explain_failure(const Mr__Run *run, mr_task_attempt *attempt,
 static mr_source *open_source(mr_executor *executor, const mr_assignment *assignment) {
     if (!executor->job->network_shuffle || assignment->phase != MR_REDUCE)
         return mr_folder_source_open(executor->job, executor->map_outputs);
-    if (executor->fetched.next != assignment->task) drop_fetched(executor);
-    if (!executor->fetched.source) {
-        const uint32_t partitions = assignment->followers + 1;
-        executor->fetched.source =
-            mr_network_source_open(executor->job, executor->map_outputs, partitions,
-                                   executor->secret, &executor->progress->keys_done);
-        executor->fetched.next = assignment->task;
-        executor->fetched.end = assignment->task + partitions;
-    }
-    return executor->fetched.source;
+    const mr_network network = {.job = executor->job,
+                                .outputs = executor->map_outputs,
+                                .secret = executor->secret,
+                                .pulse = &executor->progress->keys_done};
+    return mr_fetched_band_lend(&executor->fetched, &network, assignment);
 }
 
-/* Only a reduce that succeeds has read up to where the next one's input starts. */
 static void close_source(mr_executor *executor, mr_source *source, mr_status status) {
-    if (source != executor->fetched.source)
+    if (source == executor->fetched.current.source)
+        mr_fetched_band_take_back(&executor->fetched, status);
+    else
         mr_source_close(source);
-    else if (status != MR_OK || ++executor->fetched.next == executor->fetched.end)
-        drop_fetched(executor);
 }
 
 typedef struct {
@@ -204,7 +192,7 @@ mr_request *mr_executor_take(mr_executor *executor, const mr_reply *order) {
         executor->job = mr_message_copy(order->job);
     } else if (order->answer_case == MR__REPLY__ANSWER_MAP_OUTPUTS) {
         mr_band_drop(&executor->band);
-        drop_fetched(executor);
+        mr_fetched_band_drop(&executor->fetched);
         mr_message_free(executor->map_outputs);
         executor->map_outputs = mr_message_copy(order->map_outputs);
     } else if (order->answer_case == MR__REPLY__ANSWER_TASK_MEMORY) {

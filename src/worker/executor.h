@@ -9,6 +9,7 @@
 #include "runtime/process_state.h"
 #include "shuffle/band.h"
 #include "task/side_input.h"
+#include "worker/fetched_band.h"
 
 /* Start with these three set and the rest zeroed. */
 typedef struct {
@@ -24,12 +25,8 @@ typedef struct {
     mr_arena memory;
     mr_job *job;
     mr_map_outputs *map_outputs;
-    mr_band band; /* Merged from those. */
-    /* Under network shuffle, what has been fetched for the partitions from `next` up to `end`. */
-    struct {
-        mr_source *source;
-        uint32_t next, end;
-    } fetched;
+    mr_band band;             /* Merged from those. */
+    mr_fetched_band fetched;  /* In its place, under network shuffle. */
     mr_observer *observer;    /* NULL unless the job is observed. */
     mr_runtime *runtime;      /* Opened by the job's first task. */
     mr_process_state *before; /* Saved before that. */

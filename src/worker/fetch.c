@@ -6,12 +6,17 @@
 #include "rpc/tcp.h"
 #include "worker/shuffle_frame.h"
 
+#include <errno.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
 #include <zstd.h>
 
-enum { CALLS_AT_ONCE = 4, MAX_BREAKS = 3, PAUSE_MS = 50, FRAMES_PER_TURN = 8 };
+enum { CALLS_AT_ONCE = 4, MAX_BREAKS = 3, PAUSE_MS = 50, FRAMES_PER_TURN = 8, PULSE_MS = 100 };
 
 typedef enum { SHAKING_HANDS, AWAITING_WELCOME, ASKING, RECEIVING } call_stage;
 
@@ -29,15 +34,24 @@ typedef struct {
     } frame;
 } call;
 
-typedef struct {
-    const mr_fetch_options *options;
+struct mr_fetcher {
+    pthread_t thread;
+    /* A socket pair, on which each side hangs up: the owner to stop the thread, which does so when
+     * it ends. */
+    int owner_end, thread_end;
+    _Atomic uint64_t arrivals;
+    _Atomic mr_status outcome; /* MR_OK until it fails. */
+    mr_error error;            /* Is set before that. */
+
+    /* The rest is the thread's. */
+    mr_fetch_options options;
     STAILQ_HEAD(, mr_delivery) waiting;
     size_t unfinished;
     uint64_t spool_size;
     ZSTD_DCtx *decompressor;
     call calls[CALLS_AT_ONCE];
     char unpacked[MR_SHUFFLE_FRAME_SIZE];
-} fetcher;
+};
 
 static void hang_up(call *self) {
     if (self->delivery) mr_link_close(&self->link);
@@ -45,7 +59,7 @@ static void hang_up(call *self) {
     self->delivery = NULL;
 }
 
-static void call_again_later(fetcher *all, call *self) {
+static void call_again_later(mr_fetcher *all, call *self) {
     mr_delivery *delivery = self->delivery;
     delivery->extent_count = 0;
     delivery->ready_at_ms = mr_now_ms() + PAUSE_MS / 2 + mr_random() % PAUSE_MS;
@@ -53,11 +67,11 @@ static void call_again_later(fetcher *all, call *self) {
     hang_up(self);
 }
 
-static mr_status dial(const fetcher *all, call *self, mr_delivery *delivery, mr_error *err) {
+static mr_status dial(const mr_fetcher *all, call *self, mr_delivery *delivery, mr_error *err) {
     mr_fetch_request fetch = MR__FETCH__INIT;
     fetch.outputs = &delivery->outputs;
-    fetch.first_bucket = all->options->first_bucket;
-    fetch.buckets = all->options->buckets;
+    fetch.first_bucket = all->options.first_bucket;
+    fetch.buckets = all->options.buckets;
     mr_frame_pack(&fetch, &self->request);
     self->unsent = mr_buffer_bytes(&self->request);
     self->delivery = delivery;
@@ -68,10 +82,10 @@ static mr_status dial(const fetcher *all, call *self, mr_delivery *delivery, mr_
     self->received = 0;
     mr_endpoint to;
     if (mr_endpoint_parse(delivery->address, &to, err) != MR_OK) return err->code = MR_CLOSED;
-    return mr_tcp_start_dialling(&to, delivery->breaks, all->options->secret, &self->link, err);
+    return mr_tcp_start_dialling(&to, delivery->breaks, all->options.secret, &self->link, err);
 }
 
-static mr_status store(fetcher *all, call *self, mr_error *err) {
+static mr_status store(mr_fetcher *all, call *self, mr_error *err) {
     mr_bytes bytes = {self->frame.body, self->frame.head.size};
     if (self->frame.head.kind == MR_SHUFFLE_ZSTD) {
         if (!all->decompressor) all->decompressor = mr_allocated(ZSTD_createDCtx());
@@ -86,10 +100,10 @@ static mr_status store(fetcher *all, call *self, mr_error *err) {
     MR_PUSH(delivery->extents, delivery->extent_count,
             (mr_extent){all->spool_size, (uint32_t)bytes.size});
     all->spool_size += bytes.size;
-    return mr_file_write(all->options->spool, bytes, err);
+    return mr_file_write(all->options.spool, bytes, err);
 }
 
-static mr_status take_frame(fetcher *all, call *self, mr_error *err) {
+static mr_status take_frame(mr_fetcher *all, call *self, mr_error *err) {
     self->received = 0;
     if (self->frame.head.kind == MR_SHUFFLE_BUSY) {
         call_again_later(all, self);
@@ -118,7 +132,7 @@ static mr_status receive(call *self, bool *whole, mr_error *err) {
 }
 
 /* Goes on until it would have to wait, or has had its share of this turn. */
-static mr_status advance(fetcher *all, call *self, mr_error *err) {
+static mr_status advance(mr_fetcher *all, call *self, mr_error *err) {
     bool done = true;
     if (self->stage == SHAKING_HANDS && mr_link_handshake(&self->link, &done, err) != MR_OK)
         return err->code = MR_CLOSED;
@@ -146,7 +160,7 @@ static mr_status give_up(call *self, mr_error *err) {
 }
 
 /* MR_CLOSED is the other side's doing. Any other failure is this machine's. */
-static mr_status judge(fetcher *all, call *self, mr_status status, mr_error *err) {
+static mr_status judge(mr_fetcher *all, call *self, mr_status status, mr_error *err) {
     if (status != MR_CLOSED) return status;
     if (++self->delivery->breaks == MAX_BREAKS) return give_up(self, err);
     self->delivery->silence_ms = mr_now_ms() - self->heard_ms;
@@ -154,7 +168,7 @@ static mr_status judge(fetcher *all, call *self, mr_status status, mr_error *err
     return err->code = MR_OK;
 }
 
-static mr_status start_calls(fetcher *all, mr_error *err) {
+static mr_status start_calls(mr_fetcher *all, mr_error *err) {
     for (call *self = all->calls; self < all->calls + CALLS_AT_ONCE; self++) {
         mr_delivery *next = STAILQ_FIRST(&all->waiting);
         if (self->delivery || !next || next->ready_at_ms > mr_now_ms()) continue;
@@ -165,19 +179,21 @@ static mr_status start_calls(fetcher *all, mr_error *err) {
     return MR_OK;
 }
 
-static mr_status turn(fetcher *all, mr_error *err) {
-    struct pollfd links[CALLS_AT_ONCE];
+static mr_status turn(mr_fetcher *all, mr_error *err) {
+    struct pollfd links[CALLS_AT_ONCE + 1];
+    links[CALLS_AT_ONCE] = (struct pollfd){.fd = all->thread_end, .events = POLLIN};
     for (size_t i = 0; i < CALLS_AT_ONCE; i++) {
         const call *self = &all->calls[i];
         links[i] = (struct pollfd){self->delivery ? self->link.fd : -1, self->link.awaits};
     }
-    poll(links, CALLS_AT_ONCE,
+    poll(links, MR_COUNT(links),
          STAILQ_EMPTY(&all->waiting) ? MR_FETCH_PATIENCE_MS / 10 : PAUSE_MS / 2);
+    if (links[CALLS_AT_ONCE].revents) return mr_error_set(err, MR_FAILED, "the fetch was stopped");
     uint64_t now_ms = mr_now_ms();
     for (size_t i = 0; i < CALLS_AT_ONCE; i++) {
         call *self = &all->calls[i];
         if (links[i].revents) {
-            ++*all->options->pulse;
+            all->arrivals++;
             mr_status status = advance(all, self, err);
             if (status == MR_OK) self->heard_ms = now_ms;
             MR_TRY(judge(all, self, status, err));
@@ -189,9 +205,41 @@ static mr_status turn(fetcher *all, mr_error *err) {
     return MR_OK;
 }
 
-mr_status mr_fetch(const mr_fetch_options *options, mr_delivery *deliveries, size_t count,
-                   mr_error *err) {
-    fetcher *all = MR_NEW(fetcher);
+static void *fetch_all(void *fetcher) {
+    mr_fetcher *all = fetcher;
+    mr_error *err = &all->error;
+    mr_status status = MR_OK;
+    while (status == MR_OK && (status = start_calls(all, err)) == MR_OK && all->unfinished > 0)
+        status = turn(all, err);
+    for (size_t i = 0; i < CALLS_AT_ONCE; i++) hang_up(&all->calls[i]);
+    ZSTD_freeDCtx(all->decompressor);
+    all->outcome = status;
+    shutdown(all->thread_end, SHUT_WR);
+    return NULL;
+}
+
+/* It takes no signal: the app's are not for it, and a broken connection's SIGPIPE stays pending. */
+static mr_status start_thread(mr_fetcher *all, mr_error *err) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return mr_error_errno(err, "start a fetch");
+    all->owner_end = ends[0];
+    all->thread_end = ends[1];
+    sigset_t every, before;
+    sigfillset(&every);
+    pthread_sigmask(SIG_SETMASK, &every, &before);
+    const int refusal = pthread_create(&all->thread, NULL, fetch_all, all);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (refusal == 0) return MR_OK;
+    close(ends[0]);
+    close(ends[1]);
+    errno = refusal;
+    return mr_error_errno(err, "start a fetch");
+}
+
+mr_status mr_fetcher_start(mr_fetch_options options, mr_delivery *deliveries, size_t count,
+                           mr_fetcher **out, mr_error *err) {
+    mr_fetcher *all = MR_NEW(mr_fetcher);
     all->options = options;
     STAILQ_INIT(&all->waiting);
     /* Each reducer starts somewhere else, so that they do not all call on the same worker. */
@@ -201,14 +249,26 @@ mr_status mr_fetch(const mr_fetch_options *options, mr_delivery *deliveries, siz
         STAILQ_INSERT_TAIL(&all->waiting, delivery, queue_link);
         all->unfinished++;
     }
-    struct sigaction earlier;
-    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, &earlier);
-    mr_status status = MR_OK;
-    while (status == MR_OK && (status = start_calls(all, err)) == MR_OK && all->unfinished > 0)
-        status = turn(all, err);
-    sigaction(SIGPIPE, &earlier, NULL);
-    for (size_t i = 0; i < CALLS_AT_ONCE; i++) hang_up(&all->calls[i]);
-    ZSTD_freeDCtx(all->decompressor);
-    free(all);
-    return status;
+    if (start_thread(all, err) != MR_OK) {
+        free(all);
+        return err->code;
+    }
+    *out = all;
+    return MR_OK;
+}
+
+mr_status mr_fetcher_wait(mr_fetcher *fetcher, volatile uint64_t *pulse, mr_error *err) {
+    struct pollfd end = {.fd = fetcher->owner_end, .events = POLLIN};
+    while (poll(&end, 1, PULSE_MS) < 1) *pulse += atomic_exchange(&fetcher->arrivals, 0);
+    if (fetcher->outcome != MR_OK) *err = fetcher->error;
+    return fetcher->outcome;
+}
+
+void mr_fetcher_free(mr_fetcher *fetcher) {
+    if (!fetcher) return;
+    shutdown(fetcher->owner_end, SHUT_WR);
+    pthread_join(fetcher->thread, NULL);
+    close(fetcher->owner_end);
+    close(fetcher->thread_end);
+    free(fetcher);
 }

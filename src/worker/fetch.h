@@ -1,6 +1,9 @@
 /* Brings a reducer's share of other workers' map output into one spool file, from several workers
  * at once. The reducer needs it in input order, which no order of arrival could give within a
- * bound on memory and connections. */
+ * bound on memory and connections.
+ *
+ * A fetch has a thread of its own, so that its owner can reduce meanwhile. The two share no data:
+ * until the fetch is freed, its owner must leave the deliveries and the spool alone. */
 #pragma once
 
 #include "base/file.h"
@@ -33,9 +36,15 @@ typedef struct {
     const mr_secret *secret;
     uint32_t first_bucket, buckets;
     mr_file *spool;
-    volatile uint64_t *pulse; /* Goes up as bytes arrive. */
 } mr_fetch_options;
 
-/* Stops with MR_LOST_OUTPUT at the first delivery that has failed for good. */
-mr_status mr_fetch(const mr_fetch_options *options, mr_delivery *deliveries, size_t count,
-                   mr_error *err);
+typedef struct mr_fetcher mr_fetcher;
+
+/* Borrows the deliveries. The caller owns *out. */
+mr_status mr_fetcher_start(mr_fetch_options options, mr_delivery *deliveries, size_t count,
+                           mr_fetcher **out, mr_error *err);
+/* Waits for the end, and raises `pulse` while bytes arrive. It ends with MR_LOST_OUTPUT at the
+ * first delivery that has failed for good. */
+mr_status mr_fetcher_wait(mr_fetcher *fetcher, volatile uint64_t *pulse, mr_error *err);
+/* Stops it, if it is still going. Accepts NULL. */
+void mr_fetcher_free(mr_fetcher *fetcher);

@@ -16,11 +16,15 @@ typedef struct {
     uint32_t used;
 } cursor;
 
-typedef struct {
+typedef struct network_source {
     mr_source source;
+    struct network_source *next;
+    volatile uint64_t *pulse;
     mr_fetch_options fetching;
+    mr_fetcher *fetcher; /* From the fetch's start to the first read. */
+    bool is_gathered;
     mr_file spool;
-    whereabouts *places;     /* By map. NULL until the first read. */
+    whereabouts *places;     /* By map. NULL until the fetch starts. */
     mr_delivery *deliveries; /* By worker, like the next. */
     cursor *cursors;
     mr_error loss; /* Once its code is set, nothing is worth reading. */
@@ -48,8 +52,29 @@ static whereabouts locate(network_source *self, uint32_t map) {
     return GONE;
 }
 
-static mr_status gather(network_source *self, uint32_t first_bucket, mr_error *err) {
+/* Leaves the source as it was when it was opened. */
+static void forget_fetch(network_source *self) {
+    mr_fetcher_free(self->fetcher);
+    for (size_t i = 0; self->deliveries && i < self->source.outputs->n_addresses; i++) {
+        free(self->deliveries[i].outputs.attempts);
+        free(self->deliveries[i].outputs.checksums);
+        free(self->deliveries[i].extents);
+    }
+    free(self->deliveries);
+    free(self->cursors);
+    free(self->places);
+    mr_file_close(&self->spool);
+    self->fetcher = NULL;
+    self->deliveries = NULL;
+    self->cursors = NULL;
+    self->places = NULL;
+    self->loss.code = MR_OK;
+}
+
+/* Starts none if some output is known to be gone. */
+static mr_status start_fetch(network_source *self, mr_error *err) {
     const mr_map_outputs *all = self->source.outputs;
+    forget_fetch(self);
     self->places = mr_alloc(all->n_attempts, sizeof *self->places);
     self->cursors = mr_alloc(all->n_addresses, sizeof *self->cursors);
     self->deliveries = mr_alloc(all->n_addresses, sizeof *self->deliveries);
@@ -58,10 +83,31 @@ static mr_status gather(network_source *self, uint32_t first_bucket, mr_error *e
     for (uint32_t map = 0; map < all->n_attempts; map++) self->places[map] = locate(self, map);
     if (self->loss.code) return MR_OK;
 
-    self->fetching.first_bucket = first_bucket;
     MR_TRY(mr_file_open_temporary(&self->spool, self->source.job->local_folder, err));
-    mr_status status =
-        MR_TIMED(MR_ON_NETWORK, mr_fetch(&self->fetching, self->deliveries, all->n_addresses, err));
+    return mr_fetcher_start(self->fetching, self->deliveries, all->n_addresses, &self->fetcher,
+                            err);
+}
+
+static mr_status finish_fetch(network_source *self, mr_error *err) {
+    mr_status status = MR_TIMED(MR_ON_NETWORK, mr_fetcher_wait(self->fetcher, self->pulse, err));
+    mr_fetcher_free(self->fetcher);
+    self->fetcher = NULL;
+    return status;
+}
+
+static mr_status gather(network_source *self, mr_error *err) {
+    const mr_map_outputs *all = self->source.outputs;
+    self->is_gathered = true;
+    mr_status status = MR_OK;
+    mr_error ignored;
+    /* A fetch ahead that fails is made again. Its cause may have passed since, or have been that
+     * the disk lacked room for two spools. */
+    if (!self->fetcher || finish_fetch(self, &ignored) != MR_OK) {
+        MR_TRY(start_fetch(self, err));
+        if (self->loss.code) return MR_OK;
+        status = finish_fetch(self, err);
+    }
+    if (status == MR_OK && self->next) start_fetch(self->next, &ignored);
     if (status != MR_LOST_OUTPUT) return status;
     self->loss = *err;
     for (uint32_t map = 0; map < all->n_attempts; map++) {
@@ -115,7 +161,7 @@ static mr_status read_fetched(network_source *self, uint32_t holder, mr_block_si
 static mr_status read_map(mr_source *source, uint32_t map, uint32_t bucket, mr_block_sink *sink,
                           mr_error *err) {
     network_source *self = (network_source *)source;
-    if (!self->places) MR_TRY(gather(self, bucket, err));
+    if (!self->is_gathered) MR_TRY(gather(self, err));
     whereabouts place = self->places[map];
     if (place == GONE) return (*err = self->loss).code;
     if (self->loss.code) return MR_OK;
@@ -125,24 +171,21 @@ static mr_status read_map(mr_source *source, uint32_t map, uint32_t bucket, mr_b
 }
 
 static void release(mr_source *source) {
-    network_source *self = (network_source *)source;
-    for (size_t i = 0; self->deliveries && i < source->outputs->n_addresses; i++) {
-        free(self->deliveries[i].outputs.attempts);
-        free(self->deliveries[i].outputs.checksums);
-        free(self->deliveries[i].extents);
-    }
-    free(self->deliveries);
-    free(self->cursors);
-    free(self->places);
-    mr_file_close(&self->spool);
+    forget_fetch((network_source *)source);
 }
 
-mr_source *mr_network_source_open(const mr_job *job, const mr_map_outputs *outputs,
-                                  uint32_t partitions, const mr_secret *secret,
-                                  volatile uint64_t *pulse) {
+mr_source *mr_network_source_open(const mr_network *network, uint32_t first, uint32_t end) {
+    const uint32_t buckets = network->job->buckets_per_partition;
     network_source *self = MR_NEW(network_source);
-    self->source = (mr_source){read_map, release, job, outputs};
-    self->fetching =
-        (mr_fetch_options){secret, 0, partitions * job->buckets_per_partition, &self->spool, pulse};
+    self->source = (mr_source){read_map, release, network->job, network->outputs};
+    self->pulse = network->pulse;
+    self->fetching = (mr_fetch_options){.secret = network->secret,
+                                        .first_bucket = first * buckets,
+                                        .buckets = (end - first) * buckets,
+                                        .spool = &self->spool};
     return &self->source;
+}
+
+void mr_network_source_chain(mr_source *source, mr_source *next) {
+    ((network_source *)source)->next = (network_source *)next;
 }

@@ -6,8 +6,16 @@
 #include "rpc/secret.h"
 #include "shuffle/source.h"
 
-/* Borrows its arguments. The first read fetches so many whole `partitions`, which must be read in
- * order, and `pulse` goes up meanwhile. */
-mr_source *mr_network_source_open(const mr_job *job, const mr_map_outputs *outputs,
-                                  uint32_t partitions, const mr_secret *secret,
-                                  volatile uint64_t *pulse);
+typedef struct {
+    const mr_job *job;
+    const mr_map_outputs *outputs;
+    const mr_secret *secret;
+    volatile uint64_t *pulse; /* Goes up while a read waits for bytes that are arriving. */
+} mr_network;
+
+/* A source of the partitions from `first` up to `end`, which must be read in order. The first read
+ * waits until all of them are fetched. Borrows what `network` points to. */
+mr_source *mr_network_source_open(const mr_network *network, uint32_t first, uint32_t end);
+/* Has `next` start its fetch once the first read of `source` has its data. Both are network
+ * sources, and `next` must stay open for as long as `source` is read. */
+void mr_network_source_chain(mr_source *source, mr_source *next);

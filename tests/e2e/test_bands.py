@@ -7,7 +7,6 @@ import pytest
 from support.cluster import wait_until
 from support.files import parts, write
 from support.recovery import outcome
-from support.tcp import TcpCluster
 
 MAPS, PARTITIONS = 128, 128
 KEYS = [f"key{number:03}" for number in range(400)]
@@ -92,23 +91,3 @@ def test_the_band_of_a_stalled_slot_is_taken_over(millrace, fault, gate, args):
     gate.open()
     job.wait()
     check_parts()
-
-
-@pytest.mark.parametrize("action", ["kill", errno.EIO], ids=str)
-def test_a_band_is_fetched_in_one_call(millrace, fault, gate, rng, action):
-    """The last worker joins for the reduces, so all that it reads is fetched."""
-    lines = [b"%032x%s\n" % (rng.getrandbits(128), b"." * 4000) for _ in range(35_000)]
-    Path("in").write_bytes(b"".join(lines))
-    cluster = TcpCluster(millrace)
-    job = cluster.coordinator("sort", "in", "-r", 64, "--no-backups")
-    stall = fault("create", gate, "*/reduce-*", 1)
-    cluster.add(job, "--scratch", "first", under=stall.under)
-    gate.wait(job, "held")
-    watch = fault("create", action, "*/reduce-*", 3)
-    cluster.add(job, "--scratch", "second", under=watch.under)
-    wait_until(job, lambda: watch.count >= 63)
-    gate.open()
-    job.wait()
-    assert b"".join(parts("out")) == b"".join(sorted(lines))
-    spools = [call for call in watch.log() if call.name == "unlink" and "/spill-" in call.path]
-    assert 1 <= len(spools) <= 12
