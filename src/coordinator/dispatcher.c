@@ -184,7 +184,8 @@ static uint32_t plan_bands(mr_dispatcher *dispatcher) {
     uint64_t bytes = 0;
     for (uint32_t map = 0; map < mr_plan_maps(plan); map++) bytes += ledger->results[map]->size;
     if (!plan->job.network_shuffle) return mr_band_width(mr_plan_maps(plan), reduces, bytes);
-    dispatcher->stretch_width = mr_stretch_width(reduces, bytes);
+    /* Under a time limit, a reduce must wait for no input but its own. */
+    dispatcher->stretch_width = plan->job.task_timeout_ms ? 1 : mr_stretch_width(reduces, bytes);
     return mr_fetched_band_width(reduces, bytes);
 }
 

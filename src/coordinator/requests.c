@@ -205,7 +205,7 @@ static void take_heartbeat(mr_dispatcher *dispatcher, mr_peer *peer, const mr_he
                           .attempt = progress->attempt,
                           .bytes = progress->bytes_read,
                           .pulse = progress->pulse,
-                          .is_searching = progress->is_searching};
+                          .restarts_clock = progress->restarts_clock};
         mr_timeline_advance(&dispatcher->tally->timeline, peer->worker, progress);
         mr_dispatcher_step(dispatcher, event, NULL);
     }

@@ -19,8 +19,9 @@ typedef struct {
     volatile uint32_t file;
     volatile bool in_chunk;
     volatile bool blames_machine;
-    volatile bool is_searching; /* For bad records. The time limit is then for each step of that. */
-    volatile bool is_spent;     /* The executor has ended for that reason: see mr_executor_serve. */
+    /* The time limit is for each step of a search for bad records, or of merging a band. */
+    volatile bool restarts_clock;
+    volatile bool is_spent; /* The executor has ended for that reason: see mr_executor_serve. */
     uint32_t key_size;
     char key[128];
 

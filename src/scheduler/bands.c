@@ -3,17 +3,18 @@
  * of a band, but only if waiting would be slower, since it must read every map for that. */
 #include "scheduler/state.h"
 
-enum { MIN_PATIENCE_MS = 1000 };
+enum { MIN_PATIENCE_MS = 1000, MIN_TIMEOUT_MS = 5000 };
 
 static uint32_t length_of(const mr_sched_slot *slot) {
     return slot->band.end - slot->band.next;
 }
 
-/* A band's first task reads for the rest, which a limit on its time does not allow for. */
+/* A band's first task reads for the rest. Heartbeats restart its clock meanwhile, but they are too
+ * far apart for a short time limit. */
 void mr_sched_allow_bands(mr_sched *sched, uint32_t width) {
     const mr_sched_options *options = &sched->options;
-    if (!options->slots_forget && !options->timeout_ms && !options->reissue_ms)
-        sched->band_width = width;
+    const bool is_hurried = options->timeout_ms && options->timeout_ms < MIN_TIMEOUT_MS;
+    if (!options->slots_forget && !is_hurried && !options->reissue_ms) sched->band_width = width;
 }
 
 void mr_sched_time_band(mr_sched *sched, const mr_sched_slot *slot) {

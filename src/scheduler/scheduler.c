@@ -85,7 +85,7 @@ static void offer_slot(mr_sched *sched, mr_sched_slot *slot) {
 
 static void note_progress(mr_sched *sched, mr_sched_slot *slot, const mr_event *event) {
     if (event->pulse != slot->pulse) slot->advanced_ms = sched->now_ms;
-    if (event->pulse != slot->pulse && event->is_searching) {
+    if (event->pulse != slot->pulse && event->restarts_clock) {
         slot->since_ms = sched->now_ms;
         TAILQ_REMOVE(&sched->running, slot, link);
         TAILQ_INSERT_TAIL(&sched->running, slot, link);

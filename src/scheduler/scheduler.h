@@ -69,9 +69,9 @@ typedef struct {
     uint64_t attempt, checksum;
     /* If the worker ran the attempt under another id, that one, by which its result is known. */
     uint64_t copy;
-    uint64_t bytes;    /* Of input, read so far. */
-    uint64_t pulse;    /* Differs from the last one if the attempt has got anywhere. */
-    bool is_searching; /* For bad records: its time starts again whenever it gets anywhere. */
+    uint64_t bytes;      /* Of input, read so far. */
+    uint64_t pulse;      /* Differs from the last one if the attempt has got anywhere. */
+    bool restarts_clock; /* Its time starts again whenever it gets anywhere. */
     mr_blame blame;
     mr_cause cause;
     uint32_t retries; /* Failures before this one, after which the worker tried again by itself. */

@@ -110,16 +110,23 @@ static void start_groups(reducer *reduce) {
     reduce->part.writer.reduce_key = &groups->sort_key;
 }
 
+/* That is work for all of the band's reduces, so it is not held against this one's time limit. */
+static void cover_band(mr_task_attempt *attempt, const mr_source *source, mr_arena memory) {
+    const mr_assignment *assignment = attempt->account.assignment;
+    mr_progress *progress = attempt->account.progress;
+    progress->restarts_clock = attempt->account.job->task_timeout_ms > 0;
+    mr_band_cover(attempt->band, source, assignment->task,
+                  assignment->task + 1 + assignment->followers, memory, &progress->keys_done);
+    progress->restarts_clock = false;
+}
+
 mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source,
                              const mr_part_files *files, mr_arena memory, mr_task_result *result) {
     mr_runtime *runtime = attempt->runtime;
     mr_account *account = &attempt->account;
     const mr_job *job = account->job;
     const uint32_t partition = account->assignment->task;
-    if (attempt->band)
-        mr_band_cover(attempt->band, source, partition,
-                      partition + 1 + account->assignment->followers, memory,
-                      &account->progress->keys_done);
+    if (attempt->band) cover_band(attempt, source, memory);
     const uint64_t started_ms = mr_now_ms();
     const mr_fold fold = runtime->traits.fold == MR_FOLD_COUNT ? MR_FOLD_SUM : runtime->traits.fold;
     reducer reduce = {.sink = {take_block}, .attempt = attempt};

@@ -299,7 +299,7 @@ void mr_slots_send_heartbeat(mr_slots *slots) {
         item->attempt = self->report.attempt;
         item->bytes_read = self->progress->bytes_read;
         item->bytes_done = self->progress->bytes_done;
-        item->is_searching = self->progress->is_searching;
+        item->restarts_clock = self->progress->restarts_clock;
         item->pulse = mr_progress_pulse(self->progress);
         item->records_read = self->progress->records_read;
         hot_keys[i] = mr_progress_hot_key(self->progress);

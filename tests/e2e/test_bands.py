@@ -1,6 +1,7 @@
 """A shuffle of many small shares, which each slot reads for a band of partitions at once."""
 
 import errno
+import time
 from pathlib import Path
 
 import pytest
@@ -91,3 +92,18 @@ def test_the_band_of_a_stalled_slot_is_taken_over(millrace, fault, gate, args):
     gate.open()
     job.wait()
     check_parts()
+
+
+def test_merging_a_band_may_take_longer_than_the_time_limit(millrace, fault, gate, args):
+    limit_s, steps = 5, 24
+    slow = fault("open", gate, MAP_OUTPUT, 1, for_good=True)
+    options = ["-j", 1, "--task-timeout", limit_s, "--attempts", 1]
+    job = millrace.start(*args, "-o", "out", *options, under=slow.under)
+    for _ in range(steps):
+        gate.wait(job, "held")
+        time.sleep(1.2 * limit_s / steps)
+        gate.let_one_through()
+    gate.open()
+    job.wait()
+    check_parts()
+    assert slow.count == MAPS * PARTITIONS // 32

@@ -31,7 +31,7 @@ void mr_scout_start(mr_scout *scout, mr_account *account) {
     void *page =
         mmap(NULL, sizeof *scout->news, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     scout->news = mr_allocated(page == MAP_FAILED ? NULL : page);
-    account->progress->is_searching = true;
+    account->progress->restarts_clock = true;
 }
 
 /* So that the child's reading does not move the task's place in any file. */

@@ -336,7 +336,7 @@ void mr_bisect(mr_mapper *failed) {
     self->complained = failed->filter.child.tail.size > 0;
     self->allowed_ms = BASE_TIME_MS + TIMES_THE_RUN * run_ms;
     if (timeout_ms) self->allowed_ms = MR_MIN(self->allowed_ms, timeout_ms / 4 * 3);
-    account->progress->is_searching = true;
+    account->progress->restarts_clock = true;
     account->progress->keys_done++;
     mr_filter_free(&failed->filter);
     bool found = copy_input(self) == MR_OK && find_all(self);
