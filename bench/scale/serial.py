@@ -14,6 +14,7 @@ from bench.scale.shapes import FILES, TEXT, derived, job, scatter_text
 from bench.workloads import THREADS
 
 PAIRS = Input("pairs", 256)
+LONG_TEXT = Input("text", 1024)  # A grep of TEXT is so short that one clock tick is over 3% of it.
 STREAM = Input("pairs", 256, file_count=1, gzipped=True)
 
 
@@ -63,6 +64,7 @@ def measure(repeats: Repeats) -> Iterator[Figure]:
     TEXT.prepare()
     yield figure("wc, printed", printing("wc", TEXT.folder), 3)
     yield figure("sort, printed", printing("sort", TEXT.folder), 3)
-    yield figure("grep, printed", printing("grep", TEXT.folder, "-p", "pattern=e"), 3)
+    LONG_TEXT.prepare()
+    yield figure("grep of 1 GB, printed", printing("grep", LONG_TEXT.folder, "-p", "pattern=e"), 3)
     files = derived(f"small-files-{FILES}", scatter_text)
     yield figure(f"wc of {FILES:,} files", job("wc", files), 15)
