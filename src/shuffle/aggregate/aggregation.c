@@ -51,11 +51,18 @@ mr_aggregation *mr_aggregation_new(void) {
     return MR_NEW(mr_aggregation);
 }
 
+static void release_lots(mr_aggregator *aggregator) {
+    while (aggregator->lot_count > 0) mr_spool_clear(&aggregator->lots[--aggregator->lot_count]);
+    free(aggregator->lots);
+    aggregator->lots = NULL;
+}
+
 static void release_states(mr_aggregation *all, char *entry) {
     for (size_t i = 0; i < all->member_count; i++) {
         mr_aggregator *each = &all->members[i].aggregator;
         if (each->ops->release) each->ops->release(entry + each->offset);
         if (each->spool.size > 0) mr_spool_clear(&each->spool);
+        if (each->lots) release_lots(each);
     }
 }
 
@@ -227,7 +234,7 @@ static mr_status pass_entry_on(mr_aggregation *all, char *entry, mr_error *err) 
     const mr_bytes key = mr_state_table_key(entry);
     all->value.size = 0;
     for (size_t i = 0; i < all->member_count; i++) {
-        const mr_aggregator *each = &all->members[i].aggregator;
+        mr_aggregator *each = &all->members[i].aggregator;
         for (bool has_more = true; has_more;) {
             if (all->value.size >= MR_MAX(RECORD_SIZE, key.size)) {
                 MR_TRY(all->next->put(all->next, key, mr_buffer_bytes(&all->value), err));

@@ -42,6 +42,11 @@ typedef struct {
     mr_spool spool;     /* In a reduce, if it keeps every value. */
     mr_arena workspace; /* Likewise. It is lent for one call of finish. */
 
+    /* MR_DISTINCT divides the values of a hot key: */
+    struct mr_hot_texts *hot; /* in a map, within the pool, */
+    mr_spool *lots;           /* and in a reduce, on the heap. */
+    size_t lot_count;
+
     const mr_aggregate *custom; /* If it is an app's own, */
     mr_task *task;              /* and what its callbacks get. */
 } mr_aggregator;
@@ -59,7 +64,7 @@ typedef struct mr_aggregator_ops {
     mr_status (*add)(mr_aggregator *self, const mr_keyed_rows *rows, mr_error *err);
     /* Appends a piece for merge, or nothing. Returns true if it must be called again for another.
      * If it is NULL, the piece is the state's bytes. */
-    bool (*save)(const mr_aggregator *self, void *state, mr_buffer *out);
+    bool (*save)(mr_aggregator *self, void *state, mr_buffer *out);
     /* Takes in a piece, whose rows come after those so far. */
     mr_status (*merge)(mr_aggregator *self, void *state, mr_bytes saved, mr_error *err);
     /* Answers one question. */

@@ -25,7 +25,7 @@ static mr_status add(mr_aggregator *self, const mr_keyed_rows *rows, mr_error *e
     return MR_OK;
 }
 
-static bool save(const mr_aggregator *self, void *state, mr_buffer *out) {
+static bool save(mr_aggregator *self, void *state, mr_buffer *out) {
     const kept_cell *kept = state;
     if (kept->saved) mr_buffer_append(out, (mr_bytes){kept->saved, kept->size});
     return false;

@@ -2,7 +2,8 @@
  *
  * A value is kept as its double's code: a word that sorts as the double does. To find the code of a
  * given rank, a histogram of the range that holds it narrows that range a thousandfold, again and
- * again, until few codes are left. Each step only reads the spool, so it is the same in a file. */
+ * again, until few codes are left. Each step only reads the spool, so it is the same in a file.
+ * Once the range's codes fit in the workspace, later steps read only a copy of those. */
 #include "shuffle/aggregate/value_list.h"
 
 #define SIGN_BIT ((uint64_t)1 << 63)
@@ -88,6 +89,27 @@ static mr_status gather_in_order(void *owner, mr_bytes codes, mr_error *err) {
     return MR_OK;
 }
 
+/* It writes one code beyond those that it keeps. */
+static mr_status copy_inside(void *owner, mr_bytes codes, mr_error *err) {
+    code_range range = *(code_range *)owner;
+    FOR_EACH_CODE(code, codes) {
+        range.found[range.count] = code;
+        range.count += code - range.low <= range.high - range.low;
+    }
+    *(code_range *)owner = range;
+    return MR_OK;
+}
+
+static mr_status narrow(mr_spool *spool, code_range range, mr_arena room, mr_spool *out,
+                        mr_error *err) {
+    range.count = 0;
+    range.found = (uint64_t *)room.data;
+    MR_TRY(mr_spool_read(spool, copy_inside, &range, err));
+    const size_t size = range.count * sizeof(uint64_t);
+    *out = (mr_spool){.memory = room, .used = size, .size = size};
+    return MR_OK;
+}
+
 /* Shrinks the range to the least and the greatest code in it, and counts them. */
 static mr_status tighten(mr_spool *spool, code_range *range, mr_error *err) {
     *range = (code_range){.low = range->low, .high = range->high, .least = UINT64_MAX};
@@ -98,7 +120,8 @@ static mr_status tighten(mr_spool *spool, code_range *range, mr_error *err) {
 }
 
 /* `rank` counts from 0. */
-static mr_status find_code(mr_spool *spool, uint64_t rank, uint64_t *out, mr_error *err) {
+static mr_status find_code(mr_aggregator *self, uint64_t rank, uint64_t *out, mr_error *err) {
+    mr_spool *spool = &self->spool, narrowed;
     uint64_t found[BUCKETS];
     code_range range = {.high = UINT64_MAX, .count = spool->size / sizeof(uint64_t)};
     while (range.count > FEW) {
@@ -113,6 +136,9 @@ static mr_status find_code(mr_spool *spool, uint64_t rank, uint64_t *out, mr_err
         range.low += bucket << range.shift;
         range.high = range.low + MR_MIN(range.high - range.low, ((uint64_t)1 << range.shift) - 1);
         range.count = found[bucket];
+        if (range.count <= FEW || range.count >= self->workspace.size / sizeof(uint64_t)) continue;
+        MR_TRY(narrow(spool, range, self->workspace, &narrowed, err));
+        spool = &narrowed;
     }
     range.count = 0;
     range.found = found;
@@ -154,7 +180,7 @@ static mr_status finish(mr_aggregator *self, void *state, mr_question question, 
     const __uint128_t place = (__uint128_t)(count - 1) * (uint64_t)question.percent.units;
     const uint64_t rank = (uint64_t)(place / whole), part = (uint64_t)(place % whole);
     uint64_t code;
-    MR_TRY(find_code(&self->spool, rank, &code, err));
+    MR_TRY(find_code(self, rank, &code, err));
     if (part == 0) return mr_answer_double(out, double_of(code));
     code_range above = {.low = code + 1, .high = UINT64_MAX};
     MR_TRY(tighten(&self->spool, &above, err));

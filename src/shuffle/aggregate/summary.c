@@ -152,7 +152,7 @@ static mr_status add(mr_aggregator *self, const mr_keyed_rows *rows, mr_error *e
     return is_full(self) ? add_rows(self, rows, true) : add_rows(self, rows, false);
 }
 
-static bool save(const mr_aggregator *self, void *bytes, mr_buffer *out) {
+static bool save(mr_aggregator *self, void *bytes, mr_buffer *out) {
     const summary *state = bytes;
     const char is_wide = (char)(state->scale == WIDE);
     if (!is_wide && state->count == 0) return false;

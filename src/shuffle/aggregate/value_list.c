@@ -9,7 +9,7 @@ void mr_value_list_grow(mr_value_list *list, mr_pool *pool, size_t size) {
     *list = (mr_value_list){.last = block, .capacity = (uint32_t)size};
 }
 
-bool mr_value_list_save(const mr_aggregator *self, void *state, mr_buffer *out) {
+bool mr_value_list_save(mr_aggregator *self, void *state, mr_buffer *out) {
     mr_value_list *list = state;
     if (!list->last) return false;
     mr_buffer_append(out, (mr_bytes){list->last->bytes, list->used});

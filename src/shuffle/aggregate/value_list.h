@@ -27,4 +27,4 @@ MR_HOT_INLINE char *mr_value_list_append(mr_value_list *list, mr_pool *pool, siz
 }
 
 /* This is `save` of mr_aggregator_ops. */
-bool mr_value_list_save(const mr_aggregator *self, void *state, mr_buffer *out);
+bool mr_value_list_save(mr_aggregator *self, void *state, mr_buffer *out);
