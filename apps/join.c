@@ -4,10 +4,13 @@
  * come first. If one input is small, its keys keep the other's useless rows out of the shuffle.
  *
  * In the left input's order, RIGHT is a side input and nothing is shuffled. If it is large, or its
- * unmatched rows are wanted, a second stage sorts the records of the shuffle's join by position. */
+ * unmatched rows are wanted, a second stage sorts the records of the shuffle's join by position.
+ *
+ * Where a key is hot in one input and has few rows in the other, the maps make its records, and its
+ * reduce only writes them. */
 #include <millrace.h>
 
-#include "joined_row.h"
+#include "join_bundle.h"
 #include "row_list.h"
 
 enum { INNER_JOIN, LEFT_JOIN, RIGHT_JOIN, FULL_JOIN, SEMI_JOIN, ANTI_JOIN };
@@ -16,6 +19,11 @@ enum { KEY_ORDER, LEFT_ORDER };
 /* A value is a byte for the side, plus this if the key is null. Its row follows: if that will be
  * put back in order, its position and a tab; then the packed row or the record. */
 enum { MATCHES_NOTHING = 2 };
+/* A value that starts with this is a bundle of finished records. The next byte is its rank: all the
+ * bundles of rank 0 are output first, and so on. */
+enum { BUNDLE = 4, BUNDLE_HEAD_SIZE = 2 };
+/* In place of a draft's form: the second stage is given a bundle's items under one position. */
+enum { MANY_DRAFTS = 'm' };
 
 static int how;
 static enum { BY_KEY, BY_KEY_THEN_POSITION, BY_SIDE_INPUT } method;
@@ -54,11 +62,16 @@ static mr_bytes take_position(mr_bytes *text) {
 }
 
 /* A record takes the place of its left row, if it has one. Right rows come later in the input. */
+static mr_bytes take_positions(mr_bytes *left, mr_bytes *right) {
+    mr_bytes position = MR_NO_VALUE;
+    if (right->data) position = take_position(right);
+    if (left->data) position = take_position(left);
+    return position;
+}
+
 static int emit_with_position(mr_task *task, mr_bytes key, mr_bytes left, mr_bytes right) {
     static buffer packed;
-    mr_bytes position = MR_NO_VALUE;
-    if (right.data) position = take_position(&right);
-    if (left.data) position = take_position(&left);
+    const mr_bytes position = take_positions(&left, &right);
     if (is_filter()) return mr_emit(task, position, left);
     packed.size = 0;
     return draft_joined(task, key, left, right) || pack_draft(task, &packed) ||
@@ -179,12 +192,126 @@ static int map_rows(mr_task *task, const mr_rows *rows) {
     return 0;
 }
 
+/* ---- Spreading a hot key ---- */
+
+static buffer bundles[MR_MAX_PARTNERS]; /* By the left row that they are of, if RIGHT is hot. */
+
+/* An item is what the second stage is to read, or if there is none, a packed draft. */
+static int add_item(mr_task *task, buffer *bundle, mr_bytes key, mr_bytes left, mr_bytes right) {
+    size_t start;
+    if (begin_item(task, bundle, &start)) return 1;
+    int failed;
+    if (method == BY_KEY) {
+        failed = is_filter() ? append_byte(task, bundle, AS_TEXT) || append(task, bundle, left)
+                             : draft_joined(task, key, left, right) || pack_formatted(task, bundle);
+    } else {
+        const mr_bytes position = take_positions(&left, &right);
+        failed = append(task, bundle, position) || append_byte(task, bundle, '\t') ||
+                 (is_filter() ? append(task, bundle, left)
+                              : draft_joined(task, key, left, right) || pack_draft(task, bundle));
+    }
+    end_item(bundle, start);
+    return failed;
+}
+
+static int send_bundle(mr_task *task, mr_bytes key, size_t rank) {
+    buffer *bundle = &bundles[rank];
+    const mr_bytes value = bytes_of(bundle);
+    bundle->size = 0;
+    return value.size > 0 && mr_emit(task, key, value);
+}
+
+/* Either row may be no value. */
+static int bundle_joined(mr_task *task, mr_bytes key, size_t rank, mr_bytes left, mr_bytes right) {
+    buffer *bundle = &bundles[rank];
+    const char head[BUNDLE_HEAD_SIZE] = {BUNDLE, (char)rank};
+    return (bundle->size == 0 && append(task, bundle, (mr_bytes){head, sizeof head})) ||
+           add_item(task, bundle, key, left, right) ||
+           (bundle->size >= BUNDLE_SIZE && send_bundle(task, key, rank));
+}
+
+static int spread_value(mr_task *task, mr_bytes key, mr_bytes value, const mr_partners *partners) {
+    const int side = *value.data % MATCHES_NOTHING;
+    const mr_bytes row = row_of(value), none = MR_NO_VALUE;
+    if (*value.data >= MATCHES_NOTHING || (partners->count == 0 && !partners->has_more)) {
+        if (!keeps_unmatched(side)) return 0;
+        return bundle_joined(task, key, 0, side == LEFT ? row : none, side == LEFT ? none : row);
+    }
+    if (is_filter() && partners->count > 0)
+        return how == SEMI_JOIN && bundle_joined(task, key, 0, row, none);
+    if (partners->has_more) return mr_emit(task, key, value);
+    for (size_t i = 0; i < partners->count; i++) {
+        const mr_bytes partner = row_of(partners->values[i]);
+        if (side == LEFT ? bundle_joined(task, key, 0, row, partner)
+                         : bundle_joined(task, key, i, partner, row))
+            return 1;
+    }
+    return 0;
+}
+
+static int spread(mr_task *task, mr_bytes key, mr_values *values, const mr_partners *partners) {
+    mr_bytes value;
+    if (is_filter() && mr_input_number(task) == RIGHT) /* One row shows that the key is there. */
+        return mr_values_next(values, &value) && mr_emit(task, key, value);
+    for (size_t rank = 0; rank < MR_MAX_PARTNERS; rank++) bundles[rank].size = 0;
+    while (mr_values_next(values, &value))
+        if (spread_value(task, key, value, partners)) return 1;
+    for (size_t rank = 0; rank < MR_MAX_PARTNERS; rank++)
+        if (send_bundle(task, key, rank)) return 1;
+    return 0;
+}
+
+/* Records of one left row stay together, or the second stage would have a hot key in its turn. */
+static int emit_with_positions(mr_task *task, mr_bytes items) {
+    static buffer many;
+    for (mr_bytes item; take_item(&items, &item);) {
+        const mr_bytes position = take_position(&item);
+        many.size = 0;
+        for (mr_bytes rest = items, next;
+             !is_filter() && take_item(&rest, &next) && bytes_equal(take_position(&next), position);
+             items = rest)
+            if ((many.size == 0 &&
+                 (append_byte(task, &many, MANY_DRAFTS) || copy_item(task, &many, item))) ||
+                copy_item(task, &many, next))
+                return 1;
+        if (mr_emit(task, position, many.size > 0 ? bytes_of(&many) : item)) return 1;
+    }
+    return 0;
+}
+
+static int emit_bundle(mr_task *task, mr_bytes bundle) {
+    const mr_bytes items = bytes_after(bundle, BUNDLE_HEAD_SIZE);
+    return method == BY_KEY ? emit_all_packed(task, items) : emit_with_positions(task, items);
+}
+
+/* Outputs the bundles from *value on, and leaves that at the next value of another kind. */
+static int emit_bundles(mr_task *task, mr_values *values, mr_bytes *value) {
+    row_list later[MR_MAX_PARTNERS];
+    for (size_t rank = 0; rank < MR_MAX_PARTNERS; rank++) later[rank] = (row_list){.file = -1};
+    int failed = 0;
+    while (!failed && value->data && *value->data == BUNDLE) {
+        const size_t rank = method == BY_KEY ? (unsigned char)value->data[1] : 0;
+        failed = rank == 0 ? emit_bundle(task, *value) : add_row(task, &later[rank], *value);
+        if (!mr_values_next(values, value)) *value = MR_NO_VALUE;
+    }
+    for (size_t rank = 1; rank < MR_MAX_PARTNERS; rank++) {
+        mr_bytes bundle;
+        for (cursor each = {&later[rank]}; !failed && next_row(task, &each, &bundle);)
+            failed = emit_bundle(task, bundle);
+        free_rows(&later[rank]);
+    }
+    return failed;
+}
+
 /* ---- Joining the rows of one key ---- */
 
 /* Emits `value` and all those after it, each by itself. */
 static int emit_rest_unmatched(mr_task *task, mr_bytes key, mr_bytes value, mr_values *values) {
     do {
-        if (emit_unmatched(task, key, *value.data % MATCHES_NOTHING, row_of(value))) return 1;
+        if (*value.data == BUNDLE
+                ? emit_bundle(task, value)
+                : emit_unmatched(task, key, *value.data % MATCHES_NOTHING, row_of(value)))
+            return 1;
     } while (mr_values_next(values, &value));
     return 0;
 }
@@ -227,12 +354,17 @@ static int emit_pairs(mr_task *task, mr_bytes key, mr_bytes value, mr_values *va
 static int reduce(mr_task *task, mr_bytes key, mr_values *values) {
     mr_bytes value;
     if (!mr_values_next(values, &value)) return 0;
+    if (*value.data == BUNDLE) { /* Any right rows that can match have been used. */
+        if (emit_bundles(task, values, &value)) return 1;
+        if (!value.data || *value.data == RIGHT) return 0;
+    }
     if (*value.data >= MATCHES_NOTHING) return emit_rest_unmatched(task, key, value, values);
     if (*value.data == RIGHT)
         return keeps_unmatched(RIGHT) ? emit_rest_unmatched(task, key, value, values) : 0;
     if (gather(task, values, &value, LEFT, &lefts)) return 1;
     if (!value.data) return keeps_unmatched(LEFT) ? emit_lefts_alone(task, key) : 0;
     if (is_filter()) return how == SEMI_JOIN ? emit_lefts_alone(task, key) : 0;
+    if (*value.data == BUNDLE) return emit_bundles(task, values, &value);
     return emit_pairs(task, key, value, values);
 }
 
@@ -261,7 +393,9 @@ static int print_records(mr_task *task, mr_bytes position, mr_values *values) {
 
 static int print_drafts(mr_task *task, mr_bytes position, mr_values *values) {
     for (mr_bytes packed; mr_values_next(values, &packed);)
-        if (unpack_draft(task, packed) || emit_draft(task)) return 1;
+        if (*packed.data == MANY_DRAFTS ? emit_all_packed(task, bytes_after(packed, 1))
+                                        : emit_packed(task, packed))
+            return 1;
     return 0;
 }
 
@@ -319,6 +453,7 @@ static int configure(mr_task *task, mr_app *app) {
         app->side_input = RIGHT;
         app->flags |= MR_MAP_ONLY;
         app->reduce = NULL;
+        app->spread = NULL;
     }
     if (is_filter() && !app->then) app->flags |= MR_KEEPS_FORMAT;
     return 0;
@@ -326,4 +461,4 @@ static int configure(mr_task *task, mr_app *app) {
 
 MR_APP(.name = "join", .inputs = 2, .flags = MR_READS_TABLES, .params = "how,key,left,right,order",
        .revision = 1, .configure = configure, .setup = setup, .map_rows = map_rows,
-       .reduce = reduce, .teardown = teardown);
+       .spread = spread, .reduce = reduce, .teardown = teardown);

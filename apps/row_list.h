@@ -75,3 +75,9 @@ static void clear_rows(row_list *list) {
     list->block.size = list->count = 0;
     list->file_size = 0;
 }
+
+static inline void free_rows(row_list *list) {
+    if (list->file >= 0) close(list->file);
+    free(list->block.data);
+    free(list->loaded.data);
+}

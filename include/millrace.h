@@ -176,6 +176,16 @@ typedef enum mr_side_state {
     MR_SIDE_LARGE    /* It is better shuffled, which configure may arrange. Otherwise as NONE. */
 } mr_side_state;
 
+/* The most values that an mr_partners holds. */
+#define MR_MAX_PARTNERS 16
+
+/* The values that the other of two inputs has for a key, in input order. */
+typedef struct mr_partners {
+    const mr_bytes *values;
+    size_t count;
+    bool has_more; /* It has too many, or too large ones, and some or all are left out. */
+} mr_partners;
+
 typedef struct mr_app {
     uint32_t size, abi; /* Set by MR_APP. */
     const char *name;
@@ -228,6 +238,10 @@ typedef struct mr_app {
     /* A bit for each input that may serve so too, if it is much the smallest and fits in memory.
      * Its records still reach reduce, and the result must be the same whether or not it serves. */
     uint32_t optional_sides;
+    /* For an app of two `.inputs`: does a hot key's work in the maps. If a sample finds a key in a
+     * large share of one input, all that map emits for it there comes here, in batches, in order.
+     * What it emits is shuffled in their place, and must not change what reduce outputs. */
+    int (*spread)(mr_task *task, mr_bytes key, mr_values *values, const mr_partners *partners);
 } mr_app;
 
 #ifndef MR_APP_SYMBOL
@@ -303,6 +317,7 @@ struct mr_calls {
     mr_values *(*look_up)(mr_task *task, mr_bytes key);
     int (*find_keys)(mr_task *task, const mr_bytes *keys, size_t count, bool *found);
     int (*declare_copy)(mr_task *task, size_t place, uint32_t input, mr_bytes field);
+    int (*format_cells)(mr_task *task, const mr_cell *cells, size_t count, mr_bytes *row);
 };
 
 /* ---- Emitting and reducing ---- */
@@ -670,6 +685,13 @@ static inline bool mr_holds_numbers(const mr_table *table, size_t place) {
 /* Outputs a row: of CSV or TSV, or as a JSON object, which leaves out absent cells. */
 static inline int mr_emit_cells(mr_task *task, const mr_cell *cells, size_t count) {
     return task->calls->emit_cells(task, cells, count);
+}
+
+/* Gives the row that mr_emit_cells would output, so that another task of the stage can pass it to
+ * mr_emit; or no value if the result must be made from the cells. It lives until the next call. */
+static inline int mr_format_cells(mr_task *task, const mr_cell *cells, size_t count,
+                                  mr_bytes *row) {
+    return task->calls->format_cells(task, cells, count, row);
 }
 
 #endif

@@ -44,7 +44,8 @@ static mr_status find_parts(const mr_plan *plan, mr_staged_finder *finder,
 static bool has_shuffle_file(const mr_job *job, const Mr__Accepted *entry) {
     const mr_task_result *result = entry->result;
     bool is_unpacked = result->unpacked && (result->unpacked->is_copied || result->size > 0);
-    if (job->work != MR_MAP_AND_REDUCE && !is_unpacked) return result->unpacked || result->sample;
+    if (job->work != MR_MAP_AND_REDUCE && !is_unpacked)
+        return result->unpacked || result->sample || result->partners;
     char *path = mr_job_output_path(job, entry->attempt);
     struct stat info;
     uint64_t digest;

@@ -39,6 +39,7 @@ typedef Mr__Command mr_command;
 typedef Mr__Commands mr_commands;
 typedef Mr__KeyFields mr_key_fields;
 typedef Mr__KeyRange mr_key_range;
+typedef Mr__SpreadKey mr_spread_key;
 
 #define MR_MAP MR__PHASE__MAP
 #define MR_REDUCE MR__PHASE__REDUCE
@@ -46,6 +47,7 @@ typedef Mr__KeyRange mr_key_range;
 #define MR_MAP_AND_REDUCE MR__WORK__MAP_AND_REDUCE
 #define MR_UNPACK MR__WORK__UNPACK
 #define MR_SAMPLE MR__WORK__SAMPLE
+#define MR_MATCH MR__WORK__MATCH
 #define MR_MEASURE MR__WORK__MEASURE
 #define MR_SHARD MR__WORK__SHARD
 
@@ -89,6 +91,7 @@ static inline const char *mr_phase_name(mr_phase phase) {
 static inline const char *mr_task_name(mr_work work, mr_phase phase) {
     if (work == MR_MAP_AND_REDUCE) return mr_phase_name(phase);
     if (mr_work_reads_piles(work)) return work == MR_MEASURE ? "measure" : "shard";
+    if (work == MR_MATCH) return "match";
     return work == MR_UNPACK ? "unpack" : "sample";
 }
 

@@ -56,6 +56,8 @@ static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase ph
     relevant.buckets_per_partition = job->buckets_per_partition / gathered;
     relevant.boundaries = job->boundaries;
     relevant.n_boundaries = job->n_boundaries;
+    relevant.spread_keys = job->spread_keys;
+    relevant.n_spread_keys = job->n_spread_keys;
     relevant.partition_fields = job->partition_fields;
     relevant.order = job->order;
     relevant.headers = job->headers;

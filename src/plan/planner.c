@@ -16,6 +16,7 @@
 #include "plan/sampling.h"
 #include "plan/shapes.h"
 #include "plan/side_inputs.h"
+#include "plan/spreading.h"
 #include "runtime/task_memory.h"
 
 #include <stdlib.h>
@@ -44,6 +45,7 @@ struct mr_planner {
     mr_range_edge edge; /* Where the last range that was taken ends. */
     mr_index_walk walk; /* Likewise, in a compressed file. */
     mr_sampling sampling;
+    mr_splits matched; /* Those of the main splits that may hold a hot key's partners. */
     mr_job *preview;
     mr_split side;
 };
@@ -380,6 +382,21 @@ void mr_planner_assume_unpacked(mr_planner *planner, uint32_t task, const mr_tas
     }
 }
 
+/* Every map depends on the partners, so a change to one would void all that --incremental keeps.
+ * And what is skipped for a failure must not depend on which task meets it. */
+static bool may_spread(const mr_planner *self) {
+    const mr_settings *settings = site_of(self)->settings;
+    return self->main.app->spreads && self->main.job.partitions > 1 &&
+           self->input_size >= MR_LEAST_SPREAD_INPUT && !settings->incremental &&
+           !settings->skip_bad_records && !settings->skip_bad_files;
+}
+
+/* Whether the earlier run's maps may stand, so that its hot keys should too. */
+static bool is_as_before(const mr_planner *self) {
+    return self->earlier->partitions == self->main.job.partitions &&
+           mr_plan_has_same_code(&self->main, self->earlier, MR_MAP);
+}
+
 /* Decides all but the boundaries. It does nothing the second time. */
 static mr_status divide_work(mr_planner *self, mr_error *err) {
     mr_plan *plan = &self->main;
@@ -398,6 +415,7 @@ static mr_status divide_work(mr_planner *self, mr_error *err) {
     job->partitioning = dialect->partitioning;
     mr_choose_partitions(plan, step_of(self), self->earlier, self->input_size,
                          site->settings->incremental);
+    if (may_spread(self) && is_as_before(self)) mr_spreading_recall(job, self->earlier);
     job->network_shuffle = site->shuffles_by_network && job->partitions > 0;
     job->digests_shares =
         site->settings->incremental && plan->splits.count * job->partitions <= MAX_SHARES;
@@ -412,9 +430,9 @@ mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *e
     const mr_plan *main = &planner->main;
     *out = NULL;
     MR_TRY(divide_work(planner, err));
-    if (main->job.partitioning != MR__PARTITIONING__BY_RANGE || mr_job_buckets(&main->job) == 1 ||
-        main->job.n_boundaries > 0)
-        return MR_OK;
+    const bool needs_boundaries = main->job.partitioning == MR__PARTITIONING__BY_RANGE &&
+                                  mr_job_buckets(&main->job) > 1 && main->job.n_boundaries == 0;
+    if (!needs_boundaries && (!may_spread(planner) || is_as_before(planner))) return MR_OK;
     mr_sampling *sampling = &planner->sampling;
     mr_sampling_plan(sampling, main);
     if (sampling->splits.count == 0) return MR_OK;
@@ -433,9 +451,27 @@ mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *e
 }
 
 void mr_planner_take_samples(mr_planner *planner, mr_task_result *const *results) {
+    mr_plan *plan = &planner->main;
+    if (may_spread(planner)) mr_spreading_choose(plan, &planner->sampling, results);
+    if (plan->job.partitioning != MR__PARTITIONING__BY_RANGE) return;
     mr_sampling_merge(&planner->sampling, results);
-    planner->main.job.boundaries = planner->sampling.boundaries;
-    planner->main.job.n_boundaries = planner->sampling.boundary_count;
+    plan->job.boundaries = planner->sampling.boundaries;
+    plan->job.n_boundaries = planner->sampling.boundary_count;
+}
+
+mr_status mr_plan_matching(mr_planner *planner, const mr_plan **out, mr_error *err) {
+    *out = NULL;
+    MR_TRY(divide_work(planner, err));
+    planner->matched = mr_spreading_start_search(&planner->main);
+    if (planner->matched.count == 0) return MR_OK;
+    mr_plan *plan = begin_stage_before(planner, MR_MATCH);
+    plan->splits = planner->matched;
+    *out = plan;
+    return plan_budget(planner, resident_listing(plan), plan, err);
+}
+
+void mr_planner_take_matches(mr_planner *planner, mr_task_result *const *results) {
+    mr_spreading_end_search(&planner->main.job, results, planner->matched.count);
 }
 
 mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err) {
@@ -445,6 +481,8 @@ mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err)
     plan->choices.buckets_per_partition = plan->job.buckets_per_partition;
     plan->choices.boundaries = plan->job.boundaries;
     plan->choices.n_boundaries = plan->job.n_boundaries;
+    plan->choices.spread_keys = plan->job.spread_keys;
+    plan->choices.n_spread_keys = plan->job.n_spread_keys;
     plan->choices.code_digests = plan->code.digests;
     plan->choices.n_code_digests = MR_COUNT(plan->code.digests);
     plan->choices.code_parts = plan->app->code_parts;
@@ -477,6 +515,8 @@ void mr_planner_free(mr_planner *planner) {
     mr_message_free(planner->walk.index);
     free(planner->side.files);
     mr_sampling_free(&planner->sampling);
+    free(planner->matched.items);
+    mr_spreading_clear(&planner->main.job);
     mr_message_free(planner->preview);
     mr_buffer_free(&planner->remarks);
     free(planner);

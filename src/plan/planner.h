@@ -1,12 +1,14 @@
 /* Plans the stages of one round, each from the results of those before it:
  *
  *     unpack          makes large files fit to be split, if there are any
- *     sample          finds the keys that divide the input evenly, if the round is sorted
+ *     sample          finds the keys that divide the input evenly, if the round is sorted,
+ *                     and the hot ones, if its app can spread them
+ *     match           finds the other input's values for those
  *     map and reduce
  *
- * Call order: new; plan_unpacking; plan_sampling; plan_tasks; free. After each of the first two
- * plans, give the planner that stage's results. Either may be left out. Plans belong to the
- * planner, and each lasts until the next is made. */
+ * Call order: new; plan_unpacking; plan_sampling; plan_matching; plan_tasks; free. After each of
+ * the first three plans, give the planner that stage's results. A dry run leaves out the second and
+ * the third. Plans belong to the planner, and each lasts until the next is made. */
 #pragma once
 
 #include "plan/plan.h"
@@ -39,6 +41,11 @@ void mr_planner_assume_unpacked(mr_planner *planner, uint32_t task, const mr_tas
 mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *err);
 /* Takes the results of that plan's tasks, of which any may be NULL. */
 void mr_planner_take_samples(mr_planner *planner, mr_task_result *const *results);
+
+/* Leaves *out NULL if no partners of a hot key must be sought. */
+mr_status mr_plan_matching(mr_planner *planner, const mr_plan **out, mr_error *err);
+/* Takes the results of that plan's tasks, of which any may be NULL. */
+void mr_planner_take_matches(mr_planner *planner, mr_task_result *const *results);
 
 /* Plans the maps and reduces. */
 mr_status mr_plan_tasks(mr_planner *planner, const mr_plan **out, mr_error *err);

@@ -20,6 +20,8 @@ enum {
     MIN_WALK_PER_TASK = 8 * MR_MIB,
     MAX_WALKING_TASKS = 32,
     MIN_KEYS_AMONG_MANY_TASKS = 128,
+    GLANCE_WINDOWS = 32,
+    GLANCE_RECORDS = 512,
 };
 
 /* Multiples of the golden ratio spread evenly below `limit`, however few of them are taken. */
@@ -82,7 +84,7 @@ static uint64_t stretch_start(const mr_input_file *file, size_t stretch) {
 static bool is_walked(const mr_sampling *self, const mr_input_file *file,
                       const mr_format_spec *format) {
     const mr_format_spec own = mr_format_spec_of_file(format, file);
-    return mr_input_division(file, format) == MR_DIVIDE_BY_SCAN &&
+    return !self->is_glance && mr_input_division(file, format) == MR_DIVIDE_BY_SCAN &&
            !mr_format_of(&own)->has_schema && !mr_input_is_divisible(file, format) &&
            count_stretches(file) < (size_t)WINDOWS_PER_BUCKET * self->partitions;
 }
@@ -103,6 +105,16 @@ typedef struct {
     bool *has_first_window;
 } sampled_input;
 
+static bool has_window(const mr_sampling *self, const mr_input_file *file, uint64_t offset) {
+    for (size_t i = 0; i < self->files.count; i++) {
+        const mr_input_file *other = &self->files.files[i];
+        if (other->input == file->input && other->index == file->index &&
+            self->windows[i]->offset == offset)
+            return true;
+    }
+    return false;
+}
+
 /* Windows step through the input by the golden ratio, which spreads them evenly however early a
  * task's sample fills. */
 static void add_task(mr_sampling *self, const sampled_input *input, uint64_t first, uint64_t end) {
@@ -116,6 +128,7 @@ static void add_task(mr_sampling *self, const sampled_input *input, uint64_t fir
         uint64_t start = input->ends[index] - mr_input_weight(file);
         uint64_t offset = window_start(file, input->format, position - start);
         if (offset == 0 && input->has_first_window[index]) continue;
+        if (self->is_glance && has_window(self, file, offset)) continue;
         input->has_first_window[index] |= offset == 0;
         Mr__Window window = MR__WINDOW__INIT;
         window.offset = offset;
@@ -213,16 +226,19 @@ void mr_sampling_plan(mr_sampling *sampling, const mr_plan *round) {
     /* In a remote store each window takes a request, so they are fewer and wider. */
     uint64_t widening = mr_inputs_store(inputs)->makes_requests ? windows / MIN_WINDOWS : 1;
     windows /= widening;
+    const bool is_glance = round->job.partitioning != MR__PARTITIONING__BY_RANGE;
+    if (is_glance) windows = GLANCE_WINDOWS;
+    const double records = is_glance ? GLANCE_RECORDS : (double)RECORDS_PER_PARTITION * partitions;
     const uint64_t size = widening * WINDOW_SIZE, spacing = MR_MAX(total / windows, size);
     uint64_t widest = MR_MIN(spacing / 2, MAX_WIDENED_INPUT / windows);
     if (round->app->map_is_slow) widest /= SLOW_MAPPER_FACTOR;
     *sampling = (mr_sampling){.partitions = partitions,
                               .buckets = buckets,
+                              .is_glance = is_glance,
                               .window_size = size,
                               .window_spacing = spacing,
                               .widest_window = MR_MAX(widest, size),
-                              .window_records =
-                                  (double)RECORDS_PER_PARTITION * partitions / (double)windows};
+                              .window_records = records / (double)windows};
     for (size_t first = 0; total > 0 && first < inputs->count;) {
         mr_inputs files = mr_inputs_numbered(inputs, inputs->files[first].input);
         double share = (double)mr_inputs_size(&files) / (double)total;
@@ -233,14 +249,9 @@ void mr_sampling_plan(mr_sampling *sampling, const mr_plan *round) {
     mr_inputs_release_pages(inputs);
 }
 
-/* A key, and how many of the input's keys it stands for. */
-typedef struct {
-    mr_bytes key;
-    double weight;
-} weighted_key;
-
 static int compare_keys(const void *left, const void *right) {
-    return mr_bytes_compare(((const weighted_key *)left)->key, ((const weighted_key *)right)->key);
+    return mr_bytes_compare(((const mr_weighted_key *)left)->key,
+                            ((const mr_weighted_key *)right)->key);
 }
 
 static void add_boundary(mr_sampling *self, mr_bytes key) {
@@ -249,19 +260,28 @@ static void add_boundary(mr_sampling *self, mr_bytes key) {
     MR_PUSH(self->boundaries, self->boundary_count, mr_to_binary((mr_bytes){copy, key.size}));
 }
 
-void mr_sampling_merge(mr_sampling *sampling, mr_task_result *const *results) {
-    weighted_key *keys = NULL;
-    size_t count = 0;
-    double total = 0;
+mr_weighted_key *mr_sampling_keys(const mr_sampling *sampling, mr_task_result *const *results,
+                                  size_t *count, double *total) {
+    mr_weighted_key *keys = NULL;
+    *count = 0;
+    *total = 0;
     for (size_t task = 0; task < sampling->splits.count; task++) {
         const mr_key_sample *sample = results[task] ? results[task]->sample : NULL;
         for (size_t i = 0; sample && i < sample->n_keys; i++) {
-            MR_PUSH(keys, count, (weighted_key){mr_from_binary(sample->keys[i]), sample->weight});
-            total += sample->weight;
+            MR_PUSH(keys, *count,
+                    (mr_weighted_key){mr_from_binary(sample->keys[i]), sample->weight});
+            *total += sample->weight;
         }
     }
-    if (count == 0) return;
-    qsort(keys, count, sizeof *keys, compare_keys);
+    if (keys) qsort(keys, *count, sizeof *keys, compare_keys);
+    return keys;
+}
+
+void mr_sampling_merge(mr_sampling *sampling, mr_task_result *const *results) {
+    size_t count;
+    double total;
+    mr_weighted_key *keys = mr_sampling_keys(sampling, results, &count, &total);
+    if (!keys) return;
     size_t at = 0;
     double below = 0;
     for (uint32_t bucket = 1; bucket < sampling->buckets; bucket++) {

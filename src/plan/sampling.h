@@ -8,6 +8,7 @@
 
 typedef struct {
     uint32_t partitions, buckets;
+    bool is_glance; /* The round is not sorted, so a few windows will do, to show its hot keys. */
 
     /* The tasks. */
     mr_inputs files; /* One for each window. Their strings are borrowed. */
@@ -24,7 +25,18 @@ typedef struct {
 
 /* The windows do not depend on the slots or the memory. An empty input gets no task. */
 void mr_sampling_plan(mr_sampling *sampling, const mr_plan *round);
-/* Takes a result, or NULL, for each split. */
+
+/* A key, and how many of the input's keys it stands for. */
+typedef struct {
+    mr_bytes key;
+    double weight;
+} mr_weighted_key;
+
+/* Takes a result, or NULL, for each split, and lists their keys in order, with the total of their
+ * weights. The caller frees the list, which borrows from the results. */
+mr_weighted_key *mr_sampling_keys(const mr_sampling *sampling, mr_task_result *const *results,
+                                  size_t *count, double *total);
+/* Takes the same, and sets the boundaries. */
 void mr_sampling_merge(mr_sampling *sampling, mr_task_result *const *results);
 /* Accepts a zeroed one. */
 void mr_sampling_free(mr_sampling *sampling);

@@ -6,8 +6,8 @@
  *     a map:     start, (begin_range, map any number, end_range) any number, end_input, finish
  *     a reduce:  start, reduce any number, finish
  *
- * Call finish after every start, even one that failed. A map's target may call combine and
- * partition at any time in between, even while it is being given a record. Between start and
+ * Call finish after every start, even one that failed. A map's target may call combine, spread
+ * and partition at any time in between, even while it is being given a record. Between start and
  * finish, a failure is in the account's error, and its place in the account's progress. */
 #pragma once
 
@@ -85,6 +85,9 @@ struct mr_runtime_ops {
 
     /* Combines all of `groups` into `out`. */
     mr_status (*combine)(mr_runtime *runtime, mr_groups *groups, mr_sink *out);
+    /* Likewise for values of one of Job.spread_keys. Only code whose AppInfo `spreads` has it. */
+    mr_status (*spread)(mr_runtime *runtime, mr_groups *groups, const mr_partners *partners,
+                        mr_sink *out);
     /* Chooses a key's partition. */
     mr_status (*partition)(mr_runtime *runtime, mr_bytes key, uint32_t *out);
     /* Reduces all of `groups` into the target. */

@@ -97,6 +97,18 @@ static mr_status sample(round *self, mr_error *err) {
     return status;
 }
 
+/* Likewise, hot keys are just not spread if this fails. */
+static mr_status match(round *self, mr_error *err) {
+    const mr_plan *plan;
+    MR_TRY(mr_plan_matching(self->planner, &plan, err));
+    if (!plan) return MR_OK;
+    mr_stage stage;
+    mr_status status = run_stage_before(self, plan, &stage, err);
+    if (status == MR_OK) mr_planner_take_matches(self->planner, stage.ledger.results);
+    mr_stage_close(&stage);
+    return status;
+}
+
 static void add_names(const mr_plan *plan, uint32_t task, mr_strings *names) {
     const mr_job *job = &plan->job;
     const mr_phase phase = mr_plan_phase(plan, task);
@@ -244,6 +256,7 @@ static mr_status run(round *self, mr_error *err) {
     MR_TRY(start_planning(self, err));
     MR_TRY(unpack(self, err));
     MR_TRY(sample(self, err));
+    MR_TRY(match(self, err));
     if (map_and_reduce(self, err) == MR_OK) return finish(self, err);
     if (self->stage.ledger.plan && !doubts_guess(self))
         mr_copy_staged_files(&self->stage.ledger, &self->session->unfinished);

@@ -34,6 +34,8 @@ typedef struct {
     mr_key_sketch folded_keys;
     mr_unpacked *unpacked;
     mr_key_sample *sample;
+    Mr__Partners **partners;
+    size_t partner_count;
     Mr__Measure **measures;
     size_t measure_count;
 } mr_task_attempt;
@@ -48,5 +50,7 @@ mr_status mr_reduce_task_run(mr_task_attempt *attempt, mr_source *source,
 mr_status mr_unpack_task_run(mr_task_attempt *attempt, mr_task_result *result);
 /* Maps the split's windows, and keeps some of the keys. */
 mr_status mr_sample_task_run(mr_task_attempt *attempt, mr_arena memory, mr_task_result *result);
+/* Maps the split, and keeps the values of the keys that are hot in the other input. */
+mr_status mr_match_task_run(mr_task_attempt *attempt, mr_task_result *result);
 /* Writes the split's shards as files of the result, or measures them. */
 mr_status mr_shard_task_run(mr_task_attempt *attempt, mr_arena memory, mr_task_result *result);

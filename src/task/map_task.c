@@ -11,6 +11,7 @@
 #include "task/part_target.h"
 #include "task/partition_combiner.h"
 #include "task/router.h"
+#include "task/spreader.h"
 
 /* Passes records on, and notes their keys. */
 typedef struct {
@@ -39,6 +40,7 @@ typedef struct {
     mr_first_filter firsts;
     mr_combiner combiner;
     mr_partition_combiner by_partition;
+    mr_spreader spreader;
     key_counter counter; /* The owner sets its `keys`, if it wants those that were folded. */
 } shrinker;
 
@@ -47,6 +49,7 @@ static mr_emit_target shrinker_start(shrinker *shrink, mr_router *router, uint64
                                      mr_arena memory, mr_error *err) {
     const mr_traits *traits = &router->runtime->traits;
     mr_sink *next = &router->sink;
+    if (shrink->spreader.count > 0) next = &shrink->spreader.sink;
     if (traits->combines_by_partition) {
         mr_partition_combiner_start(&shrink->by_partition, router, &memory);
         next = &shrink->by_partition.sink;
@@ -75,6 +78,7 @@ static mr_emit_target shrinker_start(shrinker *shrink, mr_router *router, uint64
 
 static mr_status shrinker_flush(shrinker *shrink, mr_error *err) {
     if (shrink->table.next) MR_TRY(mr_fold_table_flush(&shrink->table, &(bool){0}, err));
+    MR_TRY(mr_spreader_flush(&shrink->spreader));
     if (shrink->by_partition.router) return mr_partition_combiner_flush(&shrink->by_partition, err);
     return shrink->combiner.next ? mr_combiner_flush(&shrink->combiner, err) : MR_OK;
 }
@@ -155,6 +159,7 @@ static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *f
         attempt->shares = mr_alloc(mr_job_buckets(job), sizeof *attempt->shares);
         router.writer.shares = attempt->shares;
     }
+    mr_spreader_start(&shrink.spreader, attempt->runtime, &attempt->account, &router.sink);
     mr_status status =
         map_split(attempt, shrinker_start(&shrink, &router, input_size, memory, err), &shrink);
     if (status == MR_OK) status = mr_account_count_missing(&attempt->account, shrink.table.missing);
@@ -165,7 +170,10 @@ static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *f
     result->records_out = attempt->account.emitted;
     if (attempt->shares) report_shares(job, attempt->shares, result);
     if (job->measures_shuffle)
-        report_shuffled(attempt, &shrink, router.writer.record_bytes, result);
+        report_shuffled(attempt, &shrink,
+                        mr_spreader_size_without(&shrink.spreader, router.writer.record_bytes),
+                        result);
+    mr_spreader_free(&shrink.spreader);
     mr_combiner_free(&shrink.combiner);
     mr_partition_combiner_free(&shrink.by_partition);
     mr_router_free(&router);

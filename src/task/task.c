@@ -80,6 +80,7 @@ void mr_task_close(mr_task_attempt *attempt) {
     mr_message_free(attempt->load);
     mr_message_free(attempt->unpacked);
     mr_message_free(attempt->sample);
+    mr_messages_free(attempt->partners, attempt->partner_count);
     mr_messages_free(attempt->measures, attempt->measure_count);
     free(attempt->shares);
 }
@@ -127,6 +128,7 @@ mr_status mr_task_run(mr_task_attempt *attempt, mr_source *source, mr_arena memo
     MR_TRY(leave_room_for_codecs(attempt, &memory));
     if (account->job->work == MR_UNPACK) return mr_unpack_task_run(attempt, result);
     if (account->job->work == MR_SAMPLE) return mr_sample_task_run(attempt, memory, result);
+    if (account->job->work == MR_MATCH) return mr_match_task_run(attempt, result);
     if (mr_work_reads_piles(account->job->work)) return mr_shard_task_run(attempt, memory, result);
     MR_TRY(mr_attempt_output_open(output, account->job, account->assignment, &account->error));
     if (account->job->n_named_outputs > 0 || output->side.folder)

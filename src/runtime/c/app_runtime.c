@@ -103,8 +103,10 @@ static mr_status wait_for_nothing(mr_runtime *runtime) {
 static void find_bad_record(mr_runtime *runtime) {
 }
 
-/* This usually happens inside map's call of mr_emit, so what map was doing is put back after. */
-static mr_status combine(mr_runtime *runtime, mr_groups *groups, mr_sink *out) {
+/* Calls spread if there are partners, and otherwise combine. This usually happens inside map's call
+ * of mr_emit, so what map was doing is put back after. */
+static mr_status rework(mr_runtime *runtime, mr_groups *groups, const mr_partners *partners,
+                        mr_sink *out) {
     mr_context *context = context_of(runtime);
     const mr_emit_target map_target = context->to;
     const uint64_t map_emitted = context->emitted;
@@ -114,7 +116,9 @@ static mr_status combine(mr_runtime *runtime, mr_groups *groups, mr_sink *out) {
     groups->values.calls = context->task.calls;
     while (mr_groups_next_key(groups)) {
         mr_progress_set_key(context->progress, groups->key);
-        int returned = context->app->combine(&context->task, groups->key, &groups->values);
+        const int returned =
+            partners ? context->app->spread(&context->task, groups->key, &groups->values, partners)
+                     : context->app->combine(&context->task, groups->key, &groups->values);
         if (mr_context_check(context, returned) != MR_OK) break;
     }
     mr_context_direct(context, map_target);
@@ -122,6 +126,10 @@ static mr_status combine(mr_runtime *runtime, mr_groups *groups, mr_sink *out) {
     MR_TRY(context->err->code);
     context->progress->callback = caller;
     return MR_OK;
+}
+
+static mr_status combine(mr_runtime *runtime, mr_groups *groups, mr_sink *out) {
+    return rework(runtime, groups, NULL, out);
 }
 
 /* It is MR_BAD_INPUT, so that no record is skipped for it. */
@@ -265,6 +273,7 @@ static mr_status describe(mr_runtime *runtime, mr_app_info **out, mr_error *err)
     info.group_fields = app->group_fields;
     info.has_partitioner = app->partition != NULL;
     info.has_combiner = app->combine != NULL;
+    info.spreads = app->spread != NULL;
     info.has_next = app->then != NULL;
     if (app->until) info.until = (char *)app->until;
     info.is_builtin = *self->job->builtin != '\0';
@@ -308,6 +317,7 @@ static const struct mr_runtime_ops OPS = {
     .end_input = wait_for_nothing,
     .find_bad_record = find_bad_record,
     .combine = combine,
+    .spread = rework,
     .partition = partition,
     .reduce = reduce,
     .close = close_runtime,

@@ -222,6 +222,7 @@ static const struct mr_calls CALLS = {
     .declare_numbers = mr_call_declare_numbers,
     .declare_copy = mr_call_declare_copy,
     .emit_cells = mr_call_emit_cells,
+    .format_cells = mr_call_format_cells,
     .read_number = mr_call_read_number,
     .format_number = mr_call_format_number,
     .use_statistic = mr_call_use_statistic,

@@ -74,6 +74,9 @@ static const char *find_mistake(const mr_app *app) {
         (uint64_t)app->optional_sides >> MR_MIN(app->inputs, 32u))
         return "has a side input that is not among its .inputs";
     if (app->side_input && app->optional_sides) return "has both a .side_input and .optional_sides";
+    if (app->spread && (app->inputs != 2 || !app->reduce || groups || app->fold || app->combine ||
+                        app->flags & (MR_IGNORES_REPEATS | MR_FIRST_VALUE_ONLY | MR_AGGREGATES)))
+        return "has a .spread, so it needs two .inputs and a .reduce, and cannot shrink or group";
     if (app->until && (!app->then || app->outputs))
         return "has an .until, so it needs a .then and can have no .outputs";
     return NULL;

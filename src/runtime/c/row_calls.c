@@ -190,24 +190,41 @@ static const mr_cell *with_numbers(mr_app_rows *rows, const mr_job *job, const m
     return copy;
 }
 
+/* Leaves the row in context->rows.row. */
+static mr_status write_row(mr_context *context, const mr_shape *shape, const mr_cell *cells,
+                           size_t count) {
+    mr_app_rows *rows = &context->rows;
+    if (!rows->is_declared)
+        return mr_error_set(context->err, MR_BAD_INPUT,
+                            "mr_emit_cells needs a call of mr_set_titles in setup");
+    const mr_row_style style = {mr_shape_format(shape), rows->titles, rows->title_count};
+    rows->row.size = 0;
+    return mr_write_row(&style, cells, count, &rows->row, context->err);
+}
+
 int mr_call_emit_cells(mr_task *task, const mr_cell *cells, size_t count) {
     mr_context *context = mr_context_of(task);
     const mr_job *job = context->account->job;
     mr_app_rows *rows = &context->rows;
     MR_TRY_AS_INT(context->err->code);
-    if (!rows->is_declared)
-        return (int)mr_error_set(context->err, MR_BAD_INPUT,
-                                 "mr_emit_cells needs a call of mr_set_titles in setup");
     /* Written straight in the result's format, a number stays one. But cells that have other titles
      * than the planned must find their columns by way of JSON. */
     mr_sink *converted = rows->is_renamed ? NULL : context->to.converted;
-    const mr_row_style style = {mr_shape_format(converted ? job->result_shape : job->shape),
-                                rows->titles, rows->title_count};
     if (converted) cells = with_numbers(rows, job, cells, count);
-    rows->row.size = 0;
-    MR_TRY_AS_INT(mr_write_row(&style, cells, count, &rows->row, context->err));
+    MR_TRY_AS_INT(write_row(context, converted ? job->result_shape : job->shape, cells, count));
     const mr_bytes row = mr_buffer_bytes(&rows->row);
     if (!converted) return mr_emit(task, row, MR_NO_VALUE);
     context->emitted++;
     return (int)converted->put(converted, row, MR_NO_VALUE, context->err);
+}
+
+int mr_call_format_cells(mr_task *task, const mr_cell *cells, size_t count, mr_bytes *row) {
+    mr_context *context = mr_context_of(task);
+    const mr_job *job = context->account->job;
+    *row = MR_NO_VALUE;
+    MR_TRY_AS_INT(context->err->code);
+    if (job->result_shape && !mr_shape_is_typed(job->shape)) return 0;
+    MR_TRY_AS_INT(write_row(context, job->shape, cells, count));
+    *row = mr_buffer_bytes(&context->rows.row);
+    return 0;
 }

@@ -36,3 +36,5 @@ int mr_call_declare_numbers(mr_task *task, size_t place);
 int mr_call_declare_copy(mr_task *task, size_t place, uint32_t input, mr_bytes field);
 /* mr_emit_cells. */
 int mr_call_emit_cells(mr_task *task, const mr_cell *cells, size_t count);
+/* mr_format_cells. */
+int mr_call_format_cells(mr_task *task, const mr_cell *cells, size_t count, mr_bytes *row);
