@@ -149,13 +149,14 @@ def test_a_hot_group_has_exact_statistics(millrace, rng, values, options):
     keys = ["hot" if rng.random() < n / 60_000 else f"k{n % 7}" for n in range(60_000)]
     rows = [{"k": key, "v": str(rng.randrange(values))} for key in keys]
     write_table("in.csv", rows + rows[::-3])
-    show = "show=distinct(v),again=distinct(v),median(v)"
+    show = "show=distinct(v),again=distinct(v),median(v),p25(v),p100(v)"
     printed = millrace.run("group", "in.csv", "-p", "key=k", "-p", show, *options).stdout
     for line in printed.decode().splitlines()[1:]:
-        key, distinct, again, median = line.split(",")
+        key, distinct, again, *quantiles = line.split(",")
         own = [int(row["v"]) for row in rows + rows[::-3] if row["k"] == key]
         assert int(distinct) == int(again) == len(set(own))
-        assert float(median) == statistics.median(own)
+        first, second, _ = statistics.quantiles(own, method="inclusive")
+        assert list(map(float, quantiles)) == [second, first, max(own)]
     assert printed.count(b"\n") == 9
 
 

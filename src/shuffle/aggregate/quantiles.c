@@ -3,12 +3,14 @@
  * A value is kept as its double's code: a word that sorts as the double does. To find the code of a
  * given rank, a histogram of the range that holds it narrows that range a thousandfold, again and
  * again, until few codes are left. Each step only reads the spool, so it is the same in a file.
- * Once the range's codes fit in the workspace, later steps read only a copy of those. */
+ *
+ * A large group's first histogram serves all of its quantiles, and each goes on with a copy of the
+ * few buckets that it needs. */
 #include "shuffle/aggregate/value_list.h"
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 
-enum { BUCKET_BITS = 10, BUCKETS = 1 << BUCKET_BITS, FEW = 24 };
+enum { BUCKET_BITS = 10, BUCKETS = 1 << BUCKET_BITS, FEW = 24, MANY = 16384 };
 
 static uint64_t code_of(double number) {
     const uint64_t bits = mr_load64(&number);
@@ -89,6 +91,32 @@ static mr_status gather_in_order(void *owner, mr_bytes codes, mr_error *err) {
     return MR_OK;
 }
 
+/* Shrinks the range to the least and the greatest code in it, and counts them. */
+static mr_status tighten(mr_spool *spool, code_range *range, mr_error *err) {
+    *range = (code_range){.low = range->low, .high = range->high, .least = UINT64_MAX};
+    MR_TRY(mr_spool_read(spool, find_ends, range, err));
+    range->low = range->least;
+    range->high = range->most;
+    return MR_OK;
+}
+
+/* Counts the codes of a tight range in BUCKETS of one width. */
+static mr_status make_histogram(mr_spool *spool, code_range *range, uint64_t *counts,
+                                mr_error *err) {
+    range->shift = MR_MAX(64 - __builtin_clzll((range->high - range->low) | 1) - BUCKET_BITS, 0);
+    range->found = memset(counts, 0, BUCKETS * sizeof *counts);
+    return mr_spool_read(spool, fill_buckets, range, err);
+}
+
+/* The bucket that holds the code of *rank, which it changes to the rank there. */
+static code_range bucket_of(const code_range *histogram, uint64_t *rank) {
+    uint64_t bucket = 0;
+    while (*rank >= histogram->found[bucket]) *rank -= histogram->found[bucket++];
+    const uint64_t low = histogram->low + (bucket << histogram->shift);
+    const uint64_t width = MR_MIN(histogram->high - low, ((uint64_t)1 << histogram->shift) - 1);
+    return (code_range){.low = low, .high = low + width, .count = histogram->found[bucket]};
+}
+
 /* It writes one code beyond those that it keeps. */
 static mr_status copy_inside(void *owner, mr_bytes codes, mr_error *err) {
     code_range range = *(code_range *)owner;
@@ -100,45 +128,40 @@ static mr_status copy_inside(void *owner, mr_bytes codes, mr_error *err) {
     return MR_OK;
 }
 
-static mr_status narrow(mr_spool *spool, code_range range, mr_arena room, mr_spool *out,
+/* If that is worth it, fills `copy` with some adjacent codes, among which are those of *rank and of
+ * the next, and changes *rank to match. In a reduce, a state points to its histogram. */
+static mr_status narrow(mr_aggregator *self, code_range **histogram, uint64_t *rank, mr_spool *copy,
                         mr_error *err) {
-    range.count = 0;
-    range.found = (uint64_t *)room.data;
-    MR_TRY(mr_spool_read(spool, copy_inside, &range, err));
-    const size_t size = range.count * sizeof(uint64_t);
-    *out = (mr_spool){.memory = room, .used = size, .size = size};
-    return MR_OK;
-}
-
-/* Shrinks the range to the least and the greatest code in it, and counts them. */
-static mr_status tighten(mr_spool *spool, code_range *range, mr_error *err) {
-    *range = (code_range){.low = range->low, .high = range->high, .least = UINT64_MAX};
-    MR_TRY(mr_spool_read(spool, find_ends, range, err));
-    range->low = range->least;
-    range->high = range->most;
-    return MR_OK;
+    const uint64_t count = self->spool.size / sizeof(uint64_t);
+    if (count < MANY) return MR_OK;
+    if (!*histogram) {
+        *histogram = mr_pool_take(self->pool, sizeof **histogram);
+        **histogram = (code_range){.high = UINT64_MAX};
+        MR_TRY(tighten(&self->spool, *histogram, err));
+        MR_TRY(make_histogram(&self->spool, *histogram,
+                              mr_pool_take(self->pool, BUCKETS * sizeof(uint64_t)), err));
+    }
+    uint64_t own_rank = *rank, next_rank = MR_MIN(*rank + 1, count - 1);
+    const code_range own = bucket_of(*histogram, &own_rank);
+    const code_range next = bucket_of(*histogram, &next_rank);
+    const size_t size = (own.count + (next.low == own.low ? 0 : next.count)) * sizeof(uint64_t);
+    if (size > self->spool.size / 2 || size + sizeof(uint64_t) > self->workspace.size) return MR_OK;
+    *copy = (mr_spool){.memory = self->workspace, .used = size, .size = size};
+    *rank = own_rank;
+    code_range both = {.low = own.low, .high = next.high, .found = (void *)self->workspace.data};
+    return mr_spool_read(&self->spool, copy_inside, &both, err);
 }
 
 /* `rank` counts from 0. */
-static mr_status find_code(mr_aggregator *self, uint64_t rank, uint64_t *out, mr_error *err) {
-    mr_spool *spool = &self->spool, narrowed;
+static mr_status find_code(mr_spool *spool, uint64_t rank, uint64_t *out, mr_error *err) {
     uint64_t found[BUCKETS];
     code_range range = {.high = UINT64_MAX, .count = spool->size / sizeof(uint64_t)};
     while (range.count > FEW) {
         MR_TRY(tighten(spool, &range, err));
         *out = range.low;
         if (range.low == range.high) return MR_OK;
-        range.shift = MR_MAX(64 - __builtin_clzll(range.high - range.low) - BUCKET_BITS, 0);
-        range.found = memset(found, 0, sizeof found);
-        MR_TRY(mr_spool_read(spool, fill_buckets, &range, err));
-        uint64_t bucket = 0;
-        while (rank >= found[bucket]) rank -= found[bucket++];
-        range.low += bucket << range.shift;
-        range.high = range.low + MR_MIN(range.high - range.low, ((uint64_t)1 << range.shift) - 1);
-        range.count = found[bucket];
-        if (range.count <= FEW || range.count >= self->workspace.size / sizeof(uint64_t)) continue;
-        MR_TRY(narrow(spool, range, self->workspace, &narrowed, err));
-        spool = &narrowed;
+        MR_TRY(make_histogram(spool, &range, found, err));
+        range = bucket_of(&range, &rank);
     }
     range.count = 0;
     range.found = found;
@@ -178,13 +201,17 @@ static mr_status finish(mr_aggregator *self, void *state, mr_question question, 
     if (count == 0) return MR_OK;
     const uint64_t whole = 100 * (uint64_t)MR_POWERS_OF_TEN[question.percent.scale];
     const __uint128_t place = (__uint128_t)(count - 1) * (uint64_t)question.percent.units;
-    const uint64_t rank = (uint64_t)(place / whole), part = (uint64_t)(place % whole);
-    uint64_t code;
-    MR_TRY(find_code(self, rank, &code, err));
+    const uint64_t part = (uint64_t)(place % whole);
+    uint64_t rank = (uint64_t)(place / whole), code;
+    mr_spool copy = {0};
+    MR_TRY(narrow(self, state, &rank, &copy, err));
+    mr_spool *spool = copy.size > 0 ? &copy : &self->spool;
+    MR_TRY(find_code(spool, rank, &code, err));
     if (part == 0) return mr_answer_double(out, double_of(code));
     code_range above = {.low = code + 1, .high = UINT64_MAX};
-    MR_TRY(tighten(&self->spool, &above, err));
-    const uint64_t next = above.count == count - 1 - rank ? above.low : code;
+    MR_TRY(tighten(spool, &above, err));
+    const uint64_t later = spool->size / sizeof(uint64_t) - 1 - rank;
+    const uint64_t next = above.count == later ? above.low : code;
     return mr_answer_double(out, interpolate(double_of(code), double_of(next), part, whole));
 }
 
