@@ -277,11 +277,47 @@ mr_weighted_key *mr_sampling_keys(const mr_sampling *sampling, mr_task_result *c
     return keys;
 }
 
+/* Leaves one of each key, with the weight of them all. Returns how many there are. */
+static size_t merge_equal_keys(mr_weighted_key *keys, size_t count) {
+    size_t last = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (mr_bytes_equal(keys[i].key, keys[last].key))
+            keys[last].weight += keys[i].weight;
+        else
+            keys[++last] = keys[i];
+    }
+    return last + 1;
+}
+
+/* A key that outweighs two partitions would leave those empty, and the others larger. It and the
+ * next key get the weight of one each, so that it has a partition to itself. Returns the total. */
+static double set_hot_keys_apart(mr_weighted_key *keys, size_t count, double total,
+                                 uint32_t partitions) {
+    const double most = 2 * total / partitions;
+    double cold = 0, shares = partitions;
+    for (size_t i = 0; i < count; i++) {
+        if (keys[i].weight <= most)
+            cold += keys[i].weight;
+        else
+            shares -= i + 1 < count ? 2 : 1;
+    }
+    if (cold == 0 || shares < 1) return total;
+    const double share = cold / shares;
+    for (size_t i = count; i-- > 0;) {
+        if (keys[i].weight <= most) continue;
+        keys[i].weight = share;
+        if (i + 1 < count) keys[i + 1].weight += share;
+    }
+    return share * partitions;
+}
+
 void mr_sampling_merge(mr_sampling *sampling, mr_task_result *const *results) {
     size_t count;
     double total;
     mr_weighted_key *keys = mr_sampling_keys(sampling, results, &count, &total);
     if (!keys) return;
+    count = merge_equal_keys(keys, count);
+    total = set_hot_keys_apart(keys, count, total, sampling->partitions);
     size_t at = 0;
     double below = 0;
     for (uint32_t bucket = 1; bucket < sampling->buckets; bucket++) {
