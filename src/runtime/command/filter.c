@@ -17,7 +17,7 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-enum { WRITE_SIZE = 64 * MR_KIB, LINE_BATCH = 512, CANNOT_RUN = 126, NOT_FOUND = 127 };
+enum { WRITE_SIZE = 64 * MR_KIB, LINE_BATCH = MR_BATCH_SIZE, CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 /* The file that the command is told it reads, or NULL. */
 static const mr_input_file *named_input(const mr_filter *filter) {
@@ -83,11 +83,24 @@ MR_HOT_INLINE mr_status pass_line_on(mr_filter *filter, mr_bytes line, mr_error 
                : refuse_line(filter, line, err);
 }
 
+/* For a sink that takes padded batches, which never refuses a record for what it holds. */
+static mr_status pass_batch_on(mr_filter *filter, const char *text, const uint32_t *ends,
+                               size_t count, mr_error *err) {
+    mr_record records[MR_BATCH_SIZE];
+    for (size_t i = 0, from = 0; i < count; from = ends[i++] + 1)
+        records[i].key = mr_cut_line(filter->command->output,
+                                     (mr_bytes){text + from, ends[i] - from}, &records[i].value);
+    filter->lines += count;
+    return mr_sink_put_batch(filter->to.sink, (mr_batch){records, count, .is_padded = true}, err);
+}
+
 static mr_status pass_lines_on(mr_filter *filter, mr_bytes text, mr_error *err) {
     bool by_lf = !filter->command->output->cr_ends_line || !memchr(text.data, '\r', text.size);
+    const bool in_batches = filter->to.sink->put_padded;
     uint32_t ends[LINE_BATCH];
     for (size_t count; by_lf && (count = mr_find_bytes(text, '\n', ends, LINE_BATCH)) > 0;) {
-        for (size_t i = 0, from = 0; i < count; from = ends[i++] + 1)
+        if (in_batches) MR_TRY(pass_batch_on(filter, text.data, ends, count, err));
+        for (size_t i = 0, from = 0; i < count && !in_batches; from = ends[i++] + 1)
             MR_TRY(pass_line_on(filter, (mr_bytes){text.data + from, ends[i] - from}, err));
         text = mr_bytes_after(text, ends[count - 1] + 1);
     }
@@ -270,17 +283,20 @@ static mr_status put_padded(mr_sink *sink, mr_batch batch, mr_error *err) {
     mr_filter *filter = (mr_filter *)sink;
     const mr_line_style style = {mr_from_binary(filter->command->input_separator), mr_str("\n")};
     mr_buffer *pending = &filter->pending;
-    for (const mr_record *at = batch.records; at < batch.records + batch.count; at++) {
-        const size_t size = mr_line_size(&style, at->key, at->value);
-        if (MR_UNLIKELY(pending->size == 0 || pending->size + size + MR_COPY_PADDING >
-                                                  MR_MIN(pending->capacity, WRITE_SIZE))) {
+    const mr_record *const first = batch.records, *const end = first + batch.count;
+    size_t size = 0;
+    for (const mr_record *at = first; at < end; at++)
+        size += mr_line_size(&style, at->key, at->value);
+    if (pending->size == 0 ||
+        pending->size + size + MR_COPY_PADDING > MR_MIN(pending->capacity, WRITE_SIZE)) {
+        for (const mr_record *at = first; at < end; at++)
             MR_TRY(put_record(sink, at->key, at->value, err));
-            continue;
-        }
-        mr_line_write_padded(&style, pending->data + pending->size, *at);
-        pending->size += size;
-        if (shows_progress(filter)) filter->account->intake.given += size;
+        return MR_OK;
     }
+    char *to = pending->data + pending->size;
+    for (const mr_record *at = first; at < end; at++) to = mr_line_write_padded(&style, to, *at);
+    pending->size += size;
+    if (shows_progress(filter)) filter->account->intake.given += size;
     return MR_OK;
 }
 
