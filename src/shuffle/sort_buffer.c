@@ -13,7 +13,9 @@ static mr_status next_batch(mr_iter *iter, mr_batch *out, mr_error *err) {
             const mr_sort_entry *ahead = &entries[i + PREFETCH_AHEAD];
             __builtin_prefetch(base + ahead->key_offset);
             __builtin_prefetch(base + ahead->key_offset + ahead->key_size / 2);
-            __builtin_prefetch(base + ahead->key_offset + ahead->key_size + 8);
+            /* A short record's value will be copied with its padding. */
+            const size_t beyond = ahead->key_size <= MR_COPY_PADDING ? MR_COPY_PADDING : 8;
+            __builtin_prefetch(base + ahead->key_offset + ahead->key_size + beyond);
         }
         mr_bytes key = {base + entries[i].key_offset, entries[i].key_size};
         buffer->batch[i].key = key;
