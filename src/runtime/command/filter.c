@@ -261,42 +261,49 @@ static mr_status give_copy(mr_filter *filter, mr_error *err) {
     }
 }
 
+static mr_line_style style_of(const mr_filter *filter) {
+    return (mr_line_style){mr_from_binary(filter->command->input_separator), mr_str("\n")};
+}
+
+/* Returns where to write `size` bytes of the command's input, which `padding` may follow, or NULL
+ * if they must go through mr_filter_write. */
+MR_HOT_INLINE char *claim(mr_filter *filter, size_t size, size_t padding) {
+    mr_buffer *pending = &filter->pending;
+    if (MR_UNLIKELY(pending->size == 0 ||
+                    pending->size + size + padding > MR_MIN(pending->capacity, WRITE_SIZE)))
+        return NULL;
+    if (shows_progress(filter)) filter->account->intake.given += size;
+    pending->size += size;
+    return pending->data + pending->size - size;
+}
+
 static mr_status put_record(mr_sink *sink, mr_bytes key, mr_bytes value, mr_error *err) {
     mr_filter *filter = (mr_filter *)sink;
-    mr_bytes separator = value.data ? mr_from_binary(filter->command->input_separator) : mr_str("");
-    mr_buffer *pending = &filter->pending;
-    size_t size = key.size + separator.size + value.size + 1;
-    if (MR_LIKELY(pending->size > 0 &&
-                  size <= MR_MIN(pending->capacity, WRITE_SIZE) - pending->size)) {
-        *mr_put_bytes(mr_put_bytes(mr_put_bytes(pending->data + pending->size, key), separator),
-                      value) = '\n';
-        pending->size += size;
-        if (shows_progress(filter)) filter->account->intake.given += size;
+    const mr_line_style style = style_of(filter);
+    char *to = claim(filter, mr_line_size(&style, key, value), 0);
+    if (MR_LIKELY(to)) {
+        mr_line_write(&style, to, key, value);
         return MR_OK;
     }
-    const mr_bytes pieces[] = {key, separator, value, mr_str("\n")};
-    for (size_t i = 0; i < MR_COUNT(pieces); i++) MR_TRY(mr_filter_write(filter, pieces[i], err));
+    const mr_line_pieces line = mr_line_split(&style, key, value);
+    for (size_t i = 0; i < MR_COUNT(line.pieces); i++)
+        MR_TRY(mr_filter_write(filter, line.pieces[i], err));
     return MR_OK;
 }
 
 static mr_status put_padded(mr_sink *sink, mr_batch batch, mr_error *err) {
-    mr_filter *filter = (mr_filter *)sink;
-    const mr_line_style style = {mr_from_binary(filter->command->input_separator), mr_str("\n")};
-    mr_buffer *pending = &filter->pending;
+    const mr_line_style style = style_of((mr_filter *)sink);
     const mr_record *const first = batch.records, *const end = first + batch.count;
     size_t size = 0;
     for (const mr_record *at = first; at < end; at++)
         size += mr_line_size(&style, at->key, at->value);
-    if (pending->size == 0 ||
-        pending->size + size + MR_COPY_PADDING > MR_MIN(pending->capacity, WRITE_SIZE)) {
+    char *to = claim((mr_filter *)sink, size, MR_COPY_PADDING);
+    if (!to) {
         for (const mr_record *at = first; at < end; at++)
             MR_TRY(put_record(sink, at->key, at->value, err));
         return MR_OK;
     }
-    char *to = pending->data + pending->size;
     for (const mr_record *at = first; at < end; at++) to = mr_line_write_padded(&style, to, *at);
-    pending->size += size;
-    if (shows_progress(filter)) filter->account->intake.given += size;
     return MR_OK;
 }
 
