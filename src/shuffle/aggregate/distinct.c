@@ -112,24 +112,38 @@ static bool save(mr_aggregator *self, void *state, mr_buffer *out) {
     return save_piece(self, state, NO_LOT, out);
 }
 
-/* They take the memory that the spool has left, so from now on that gets no more. */
-static void start_lots(mr_aggregator *self) {
+/* The lots share the memory that the spool has left, so that gets no more texts. They lie close
+ * together and move apart as they grow, or each would cost a huge page from the start. */
+static void widen_lots(mr_aggregator *self, size_t size) {
     const mr_spool *spool = &self->spool;
-    const size_t size = (spool->memory.size - spool->used) / LOTS;
+    size = MR_MIN(size, (spool->memory.size - spool->used) / LOTS);
+    if (size <= self->lots->memory.size) return;
+    for (size_t number = LOTS; number-- > 0;) {
+        mr_spool *lot = &self->lots[number];
+        char *place = spool->memory.data + spool->used + number * size;
+        if (lot->used > 0) memmove(place, lot->memory.data, lot->used);
+        lot->memory = (mr_arena){place, size};
+    }
+}
+
+static void start_lots(mr_aggregator *self) {
     self->lots = mr_alloc(LOTS, sizeof *self->lots);
     self->lot_count = LOTS;
-    for (size_t lot = 0; lot < LOTS; lot++)
-        self->lots[lot] =
-            (mr_spool){{spool->memory.data + spool->used + lot * size, size}, spool->folder};
+    for (size_t lot = 0; lot < LOTS; lot++) self->lots[lot].folder = self->spool.folder;
+}
+
+static mr_status add_to_lot(mr_aggregator *self, size_t number, mr_bytes texts, mr_error *err) {
+    mr_spool *lot = &self->lots[number];
+    if (lot->used + texts.size > lot->memory.size) widen_lots(self, 2 * (lot->used + texts.size));
+    return mr_spool_append(lot, texts, err);
 }
 
 static mr_status deal_all(void *owner, mr_bytes texts, mr_error *err) {
-    mr_spool *lots = owner;
     for (mr_bytes text; texts.size > 0;) {
         const char *start = texts.data;
         if (!take_text(&texts, &text)) return mr_malformed_state(err);
-        MR_TRY(mr_spool_append(&lots[lot_of(mr_hash(0, text))], mr_bytes_between(start, texts.data),
-                               err));
+        MR_TRY(
+            add_to_lot(owner, lot_of(mr_hash(0, text)), mr_bytes_between(start, texts.data), err));
     }
     return MR_OK;
 }
@@ -138,10 +152,10 @@ static mr_status merge(mr_aggregator *self, void *state, mr_bytes saved, mr_erro
     const size_t lot = (uint8_t)*saved.data;
     const mr_bytes texts = mr_bytes_after(saved, 1);
     if (lot > NO_LOT || texts.size == 0) return mr_malformed_state(err);
-    if (lot == NO_LOT && self->lots) return deal_all(self->lots, texts, err);
+    if (lot == NO_LOT && self->lots) return deal_all(self, texts, err);
     if (lot == NO_LOT) return mr_spool_append(&self->spool, texts, err);
     if (!self->lots) start_lots(self);
-    return mr_spool_append(&self->lots[lot], texts, err);
+    return add_to_lot(self, lot, texts, err);
 }
 
 /* Open addressing. A slot has half of a text's hash, and where its copy ends. */
@@ -270,7 +284,7 @@ static mr_status finish(mr_aggregator *self, void *state, mr_question question, 
         MR_TRY(count_texts(self, &self->spool, 0, &total, err));
         return mr_answer_count(out, total);
     }
-    MR_TRY(mr_spool_read(&self->spool, deal_all, self->lots, err));
+    MR_TRY(mr_spool_read(&self->spool, deal_all, self, err));
     mr_spool_clear(&self->spool);
     for (uint64_t lot = 0, count = 0; lot < LOTS; lot++, total += count)
         MR_TRY(count_texts(self, &self->lots[lot], count, &count, err));
