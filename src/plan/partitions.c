@@ -66,17 +66,16 @@ static bool can_gather(const mr_plan *plan) {
 }
 
 /* How many partitions the maps write. Any more than the input calls for are gathered before the
- * round starts, so they do not show in its result. */
+ * round starts, so they do not show in its result. Fewer are kept too, since another number would
+ * make every finished map useless. */
 static uint32_t count_partitions(const mr_plan *plan, const mr_step_settings *step,
                                  const mr_choices *earlier, uint64_t input_size, bool may_grow) {
     if (plan->app->flags & MR_ONE_PARTITION) return 1;
     if (step->reducers.given) return (uint32_t)step->reducers.value;
     if (!plan->choices.has_default_partitions) return earlier->partitions;
-    const uint32_t needed = default_partitions(input_size);
-    if (!can_gather(plan)) return needed;
-    if (earlier->partitions >= needed && mr_plan_has_same_code(plan, earlier, MR_MAP))
+    if (earlier->partitions && mr_plan_has_same_code(plan, earlier, MR_MAP))
         return earlier->partitions;
-    if (!may_grow) return needed;
+    if (!may_grow || !can_gather(plan)) return default_partitions(input_size);
     return default_partitions(MR_MAX(input_size * EXPECTED_GROWTH, MIN_EXPECTED_INPUT));
 }
 
@@ -113,17 +112,16 @@ void mr_choose_partitions(mr_plan *plan, const mr_step_settings *step, const mr_
 
 uint32_t mr_least_gathering(const mr_plan *plan, uint64_t input_size) {
     if (!plan->job.measures_shuffle) return 1;
-    return plan->choices.partitions / default_partitions(input_size);
+    return MR_MAX(plan->choices.partitions / default_partitions(input_size), 1);
 }
 
 uint32_t mr_choose_gathering(const mr_plan *plan, mr_task_result *const *maps,
                              uint64_t input_size) {
-    const uint32_t least = mr_least_gathering(plan, input_size);
     mr_key_sketch keys = {0};
     uint64_t size = 0;
     for (uint32_t map = 0; map < mr_plan_maps(plan); map++) {
         const Mr__Shuffled *shuffled = maps[map]->shuffled;
-        if (!shuffled) return least;
+        if (!shuffled) return mr_least_gathering(plan, input_size);
         size += shuffled->bytes;
         mr_key_sketch_merge(&keys, mr_from_binary(shuffled->key_sketch));
     }
@@ -132,5 +130,6 @@ uint32_t mr_choose_gathering(const mr_plan *plan, mr_task_result *const *maps,
     uint32_t gathered = MR_MAX(default_partitions(input_size) / default_partitions(size), 1);
     while (gathered > 1 && gathered * (input_size / MAX_PARTITION_INPUT) > MAX_GATHERED_READS)
         gathered /= 2;
-    return least * gathered;
+    const uint32_t reduces = default_partitions(input_size) / gathered;
+    return MR_MAX(plan->choices.partitions / reduces, 1);
 }

@@ -93,15 +93,27 @@ def test_an_incremental_job_follows_its_input_and_keeps_its_maps(millrace):
 
 @pytest.mark.parametrize("again", ["--resume", "--incremental"])
 @pytest.mark.parametrize("job", [["--reduce", "cat"], ["--combine", "cat"], ["--sorted"]], ids=str)
-def test_an_input_that_grows_or_shrinks_gives_a_fresh_runs_parts(millrace, job, again):
+def test_an_input_that_shrinks_gives_a_fresh_runs_parts(millrace, job, again):
     job = ["--map", "cut -c1-30", *job, "in", "--no-sync"]
-    for rows in [10, 90_000, 30_000]:
+    for rows in [90_000, 30_000]:
         write("in", join_lines(b"k%d\t1\t%s" % (i, PADDING) for i in range(rows)))
         millrace.run(*job, "-o", "out", again)
-        millrace.run(*job, "-o", "fresh", "--overwrite")
-        kept, fresh = parts("out"), parts("fresh")
-        assert len(kept) == len(fresh)
-        assert b"".join(kept) == b"".join(fresh) if "--sorted" in job else kept == fresh
+    millrace.run(*job, "-o", "fresh")
+    kept, fresh = parts("out"), parts("fresh")
+    assert len(kept) == len(fresh)
+    assert b"".join(kept) == b"".join(fresh) if "--sorted" in job else kept == fresh
+
+
+def test_an_input_that_outgrows_the_partitions_costs_no_finished_map(millrace):
+    write("in/a", b"k1\tfirst\n")
+    job = ["--map", "cat", "in", "--no-sync"]
+    millrace.run(*job, "--reduce", "false", "--attempts", 1, "-o", "out", status=1)
+    write_rows(1000, "in/b")
+    millrace.run(*job, "--reduce", "cat", "-o", "out", "--resume")
+    total, run = tasks(millrace, "map")
+    assert total - run == 1
+    millrace.run(*job, "--reduce", "cat", "-o", "fresh", "-r", 1)
+    assert parts("out") == parts("fresh")
 
 
 @pytest.mark.parametrize("again", ["--resume", "--incremental"])
