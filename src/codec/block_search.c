@@ -5,10 +5,12 @@
 enum { READ_SIZE = 32 * MR_KIB, WINDOW_SIZE = 7 };
 
 static const uint32_t ZSTD_MARK = 0x28b52ffd;
+static const uint32_t GZIP_MARK = 0x1f8b0800, GZIP_FLAGS = 0x1f;
 
 /* Whether a block starts in the first of the last WINDOW_SIZE bytes of `recent`. */
 static bool starts_block(mr_compression codec, uint64_t recent, mr_buffer *state) {
     if (codec == MR_ZSTD) return (uint32_t)(recent >> 24) == ZSTD_MARK;
+    if (codec == MR_GZIP) return ((uint32_t)(recent >> 24) & ~GZIP_FLAGS) == GZIP_MARK;
     mr_bzip2_state found;
     if (!mr_bzip2_spot_block(recent, &found)) return false;
     mr_buffer_append(state, (mr_bytes){(const char *)&found, sizeof found});
@@ -17,7 +19,7 @@ static bool starts_block(mr_compression codec, uint64_t recent, mr_buffer *state
 
 mr_status mr_find_block(mr_stream *stored, mr_compression codec, uint64_t limit, uint64_t *skipped,
                         mr_buffer *state, mr_error *err) {
-    assert(mr_has_marked_blocks(codec));
+    assert(codec == MR_BZIP2 || codec == MR_ZSTD || codec == MR_GZIP);
     char bytes[READ_SIZE];
     uint64_t recent = 0, taken = 0;
     *skipped = limit;

@@ -1,12 +1,8 @@
-/* Finds where a bzip2 block or a zstd frame seems to start, from anywhere in a file. Its mark can
- * occur by chance, so only decoding from the file's start up to that place can prove it. */
+/* Finds where a bzip2 block, a zstd frame or a gzip member seems to start, from anywhere in a file.
+ * Its mark can occur by chance, so only decoding from the file's start up to there can prove it. */
 #pragma once
 
 #include "codec/codec.h"
-
-static inline bool mr_has_marked_blocks(mr_compression codec) {
-    return codec == MR_BZIP2 || codec == MR_ZSTD;
-}
 
 /* Sets *skipped to how many bytes of `stored` come before the first such place, or to `limit` if
  * it is not among the first `limit`. Appends the state with which a decompressor resumes there. */

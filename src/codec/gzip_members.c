@@ -110,17 +110,20 @@ static bool find_member(scanner *self) {
     return false;
 }
 
+/* The first is inflated, since nothing but its header speaks for it. */
 static bool walk(scanner *self) {
+    mr_member_search *search = self->search;
     while (find_member(self)) {
-        const uint64_t start = self->read_size - self->unread.size;
+        const uint64_t start = search->start + self->read_size - self->unread.size;
         const size_t distance = find_header(self);
-        if (distance == 0 && start == 0) return false; /* Most likely the only member. */
-        uint64_t size = stated_size(self, distance);
+        if (self->unread.size < HEADER_SIZE || !may_be_header((const uint8_t *)self->unread.data))
+            return false;
+        uint64_t size = start > search->start ? stated_size(self, distance) : 0;
         if (size > 0)
             self->unread = mr_bytes_after(self->unread, distance);
         else if (!inflate_member(self, &size))
             return false;
-        mr_member_search_add(self->search, start, size);
+        if (!mr_member_search_add(search, start, size)) return true;
     }
     return !self->has_failed;
 }

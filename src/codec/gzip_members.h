@@ -14,5 +14,6 @@
 /* In stored bytes. A longer member has to be inflated. */
 enum { MR_MAX_GUESSED_MEMBER = 2 * MR_MIB };
 
-/* Returns false if the members are too long, or the file is damaged or cannot be read. */
+/* `stored` begins at the search's start. Returns false if no member does, or the members are too
+ * long, or the file is damaged or cannot be read. */
 bool mr_guess_gzip_members(mr_stream *stored, mr_member_search *search);

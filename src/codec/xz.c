@@ -138,9 +138,10 @@ bool mr_list_xz_blocks(mr_read_at_fn *read_at, const void *file, uint64_t file_s
     if (is_whole) {
         lzma_index_iter at;
         lzma_index_iter_init(&at, index);
-        while (!lzma_index_iter_next(&at, LZMA_INDEX_ITER_NONEMPTY_BLOCK))
-            mr_member_search_add(search, at.block.compressed_file_offset,
-                                 at.block.uncompressed_size);
+        for (bool wants_more = true;
+             wants_more && !lzma_index_iter_next(&at, LZMA_INDEX_ITER_NONEMPTY_BLOCK);)
+            wants_more = mr_member_search_add(search, at.block.compressed_file_offset,
+                                              at.block.uncompressed_size);
         search->state = (uint8_t)flags.check;
     }
     lzma_index_end(index, NULL);

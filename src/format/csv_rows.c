@@ -34,6 +34,29 @@ static bool follow_row(const mr_format_spec *format, mr_bytes more, int *state) 
     return has_ended || now == MR_CSV_MALFORMED;
 }
 
+/* Follows the whole lines from both states that an LF can leave: see csv_cuts.h. If neither proves
+ * wrong and they do not meet, it takes the one that is not left in a long field. */
+static mr_start_guess guess_row_start(const mr_format_spec *format, mr_bytes text) {
+    const char *first = memchr(text.data, '\n', text.size);
+    if (!first) return (mr_start_guess){0};
+    const char *last = memrchr(text.data, '\n', text.size);
+    const mr_bytes lines = mr_bytes_between(first + 1, last + 1);
+    mr_csv_state at_row = MR_CSV_FIELD_START, in_quotes = MR_CSV_QUOTED;
+    const size_t rows = mr_csv_scan(lines, mr_row_syntax_of(format), &at_row);
+    const size_t other_rows = mr_csv_scan(lines, mr_row_syntax_of(format), &in_quotes);
+    mr_start_guess guess = {.is_found = true, .offset = (size_t)(lines.data - text.data)};
+    if (at_row == MR_CSV_MALFORMED) {
+        guess.is_found = guess.is_sure = in_quotes != MR_CSV_MALFORMED && other_rows > 0;
+        guess.offset += other_rows;
+    } else if (in_quotes == MR_CSV_MALFORMED) {
+        guess.is_sure = true;
+    } else if (other_rows > 0) {
+        guess.is_sure = rows == other_rows;
+        guess.offset += MR_MAX(rows, other_rows);
+    }
+    return guess;
+}
+
 #define UNCLOSED "a quote in this row is never closed"
 #define TEXT_AFTER_QUOTE "a field that starts here with a quote has text after its closing quote"
 #define TRY_ESCAPE "\n  if \\\" stands for a quote, as Spark writes it, give --escape '\\'"
@@ -71,6 +94,7 @@ const mr_format mr_csv_format = {
     .extent = row_extent,
     .measure = measure_rows,
     .follow = follow_row,
+    .guess_start = guess_row_start,
     .trim = trim_row,
     .fault = row_fault,
     .write_row = mr_write_csv_row,

@@ -29,6 +29,12 @@ size_t mr_entries_up_to(const mr_content_index *index, uint64_t offset) {
     return low;
 }
 
+const mr_content_entry *mr_entry_of_cut(const mr_content_index *index, uint64_t offset) {
+    for (size_t i = mr_entries_up_to(index, offset); offset > 0 && i > 0; i--)
+        if (index->entries[i - 1]->cut == offset) return index->entries[i - 1];
+    return NULL;
+}
+
 mr_content_index mr_index_of_range(const mr_content_index *index, uint64_t offset,
                                    uint64_t length) {
     const size_t before = mr_entries_up_to(index, offset - MR_MIN(offset, MR_ENTRY_MARGIN));

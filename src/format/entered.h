@@ -16,6 +16,8 @@ enum { MR_ENTRY_MARGIN = 256 };
 
 /* How many entries lie at or before `offset`. */
 size_t mr_entries_up_to(const mr_content_index *index, uint64_t offset);
+/* The entry whose guessed cut is at `offset`, or NULL. */
+const mr_content_entry *mr_entry_of_cut(const mr_content_index *index, uint64_t offset);
 /* The part of an index that the reader of a range needs. It borrows from `index`. */
 mr_content_index mr_index_of_range(const mr_content_index *index, uint64_t offset, uint64_t length);
 

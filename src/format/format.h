@@ -58,6 +58,13 @@ typedef struct {
     const mr_numbered_rows *numbered; /* NULL if offsets count bytes. */
 } mr_chunk;
 
+/* Where a record seems to start, in text from the middle of a file. */
+typedef struct {
+    bool is_found;
+    bool is_sure; /* More text would not change it. */
+    size_t offset;
+} mr_start_guess;
+
 /* How rows of cells are written. It borrows everything. */
 typedef struct {
     const mr_format_spec *format;
@@ -101,8 +108,6 @@ typedef struct {
     bool is_numbered_by_record; /* Messages count its records, and not its lines. */
     bool has_schema; /* A file is typed columns and no text, and its reader makes the records. */
 
-    /* How each gzip member starts, if it is the format's custom to have one for each record. */
-    const char *member_start;
     bool compresses_itself; /* --compress applies within its files, which get no further suffix. */
 
     const mr_json_view *view; /* NULL if a record's fields are cut from its own text. */
@@ -145,6 +150,9 @@ typedef struct {
     /* Measures a first record that has a fault, by finding the one after it. Gives 0 if that is not
      * certain, and sets *needs_more if more text could make it so. It may be lacking. */
     size_t (*damaged_extent)(mr_bytes text, bool is_last, bool *needs_more);
+    /* Guesses where any one record starts in text that begins and ends anywhere. Only a format that
+     * needs a scan has this, and it may be lacking. */
+    mr_start_guess (*guess_start)(const mr_format_spec *format, mr_bytes text);
     /* Takes the ending off one record. Gives no value for a record that is to be passed over. */
     mr_bytes (*trim)(const mr_format_spec *format, mr_bytes whole);
 

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "codec/convert.h"
-#include "codec/gzip_members.h"
 #include "codec/xz.h"
 #include "format/buffered.h"
 
@@ -23,7 +22,7 @@ typedef struct {
     mr_content_index *index;
     mr_reader reader;
     uint64_t spacing;
-    bool has_blocks, is_one_block; /* As far as an index of its own says. */
+    size_t blocks; /* As far as an index of its own says; else 0. */
 
     const char *states_path;
     mr_file states;
@@ -31,15 +30,14 @@ typedef struct {
     mr_buffer state;
 } indexer;
 
-/* Gives what it can of the content's first bytes from `offset` on, in `room`. */
-static mr_bytes read_head(const mr_input_file *input, uint64_t offset, char room[HEAD_SIZE]) {
+/* Gives what it can of the content's first bytes, in `room`. */
+static mr_bytes read_head(const mr_input_file *input, char room[HEAD_SIZE]) {
     mr_stream *stored, *content;
     mr_error ignored;
     size_t size = 0;
-    if (mr_entered_open(input, offset, 0, UINT64_MAX, &stored, &content, &ignored) != MR_OK)
+    if (mr_entered_open(input, 0, 0, UINT64_MAX, &stored, &content, &ignored) != MR_OK)
         return mr_str("");
-    for (size_t got = 1; got > 0 && size < HEAD_SIZE; size += got)
-        if (content->read(content, room + size, HEAD_SIZE - size, &got, &ignored) != MR_OK) break;
+    mr_stream_fill(content, room, HEAD_SIZE, &size, &ignored);
     mr_stream_close(content);
     return (mr_bytes){room, size};
 }
@@ -55,7 +53,7 @@ bool mr_input_can_be_indexed(const mr_input_file *input, const mr_unpack_rules *
     mr_input_file entered = *input;
     entered.content_index = &none;
     char room[HEAD_SIZE];
-    const char *encoding = mr_marked_encoding(read_head(&entered, 0, room));
+    const char *encoding = mr_marked_encoding(read_head(&entered, room));
     return !encoding || strcmp(encoding, "UTF-8") == 0;
 }
 
@@ -71,12 +69,6 @@ static void add_entry(mr_content_index *index, mr_content_entry entry) {
     MR_PUSH(index->entries, index->n_entries, mr_message_copy(&entry));
 }
 
-static void forget(indexer *self) {
-    mr_messages_free(self->index->entries, self->index->n_entries);
-    *self->index = (mr_content_index)MR__CONTENT_INDEX__INIT;
-    self->input->n_cuts = 0;
-}
-
 static uint64_t last_cut(const mr_input_file *input) {
     return input->n_cuts > 0 ? input->cuts[input->n_cuts - 1] : 0;
 }
@@ -88,15 +80,6 @@ static bool saves_states(const indexer *self) {
 bool mr_reader_is_cut_anywhere(const mr_reader *reader) {
     const mr_division division = reader->kind->division(&reader->file_format, reader->input->size);
     return division == MR_DIVIDE_ANYWHERE || division == MR_DIVIDE_BY_LANDMARK;
-}
-
-/* A range of fixed-size records may end without reading on to the next one's entry. */
-static bool is_checked_anywhere(const mr_reader *reader) {
-    return mr_reader_is_cut_anywhere(reader) && !reader->kind->has_fixed_size;
-}
-
-bool mr_reader_allows_guess(const mr_reader *reader) {
-    return is_checked_anywhere(reader) || reader->kind->member_start;
 }
 
 static bool read_at(const void *input, uint64_t offset, void *into, size_t size) {
@@ -111,75 +94,15 @@ static bool read_at(const void *input, uint64_t offset, void *into, size_t size)
     return done == size;
 }
 
-static bool find_members(const mr_input_file *input, mr_member_search *search) {
-    if (input->codec == MR__CODEC__XZ)
-        return mr_list_xz_blocks(read_at, input, input->size, search);
-    mr_stream *stored;
-    mr_error ignored;
-    if (input->codec != MR__CODEC__GZIP ||
-        mr_stored_open(input, 0, input->size, &stored, &ignored) != MR_OK)
-        return false;
-    const bool has_guessed = mr_guess_gzip_members(stored, search);
-    mr_stream_close(stored);
-    return has_guessed;
+bool mr_input_list_xz_blocks(const mr_input_file *input, mr_member_search *search) {
+    return input->codec == MR__CODEC__XZ && mr_list_xz_blocks(read_at, input, input->size, search);
 }
 
-/* An xz file says how many blocks it has, and so whether decoding it is of any use. */
-static void count_blocks(indexer *self) {
-    mr_member_search search = {.spacing = self->spacing};
-    if (self->input->codec != MR__CODEC__XZ || !find_members(self->input, &search)) return;
-    self->has_blocks = search.count > 0;
-    self->is_one_block = search.count == 0;
+size_t mr_input_count_xz_blocks(const mr_input_file *input) {
+    mr_member_search search = {.end = UINT64_MAX};
+    mr_input_list_xz_blocks(input, &search);
     free(search.starts);
-}
-
-static bool guess_entries(indexer *self) {
-    uint64_t unwatched = 0;
-    mr_member_search search = {
-        .spacing = self->spacing,
-        .longest = MR_MAX(self->rules->split_size, mr_input_weight(self->input) / 4),
-        .pulse = self->rules->bytes_done ? self->rules->bytes_done : &unwatched};
-    const bool has_guessed = find_members(self->input, &search);
-    for (size_t i = 0; i < search.count; i++) {
-        mr_content_entry entry = MR__CONTENT_ENTRY__INIT;
-        entry.stored = search.starts[i].stored;
-        entry.offset = search.starts[i].offset;
-        if (self->input->codec == MR__CODEC__XZ)
-            entry.small_state = (ProtobufCBinaryData){1, &search.state};
-        add_entry(self->index, entry);
-    }
-    free(search.starts);
-    self->index->size = search.size;
-    self->index->is_guessed = true;
-    return has_guessed && search.count > 0;
-}
-
-/* Where only a scan can tell where records start, they are supposed to start with the members. */
-static bool guess_cuts(indexer *self) {
-    mr_input_file *input = self->input;
-    const mr_content_index *index = self->index;
-    for (size_t i = 0; i < index->n_entries; i++) {
-        const uint64_t cut =
-            index->entries[i]->offset + (index->is_cut_anywhere ? MR_ENTRY_MARGIN : 0);
-        if (cut - last_cut(input) < self->rules->split_size || cut >= index->size) continue;
-        char room[HEAD_SIZE];
-        if (!index->is_cut_anywhere &&
-            !mr_bytes_start_with(read_head(input, cut, room),
-                                 mr_str(self->reader.kind->member_start)))
-            return false;
-        MR_PUSH(input->cuts, input->n_cuts, cut);
-    }
-    return true;
-}
-
-static bool guess(indexer *self) {
-    const mr_unpack_rules *rules = self->rules;
-    if (!rules->may_guess || rules->records_per_split || !mr_reader_allows_guess(&self->reader))
-        return false;
-    self->index->is_cut_anywhere = is_checked_anywhere(&self->reader);
-    if (guess_entries(self) && guess_cuts(self)) return true;
-    forget(self);
-    return false;
+    return search.count;
 }
 
 /* Adds an entry for where the decoder stands, unless the last is near. */
@@ -219,9 +142,8 @@ static uint64_t split_size(const indexer *self) {
 
 /* Decoding on would most likely only show that nothing can be cut. */
 static bool seems_one_frame(const indexer *self) {
-    if (self->is_one_block) return true;
-    if (self->has_blocks || saves_states(self) || self->input->codec == MR__CODEC__BZIP2)
-        return false;
+    if (self->blocks > 0) return self->blocks == 1;
+    if (saves_states(self) || self->input->codec == MR__CODEC__BZIP2) return false;
     return self->index->n_entries == 0 &&
            self->reader.buffer_offset > mr_longest_first_frame(self->input);
 }
@@ -271,11 +193,11 @@ mr_status mr_input_make_index(mr_input_file *input, const mr_unpack_rules *rules
                                .decoder_memory = rules->decoder_memory,
                                .on_damage = rules->on_damage},
                     .spacing = mr_entry_spacing(input, rules),
+                    .blocks = mr_input_count_xz_blocks(input),
                     .states_path = path};
     input->content_index = &index;
-    count_blocks(&self);
     mr_status status = mr_reader_open(&self.reader, input, 0, UINT64_MAX, err);
-    if (status == MR_OK && !guess(&self)) status = scan(&self, err);
+    if (status == MR_OK) status = scan(&self, err);
     mr_reader_free(&self.reader);
     input->content_index = status == MR_OK && index.size > 0 ? mr_message_copy(&index) : NULL;
     mr_messages_free(index.entries, index.n_entries);

@@ -1,11 +1,11 @@
 /* Makes the index by which a large compressed file is entered in the middle, and finds its cuts.
  *
- * The members of a gzip file are guessed if they are short, and the blocks of xz are taken on
- * trust, so that only the maps decode it. Otherwise the content is decoded once and thrown away. An
- * entry is then the start of a member, frame or block, or in gzip any place at all, with the
- * inflater's state there. */
+ * One task decodes the content and throws it away, so nothing is guessed. An entry is the start of
+ * a member, frame or block, or in gzip any place at all, with the inflater's state there. Most
+ * files of many members or blocks take the faster way of range_index.h. */
 #pragma once
 
+#include "codec/members.h"
 #include "format/unpack.h"
 
 /* Whether decompressing is all that the file needs, as far as can be told without reading it. */
@@ -15,8 +15,10 @@ bool mr_input_can_be_indexed(const mr_input_file *input, const mr_unpack_rules *
 
 /* Whether the open file's ranges may start at any byte of its content. */
 bool mr_reader_is_cut_anywhere(const mr_reader *reader);
-/* Whether the open file's cuts could be guessed, if it had short members. */
-bool mr_reader_allows_guess(const mr_reader *reader);
+/* Reads an xz file's own list of its blocks. Returns false if it has none for the whole file. */
+bool mr_input_list_xz_blocks(const mr_input_file *input, mr_member_search *search);
+/* The length of that list, or 0. */
+size_t mr_input_count_xz_blocks(const mr_input_file *input);
 /* The least content between two entries. */
 uint64_t mr_entry_spacing(const mr_input_file *input, const mr_unpack_rules *rules);
 /* A file whose first frame has more content than this most likely has no other. */

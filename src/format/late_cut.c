@@ -1,40 +1,10 @@
 #include "format/late_cut.h"
 
-#include "codec/gzip_members.h"
 #include "format/buffered.h"
 #include "format/indexer.h"
 
-#include <stdlib.h>
+enum { OVERSHOOT_SIZE = 384 * MR_KIB }; /* How far reading usually goes past a share's end. */
 
-enum {
-    READ_SIZE = 128 * MR_KIB,
-    MAX_SHORT_CONTENT = 16 * MR_MIB,
-    PROBED_MEMBERS = 2,            /* The first may hold only titles. */
-    OVERSHOOT_SIZE = 384 * MR_KIB, /* How far reading usually goes past a share's end. */
-};
-
-/* Damage is for a map to report. */
-static bool has_short_members(const mr_input_file *input) {
-    mr_stream *stored;
-    mr_error ignored;
-    if (mr_stored_open(input, 0, MR_MAX_GUESSED_MEMBER, &stored, &ignored) != MR_OK) return false;
-    mr_stream *content = mr_decompress(stored, MR_GZIP, UINT64_MAX);
-    char *room = mr_resize(NULL, READ_SIZE, 1);
-    size_t started = 0, got;
-    while (started <= PROBED_MEMBERS &&
-           content->read(content, room, READ_SIZE, &got, &ignored) == MR_OK && got > 0) {
-        const mr_decoder_place place = mr_decompressor_place(content);
-        if (place.taken - place.member_start > MR_MAX_GUESSED_MEMBER ||
-            place.member_size > MAX_SHORT_CONTENT)
-            break;
-        if (place.member_size == got) started++;
-    }
-    free(room);
-    mr_stream_close(content);
-    return started > PROBED_MEMBERS;
-}
-
-/* Where members can be guessed, nothing has to inflate the whole file in order. */
 bool mr_input_suits_late_cuts(const mr_input_file *input, const mr_format_spec *format) {
     if (input->codec != MR__CODEC__GZIP ||
         !mr_input_can_be_indexed(input, &(mr_unpack_rules){.format = format}))
@@ -42,9 +12,8 @@ bool mr_input_suits_late_cuts(const mr_input_file *input, const mr_format_spec *
     mr_reader reader = {.format = *format, .decoder_memory = UINT64_MAX};
     mr_error ignored;
     const bool is_readable = mr_reader_open(&reader, input, 0, 1, &ignored) == MR_OK;
-    const bool may_guess = is_readable && mr_reader_allows_guess(&reader);
     mr_reader_free(&reader);
-    return is_readable && !(may_guess && has_short_members(input));
+    return is_readable;
 }
 
 static uint64_t share_end(const mr_input_file *input, uint32_t split) {

@@ -9,7 +9,7 @@
 
 typedef Mr__LateCut mr_late_cut;
 
-/* Whether a large file is best cut in this way. It may read the file's first megabytes. */
+/* Whether a large file can be cut in this way. It may read the file's first bytes. */
 bool mr_input_suits_late_cuts(const mr_input_file *input, const mr_format_spec *format);
 
 /* Finds where the file's split of this number ends. `start` is NULL for the first. The same

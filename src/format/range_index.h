@@ -1,15 +1,17 @@
-/* Indexes a large bzip2 or zstd file with a task for each range of its stored bytes.
+/* Indexes a large file of many blocks, frames or members, with a task for each range of its stored
+ * bytes.
  *
- * A task decodes from the first block or frame that it finds in its range to the first that starts
- * after it. A walk over the ranges then takes each that starts where the last ended, so the index
- * is proved from the file's first byte. If the walk does not reach the file's end, as with damage
- * or one long frame, the file has no index, and one map streams it. */
+ * A task lists them from the first that it finds in its range to the first that starts after it. It
+ * decodes bzip2 and zstd for that, but takes the sizes that gzip and xz state on trust, for the
+ * maps to check. A walk over the ranges then takes each that starts where the last ended. If the
+ * walk does not reach the file's end, as with damage or one long frame, the file has no index. */
 #pragma once
 
 #include "format/unpack.h"
 
-/* Whether a file can be indexed in this way. It may read the file's first bytes. */
-bool mr_input_is_indexed_by_ranges(const mr_input_file *input, const mr_format_spec *format);
+/* Whether a file can be indexed in this way. It may read the file's first megabytes. */
+bool mr_input_is_indexed_by_ranges(const mr_input_file *input, const mr_format_spec *format,
+                                   bool may_guess);
 
 /* The range is a share of the file's weight. *out is NULL if nothing in it could be decoded, and
  * the caller frees it. Its offsets count from its first entry. Unless the file ends first, its last
@@ -26,5 +28,6 @@ typedef struct {
 /* `range` may be NULL. */
 void mr_index_walk_add(mr_index_walk *walk, const mr_input_file *input, bool is_first,
                        const mr_content_index *range);
-/* Gives the input its index and cuts, if the walk is whole, and leaves the walk zeroed. */
-void mr_index_walk_finish(mr_index_walk *walk, mr_input_file *input, uint64_t split_size);
+/* Gives the input its index and cuts, if the walk is whole, and leaves the walk zeroed. Returns
+ * false if it has no cuts, and an index without guesses might give it some. */
+bool mr_index_walk_finish(mr_index_walk *walk, mr_input_file *input, uint64_t split_size);

@@ -104,6 +104,32 @@ static bool follow_fasta(const mr_format_spec *format, mr_bytes more, int *state
     return mr_bytes_find(more, mr_str("\n>"));
 }
 
+/* A line of a wrapped quality can pass for a title, but not for several records in a row. */
+static mr_start_guess guess_fastq_start(const mr_format_spec *format, mr_bytes text) {
+    enum { RECORDS_IN_A_ROW = 4 };
+    for (const char *at = text.data, *end = text.data + text.size;
+         (at = mr_bytes_find(mr_bytes_between(at, end), mr_str("\n@")));) {
+        mr_bytes rest = mr_bytes_between(++at, end);
+        for (int records = 0;;) {
+            const entry found = parse(format, rest, false);
+            if (found.fault) break;
+            if (found.size == 0) return (mr_start_guess){0};
+            if (found.title.data && ++records == RECORDS_IN_A_ROW)
+                return (mr_start_guess){
+                    .is_found = true, .is_sure = true, .offset = text.size - rest.size};
+            rest = mr_bytes_after(rest, found.size);
+        }
+    }
+    return (mr_start_guess){0};
+}
+
+static mr_start_guess guess_fasta_start(const mr_format_spec *format, mr_bytes text) {
+    const char *found = mr_bytes_find(text, mr_str("\n>"));
+    if (!found) return (mr_start_guess){0};
+    return (mr_start_guess){
+        .is_found = true, .is_sure = true, .offset = (size_t)(found + 1 - text.data)};
+}
+
 static mr_bytes trim(const mr_format_spec *format, mr_bytes whole) {
     return mr_starts_with_line_end(whole) ? MR_NO_VALUE : mr_without_ending(whole, mr_str("\n"));
 }
@@ -161,6 +187,7 @@ const mr_format mr_fastq_format = {
     .number = mr_line_number,
     .extent = extent,
     .fault = fault,
+    .guess_start = guess_fastq_start,
     .trim = trim,
 };
 
@@ -179,5 +206,6 @@ const mr_format mr_fasta_format = {
     .extent = extent,
     .fault = fault,
     .follow = follow_fasta,
+    .guess_start = guess_fasta_start,
     .trim = trim,
 };

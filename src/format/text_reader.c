@@ -180,15 +180,17 @@ static size_t within_range(const mr_reader *reader, size_t size) {
     return kept;
 }
 
-/* A guessed cut at a member's start is proved by the range before it: that one's last record ends
- * there, and the member has been met. */
-static mr_status check_guessed_end(mr_reader *reader, mr_error *err) {
+static bool ends_at_guess(const mr_reader *reader) {
     const mr_content_index *index = reader->input->content_index;
-    if (!index || !index->is_guessed || index->is_cut_anywhere) return MR_OK;
-    const size_t passed = mr_entries_up_to(index, reader->end);
-    if (passed == 0 || index->entries[passed - 1]->offset != reader->end) return MR_OK;
+    return index && mr_entry_of_cut(index, reader->end);
+}
+
+/* A guessed cut is proved by the range before it: that one's last record ends there, and the cut's
+ * entry has been met. */
+static mr_status check_guessed_end(mr_reader *reader, mr_error *err) {
+    if (!ends_at_guess(reader)) return MR_OK;
     if (reader->buffer_offset + reader->lent != reader->end)
-        return mr_error_set(err, MR_BAD_FILE, "%s: its records do not start with its members",
+        return mr_error_set(err, MR_BAD_FILE, "%s: a record does not start where it seemed to",
                             reader->input->name);
     return reader->buffer.size > reader->lent ? MR_OK : mr_buffered_read_more(reader, err);
 }

@@ -14,7 +14,6 @@ typedef struct {
     uint64_t decoder_memory;
     const char *folder;            /* As for a reader. */
     volatile uint64_t *bytes_done; /* If set, it counts what is decoded or scanned. */
-    bool may_guess;                /* An index may be left for its readers to check. */
     mr_damage_handler *on_damage;  /* As for a reader. */
 } mr_unpack_rules;
 

@@ -66,7 +66,6 @@ static uint64_t phase_digest(const mr_job *job, const mr_code *code, mr_phase ph
     relevant.n_named_outputs = job->n_named_outputs;
     relevant.side_is_large = job->side_is_large;
     relevant.unpacks_to_no_file = job->unpacks_to_no_file;
-    relevant.never_guesses = job->never_guesses;
     relevant.cut_size = job->cut_size;
     relevant.cut_records = job->cut_records;
     relevant.window_size = job->window_size;

@@ -25,7 +25,6 @@ enum {
     COORDINATOR_MEMORY = 6 * MR_MIB,
     MEMORY_PER_TASK = 512,
     MEMORY_PER_SHARD = 1024,            /* Until it has been published. */
-    RANGES_PER_SHARE = 2,               /* Of a compressed file, for each `unpack_size` of it. */
     MIN_LATE_SPLIT_SIZE = 256 * MR_KIB, /* A late cut is placed no finer than a read. */
     LISTING_SHARE = 32,
     INCREMENTAL_PACKS = 128,
@@ -44,6 +43,7 @@ struct mr_planner {
     mr_splits unpacked; /* One for each file to unpack, or for each range of it. */
     mr_range_edge edge; /* Where the last range that was taken ends. */
     mr_index_walk walk; /* Likewise, in a compressed file. */
+    bool has_failed_guess;
     mr_sampling sampling;
     mr_splits matched; /* Those of the main splits that may hold a hot key's partners. */
     mr_job *preview;
@@ -213,6 +213,10 @@ void mr_planner_never_guess(mr_planner *planner) {
     planner->main.choices.never_guesses = true;
 }
 
+bool mr_planner_has_failed_guess(const mr_planner *planner) {
+    return planner->has_failed_guess;
+}
+
 mr_bytes mr_planner_remarks(const mr_planner *planner) {
     return mr_buffer_bytes(&planner->remarks);
 }
@@ -252,7 +256,9 @@ static bool is_unpacked_by_ranges(const mr_planner *self, const mr_input_file *f
     const mr_settings *settings = site_of(self)->settings;
     if (settings->dialect.lines_per_split) return false;
     return mr_input_is_cut_by_ranges(file, &self->main.format) ||
-           (!settings->skip_bad_files && mr_input_is_indexed_by_ranges(file, &self->main.format));
+           (!settings->skip_bad_files &&
+            mr_input_is_indexed_by_ranges(file, &self->main.format,
+                                          !self->main.choices.never_guesses));
 }
 
 /* A sample needs the whole file first, and so does the choice of whether to leave it out. */
@@ -273,15 +279,17 @@ static void leave_cuts_to_maps(mr_input_file *file, uint64_t split_size) {
     file->decoded_size = mr_divide_up(size, splits) * splits;
 }
 
-static void add_unpack_tasks(mr_planner *self, uint32_t index) {
-    const mr_plan *plan = &self->main;
-    const mr_input_file *file = &plan->inputs.files[index];
-    const uint64_t size = mr_input_weight(file);
-    uint64_t ranges = mr_divide_up(size, plan->choices.split_size);
-    if (file->codec) /* Each of its ranges decodes a block of the next in vain. */
-        ranges = MR_MIN(ranges, mr_divide_up(size * RANGES_PER_SHARE, plan->choices.unpack_size));
+/* Gives 1 if the file is not to be unpacked by ranges. They do not follow the slots, since its cuts
+ * follow them. */
+static uint64_t count_ranges(const mr_planner *self, const mr_input_file *file) {
+    const uint64_t ranges = mr_divide_up(mr_input_weight(file), self->main.choices.split_size);
     if (ranges + self->unpacked.count > MR_MAX_SPLITS || !is_unpacked_by_ranges(self, file))
-        ranges = 1;
+        return 1;
+    return ranges;
+}
+
+static void add_unpack_tasks(mr_planner *self, uint32_t index, uint64_t ranges) {
+    const uint64_t size = mr_input_weight(&self->main.inputs.files[index]);
     mr_split_plan range = {.first_file = index, .file_count = 1};
     for (; ranges > 0; ranges--, range.offset += range.length) {
         range.length = (size - range.offset) / ranges;
@@ -295,16 +303,17 @@ mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *
     for (uint32_t i = 0; i < inputs->count; i++) {
         mr_input_file *file = &inputs->files[i];
         if (!needs_unpacking(planner, file)) continue;
-        if (may_cut_late(planner) && mr_input_suits_late_cuts(file, &planner->main.format))
+        const uint64_t ranges = count_ranges(planner, file);
+        if (ranges == 1 && may_cut_late(planner) &&
+            mr_input_suits_late_cuts(file, &planner->main.format))
             leave_cuts_to_maps(file, planner->main.choices.split_size);
         else
-            add_unpack_tasks(planner, i);
+            add_unpack_tasks(planner, i, ranges);
     }
     if (planner->unpacked.count == 0) return MR_OK;
     mr_plan *plan = begin_stage_before(planner, MR_UNPACK);
     plan->splits = planner->unpacked;
     plan->job.unpacks_to_no_file = site_of(planner)->hides_shuffle_folder;
-    plan->job.never_guesses = plan->choices.never_guesses;
     plan->job.cut_size = plan->choices.split_size;
     plan->job.cut_records = site_of(planner)->settings->dialect.lines_per_split;
     *out = plan;
@@ -346,8 +355,9 @@ static bool take_range(mr_planner *self, uint32_t task, const mr_task_result *re
     } else if (range->offset > (file->n_cuts > 0 ? file->cuts[file->n_cuts - 1] : 0)) {
         MR_PUSH(file->cuts, file->n_cuts, range->offset); /* A dry run supposes so. */
     }
-    if (file->codec && range->offset + range->length == mr_input_weight(file))
-        mr_index_walk_finish(&self->walk, file, self->main.choices.split_size);
+    if (file->codec && range->offset + range->length == mr_input_weight(file) &&
+        !mr_index_walk_finish(&self->walk, file, self->main.choices.split_size))
+        self->has_failed_guess = true;
     return true;
 }
 

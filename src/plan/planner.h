@@ -25,6 +25,9 @@ mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *input
 mr_bytes mr_planner_remarks(const mr_planner *planner);
 /* Has every index made by decoding its file before the maps. Call it before mr_plan_unpacking. */
 void mr_planner_never_guess(mr_planner *planner);
+/* Whether guessing has left a large file whole, so that the round had better start again without.
+ */
+bool mr_planner_has_failed_guess(const mr_planner *planner);
 
 /* Leaves *out NULL if no file needs unpacking. A long gzip stream may be left for its maps to cut.
  */

@@ -81,6 +81,8 @@ static mr_status unpack(round *self, mr_error *err) {
     if (status == MR_OK)
         self->unpacking = mr_basis_of_all(stage.ledger.results, mr_plan_maps(plan));
     mr_stage_close(&stage);
+    if (status == MR_OK && mr_planner_has_failed_guess(self->planner))
+        return mr_error_set(err, MR_BAD_FILE, "a compressed file could not be cut by guessing");
     return status;
 }
 
@@ -229,17 +231,32 @@ static mr_status finish(round *self, mr_error *err) {
     return MR_OK;
 }
 
-/* Whether a map failed on a file whose index was guessed. Only an exact index can tell a wrong
- * guess from damage. It also settles late cuts that differ, as between versions of a library. */
+/* Whether a map may have started within a record, so that what it failed on was no record. */
+static bool has_unproved_start(const mr_ledger *ledger, uint32_t map) {
+    const mr_split_plan *splits = ledger->plan->splits.items;
+    if (splits[map].offset == 0) return false;
+    const mr_content_index *index =
+        ledger->plan->inputs.files[splits[map].first_file].content_index;
+    for (; index && splits[map].offset > 0; map--) {
+        const mr_content_entry *entry = mr_entry_of_cut(index, splits[map].offset);
+        if (!entry || !entry->is_unsure) break;
+        if (!ledger->results[map - 1]) return true;
+    }
+    return false;
+}
+
+/* Whether the round may have failed by a guess. Only an exact index can tell a wrong guess from
+ * damage. It also settles late cuts that differ, as between versions of a library. */
 static bool doubts_guess(const round *self) {
     const mr_dispatcher *dispatcher = &self->stage.dispatcher;
     const mr_plan *plan = self->stage.ledger.plan;
     const mr_task_failure *failure = dispatcher->last_failure;
+    if (self->planner && mr_planner_has_failed_guess(self->planner)) return true;
     if (!plan || !dispatcher->over || dispatcher->verdict.kind == MR_ACTION_FINISH) return false;
     if (dispatcher->has_cuts_that_differ) return true;
-    if (!failure || failure->status != MR_BAD_FILE ||
-        mr_plan_phase(plan, dispatcher->verdict.task) != MR_MAP)
-        return false;
+    if (!failure || mr_plan_phase(plan, dispatcher->verdict.task) != MR_MAP) return false;
+    if (has_unproved_start(&self->stage.ledger, dispatcher->verdict.task)) return true;
+    if (failure->status != MR_BAD_FILE) return false;
     const mr_split_plan *split = &plan->splits.items[dispatcher->verdict.task];
     for (uint32_t i = 0; i < split->file_count; i++) {
         const mr_content_index *index = plan->inputs.files[split->first_file + i].content_index;

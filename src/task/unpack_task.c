@@ -1,5 +1,6 @@
 /* file -> an index or a decoded copy, if it needs one -> the cuts that a scan finds.
- * A plain CSV file, and most bzip2 and zstd, instead has a task for each range. */
+ * A plain CSV file, and most files of many blocks or members, instead have a task for each range.
+ */
 #include "task/kinds.h"
 
 #include "format/content.h"
@@ -58,7 +59,6 @@ static mr_status unpack(mr_task_attempt *attempt, mr_input_file *file, const cha
                                    .decoder_memory = attempt->decoder_memory,
                                    .folder = mr_job_spill_folder(job),
                                    .bytes_done = &account->progress->bytes_read,
-                                   .may_guess = !job->never_guesses && !skips_files,
                                    .on_damage = skips_files ? NULL : mr_pass_over_damage};
     if (account->assignment->split->length < mr_input_weight(file))
         return (mr_input_is_plain(file, &format) ? scan_range : index_range)(attempt, &rules,

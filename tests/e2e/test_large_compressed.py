@@ -4,25 +4,17 @@ import bz2
 import gzip
 import re
 import struct
-import subprocess
 from functools import cache
 from pathlib import Path
 from random import Random
 
 import pytest
+from support.compressed import in_pieces, piped
 from support.files import join_lines, parts, write
 
 ROWS = [b"%d,%x" % (n, Random(n % 1000).getrandbits(300) * n) for n in range(30000)]
 TEXT = join_lines(ROWS)
 SPLIT = ["--split-size", "300K"]
-
-
-def in_pieces(pack, text, size):
-    return b"".join(pack(text[at : at + size]) for at in range(0, len(text), size))
-
-
-def piped(*command):
-    return lambda data: subprocess.run(command, input=data, capture_output=True, check=True).stdout
 
 
 def quickly(data):

@@ -1,41 +1,20 @@
 """One long gzip stream is cut by its maps, each of which tells the next where to start."""
 
 import gzip
-import json
 import os
 import re
 import shutil
 from functools import cache
 from pathlib import Path
-from random import Random
 
 import pytest
 from support.build import compile_shim
+from support.compressed import RECORDS
 from support.files import join_lines, parts, write
 from support.web import WebServer
 
 SPLIT = ["--split-size", "256K"]
 COPY = ["grep", "-p", "pattern=."]
-
-
-def noise(number):
-    return b"%x" % Random(number).getrandbits(400)
-
-
-def warc_record(number):
-    body = b"WARC/1.0\r\n\r\n" + noise(number)
-    head = b"WARC/1.0\r\nWARC-Type: resource\r\nContent-Length: %d\r\n\r\n" % len(body)
-    return head + body + b"\r\n\r\n"
-
-
-# Each gives a record, in which a line may look like the start of another.
-RECORDS = {
-    "txt": lambda n: b"%d %s\n" % (n, noise(n)),
-    "jsonl": lambda n: json.dumps({"n": n, "text": noise(n).decode()}).encode() + b"\r\n",
-    "csv": lambda n: b'%d,"%s\n7,""x""\n"\n' % (n, noise(n)),
-    "fastq": lambda n: b"@%d %s\nACGT\n+\n@III\n" % (n, noise(n)),
-    "warc": warc_record,
-}
 
 
 @cache

@@ -3,12 +3,11 @@
 import gzip
 import os
 import stat
-import struct
 import threading
-import zlib
 from pathlib import Path
 
 import pytest
+from support.compressed import bgzf_member
 from support.files import write
 
 TREE = ["a.txt", "b.log", "x/c.txt", "x/y/d.txt", "x/y/_e.txt", "x/.git/f.txt", "_z/g.txt"]
@@ -74,12 +73,6 @@ def test_results_are_read_when_they_are_asked_for(millrace):
     assert millrace.run("sum", "data").stdout == b"a\t2\n"
     millrace.run("sum", "data/in", "data/t1", "-o", "data/t2")
     assert Path("data/t2/part-00000").read_text() == "a\t2\n"
-
-
-def bgzf_member(data):
-    body = zlib.compress(data)[2:-4]
-    header = b"\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0" + struct.pack("<H", len(body) + 25)
-    return header + body + struct.pack("<II", zlib.crc32(data), len(data))
 
 
 def test_bgzf_is_whole_only_with_its_end_marker(millrace, rng):

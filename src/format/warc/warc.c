@@ -225,6 +225,21 @@ static mr_status write_view(mr_bytes text, uint32_t wanted, mr_buffer *out, mr_e
     return MR_OK;
 }
 
+/* By custom each member or frame is one record. Any other start may be that of a record which a
+ * payload holds. */
+static mr_start_guess guess_start(const mr_format_spec *format, mr_bytes text) {
+    if (mr_bytes_start_with(text, mr_str(VERSION_START)))
+        return (mr_start_guess){.is_found = true, .is_sure = true};
+    const char *end = text.data + text.size;
+    for (const char *at = text.data;
+         (at = mr_bytes_find(mr_bytes_between(at, end), mr_str("\r\n\r\nWARC/")));) {
+        at += strlen(TRAILER);
+        if (!parse(mr_bytes_between(at, end), false).fault)
+            return (mr_start_guess){.is_found = true, .offset = (size_t)(at - text.data)};
+    }
+    return (mr_start_guess){0};
+}
+
 static const mr_json_view VIEW = {.fields = FIELDS,
                                   .field_count = MR_COUNT(FIELDS),
                                   .numbers = 1 << STATUS,
@@ -239,7 +254,6 @@ const mr_format mr_warc_format = {
     .holds_json = true,
     .has_rows = true,
     .is_numbered_by_record = true,
-    .member_start = VERSION_START,
     .view = &VIEW,
     .division = mr_divide_by_scan,
     .ending = ending,
@@ -249,5 +263,6 @@ const mr_format mr_warc_format = {
     .extent = extent,
     .fault = fault,
     .damaged_extent = damaged_extent,
+    .guess_start = guess_start,
     .trim = trim,
 };
