@@ -1,6 +1,6 @@
 #include "format/guessed_cuts.h"
 
-#include "format/indexer.h"
+#include "format/entered.h"
 
 enum {
     FIRST_LOOK_SIZE = 4 * MR_KIB,
@@ -70,9 +70,7 @@ mr_status mr_guess_cuts(const mr_input_file *input, const mr_unpack_rules *rules
                     .reader = {.format = *rules->format, .decoder_memory = rules->decoder_memory}};
     self.input.content_index = range;
     mr_status status = mr_reader_open(&self.reader, input, 0, 1, err);
-    if (status == MR_OK) range->is_cut_anywhere = mr_reader_is_cut_anywhere(&self.reader);
-    if (status == MR_OK && !range->is_cut_anywhere && self.reader.kind->guess_start)
-        status = guess_all(&self, range, err);
+    if (status == MR_OK && self.reader.kind->guess_start) status = guess_all(&self, range, err);
     mr_reader_free(&self.reader);
     mr_buffer_free(&self.text);
     return status;

@@ -7,7 +7,6 @@
 
 #include "format/unpack.h"
 
-/* Gives a cut to an entry of the range for about each split, and to the next range's first. If the
- * file can be cut anywhere, it only notes that. */
+/* Gives a cut to an entry of the range for about each split, and to the next range's first. */
 mr_status mr_guess_cuts(const mr_input_file *input, const mr_unpack_rules *rules,
                         mr_content_index *range, mr_error *err);

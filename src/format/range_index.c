@@ -55,15 +55,17 @@ static bool suits_ranges(const mr_reader *reader, bool may_guess) {
     return !takes_sizes_on_trust(reader->input) || (may_guess && !reader->kind->has_fixed_size);
 }
 
-bool mr_input_is_indexed_by_ranges(const mr_input_file *input, const mr_format_spec *format,
-                                   bool may_guess) {
+bool mr_input_prepare_ranges(mr_input_file *input, const mr_format_spec *format, bool may_guess) {
     if (!mr_input_can_be_indexed(input, &(mr_unpack_rules){.format = format})) return false;
     mr_reader reader = {.format = *format, .decoder_memory = UINT64_MAX};
     mr_error ignored;
     const bool suits =
         mr_reader_open(&reader, input, 0, 1, &ignored) == MR_OK && suits_ranges(&reader, may_guess);
+    const bool needs_scan = suits && !mr_reader_is_cut_anywhere(&reader);
     mr_reader_free(&reader);
-    return suits && has_many_blocks(input);
+    if (!suits || !has_many_blocks(input)) return false;
+    input->needs_scan = needs_scan;
+    return true;
 }
 
 typedef struct {
@@ -189,7 +191,7 @@ mr_status mr_index_range(const mr_input_file *input, const mr_unpack_rules *rule
                           .end = MR_MIN(stored_share(input, offset + length) + 1, input->size),
                           .index = MR__CONTENT_INDEX__INIT};
     mr_status status = list_from_first_block(&self, err);
-    if (status == MR_OK && self.index.n_entries > 0)
+    if (status == MR_OK && self.index.n_entries > 1 && input->needs_scan)
         status = mr_guess_cuts(input, rules, &self.index, err);
     *out = status == MR_OK && self.index.n_entries > 0 ? mr_message_copy(&self.index) : NULL;
     mr_messages_free(self.index.entries, self.index.n_entries);
@@ -203,8 +205,8 @@ void mr_index_walk_add(mr_index_walk *walk, const mr_input_file *input, bool is_
     if (!range || range->n_entries == 0 || walk->has_ended) return;
     if (is_first) {
         walk->index = mr_message_copy(&(mr_content_index)MR__CONTENT_INDEX__INIT);
-        walk->index->is_cut_anywhere = range->is_cut_anywhere;
-        walk->index->is_guessed = takes_sizes_on_trust(input) || !range->is_cut_anywhere;
+        walk->index->is_cut_anywhere = !input->needs_scan;
+        walk->index->is_guessed = takes_sizes_on_trust(input) || input->needs_scan;
     }
     mr_content_index *index = walk->index;
     if (!index) return;

@@ -9,9 +9,9 @@
 
 #include "format/unpack.h"
 
-/* Whether a file can be indexed in this way. It may read the file's first megabytes. */
-bool mr_input_is_indexed_by_ranges(const mr_input_file *input, const mr_format_spec *format,
-                                   bool may_guess);
+/* Returns whether a file can be indexed in this way, and if so settles its `needs_scan`, which
+ * spares each task a look at its head. It may read the file's first megabytes. */
+bool mr_input_prepare_ranges(mr_input_file *input, const mr_format_spec *format, bool may_guess);
 
 /* The range is a share of the file's weight. *out is NULL if nothing in it could be decoded, and
  * the caller frees it. Its offsets count from its first entry. Unless the file ends first, its last

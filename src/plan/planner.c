@@ -252,13 +252,12 @@ static bool needs_unpacking(const mr_planner *self, const mr_input_file *file) {
 
 /* A file that may be left out must be known to be sound before it is cut, and no range can check
  * the CRC of a whole bzip2 stream. */
-static bool is_unpacked_by_ranges(const mr_planner *self, const mr_input_file *file) {
+static bool is_unpacked_by_ranges(const mr_planner *self, mr_input_file *file) {
     const mr_settings *settings = site_of(self)->settings;
     if (settings->dialect.lines_per_split) return false;
     return mr_input_is_cut_by_ranges(file, &self->main.format) ||
            (!settings->skip_bad_files &&
-            mr_input_is_indexed_by_ranges(file, &self->main.format,
-                                          !self->main.choices.never_guesses));
+            mr_input_prepare_ranges(file, &self->main.format, !self->main.choices.never_guesses));
 }
 
 /* A sample needs the whole file first, and so does the choice of whether to leave it out. */
@@ -281,7 +280,7 @@ static void leave_cuts_to_maps(mr_input_file *file, uint64_t split_size) {
 
 /* Gives 1 if the file is not to be unpacked by ranges. They do not follow the slots, since its cuts
  * follow them. */
-static uint64_t count_ranges(const mr_planner *self, const mr_input_file *file) {
+static uint64_t count_ranges(const mr_planner *self, mr_input_file *file) {
     const uint64_t ranges = mr_divide_up(mr_input_weight(file), self->main.choices.split_size);
     if (ranges + self->unpacked.count > MR_MAX_SPLITS || !is_unpacked_by_ranges(self, file))
         return 1;

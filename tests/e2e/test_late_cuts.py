@@ -112,6 +112,30 @@ def test_a_resumed_job_keeps_its_maps_whatever_became_of_the_cuts(recovery, harm
     assert recovery.resume(*job) == (clean, (all_maps - 3, 2))
 
 
+def test_every_map_may_fail_after_it_has_announced_its_cut(millrace):
+    mapper = "mkdir tried-$MILLRACE_TASK && exit 1; cat"
+    result = millrace.run("--map", mapper, "-r", 0, write("in.gz", STREAM), *SPLIT, "-j", 3)
+    assert (result.stdout == TEXT, len(list(Path().glob("tried-*"))) > 4) == (True, True)
+
+
+def test_a_worker_may_be_lost_with_finished_maps_and_an_announced_cut(millrace):
+    """The mapper's parent is an executor, whose parent is the worker."""
+    lose = 'read -r _ _ _ worker _ </proc/$PPID/stat; kill -9 "$worker"; exit 1'
+    mapper = f'if [ $MILLRACE_TASK = 4 ] && mkdir "{Path.cwd()}/lost"; then {lose}; fi; cat'
+    workers = ["--launch", "{worker}", "--hosts", 2, "-j", 1, "--listen", "127.0.0.1:0"]
+    job = ["--map", mapper, "--reduce", "cat", "-r", 1, write("in.gz", STREAM), *SPLIT]
+    result = millrace.run(*job, *workers, "--shuffle", "network", "-o", "out")
+    assert (Path("lost").exists(), result.records("in")) == (True, 15000)
+    assert sorted(parts("out")[0].split()) == sorted(TEXT.split())
+
+
+def test_a_file_that_has_changed_keeps_none_of_its_cuts(recovery):
+    job = ["uniq", write("in.gz", STREAM), *SPLIT, "-r", 2, "--no-backups"]
+    recovery.kill(*job, before=("map", 4))
+    write("in.gz", packed(b"new\n" + TEXT))
+    assert recovery.resume(*job)[0] == recovery.clean_run(*job)
+
+
 def test_a_map_that_is_redone_meets_the_finished_maps_on_both_sides(millrace):
     job = [*COPY, write("in.gz", STREAM), *SPLIT, "-o", "out", "--incremental"]
     maps = millrace.run(*job).ran("map")
