@@ -142,6 +142,12 @@ def test_a_sorted_fold_keeps_equal_keys_in_one_range():
     assert pairs.fold("sum").collect(reducers=7, sorted=True) == [(n, 150) for n in range(20)]
 
 
+def test_a_fold_keeps_numbers_whose_keys_are_too_rare_to_fold_in_the_map():
+    count = 260_000
+    pairs = numbers(1).flat_map(lambda line: ((n, n % 7) for n in range(count)))
+    assert sorted(pairs.fold("sum").collect()) == [(n, n % 7) for n in range(count)]
+
+
 def test_take_and_a_job_refuse_the_same_results():
     class DataFrame:  # It iterates over its columns' names, as that of pandas does.
         columns = ("n",)

@@ -36,6 +36,7 @@ static mr_status put_numbers(mr_emit_target to, mr_entry entry, mr_bytes *entrie
     }
     mr_bytes keys[MR_MAX_ROWS], rest = *entries;
     mr_numbers numbers;
+    numbers.cells = (mr_column){0}; /* They were never text. */
     size_t count = 0, done = 0;
     do {
         keys[count] = entry.key;
