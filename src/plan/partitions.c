@@ -115,8 +115,15 @@ uint32_t mr_least_gathering(const mr_plan *plan, uint64_t input_size) {
     return MR_MAX(plan->choices.partitions / default_partitions(input_size), 1);
 }
 
+/* Whether the app shuffles more or less as a side input fits in memory, or as a key is spread. The
+ * number of parts gives the order of the records, so it must follow neither. */
+static bool shuffle_varies(const mr_app_info *app) {
+    return app->optional_sides || app->spreads;
+}
+
 uint32_t mr_choose_gathering(const mr_plan *plan, mr_task_result *const *maps,
                              uint64_t input_size) {
+    if (shuffle_varies(plan->app)) return mr_least_gathering(plan, input_size);
     mr_key_sketch keys = {0};
     uint64_t size = 0;
     for (uint32_t map = 0; map < mr_plan_maps(plan); map++) {

@@ -170,9 +170,7 @@ static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *f
     result->records_out = attempt->account.emitted;
     if (attempt->shares) report_shares(job, attempt->shares, result);
     if (job->measures_shuffle)
-        report_shuffled(attempt, &shrink,
-                        mr_spreader_size_without(&shrink.spreader, router.writer.record_bytes),
-                        result);
+        report_shuffled(attempt, &shrink, router.writer.record_bytes, result);
     mr_spreader_free(&shrink.spreader);
     mr_combiner_free(&shrink.combiner);
     mr_partition_combiner_free(&shrink.by_partition);

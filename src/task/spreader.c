@@ -30,9 +30,6 @@ static mr_status put_spread(mr_sink *sink, mr_bytes key, mr_bytes value, mr_erro
         return mr_error_set(err, MR_APP_FAILED,
                             "spread emitted another key, %s; it may emit only its own",
                             mr_quote(key).text);
-    mr_record_pieces stored;
-    mr_record_split(key, value, &stored);
-    for (size_t i = 0; i < MR_COUNT(stored.pieces); i++) self->given += stored.pieces[i].size;
     return self->next->put(self->next, key, value, err);
 }
 
@@ -47,7 +44,6 @@ static mr_status spread_held(mr_spreader *self, size_t hot) {
     const mr_partners partners = {values, found->n_values, found->has_more};
     held_records records = {
         .iter = {.next = next_held}, .at = held->data, .end = held->data + held->size};
-    self->taken += held->size;
     held->size = 0;
     mr_groups_read(&self->groups, &records.iter);
     return self->runtime->ops->spread(self->runtime, &self->groups, &partners, &self->checked);
@@ -81,10 +77,6 @@ mr_status mr_spreader_flush(mr_spreader *spreader) {
     spreader->is_flushed = true;
     for (size_t hot = 0; hot < spreader->count; hot++) MR_TRY(spread_held(spreader, hot));
     return MR_OK;
-}
-
-uint64_t mr_spreader_size_without(const mr_spreader *spreader, uint64_t size) {
-    return size + spreader->taken - spreader->given;
 }
 
 void mr_spreader_free(mr_spreader *spreader) {

@@ -15,7 +15,6 @@ typedef struct {
     mr_buffer *held; /* For each of those: stored records. */
     bool is_flushed; /* Teardown has freed what spread may need, so records now pass. */
     mr_groups groups;
-    uint64_t taken, given; /* The bytes of stored records. */
 } mr_spreader;
 
 /* Borrows its arguments. */
@@ -23,7 +22,5 @@ void mr_spreader_start(mr_spreader *spreader, mr_runtime *runtime, mr_account *a
                        mr_sink *next);
 /* Spreads all that it holds. */
 mr_status mr_spreader_flush(mr_spreader *spreader);
-/* What a map's output of `size` bytes of records would have taken, had no key been spread. */
-uint64_t mr_spreader_size_without(const mr_spreader *spreader, uint64_t size);
 /* Frees its buffers. */
 void mr_spreader_free(mr_spreader *spreader);

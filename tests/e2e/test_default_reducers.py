@@ -155,3 +155,12 @@ def test_workers_follow_the_choice(millrace, shuffle):
     millrace.run(*job, "-r", 2, "-o", "given")
     millrace.run(*job, "-o", "out", *LAUNCH, "--shuffle", shuffle)
     assert parts("out") == parts("given")
+
+
+def test_a_joins_order_does_not_follow_whether_one_input_rules_out_rows(millrace):
+    """An incremental job has no side input, like one that lacks the memory for it."""
+    write("few", join_lines(b"k%d\tfound" % i for i in range(50)))
+    job = ["join", write_rows(90_000), "few", "--no-sync"]
+    millrace.run(*job, "-o", "held")
+    millrace.run(*job, "-o", "shuffled", "--incremental")
+    assert parts("held") == parts("shuffled")
