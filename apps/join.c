@@ -196,20 +196,26 @@ static int map_rows(mr_task *task, const mr_rows *rows) {
 
 static buffer bundles[MR_MAX_PARTNERS]; /* By the left row that they are of, if RIGHT is hot. */
 
-/* An item is what the second stage is to read, or if there is none, a packed draft. */
+/* Appends a packed draft. */
+static int pack_record(mr_task *task, buffer *out, mr_bytes key, mr_bytes left, mr_bytes right) {
+    if (is_filter()) return append_byte(task, out, AS_TEXT) || append(task, out, left);
+    return draft_joined(task, key, left, right) || pack_formatted(task, out);
+}
+
+/* Appends what the second stage is to read. */
+static int pack_with_position(mr_task *task, buffer *out, mr_bytes key, mr_bytes left,
+                              mr_bytes right) {
+    const mr_bytes position = take_positions(&left, &right);
+    if (append(task, out, position) || append_byte(task, out, '\t')) return 1;
+    if (is_filter()) return append(task, out, left);
+    return draft_joined(task, key, left, right) || pack_draft(task, out);
+}
+
 static int add_item(mr_task *task, buffer *bundle, mr_bytes key, mr_bytes left, mr_bytes right) {
     size_t start;
     if (begin_item(task, bundle, &start)) return 1;
-    int failed;
-    if (method == BY_KEY) {
-        failed = is_filter() ? append_byte(task, bundle, AS_TEXT) || append(task, bundle, left)
-                             : draft_joined(task, key, left, right) || pack_formatted(task, bundle);
-    } else {
-        const mr_bytes position = take_positions(&left, &right);
-        failed = append(task, bundle, position) || append_byte(task, bundle, '\t') ||
-                 (is_filter() ? append(task, bundle, left)
-                              : draft_joined(task, key, left, right) || pack_draft(task, bundle));
-    }
+    const int failed = method == BY_KEY ? pack_record(task, bundle, key, left, right)
+                                        : pack_with_position(task, bundle, key, left, right);
     end_item(bundle, start);
     return failed;
 }
@@ -261,20 +267,28 @@ static int spread(mr_task *task, mr_bytes key, mr_values *values, const mr_partn
     return 0;
 }
 
+/* Takes the next item only if it has that position, and leaves the position out. */
+static bool take_item_at(mr_bytes position, mr_bytes *items, mr_bytes *item) {
+    mr_bytes rest = *items;
+    if (!take_item(&rest, item) || !bytes_equal(take_position(item), position)) return false;
+    *items = rest;
+    return true;
+}
+
 /* Records of one left row stay together, or the second stage would have a hot key in its turn. */
 static int emit_with_positions(mr_task *task, mr_bytes items) {
     static buffer many;
-    for (mr_bytes item; take_item(&items, &item);) {
-        const mr_bytes position = take_position(&item);
-        many.size = 0;
-        for (mr_bytes rest = items, next;
-             !is_filter() && take_item(&rest, &next) && bytes_equal(take_position(&next), position);
-             items = rest)
-            if ((many.size == 0 &&
-                 (append_byte(task, &many, MANY_DRAFTS) || copy_item(task, &many, item))) ||
-                copy_item(task, &many, next))
-                return 1;
-        if (mr_emit(task, position, many.size > 0 ? bytes_of(&many) : item)) return 1;
+    for (mr_bytes value, next; take_item(&items, &value);) {
+        const mr_bytes position = take_position(&value);
+        if (!is_filter() && take_item_at(position, &items, &next)) {
+            many.size = 0;
+            if (append_byte(task, &many, MANY_DRAFTS) || copy_item(task, &many, value)) return 1;
+            do {
+                if (copy_item(task, &many, next)) return 1;
+            } while (take_item_at(position, &items, &next));
+            value = bytes_of(&many);
+        }
+        if (mr_emit(task, position, value)) return 1;
     }
     return 0;
 }

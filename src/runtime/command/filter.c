@@ -83,9 +83,14 @@ MR_HOT_INLINE mr_status pass_line_on(mr_filter *filter, mr_bytes line, mr_error 
                : refuse_line(filter, line, err);
 }
 
-/* For a sink that takes padded batches, which never refuses a record for what it holds. */
+/* A sink that takes padded batches never refuses a record for what it holds. */
 static mr_status pass_batch_on(mr_filter *filter, const char *text, const uint32_t *ends,
                                size_t count, mr_error *err) {
+    if (!filter->to.sink->put_padded) {
+        for (size_t i = 0, from = 0; i < count; from = ends[i++] + 1)
+            MR_TRY(pass_line_on(filter, (mr_bytes){text + from, ends[i] - from}, err));
+        return MR_OK;
+    }
     mr_record records[MR_BATCH_SIZE];
     for (size_t i = 0, from = 0; i < count; from = ends[i++] + 1)
         records[i].key = mr_cut_line(filter->command->output,
@@ -96,12 +101,9 @@ static mr_status pass_batch_on(mr_filter *filter, const char *text, const uint32
 
 static mr_status pass_lines_on(mr_filter *filter, mr_bytes text, mr_error *err) {
     bool by_lf = !filter->command->output->cr_ends_line || !memchr(text.data, '\r', text.size);
-    const bool in_batches = filter->to.sink->put_padded;
     uint32_t ends[LINE_BATCH];
     for (size_t count; by_lf && (count = mr_find_bytes(text, '\n', ends, LINE_BATCH)) > 0;) {
-        if (in_batches) MR_TRY(pass_batch_on(filter, text.data, ends, count, err));
-        for (size_t i = 0, from = 0; i < count && !in_batches; from = ends[i++] + 1)
-            MR_TRY(pass_line_on(filter, (mr_bytes){text.data + from, ends[i] - from}, err));
+        MR_TRY(pass_batch_on(filter, text.data, ends, count, err));
         text = mr_bytes_after(text, ends[count - 1] + 1);
     }
     const mr_format_spec lines = {.framing = MR__FRAMING__LINES, .cr_ends_line = !by_lf};
