@@ -11,6 +11,7 @@ enum {
     MAX_PROBED_FILES = 64,
     PROBED_FOR_WINDOW = 4,
     PROBE_SIZE = MR_MIB,
+    LZ4_PROBE_SIZE = 4 * MR_MIB, /* Its largest block, all of which is taken before any is given. */
     BLOCK_SIZE = 64 * MR_KIB,
     PROBE_READ_SIZE = 4 * MR_KIB,
     USUAL_RATIO = 4,
@@ -41,11 +42,12 @@ static double probe(mr_input_file *input, uint64_t *window) {
         return 1;
     mr_stream *content = mr_decompress(&stored.stream, (mr_compression)input->codec, UINT64_MAX);
     char *block = mr_resize(NULL, BLOCK_SIZE, 1);
+    const uint64_t least = input->codec == MR__CODEC__LZ4 ? LZ4_PROBE_SIZE : PROBE_SIZE;
     uint64_t size = 0;
     size_t got = 1;
     /* Enough of a file that expands greatly, that one read is a small part of what was read. */
     while (got > 0 &&
-           (size < PROBE_SIZE ||
+           (size < least ||
             (mr_stored_position(stored.source) <= 2 * PROBE_READ_SIZE && size < 8 * PROBE_SIZE)) &&
            content->read(content, block, BLOCK_SIZE, &got, &ignored) == MR_OK) {
         if (size == 0 && mr_has_cr_lines((mr_bytes){block, got}))

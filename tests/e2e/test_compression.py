@@ -285,6 +285,12 @@ def test_a_window_that_does_not_fit_says_what_it_needs(millrace):
     assert millrace.run(*job, "--memory", "256M", "-j", 1).stdout == b"b\n"
 
 
+def test_slots_leave_room_for_lz4s_largest_blocks(millrace, rng):
+    text = join_lines(b"%099d" % rng.getrandbits(200) for _ in range(120_000))
+    job = ["grep", "-p", "pattern=x", write("in.lz4", lz4(text + b"x\n", "-B7"))]
+    assert millrace.run(*job, "--memory", "64M", "-j", 8).stdout == b"x\n"
+
+
 def run_within_64m(millrace, *args, slots=8):
     """Samples the summed PSS of the job's processes."""
     job = millrace.start(*args, "--memory", "64M", "-j", slots)
