@@ -46,6 +46,13 @@ static mr_status make_index(mr_input_file *file, const mr_unpack_rules *rules, c
     return result->size > 0 ? mr_digest_file(path, &result->checksum, err) : MR_OK;
 }
 
+/* Compressed content may be far larger than the disk, so another encoding is no reason to copy it.
+ */
+static bool may_copy(const mr_job *job, const mr_input_file *file, const mr_unpack_rules *rules) {
+    if (job->unpacks_to_no_file) return false;
+    return !file->codec || *rules->format->decode || rules->records_per_split;
+}
+
 static mr_status unpack(mr_task_attempt *attempt, mr_input_file *file, const char *copy_path,
                         mr_task_result *result) {
     mr_account *account = &attempt->account;
@@ -67,7 +74,7 @@ static mr_status unpack(mr_task_attempt *attempt, mr_input_file *file, const cha
     const bool is_plain = mr_input_is_plain(file, &format);
     const bool is_indexed = !is_plain && mr_input_can_be_indexed(file, &rules);
     unpacked.is_copied = !is_plain && !is_indexed;
-    if (unpacked.is_copied && job->unpacks_to_no_file) return MR_OK;
+    if (unpacked.is_copied && !may_copy(job, file, &rules)) return MR_OK; /* One map streams it. */
     if (unpacked.is_copied) {
         MR_TRY(mr_input_decode(file, &rules, copy_path, &account->error));
         MR_TRY(mr_digest_file(copy_path, &result->checksum, &account->error));

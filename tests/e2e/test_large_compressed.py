@@ -123,6 +123,15 @@ def test_one_long_frame_is_streamed_by_one_task(millrace, command):
     assert parts("out") == [TEXT]
 
 
+@pytest.mark.parametrize("options", [[], ["--encoding", "UTF-16"]], ids=["marked", "named"])
+def test_text_in_another_encoding_is_streamed_and_not_copied(millrace, options):
+    file = write("in", quickly(TEXT.decode().encode("utf-16")))
+    mapper = "find out -name 'unpack-*' -size +0; cat"
+    millrace.run("--map", mapper, file, *SPLIT, *options, "-r", 0, "-o", "out")
+    assert parts("out") == [TEXT]
+    assert millrace.run("sort", file, *SPLIT, *options, "-r", 3).stdout == join_lines(sorted(ROWS))
+
+
 COPY = ["grep", "-p", "pattern=,"]
 
 
