@@ -145,7 +145,10 @@ static mr_status run(mr_session *self, mr_error *err) {
     mr_monitor_conclude(&self->monitor, err);
     if (outcome == MR_STOPPED) mr_interrupt_exit(mr_pool_stop_signal(self->pool));
     if (outcome != MR_OK) {
-        mr_workspace_say_what_is_kept(workspace, self->accepted + self->rounds.count > 0, err);
+        if (workspace->folder.temporary && !self->has_attempted)
+            mr_workspace_finish(workspace, false); /* It holds nothing to look into. */
+        else
+            mr_workspace_say_what_is_kept(workspace, self->accepted + self->rounds.count > 0, err);
         return outcome;
     }
     mr_workspace_finish(workspace, self->rounds.skipped_records + self->rounds.skipped_files > 0);

@@ -28,6 +28,7 @@ typedef struct {
 
     uint32_t epoch;             /* Of the latest stage: the upper half of its attempts' ids. */
     uint64_t accepted;          /* Tasks, in this run. */
+    bool has_attempted;         /* Some task has been started. */
     mr_staged_files unfinished; /* What a round that was cut short has staged. They are owned. */
     mr_buffer remarks;          /* For the summary, from mr_planner_remarks. */
 } mr_session;

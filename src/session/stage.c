@@ -136,6 +136,7 @@ mr_status mr_stage_run(mr_stage *stage, mr_error *err) {
                                .owner = stage};
     mr_status status = mr_pool_serve(session->pool, &work, err);
     session->accepted += stage->dispatcher.accepted;
+    session->has_attempted |= stage->dispatcher.first_attempt != 0;
     mr_reclaimer_stop(&stage->reclaimer);
     mr_timeline_end(&stage->tally.timeline);
     if (stage->dispatcher.over && stage->dispatcher.verdict.kind == MR_ACTION_FINISH)

@@ -133,6 +133,12 @@ def test_with_no_host_left_the_job_fails_in_the_launchers_words(millrace, templa
     assert last_words in result.stderr.partition("no host is left, after 2 attempts")[2]
 
 
+def test_a_job_that_got_no_worker_leaves_no_temporary_folder(millrace):
+    options = [*launch("false {worker}", "n1"), "--attempts", 1]
+    assert "is kept" not in millrace.run("wc", write("in", "a"), *options, status=1).stderr
+    assert not list(Path().glob("_millrace-*"))
+
+
 @pytest.mark.parametrize(
     ("number", "status"),
     [(signal.SIGKILL, -signal.SIGKILL), (signal.SIGINT, -signal.SIGINT), (signal.SIGTERM, 75)],
