@@ -45,7 +45,7 @@ static mr_advice *advise_reduce(const mr_attempt *reduce, const mr_phase_facts *
                    mr_quote(mr_from_binary(hot->key)).text,
                    100 * (double)hot->records / (double)MR_MAX(reduce->records_in, 1),
                    reduce->records_in, reduce->task);
-    return new_advice(reduce, finding, mr_hot_key_advice(facts->plan->app->flags & MR_AGGREGATES));
+    return new_advice(reduce, finding, mr_hot_key_advice(facts->plan->app));
 }
 
 static const char *straggler_remedy(const mr_attempt *map, const mr_phase_facts *facts) {

@@ -16,11 +16,22 @@ static bool is_lopsided(const mr_skew *skew) {
     return skew->bytes >= STANDS_OUT * skew->usual_bytes;
 }
 
-/* A key is to blame if it alone is a good part of a partition that is too large. */
-static size_t count_hot_keys(const mr_skew *skew, const Mr__Load *load) {
+static bool is_spread(const mr_job *job, const Mr__HotKey *hot) {
+    for (size_t i = 0; i < job->n_spread_keys; i++) {
+        const Mr__SpreadKey *spread = job->spread_keys[i];
+        if (mr_bytes_equal(mr_from_binary(spread->key), mr_from_binary(hot->key)))
+            return !spread->partners || !spread->partners->has_more;
+    }
+    return false;
+}
+
+/* A key is to blame if it alone is a good part of a partition that is too large. A spread key's
+ * records are bundles, whose number would mislead. */
+static size_t count_hot_keys(const mr_skew *skew, const Mr__Load *load, const mr_job *job) {
     size_t count = 0;
     while (is_lopsided(skew) && count < load->n_hot_keys &&
-           load->hot_keys[count]->records >= skew->records / 5)
+           load->hot_keys[count]->records >= skew->records / 5 &&
+           !is_spread(job, load->hot_keys[count]))
         count++;
     return count;
 }
@@ -55,22 +66,27 @@ mr_skew *mr_skew_find(const mr_ledger *ledger, uint32_t epoch, uint64_t elapsed_
     skew.bytes = slowest->bytes_in;
     skew.usual_ms = (total_ms - skew.elapsed_ms) / (count - 1);
     skew.usual_bytes = (total_bytes - skew.bytes) / (count - 1);
-    skew.is_aggregated = plan->app->flags & MR_AGGREGATES;
     skew.hot_keys = slowest->load->hot_keys;
-    skew.n_hot_keys = count_hot_keys(&skew, slowest->load);
+    skew.n_hot_keys = count_hot_keys(&skew, slowest->load, &plan->job);
+    skew.advice = (char *)mr_skew_advice(&skew, plan);
     return held_job_up(&skew, elapsed_ms) ? mr_message_copy(&skew) : NULL;
 }
 
-const char *mr_hot_key_advice(bool is_aggregated) {
-    if (is_aggregated)
+const char *mr_hot_key_advice(const mr_app_info *app) {
+    if (app->spreads)
+        return "one task writes all of a hot key's rows: leave the key out with select, or name it "
+               "with "
+               "--null if it stands for no value";
+    if (app->flags & MR_AGGREGATES)
         return "a quantile or a distinct count needs all of a key's values in one task: leave the "
                "key out with select, or group by more fields";
     return "one task reduces all of a key: shrink it with a fold or a combiner, drop it in map, or "
            "add a suffix that spreads it and merge in a second step";
 }
 
-const char *mr_skew_advice(const mr_skew *skew) {
-    if (skew->n_hot_keys > 0) return mr_hot_key_advice(skew->is_aggregated);
+const char *mr_skew_advice(const mr_skew *skew, const mr_plan *plan) {
+    if (skew->n_hot_keys > 0 || (is_lopsided(skew) && plan->job.n_spread_keys > 0))
+        return mr_hot_key_advice(plan->app);
     if (is_lopsided(skew))
         return "no one key has most of its records: give a larger -r, and look for very large "
                "values or an uneven partitioner";
@@ -92,5 +108,5 @@ void mr_skew_describe(const mr_skew *skew, const char *before, mr_buffer *text) 
                          before, mr_quote(mr_from_binary(hot->key)).text, hot->records,
                          100 * (double)hot->records / (double)MR_MAX(skew->all_records, 1));
     }
-    mr_buffer_printf(text, "%s  %s", before, mr_skew_advice(skew));
+    mr_buffer_printf(text, "%s  %s", before, skew->advice);
 }

@@ -12,6 +12,6 @@ mr_skew *mr_skew_find(const mr_ledger *ledger, uint32_t epoch, uint64_t elapsed_
 /* Appends lines that are safe to show, each after `before`. Accepts NULL. */
 void mr_skew_describe(const mr_skew *skew, const char *before, mr_buffer *text);
 /* What the user can do about it. */
-const char *mr_skew_advice(const mr_skew *skew);
-/* What the user can do about a hot key, in an app that has MR_AGGREGATES or in another. */
-const char *mr_hot_key_advice(bool is_aggregated);
+const char *mr_skew_advice(const mr_skew *skew, const mr_plan *plan);
+/* What the user can do about a hot key in that app. */
+const char *mr_hot_key_advice(const mr_app_info *app);

@@ -62,7 +62,7 @@ static json_t *skew_json(const mr_skew *skew) {
                      (json_int_t)skew->records, "bytes", (json_int_t)skew->bytes, "usual_seconds",
                      (double)skew->usual_ms / 1000, "usual_bytes", (json_int_t)skew->usual_bytes,
                      "hot_keys", hot_keys_json(skew->hot_keys, skew->n_hot_keys), "advice",
-                     mr_skew_advice(skew));
+                     skew->advice);
 }
 
 static json_t *advice_json(const mr_advice *advice) {

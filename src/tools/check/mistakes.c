@@ -220,8 +220,7 @@ static void look_for_hot_key(mr_trial *trial) {
                   "a hot key holds most of the data: %s has %" PRIu64 " of %" PRIu64
                   " records (%.0f%%)\n%s",
                   mr_quote(mr_from_binary(hot->key)).text, hot->records, all,
-                  100 * (double)hot->records / (double)all,
-                  mr_hot_key_advice(trial->plan.app->flags & MR_AGGREGATES));
+                  100 * (double)hot->records / (double)all, mr_hot_key_advice(trial->plan.app));
 }
 
 void mr_trial_examine_shuffle(mr_trial *trial) {
