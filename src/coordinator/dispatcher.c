@@ -182,7 +182,11 @@ static uint32_t plan_bands(mr_dispatcher *dispatcher) {
     const uint32_t reduces = mr_job_reduces(&plan->job);
     if (reduces == 0) return 1;
     uint64_t bytes = 0;
-    for (uint32_t map = 0; map < mr_plan_maps(plan); map++) bytes += ledger->results[map]->size;
+    for (uint32_t map = 0; map < mr_plan_maps(plan); map++) {
+        const mr_task_result *result = ledger->results[map];
+        /* Blocks are stored stripped, but are sent whole. */
+        bytes += plan->job.network_shuffle ? MR_MAX(result->size, result->bytes_out) : result->size;
+    }
     if (!plan->job.network_shuffle) return mr_band_width(mr_plan_maps(plan), reduces, bytes);
     /* Under a time limit, a reduce must wait for no input but its own. */
     dispatcher->stretch_width = plan->job.task_timeout_ms ? 1 : mr_stretch_width(reduces, bytes);

@@ -12,16 +12,22 @@ _Static_assert(__BYTE_ORDER == __LITTLE_ENDIAN, "stored structs are little-endia
 
 enum {
     MR_MAP_MAGIC = 0x4f4d524d, /* "MRMO" */
-    MR_MAP_VERSION = 1,
+    MR_MAP_VERSION = 2,
+    MR_OLDEST_MAP_VERSION = 1, /* It differs only in having no stripped blocks. */
     MR_SEGMENT_BLOCKS = 16384,
     MR_MAP_BLOCK_SIZE = 128 * MR_KIB, /* The most, unless it holds one large record. */
+    MR_MAX_STRIPPED_BLOCK = MR_MIB,   /* Once it is restored. */
+    MR_MAX_BLOCK_RECORDS = (1 << 24) - 1,
 };
 
 typedef struct {
     uint64_t offset;
-    uint32_t size, records, crc;
-    uint32_t bucket;
+    uint32_t size;
+    uint32_t records : 24;
+    uint32_t prefix_size : 8; /* Unless 0, the block is stripped: see shuffle/block_prefix.h. */
+    uint32_t crc, bucket;
 } mr_block_ref;
+_Static_assert(sizeof(mr_block_ref) == 24, "it is stored");
 
 /* A bucket's blocks: a range of the segment's mr_block_ref array. */
 typedef struct {

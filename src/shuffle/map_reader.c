@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "shuffle/block_prefix.h"
 #include "shuffle/map_format.h"
 
 #include <errno.h>
@@ -14,8 +15,8 @@ struct map_reader {
     mr_file file;
     uint32_t bucket, buckets; /* The first that is wanted, and how many are. */
     mr_status (*read_blocks)(map_reader *reader, mr_block_ref *blocks, size_t count, mr_error *err);
-    /* For read_singly: */
     mr_buffer *buffer;
+    /* For read_singly: */
     mr_block_sink *sink;
     /* For read_together: */
     mr_arena window;
@@ -51,7 +52,7 @@ static mr_status read_footer(map_reader *reader, uint64_t end, segment *out, mr_
     uint64_t buckets_size = footer->buckets * sizeof(mr_bucket_ref);
     uint64_t index_size = buckets_size + footer->blocks * sizeof(mr_block_ref);
     if (footer->crc != mr_footer_crc(footer) || footer->magic != MR_MAP_MAGIC ||
-        footer->version != MR_MAP_VERSION ||
+        footer->version < MR_OLDEST_MAP_VERSION || footer->version > MR_MAP_VERSION ||
         (uint64_t)reader->bucket + reader->buckets > footer->buckets ||
         footer->blocks > MR_SEGMENT_BLOCKS || footer->start > end ||
         index_size > end - footer->start)
@@ -73,6 +74,10 @@ static bool lies_before(mr_block_ref ref, uint64_t limit) {
     return ref.offset <= limit && ref.size <= limit - ref.offset && ref.size <= INT32_MAX;
 }
 
+static size_t restored_size(const mr_block_ref *ref) {
+    return ref->size + mr_block_saving(ref->records, ref->prefix_size);
+}
+
 /* Whether `blocks`, which start with the first bucket's, are what each bucket's ref vouches for. */
 static bool index_is_sound(const map_reader *reader, const segment *part, const mr_bucket_ref *refs,
                            const mr_block_ref *blocks, size_t count) {
@@ -83,7 +88,9 @@ static bool index_is_sound(const map_reader *reader, const segment *part, const 
             mr_bucket_crc(bucket, refs[i], blocks + next) != refs[i].crc)
             return false;
         for (size_t end = next + refs[i].count; next < end; next++)
-            if (blocks[next].bucket != bucket || !lies_before(blocks[next], part->block_refs))
+            if (blocks[next].bucket != bucket || !lies_before(blocks[next], part->block_refs) ||
+                (blocks[next].prefix_size > 0 &&
+                 restored_size(&blocks[next]) > MR_MAX_STRIPPED_BLOCK))
                 return false;
     }
     return true;
@@ -141,13 +148,27 @@ static mr_status read_path(map_reader *reader, const char *path, uint64_t checks
     return status;
 }
 
+/* Makes room for a block at the start of the buffer, and returns where its stored bytes go. */
+static char *make_room(map_reader *reader, const mr_block_ref *ref) {
+    const size_t start = ref->prefix_size > 0 ? restored_size(ref) + MR_BLOCK_PADDING : 0;
+    return mr_buffer_reserve(reader->buffer, start + ref->size + MR_BLOCK_PADDING) + start;
+}
+
+/* Leaves the whole block at the start of the buffer, or returns false if it is malformed. */
+static bool restore(map_reader *reader, const mr_block_ref *ref, const char *stored) {
+    const mr_block block = {{stored, ref->size}, ref->records};
+    return ref->prefix_size == 0 || mr_block_restore(block, ref->prefix_size, reader->buffer->data);
+}
+
 static mr_status read_singly(map_reader *reader, mr_block_ref *blocks, size_t count,
                              mr_error *err) {
     for (const mr_block_ref *ref = blocks; ref < blocks + count; ref++) {
-        char *data = mr_buffer_reserve(reader->buffer, (size_t)ref->size + MR_BLOCK_PADDING);
+        char *data = make_room(reader, ref);
         MR_TRY(read_at(reader, ref->offset, data, ref->size, err));
-        if (mr_crc(MR_CRC_START, data, ref->size) != ref->crc) return damaged(reader, err);
-        MR_TRY(mr_block_hand_over(reader->buffer, ref->size, ref->records, reader->sink, err));
+        if (mr_crc(MR_CRC_START, data, ref->size) != ref->crc || !restore(reader, ref, data))
+            return damaged(reader, err);
+        MR_TRY(mr_block_hand_over(reader->buffer, restored_size(ref), ref->records, reader->sink,
+                                  err));
     }
     return MR_OK;
 }
@@ -175,19 +196,26 @@ static int compare_offsets(const void *a, const void *b) {
                               &((const mr_block_ref *)b)->offset);
 }
 
+static mr_status put_in_bucket(map_reader *reader, const mr_block_ref *ref, const char *stored,
+                               mr_error *err) {
+    if (mr_crc(MR_CRC_START, stored, ref->size) != ref->crc) return damaged(reader, err);
+    mr_block block = {{stored, restored_size(ref)}, ref->records};
+    if (ref->prefix_size > 0) {
+        const char *padded = memcpy(make_room(reader, ref), stored, ref->size);
+        if (!restore(reader, ref, padded)) return damaged(reader, err);
+        block.bytes.data = reader->buffer->data;
+    }
+    return reader->bucket_sink->put(reader->bucket_sink, ref->bucket, block, err);
+}
+
 /* Reads blocks that lie together, and take `size` bytes in all. */
 static mr_status read_stretch(map_reader *reader, const mr_block_ref *blocks, size_t count,
                               size_t size, mr_error *err) {
     char *oversized = size > reader->window.size ? mr_resize(NULL, size, 1) : NULL;
     char *data = oversized ? oversized : reader->window.data;
     mr_status status = read_at(reader, blocks->offset, data, size, err);
-    for (const mr_block_ref *ref = blocks; ref < blocks + count && status == MR_OK; ref++) {
-        const mr_block block = {{data + (ref->offset - blocks->offset), ref->size}, ref->records};
-        if (mr_crc(MR_CRC_START, block.bytes.data, ref->size) != ref->crc)
-            status = damaged(reader, err);
-        else
-            status = reader->bucket_sink->put(reader->bucket_sink, ref->bucket, block, err);
-    }
+    for (const mr_block_ref *ref = blocks; ref < blocks + count && status == MR_OK; ref++)
+        status = put_in_bucket(reader, ref, data + (ref->offset - blocks->offset), err);
     free(oversized);
     return status;
 }
@@ -209,12 +237,16 @@ static mr_status read_together(map_reader *reader, mr_block_ref *blocks, size_t 
 mr_status mr_map_output_read_buckets(const char *path, uint64_t checksum, mr_arena window,
                                      mr_bucket_sink *sink, mr_error *err) {
     assert(sink->count > 0);
+    mr_buffer buffer = {0};
     map_reader reader = {.bucket = sink->first,
                          .buckets = sink->count,
                          .read_blocks = read_together,
+                         .buffer = &buffer,
                          .window = window,
                          .bucket_sink = sink};
-    return read_path(&reader, path, checksum, err);
+    const mr_status status = read_path(&reader, path, checksum, err);
+    mr_buffer_free(&buffer);
+    return status;
 }
 
 /* The index is not checked: what a damaged one frees is found missing, and is made again. */

@@ -1,5 +1,7 @@
 #include "shuffle/map_writer.h"
 
+#include "shuffle/block_prefix.h"
+
 #include <stdlib.h>
 
 enum {
@@ -32,8 +34,11 @@ void mr_map_writer_start_sized(mr_map_writer *writer, mr_file *file, uint32_t bu
     memset(writer->fills, 0, buckets * sizeof(mr_bucket_fill));
 
     /* Off a power of two, or the buffers would all compete for the same cache sets. */
-    writer->block_size = (uint32_t)MR_MIN(block_size - CACHE_LINE, share.size / buckets);
-    writer->buffers = mr_arena_take(&share, (size_t)buckets * writer->block_size).data;
+    assert(block_size <= MR_MAX_STRIPPED_BLOCK);
+    const size_t blocks = (size_t)buckets + 1, room = share.size - MR_COPY_PADDING;
+    writer->block_size = (uint32_t)MR_MIN(block_size - CACHE_LINE, room / blocks);
+    writer->buffers = mr_arena_take(&share, blocks * writer->block_size + MR_COPY_PADDING).data;
+    writer->stripped = writer->buffers + (size_t)buckets * writer->block_size;
     mr_arena_take(memory, (size_t)(share.data - memory->data));
 }
 
@@ -73,20 +78,28 @@ static mr_status end_segment(mr_map_writer *writer, mr_error *err) {
     return MR_OK;
 }
 
-static mr_status write_block(mr_map_writer *writer, uint32_t bucket, uint32_t records,
-                             const mr_bytes *pieces, size_t count, mr_error *err) {
+static mr_status write_block(mr_map_writer *writer, uint32_t bucket, size_t records,
+                             size_t prefix_size, const mr_bytes *pieces, size_t count,
+                             mr_error *err) {
+    assert(records <= MR_MAX_BLOCK_RECORDS && prefix_size <= MR_MAX_BLOCK_PREFIX);
     if (writer->block_count == MR_SEGMENT_BLOCKS) MR_TRY(end_segment(writer, err));
     mr_block_ref *ref = &writer->blocks[writer->block_count++];
-    *ref = (mr_block_ref){mr_writer_size(&writer->out), 0, records, MR_CRC_START, bucket};
+    *ref = (mr_block_ref){.offset = mr_writer_size(&writer->out),
+                          .records = records & MR_MAX_BLOCK_RECORDS,
+                          .prefix_size = (uint8_t)prefix_size,
+                          .crc = MR_CRC_START,
+                          .bucket = bucket};
     for (size_t i = 0; i < count; i++) {
         ref->size += (uint32_t)pieces[i].size;
         ref->crc = mr_crc(ref->crc, pieces[i].data, pieces[i].size);
         MR_TRY(mr_writer_put(&writer->out, pieces[i], err));
     }
-    writer->record_bytes += ref->size;
+    const size_t saving = mr_block_saving(records, prefix_size);
+    writer->record_bytes += ref->size + saving;
+    writer->saved_bytes += saving;
     if (writer->shares)
         writer->shares[bucket] =
-            mr_hash_number(writer->shares[bucket], (uint64_t)ref->size << 32 | ref->crc);
+            mr_hash_number(writer->shares[bucket], (uint64_t)(ref->size + saving) << 32 | ref->crc);
     return MR_OK;
 }
 
@@ -95,7 +108,11 @@ static mr_status flush_bucket(mr_map_writer *writer, uint32_t bucket, mr_error *
     if (fill.records == 0) return MR_OK;
     writer->fills[bucket] = (mr_bucket_fill){0};
     mr_bytes block = {writer->buffers + (size_t)bucket * writer->block_size, fill.used};
-    return write_block(writer, bucket, fill.records, &block, 1, err);
+    const size_t prefix_size = mr_block_strip((mr_block){block, fill.records}, writer->stripped);
+    if (prefix_size > 0)
+        block =
+            (mr_bytes){writer->stripped, fill.used - mr_block_saving(fill.records, prefix_size)};
+    return write_block(writer, bucket, fill.records, prefix_size, &block, 1, err);
 }
 
 static mr_status flush_all(mr_map_writer *writer, mr_error *err) {
@@ -124,7 +141,7 @@ mr_status mr_map_writer_overflow(mr_map_writer *writer, uint32_t bucket, mr_byte
         return mr_map_writer_put(writer, bucket, key, value, err);
     mr_record_pieces record;
     mr_record_split(key, value, &record);
-    return write_block(writer, bucket, 1, record.pieces, MR_COUNT(record.pieces), err);
+    return write_block(writer, bucket, 1, 0, record.pieces, MR_COUNT(record.pieces), err);
 }
 
 mr_status mr_map_writer_put_padded(mr_map_writer *writer, const uint32_t *buckets, mr_batch batch,
@@ -156,7 +173,7 @@ mr_status mr_map_writer_put_block(mr_map_writer *writer, uint32_t bucket, mr_blo
     if (fill->used + block.bytes.size > writer->block_size)
         MR_TRY(flush_bucket(writer, bucket, err));
     if (block.bytes.size > writer->block_size)
-        return write_block(writer, bucket, (uint32_t)block.records, &block.bytes, 1, err);
+        return write_block(writer, bucket, block.records, 0, &block.bytes, 1, err);
     memcpy(writer->buffers + (size_t)bucket * writer->block_size + fill->used, block.bytes.data,
            block.bytes.size);
     fill->used += (uint32_t)block.bytes.size;

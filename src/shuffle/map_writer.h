@@ -15,12 +15,14 @@ typedef struct {
     mr_writer out;
     uint32_t buckets, block_size;
     char *buffers;
+    char *stripped; /* Room for one more block. */
     mr_bucket_fill *fills;
     mr_block_ref *blocks; /* Of the current segment. */
     uint32_t block_count;
     uint64_t segment_start;
     uint64_t checksum;
-    uint64_t record_bytes; /* Written so far, less the indexes. */
+    uint64_t record_bytes; /* Of the blocks so far, before they were stripped. */
+    uint64_t saved_bytes;  /* By stripping them. */
     uint64_t *shares;      /* If the owner sets it: by bucket, a digest of its blocks. */
 } mr_map_writer;
 

@@ -165,7 +165,8 @@ static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *f
     if (status == MR_OK) status = mr_account_count_missing(&attempt->account, shrink.table.missing);
     if (status == MR_OK) status = mr_map_writer_finish(&router.writer, err);
 
-    result->size = result->bytes_out = router.writer.out.written;
+    result->size = router.writer.out.written;
+    result->bytes_out = result->size + router.writer.saved_bytes;
     result->checksum = router.writer.checksum;
     result->records_out = attempt->account.emitted;
     if (attempt->shares) report_shares(job, attempt->shares, result);

@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include "shuffle/block_prefix.h"
 #include "shuffle/map_reader.h"
 #include "shuffle/map_writer.h"
 #include "shuffle/sorter.h"
@@ -129,6 +130,64 @@ static void each_bucket_gives_its_records_in_order(void **state) {
     }
 }
 
+static record_list *records_with_prefix(size_t count, size_t shared) {
+    record_list *records = records_new();
+    for (size_t i = 0; i < count; i++)
+        records_add(records, random_key_after(shared, 8), i % 7 ? random_key(4) : MR_NO_VALUE);
+    return records;
+}
+
+static void a_prefix_that_keys_share_is_stored_once(void **state) {
+    enum { RECORDS = 5000, BUCKETS = 3 };
+    static const size_t sizes[] = {15, 16, 17, 32, 33, 127, 128, 255, 256, 400};
+    for (size_t i = 0; i < MR_COUNT(sizes); i++) {
+        map_output output = write_output(records_with_prefix(RECORDS, sizes[i]), BUCKETS);
+        require(output.size < RECORDS * (sizes[i] - MR_MIN(sizes[i], (size_t)255) + 16),
+                "a prefix of %zu was kept", sizes[i]);
+        require(readable_buckets(&output) == BUCKETS, "a prefix of %zu", sizes[i]);
+        require(read_band(&output, 0, BUCKETS), "a prefix of %zu", sizes[i]);
+    }
+}
+
+static void a_late_key_may_share_any_part_of_the_prefix(void **state) {
+    enum { SHARED = 41 };
+    for (size_t kept = 0; kept < SHARED; kept++) {
+        for (int is_cut = 0; is_cut < 2; is_cut++) {
+            record_list *records = records_with_prefix(40, SHARED);
+            char key[SHARED];
+            memcpy(key, records->items[0].key.data, SHARED);
+            key[kept] ^= 1;
+            records_add(records, (mr_bytes){key, is_cut ? kept : SHARED}, mr_str("late"));
+            map_output output = write_output(records, 1);
+            require(read_bucket(&output, 0), "%zu bytes kept", kept);
+        }
+    }
+}
+
+/* As if its checksum had been made to fit. */
+static void restoring_a_damaged_block_stays_within_its_room(void **state) {
+    enum { RECORDS = 20, GUARD = 0x5a };
+    const record_list *records = records_with_prefix(RECORDS, 40);
+    char whole[2048] = {0}, stripped[2048] = {0}, restored[2048], *end = whole;
+    for (size_t i = 0; i < RECORDS; i++)
+        end = mr_record_encode(end, records->items[i].key, records->items[i].value);
+    const size_t size = (size_t)(end - whole);
+    const size_t prefix_size = mr_block_strip((mr_block){{whole, size}, RECORDS}, stripped);
+    const mr_block block = {{stripped, size - mr_block_saving(RECORDS, prefix_size)}, RECORDS};
+    assert_true(prefix_size >= 40 && mr_block_restore(block, prefix_size, restored));
+    assert_memory_equal(restored, whole, size);
+    for (size_t at = 0; at < block.bytes.size; at++) {
+        require(!mr_block_restore((mr_block){{stripped, at}, RECORDS}, prefix_size, restored),
+                "cut to %zu bytes", at);
+        for (int byte = 0; byte < 256; byte++) { /* The last puts it back as it was. */
+            stripped[at] = (char)((unsigned char)stripped[at] + 1);
+            restored[size + MR_COPY_PADDING] = GUARD;
+            mr_block_restore(block, prefix_size, restored);
+            assert_int_equal(restored[size + MR_COPY_PADDING], GUARD);
+        }
+    }
+}
+
 static void a_bucket_is_read_across_segments(void **state) {
     /* With this many buckets, blocks hold a record or two. */
     map_output output = write_random_output(4 * MR_SEGMENT_BLOCKS, 100, 40000);
@@ -190,6 +249,9 @@ static void freeing_the_first_buckets_shrinks_the_file_and_spares_the_rest(void 
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(each_bucket_gives_its_records_in_order),
+        TEST(a_prefix_that_keys_share_is_stored_once),
+        TEST(a_late_key_may_share_any_part_of_the_prefix),
+        TEST(restoring_a_damaged_block_stays_within_its_room),
         TEST(a_bucket_is_read_across_segments),
         TEST(any_flipped_byte_loses_a_bucket_and_corrupts_none),
         TEST(freeing_the_first_buckets_shrinks_the_file_and_spares_the_rest),
