@@ -130,6 +130,10 @@ MR_HOT_INLINE mr_status enqueue(mr_fold_table *table, mr_fold_entry entry, bool 
     return MR_UNLIKELY(table->queued == MR_KEY_BATCH_SIZE) ? fold_full_queue(table, err) : MR_OK;
 }
 
+static bool has_room_for_key(const mr_fold_table *table) {
+    return table->queued_keys_size + MAX_KEY_SIZE <= MR_KEY_BATCH_BYTES;
+}
+
 static mr_status add_long(mr_fold_table *table, mr_bytes key, mr_decimal number, mr_error *err) {
     char *copy = table->queued_keys + table->queued_keys_size;
     table->queued_keys_size += key.size;
@@ -138,8 +142,7 @@ static mr_status add_long(mr_fold_table *table, mr_bytes key, mr_decimal number,
     entry.words[1] = (uintptr_t)copy;
     mr_put_bytes(copy, key);
     MR_TRY(enqueue(table, entry, true, err));
-    return table->queued_keys_size + MAX_KEY_SIZE > MR_KEY_BATCH_BYTES ? fold_queue(table, err)
-                                                                       : MR_OK;
+    return has_room_for_key(table) ? MR_OK : fold_queue(table, err);
 }
 
 MR_HOT_INLINE mr_status add_short(mr_fold_table *table, mr_bytes key, mr_decimal number,
@@ -327,17 +330,22 @@ mr_status mr_fold_table_put_each(mr_fold_table *table, const mr_bytes *keys, siz
     return MR_OK;
 }
 
-/* Queues the records at the front of a block for as long as they are of the usual kind. */
-static const char *queue_short_records(mr_fold_table *table, const char *at, const char *end) {
+/* Queues the records at the front of a block for as long as they are of the usual kind. Long keys
+ * stay in the block. */
+static const char *queue_records(mr_fold_table *table, const char *at, const char *end) {
     mr_fold_entry *const first = table->queue + table->queued, *entry = first;
     while (entry < table->queue + MR_KEY_BATCH_SIZE) {
         mr_record record;
         mr_decimal number;
         const char *next = mr_record_decode(at, end, &record);
-        if (!next || record.key.size > MR_INLINE_KEY_SIZE ||
-            !mr_decimal_parse_padded(record.value, '.', &number))
-            break;
-        *entry++ = mr_short_entry(record.key, number);
+        if (!next || !mr_decimal_parse_padded(record.value, '.', &number)) break;
+        if (MR_LIKELY(record.key.size <= MR_INLINE_KEY_SIZE)) {
+            *entry++ = mr_short_entry(record.key, number);
+        } else {
+            if (record.key.size > MAX_KEY_SIZE || !has_room_for_key(table)) break;
+            table->queued_keys_size += record.key.size;
+            *entry++ = mr_long_entry(record.key, number);
+        }
         at = next;
     }
     table->queued += (size_t)(entry - first);
@@ -349,15 +357,15 @@ mr_status mr_fold_table_put_block(mr_fold_table *table, mr_block block, mr_error
     const char *at = block.bytes.data, *end = at + block.bytes.size;
     table->padded_input = block.bytes;
     for (mr_record record; at < end;) {
-        if (!table->bypass) at = queue_short_records(table, at, end);
-        if (table->queued == MR_KEY_BATCH_SIZE) {
+        if (!table->bypass) at = queue_records(table, at, end);
+        if (table->queued == MR_KEY_BATCH_SIZE || !has_room_for_key(table)) {
             MR_TRY(fold_queue(table, err));
         } else if (at < end) {
             if (!(at = mr_record_decode(at, end, &record))) return mr_malformed_block(err);
             MR_TRY(put_number(&table->sink, record.key, record.value, err));
         }
     }
-    return MR_OK;
+    return table->queued_keys_size > 0 ? fold_queue(table, err) : MR_OK;
 }
 
 void mr_fold_table_start(mr_fold_table *table, mr_fold fold, mr_phase phase, mr_sink *next,
