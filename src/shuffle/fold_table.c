@@ -391,6 +391,11 @@ void mr_fold_table_expect(mr_fold_table *table, size_t keys) {
     clear(table, keys + keys / 16);
 }
 
+void mr_fold_table_reserve(mr_fold_table *table, size_t keys) {
+    assert(table->added == 0);
+    mr_key_table_clear(&table->keys, keys);
+}
+
 static mr_status empty_hot_table(mr_fold_table *table, mr_error *err) {
     for (mr_fold_entry *slot = table->hot.slots; slot && slot < table->hot.slots + MR_HOT_SLOTS;
          slot++) {

@@ -47,6 +47,8 @@ void mr_fold_table_start(mr_fold_table *table, mr_fold fold, mr_phase phase, mr_
                          mr_arena *memory, size_t budget);
 /* Spares an empty table the growing. The order of its output then depends on `keys`. */
 void mr_fold_table_expect(mr_fold_table *table, size_t keys);
+/* Likewise, but it must still show early that folding pays. */
+void mr_fold_table_reserve(mr_fold_table *table, size_t keys);
 /* Sets *is_whole if each key since the last flush has gone on just once, with its final number. */
 mr_status mr_fold_table_flush(mr_fold_table *table, bool *is_whole, mr_error *err);
 

@@ -7,17 +7,16 @@
 #include "runtime/task_memory.h"
 #include "shuffle/band.h"
 #include "shuffle/key_sketch.h"
+#include "task/fold_sizes.h"
 #include "task/late_split.h"
 #include "task/side_input.h"
 
 typedef struct {
     mr_named_sink named_sink; /* The runtime's way to the named outputs. */
     mr_runtime *runtime;
-    mr_account account;      /* A failure is in its error. */
-    uint64_t decoder_memory; /* What a decoder may use, beside the arena. */
-    /* How many keys the last bucket that a reduce folded had. A job's buckets are much alike, so
-     * the owner may carry this from one attempt to the next, which saves a table's growing. */
-    size_t keys_per_bucket;
+    mr_account account;       /* A failure is in its error. */
+    uint64_t decoder_memory;  /* What a decoder may use, beside the arena. */
+    mr_fold_sizes fold_sizes; /* The owner may carry this from one attempt to the next. */
     /* An owner that runs a job's attempts in one arena may point this at a side input that it
      * keeps, which is then read only once. */
     mr_side_input *side;

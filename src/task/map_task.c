@@ -42,6 +42,7 @@ typedef struct {
     mr_partition_combiner by_partition;
     mr_spreader spreader;
     key_counter counter; /* The owner sets its `keys`, if it wants those that were folded. */
+    size_t keys;         /* In the table, before it was flushed. */
 } shrinker;
 
 /* Returns the way in. */
@@ -76,7 +77,20 @@ static mr_emit_target shrinker_start(shrinker *shrink, mr_router *router, uint64
                             .padded_input = &shrink->table.padded_input};
 }
 
+/* A table's size decides the order of its output, so it must not follow other tasks where that
+ * output is digested. */
+static void size_table(shrinker *shrink, const mr_task_attempt *attempt) {
+    mr_fold_table *table = &shrink->table;
+    const mr_fold_sizes *last = &attempt->fold_sizes;
+    if (!attempt->runtime->traits.fold || !table->next || last->split_size == 0 ||
+        attempt->account.job->digests_shares)
+        return;
+    const double share = MR_MIN((double)table->input_size / (double)last->split_size, 1.0);
+    mr_fold_table_reserve(table, (size_t)(share * (double)last->keys_per_split));
+}
+
 static mr_status shrinker_flush(shrinker *shrink, mr_error *err) {
+    shrink->keys = shrink->table.keys.count;
     if (shrink->table.next) MR_TRY(mr_fold_table_flush(&shrink->table, &(bool){0}, err));
     MR_TRY(mr_spreader_flush(&shrink->spreader));
     if (shrink->by_partition.router) return mr_partition_combiner_flush(&shrink->by_partition, err);
@@ -160,8 +174,11 @@ static mr_status map_to_shuffle(mr_task_attempt *attempt, const mr_part_files *f
         router.writer.shares = attempt->shares;
     }
     mr_spreader_start(&shrink.spreader, attempt->runtime, &attempt->account, &router.sink);
-    mr_status status =
-        map_split(attempt, shrinker_start(&shrink, &router, input_size, memory, err), &shrink);
+    const mr_emit_target to = shrinker_start(&shrink, &router, input_size, memory, err);
+    size_table(&shrink, attempt);
+    mr_status status = map_split(attempt, to, &shrink);
+    attempt->fold_sizes.keys_per_split = shrink.keys;
+    attempt->fold_sizes.split_size = input_size;
     if (status == MR_OK) status = mr_account_count_missing(&attempt->account, shrink.table.missing);
     if (status == MR_OK) status = mr_map_writer_finish(&router.writer, err);
 

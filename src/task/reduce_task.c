@@ -80,10 +80,10 @@ static mr_status sort_bucket(reducer *reduce, mr_source *source, uint32_t bucket
     mr_task_attempt *attempt = reduce->attempt;
     mr_error *err = &attempt->account.error;
     mr_fold_table *table = &reduce->table;
-    if (table->next) mr_fold_table_expect(table, attempt->keys_per_bucket);
+    if (table->next) mr_fold_table_expect(table, attempt->fold_sizes.keys_per_bucket);
     for (uint32_t i = 0; i < buckets_per_sort(attempt->account.job); i++)
         MR_TRY(read_bucket(reduce, source, bucket + i, err));
-    attempt->keys_per_bucket = table->keys.count;
+    attempt->fold_sizes.keys_per_bucket = table->keys.count;
     if (table->next) MR_TRY(mr_fold_table_flush(table, &reduce->groups.is_folded, err));
     return mr_sorter_finish(&reduce->sorter, &reduce->bucket.sorted, err);
 }

@@ -76,7 +76,7 @@ void mr_executor_end_job(mr_executor *executor) {
     executor->observer = NULL;
     executor->job = NULL;
     executor->map_outputs = NULL;
-    executor->keys_per_bucket = 0;
+    executor->fold_sizes = (mr_fold_sizes){0};
     if (has_run && has_leaked(executor)) executor->is_spent = true;
 }
 
@@ -163,7 +163,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
     attempt.late_split.announce = announce_cut;
     attempt.late_split.owner = &(announcer){executor->worker, run};
     if (!executor->job->network_shuffle) attempt.band = &executor->band;
-    attempt.keys_per_bucket = executor->keys_per_bucket;
+    attempt.fold_sizes = executor->fold_sizes;
     mr_source *source = open_source(executor, run->assignment);
     mr_task_result result;
     mr_report report = mr_report_on(run);
@@ -181,7 +181,7 @@ static mr_request *run_task(mr_executor *executor, const Mr__Run *run) {
                               ? mr_message_copy(MR_REQUEST(COMPLETE_TASK, .complete_task = &report))
                               : explain_failure(run, &attempt, source);
     close_source(executor, source, status);
-    executor->keys_per_bucket = attempt.keys_per_bucket;
+    executor->fold_sizes = attempt.fold_sizes;
     mr_task_close(&attempt);
     return request;
 }

@@ -8,6 +8,7 @@
 #include "rpc/secret.h"
 #include "runtime/process_state.h"
 #include "shuffle/band.h"
+#include "task/fold_sizes.h"
 #include "task/side_input.h"
 #include "worker/fetched_band.h"
 
@@ -32,7 +33,7 @@ typedef struct {
     mr_process_state *before; /* Saved before that. */
     mr_process_usage unused;  /* What the process held before its first job's code was loaded. */
     mr_side_input side;       /* In the arena, for this job's maps. */
-    size_t keys_per_bucket;   /* As in mr_task_attempt. */
+    mr_fold_sizes fold_sizes; /* As in mr_task_attempt. */
 } mr_executor;
 
 /* Takes a job, map outputs or a run. A job ends the one before it. For a run, returns complete_task
