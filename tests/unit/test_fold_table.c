@@ -80,6 +80,25 @@ static record_list *totals(record_list *records, mr_fold fold, bool count_record
     return out;
 }
 
+/* Every block is in the same memory, as a reduce's are. The table starts at a size of its own. */
+static record_list *through_table_in_blocks(size_t budget, const record_list *input) {
+    static char block[256 * MR_KIB + MR_BLOCK_PADDING];
+    record_list *out = records_new();
+    mr_fold_table *table = start_table(MR_FOLD_SUM, budget, out);
+    mr_fold_table_reserve(table, random_below(4 * input->count + 1));
+    for (size_t i = 0, first = 0; first < input->count; first = i) {
+        const char *const limit = block + 1 + random_below(200 * MR_KIB);
+        char *end = block;
+        for (; i < input->count && end < limit; i++)
+            end = mr_record_encode(end, input->items[i].key, input->items[i].value);
+        const mr_bytes bytes = mr_bytes_between(block, end);
+        assert_ok(mr_fold_table_put_block(table, (mr_block){bytes, i - first}, &test_error));
+        memset(block, 0xff, bytes.size);
+    }
+    assert_ok(mr_fold_table_flush(table, &(bool){0}, &test_error));
+    return out;
+}
+
 static void folding_keeps_every_total(void **state) {
     static const mr_fold folds[] = {MR_FOLD_SUM, MR_FOLD_COUNT, MR_FOLD_MIN, MR_FOLD_MAX};
     for (const workload *row = WORKLOADS; row < WORKLOADS + MR_COUNT(WORKLOADS); row++) {
@@ -97,6 +116,9 @@ static void folding_keeps_every_total(void **state) {
             if (row->shrinks)
                 require(out->count < input->count / 3, "%s did not shrink", row->name);
         }
+        record_list *out = through_table_in_blocks(row->budget, input);
+        require(records_equal(totals(out, MR_FOLD_SUM, false), totals(input, MR_FOLD_SUM, false)),
+                "%s, in blocks", row->name);
     }
 }
 
