@@ -15,6 +15,8 @@ enum {
     BLOCK_SIZE = 64 * MR_KIB,
     PROBE_READ_SIZE = 4 * MR_KIB,
     USUAL_RATIO = 4,
+    USUAL_WINDOW = 9 * MR_MIB,  /* Enough for LZ4, `xz -6` and `zstd -19`. */
+    AMPLE_MEMORY = 48 * MR_MIB, /* With less, a window that may not be needed could refuse a job. */
 };
 
 /* Hands over few bytes at a time, so that how many have been taken says how many were decoded. */
@@ -35,7 +37,7 @@ static void close_trickle(mr_stream *stream) {
 
 /* Returns how many times larger the content is, and notes CR line ends. Damage is for a task to
  * report. */
-static double probe(mr_input_file *input, uint64_t *window) {
+static double probe(mr_input_file *input, uint64_t margin, uint64_t *window) {
     mr_error ignored;
     trickle stored = {{read_little, close_trickle}};
     if (mr_stored_open(input, 0, PROBE_SIZE / USUAL_RATIO, &stored.source, &ignored) != MR_OK)
@@ -55,9 +57,9 @@ static double probe(mr_input_file *input, uint64_t *window) {
         size += got;
     }
     double ratio = (double)size / (double)MR_MAX(mr_stored_position(stored.source), 1);
-    uint64_t needed =
-        MR_MIN(mr_decompressor_window(content), (uint64_t)(ratio * (double)input->size) + MR_MIB);
-    *window = MR_MAX(*window, needed);
+    uint64_t filled = (uint64_t)(ratio * (double)input->size) + MR_MIB;
+    if (got > 0) filled = MR_MAX(filled, margin); /* The rest may expand far more. */
+    *window = MR_MAX(*window, MR_MIN(mr_decompressor_window(content), filled));
     free(block);
     mr_stream_close(content);
     return ratio;
@@ -65,7 +67,8 @@ static double probe(mr_input_file *input, uint64_t *window) {
 
 /* A file's estimate owes nothing to its neighbours, so that a new file leaves the splits as they
  * were. */
-uint64_t mr_inputs_estimate(mr_inputs *inputs, const mr_format_spec *format) {
+uint64_t mr_inputs_estimate(mr_inputs *inputs, const mr_format_spec *format, uint64_t memory) {
+    const uint64_t margin = memory >= AMPLE_MEMORY ? USUAL_WINDOW : 0;
     uint64_t window = 0;
     size_t compressed = 0, probed = 0;
     for (size_t i = 0; i < inputs->count; i++) {
@@ -79,9 +82,9 @@ uint64_t mr_inputs_estimate(mr_inputs *inputs, const mr_format_spec *format) {
         if (mr_format_of(&own)->ignores_content || (!file->codec && !*own.decode)) continue;
         double ratio = USUAL_RATIO;
         if (file->codec && compressed <= MAX_PROBED_FILES)
-            ratio = probe(file, &window);
+            ratio = probe(file, margin, &window);
         else if (file->codec && probed++ < PROBED_FOR_WINDOW)
-            probe(file, &window);
+            probe(file, margin, &window);
         file->decoded_size = (uint64_t)(ratio * (double)file->size);
     }
     return window;

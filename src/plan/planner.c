@@ -128,7 +128,7 @@ static mr_status examine_inputs(mr_planner *self, const mr_description *code, mr
     if (!store->is_local) plan->job.store_name = (char *)store->name;
     plan->job.store_memory = store->client_memory;
     plan->job.store_library_memory = store->library_memory;
-    plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format);
+    plan->job.decoder_window = mr_inputs_estimate(&plan->inputs, &plan->format, plan->memory);
     const mr_format *typed = mr_inputs_schema_format(&plan->inputs, &plan->format);
     if (typed) MR_TRY(typed->check(err));
     MR_TRY(mr_inputs_read_heads(&plan->inputs, &plan->format, &self->remarks, err));

@@ -291,6 +291,12 @@ def test_slots_leave_room_for_lz4s_largest_blocks(millrace, rng):
     assert millrace.run(*job, "--memory", "64M", "-j", 8).stdout == b"x\n"
 
 
+def test_slots_leave_room_for_a_window_that_the_files_start_belies(millrace, rng):
+    text = rng.randbytes(MIB).hex("\n", 40).encode() + b"GET /health 200\n" * MIB + b"x\n"
+    job = ["grep", "-p", "pattern=x", write("in.zst", zstd(text, "--zstd=wlog=23"))]
+    assert millrace.run(*job, "--memory", "64M", "-j", 8).stdout == b"x\n"
+
+
 def run_within_64m(millrace, *args, slots=8):
     """Samples the summed PSS of the job's processes."""
     job = millrace.start(*args, "--memory", "64M", "-j", slots)
