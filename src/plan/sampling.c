@@ -321,8 +321,9 @@ void mr_sampling_merge(mr_sampling *sampling, mr_task_result *const *results) {
     size_t at = 0;
     double below = 0;
     for (uint32_t bucket = 1; bucket < sampling->buckets; bucket++) {
-        while (at + 1 < count && (below + keys[at].weight) * sampling->buckets <= bucket * total)
-            below += keys[at++].weight;
+        /* A key often ends just here, and rounding must not decide on which side. */
+        const double limit = (bucket + 1e-6) * total / sampling->buckets;
+        while (at + 1 < count && below + keys[at].weight <= limit) below += keys[at++].weight;
         add_boundary(sampling, keys[at].key);
     }
     free(keys);

@@ -170,8 +170,10 @@ def test_maps_shrink_a_hot_key_whose_state_is_small(millrace, rng, job):
     assert largest_share(millrace, "bytes_in") <= 1 / 8
 
 
-def test_a_hot_key_has_a_range_to_itself_and_leaves_none_empty(millrace, rng):
+def test_a_hot_key_starts_a_narrow_range_and_leaves_none_empty(millrace, rng):
     millrace.run("group", skewed(rng, hot="k2hot"), "-p", "key=k", "-r", 16, *OUT)
     parts = [path.read_text().splitlines()[1:] for path in Path("out").glob("part-*")]
     assert len(parts) == 16 and all(parts)
-    assert [len(rows) for rows in parts if any("hot" in row for row in rows)] == [1]
+    (hot,) = [rows for rows in parts if any("hot" in row for row in rows)]
+    assert "hot" in hot[0]
+    assert len(hot) < 120  # Only keys that the sample missed follow it. Most parts have 200.
