@@ -3,6 +3,7 @@
 #include "base/machine_fault.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -16,6 +17,10 @@ void mr_out_of_memory(void) {
     mr_note_machine_fault();
     while (write(STDERR_FILENO, LINE, sizeof LINE - 1) < 0 && errno == EINTR) continue;
     _exit(EXIT_FAILURE);
+}
+
+void mr_trim_heap(void) {
+    malloc_trim(0);
 }
 
 void *mr_alloc(size_t count, size_t size) {

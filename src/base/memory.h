@@ -19,6 +19,9 @@ __attribute__((returns_nonnull)) char *mr_strdup(const char *text);
 __attribute__((returns_nonnull)) char *mr_strndup(const char *text, size_t length);
 __attribute__((returns_nonnull)) MR_PRINTF(1, 2) char *mr_sprintf(const char *format, ...);
 
+/* Gives free pages back to the system, so that they do not count against the next stage. */
+void mr_trim_heap(void);
+
 #define MR_NEW(type) ((type *)mr_alloc(1, sizeof(type)))
 
 /* Makes room for items[count]. The capacity is implied: it doubles when count is a power of two. */

@@ -10,7 +10,6 @@
 #include "format/sniff.h"
 #include "plan/result_inputs.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 
 /* If a store's listing does not give a file's head, that takes a request, so only a few get one. */
@@ -164,7 +163,7 @@ mr_status mr_inputs_list(char *const *arguments, size_t count, const char *outpu
     lister list = {.inputs = out, .output_folder = output_folder};
     MR_TRY(add_arguments(&list, arguments, count, err));
     mr_inputs_type_named_folders(out);
-    if (mr_inputs_movable_size(out) > 0) malloc_trim(0); /* A large folder's names leave a hole. */
+    if (mr_inputs_movable_size(out) > 0) mr_trim_heap(); /* A large folder's names leave a hole. */
     return MR_OK;
 }
 

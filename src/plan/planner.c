@@ -1,5 +1,6 @@
 #include "plan/planner.h"
 
+#include "base/machine.h"
 #include "base/units.h"
 #include "format/content.h"
 #include "format/csv_cuts.h"
@@ -23,7 +24,10 @@
 
 enum {
     COORDINATOR_MEMORY = 6 * MR_MIB,
+    EXAMINING_MEMORY = 3 * MR_MIB, /* The children that look at a long listing's files. */
     MEMORY_PER_TASK = 512,
+    MEMORY_PER_BOUNDARY = 512, /* In each process, packed and unpacked. */
+    BOUNDARIES_SHARE = 3,
     MEMORY_PER_SHARD = 1024,            /* Until it has been published. */
     MIN_LATE_SPLIT_SIZE = 256 * MR_KIB, /* A late cut is placed no finer than a read. */
     LISTING_SHARE = 32,
@@ -76,6 +80,14 @@ static mr_status share_out(const mr_job_site *site, uint64_t reserved, uint64_t 
     return mr_budget_plan(slots, plan->memory, reserved, for_codecs, &plan->budget, err);
 }
 
+/* The coordinator, the worker and each slot have a copy of the job's key ranges. */
+static uint64_t boundaries_memory(const mr_job_site *site, const mr_plan *plan) {
+    if (plan->job.partitioning != MR__PARTITIONING__BY_RANGE) return 0;
+    const uint64_t slots = site->settings->slots ? site->settings->slots : mr_machine_limits().cpus;
+    const uint64_t copy = (uint64_t)mr_job_buckets(&plan->job) * MEMORY_PER_BOUNDARY;
+    return MR_MIN((slots + 2) * copy, plan->memory / BOUNDARIES_SHARE);
+}
+
 /* `listing` is the memory that lists of files take in the coordinator meanwhile. */
 static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *plan,
                              mr_error *err) {
@@ -83,6 +95,7 @@ static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *
     uint64_t reserved = COORDINATOR_MEMORY + listing + mr_shared_library_memory(&plan->job) +
                         plan->job.store_memory +
                         (uint64_t)mr_plan_task_count(plan) * MEMORY_PER_TASK;
+    reserved += boundaries_memory(site, plan);
     if (plan->job.digests_shares)
         reserved += plan->splits.count * plan->job.partitions * sizeof(uint64_t);
     if (plan->job.companion_memory > 0) {
@@ -115,7 +128,7 @@ static uint64_t resident_listing(const mr_plan *plan) {
 
 /* Until it is moved to disk, the whole listing is in memory. */
 static mr_status check_room_to_list(const mr_plan *plan, mr_error *err) {
-    uint64_t least = COORDINATOR_MEMORY + mr_inputs_footprint(&plan->inputs);
+    uint64_t least = COORDINATOR_MEMORY + EXAMINING_MEMORY + mr_inputs_footprint(&plan->inputs);
     if (least <= plan->memory) return MR_OK;
     return mr_error_set(err, MR_USAGE, "listing %zu files needs a --memory of at least %s",
                         plan->inputs.count, mr_size_text(least + MR_MIB).text);
@@ -462,10 +475,12 @@ mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *e
 void mr_planner_take_samples(mr_planner *planner, mr_task_result *const *results) {
     mr_plan *plan = &planner->main;
     if (may_spread(planner)) mr_spreading_choose(plan, &planner->sampling, results);
-    if (plan->job.partitioning != MR__PARTITIONING__BY_RANGE) return;
-    mr_sampling_merge(&planner->sampling, results);
-    plan->job.boundaries = planner->sampling.boundaries;
-    plan->job.n_boundaries = planner->sampling.boundary_count;
+    if (plan->job.partitioning == MR__PARTITIONING__BY_RANGE) {
+        mr_sampling_merge(&planner->sampling, results);
+        plan->job.boundaries = planner->sampling.boundaries;
+        plan->job.n_boundaries = planner->sampling.boundary_count;
+    }
+    mr_sampling_free_tasks(&planner->sampling);
 }
 
 mr_status mr_plan_matching(mr_planner *planner, const mr_plan **out, mr_error *err) {

@@ -10,7 +10,7 @@ enum {
     WINDOW_SIZE = 2 * MR_KIB,
     MIN_WINDOWS = 256,
     WINDOWS_PER_BUCKET = 4, /* In input that is already sorted, a window is as good as one key. */
-    MAX_WINDOWS = 1 << 15,
+    MAX_WINDOWS = 1 << 14,  /* Each takes about 2 KiB, over the processes that it passes. */
     MIN_WINDOWS_PER_TASK = 1024,
     MAX_TASKS_PER_INPUT = 4,
     MIN_KEYS_PER_TASK = 1024,   /* Fewer would blur the merge of inputs that differ. */
@@ -329,10 +329,17 @@ void mr_sampling_merge(mr_sampling *sampling, mr_task_result *const *results) {
     free(keys);
 }
 
-void mr_sampling_free(mr_sampling *sampling) {
-    for (size_t i = 0; i < sampling->boundary_count; i++) free(sampling->boundaries[i].data);
-    free(sampling->boundaries);
+void mr_sampling_free_tasks(mr_sampling *sampling) {
     free(sampling->splits.items);
     mr_messages_free(sampling->windows, sampling->files.count);
     free(sampling->files.files);
+    sampling->splits = (mr_splits){0};
+    sampling->windows = NULL;
+    sampling->files = (mr_inputs){0};
+}
+
+void mr_sampling_free(mr_sampling *sampling) {
+    for (size_t i = 0; i < sampling->boundary_count; i++) free(sampling->boundaries[i].data);
+    free(sampling->boundaries);
+    mr_sampling_free_tasks(sampling);
 }

@@ -38,5 +38,7 @@ mr_weighted_key *mr_sampling_keys(const mr_sampling *sampling, mr_task_result *c
                                   size_t *count, double *total);
 /* Takes the same, and sets the boundaries. */
 void mr_sampling_merge(mr_sampling *sampling, mr_task_result *const *results);
+/* Keeps the boundaries. The tasks' windows take megabytes, which the round's budget lacks. */
+void mr_sampling_free_tasks(mr_sampling *sampling);
 /* Accepts a zeroed one. */
 void mr_sampling_free(mr_sampling *sampling);

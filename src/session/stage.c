@@ -1,5 +1,6 @@
 #include "session/stage.h"
 
+#include "base/memory.h"
 #include "base/process.h"
 #include "base/units.h"
 #include "coordinator/recall.h"
@@ -157,4 +158,5 @@ void mr_stage_close(mr_stage *stage) {
     mr_dispatcher_free(&stage->dispatcher);
     mr_tally_free(&stage->tally);
     mr_ledger_free(&stage->ledger);
+    mr_trim_heap();
 }

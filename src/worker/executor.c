@@ -1,6 +1,7 @@
 #include "worker/executor.h"
 
 #include "base/machine_fault.h"
+#include "base/memory.h"
 #include "base/process.h"
 #include "base/stopwatch.h"
 #include "format/locate.h"
@@ -78,6 +79,7 @@ void mr_executor_end_job(mr_executor *executor) {
     executor->map_outputs = NULL;
     executor->fold_sizes = (mr_fold_sizes){0};
     if (has_run && has_leaked(executor)) executor->is_spent = true;
+    mr_trim_heap();
 }
 
 /* Counting lines takes a pass over the file, so it waits for the last try. A decoder is user code,

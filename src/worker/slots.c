@@ -361,6 +361,7 @@ void mr_slots_end_stage(mr_slots *slots) {
     mr_message_free(slots->map_outputs);
     slots->job = NULL;
     slots->map_outputs = NULL;
+    mr_trim_heap();
 }
 
 void mr_slots_free(mr_slots *slots) {

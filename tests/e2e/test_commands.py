@@ -281,6 +281,17 @@ def test_memory_holds_however_much_the_commands_print(millrace, combine):
 
 @pytest.mark.large
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer has memory of its own")
+def test_memory_holds_however_many_key_ranges_are_sampled(millrace, rng):
+    lines = rng.randbytes(48 * 2_000_000).hex("\n", 48).encode() + b"\n"
+    options = ["-r", 10_000, "-j", 2, "--memory", "64M", "--no-sync"]
+    job = millrace.start("sort", write("in", lines), *options, "-o", "out")
+    assert 2**20 < peak_memory(job, 0.002) <= 64 * 2**20
+    job.wait()
+    assert b"".join(parts("out")).split() == sorted(lines.split())
+
+
+@pytest.mark.large
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer has memory of its own")
 def test_memory_holds_however_many_files_are_listed(millrace):
     write("in", b"x" * 400 + b"\n")
     commands = ["--map", "cat", "--reduce", "wc -l", "--pack-files", "-j", 2, "--memory", "64M"]
