@@ -37,14 +37,26 @@ if(SKBUILD)
 endif()
 
 find_package(PkgConfig REQUIRED)
+# Each least version has all that we use. A comment names what sets it.
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  libevent_core libevent_extra libprotobuf-c libisal libxxhash libutf8proc sqlite3 jansson
-                  libzstd liblz4 libbrotlidec zlib liblzma openssl expat gmp)
-find_package(BZip2 REQUIRED)
-find_package(simdjson REQUIRED)
+                  libevent_core>=2.1 libevent_extra>=2.1 # event_remove_timer
+                  libprotobuf-c>=1.3 # proto3
+                  libisal>=2.24 # isal_read_gzip_header
+                  libxxhash>=0.8 # XXH3's final values, which are stored
+                  sqlite3>=3.16 # pragma_quick_check
+                  jansson>=2.14 # json_object_getn
+                  libzstd>=1.4 # ZSTD_compressStream2
+                  openssl>=3.0 # SSL_OP_IGNORE_UNEXPECTED_EOF
+                  gmp>=6.2 # gmp.pc
+                  libutf8proc>=2.0 liblz4>=1.8 libbrotlidec>=1.0 zlib>=1.2 liblzma>=5.0 expat>=2.0)
+find_package(BZip2 1.0 REQUIRED)
+find_package(simdjson REQUIRED) # Given a version, it would refuse the later ones.
+if(simdjson_VERSION VERSION_LESS 2.0) # get_active_implementation
+  message(FATAL_ERROR "simdjson is ${simdjson_VERSION}; millrace needs 2.0 or later")
+endif()
 # Only its header is needed here: the library is loaded when a job first uses S3.
-pkg_check_modules(CURL REQUIRED libcurl)
-pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(CURL REQUIRED libcurl>=7.66) # CURLINFO_RETRY_AFTER
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8>=10.34) # PCRE2_MATCH_INVALID_UTF
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 add_link_options(LINKER:--as-needed)
 
@@ -56,7 +68,7 @@ add_subdirectory(src)
 add_subdirectory(python)
 add_subdirectory(packaging)
 
-pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka>=1.0)
 if(BUILD_TESTING AND CMOCKA_FOUND)
   enable_testing()
   add_subdirectory(tests/unit)
