@@ -89,7 +89,7 @@ test-large: packages-test parquet
 test-cluster: packages-test packages-cluster build
 	$(PYTHON) -m pytest -n 4 tests/cluster $(ARGS)
 
-test-peers: packages-test parquet
+test-peers: packages-test packages-peers parquet
 	$(PYTHON) -m pytest -n 3 tests/peers $(ARGS)
 
 # Only the oldest has pyarrow, so it also runs the tests of Parquet on that backend, and lends its

@@ -50,6 +50,17 @@ def test_the_examples_print_what_the_page_shows(millrace, page):
     Reader(millrace).follow(page)
 
 
+def test_each_shell_idiom_gives_the_same_lines_as_its_job(millrace):
+    page, reader = Page(ROOT / "docs/moving.md"), Reader(millrace)
+    for command, shown in page.blocks[0].commands():
+        reader.type(command, shown)
+    rows = re.findall(r"^\| `(.*)` \| `(millrace .*)` \|$", page.prose, re.MULTILINE)
+    assert rows
+    for idiom, job in rows:
+        lines = subprocess.check_output(["bash", "-c", idiom.replace(r"\|", "|")], env={})
+        reader.type(job, lines.decode())
+
+
 @each_page
 def test_the_commands_options_and_targets_exist(page):
     for command, *words in uses("millrace", page):
@@ -58,7 +69,7 @@ def test_the_commands_options_and_targets_exist(page):
             assert not set(OPTION.findall(" ".join(words))) - options_of(command), (command, words)
     targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
     for words in uses("make", page):
-        assert "=" in words[0] or words[0] in targets
+        assert "=" in words[0] or words[0].startswith("-") or words[0] in targets
 
 
 def test_the_manual_has_every_command_and_option():

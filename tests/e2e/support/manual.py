@@ -12,7 +12,7 @@ from .build import BUILD, PROGRAM, ROOT
 from .runner import TIME_LIMIT_S, Job
 
 FENCE = re.compile(r"^( *)```(.*)\n((?s:.*?))^\1```$", re.MULTILINE)
-FILE_NAME = re.compile(r"`([\w-]+\.(?:c|py|sh|sbatch))`")
+FILE_NAME = re.compile(r"`([\w-]+\.(?:c|py|sh|sbatch)|Makefile|Snakefile)`")
 SOURCE_FOLDERS = ("apps", "docs", "examples", "include", "src")
 
 
@@ -123,11 +123,11 @@ class Reader:
                 Path(block.file).write_text(block.text)
             elif block.language == "console" and block.needs in ("", having):
                 for command, shown in block.commands():
-                    self._type(command, shown)
+                    self.type(command, shown)
         for job in self._background:
             assert job.wait(None).status in (0, -signal.SIGKILL), job.stderr()
 
-    def _type(self, command, shown):
+    def type(self, command, shown):
         if command.endswith(" &"):
             self._background.append(self._start("exec env " + command.removesuffix(" &")))
             return
