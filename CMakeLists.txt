@@ -23,6 +23,13 @@ set(CMAKE_CXX_FLAGS_RELWITHDEBINFO ${CMAKE_C_FLAGS_RELWITHDEBINFO})
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wvla
                     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>
                     -Wno-unused-parameter -Wno-missing-field-initializers)
+# Since GCC 15, `{0}` clears only a union's first member. protobuf-c before 1.5.2 starts a oneof so,
+# and then reads a wider one.
+include(CheckCCompilerFlag)
+check_c_compiler_flag(-fzero-init-padding-bits=unions can_clear_whole_unions)
+if(can_clear_whole_unions)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fzero-init-padding-bits=unions>)
+endif()
 if(MILLRACE_WERROR)
   add_compile_options(-Werror)
 endif()

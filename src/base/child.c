@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -17,6 +16,7 @@
 #include <unistd.h>
 
 enum {
+    CANNOT_RUN = 127,
     PIPE_SIZE = 256 * MR_KIB,
     TAIL_SIZE = 1536,
     MAX_ERROR_LINE = 4 * MR_KIB, /* A longer one is heard in pieces. */
@@ -72,31 +72,50 @@ static char **merge_environment(const mr_strings *added) {
     return merged.items;
 }
 
-/* Returns an errno. */
+/* No handler may run in a child that shares our memory. Of the signals that are ignored, those
+ * that millrace itself ignores get their defaults back. */
+static void reset_signals(void) {
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) != 0 || action.sa_handler == SIG_DFL) continue;
+        if (action.sa_handler != SIG_IGN || number == SIGPIPE || number == SIGXFSZ)
+            signal(number, SIG_DFL);
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Returns only if it fails, with an errno. */
+static int become(const mr_child_options *options, const int *streams, char **environment) {
+    if (*options->folder && chdir(options->folder) != 0) return errno;
+    for (int fd = 0; fd < 3; fd++)
+        if (dup2(streams[fd], fd) < 0 || fcntl(fd, F_SETFD, 0) != 0) return errno;
+    reset_signals();
+    execvpe(options->argv[0], options->argv, environment);
+    return errno;
+}
+
+/* Returns an errno. A fork would copy the page tables of a task's buffers, and posix_spawn cannot
+ * change folder before glibc 2.29. */
 static int spawn(mr_child *child, const int *their_ends) {
-    const mr_child_options *options = &child->options;
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t signals;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    int problem =
-        *options->folder ? posix_spawn_file_actions_addchdir_np(&actions, options->folder) : 0;
-    for (int fd = 0; fd < 3 && !problem; fd++)
-        problem = posix_spawn_file_actions_adddup2(&actions, their_ends[fd], fd);
-    sigemptyset(&signals);
-    posix_spawnattr_setsigmask(&attributes, &signals);
-    sigaddset(&signals, SIGPIPE);
-    sigaddset(&signals, SIGXFSZ);
-    posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    char **environment = merge_environment(options->environment);
-    if (!problem)
-        problem = posix_spawnp(&child->pid, options->argv[0], &actions, &attributes, options->argv,
-                               environment);
+    char **environment = merge_environment(child->options.environment);
+    sigset_t all, before;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &before);
+    volatile int problem = 0;
+    /* NOLINTBEGIN(*fork): the child changes no memory of ours but `problem` and errno. */
+    const pid_t pid = vfork();
+    if (pid == 0) {
+        problem = become(&child->options, their_ends, environment);
+        _exit(CANNOT_RUN);
+    }
+    /* NOLINTEND(*fork) */
+    if (pid < 0) problem = errno;
+    if (pid > 0 && problem) mr_wait(pid);
+    child->pid = pid;
+    sigprocmask(SIG_SETMASK, &before, NULL);
     free(environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
     return problem;
 }
 

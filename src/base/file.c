@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/hash.h"
+#include "base/linux.h"
 #include "base/memory.h"
 #include "base/stopwatch.h"
 
@@ -38,7 +39,7 @@ mr_status mr_file_open_temporary(mr_file *file, const char *folder, mr_error *er
 }
 
 mr_status mr_file_open_in_memory(mr_file *file, mr_error *err) {
-    return adopt(file, memfd_create("millrace", MFD_CLOEXEC), "a file in memory", err);
+    return adopt(file, mr_memfd_create("millrace"), "a file in memory", err);
 }
 
 mr_status mr_file_duplicate(mr_file *file, int fd, const char *name, mr_error *err) {

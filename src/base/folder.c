@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/file.h"
+#include "base/linux.h"
 #include "base/memory.h"
 
 #include <dirent.h>
@@ -53,25 +54,19 @@ mr_status mr_list_folder(const char *path, char ***names, size_t *count, mr_erro
     return status;
 }
 
-/* With system calls alone: opendir and nftw allocate. */
-static void remove_tree_at(int parent, const char *name) {
+/* With system calls alone: nftw allocates. */
+static void remove_tree_at(void *parent_fd, const char *name) {
+    const int parent = *(int *)parent_fd;
     if (unlinkat(parent, name, 0) == 0) return;
     int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (folder < 0) return;
-    _Alignas(struct dirent64) char entries[4096];
-    for (ssize_t size; (size = getdents64(folder, entries, sizeof entries)) > 0;) {
-        for (const char *at = entries; at < entries + size;) {
-            const struct dirent64 *entry = (const struct dirent64 *)at;
-            if (!is_dot_entry(entry->d_name)) remove_tree_at(folder, entry->d_name);
-            at += entry->d_reclen;
-        }
-    }
+    mr_visit_folder(folder, remove_tree_at, &folder);
     close(folder);
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 
 void mr_remove_tree(const char *path) {
-    remove_tree_at(AT_FDCWD, path);
+    remove_tree_at(&(int){AT_FDCWD}, path);
 }
 
 mr_strings mr_folder_children(const char *folder) {

@@ -28,7 +28,9 @@ void *mr_alloc(size_t count, size_t size) {
 }
 
 void *mr_resize(void *items, size_t count, size_t size) {
-    return mr_allocated(reallocarray(items, MR_MAX(count, 1), size));
+    size_t total;
+    if (__builtin_mul_overflow(MR_MAX(count, 1), size, &total)) mr_out_of_memory();
+    return mr_allocated(realloc(items, total));
 }
 
 char *mr_strdup(const char *text) {

@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include "base/linux.h"
 #include "base/memory.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -8,13 +9,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/random.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 static void close_files_except(int kept_fd) {
     for (int fd = STDERR_FILENO + 1; fd < kept_fd; fd++) close(fd);
-    closefrom(MR_MAX(kept_fd, STDERR_FILENO) + 1);
+    mr_close_from(MR_MAX(kept_fd, STDERR_FILENO) + 1);
     close(STDIN_FILENO);
     if (open("/dev/null", O_RDONLY) != STDIN_FILENO) _exit(EXIT_FAILURE);
 }
@@ -58,7 +59,7 @@ mr_status mr_fork_between(int input, int output, int parent_death_signal, pid_t 
     dup2(input, STDIN_FILENO);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
-    closefrom(STDERR_FILENO + 1);
+    mr_close_from(STDERR_FILENO + 1);
     return MR_OK;
 }
 
@@ -72,7 +73,7 @@ mr_status mr_fork_with_pair(int first, int second, int parent_death_signal, pid_
     second = fcntl(second, F_DUPFD, OTHERS);
     if (first < 0 || second < 0 || dup2(first, FIRST) < 0 || dup2(second, SECOND) < 0)
         _exit(EXIT_FAILURE);
-    closefrom(OTHERS);
+    mr_close_from(OTHERS);
     return MR_OK;
 }
 
@@ -90,7 +91,7 @@ int mr_wait(pid_t pid) {
 mr_exit_text mr_describe_exit(int wait_status) {
     mr_exit_text out;
     if (WIFSIGNALED(wait_status)) {
-        const char *name = sigabbrev_np(WTERMSIG(wait_status));
+        const char *name = mr_signal_name(WTERMSIG(wait_status));
         snprintf(out.text, sizeof out.text, "was killed by SIG%s (%s)", name ? name : "NAL",
                  strsignal(WTERMSIG(wait_status)));
     } else {
@@ -101,7 +102,12 @@ mr_exit_text mr_describe_exit(int wait_status) {
 
 uint64_t mr_random(void) {
     uint64_t number = 0;
-    while (getrandom(&number, sizeof number, 0) < 0 && errno == EINTR) continue;
+    while (syscall(SYS_getrandom, &number, sizeof number, 0) < 0) {
+        if (errno == EINTR) continue;
+        /* Secrets are made of these, so nothing weaker will do. */
+        perror("millrace: getrandom, which needs Linux 3.17 or RHEL 7's last kernel");
+        _exit(EXIT_FAILURE);
+    }
     return number;
 }
 

@@ -1,6 +1,7 @@
 #include "coordinator/job_folder.h"
 
 #include "base/folder.h"
+#include "base/linux.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "coordinator/scratch.h"

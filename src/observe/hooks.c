@@ -1,5 +1,6 @@
 /* Stands in for each function of libc that takes a path: it notes the path, and passes the call on.
  * libc's own calls do not come here, so every alias and wrapper needs a hook of its own. */
+#include "base/linux.h"
 #include "observe/notes.h"
 #include "observe/python.h"
 
@@ -52,6 +53,19 @@ static bool is_users(const char *caller) {
         if (CALLED_BY_USER) note;                                                                  \
         return NEXT(name) arguments;                                                               \
     }
+
+/* Likewise, for a function that an older glibc lacks. A program that probes for it finds the hook,
+ * which then makes `system_call` itself. */
+#define BEFORE_NEW(name, parameters, arguments, note, system_call)                                 \
+    PASSING_HOOK(int, name, parameters) {                                                          \
+        if (CALLED_BY_USER) note;                                                                  \
+        return NEXT(name) ? NEXT(name) arguments : (int)syscall system_call;                       \
+    }
+
+/* A whole hook for a stat of glibc 2.33 and later. */
+#define NEW_STAT(name, parameters, arguments, folder, flags)                                       \
+    BEFORE_NEW(name, parameters, arguments, sought(folder, path),                                  \
+               (SYS_newfstatat, folder, path, out, flags))
 
 /* A whole hook for a function that makes a file, and fills in its `path`. */
 #define MAKES(type, name, parameters, arguments)                                                   \
@@ -147,16 +161,14 @@ BEFORE(FILE *, freopen64, (text path, text mode, FILE *old), (path, mode, old),
 BEFORE(void *, opendir, (text path), (path), listed(path))
 BEFORE(int, chdir, (text path), (path), sought(AT_FDCWD, path))
 
-BEFORE(int, stat, (text path, void *out), (path, out), sought(AT_FDCWD, path))
-BEFORE(int, stat64, (text path, void *out), (path, out), sought(AT_FDCWD, path))
-BEFORE(int, lstat, (text path, void *out), (path, out), sought(AT_FDCWD, path))
-BEFORE(int, lstat64, (text path, void *out), (path, out), sought(AT_FDCWD, path))
-BEFORE(int, fstatat, (int at, text path, void *out, int flags), (at, path, out, flags),
-       sought(at, path))
-BEFORE(int, fstatat64, (int at, text path, void *out, int flags), (at, path, out, flags),
-       sought(at, path))
-BEFORE(int, statx, (int at, text path, int flags, unsigned mask, void *out),
-       (at, path, flags, mask, out), sought(at, path))
+NEW_STAT(stat, (text path, void *out), (path, out), AT_FDCWD, 0)
+NEW_STAT(stat64, (text path, void *out), (path, out), AT_FDCWD, 0)
+NEW_STAT(lstat, (text path, void *out), (path, out), AT_FDCWD, AT_SYMLINK_NOFOLLOW)
+NEW_STAT(lstat64, (text path, void *out), (path, out), AT_FDCWD, AT_SYMLINK_NOFOLLOW)
+NEW_STAT(fstatat, (int at, text path, void *out, int flags), (at, path, out, flags), at, flags)
+NEW_STAT(fstatat64, (int at, text path, void *out, int flags), (at, path, out, flags), at, flags)
+BEFORE_NEW(statx, (int at, text path, int flags, unsigned mask, void *out),
+           (at, path, flags, mask, out), sought(at, path), (SYS_statx, at, path, flags, mask, out))
 BEFORE(int, access, (text path, int mode), (path, mode), sought(AT_FDCWD, path))
 BEFORE(int, eaccess, (text path, int mode), (path, mode), sought(AT_FDCWD, path))
 BEFORE(int, euidaccess, (text path, int mode), (path, mode), sought(AT_FDCWD, path))
@@ -190,8 +202,9 @@ BEFORE(int, unlinkat, (int at, text path, int flags), (at, path, flags), written
 BEFORE(int, rename, (text from, text path), (from, path), moved(AT_FDCWD, from, AT_FDCWD, path))
 BEFORE(int, renameat, (int from_at, text from, int at, text path), (from_at, from, at, path),
        moved(from_at, from, at, path))
-BEFORE(int, renameat2, (int from_at, text from, int at, text path, unsigned flags),
-       (from_at, from, at, path, flags), moved(from_at, from, at, path))
+BEFORE_NEW(renameat2, (int from_at, text from, int at, text path, unsigned flags),
+           (from_at, from, at, path, flags), moved(from_at, from, at, path),
+           (SYS_renameat2, from_at, from, at, path, flags))
 MAKES(char *, mkdtemp, (char *path), (path))
 MAKES(int, mkstemp, (char *path), (path))
 MAKES(int, mkostemp, (char *path, int flags), (path, flags))

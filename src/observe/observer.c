@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/hash.h"
+#include "base/linux.h"
 #include "base/process.h"
 #include "observe/notes.h"
 #include "observe/scope.h"
@@ -42,7 +43,7 @@ static void preload(int file) {
 static mr_status make_log(mr_observer *self, mr_error *err) {
     const ssize_t size = hooks_end - hooks_start; /* NOLINT: the ends of one object. */
     assert(size <= MR_LOG_OFFSET);
-    self->file = memfd_create("millrace-observer", MFD_CLOEXEC);
+    self->file = mr_memfd_create("millrace-observer");
     void *log = MAP_FAILED;
     if (self->file >= 0 && write(self->file, hooks_start, (size_t)size) == size &&
         ftruncate(self->file, MR_LOG_OFFSET + sizeof *self->log) == 0)

@@ -119,7 +119,7 @@ static mr_status add_listed(lister *list, const char *path, mr_error *err) {
         return mr_error_set(err, MR_FAILED, "an @LIST must be a local file; download it first");
     mr_buffer content = {0};
     mr_status status = read_list(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &content, err);
-    mr_bytes rest = mr_without_bom(mr_buffer_bytes(&content));
+    mr_bytes rest = content.data ? mr_without_bom(mr_buffer_bytes(&content)) : mr_str("");
     if (status == MR_OK && memchr(rest.data, '\0', rest.size))
         status = mr_error_set(err, MR_FAILED,
                               "%s holds NUL bytes, as UTF-16 does; save it as UTF-8, with one "

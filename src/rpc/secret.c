@@ -133,7 +133,7 @@ mr_status mr_secret_from_file(const char *path, mr_secret **out, mr_error *err) 
     if (status == MR_OK) status = read_private(&file, is_piped, &text, err);
     if (status == MR_OK) status = mr_secret_from_text(mr_buffer_bytes(&text), out, err);
     mr_file_close(&file);
-    if (text.data) explicit_bzero(text.data, text.size); /* Executors inherit the heap. */
+    if (text.data) OPENSSL_cleanse(text.data, text.size); /* Executors inherit the heap. */
     mr_buffer_free(&text);
     return status == MR_OK ? MR_OK : mr_wrap(err, "the secret %s", path);
 }

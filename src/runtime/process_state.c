@@ -105,12 +105,19 @@ bool mr_process_state_restore(mr_process_state *state) {
     return is_restored;
 }
 
+/* Modulo 4 GiB, which still shows a leak. mallinfo2 would need glibc 2.33. */
+static size_t heap_bytes(void) {
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    const struct mallinfo heap = mallinfo();
+#pragma GCC diagnostic pop
+    return (unsigned)heap.uordblks + (unsigned)heap.hblkhd;
+}
+
 mr_process_usage mr_process_usage_now(void) {
-    const struct mallinfo2 heap = mallinfo2();
     mr_strings open_files = {0};
     mr_error ignored;
     mr_list_folder("/proc/self/fd", &open_files.items, &open_files.count, &ignored);
     mr_strings_free(open_files.items, open_files.count);
-    return (mr_process_usage){.heap_bytes = heap.uordblks + heap.hblkhd,
-                              .descriptors = open_files.count};
+    return (mr_process_usage){.heap_bytes = heap_bytes(), .descriptors = open_files.count};
 }

@@ -1,6 +1,7 @@
 #include "session/interrupt.h"
 
 #include "base/footer.h"
+#include "base/linux.h"
 #include "base/orphans.h"
 #include "rpc/loop.h"
 
@@ -18,7 +19,7 @@ void mr_interrupt_exit(int number) {
     mr_end_orphans(NULL, NULL);
     if (job_folder) {
         mr_job_folder_abandon(job_folder);
-        closefrom(STDERR_FILENO + 1);
+        mr_close_from(STDERR_FILENO + 1);
         mr_job_folder_prune(job_folder);
     }
     while (message && write(STDERR_FILENO, message, strlen(message)) < 0 && errno == EINTR)

@@ -151,18 +151,18 @@ static void add_header(mr_http *http, const char *line) {
     http->sent_headers = mr_allocated(curl.slist_append(http->sent_headers, line));
 }
 
-/* The tarball's libcurl knows only where Debian keeps the trusted certificates. NULL leaves the
- * choice to libcurl. */
+/* The portable build's libcurl does not know where this system keeps its trusted certificates.
+ * NULL leaves the choice to libcurl. */
 static const char *find_ca_bundle(void) {
-    static const char *const ELSEWHERE[] = {
+    static const char *const BUNDLES[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian. */
         "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora and Red Hat. */
         "/etc/pki/tls/certs/ca-bundle.crt",
         "/etc/ssl/ca-bundle.pem", /* SUSE. */
         "/etc/ssl/cert.pem",
     };
-    if (access("/etc/ssl/certs/ca-certificates.crt", F_OK) == 0) return NULL;
-    for (size_t i = 0; i < MR_COUNT(ELSEWHERE); i++)
-        if (access(ELSEWHERE[i], R_OK) == 0) return ELSEWHERE[i];
+    for (size_t i = 0; i < MR_COUNT(BUNDLES); i++)
+        if (access(BUNDLES[i], R_OK) == 0) return BUNDLES[i];
     return NULL;
 }
 

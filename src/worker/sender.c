@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/hash.h"
+#include "base/linux.h"
 #include "base/memory.h"
 #include "base/units.h"
 #include "rpc/rpc.h"
@@ -9,7 +10,6 @@
 #include "worker/shuffle_frame.h"
 
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <zstd.h>
