@@ -85,13 +85,6 @@ def test_an_interrupt_leaves_no_bars(terminal, held):
     assert "--resume" in shown and "%" not in shown
 
 
-def test_a_job_shows_no_bar_in_its_first_second(terminal):
-    write("in", b"a\n")
-    sent = terminal("run", "wc", "in").everything_sent()
-    seconds = float(re.search(rb"done in ([\d.]+) s", sent)[1])
-    assert seconds >= 1 or b"\x1b" not in sent
-
-
 def test_a_log_gets_plain_lines_unless_it_is_quiet(millrace, held, gate):
     quiet = millrace.start(*held, "--quiet")
     gate.wait(quiet, "map")

@@ -242,10 +242,13 @@ mr_input_file framed_file(const record_list *list, mr_bytes ending) {
     assert_ok(mr_framed_writer_finish(&writer, &test_error));
     assert_ok(mr_writer_finish(&out, &test_error));
     mr_file_close(&file);
+    return framed_file_at(temp_path("framed"), writer.text_size, ending);
+}
 
-    mr_input_file input = input_at(temp_path("framed"));
+mr_input_file framed_file_at(char *path, uint64_t text_size, mr_bytes ending) {
+    mr_input_file input = input_at(path);
     input.from_step = true;
-    input.decoded_size = writer.text_size;
+    input.decoded_size = text_size;
     input.shape = temp_memory(sizeof *input.shape);
     mr__shape__init(input.shape);
     input.shape->line_end = mr_to_binary(ending);

@@ -77,6 +77,8 @@ mr_input_file input_with(mr_bytes content);
 /* Writes the records to the framed file "framed" with tabs before their values, and takes its
  * snapshot. */
 mr_input_file framed_file(const record_list *list, mr_bytes ending);
+/* Takes the snapshot of a framed file that is there already. */
+mr_input_file framed_file_at(char *path, uint64_t text_size, mr_bytes ending);
 /* Adds the records of a range to `out`: pairs from a framed file, and else keys alone. */
 mr_status read_records(const mr_format_spec *format, const mr_input_file *file, uint64_t offset,
                        uint64_t length, record_list *out);
