@@ -17,7 +17,7 @@ static void restore_exception(PyObject *exception) {
 }
 
 static PyObject *ask_about(const char *function, PyObject *exception) {
-    PyObject *module = PyImport_ImportModule("millrace._serve");
+    PyObject *module = PyImport_ImportModule("millrace._failure");
     PyObject *answer = module ? PyObject_CallMethod(module, function, "(O)", exception) : NULL;
     Py_XDECREF(module);
     return answer;

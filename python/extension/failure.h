@@ -1,4 +1,4 @@
-/* What becomes of an exception in the user's code. millrace/_serve.py puts it into words. */
+/* What becomes of an exception in the user's code. millrace/_failure.py puts it into words. */
 #pragma once
 
 #include "pipeline.h"

@@ -3,7 +3,6 @@
 Python keeps no record of that, so a new interpreter imports them too, and digests are compared.
 """
 
-import contextlib
 import dis
 import functools
 import importlib
@@ -16,34 +15,17 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from millrace import _fingerprint, _modules
+from millrace._pickling import is_single_dispatch
+from millrace._place import REGISTERED, Absent, Place, cells_of
+from millrace._walk import mentions, outline
 
-_COMPUTES_NAMES = {"getattr", "vars", "globals", "__dict__"}
+_COMPUTES_NAMES = {"getattr", "hasattr", "attrgetter", "getmembers", "vars", "globals", "__dict__"}
 _PROGRAM = """
 import json, sys
-sys.path[:], sys.argv[:], places, answer = json.load(sys.stdin)
+sys.path[:], sys.argv[:], places, owners, answer = json.load(sys.stdin)
 from millrace._assigned import answer_afresh
-answer_afresh(places, answer)
+answer_afresh(places, owners, answer)
 """
-
-
-class Place(NamedTuple):
-    """A global, or an attribute of a module's class or function."""
-
-    module: str
-    path: str
-
-    def __str__(self) -> str:
-        return f"{self.module}.{self.path}"
-
-    def _owner(self) -> Any:
-        module = importlib.import_module(self.module)
-        return functools.reduce(getattr, self.path.split(".")[:-1], module)
-
-    def get(self) -> Any:
-        return getattr(self._owner(), self.path.rpartition(".")[2])
-
-    def set(self, value: object) -> None:
-        setattr(self._owner(), self.path.rpartition(".")[2], value)
 
 
 def _code_of(value: Any) -> Iterator[types.CodeType]:
@@ -73,12 +55,21 @@ def _comes_with_class(member: object) -> bool:
     return hasattr(type(member), "__get__") and getattr(member, "__module__", "") != "__main__"
 
 
+def _is_special(name: str) -> bool:
+    return name[0] == name[-1] == "_" or name == "_abc_impl"
+
+
+def _assigned_by(code: types.CodeType, operation: str) -> set[str]:
+    return {step.argval for step in dis.get_instructions(code) if step.opname == operation}
+
+
 class _Reach:
     """The places that code may read, judged by the names that it uses."""
 
     def __init__(self, root: object) -> None:
         self.values: dict[Place, object] = {}
-        self.stored: set[str] = set()  # The globals that this code itself assigns.
+        self.owners: dict[Place, object] = {}  # The modules, classes and functions that hold those.
+        self.stored: set[str] = set()  # The paths that this code itself assigns.
         self._names: set[str] = set()
         self._search = _modules.Search()
         self._follow(root)
@@ -88,16 +79,24 @@ class _Reach:
                 seen.add(place)
                 self._add(place, value)
 
+    def may_read(self, name: str) -> bool:
+        return name in self._names or not self._names.isdisjoint(_COMPUTES_NAMES)
+
+    @functools.cached_property
+    def has_edited_source(self) -> bool:
+        functions = (each for each in self.owners.values() if isinstance(each, types.FunctionType))
+        return any(_fingerprint.is_edited(function, self._search) for function in functions)
+
     def _follow(self, value: object) -> None:
-        names, modules = _fingerprint.mentions(value)
+        names, modules = mentions(value)
         self._names |= names
         self._search.follow(modules)
 
     def _named(self) -> Iterator[tuple[Place, object]]:
-        takes_all = bool(self._names & _COMPUTES_NAMES)
         for module in sorted(self._search.code.keys() & sys.modules.keys()):
+            self.owners[Place(module)] = sys.modules[module]
             for name, value in list(vars(sys.modules[module]).items()):
-                if not name.startswith("__") and (takes_all or name in self._names):
+                if not name.startswith("__") and self.may_read(name):
                     yield Place(module, name), value
 
     def _add(self, place: Place, value: Any) -> None:
@@ -106,73 +105,151 @@ class _Reach:
         codes = list(_code_of(value))
         for code in codes:
             self._names.update(code.co_names)
-            steps = dis.get_instructions(code)
-            self.stored.update(step.argval for step in steps if step.opname == "STORE_GLOBAL")
+            self.stored |= _assigned_by(code, "STORE_GLOBAL")
         is_defined_here = (codes or isinstance(value, type)) and place == (
             getattr(value, "__module__", None),
             getattr(value, "__qualname__", None),
         )
-        if isinstance(value, type) and is_defined_here:
-            for base in value.__bases__:
-                self._follow(base)
-            for name, member in list(vars(value).items()):
-                if any(_code_of(member)) or not (name[0] == name[-1] == "_" or name == "_abc_impl"):
-                    self._add(Place(place.module, f"{place.path}.{name}"), member)
+        if is_defined_here and isinstance(value, type):
+            self._add_class(place, value)
         elif is_defined_here:
-            for name in ("__defaults__", "__kwdefaults__"):
-                if defaults := getattr(value, name, None):
-                    self._add(Place(place.module, f"{place.path}.{name}"), defaults)
+            self._add_function(place, value)
         elif "." not in place.path or not _comes_with_class(value):
-            self.values[place] = value
-            self._follow(value)
+            self._add_value(place, value)
+
+    def _add_value(self, place: Place, value: object) -> None:
+        self.values[place] = value
+        self._follow(value)
+
+    def _add_class(self, place: Place, kind: type) -> None:
+        self.owners[place] = kind
+        for base in kind.__bases__:
+            self._follow(base)
+        for name, member in list(vars(kind).items()):
+            if any(_code_of(member)) or not _is_special(name):
+                self._add(place.child(name), member)
+
+    def _add_function(self, place: Place, function: Any) -> None:
+        """Adds what it holds, and what each function that it wraps does."""
+        if isinstance(function, staticmethod | classmethod):
+            place = place.child("__func__") if isinstance(function, classmethod) else place
+            function = function.__func__
+        wrapped = getattr(function, "__wrapped__", None)
+        held = [
+            name for name in ("__defaults__", "__kwdefaults__") if getattr(function, name, None)
+        ]
+        attributes = [name for name in getattr(function, "__dict__", ()) if not _is_special(name)]
+        home = None
+        if isinstance(function, types.FunctionType):
+            self.owners[place], home = function, function.__globals__.get("__name__")
+        if home and _modules.is_users(home, function.__code__.co_filename):
+            held += [*attributes, *cells_of(function)]
+            stored = _assigned_by(function.__code__, "STORE_DEREF")
+            self.stored.update(place.child(f"({name})").path for name in stored)
+        elif is_single_dispatch(function):
+            held.append(REGISTERED)
+        else:  # The rest is the state of an installed package's decorator.
+            named = self._names.intersection(attributes)
+            held += [name for name in sorted(named) if not callable(getattr(function, name))]
+        for child in map(place.child, held):
+            if (value := child.get()) is not wrapped or wrapped is None:
+                self._add_value(child, value)
+        if wrapped is not None:
+            self._add_function(place.child("__wrapped__"), wrapped)
 
 
-def answer_afresh(places: list[list[str]], answer: str) -> None:
-    """Runs in the new interpreter. It leaves out a module that fails, as a task will report it."""
-    digests: dict[str, str] = {}
+class _Fresh(NamedTuple):
+    """What a new interpreter finds, by the text of each place. A module that fails to load is left
+    out, since a task will report it."""
+
+    digests: dict[str, str]
+    names: dict[str, list[str]]  # Of what each owner holds.
+    code_names: dict[str, str]  # See _code_name.
+
+
+def _code_name(owner: object) -> str:
+    """What tells a function from a wrapper that has taken its name."""
+    return owner.__code__.co_name if isinstance(owner, types.FunctionType) else ""
+
+
+def answer_afresh(places: list[list[str]], owners: list[list[str]], answer: str) -> None:
+    """Runs in the new interpreter."""
+    fresh = _Fresh({}, {}, {})
     failed: set[str] = set()
-    for module in dict.fromkeys(module for module, _ in places):
+    for module in dict.fromkeys(module for module, _ in places + owners):
         try:
             importlib.import_module(module)
         except (Exception, SystemExit):
             failed.add(module)
+    for place in (Place(*each) for each in owners if each[0] not in failed):
+        owner = place.get()
+        fresh.names[str(place)] = list(getattr(owner, "__dict__", ()))
+        fresh.code_names[str(place)] = _code_name(owner)
     for place in (Place(*each) for each in places if each[0] not in failed):
-        digests[str(place)] = "absent"
-        with contextlib.suppress(AttributeError):
-            digests[str(place)] = _fingerprint.outline(place.get()).digest
+        fresh.digests[str(place)] = outline(place.get()).digest
     with open(answer, "w", encoding="ascii") as file:
-        json.dump(digests, file)
+        json.dump(fresh, file)
 
 
-def _fresh_digests(places: list[Place]) -> dict[str, str]:
+def _ask_afresh(places: list[Place], owners: list[Place]) -> _Fresh:
     with tempfile.NamedTemporaryFile() as answer:
         path = [entry for entry in sys.path if isinstance(entry, str)]
-        request = json.dumps([path, sys.argv, places, answer.name]).encode()
+        request = json.dumps([path, sys.argv, places, owners, answer.name]).encode()
         command = [sys.executable, "-B", "-c", _PROGRAM]
         subprocess.run(command, input=request, capture_output=True, check=False)
-        digests: dict[str, str] = json.loads(answer.read() or "{}")
-        return digests
+        return _Fresh(*json.loads(answer.read() or "[{}, {}, {}]"))
+
+
+def _refusal(place: Place) -> TypeError:
+    return TypeError(
+        f"{place} has changed since its module was imported, and cannot be sent to tasks\n"
+        "  set it in the __init__ of a class, and pass the class: each slot then does so"
+    )
+
+
+def _deleted(reach: _Reach, fresh: _Fresh) -> list[Place]:
+    places = [
+        place.child(name)
+        for place, owner in reach.owners.items()
+        for name in fresh.names.get(str(place), ())
+        if name not in vars(owner) and not name.startswith("__") and reach.may_read(name)
+    ]
+    # Tasks run an edited file as it is now, and so need the names that are new in it.
+    return [] if places and reach.has_edited_source else places
+
+
+def _comparable(reach: _Reach, fresh: _Fresh) -> dict[Place, object]:
+    """Leaves out what is held by a function that an edit has wrapped or unwrapped."""
+    values = reach.values
+    for place, owner in reach.owners.items():
+        if fresh.code_names.get(str(place), _code_name(owner)) != _code_name(owner):
+            if not reach.has_edited_source:  # It was wrapped here, but is pickled by its name.
+                raise _refusal(place)
+            values = {
+                at: held for at, held in values.items() if not str(at).startswith(f"{place}.")
+            }
+    return values
 
 
 def changes(root: object) -> dict[Place, object]:
     """The values that `root` may read and that an import would not give. It raises TypeError if
     one cannot travel."""
     reach = _Reach(root)
-    fresh = _fresh_digests(list(reach.values)) if reach.values else {}
-    changed, stuck = {}, []
-    for place, value in sorted(reach.values.items()):
-        here = _fingerprint.outline(value)
-        if fresh.get(str(place), here.digest) == here.digest:
+    if not reach.owners:
+        return {}
+    fresh = _ask_afresh(list(reach.values), list(reach.owners))
+    changed: dict[Place, object] = dict.fromkeys(sorted(_deleted(reach, fresh)), Absent)
+    stuck = []
+    for place, value in sorted(_comparable(reach, fresh).items()):
+        here = outline(value)
+        if fresh.digests.get(str(place), here.digest) == here.digest:
             continue
         if here.is_whole:
             changed[place] = value
         elif place.path not in reach.stored:  # Or else it is loaded on first use, in a task too.
             stuck.append(place)
-    again = _fresh_digests(stuck) if stuck else {}
+    again = _ask_afresh(stuck, []).digests if stuck else {}
     for place in stuck:
-        if again.get(str(place)) == fresh[str(place)]:  # Or else no two imports agree on it.
-            raise TypeError(
-                f"{place} has changed since its module was imported, and cannot be sent to tasks\n"
-                "  set it in the __init__ of a class, and pass the class: each slot then does so"
-            )
+        if again.get(str(place)) == fresh.digests[str(place)]:  # Or else imports never agree.
+            raise _refusal(place)
     return changed

@@ -1,44 +1,21 @@
 """Digests what a step's functions do, so that a resumed job knows which work still stands.
 
-A pickle will not serve: its bytes change with line numbers, paths and the order of sets. This walks
-the same objects as the pickler, and leaves those out. What travels by name counts here only by its
-name and its module's place, since the engine observes the files that tasks read. Where it is in
-doubt, the digest changes.
+What travels by name counts here only by its name and its module's place, since the engine observes
+the files that tasks read.
 """
 
-import dis
-import enum
-import hashlib
-import inspect
-import io
-import marshal
 import os
-import pickle
 import re
 import sys
 import types
-import typing
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 from millrace import _modules
-from millrace._pickling import Pickler, is_plain, is_single_dispatch, unimportable_modules_by_value
+from millrace._pickling import unimportable_modules_by_value
+from millrace._walk import Named, Walk, digest_of_code
 
-_SCALARS = {type(None), bool, int, float, complex, str, bytes}
-_GLOBAL_OPERATIONS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL"}
-# What a class holds of its position in a file, and what Python caches in it as it is used.
-_INCIDENTAL = {
-    "__dict__",
-    "__weakref__",
-    "__firstlineno__",
-    "__slotnames__",
-    "__annotate_func__",
-    "__annotations_cache__",
-    "_abc_impl",
-    "_value2member_map_",
-}
 _READS_ARGUMENTS = {"argv", "parse_args", "parse_known_args"}
 _IMPORTS_BY_NAME = {"import_module", "__import__"}
 _READS_VARIABLES = {"environ", "getenv"}
@@ -56,285 +33,33 @@ class Fingerprint:
     files: set[str]  # The user's own modules that it may import.
 
 
-class _Part(NamedTuple):
-    """Objects that have a name of their own in `Fingerprint.parts`."""
-
-    name: str
-    held: Iterable[object]
-
-
-class _Walk:
-    """Feeds an object and all that it holds to a hash.
-
-    Each kind of object has a generator, which notes what is its own and yields what it holds. They
-    wait on a list and not on the call stack, so any depth that can be pickled can be walked.
-    """
-
-    def __init__(self, pickler: Pickler) -> None:
-        self._pickler = pickler
-        self._seen: dict[int, tuple[int, object]] = {}  # Holding the object keeps its id unique.
-        self._part = ""
-        self.hash = hashlib.sha256()
-        self.parts: dict[str, Any] = {}
-        self.modules: set[str] = set()
-        self.names: set[str] = set()  # That code uses, of globals and attributes.
-        self.texts: set[str] = set()  # Its strings, any of which may name a variable.
-        self.imported: set[str] = set()  # The names of what travels by name.
-        self.importable: list[types.FunctionType] = []
-
-    def add(self, root: object) -> None:
-        """Walks `root`. It raises TypeError, naming the part, if that cannot be pickled."""
-        stack: list[tuple[str, Iterator[object]]] = [(self._part, iter([root]))]
-        while stack:
-            self._part, held = stack[-1]
-            try:
-                value = next(held, stack)
-            except Exception as error:  # A __reduce__ may raise anything.
-                raise _refusal([part for part, _ in stack], error) from None
-            if value is stack:
-                self._note("end")
-                stack.pop()
-            elif type(value) is _Part:
-                stack.append((value.name, iter(value.held)))
-            elif type(value) in _SCALARS:
-                self._note_scalars([value])
-            else:
-                stack.append((self._part, self._visit(value)))
-
-    def _note(self, *facts: Any) -> None:
-        # Version 2 does not record which strings are shared or interned.
-        content = marshal.dumps(facts, 2)
-        self.hash.update(content)
-        if self._part not in self.parts:
-            self.parts[self._part] = hashlib.sha256()
-        self.parts[self._part].update(content)
-
-    def _note_scalars(self, values: list[Any]) -> None:
-        self._note(values)
-        self.texts.update(value for value in values if type(value) is str)
-
-    def _each(self, values: Iterable[object]) -> Iterator[object]:
-        items = list(values)
-        if _SCALARS.issuperset(map(type, items)):
-            self._note_scalars(items)
-        else:
-            yield from items
-
-    def _visit(self, value: Any) -> Iterator[object]:
-        kind = type(value)
-        # Whether equal constants are one object is up to the compiler.
-        if kind not in (tuple, frozenset, types.CodeType):
-            if id(value) in self._seen:
-                self.hash.update(b"again %d;" % self._seen[id(value)][0])
-                return
-            self._seen[id(value)] = len(self._seen), value
-        self._note(kind.__name__)
-        if kind is tuple or kind is list:
-            yield from self._each(value)
-        elif kind is dict:
-            if "__firstlineno__" in value:  # A class's namespace, which its annotations may keep.
-                value = {name: item for name, item in value.items() if name not in _INCIDENTAL}
-            yield from self._each(value)
-            yield from self._each(value.values())
-        elif kind is set or kind is frozenset:
-            yield from self._set(value)
-        elif kind is bytearray or kind is pickle.PickleBuffer:
-            self._note(hashlib.sha256(pickle.PickleBuffer(value).raw()).digest())
-        elif kind is types.CodeType:
-            yield from self._code(value)
-        elif kind is typing.TypeVar:  # Its recipe, like a class's, has a random number.
-            yield (value.__name__, value.__bound__, value.__constraints__)
-        else:
-            yield from self._object(value)
-
-    def _set(self, items: Iterable[object]) -> Iterator[object]:
-        yield from self._each(sorted(items, key=repr if all(map(is_plain, items)) else self._rank))
-
-    def _rank(self, value: object) -> str:
-        sketch = _Sketch(self._pickler)
-        sketch.add(value)
-        return sketch.hash.hexdigest()
-
-    def _object(self, value: Any) -> Iterator[object]:
-        recipe = self._pickler.reduce(value)
-        if isinstance(recipe, str):
-            module = getattr(value, "__module__", None) or type(value).__module__
-            if module == "__main__":
-                raise TypeError(f"a {type(value).__name__} must be defined in a module")
-            self._note(module, recipe)
-            self.modules.add(module)
-            self.imported.add(recipe.partition(".")[0])
-            if isinstance(value, types.FunctionType):
-                self.importable.append(value)
-        elif isinstance(value, types.FunctionType) and not is_single_dispatch(value):
-            name = value.__qualname__.rpartition("<locals>.")[2]
-            name = "a lambda" if name == "<lambda>" else f"the function {name}"
-            yield _Part(name, self._function(value))
-        elif isinstance(value, type) and recipe[0].__name__.startswith("_make_skeleton"):
-            yield _Part(f"the class {value.__name__}", self._class(value))
-        elif isinstance(value, types.ModuleType):
-            yield from self._module(value, recipe[0].__name__ == "subimport")
-        elif isinstance(value, enum.Enum):
-            yield (type(value), value.name, value.value)
-        elif isinstance(value, set | frozenset):
-            yield (type(value), frozenset(value), *recipe[2:3])
-        else:
-            maker, arguments, state, items, pairs, setter = (*recipe, None, None, None, None)[:6]
-            yield (maker, arguments, state, setter)
-            yield from self._each(items or ())
-            yield from self._each(part for pair in pairs or () for part in pair)
-
-    def _module(self, module: types.ModuleType, is_importable: bool) -> Iterator[object]:
-        self._note(module.__name__)
-        if is_importable:
-            self.modules.add(module.__name__)
-            return
-        for name, value in vars(module).items():
-            if not name.startswith("__"):
-                yield from self._variable(f"{module.__name__}.{name}", value)
-
-    def _variable(self, name: str, value: object) -> Iterator[object]:
-        self._note(name)
-        has_own_name = isinstance(value, types.FunctionType | type | types.ModuleType)
-        yield value if has_own_name else _Part(f"the value {name}", [value])
-
-    def _code(self, code: types.CodeType) -> Iterator[object]:
-        if not code.co_flags & inspect.CO_OPTIMIZED and "__firstlineno__" in code.co_names:
-            # The body of a class stores the number of its line.
-            steps = [(step.opname, step.argval) for step in dis.get_instructions(code)]
-            del steps[steps.index(("STORE_NAME", "__firstlineno__")) - 1]
-            yield steps
-        else:
-            yield (code.co_code, code.co_consts)
-        self._note(
-            getattr(code, "co_exceptiontable", b""),
-            (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags),
-            (code.co_name, code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars),
-        )
-        self.names.update(code.co_names)
-
-    def _function(self, function: types.FunctionType) -> Iterator[object]:
-        code, scope = function.__code__, function.__globals__
-        self.modules.update(_modules.imported_by(code, scope.get("__package__")))
-        signature = (function.__defaults__, function.__kwdefaults__, function.__annotations__)
-        yield (function.__name__, function.__doc__, code, signature, vars(function))
-        captured = [(name, scope[name]) for name in sorted(_globals_of(code)) if name in scope]
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            if cell != types.CellType():
-                captured.append((name, cell.cell_contents))
-        for name, value in captured:
-            yield from self._variable(name, value)
-            if isinstance(value, types.ModuleType):  # `import a.b` binds only a.
-                self.modules.update(_submodules(value.__name__, code))
-
-    def _class(self, kind: type) -> Iterator[object]:
-        members = {name: value for name, value in vars(kind).items() if name not in _INCIDENTAL}
-        if "__dataclass_fields__" in members and str(kind.__doc__).startswith(f"{kind.__name__}("):
-            del members["__doc__"]  # It is made of the defaults' reprs, which may hold addresses.
-        yield (kind.__name__, type(kind), kind.__bases__, members)
-
-
-class _Sketch(_Walk):
-    """Enough of an item of a set to put it in order, without walking a whole graph for each."""
-
-    def _set(self, items: Iterable[object]) -> Iterator[object]:
-        if all(map(is_plain, items)):
-            yield from super()._set(items)
-
-    def _object(self, value: Any) -> Iterator[object]:
-        if isinstance(value, type):
-            yield value.__qualname__
-        else:
-            yield from super()._object(value)
-
-
-class _Lenient(_Walk):
-    """Takes only the type of what cannot be pickled."""
-
-    is_whole = True
-
-    def _object(self, value: Any) -> Iterator[object]:
-        try:
-            yield from super()._object(value)
-        except Exception:  # A __reduce__ may raise anything.
-            self.is_whole = False
-
-
-class Outline(NamedTuple):
-    """A digest of as much of a value as can be pickled, and whether that is all of it."""
-
-    digest: str
-    is_whole: bool
-
-
-def outline(value: object) -> Outline:
-    """What tells `value` from one in another process."""
-    walk = _Lenient(Pickler(io.BytesIO()))
-    walk.add(value)
-    return Outline(walk.hash.hexdigest(), walk.is_whole)
-
-
-def mentions(value: object) -> tuple[set[str], set[str]]:
-    """The names that `value` may look up in modules, and the modules that it refers to."""
-    walk = _Lenient(Pickler(io.BytesIO()))
-    with unimportable_modules_by_value():
-        walk.add(value)
-    return walk.names | walk.imported, walk.modules
-
-
-def _globals_of(code: types.CodeType) -> set[str]:
-    return {
-        step.argval
-        for part in _modules.nested_code(code)
-        for step in dis.get_instructions(part)
-        if step.opname in _GLOBAL_OPERATIONS
-    }
-
-
-def _submodules(package: str, code: types.CodeType) -> Iterator[str]:
-    for name in {name for part in _modules.nested_code(code) for name in part.co_names}:
-        if f"{package}.{name}" in sys.modules:
-            yield f"{package}.{name}"
-            yield from _submodules(f"{package}.{name}", code)
-
-
-def _refusal(parts: list[str], error: Exception) -> TypeError:
-    values = [part for part in dict.fromkeys(parts) if part]
-    culprit = " of ".join(reversed(values)) or "a callable's state"
-    return TypeError(
-        f"{culprit} cannot be sent to tasks: {error}\n"
-        "  make it in the __init__ of a class, and pass the class: each slot then makes its own"
-    )
-
-
 def _movable(path: str) -> str:
     """As the engine names files, so that a project can be moved."""
     return path.removeprefix(os.getcwd() + "/")
 
 
+def is_edited(function: types.FunctionType, search: _modules.Search) -> bool:
+    """Whether its file no longer has it as it was imported."""
+    code = function.__code__
+    on_disk = search.code.get(function.__module__)
+    loader = getattr(sys.modules.get(function.__module__), "__loader__", None)
+    if not on_disk or type(loader).__name__ != "SourceFileLoader":  # Others may rewrite code.
+        return False
+    return code.co_filename == on_disk.co_filename and not any(
+        digest_of_code(part) == digest_of_code(code)
+        for part in _modules.nested_code(on_disk)
+        if part.co_name == code.co_name
+    )
+
+
 def _warn_of_edits(functions: list[types.FunctionType], search: _modules.Search) -> None:
     for function in functions:
-        code = function.__code__
-        on_disk = search.code.get(function.__module__)
-        loader = getattr(sys.modules[function.__module__], "__loader__", None)
-        if not on_disk or type(loader).__name__ != "SourceFileLoader":  # Others may rewrite code.
-            continue
-        if code.co_filename == on_disk.co_filename and not any(
-            _digest_of_code(part) == _digest_of_code(code)
-            for part in _modules.nested_code(on_disk)
-            if part.co_name == code.co_name
-        ):
+        if is_edited(function, search):
             warnings.warn(
-                f"{code.co_filename} has changed since it was imported; the job runs "
+                f"{function.__code__.co_filename} has changed since it was imported; the job runs "
                 f"{function.__qualname__} as it is in the file now",
                 stacklevel=1,
             )
-
-
-def _digest_of_code(code: types.CodeType) -> bytes:
-    walk = _Walk(Pickler(io.BytesIO()))
-    walk.add(code)
-    return walk.hash.digest()
 
 
 def _variables_in(texts: set[str], names: set[str]) -> set[str]:
@@ -349,28 +74,28 @@ def _variables_in(texts: set[str], names: set[str]) -> set[str]:
     return found - {"_"}  # The shell sets that for each command.
 
 
-def _surroundings(names: set[str], variables: set[str], places: dict[str, str]) -> Iterator[_Part]:
+def _surroundings(names: set[str], variables: set[str], places: dict[str, str]) -> Iterator[Named]:
     """What else bears on code that uses these names, variables and modules."""
-    yield _Part("the version of Python", [sys.version])
-    yield _Part("the Python environment", [_movable(sys.prefix)])
+    yield Named("the version of Python", [sys.version])
+    yield Named("the Python environment", [_movable(sys.prefix)])
     for name in sorted(variables):
-        yield _Part(f"the variable {name}", [name])
+        yield Named(f"the variable {name}", [name])
     for name, place in sorted(places.items()):
-        yield _Part(f"the place of the module {name}", [name, _movable(place)])
+        yield Named(f"the place of the module {name}", [name, _movable(place)])
     if names & _READS_ARGUMENTS:
-        yield _Part("sys.argv", sys.argv[1:])
+        yield Named("sys.argv", sys.argv[1:])
     if names & _IMPORTS_BY_NAME:
-        yield _Part("sys.path", [_movable(os.path.abspath(folder) + "/") for folder in sys.path])
+        yield Named("sys.path", [_movable(os.path.abspath(folder) + "/") for folder in sys.path])
 
 
 def examine(value: object, assigned: Iterable[tuple[object, object]] = ()) -> Fingerprint:
     """The fingerprint of `value` as it is now, with the values that are `assigned` in modules. It
     raises TypeError if that cannot be pickled."""
-    walk = _Walk(Pickler(io.BytesIO()))
+    walk = Walk()
     with unimportable_modules_by_value():
         walk.add(value)
         for place, held in assigned:
-            walk.add(_Part(f"the value {place}", [str(place), held]))
+            walk.add(Named(f"the value {place}", [str(place), held]))
     search = _modules.Search()
     search.follow(walk.modules)
     _warn_of_edits(walk.importable, search)
@@ -378,7 +103,7 @@ def examine(value: object, assigned: Iterable[tuple[object, object]] = ()) -> Fi
         walk.names.update(name for part in _modules.nested_code(code) for name in part.co_names)
 
     variables = _variables_in(walk.texts, walk.names)
-    walk.add(_Part("", _surroundings(walk.names, variables, search.places)))
+    walk.add(Named("", _surroundings(walk.names, variables, search.places)))
     parts = {name: part.hexdigest()[:16] for name, part in walk.parts.items() if name}
     return Fingerprint(walk.hash.hexdigest()[:16], parts, variables, search.files)
 

@@ -24,10 +24,10 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """A part of a Python step."""
+    """One operation of a Python step, or its shuffle."""
 
     inputs: tuple[Node]
-    part: Operation | Shuffle
+    operation: Operation | Shuffle
     slots: int | None = None
 
 
@@ -100,11 +100,11 @@ def _describe_source(source: Source) -> str:
 
 
 def _describe_call(call: Call) -> str:
-    part = call.part
-    method = re.sub(r"\B(?=[A-Z])", "_", type(part).__name__).lower()
-    if isinstance(part, Fold):
-        return f"{method}({part.name!r})"
-    return f"{method}({'' if part.function is None else name_of(part.function)})"
+    operation = call.operation
+    method = re.sub(r"\B(?=[A-Z])", "_", type(operation).__name__).lower()
+    if isinstance(operation, Fold):
+        return f"{method}({operation.name!r})"
+    return f"{method}({'' if operation.function is None else name_of(operation.function)})"
 
 
 def describe(node: Node, is_nested: bool = False) -> str:

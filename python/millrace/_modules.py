@@ -55,7 +55,8 @@ def _find(name: str, folders: Iterable[str] | None) -> ModuleSpec | None:
     return None
 
 
-def _is_users(name: str, path: object) -> bool:
+def is_users(name: str, path: object) -> bool:
+    """Whether the module of this name and file is the user's own, and not an installed one."""
     if not isinstance(path, str) or not os.path.isabs(path):
         return False
     return name.partition(".")[0] != "millrace" and not any(mark in path for mark in _INSTALLED)
@@ -74,7 +75,7 @@ def _loaded() -> Iterator[tuple[str, types.ModuleType, str]]:
         path = vars(module).get("__file__")
         if isinstance(path, str) and module.__name__ == name:
             path = os.path.abspath(path)
-            if _is_users(name, path):
+            if is_users(name, path):
                 yield name, module, path
 
 
@@ -95,7 +96,7 @@ def loaded_files() -> set[str]:
 class _CarefulLoader(SourceFileLoader):
     def path_stats(self, path: str) -> Any:
         """OSError has Python compile the source."""
-        if _is_users(self.name, path):
+        if is_users(self.name, path):
             with contextlib.suppress(FileNotFoundError):
                 if os.stat(util.cache_from_source(path)).st_mtime_ns <= os.stat(path).st_mtime_ns:
                     raise OSError("its cache is no newer")
@@ -141,14 +142,14 @@ class Search:
                 continue
             waiting.append(name.rpartition(".")[0])
             top = self.find(name.partition(".")[0])
-            is_wanted = top and ("." not in name or _is_users(name, _place(top)))
+            is_wanted = top and ("." not in name or is_users(name, _place(top)))
             spec = self.find(name) if is_wanted else None
             if spec:
                 self.places[name] = _place(spec)
                 waiting.extend(self._read(spec))
 
     def _read(self, spec: ModuleSpec) -> Iterable[str]:
-        if not spec.origin or not _is_users(spec.name, spec.origin):
+        if not spec.origin or not is_users(spec.name, spec.origin):
             return ()
         archive = getattr(spec.loader, "archive", None)
         self.files.add(os.path.abspath(archive or spec.origin))

@@ -20,7 +20,8 @@ _ASSUME_HEADER: Words = {"assume_header": ("--assume-header",)}
 _UNLISTABLE = re.compile(r"[\r\n]|\A(?:[@\ufeff]|-\Z|\s*\Z)")
 _TABLES = {"csv", "tsv"}
 _OBJECTS = {"json", "jsonl", "ndjson"}
-_SUFFIX = re.compile(r"\.(\w+?)(?:\.(?:gz|zst|bz2|xz|lz4))?\Z")
+CODEC_SUFFIX = r"(?:\.(?:gz|zst|bz2|xz|lz4))?"
+_SUFFIX = re.compile(rf"\.(\w+?){CODEC_SUFFIX}\Z")
 
 
 @dataclass(frozen=True)
@@ -67,20 +68,20 @@ def _needs_values(app: App, place: int) -> bool:
 
 def _fused(step: Step, call: Call) -> Step | None:
     """The step with the call at its end, or None if that needs another step."""
-    part = call.part
+    operation = call.operation
     if step.shuffle and (
-        isinstance(part, Reduce | Fold | Sort) or call.slots not in (None, step.slots)
+        isinstance(operation, Reduce | Fold | Sort) or call.slots not in (None, step.slots)
     ):
         return None
     # A reduce blames a failure on its key. A sorted record has none, and a batch has many.
-    if isinstance(step.shuffle, Sort) or (step.shuffle and isinstance(part, MapBatches)):
+    if isinstance(step.shuffle, Sort) or (step.shuffle and isinstance(operation, MapBatches)):
         return None
     step = replace(step, slots=min(filter(None, (step.slots, call.slots)), default=None))
-    if isinstance(part, Reduce | Fold | Sort):
-        return replace(step, shuffle=part)
+    if isinstance(operation, Reduce | Fold | Sort):
+        return replace(step, shuffle=operation)
     if step.shuffle:
-        return replace(step, after=(*step.after, part))
-    return replace(step, before=(*step.before, part))
+        return replace(step, after=(*step.after, operation))
+    return replace(step, before=(*step.before, operation))
 
 
 class _Planner:
@@ -162,8 +163,8 @@ class _Planner:
             records, first = self._records(node), Step()
         steps = [first]
         for call in reversed(calls):
-            if isinstance(call.part, Filter) and not self._publishes:
-                call = replace(call, part=Filter(call.part.function))
+            if isinstance(call.operation, Filter) and not self._publishes:
+                call = replace(call, operation=Filter(call.operation.function))
             if (fused := _fused(steps[-1], call)) is not None:
                 steps[-1] = fused
             else:

@@ -105,20 +105,22 @@ def name_of(function: Function) -> str:
 
 def _name(step: Step) -> str:
     names = []
-    for part in (*step.before, step.shuffle, *step.after):
-        if isinstance(part, Fold):
-            names.append(part.name)
-        elif isinstance(part, Sort):
+    for operation in (*step.before, step.shuffle, *step.after):
+        if isinstance(operation, Fold):
+            names.append(operation.name)
+        elif isinstance(operation, Sort):
             names.append("sort")
-        elif part is not None:
-            names.append(name_of(part.function))
+        elif operation is not None:
+            names.append(name_of(operation.function))
     return "+".join(names) or "read"
 
 
 def named_outputs(step: Step) -> list[str]:
     """Each once, since its filters may share one."""
-    filters = [part for part in (*step.before, *step.after) if isinstance(part, Filter)]
-    return list(dict.fromkeys(part.rejects for part in filters if part.rejects))
+    filters = [
+        operation for operation in (*step.before, *step.after) if isinstance(operation, Filter)
+    ]
+    return list(dict.fromkeys(operation.rejects for operation in filters if operation.rejects))
 
 
 def _sides(step: Step) -> tuple[object, object]:
@@ -143,7 +145,7 @@ def _header(step: Step, code: dict[str, object]) -> dict[str, Any]:
         "combines": isinstance(shuffle, Reduce) and shuffle.combine is not None,
         "fold": shuffle.name if isinstance(shuffle, Fold) else None,
         "sorts": isinstance(shuffle, Sort),
-        "batches": any(isinstance(part, MapBatches) for part in step.before),
+        "batches": any(isinstance(operation, MapBatches) for operation in step.before),
         "named_outputs": named_outputs(step),
         "slots": step.slots,
         "columns": step.columns,

@@ -75,9 +75,9 @@ class Dataset(Generic[T]):
     def __repr__(self) -> str:
         return f"<Dataset {describe(self._node)}>"
 
-    def _call(self, part: _step.Operation | _step.Shuffle, slots: int | None) -> Dataset[Any]:
+    def _call(self, operation: _step.Operation | _step.Shuffle, slots: int | None) -> Dataset[Any]:
         slots = None if slots is None else check.positive("slots", slots)
-        return Dataset(Call((self._node,), part, slots))
+        return Dataset(Call((self._node,), operation, slots))
 
     def _app(self, name: str, *others: Node, **parameters: str | None) -> Dataset[Any]:
         given = {key: value for key, value in parameters.items() if value is not None}
@@ -409,11 +409,11 @@ class Dataset(Generic[T]):
         The functions run in this process, so `breakpoint()` works in them and an exception comes
         as it was raised.
         """
-        from millrace import _local
+        from millrace import _take
 
         if _options.integer("n", n) < 0:
             raise ValueError("n cannot be negative")
-        return _local.take(self._node, int(n))
+        return _take.take(self._node, int(n))
 
     def to_arrow(self, **options: object) -> pyarrow.Table:
         """Runs the job, and returns a table for pandas or Polars. The keywords are `stream`'s.

@@ -1,5 +1,6 @@
 """State around a step: modules, the working folder and rejects; and what it may not write."""
 
+import functools
 import importlib
 import os
 import pathlib
@@ -9,7 +10,7 @@ import millrace as mr
 import pytest
 
 HELPER = """
-import threading
+import contextlib, functools, threading
 X, TABLE, LOCK, HELD, LAZY = 1, {}, threading.Lock(), None, None
 class Config:
     limit = 1
@@ -20,6 +21,37 @@ def inner():
         return X, len(TABLE), Config.limit, HELD
 def f(line):
     return inner()
+
+OVERRIDE = 2
+class Child(Config):
+    limit = 2
+def overridden(line):
+    return globals().get("OVERRIDE", 1) + 10 * Child.limit
+
+def scaled(function):
+    factor, offsets, lock = 1, [], None
+    @functools.wraps(function)
+    def wrapper(line):
+        nonlocal lock
+        lock = lock or threading.Lock()
+        return factor * function(line) + sum(offsets) + getattr(wrapper, "extra", 0)
+    def set_factor(value):
+        nonlocal factor
+        factor = value
+    wrapper.__controls__ = set_factor, offsets.append
+    return wrapper
+@scaled
+@functools.lru_cache(0)
+def size(line, bonus=[]):
+    with LOCK, nothing():
+        return len(line) + len(bonus)
+@contextlib.contextmanager
+def nothing():
+    yield
+
+@functools.singledispatch
+def kind(line):
+    return 0
 """
 
 
@@ -46,6 +78,44 @@ def test_what_the_script_changed_in_a_module_travels_and_counts(lines, helper):
         result = lines.map(helper.f).write("out", resume=True)
         assert mr.read(result).collect()[0].startswith(f"{helper.X}\t1\t7")
     assert not list(pathlib.Path("out").rglob("*.pystep"))  # It holds what was captured.
+
+
+CHANGES = {
+    "deleted global": ("overridden", lambda module: delattr(module, "OVERRIDE")),
+    "deleted class attribute": ("overridden", lambda module: delattr(module.Child, "limit")),
+    "rebound closure variable": ("size", lambda module: module.size.__controls__[0](7)),
+    "list in a closure": ("size", lambda module: module.size.__controls__[1](7)),
+    "function attribute": ("size", lambda module: setattr(module.size, "extra", 7)),
+    "wrapped default": (
+        "size",
+        lambda module: module.size.__wrapped__.__wrapped__.__defaults__[0].append(7),
+    ),
+    "registered overload": ("kind", lambda module: module.kind.register(str, len)),
+}
+
+
+@pytest.mark.parametrize(("name", "change"), CHANGES.values(), ids=CHANGES)
+def test_a_resumed_job_gives_what_the_function_gives_here(lines, helper, name, change):
+    function = getattr(helper, name)
+    before = function("a")
+    lines.map(function).write("out")
+    change(helper)
+    assert function("a") != before
+    lines.map(function).write("out", resume=True)
+    assert mr.read("out").collect() == [str(function("a"))] * 2
+
+
+def test_a_wrapper_that_took_a_modules_name_stops_the_job(lines, helper):
+    helper.inner = functools.wraps(helper.inner)(lambda: 7)
+    with pytest.raises(TypeError, match=r"stateful\.inner has changed"):
+        lines.map(helper.f).collect()
+
+
+def test_a_name_that_an_edit_added_is_not_taken_for_deleted(lines, helper):
+    edited = HELPER.replace("globals().get(", "ADDED + globals().get(") + "ADDED = 100\n"
+    pathlib.Path(helper.__file__).write_text(edited)
+    with pytest.warns(UserWarning, match="has changed since it was imported"):
+        assert lines.map(helper.overridden).collect() == [122, 122]
 
 
 def test_a_change_that_cannot_travel_stops_the_job(lines, helper):

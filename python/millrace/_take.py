@@ -15,12 +15,12 @@ from dataclasses import replace
 from typing import Any
 
 from millrace import _glue, _run, _task
+from millrace._batches import on_lists
 from millrace._errors import JobError
 from millrace._graph import App, Call, Node, Pipe, Source, count_readers
 from millrace._job import Job
 from millrace._options import Words
-from millrace._plan import plan
-from millrace._serve import on_lists
+from millrace._plan import CODEC_SUFFIX, plan
 from millrace._step import (
     Filter,
     FlatMap,
@@ -46,7 +46,7 @@ _RAW: Words = {"format": ("--format=raw",)}
 _FIRST_LINES = 1000
 _PREFIX_GROWTH = 4
 # A table whose first lines are one too, and whose folders stand for no columns.
-_TABLE_NAME = re.compile(r"[^=]*\.([ct]sv|jsonl|ndjson)(?:\.(?:gz|zst|bz2|xz|lz4))?", re.I)
+_TABLE_NAME = re.compile(rf"[^=]*\.([ct]sv|jsonl|ndjson){CODEC_SUFFIX}", re.I)
 
 
 def _append(path: str, lines: Iterable[str]) -> int:
@@ -99,9 +99,9 @@ def _items(result: Iterable[Any], method: str) -> Iterable[Any]:
     return result
 
 
-def _map_batches(part: MapBatches, records: Iterator[Any]) -> Iterator[Any]:
-    function = on_lists(part, _callable(part.function))
-    while batch := list(itertools.islice(records, part.size)):
+def _map_batches(operation: MapBatches, records: Iterator[Any]) -> Iterator[Any]:
+    function = on_lists(operation, _callable(operation.function))
+    while batch := list(itertools.islice(records, operation.size)):
         yield from _items(function(batch), "map_batches")
 
 
@@ -163,7 +163,7 @@ class _Taking:
                     _task.set_input_path(path)
                     yield record
         elif isinstance(node, Call):
-            yield from self._call(node.part, self.records(node.inputs[0]))
+            yield from self._call(node.operation, self.records(node.inputs[0]))
         elif isinstance(node, Pipe):
             yield from self._stream(replace(node, inputs=(self._settled(node.inputs[0]),)))
         elif _keeps_prefixes(node) and _has_functions(node.inputs[0]):
@@ -217,29 +217,31 @@ class _Taking:
     def _sorted(self, pairs: Iterable[tuple[Any, Any]], reverse: bool = False) -> Iterator[Any]:
         return self._stream(Call((self._spooled(pairs),), Sort(operator.itemgetter(0), reverse)))
 
-    def _call(self, part: object, records: Iterator[Any]) -> Iterator[Any]:
+    def _call(self, operation: object, records: Iterator[Any]) -> Iterator[Any]:
         # Not map() or filter(), which would take a function's StopIteration for the end.
-        match part:
+        match operation:
             case Map():
-                function = _callable(part.function)
+                function = _callable(operation.function)
                 yield from (function(record) for record in records)
             case FlatMap():
-                function = _callable(part.function)
+                function = _callable(operation.function)
                 for record in records:
                     yield from _items(function(record), "flat_map")
             case Filter():
-                function = _callable(part.function)
+                function = _callable(operation.function)
                 yield from (record for record in records if function(record))
             case MapBatches():
-                yield from _map_batches(part, records)
+                yield from _map_batches(operation, records)
             case Fold():
-                yield from self._stream(Call((self._spooled(map(_as_pair, records)),), part))
+                yield from self._stream(Call((self._spooled(map(_as_pair, records)),), operation))
             case Sort():
-                key_of: Callable[[Any], Any] = _callable(part.function or (lambda record: record))
-                pairs = self._sorted(((key_of(each), each) for each in records), part.reverse)
+                key_of: Callable[[Any], Any] = _callable(
+                    operation.function or (lambda record: record)
+                )
+                pairs = self._sorted(((key_of(each), each) for each in records), operation.reverse)
                 yield from (record for _, record in pairs)
             case Reduce():
-                function = _callable(part.function)
+                function = _callable(operation.function)
                 pairs = self._sorted(map(_as_pair, records))
                 for key, group in itertools.groupby(pairs, operator.itemgetter(0)):
                     yield from _items(function(key, (value for _, value in group)), "reduce")
