@@ -13,6 +13,11 @@ static uint64_t now_ms(const mr_timeline *timeline) {
     return mr_now_ms() - timeline->started_ms;
 }
 
+/* Commands stand in front of a built-in app. */
+static bool is_built_in(const mr_plan *plan) {
+    return plan->app->is_builtin && !plan->job.commands && !*plan->format.decode;
+}
+
 void mr_timeline_start(mr_timeline *timeline, const char *name, uint32_t step) {
     Mr__RoundStart round = MR__ROUND_START__INIT;
     round.start_ms = now_ms(timeline);
@@ -20,6 +25,7 @@ void mr_timeline_start(mr_timeline *timeline, const char *name, uint32_t step) {
     round.step = step;
     round.maps = mr_plan_maps(timeline->plan);
     round.reduces = mr_job_reduces(&timeline->plan->job);
+    round.is_built_in = is_built_in(timeline->plan);
     mr_history_add(timeline->history, MR_HISTORY_EVENT(ROUND, .round = &round));
     timeline->pasts = mr_alloc(mr_plan_task_count(timeline->plan), 1);
 }

@@ -16,6 +16,9 @@ enum {
     STANDS_OUT = 2, /* Times the mean of the phase's other tasks. */
 };
 
+/* The stopwatch has one activity for every app, and only the round says whose app it is. */
+enum { IN_BUILT_IN = MR_ACTIVITIES, USES_OF_TIME };
+
 typedef struct {
     mr_phase phase;
     uint32_t task;
@@ -35,7 +38,8 @@ typedef struct {
     phase_account phases[2];
     uint64_t working_ms, retry_ms, skew_ms; /* Of the job's own time, not summed over slots. */
     uint64_t ended_ms, slots;
-    uint64_t wasted_attempts, spent_us[MR_ACTIVITIES];
+    uint64_t wasted_attempts, spent_us[USES_OF_TIME];
+    bool is_built_in; /* The current round is. */
     slow_task straggler;
 } account;
 
@@ -68,7 +72,8 @@ static void add_attempt(account *job, const mr_attempt *attempt) {
         phase->useful_ms += ms;
         if (ms > phase->slowest.ms) note_slowest(phase, attempt);
         for (size_t i = 0; i < MR_MIN(attempt->n_spent_us, (size_t)MR_ACTIVITIES); i++)
-            job->spent_us[i] += attempt->spent_us[i];
+            job->spent_us[i == MR_IN_APP && job->is_built_in ? IN_BUILT_IN : i] +=
+                attempt->spent_us[i];
     }
 }
 
@@ -106,7 +111,10 @@ static void close_round(account *job) {
 static void add_event(void *owner, const mr_history_event *event) {
     account *job = owner;
     if (event->what_case == MR__EVENT__WHAT_WORKER) job->slots += event->worker->slots;
-    if (event->what_case == MR__EVENT__WHAT_ROUND) close_round(job);
+    if (event->what_case == MR__EVENT__WHAT_ROUND) {
+        close_round(job);
+        job->is_built_in = event->round->is_built_in;
+    }
     if (event->what_case == MR__EVENT__WHAT_ATTEMPT) add_attempt(job, event->attempt);
 }
 
@@ -128,7 +136,7 @@ static unsigned percent(uint64_t part, uint64_t whole) {
 static void blame_activity(const account *job, mr_limit *out) {
     static const struct {
         const char *cause, *doing, *remedy;
-    } WORDS[MR_ACTIVITIES] = {
+    } WORDS[USES_OF_TIME] = {
         [MR_IN_APP] = {"user code", "in the app's map, combine and reduce",
                        "make that code faster, or give it more slots"},
         [MR_SORTING] = {"sorting", "sorting and merging map output",
@@ -136,10 +144,12 @@ static void blame_activity(const account *job, mr_limit *out) {
         [MR_ON_DISK] = {"disk", "reading and writing files", "put --scratch on a faster disk"},
         [MR_ON_NETWORK] = {"network", "waiting for data to cross it",
                            "shrink map output with a fold or a combiner, or give more slots"},
+        [IN_BUILT_IN] = {"CPU", "decoding records and computing in built-in apps",
+                         "give it more slots or more machines"},
     };
     size_t most = 0;
     uint64_t total_us = 0;
-    for (size_t i = 0; i < MR_ACTIVITIES; i++) {
+    for (size_t i = 0; i < USES_OF_TIME; i++) {
         total_us += job->spent_us[i];
         if (job->spent_us[i] > job->spent_us[most]) most = i;
     }

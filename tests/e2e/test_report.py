@@ -39,6 +39,20 @@ def test_a_slow_mapper_is_user_code(millrace, files):
     assert "limited by user code" in limit(millrace)
 
 
+SLOW_LINE = b"a" * 3000 + b"\n"
+SLOW_GREP = ["grep", "-p", "pattern=^(a*)a*[^a]\\1"]  # It backtracks over every line.
+
+
+def test_a_built_in_is_not_user_code(millrace):
+    millrace.run(*SLOW_GREP, write("in", SLOW_LINE * 400), "-j", 1, "-o", "out", "--no-sync")
+    assert "limited by CPU" in limit(millrace)
+
+
+def test_a_decoder_is_user_code_even_for_a_built_in(millrace, files):
+    millrace.run("wc", "--decode", "sleep 0.3; cat", *files)
+    assert "limited by user code" in limit(millrace)
+
+
 def test_slow_writes_are_the_disk(millrace, files, fault):
     disk = fault("create write close", "delay", paths="*/map-*", for_good=True)
     millrace.run("wc", *files, under=disk.under)
