@@ -26,7 +26,7 @@ static void allow_for_parquet(mr_job *job) {
 void mr_describe_parts(const mr_steps *steps, mr_round_id id, uint32_t maps, mr_job *job) {
     const mr_job_site *site = steps->site;
     const mr_step *step = &steps->items[id.step];
-    const mr_app_info *app = step->stages[id.app_stage]->app;
+    const mr_app_info *app = step->app_stages[id.app_stage]->app;
     job->writes_result = mr_round_may_be_last(steps, id);
     job->handover = mr_round_handover(steps, id);
     job->turn = mr_step_most_turns(step->settings) > 1 ? id.turn + 1 : 0;
@@ -36,7 +36,7 @@ void mr_describe_parts(const mr_steps *steps, mr_round_id id, uint32_t maps, mr_
     const char *separator = site->settings->dialect.separator;
     job->separator = separator ? (char *)separator : "\t";
     /* A later stage of an app keeps the format that the step was given. */
-    const mr_format_spec *format = &step->stages[0]->format;
+    const mr_format_spec *format = &step->app_stages[0]->format;
     if (job->shape && job->shape->format) format = job->shape->format;
     job->line_end = mr_to_binary(mr_part_line_end(job, app, format));
     job->prints_result = !site->publishes && !site->is_trial;

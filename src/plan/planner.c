@@ -1,15 +1,8 @@
 #include "plan/planner.h"
 
-#include "base/machine.h"
-#include "base/units.h"
 #include "format/content.h"
-#include "format/csv_cuts.h"
-#include "format/indexer.h"
-#include "format/late_cut.h"
 #include "format/parquet/companion.h"
-#include "format/range_index.h"
 #include "format/shape.h"
-#include "format/snapshot.h"
 #include "plan/estimate.h"
 #include "plan/heads.h"
 #include "plan/partitions.h"
@@ -18,19 +11,13 @@
 #include "plan/shapes.h"
 #include "plan/side_inputs.h"
 #include "plan/spreading.h"
+#include "plan/stage_memory.h"
+#include "plan/unpacking.h"
 #include "runtime/task_memory.h"
 
 #include <stdlib.h>
 
 enum {
-    COORDINATOR_MEMORY = 6 * MR_MIB,
-    EXAMINING_MEMORY = 3 * MR_MIB, /* The children that look at a long listing's files. */
-    MEMORY_PER_TASK = 512,
-    MEMORY_PER_BOUNDARY = 512, /* In each process, packed and unpacked. */
-    BOUNDARIES_SHARE = 3,
-    MEMORY_PER_SHARD = 1024,            /* Until it has been published. */
-    MIN_LATE_SPLIT_SIZE = 256 * MR_KIB, /* A late cut is placed no finer than a read. */
-    LISTING_SHARE = 32,
     INCREMENTAL_PACKS = 128,
     MAX_SHARES = 512 * 1024, /* Maps times partitions. The coordinator holds 8 bytes for each. */
 };
@@ -42,12 +29,9 @@ struct mr_planner {
     uint64_t input_size; /* Decoded, as first estimated. */
     mr_buffer remarks;
 
-    mr_plan main;       /* It owns the inputs and its splits. */
-    mr_plan before;     /* Of a stage before that. */
-    mr_splits unpacked; /* One for each file to unpack, or for each range of it. */
-    mr_range_edge edge; /* Where the last range that was taken ends. */
-    mr_index_walk walk; /* Likewise, in a compressed file. */
-    bool has_failed_guess;
+    mr_plan main;   /* It owns the inputs and its splits. */
+    mr_plan before; /* Of a stage before that. */
+    mr_unpacking unpacking;
     mr_sampling sampling;
     mr_splits matched; /* Those of the main splits that may hold a hot key's partners. */
     mr_job *preview;
@@ -67,71 +51,11 @@ static const mr_store *remote_store(const mr_job_site *site, const mr_inputs *in
     return store->is_local ? mr_inputs_store(inputs) : store;
 }
 
-/* A job that could not run beside the children that would publish it does without them. */
-static mr_status share_out(const mr_job_site *site, uint64_t reserved, uint64_t for_codecs,
-                           mr_plan *plan, mr_error *err) {
-    const uint64_t slots = site->runs_in_process ? 1 : site->settings->slots;
-    const mr_destination *to = &site->destination;
-    const uint64_t for_publishers = to->children * mr_store_for(to->folder)->client_memory;
-    mr_error ignored;
-    plan->can_spare_publishers = mr_budget_plan(slots, plan->memory, reserved + for_publishers,
-                                                for_codecs, &plan->budget, &ignored) == MR_OK;
-    if (plan->can_spare_publishers) return MR_OK;
-    return mr_budget_plan(slots, plan->memory, reserved, for_codecs, &plan->budget, err);
-}
-
-/* The coordinator, the worker and each slot have a copy of the job's key ranges. */
-static uint64_t boundaries_memory(const mr_job_site *site, const mr_plan *plan) {
-    if (plan->job.partitioning != MR__PARTITIONING__BY_RANGE) return 0;
-    const uint64_t slots = site->settings->slots ? site->settings->slots : mr_machine_limits().cpus;
-    const uint64_t copy = (uint64_t)mr_job_buckets(&plan->job) * MEMORY_PER_BOUNDARY;
-    return MR_MIN((slots + 2) * copy, plan->memory / BOUNDARIES_SHARE);
-}
-
-/* `listing` is the memory that lists of files take in the coordinator meanwhile. */
-static mr_status plan_budget(const mr_planner *self, uint64_t listing, mr_plan *plan,
-                             mr_error *err) {
-    const mr_job_site *site = site_of(self);
-    uint64_t reserved = COORDINATOR_MEMORY + listing + mr_shared_library_memory(&plan->job) +
-                        plan->job.store_memory +
-                        (uint64_t)mr_plan_task_count(plan) * MEMORY_PER_TASK;
-    reserved += boundaries_memory(site, plan);
-    if (plan->job.digests_shares)
-        reserved += plan->splits.count * plan->job.partitions * sizeof(uint64_t);
-    if (plan->job.companion_memory > 0) {
-        const uint64_t in_preview = self->preview ? self->preview->companion_overhead : 0;
-        plan->job.companion_overhead = MR_MAX(in_preview, mr_companion_overhead());
-    }
-    uint64_t for_codecs = mr_codec_memory(&plan->job);
-    if (share_out(site, reserved, for_codecs, plan, err) == MR_OK) return MR_OK;
+static mr_status plan_budget(const mr_planner *self, uint64_t held, mr_plan *plan, mr_error *err) {
+    const uint64_t in_preview = self->preview ? self->preview->companion_overhead : 0;
     if (plan->job.companion_memory > 0)
-        return mr_error_append(err, ", of which %s is for Parquet",
-                               mr_size_text(plan->job.companion_memory +
-                                            plan->job.companion_overhead +
-                                            MR_COMPANION_LIBRARY_MEMORY)
-                                   .text);
-    for_codecs -= plan->job.store_memory + mr_pile_memory(&plan->job);
-    if (for_codecs == 0) return err->code;
-    return mr_error_append(err, ", of which %s is for its compression's window",
-                           mr_size_text(for_codecs).text);
-}
-
-/* Whether the slots would miss the memory that the listing could give up. */
-static bool listing_must_move(const mr_plan *plan) {
-    return mr_inputs_movable_size(&plan->inputs) > plan->memory / LISTING_SHARE;
-}
-
-static uint64_t resident_listing(const mr_plan *plan) {
-    const uint64_t moved = listing_must_move(plan) ? mr_inputs_movable_size(&plan->inputs) : 0;
-    return mr_inputs_footprint(&plan->inputs) - moved;
-}
-
-/* Until it is moved to disk, the whole listing is in memory. */
-static mr_status check_room_to_list(const mr_plan *plan, mr_error *err) {
-    uint64_t least = COORDINATOR_MEMORY + EXAMINING_MEMORY + mr_inputs_footprint(&plan->inputs);
-    if (least <= plan->memory) return MR_OK;
-    return mr_error_set(err, MR_USAGE, "listing %zu files needs a --memory of at least %s",
-                        plan->inputs.count, mr_size_text(least + MR_MIB).text);
+        plan->job.companion_overhead = MR_MAX(in_preview, mr_companion_overhead());
+    return mr_budget_stage(site_of(self), held, plan, err);
 }
 
 static mr_status examine_inputs(mr_planner *self, const mr_description *code, mr_error *err) {
@@ -216,8 +140,8 @@ mr_status mr_planner_new(const mr_steps *steps, mr_round_id id, mr_inputs *input
     plan->memory = site->settings->memory ? site->settings->memory : mr_default_memory();
     MR_TRY(examine_inputs(self, code, err));
     /* The splits follow the slots, and what is left for the slots follows the number of tasks. */
-    MR_TRY(plan_budget(self, resident_listing(plan), plan, err));
-    MR_TRY(check_room_to_list(plan, err));
+    MR_TRY(plan_budget(self, mr_resident_listing(plan), plan, err));
+    MR_TRY(mr_check_room_to_list(plan, err));
     choose_sizes(self, site->slots ? site->slots : plan->budget.slots);
     return MR_OK;
 }
@@ -227,7 +151,7 @@ void mr_planner_never_guess(mr_planner *planner) {
 }
 
 bool mr_planner_has_failed_guess(const mr_planner *planner) {
-    return planner->has_failed_guess;
+    return planner->unpacking.has_failed_guess;
 }
 
 mr_bytes mr_planner_remarks(const mr_planner *planner) {
@@ -248,160 +172,29 @@ static mr_plan *begin_stage_before(mr_planner *self, mr_work work) {
     return plan;
 }
 
-static bool needs_unpacking(const mr_planner *self, const mr_input_file *file) {
-    const mr_plan *plan = &self->main;
-    const mr_dialect *dialect = &site_of(self)->settings->dialect;
-    if (!dialect->lines_per_split && mr_input_weight(file) <= plan->choices.unpack_size)
-        return false;
-    if (site_of(self)->hides_shuffle_folder && !file->shape &&
-        !mr_input_is_plain(file, &plan->format) &&
-        (!mr_input_is_only_compressed(file, &plan->format) || dialect->lines_per_split))
-        return false;
-    const mr_format_spec own = mr_format_spec_of_file(&plan->format, file);
-    if (mr_format_of(&own)->has_schema) return false; /* Its records have no places to cut at. */
-    if (dialect->lines_per_split) return true;
-    return !dialect->whole_files && mr_input_division(file, &plan->format) == MR_DIVIDE_BY_SCAN;
-}
-
-/* A file that may be left out must be known to be sound before it is cut, and no range can check
- * the CRC of a whole bzip2 stream. */
-static bool is_unpacked_by_ranges(const mr_planner *self, mr_input_file *file) {
-    const mr_settings *settings = site_of(self)->settings;
-    if (settings->dialect.lines_per_split) return false;
-    return mr_input_is_cut_by_ranges(file, &self->main.format) ||
-           (!settings->skip_bad_files &&
-            mr_input_prepare_ranges(file, &self->main.format, !self->main.choices.never_guesses));
-}
-
-/* A sample needs the whole file first, and so does the choice of whether to leave it out. */
-static bool may_cut_late(const mr_planner *self) {
-    const mr_job_site *site = site_of(self);
-    const mr_choices *choices = &self->main.choices;
-    return choices->cuts_late && !choices->never_guesses &&
-           choices->split_size >= MIN_LATE_SPLIT_SIZE && !site->reports_only_ends &&
-           !site->settings->skip_bad_files && !site->settings->dialect.lines_per_split &&
-           !mr_partitions_are_ranges(self->main.app, step_of(self));
-}
-
-/* The splits get one length, so that a split's offset gives its number. */
-static void leave_cuts_to_maps(mr_input_file *file, uint64_t split_size) {
-    const uint64_t size = mr_input_weight(file);
-    const uint64_t splits = MR_MIN(mr_divide_up(size, split_size), MR_MAX_SPLITS + 1);
-    file->late_splits = (uint32_t)splits;
-    file->decoded_size = mr_divide_up(size, splits) * splits;
-}
-
-/* Gives 1 if the file is not to be unpacked by ranges. They do not follow the slots, since its cuts
- * follow them. */
-static uint64_t count_ranges(const mr_planner *self, mr_input_file *file) {
-    const uint64_t ranges = mr_divide_up(mr_input_weight(file), self->main.choices.split_size);
-    if (ranges + self->unpacked.count > MR_MAX_SPLITS || !is_unpacked_by_ranges(self, file))
-        return 1;
-    return ranges;
-}
-
-static void add_unpack_tasks(mr_planner *self, uint32_t index, uint64_t ranges) {
-    const uint64_t size = mr_input_weight(&self->main.inputs.files[index]);
-    mr_split_plan range = {.first_file = index, .file_count = 1};
-    for (; ranges > 0; ranges--, range.offset += range.length) {
-        range.length = (size - range.offset) / ranges;
-        MR_PUSH(self->unpacked.items, self->unpacked.count, range);
-    }
-}
-
 mr_status mr_plan_unpacking(mr_planner *planner, const mr_plan **out, mr_error *err) {
-    const mr_inputs *inputs = &planner->main.inputs;
     *out = NULL;
-    for (uint32_t i = 0; i < inputs->count; i++) {
-        mr_input_file *file = &inputs->files[i];
-        if (!needs_unpacking(planner, file)) continue;
-        const uint64_t ranges = count_ranges(planner, file);
-        if (ranges == 1 && may_cut_late(planner) &&
-            mr_input_suits_late_cuts(file, &planner->main.format))
-            leave_cuts_to_maps(file, planner->main.choices.split_size);
-        else
-            add_unpack_tasks(planner, i, ranges);
-    }
-    if (planner->unpacked.count == 0) return MR_OK;
+    mr_unpacking_plan(&planner->unpacking, site_of(planner), step_of(planner), &planner->main);
+    if (planner->unpacking.splits.count == 0) return MR_OK;
     mr_plan *plan = begin_stage_before(planner, MR_UNPACK);
-    plan->splits = planner->unpacked;
+    plan->splits = planner->unpacking.splits;
     plan->job.unpacks_to_no_file = site_of(planner)->hides_shuffle_folder;
     plan->job.cut_size = plan->choices.split_size;
     plan->job.cut_records = site_of(planner)->settings->dialect.lines_per_split;
     *out = plan;
-    return plan_budget(planner, mr_inputs_footprint(inputs), plan, err);
-}
-
-static mr_input_file *unpacked_file(const mr_planner *self, uint32_t task) {
-    assert(task < self->unpacked.count);
-    return &self->main.inputs.files[self->unpacked.items[task].first_file];
-}
-
-static void take_cuts(mr_input_file *file, const mr_unpacked *unpacked) {
-    for (size_t i = 0; i < unpacked->n_cuts; i++)
-        MR_PUSH(file->cuts, file->n_cuts, unpacked->cuts[i]);
-}
-
-static void take_index(mr_input_file *file, const mr_unpacked *unpacked, char *states) {
-    if (!unpacked->content_index) return;
-    mr_content_index index = *unpacked->content_index;
-    index.states = states;
-    file->content_index = mr_message_copy(&index);
-    file->decoded_size = index.size;
-}
-
-/* Returns false if the task is for a whole file. */
-static bool take_range(mr_planner *self, uint32_t task, const mr_task_result *result) {
-    const mr_split_plan *range = &self->unpacked.items[task];
-    mr_input_file *file = unpacked_file(self, task);
-    if (range->length == mr_input_weight(file)) return false;
-    if (range->offset == 0) self->edge = MR_AT_ROW;
-    if (result && file->codec) {
-        mr_index_walk_add(&self->walk, file, range->offset == 0,
-                          result->unpacked ? result->unpacked->content_index : NULL);
-    } else if (result) {
-        mr_input_take_range(file, result->unpacked, &self->edge);
-        /* A malformed file stays whole, so that --skip-bad-files leaves out all of it. */
-        const bool is_last = range->offset + range->length == file->size;
-        if (is_last && self->edge != MR_AT_ROW) file->n_cuts = 0;
-    } else if (range->offset > (file->n_cuts > 0 ? file->cuts[file->n_cuts - 1] : 0)) {
-        MR_PUSH(file->cuts, file->n_cuts, range->offset); /* A dry run supposes so. */
-    }
-    if (file->codec && range->offset + range->length == mr_input_weight(file) &&
-        !mr_index_walk_finish(&self->walk, file, self->main.choices.split_size))
-        self->has_failed_guess = true;
-    return true;
+    return plan_budget(planner, mr_inputs_footprint(&plan->inputs), plan, err);
 }
 
 mr_status mr_planner_take_unpacked(mr_planner *planner, uint32_t task, uint64_t attempt,
                                    const mr_task_result *result, mr_error *err) {
-    if (take_range(planner, task, result) || !result->unpacked) return MR_OK;
-    mr_input_file *file = unpacked_file(planner, task);
-    take_cuts(file, result->unpacked);
     char *path = mr_job_output_path(&planner->before.job, attempt);
-    if (!result->unpacked->is_copied) {
-        take_index(file, result->unpacked, path);
-        free(path);
-        return MR_OK;
-    }
-    mr_input_set_decoded(file, path, result->size);
-    return mr_input_take_snapshot_of_copy(file, err);
+    const mr_status status = mr_unpacking_take(&planner->unpacking, task, path, result, err);
+    free(path);
+    return status;
 }
 
 void mr_planner_assume_unpacked(mr_planner *planner, uint32_t task, const mr_task_result *result) {
-    if (take_range(planner, task, result)) return;
-    mr_input_file *file = unpacked_file(planner, task);
-    if (result && result->unpacked) {
-        take_cuts(file, result->unpacked);
-        take_index(file, result->unpacked, "");
-        if (result->unpacked->is_copied)
-            mr_input_set_decoded(file, mr_strdup(file->name), result->size);
-    } else if (!result) {
-        const uint64_t size = planner->main.choices.split_size;
-        for (uint64_t cut = size; cut < mr_input_weight(file) && file->n_cuts < MR_MAX_SPLITS;
-             cut += size)
-            MR_PUSH(file->cuts, file->n_cuts, cut);
-    }
+    mr_unpacking_assume(&planner->unpacking, task, result);
 }
 
 /* Every map depends on the partners, so a change to one would void all that --incremental keeps.
@@ -442,9 +235,9 @@ static mr_status divide_work(mr_planner *self, mr_error *err) {
     job->digests_shares =
         site->settings->incremental && plan->splits.count * job->partitions <= MAX_SHARES;
     mr_describe_parts(self->steps, self->id, mr_plan_maps(plan), job);
-    MR_TRY(plan_budget(self, resident_listing(plan), plan, err));
+    MR_TRY(plan_budget(self, mr_resident_listing(plan), plan, err));
     if (site->is_trial) return MR_OK; /* It puts small files in the place of large ones. */
-    if (!listing_must_move(plan)) return MR_OK;
+    if (!mr_listing_must_move(plan)) return MR_OK;
     return mr_inputs_move_to_disk(&plan->inputs, site->destination.state, err);
 }
 
@@ -468,7 +261,7 @@ mr_status mr_plan_sampling(mr_planner *planner, const mr_plan **out, mr_error *e
     plan->job.window_records = sampling->window_records;
     plan->job.sampled_keys = sampling->keys_per_task;
     *out = plan;
-    uint64_t listing = resident_listing(main) + sampling->files.count * sizeof(mr_input_file);
+    uint64_t listing = mr_resident_listing(main) + sampling->files.count * sizeof(mr_input_file);
     return plan_budget(planner, listing, plan, err);
 }
 
@@ -491,7 +284,7 @@ mr_status mr_plan_matching(mr_planner *planner, const mr_plan **out, mr_error *e
     mr_plan *plan = begin_stage_before(planner, MR_MATCH);
     plan->splits = planner->matched;
     *out = plan;
-    return plan_budget(planner, resident_listing(plan), plan, err);
+    return plan_budget(planner, mr_resident_listing(plan), plan, err);
 }
 
 void mr_planner_take_matches(mr_planner *planner, mr_task_result *const *results) {
@@ -524,9 +317,7 @@ void mr_planner_take_maps(mr_planner *planner, mr_task_result *const *results) {
 }
 
 mr_status mr_planner_budget_shards(const mr_planner *planner, mr_plan *plan, mr_error *err) {
-    const uint64_t held = resident_listing(&planner->main) +
-                          (uint64_t)mr_plan_task_count(&planner->main) * MEMORY_PER_TASK +
-                          plan->shard_count * MEMORY_PER_SHARD;
+    const uint64_t held = mr_held_for_shards(&planner->main, plan->shard_count);
     if (plan_budget(planner, held, plan, err) == MR_OK) return MR_OK;
     return mr_wrap(err, "for %zu parts", plan->shard_count);
 }
@@ -535,8 +326,7 @@ void mr_planner_free(mr_planner *planner) {
     if (!planner) return;
     mr_inputs_free(&planner->main.inputs);
     free(planner->main.splits.items);
-    free(planner->unpacked.items);
-    mr_message_free(planner->walk.index);
+    mr_unpacking_free(&planner->unpacking);
     free(planner->side.files);
     mr_sampling_free(&planner->sampling);
     free(planner->matched.items);

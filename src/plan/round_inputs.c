@@ -161,7 +161,7 @@ mr_status mr_round_list_inputs(const mr_steps *steps, mr_round_id id,
         *files = all;
     }
     free(inputs.items);
-    const mr_app_info *app = step->stages[id.app_stage]->app;
+    const mr_app_info *app = step->app_stages[id.app_stage]->app;
     if (app->flags & MR_USES_POSITION) give_positions(files);
     for (size_t i = 0; i < files->count; i++)
         files->files[i].input = mr_input_of_argument(step->settings, app, files->files[i].input);

@@ -1,68 +1,15 @@
 #include "plan/shapes.h"
 
 #include "base/log.h"
-#include "base/text.h"
 #include "format/converter.h"
 #include "format/parquet/schemas.h"
+#include "plan/named_titles.h"
 #include "plan/parquet_result.h"
 #include "plan/round_inputs.h"
 #include "plan/sharding.h"
 #include "plan/step_graph.h"
 
 #include <stdlib.h>
-
-static const mr_app_info *last_app(const mr_step *step) {
-    return step->stages[step->stage_count - 1]->app;
-}
-
-static bool is_number(const char *name) {
-    return !name[strspn(name, "0123456789,")];
-}
-
-/* An app with several inputs, such as join, may take a column from any of them. */
-static void name_for_later(mr_step *step, const mr_named_title *title) {
-    mr_description *code = step->stages[0];
-    if (last_app(step)->passes_rows) {
-        mr_description_name_title(code, 0, title->name, title->may_be_elsewhere);
-    } else if (!code->app->mapper_per_input && !is_number(title->name)) {
-        for (uint32_t input = 0; input < code->app->inputs; input++)
-            mr_description_name_title(code, input, title->name, true);
-    }
-}
-
-static void trace_from_reader(mr_step *step, const mr_step *reader, bool converts_result) {
-    const mr_description *code = reader->stages[0];
-    for (uint32_t i = 0; i < reader->inputs.count; i++) {
-        const mr_step_input *read = &reader->inputs.items[i];
-        if (read->argument || read->step != step->number) continue;
-        const uint32_t input = mr_input_of_argument(reader->settings, code->app, i);
-        for (size_t at = 0; at < code->format.n_named_titles; at++)
-            if (code->format.named_titles[at]->input == input)
-                name_for_later(step, code->format.named_titles[at]);
-        if (converts_result && code->format.by_suffix && last_app(step)->passes_rows)
-            mr_description_read_tables(step->stages[0]);
-    }
-}
-
-static void name_partitions(mr_step *step, const char *key) {
-    mr_named_title title = MR__NAMED_TITLE__INIT;
-    title.name = (char *)key;
-    title.may_be_elsewhere = step->stages[0]->app->inputs > 0;
-    name_for_later(step, &title);
-}
-
-void mr_trace_titles(mr_steps *steps, uint32_t number) {
-    mr_step *step = &steps->items[number];
-    const mr_settings *settings = steps->site->settings;
-    const bool converts_result =
-        settings->output_format != MR__FRAMING__AS_APP || settings->partition_by;
-    if (settings->partition_by && number + 1 == steps->count)
-        name_partitions(step, settings->partition_by);
-    for (uint32_t later = number + 1; later < steps->count; later++)
-        trace_from_reader(step, &steps->items[later], converts_result);
-    if (converts_result && number + 1 == steps->count && last_app(step)->passes_rows)
-        mr_description_read_tables(step->stages[0]);
-}
 
 /* What is being planned. */
 typedef struct {
@@ -86,7 +33,7 @@ static bool may_read_tables(const planning *self) {
 
 /* WARC is read as records even where other files are lines, and the two end differently. */
 static bool passes_views(const planning *self) {
-    for (size_t i = 0; last_app(self->step)->passes_rows && i < self->inputs->count; i++) {
+    for (size_t i = 0; mr_step_last_app(self->step)->passes_rows && i < self->inputs->count; i++) {
         const mr_format_spec own =
             mr_format_spec_of_file(&self->code->format, &self->inputs->files[i]);
         if (mr_format_view(&own)) return true;
@@ -103,8 +50,8 @@ static Mr__Alignment choose_alignment(const planning *self) {
     if (app->map_prints_text)
         return app->map_needs_path ? MR__ALIGNMENT__UNALIGNED : MR__ALIGNMENT__ALIGNED_IF_ALIKE;
     const bool joins = app->inputs > 0 && !app->mapper_per_input;
-    return joins || last_app(self->step)->passes_rows ? MR__ALIGNMENT__ALIGNED
-                                                      : MR__ALIGNMENT__UNALIGNED;
+    return joins || mr_step_last_app(self->step)->passes_rows ? MR__ALIGNMENT__ALIGNED
+                                                              : MR__ALIGNMENT__UNALIGNED;
 }
 
 static bool needs_preview(const planning *self) {
@@ -112,7 +59,8 @@ static bool needs_preview(const planning *self) {
     if (app->wants_preview) return true;
     if (self->id.app_stage > 0) return false;
     if (mr_inputs_schema_format(self->inputs, &self->code->format)) return true;
-    return (app->map_prints_text || last_app(self->step)->passes_rows) && may_read_tables(self);
+    return (app->map_prints_text || mr_step_last_app(self->step)->passes_rows) &&
+           may_read_tables(self);
 }
 
 /* With no look at the files, there are only their format and any shape that they came with. */
@@ -196,7 +144,7 @@ static bool passes_totals(const planning *self) {
         const mr_shape *shape = mr_input_shape(&inputs->files[i]);
         if (inputs->files[i].input == 0 && !(shape && shape->has_totals)) return false;
     }
-    return inputs->count > 0 && last_app(self->step)->passes_rows;
+    return inputs->count > 0 && mr_step_last_app(self->step)->passes_rows;
 }
 
 /* How the round's records are cut into cells; NULL for lines and pairs. The caller frees it. */
@@ -275,7 +223,7 @@ static void forget_json_names(mr_shape *shape) {
 
 static void describe_totals(const planning *self, mr_job *job) {
     const mr_app_info *app = self->code->app;
-    const bool makes_totals = app->prints_totals && !last_app(self->step)->passes_rows;
+    const bool makes_totals = app->prints_totals && !mr_step_last_app(self->step)->passes_rows;
     job->prints_totals = makes_totals || passes_totals(self);
     job->passes_lines = app->passes_rows && !job->prints_totals;
     job->quotes_keys =
@@ -304,56 +252,6 @@ static void lend(const planning *self, mr_job *job) {
     if (app->map_prints_text || app->reduce_prints_text) job->prints_records = false;
 }
 
-/* `text` is one field, or several with commas between. */
-static mr_status find_titles(mr_field_finder *finder, const char *text, mr_error *err) {
-    if (mr_resolve_fields(finder, &text, 1, mr_str(""), err) == MR_OK) return MR_OK;
-    if (strpbrk(text, "\"=")) return MR_OK; /* Only the app can take it apart. */
-    mr_status status = MR_OK;
-    for (const char *at = text; status == MR_OK && *at; at += *at == ',') {
-        const char *end = at + strcspn(at, ",");
-        const mr_bytes trimmed = mr_trimmed(mr_bytes_between(at, end));
-        char *name = mr_strndup(trimmed.data, trimmed.size);
-        status = mr_resolve_fields(finder, (const char *const *)&name, 1, mr_str(""), err);
-        free(name);
-        at = end;
-    }
-    return status;
-}
-
-static mr_status check_reader_titles(const mr_step *reader, uint32_t writer,
-                                     mr_field_finder *finder, mr_error *err) {
-    const mr_description *code = reader->stages[0];
-    for (uint32_t i = 0; code->app->is_builtin && i < reader->inputs.count; i++) {
-        const mr_step_input *read = &reader->inputs.items[i];
-        if (read->argument || read->step != writer) continue;
-        const uint32_t input = mr_input_of_argument(reader->settings, code->app, i);
-        for (size_t at = 0; at < code->format.n_named_titles; at++) {
-            const mr_named_title *title = code->format.named_titles[at];
-            if (title->input == input && !title->may_be_elsewhere)
-                MR_TRY(find_titles(finder, title->name, err));
-        }
-    }
-    return MR_OK;
-}
-
-/* Refuses a title that a later step names and this one will not give, before this one runs. */
-static mr_status check_later_titles(const mr_steps *steps, const planning *self, mr_error *err) {
-    const mr_app_info *app = self->code->app;
-    const mr_shape *shape = self->found->shape;
-    if (!app->is_builtin || app->has_next || mr_shape_title_row(shape).size == 0 ||
-        !shape->format || mr_round_handover(steps, self->id) != MR_HANDED_AS_RECORDS)
-        return MR_OK;
-    mr_field_finder finder = {
-        .format = shape->format, .path = "its output", .header = mr_shape_title_row(shape)};
-    mr_status status = MR_OK;
-    for (uint32_t later = self->id.step + 1; status == MR_OK && later < steps->count; later++) {
-        status = check_reader_titles(&steps->items[later], self->id.step, &finder, err);
-        if (status != MR_OK) mr_wrap(err, "for step %u", later + 1);
-    }
-    mr_field_finder_free(&finder);
-    return status;
-}
-
 mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs *inputs,
                          mr_job *job, mr_job **kept, mr_error *err) {
     const Mr__Framing output_format = steps->site->settings->output_format;
@@ -373,7 +271,7 @@ mr_status mr_plan_shapes(const mr_steps *steps, mr_round_id id, const mr_inputs 
     if (!makes_table(output_format) && self.code->app->inputs == 0)
         forget_json_names(self.found->input_shapes[0]);
     choose_shape(&self);
-    MR_TRY(check_later_titles(steps, &self, err));
+    MR_TRY(mr_check_later_titles(steps, id, self.found->shape, err));
     if (mr_round_may_be_last(steps, id))
         self.output_format = mr_result_framing(steps->site, self.found->shape);
     if (self.output_format == MR__FRAMING__PARQUET)

@@ -72,7 +72,7 @@ static mr_strings list_params(const mr_step_settings *settings, const int64_t *p
 
 mr_status mr_step_describe(mr_step *step, const mr_job_site *site, uint32_t app_stage,
                            const int64_t *passed, mr_error *err) {
-    assert(app_stage <= step->stage_count);
+    assert(app_stage <= step->app_stage_count);
     const mr_description_request request = {.step = step->settings,
                                             .app_stage = app_stage,
                                             .side_is_large = step->large_side > 0,
@@ -83,18 +83,18 @@ mr_status mr_step_describe(mr_step *step, const mr_job_site *site, uint32_t app_
     MR_TRY(mr_describe(site, &request, &description, err));
     if (!step->compiled && description->code.compiled)
         step->compiled = mr_strdup(description->code.compiled);
-    if (app_stage == step->stage_count) {
-        MR_PUSH(step->stages, step->stage_count, description);
+    if (app_stage == step->app_stage_count) {
+        MR_PUSH(step->app_stages, step->app_stage_count, description);
     } else {
-        mr_description_free(step->stages[app_stage]);
-        step->stages[app_stage] = description;
+        mr_description_free(step->app_stages[app_stage]);
+        step->app_stages[app_stage] = description;
     }
     return MR_OK;
 }
 
 void mr_step_free(mr_step *step) {
-    for (size_t i = 0; i < step->stage_count; i++) mr_description_free(step->stages[i]);
-    free(step->stages);
+    for (size_t i = 0; i < step->app_stage_count; i++) mr_description_free(step->app_stages[i]);
+    free(step->app_stages);
     free(step->inputs.items);
     free(step->code_folder);
     free(step->compiled);

@@ -28,13 +28,13 @@ typedef struct {
 typedef struct {
     const mr_step_settings *settings;
     uint32_t number;
-    mr_step_inputs inputs;   /* Of its first round. */
-    char *code_folder;       /* For what is compiled or unpacked. */
-    char *compiled;          /* Its job.c, which is compiled only once; or NULL. */
-    mr_description **stages; /* By stage of its app. */
-    size_t stage_count;
+    mr_step_inputs inputs; /* Of its first round. */
+    char *code_folder;     /* For what is compiled or unpacked. */
+    char *compiled;        /* Its job.c, which is compiled only once; or NULL. */
+    mr_description **app_stages;
+    size_t app_stage_count;
     uint32_t large_side; /* Its side input, if its app has been told that this is large; or 0. */
-    uint32_t raw_stages; /* A bit for each that gets lines of text with their CRs still on. */
+    uint32_t raw_app_stages; /* A bit for each that gets lines of text with their CRs still on. */
 
     /* Its own files, as they were when the job was checked. */
     uint64_t files_digest;
@@ -65,7 +65,12 @@ mr_status mr_step_describe(mr_step *step, const mr_job_site *site, uint32_t app_
 
 /* What the step is called: its app's name. */
 static inline const char *mr_step_name(const mr_step *step) {
-    return step->stages[0]->app->name;
+    return step->app_stages[0]->app->name;
+}
+
+/* The stage of its app that makes the step's output. */
+static inline const mr_app_info *mr_step_last_app(const mr_step *step) {
+    return step->app_stages[step->app_stage_count - 1]->app;
 }
 
 /* Frees what the step owns. */

@@ -73,8 +73,9 @@ static bool names_output_folder(const mr_job *job) {
 }
 
 static bool is_used(const mr_steps *steps, const mr_step *step) {
-    for (size_t i = 0; i < step->stage_count; i++)
-        if (step->stages[i]->job.n_named_outputs > 0 || names_output_folder(&step->stages[i]->job))
+    for (size_t i = 0; i < step->app_stage_count; i++)
+        if (step->app_stages[i]->job.n_named_outputs > 0 ||
+            names_output_folder(&step->app_stages[i]->job))
             return true;
     for (uint32_t later = step->number + 1; later < steps->count; later++)
         if (steps->items[later].settings->passed.count > 0) return true;
@@ -92,7 +93,7 @@ mr_status mr_steps_check_all_are_used(const mr_steps *steps, mr_error *err) {
 }
 
 static bool ends_turn(const mr_step *step, mr_round_id id) {
-    return id.app_stage + 1 == step->stage_count;
+    return id.app_stage + 1 == step->app_stage_count;
 }
 
 static bool is_last_turn(const mr_step *step, mr_round_id id) {
@@ -110,13 +111,13 @@ bool mr_round_may_be_last(const mr_steps *steps, mr_round_id id) {
 /* Whether a reader's options say how to cut the writer's text into other records. Those that a
  * built-in's reader repeats were meant for the files that it read. */
 static bool cuts_text(const mr_format_spec *format, const mr_step *writer) {
-    const mr_description *first = writer->stages[0];
+    const mr_description *first = writer->app_stages[0];
     const mr_format *kind = mr_format_of(format);
     const bool has_fields =
         kind->is_lines || kind->part_suffix || (kind->holds_json && !kind->view);
     const bool is_repeated = format->framing == first->format.framing &&
                              format->size == first->format.size &&
-                             writer->stages[writer->stage_count - 1]->app->passes_rows;
+                             mr_step_last_app(writer)->passes_rows;
     if (!has_fields && !is_repeated) return true;
     return !first->app->is_builtin &&
            (format->skip_rows > 0 || *format->decode || *format->encoding);
@@ -133,15 +134,15 @@ static bool reads_raw_lines(const mr_description *code) {
 }
 
 static bool writes_raw_lines(const mr_step *step, size_t app_stage) {
-    return step->raw_stages >> app_stage & 1;
+    return step->raw_app_stages >> app_stage & 1;
 }
 
 static bool reads_text(const mr_steps *steps, const mr_step *step) {
     for (size_t i = 0; i < step->inputs.count; i++) {
         if (step->inputs.items[i].argument) return true;
         const mr_step *writer = &steps->items[step->inputs.items[i].step];
-        const size_t last = writer->stage_count - 1;
-        if (runs_programs(writer->stages[last]) || writes_raw_lines(writer, last)) return true;
+        const size_t last = writer->app_stage_count - 1;
+        if (runs_programs(writer->app_stages[last]) || writes_raw_lines(writer, last)) return true;
     }
     return false;
 }
@@ -149,8 +150,8 @@ static bool reads_text(const mr_steps *steps, const mr_step *step) {
 void mr_steps_trace_raw_lines(mr_steps *steps) {
     for (mr_step *step = steps->items; step < steps->items + steps->count; step++) {
         if (!reads_text(steps, step)) continue;
-        for (size_t i = 0; i < step->stage_count && reads_raw_lines(step->stages[i]); i++)
-            step->raw_stages |= 1u << i;
+        for (size_t i = 0; i < step->app_stage_count && reads_raw_lines(step->app_stages[i]); i++)
+            step->raw_app_stages |= 1u << i;
     }
 }
 
@@ -158,11 +159,11 @@ void mr_steps_trace_raw_lines(mr_steps *steps) {
  * earlier step's output, which must then be the text that they describe. A program gets records
  * that are not lines as the result would have them. */
 static bool needs_text(const mr_step *writer, const mr_step *reader, uint32_t app_stage) {
-    const mr_description *code = reader->stages[app_stage];
+    const mr_description *code = reader->app_stages[app_stage];
     const bool has_files = app_stage == 0 && mr_step_inputs_name_files(reader->inputs);
-    const bool keeps_format = writer->stages[writer->stage_count - 1]->app->flags & MR_KEEPS_FORMAT;
+    const bool keeps_format = mr_step_last_app(writer)->flags & MR_KEEPS_FORMAT;
     if (mr_format_is_per_file(&code->format) || code->app->map_needs_path) return true;
-    if (runs_programs(code) && keeps_format && !mr_format_is_lines(&writer->stages[0]->format))
+    if (runs_programs(code) && keeps_format && !mr_format_is_lines(&writer->app_stages[0]->format))
         return true;
     return !has_files && cuts_text(&code->format, writer);
 }
@@ -175,7 +176,7 @@ typedef struct {
 static void add_reader(demands *all, const mr_step *writer, const mr_step *reader,
                        uint32_t app_stage) {
     all->text |= needs_text(writer, reader, app_stage);
-    all->trimmed_lines |= !reads_raw_lines(reader->stages[app_stage]);
+    all->trimmed_lines |= !reads_raw_lines(reader->app_stages[app_stage]);
 }
 
 mr_handover mr_round_handover(const mr_steps *steps, mr_round_id id) {
@@ -186,11 +187,11 @@ mr_handover mr_round_handover(const mr_steps *steps, mr_round_id id) {
         add_reader(&asked, step, step, id.app_stage + 1);
     else if (!is_last_turn(step, id))
         add_reader(&asked, step, step, 0);
-    if (*step->stages[id.app_stage]->app->until) add_reader(&asked, step, step, id.app_stage);
+    if (*step->app_stages[id.app_stage]->app->until) add_reader(&asked, step, step, id.app_stage);
     for (uint32_t i = id.step + 1; may_end_step(step, id) && i < steps->count; i++)
         if (mr_step_inputs_include(steps->items[i].inputs, id.step))
             add_reader(&asked, step, &steps->items[i], 0);
-    if (asked.text || runs_programs(step->stages[id.app_stage])) return MR_HANDED_AS_TEXT;
+    if (asked.text || runs_programs(step->app_stages[id.app_stage])) return MR_HANDED_AS_TEXT;
     if (asked.trimmed_lines && writes_raw_lines(step, id.app_stage)) return MR_HANDED_AS_LINES;
     return MR_HANDED_AS_RECORDS;
 }

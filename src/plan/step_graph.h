@@ -8,7 +8,7 @@
  * frees out->items, even on failure. */
 mr_status mr_step_resolve_inputs(const mr_settings *settings, uint32_t number, mr_step_inputs *out,
                                  mr_error *err);
-/* Sets each step's `raw_stages`, once all have been described. */
+/* Sets each step's `raw_app_stages`, once all have been described. */
 void mr_steps_trace_raw_lines(mr_steps *steps);
 /* Refuses a step whose work would be thrown away. */
 mr_status mr_steps_check_all_are_used(const mr_steps *steps, mr_error *err);

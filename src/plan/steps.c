@@ -5,9 +5,9 @@
 #include "format/parquet/companion.h"
 #include "format/spool.h"
 #include "output/publisher.h"
+#include "plan/named_titles.h"
 #include "plan/parquet_result.h"
 #include "plan/partitions.h"
-#include "plan/shapes.h"
 #include "plan/sharding.h"
 #include "plan/side_inputs.h"
 #include "plan/step_graph.h"
@@ -26,7 +26,7 @@ static bool repeats(const mr_step *step) {
 }
 
 bool mr_steps_are_a_chain(const mr_steps *steps) {
-    return steps->count > 1 || steps->items[0].stage_count > 1 || repeats(&steps->items[0]);
+    return steps->count > 1 || steps->items[0].app_stage_count > 1 || repeats(&steps->items[0]);
 }
 
 /* A server's stream is no pipe, since it can be asked for again. */
@@ -70,7 +70,7 @@ mr_status mr_steps_link(const mr_settings *settings, mr_steps *out, mr_error *er
 }
 
 static mr_status check_input_count(const mr_step *step, mr_round_id id, mr_error *err) {
-    const mr_app_info *app = step->stages[id.app_stage]->app;
+    const mr_app_info *app = step->app_stages[id.app_stage]->app;
     const size_t count = id.app_stage > 0 ? 1 : step->inputs.count;
     if (app->inputs > 1 && id.app_stage == 0 && repeats(step) &&
         !mr_step_inputs_follow(step->inputs))
@@ -93,9 +93,9 @@ static mr_status check_output_is_free(const mr_steps *steps, mr_round_id id, con
                                       mr_error *err) {
     for (uint32_t number = 0; number <= id.step; number++) {
         const mr_step *step = &steps->items[number];
-        size_t stages = number < id.step ? step->stage_count : id.app_stage;
+        size_t stages = number < id.step ? step->app_stage_count : id.app_stage;
         for (size_t stage = 0; stage < stages; stage++) {
-            const mr_job *job = &step->stages[stage]->job;
+            const mr_job *job = &step->app_stages[stage]->job;
             for (size_t i = 0; i < job->n_named_outputs; i++)
                 if (strcasecmp(job->named_outputs[i], name) == 0)
                     return mr_error_set(
@@ -120,27 +120,11 @@ static mr_status check_named_outputs(const mr_steps *steps, mr_round_id id, mr_e
                                     err);
 }
 
-/* Whether a step names a title in an input that may turn out to have some. */
-static bool awaits_titles(const mr_steps *steps, const mr_step *step) {
-    const mr_format_spec *format = &step->stages[0]->format;
-    bool names_title = false;
-    for (size_t i = 0; i < format->n_named_titles; i++) {
-        const char *name = format->named_titles[i]->name;
-        names_title |= *name != '.' && name[strspn(name, "0123456789,")];
-    }
-    for (size_t i = 0; names_title && i < step->inputs.count; i++) {
-        const mr_step *writer = &steps->items[step->inputs.items[i].step];
-        if (step->inputs.items[i].argument) return true;
-        if (!writer->stages[writer->stage_count - 1]->app->prints_totals) return true;
-    }
-    return false;
-}
-
 /* The first round previews its real input soon enough. Any other is checked on none. */
 static mr_status check_fields(const mr_steps *steps, mr_round_id id, mr_error *err) {
     const mr_description *code = mr_round_description(steps, id);
     if (!code->app->wants_preview || (id.step == 0 && id.app_stage == 0) ||
-        awaits_titles(steps, &steps->items[id.step]))
+        mr_step_awaits_titles(steps, &steps->items[id.step]))
         return MR_OK;
     mr_job *preview;
     MR_TRY(mr_preview(steps->site, code, &(mr_inputs){0}, &preview, err));
@@ -151,15 +135,15 @@ static mr_status check_fields(const mr_steps *steps, mr_round_id id, mr_error *e
 mr_status mr_steps_describe(mr_steps *steps, mr_step *step, mr_error *err) {
     for (mr_round_id id = {.step = step->number}; id.app_stage < MAX_APP_STAGES; id.app_stage++) {
         MR_TRY(mr_step_describe(step, steps->site, id.app_stage, NULL, err));
-        const mr_app_info *app = step->stages[id.app_stage]->app;
+        const mr_app_info *app = step->app_stages[id.app_stage]->app;
         /* One with a side input may yet take other stages, so it is warned when it starts. */
         if (!app->side_input) mr_warn_of_unused_partitions(app, step->settings);
         MR_TRY(check_named_outputs(steps, id, err));
         MR_TRY(check_input_count(step, id, err));
         MR_TRY(check_fields(steps, id, err));
         if (app->has_next) continue;
-        while (step->stage_count > id.app_stage + 1)
-            mr_description_free(step->stages[--step->stage_count]);
+        while (step->app_stage_count > id.app_stage + 1)
+            mr_description_free(step->app_stages[--step->app_stage_count]);
         return MR_OK;
     }
     return mr_error_set(err, MR_BAD_INPUT, "an app has at most %d stages", MAX_APP_STAGES);

@@ -31,5 +31,5 @@ bool mr_steps_are_a_chain(const mr_steps *steps);
 
 /* The code of a round. */
 static inline const mr_description *mr_round_description(const mr_steps *steps, mr_round_id id) {
-    return steps->items[id.step].stages[id.app_stage];
+    return steps->items[id.step].app_stages[id.app_stage];
 }

@@ -472,7 +472,7 @@ static mr_status migrate_round(migration *self, mr_round_id id, mr_error *err) {
 
 static mr_status find_stage_identities(migration *self, mr_error *err) {
     for (uint32_t step = 0; self->chain->n_rounds > 0 && step < self->steps->count; step++) {
-        const size_t stages = self->steps->items[step].stage_count;
+        const size_t stages = self->steps->items[step].app_stage_count;
         uint64_t *identities = self->stage_identities[step] = mr_alloc(stages, sizeof(uint64_t));
         for (mr_round_id id = {.step = step}; id.app_stage < stages; id.app_stage++)
             MR_TRY(mr_old_stage_identity(self->steps, id, &identities[id.app_stage], err));
@@ -483,7 +483,7 @@ static mr_status find_stage_identities(migration *self, mr_error *err) {
 static void say_what_is_known(const mr_steps *steps) {
     bool has_users_code = false;
     for (uint32_t step = 0; step < steps->count; step++)
-        has_users_code |= mr_job_has_users_code(&steps->items[step].stages[0]->job);
+        has_users_code |= mr_job_has_users_code(&steps->items[step].app_stages[0]->job);
     if (has_users_code)
         mr_note(
             "tasks that the first release finished were not observed, so they are compared only "

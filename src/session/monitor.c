@@ -36,9 +36,9 @@ void mr_monitor_begin_history(mr_monitor *monitor) {
 /* 0 if only a counter can tell. */
 static uint32_t most_rounds(const mr_step *step) {
     if (step->settings->until && !step->settings->repeat) return 0;
-    for (size_t i = 0; i < step->stage_count; i++)
-        if (*step->stages[i]->app->until) return 0;
-    return mr_step_most_turns(step->settings) * (uint32_t)step->stage_count;
+    for (size_t i = 0; i < step->app_stage_count; i++)
+        if (*step->app_stages[i]->app->until) return 0;
+    return mr_step_most_turns(step->settings) * (uint32_t)step->app_stage_count;
 }
 
 /* A name may hold any bytes, so each goes as a character of Latin-1. */

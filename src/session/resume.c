@@ -2,7 +2,7 @@
 
 #include "coordinator/recall.h"
 #include "coordinator/skip_files.h"
-#include "plan/shapes.h"
+#include "plan/named_titles.h"
 #include "plan/side_inputs.h"
 #include "plan/step_graph.h"
 #include "session/sections.h"
@@ -12,7 +12,7 @@
 /* An app may choose its stages by the size of its side input, which is known only now. */
 static mr_status fit_to_side(mr_steps *steps, mr_step *step, const mr_rounds *earlier,
                              mr_error *err) {
-    uint32_t side = step->large_side ? step->large_side : step->stages[0]->app->side_input;
+    uint32_t side = step->large_side ? step->large_side : step->app_stages[0]->app->side_input;
     if (side > 0 && !mr_side_is_large(steps, step, side, &earlier->latest)) side = 0;
     if (side == step->large_side) return MR_OK;
     step->large_side = side;

@@ -84,7 +84,7 @@ static const mr_step *last_step(const mr_rounds *self, const mr_steps *steps) {
 }
 
 static bool ended_turn(const mr_rounds *self, const mr_step *step) {
-    return last_id(self).app_stage + 1 == step->stage_count;
+    return last_id(self).app_stage + 1 == step->app_stage_count;
 }
 
 static bool has_more_turns(const mr_rounds *self, const mr_step *step) {
@@ -120,8 +120,8 @@ static bool stage_runs_again(const mr_app_info *app, const mr_round *summary) {
 static mr_round_id round_after(const mr_rounds *self, size_t before, const mr_step *step,
                                mr_round_id id, const mr_round *summary) {
     const char *until = step->settings->until;
-    if (id.app_stage + 1 < step->stage_count) {
-        if (stage_runs_again(step->stages[id.app_stage]->app, summary))
+    if (id.app_stage + 1 < step->app_stage_count) {
+        if (stage_runs_again(step->app_stages[id.app_stage]->app, summary))
             id.reruns++;
         else
             id.app_stage++;

@@ -58,7 +58,7 @@ void mr_print_resumed_rounds(const mr_session *session) {
     if (!mr_steps_are_a_chain(steps)) {
         const mr_step *step = &steps->items[0];
         add_comparison(&text, step->files.count, mr_inputs_store(&step->files),
-                       &step->stages[0]->code, &step->stages[0]->job);
+                       &step->app_stages[0]->code, &step->app_stages[0]->job);
     }
     log_text(&text);
 }

@@ -219,10 +219,10 @@ static mr_status print_report(checker *self, mr_error *err) {
 /* A step that repeats is tried for one turn. */
 static mr_status check_step(checker *self, const mr_step *step, mr_error *err) {
     mr_buffer *text = &self->report.text;
-    for (mr_round_id id = {.step = step->number}; id.app_stage < step->stage_count;
+    for (mr_round_id id = {.step = step->number}; id.app_stage < step->app_stage_count;
          id.app_stage++) {
         if (self->steps.count > 1) mr_buffer_printf(text, "step %u, ", id.step + 1);
-        mr_buffer_printf(text, "%s", step->stages[id.app_stage]->app->name);
+        mr_buffer_printf(text, "%s", step->app_stages[id.app_stage]->app->name);
         if (id.app_stage > 0) mr_buffer_printf(text, ", stage %u", id.app_stage + 1);
         mr_buffer_printf(text, "\n");
         const mr_status status = check_round(self, id, err);
