@@ -4,8 +4,6 @@ import re
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from support.build import SANITIZED
@@ -15,6 +13,8 @@ from support.files import join_lines, sorted_lines, write
 from support.peer import Peer, connect
 from support.runner import TIME_LIMIT_S
 from support.tcp import SpreadJob, TcpCluster, shuffle_address
+
+from bench.processes import pss
 
 MIB = 2**20
 PORT = 7100  # For a shuffle port that a test has to name.
@@ -221,12 +221,7 @@ def test_a_slow_link_carries_compressed_data(fetch_over, rng):
 
 def memory_on(host):
     """The summed PSS of the host's processes."""
-    total = 0
-    for pid in host.processes():
-        with suppress(FileNotFoundError, ProcessLookupError):
-            text = Path(f"/proc/{pid}/smaps_rollup").read_text()
-            total += 1024 * sum(map(int, re.findall(r"^Pss: +(\d+)", text, re.MULTILINE)))
-    return total
+    return sum(map(pss, host.processes()))
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer has memory of its own")

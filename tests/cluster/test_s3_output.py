@@ -14,6 +14,8 @@ from support.files import join_lines, numbered_lines, parts, visible, write
 from support.s3 import free_port
 from support.s3_proxy import refusal
 
+from bench.processes import pss
+
 TEXT = join_lines(numbered_lines(20_000))
 
 
@@ -70,14 +72,7 @@ def test_the_parts_are_those_of_a_local_run(millrace, bucket, args):
 
 
 def summed_pss(job):
-    total = 0
-    for process in processes.live_processes(job.pid):
-        try:
-            rollup = Path(f"/proc/{process.pid}/smaps_rollup").read_text()
-            total += int(rollup.split("\nPss:")[1].split()[0]) << 10
-        except (OSError, IndexError):  # It has ended.
-            pass
-    return total
+    return sum(pss(process.pid) for process in processes.live_processes(job.pid))
 
 
 def test_a_part_larger_than_memory_goes_in_pieces(millrace, minio, bucket, out):

@@ -11,6 +11,8 @@ import pytest
 from support.build import SANITIZED
 from support.files import join_lines, numbered_lines, parts, sorted_lines, write
 
+from bench.processes import pss
+
 WORDS = """awk '{ for (i = 1; i <= NF; i++) print $i "\\t" 1 }'"""
 ADD = """awk -F'\\t' '$1 != key { if (NR > 1) print key "\\t" n; key = $1; n = 0 }
                       { n += $2 } END { print key "\\t" n }'"""
@@ -253,8 +255,7 @@ def own_memory(job):
     for pid in [job.pid, *job.descendants()]:
         try:
             if Path(f"/proc/{pid}/comm").read_text().startswith("millrace"):
-                text = Path(f"/proc/{pid}/smaps_rollup").read_text()
-                total += 1024 * sum(map(int, re.findall(r"^Pss: +(\d+)", text, re.MULTILINE)))
+                total += pss(pid)
         except (FileNotFoundError, ProcessLookupError):
             continue
     return total

@@ -8,12 +8,13 @@ import re
 import select
 import subprocess
 import zlib
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from support.build import SANITIZED
 from support.files import join_lines, numbered_lines, visible, write
+
+from bench.processes import pss
 
 MIB = 2**20
 READ_SIZE = 128 * 1024  # Of the decompressor.
@@ -302,12 +303,7 @@ def run_within_64m(millrace, *args, slots=8):
     job = millrace.start(*args, "--memory", "64M", "-j", slots)
     ended, peak = os.pidfd_open(job.pid), 0
     while not select.select([ended], [], [], 0.01)[0]:
-        total = 0
-        for pid in [job.pid, *job.descendants()]:
-            with suppress(FileNotFoundError, ProcessLookupError):
-                text = Path(f"/proc/{pid}/smaps_rollup").read_text()
-                total += 1024 * sum(map(int, re.findall(r"^Pss: +(\d+)", text, re.MULTILINE)))
-        peak = max(peak, total)
+        peak = max(peak, sum(map(pss, [job.pid, *job.descendants()])))
     os.close(ended)
     result = job.wait()
     assert SANITIZED or 0 < peak <= 64 * MIB
