@@ -9,6 +9,7 @@
 
 #include "buffer.h"
 #include "near.h"
+#include "ordering.h"
 #include "typed_key.h"
 #include "wrapped.h"
 
@@ -139,24 +140,11 @@ static int map_positions(mr_task *task, const mr_rows *rows) {
     return 0;
 }
 
-/* Takes the position and its mark off the front. With no tab after those, it leaves no value. */
-static mr_bytes take_position(mr_bytes *text) {
-    const char *tab = memchr(text->data, '\t', text->size);
-    const mr_bytes position = {text->data, tab ? (size_t)(tab - text->data) : text->size};
-    *text = tab ? (mr_bytes){tab + 1, text->size - position.size - 1} : MR_NO_VALUE;
-    return position;
-}
-
 static int pass_first_on(mr_task *task, mr_bytes key, mr_values *values) {
     mr_bytes first;
     if (!mr_values_next(values, &first)) return 0;
     const mr_bytes position = take_position(&first);
     return mr_emit(task, position, first.data ? first : key);
-}
-
-static int map_line(mr_task *task, mr_bytes line) {
-    const mr_bytes position = take_position(&line);
-    return mr_emit(task, position, line);
 }
 
 static int print(mr_task *task, mr_bytes position, mr_values *records) {
@@ -169,7 +157,7 @@ static int print(mr_task *task, mr_bytes position, mr_values *records) {
 
 static const mr_app restore_order =
     MR_STAGE(.input = MR_INPUT_RAW_LINES, .flags = MR_SORTED | MR_KEEPS_FORMAT, .revision = 1,
-             .map = map_line, .reduce = print);
+             .map = map_by_position, .reduce = print);
 
 /* Near-duplicates. */
 

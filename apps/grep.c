@@ -3,6 +3,7 @@
 #include <millrace.h>
 
 #include "pattern.h"
+#include "switches.h"
 
 static pattern sought;
 static bool searches_chunks;
@@ -74,8 +75,7 @@ static const char *find_literal(const char *at, const char *end) {
 static int setup(mr_task *task) {
     const char *text = mr_param(task, "pattern"), *key = mr_param(task, "key");
     if (!text) return mr_fail(task, "give the expression to look for, as -p pattern=RE");
-    if (mr_choice_param(task, "invert", "no|false|0,yes|true|1", &inverts) ||
-        (key && mr_use_key(task, key, 0, &fields)))
+    if (read_switch(task, "invert", &inverts) || (key && mr_use_key(task, key, 0, &fields)))
         return 1;
     searches_chunks = stays_within_a_line(text);
     literal = mr_str(searches_chunks && !strpbrk(text, "\\^$.|?*+()[]{}") ? text : "");

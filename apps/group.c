@@ -2,6 +2,7 @@
  * -p show= lists them, as in count,total=sum(units),p99(price). */
 #include <millrace.h>
 
+#include "buffer.h"
 #include "typed_key.h"
 
 #include <stdio.h>
@@ -21,8 +22,8 @@ typedef struct {
     size_t item_count;
     mr_bytes *titles; /* The key's and then the items', as is `row`. */
     mr_cell *row;
-    bool
-        is_typed; /* Keys are respelt, so the first of each field follows the items, to be shown. */
+    /* Keys are respelt, so the first of each field follows the items, to be shown. */
+    bool is_typed;
     bool has_printed;
 } grouping;
 
@@ -30,10 +31,6 @@ static mr_bytes trimmed(const char *start, const char *end) {
     while (start < end && *start == ' ') start++;
     while (start < end && end[-1] == ' ') end--;
     return (mr_bytes){start, (size_t)(end - start)};
-}
-
-static bool are_equal(mr_bytes a, mr_bytes b) {
-    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
 }
 
 typedef struct {
@@ -81,7 +78,7 @@ static int read_item(mr_task *task, const char **text, item *out) {
         if (!closing) return refuse(task, end, "this ( is never closed");
         out->field = trimmed(end + 1, closing);
         if (out->field.size == 0) return refuse(task, closing, "a field is missing");
-        if (are_equal(out->statistic, mr_str("count")) && are_equal(out->field, mr_str("*")))
+        if (bytes_equal(out->statistic, mr_str("count")) && bytes_equal(out->field, mr_str("*")))
             out->field = MR_NO_VALUE;
         end = closing + 1 + strspn(closing + 1, " ");
     }
@@ -95,7 +92,7 @@ static int use_field(mr_task *task, const item *earlier, item *wanted) {
     if (!wanted->field.data) return 0;
     for (; earlier < wanted; earlier++) {
         wanted->column = earlier->column;
-        if (earlier->field.data && are_equal(earlier->field, wanted->field)) return 0;
+        if (earlier->field.data && bytes_equal(earlier->field, wanted->field)) return 0;
     }
     char *name = strndup(wanted->field.data, wanted->field.size);
     const int failed =
@@ -142,8 +139,8 @@ static int declare_columns(mr_task *task, const grouping *self) {
     for (size_t i = 0; i < self->item_count; i++) {
         const item *shown = &self->items[i];
         const size_t column = self->key.count + i;
-        const bool repeats_field = are_equal(shown->statistic, mr_str("first")) ||
-                                   are_equal(shown->statistic, mr_str("last"));
+        const bool repeats_field = bytes_equal(shown->statistic, mr_str("first")) ||
+                                   bytes_equal(shown->statistic, mr_str("last"));
         if (repeats_field ? inherit_type(task, column, shown->field)
                           : mr_declare_numbers(task, column))
             return 1;

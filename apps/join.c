@@ -11,6 +11,7 @@
 #include <millrace.h>
 
 #include "join_bundle.h"
+#include "ordering.h"
 #include "row_list.h"
 
 enum { INNER_JOIN, LEFT_JOIN, RIGHT_JOIN, FULL_JOIN, SEMI_JOIN, ANTI_JOIN };
@@ -52,14 +53,6 @@ static bool has_null_key(const mr_rows *rows, size_t row) {
 }
 
 /* ---- The records of the result ---- */
-
-/* Takes a position and its tab off the front. */
-static mr_bytes take_position(mr_bytes *text) {
-    const char *tab = memchr(text->data, '\t', text->size);
-    const mr_bytes position = {text->data, (size_t)(tab - text->data)};
-    *text = bytes_after(*text, position.size + 1);
-    return position;
-}
 
 /* A record takes the place of its left row, if it has one. Right rows come later in the input. */
 static mr_bytes take_positions(mr_bytes *left, mr_bytes *right) {
@@ -392,17 +385,6 @@ static int repeat_titles(mr_task *task) {
     for (size_t i = 0; joined.titles && i < joined.width; i++)
         if (mr_declare_copy(task, i, 0, joined.titles[i])) return 1;
     return mr_set_titles(task, joined.titles, joined.width);
-}
-
-static int map_by_position(mr_task *task, mr_bytes line) {
-    const mr_bytes position = take_position(&line);
-    return mr_emit(task, position, line);
-}
-
-static int print_records(mr_task *task, mr_bytes position, mr_values *values) {
-    for (mr_bytes record; mr_values_next(values, &record);)
-        if (mr_emit(task, record, MR_NO_VALUE)) return 1;
-    return 0;
 }
 
 static int print_drafts(mr_task *task, mr_bytes position, mr_values *values) {

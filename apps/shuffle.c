@@ -2,6 +2,8 @@
  * stands in the input, and from nothing else. */
 #include <millrace.h>
 
+#include "ordering.h"
+
 static uint64_t seed;
 
 /* Each step is SplitMix64's finalizer, in which any bit that goes in can flip any that comes out.
@@ -31,10 +33,5 @@ static int map(mr_task *task, mr_bytes record) {
     return mr_emit(task, (mr_bytes){key, sizeof key}, record);
 }
 
-static int reduce(mr_task *task, mr_bytes key, mr_values *records) {
-    for (mr_bytes record; mr_values_next(records, &record);) mr_emit(task, record, MR_NO_VALUE);
-    return 0;
-}
-
 MR_APP(.name = "shuffle", .flags = MR_READS_TABLES | MR_SORTED | MR_KEEPS_FORMAT | MR_USES_POSITION,
-       .params = "seed", .setup = setup, .map = map, .reduce = reduce);
+       .params = "seed", .setup = setup, .map = map, .reduce = print_records);

@@ -2,11 +2,12 @@
  * The shuffle does all the work. */
 #include <millrace.h>
 
+#include "ordering.h"
+#include "switches.h"
+
 #include <stdlib.h>
 
 enum { MAX_FIELDS = 64 };
-
-static const char NO_OR_YES[] = "no|false|0,yes|true|1";
 
 static int is_numeric, is_reversed, is_typed;
 static size_t field_count, columns[MAX_FIELDS];
@@ -102,16 +103,10 @@ static int map_ordered_line(mr_task *task, mr_bytes line) {
            mr_emit(task, key, line);
 }
 
-static int reduce(mr_task *task, mr_bytes key, mr_values *records) {
-    for (mr_bytes record; mr_values_next(records, &record);) mr_emit(task, record, MR_NO_VALUE);
-    return 0;
-}
-
 /* A line that is its own key needs neither a value nor a reduce. */
 static int configure(mr_task *task, mr_app *app) {
-    if (mr_choice_param(task, "numeric", NO_OR_YES, &is_numeric) ||
-        mr_choice_param(task, "reverse", NO_OR_YES, &is_reversed) ||
-        mr_choice_param(task, "typed", NO_OR_YES, &is_typed))
+    if (read_switch(task, "numeric", &is_numeric) || read_switch(task, "reverse", &is_reversed) ||
+        read_switch(task, "typed", &is_typed))
         return 1;
     if (mr_param(task, "key")) {
         app->flags |= MR_READS_TABLES;
@@ -123,7 +118,7 @@ static int configure(mr_task *task, mr_app *app) {
     } else {
         return 0;
     }
-    app->reduce = reduce;
+    app->reduce = print_records;
     app->revision = 1;
     return 0;
 }

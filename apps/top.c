@@ -4,11 +4,10 @@
 #include <millrace.h>
 
 #include "buffer.h"
+#include "switches.h"
 #include "totals.h"
 
 enum { MAX_RANKS = 1 << 17, MAX_HEAPS = 1 << 13, MAX_PROBES = 4, MAX_OWNER_SIZE = 62 };
-
-static const char NO_OR_YES[] = "no|false|0,yes|true|1";
 
 static uint64_t wanted, given;
 static int wants_smallest, wants_rows;
@@ -188,8 +187,7 @@ static int reduce(mr_task *task, mr_bytes key, mr_values *lines) {
 }
 
 static int configure(mr_task *task, mr_app *app) {
-    if (mr_choice_param(task, "reverse", NO_OR_YES, &wants_smallest) ||
-        mr_choice_param(task, "rows", NO_OR_YES, &wants_rows))
+    if (read_switch(task, "reverse", &wants_smallest) || read_switch(task, "rows", &wants_rows))
         return 1;
     if (wants_rows)
         app->flags |= MR_KEEPS_FORMAT;

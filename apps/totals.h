@@ -1,4 +1,7 @@
-/* What sum, uniq and top share: printing a key of named fields before its number. */
+/* What sum, uniq and top share: printing a key of named fields before its number.
+ *
+ * A later step reads these keys back, so they are quoted just as the engine's mr_write_plain_row
+ * quotes them. An app cannot call that, and test_totals.c holds the two together. */
 #pragma once
 
 #include <millrace.h>

@@ -5,6 +5,7 @@
 #include <millrace.h>
 
 #include "buffer.h"
+#include "switches.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ typedef struct {
 
 static inline int read_typed_parameter(mr_task *task, bool *is_typed) {
     int choice = 0;
-    const int failed = mr_choice_param(task, "typed", "no|false|0,yes|true|1", &choice);
+    const int failed = read_switch(task, "typed", &choice);
     *is_typed = choice && mr_input_table(task, 0).is_json;
     return failed;
 }
