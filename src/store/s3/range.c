@@ -4,12 +4,10 @@
 
 #include "base/stopwatch.h"
 #include "store/input_errors.h"
+#include "store/remote_range.h"
 #include "store/s3/call.h"
 
 #include <stdlib.h>
-
-/* A range reaches at least this far beyond what was expected, to finish the last record. */
-enum { OVERREAD_SIZE = 16 * MR_KIB, GROWTH = 4 };
 
 typedef struct {
     mr_range range;
@@ -50,9 +48,7 @@ static mr_status check_answer(const object_reader *self, mr_error *err) {
 }
 
 static mr_status open_range(object_reader *self, mr_error *err) {
-    uint64_t expected = MR_MIN(self->likely_end, self->object.size);
-    uint64_t beyond = self->range.position - MR_MIN(expected, self->range.position);
-    uint64_t end = MR_MIN(expected + GROWTH * beyond + OVERREAD_SIZE, self->object.size);
+    const uint64_t end = mr_request_end(self->range.position, self->likely_end, self->object.size);
     self->call.request = (mr_s3_request){"GET",
                                          self->object.url,
                                          .etag = self->object.etag,
@@ -110,19 +106,15 @@ static mr_status read_object(mr_stream *stream, char *into, size_t size, size_t 
 /* Reading the last of a range is cheaper than making a new connection. */
 static void close_object(mr_stream *stream) {
     object_reader *self = (object_reader *)stream;
-    char rest[OVERREAD_SIZE];
+    char rest[MR_OVERREAD_SIZE];
     size_t got;
     mr_error ignored;
-    while (self->call.http && self->call.request.end - self->range.position <= 4 * OVERREAD_SIZE &&
+    while (self->call.http &&
+           self->call.request.end - self->range.position <= 4 * MR_OVERREAD_SIZE &&
            read_range(self, rest, sizeof rest, &got, &ignored) == MR_OK)
         continue;
     mr_s3_call_end(&self->call);
     free(self);
-}
-
-/* Every answer has been checked already. */
-static mr_status verify(mr_range *range, mr_error *err) {
-    return MR_OK;
 }
 
 mr_status mr_s3_open(const mr_range_request *request, mr_range **out, mr_error *err) {
@@ -130,7 +122,7 @@ mr_status mr_s3_open(const mr_range_request *request, mr_range **out, mr_error *
     object_reader *self = MR_NEW(object_reader);
     *self = (object_reader){
         .range = {.stream = {read_object, close_object},
-                  .verify = verify,
+                  .verify = mr_verified_already,
                   .position = MR_MIN(request->offset, snapshot->size)},
         .object = {.url = (char *)request->path, .etag = snapshot->etag, .size = snapshot->size},
         .likely_end = MR_MAX(request->likely_end, request->offset),

@@ -1,12 +1,10 @@
 #include "store/web/range.h"
 
 #include "store/input_errors.h"
+#include "store/remote_range.h"
 #include "store/web/call.h"
 
 #include <stdlib.h>
-
-/* A range reaches at least this far beyond what was expected, to finish the last record. */
-enum { OVERREAD_SIZE = 16 * MR_KIB, GROWTH = 4 };
 
 typedef struct {
     mr_range range;
@@ -34,9 +32,7 @@ static mr_status check_answer(const web_reader *self, mr_error *err) {
 static mr_status open_range(web_reader *self, mr_error *err) {
     mr_web_call *call = &self->call;
     const uint64_t position = self->range.position, size = self->snapshot.size;
-    const uint64_t expected = MR_MIN(self->likely_end, size);
-    const uint64_t beyond = position - MR_MIN(expected, position);
-    const uint64_t end = MR_MIN(expected + GROWTH * beyond + OVERREAD_SIZE, size);
+    const uint64_t end = mr_request_end(position, self->likely_end, size);
     mr_status status = mr_web_call_open(call, position, end, err);
     if (mr_web_call_found_nothing(call))
         return mr_input_changed(mr_shown_url(call->url).text, "removed", err);
@@ -81,15 +77,10 @@ static void close_file(mr_stream *stream) {
     free(stream);
 }
 
-/* Every answer has been checked already. */
-static mr_status verify(mr_range *range, mr_error *err) {
-    return MR_OK;
-}
-
 mr_status mr_web_open(const mr_range_request *request, mr_range **out, mr_error *err) {
     web_reader *self = MR_NEW(web_reader);
     *self = (web_reader){.range = {.stream = {read_file, close_file},
-                                   .verify = verify,
+                                   .verify = mr_verified_already,
                                    .position = MR_MIN(request->offset, request->snapshot.size)},
                          .snapshot = request->snapshot,
                          .likely_end = MR_MAX(request->likely_end, request->offset),

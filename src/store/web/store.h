@@ -1,5 +1,5 @@
 /* Web servers as a store, which is only read. A file that its server sends in ranges, and that has
- * an ETag or a date to pin it by, is read where it lies. Any other is a stream, to be downloaded.
+ * an ETag or a date to know it by, is read where it lies. Any other is a stream, to be downloaded.
  */
 #pragma once
 
