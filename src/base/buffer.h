@@ -20,6 +20,11 @@ void mr_buffer_consume(mr_buffer *buffer, size_t size);
 /* Leaves the buffer empty and usable. */
 void mr_buffer_free(mr_buffer *buffer);
 
+static inline void mr_buffer_append_byte(mr_buffer *buffer, char byte) {
+    *mr_buffer_reserve(buffer, 1) = byte;
+    buffer->size++;
+}
+
 static inline mr_bytes mr_buffer_bytes(const mr_buffer *buffer) {
     return (mr_bytes){buffer->data ? buffer->data : "", buffer->size};
 }

@@ -54,6 +54,10 @@ static inline bool mr_has_suffix(const char *text, const char *suffix) {
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+static inline bool mr_bytes_hold(mr_bytes bytes, char byte) {
+    return memchr(bytes.data, byte, bytes.size);
+}
+
 /* The first occurrence, or NULL. */
 static inline const char *mr_bytes_find(mr_bytes bytes, mr_bytes wanted) {
     return wanted.size == 1 ? memchr(bytes.data, *wanted.data, bytes.size)

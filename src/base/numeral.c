@@ -3,31 +3,15 @@
 #include "base/buffer.h"
 #include "base/log.h"
 #include "base/shortest.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 
-static bool take_byte(mr_bytes *text, char byte) {
-    if (text->size == 0 || *text->data != byte) return false;
-    *text = mr_bytes_after(*text, 1);
-    return true;
-}
-
 static void skip_blanks(mr_bytes *text) {
-    while (take_byte(text, ' ') || take_byte(text, '\t') || take_byte(text, '\r')) continue;
-}
-
-static bool take_minus(mr_bytes *text) {
-    return !take_byte(text, '+') && take_byte(text, '-');
-}
-
-static mr_bytes take_digits(mr_bytes *text) {
-    mr_bytes digits = {text->data, 0};
-    while (digits.size < text->size && (unsigned)(text->data[digits.size] - '0') < 10)
-        digits.size++;
-    *text = mr_bytes_after(*text, digits.size);
-    return digits;
+    while (mr_take_byte(text, ' ') || mr_take_byte(text, '\t') || mr_take_byte(text, '\r'))
+        continue;
 }
 
 static bool take_word(mr_bytes *text, const char *word) {
@@ -40,9 +24,9 @@ static bool take_word(mr_bytes *text, const char *word) {
 /* Takes nothing unless a whole exponent is there. */
 static int64_t take_exponent(mr_bytes *text) {
     mr_bytes rest = *text;
-    if (!take_byte(&rest, 'e') && !take_byte(&rest, 'E')) return 0;
-    const bool negative = take_minus(&rest);
-    const mr_bytes digits = take_digits(&rest);
+    if (!mr_take_byte(&rest, 'e') && !mr_take_byte(&rest, 'E')) return 0;
+    const bool negative = mr_take_minus(&rest);
+    const mr_bytes digits = mr_take_digits(&rest);
     int64_t exponent = 0;
     for (size_t i = 0; i < digits.size; i++)
         exponent = MR_MIN(10 * exponent + digits.data[i] - '0', MR_MAX_EXPONENT);
@@ -53,9 +37,9 @@ static int64_t take_exponent(mr_bytes *text) {
 bool mr_numeral_take(mr_bytes *text, char point, mr_numeral *out) {
     mr_bytes rest = text->data ? *text : mr_str("");
     skip_blanks(&rest);
-    *out = (mr_numeral){.negative = take_minus(&rest), .fraction = {"", 0}};
-    out->whole = take_digits(&rest);
-    if (take_byte(&rest, point)) out->fraction = take_digits(&rest);
+    *out = (mr_numeral){.negative = mr_take_minus(&rest), .fraction = {"", 0}};
+    out->whole = mr_take_digits(&rest);
+    if (mr_take_byte(&rest, point)) out->fraction = mr_take_digits(&rest);
     if (out->whole.size + out->fraction.size == 0) return false;
     out->exponent = take_exponent(&rest);
     *text = rest;
@@ -64,7 +48,7 @@ bool mr_numeral_take(mr_bytes *text, char point, mr_numeral *out) {
 
 static bool take_infinity(mr_bytes *text, mr_numeral *out) {
     skip_blanks(text);
-    out->negative = take_minus(text);
+    out->negative = mr_take_minus(text);
     out->is_infinite = take_word(text, "infinity") || take_word(text, "inf");
     return out->is_infinite;
 }

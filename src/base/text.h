@@ -1,4 +1,4 @@
-/* What Windows and editors add to lines, and line readers drop. */
+/* Small steps in reading text: lines, what editors add to them, and the pieces of a number. */
 #pragma once
 
 #include "base/bytes.h"
@@ -24,6 +24,32 @@ static inline mr_bytes mr_take_line(mr_bytes *text) {
     const char *newline = memchr(line.data, '\n', line.size);
     *text = mr_bytes_after(line, newline ? (size_t)(newline + 1 - line.data) : line.size);
     return newline ? mr_without_cr(mr_bytes_between(line.data, newline)) : line;
+}
+
+/* Takes this byte off the front of `text`, and returns whether it was there. */
+static inline bool mr_take_byte(mr_bytes *text, char byte) {
+    if (text->size == 0 || *text->data != byte) return false;
+    *text = mr_bytes_after(*text, 1);
+    return true;
+}
+
+/* Takes any sign off the front of `text`, and returns whether it was a minus. */
+static inline bool mr_take_minus(mr_bytes *text) {
+    return !mr_take_byte(text, '+') && mr_take_byte(text, '-');
+}
+
+/* Takes any digits off the front of `text`, and returns them. */
+static inline mr_bytes mr_take_digits(mr_bytes *text) {
+    mr_bytes digits = {text->data, 0};
+    while (digits.size < text->size && (unsigned)(text->data[digits.size] - '0') < 10)
+        digits.size++;
+    *text = mr_bytes_after(*text, digits.size);
+    return digits;
+}
+
+/* Whether a byte is ASCII that a JSON string holds with no escape. */
+static inline bool mr_is_plain_in_json(char byte) {
+    return (uint8_t)byte >= ' ' && (uint8_t)byte < 0x80 && byte != '"' && byte != '\\';
 }
 
 static inline mr_bytes mr_trimmed(mr_bytes text) {

@@ -92,9 +92,8 @@ const mr_cli_command mr_cli_commands[] = {
      "An INPUT is a file, a folder, a glob, - for standard input, or @LIST for the\n"
      "inputs named in a file. An INPUT or DIR may be s3://BUCKET/PREFIX, and an INPUT\n"
      "an http:// or https:// URL. A SIZE is bytes, or like 256M or 1.5G.\n"
-     "Compressed files are decompressed. A FORMAT is lines, raw, files, paths, csv,\n"
-     "tsv, jsonl, json, parquet, warc, fastq, fasta, fixed:N, lines:N or\n"
-     "delimiter:TEXT; for most apps a suffix chooses it. A CMD runs in bash.\n"
+     "Compressed files are decompressed. For most apps a suffix chooses the FORMAT.\n"
+     "A CMD runs in bash.\n"
      "A STEP is an APP or commands. After --then it reads the step before and then its\n"
      "own INPUTs; after --and, only those. An INPUT step:N or step:NAME is the output\n"
      "of an earlier step. A step that names the one before reads it only there.\n",

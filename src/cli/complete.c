@@ -98,8 +98,20 @@ static const char *offer_for(const char *name) {
     return is_among(name, PATHS, MR_COUNT(PATHS)) ? FILES : NOTHING;
 }
 
+/* Frees the list, which is as an option's `list_values` gives it. */
+static const char *offer_listed(char *list) {
+    for (char *word = strtok(list, " ,"); word; word = strtok(NULL, " ,")) {
+        char *colon = strchr(word, ':');
+        if (colon) colon[1] = '\0';
+        if (strcmp(word, "or") != 0) puts(word);
+    }
+    free(list);
+    return NOTHING;
+}
+
 static const char *offer_value(const mr_option *spec, const mr_app *app) {
     if (spec->choices) return offer_each(spec->choices, "|", "");
+    if (spec->list_values) return offer_listed(spec->list_values());
     if (strcmp(spec->name, "param") == 0 && app && app->params)
         return offer_each(app->params, ",", "=");
     return spec->value_name ? offer_for(spec->value_name) : NOTHING;

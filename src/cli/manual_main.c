@@ -66,7 +66,9 @@ static void put_options(mr_command_id command) {
         if (spec->letter) printf("\\fB\\-%c\\fR, ", spec->letter);
         put("\\fB\\-\\-", spec->name, "\\fR");
         if (spec->value_name) put(" \\fI", spec->value_name, "\\fR");
-        put("\n", spec->help, "\n");
+        char *help = mr_option_help(spec);
+        put("\n", help, "\n");
+        free(help);
     }
 }
 

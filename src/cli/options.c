@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "codec/codec.h"
-#include "format/framing.h"
+#include "format/row_options.h"
 #include "rpc/rpc.h"
 #include "store/store.h"
 
@@ -78,9 +78,7 @@ static const mr_option OPTIONS[] = {
     {"file", 0, "PATH", JOB, LIST, SETTING(files),
      .help = "a file or folder that the code needs; may be repeated"},
     {"format", 0, "FORMAT", STEP, FRAMING, OF_STEP(format),
-     .help = "what a record is: lines, csv and others",
-     .choices = "lines|raw|files|paths|csv|tsv|jsonl|json|parquet|warc|fastq|fasta|"
-                "fixed:|lines:|delimiter:"},
+     .help = "what a record is:", .list_values = mr_format_names},
     {"separator", 0, "CHAR", STEP, SEPARATOR, OF_STEP(format),
      .help = "between fields: one byte, tab or blanks"},
     {"header", 0, NULL, STEP, FLAG, OF_STEP(format.header),
@@ -102,8 +100,7 @@ static const mr_option OPTIONS[] = {
     {"encoding", 0, "NAME", STEP, TEXT, OF_STEP(format.encoding),
      .help = "convert the input from this to UTF-8"},
     {"output-format", 0, "NAME", JOB, OUTPUT_FORMAT, SETTING(output_format),
-     .help = "convert the result to csv, tsv, jsonl or parquet",
-     .choices = "csv|tsv|jsonl|parquet"},
+     .help = "convert the result to", .list_values = mr_output_format_names},
     {"partition-by", 0, "KEY", JOB, TEXT, SETTING(partition_by),
      .help = "write DIR/FIELD=VALUE/part-00000, as Hive does"},
     {"part-records", 0, "N", JOB, COUNT, SETTING(part_records), 1, INT64_MAX,
@@ -217,6 +214,13 @@ static const mr_option OPTIONS[] = {
     {"help", 'h', NULL, ALL, FLAG, ARGUMENT(help), .help = "show this help"},
 };
 // clang-format on
+
+char *mr_option_help(const mr_option *spec) {
+    if (!spec->list_values) return mr_strdup(spec->help);
+    char *values = spec->list_values(), *help = mr_sprintf("%s %s", spec->help, values);
+    free(values);
+    return help;
+}
 
 const mr_option *mr_next_option(mr_command_id command, const mr_option *after) {
     for (const mr_option *spec = after ? after + 1 : OPTIONS; spec < OPTIONS + MR_COUNT(OPTIONS);
@@ -333,7 +337,7 @@ static mr_status store(const mr_option *spec, char *value, mr_arguments *out, mr
         MR_TRY(mr_parse_count(value, spec->min, spec->max, &number, err));
         ((bool *)field)[number] = true;
         break;
-    case FRAMING: return mr_framing_parse(value, field, err);
+    case FRAMING: return mr_format_parse(value, field, err);
     case SEPARATOR: return mr_separator_parse(value, field, err);
     case ESCAPE: return mr_escape_parse(value, field, err);
     case COMMENT: return mr_comment_parse(value, field, err);

@@ -49,7 +49,12 @@ typedef struct {
     uint64_t min, max;
     const char *help;    /* NULL for one that only millrace itself passes. */
     const char *choices; /* The values for a shell to offer, as "a|b|prefix:", or NULL. */
+    /* Or, if another layer's table has them, as "a, b or prefix:N". The caller frees the text. */
+    char *(*list_values)(void);
 } mr_option;
+
+/* An option's help, and after it any values that it lists. The caller frees it. */
+char *mr_option_help(const mr_option *spec);
 
 /* Takes "--name", "--name=VALUE", "-n" or "-nVALUE", and points *attached at VALUE or sets it to
  * NULL. Returns NULL if the command has no such option. */

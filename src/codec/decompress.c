@@ -192,8 +192,7 @@ static state_head head_of(const struct inflate_state *state) {
 bool mr_decompressor_save(mr_stream *stream, mr_buffer *state) {
     const decompressor *self = (decompressor *)stream;
     if (!self->in_member) return true;
-    if (self->codec == MR_XZ)
-        mr_buffer_append(state, (mr_bytes){&(char){(char)self->xz.flags.check}, 1});
+    if (self->codec == MR_XZ) mr_buffer_append_byte(state, (char)self->xz.flags.check);
     if (self->codec == MR_BZIP2) {
         const mr_bzip2_state block = mr_bzip2_save(&self->bzip2);
         mr_buffer_append(state, (mr_bytes){(const char *)&block, sizeof block});

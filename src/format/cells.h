@@ -17,6 +17,12 @@ static inline mr_cell mr_text_cell(mr_bytes text) {
     return (mr_cell){text, text.size > 0 ? MR_CELL_TEXT : MR_CELL_EMPTY};
 }
 
+/* The text that a table has for a cell, which is empty for a null or an absent one. */
+static inline mr_bytes mr_cell_text(mr_cell cell) {
+    const bool has_text = cell.kind < MR_CELL_NULL && cell.text.data;
+    return has_text ? cell.text : mr_str("");
+}
+
 /* A row's cells with their titles. A zeroed list is empty. */
 typedef struct {
     mr_cell *cells;

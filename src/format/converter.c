@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "format/json_writer.h"
 #include "format/row_writers.h"
 #include "format/titles.h"
 #include "format/typed/output.h"

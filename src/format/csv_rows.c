@@ -81,6 +81,7 @@ static const char *row_fault(const mr_format_spec *format, mr_bytes text, bool i
 
 const mr_format mr_csv_format = {
     .name = "csv",
+    .suffixes = {{".csv"}},
     .revision = 1,
     .can_be_marked = true,
     .is_text = true,

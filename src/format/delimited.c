@@ -30,7 +30,8 @@ static size_t extent(const mr_format_spec *format, mr_bytes text, bool is_last) 
 }
 
 const mr_format mr_delimited_format = {
-    .name = "delimiter:",
+    .name = "delimiter",
+    .argument = "TEXT",
     .is_text = true,
     .has_rows = true,
     .parse = parse_delimiter,

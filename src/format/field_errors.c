@@ -6,7 +6,8 @@
 
 enum { LISTED_COLUMNS = 30 };
 
-void mr_suggest_separator(const mr_field_finder *finder, mr_bytes row, mr_error *err) {
+/* Adds the option that fits a row with another separator in it, if it has one. */
+static void suggest_separator(const mr_field_finder *finder, mr_bytes row, mr_error *err) {
     const mr_row_syntax syntax = mr_row_syntax_of(finder->format);
     for (const char *other = ";\t|,"; *other && row.data; other++) {
         if (mr_is_separator(syntax, *other) || !memchr(row.data, *other, row.size)) continue;
@@ -28,7 +29,7 @@ static mr_status not_in_header(mr_field_finder *finder, const char *name, mr_err
     mr_nearest nearest = {mr_str(name + (*name == '.'))};
     for (size_t i = 0; i < header->count; i++) mr_nearest_offer(&nearest, header->titles[i]);
     if (*nearest.best && header->count > 1) return mr_nearest_suggest(&nearest, err);
-    mr_suggest_separator(finder, finder->header, err);
+    suggest_separator(finder, finder->header, err);
     return mr_error_append(
         err, "\n  if N rows, such as a title, stand above the header, give --skip-rows N");
 }
@@ -53,7 +54,7 @@ mr_status mr_refuse_name(mr_field_finder *finder, const char *name, mr_bytes rec
     list_fields(syntax, record, err);
     const bool seems_json = record.size > 0 && *record.data == '{';
     if (!seems_json) {
-        mr_suggest_separator(finder, record, err);
+        suggest_separator(finder, record, err);
         mr_error_append(err, "\n  if the first row names the columns, give --header");
     }
     if (syntax.quotes || *name == '.') return err->code;
@@ -81,7 +82,7 @@ mr_status mr_refuse_width(const mr_field_finder *finder, mr_bytes row, size_t ex
     mr_error_set(err, MR_APP_FAILED, "expected %zu fields separated by %s, but there %s %zu in %s",
                  expected, syntax.blanks ? "blanks" : separator, found == 1 ? "is" : "are", found,
                  mr_quote(row).text);
-    if (found < expected) mr_suggest_separator(finder, row, err);
+    if (found < expected) suggest_separator(finder, row, err);
     return err->code;
 }
 
@@ -168,7 +169,7 @@ mr_status mr_check_field(mr_field_finder *finder, const char *name, mr_bytes sam
     if (finder->in_json) MR_TRY(check_path(finder, name, sample, seen.first, err));
     mr_error doubt;
     mr_error_set(&doubt, MR_OK, "the first records of %s have no field %s", finder->path, name);
-    if (!finder->in_json) mr_suggest_separator(finder, seen.first, &doubt);
+    if (!finder->in_json) suggest_separator(finder, seen.first, &doubt);
     mr_log("%s", doubt.message);
     return MR_OK;
 }

@@ -3,8 +3,6 @@
 
 #include "format/fields.h"
 
-/* Adds the option that fits a row with another separator in it, if it has one. */
-void mr_suggest_separator(const mr_field_finder *finder, mr_bytes row, mr_error *err);
 /* Refuses a name that is neither a title nor a column's number. `record` may be no value. */
 mr_status mr_refuse_name(mr_field_finder *finder, const char *name, mr_bytes record, mr_error *err);
 /* Refuses a row for the number of its fields. */

@@ -6,7 +6,7 @@
 static mr_bytes separators(mr_field_finder *finder, size_t count) {
     mr_buffer *blanks = &finder->blanks;
     const char separator = mr_format_separator(finder->format);
-    while (blanks->size < count) mr_buffer_append(blanks, (mr_bytes){&separator, 1});
+    while (blanks->size < count) mr_buffer_append_byte(blanks, separator);
     return (mr_bytes){mr_buffer_bytes(blanks).data, count};
 }
 

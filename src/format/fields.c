@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/field_errors.h"
+#include "format/number_columns.h"
 #include "format/schema.h"
 #include "format/titles.h"
 
@@ -204,42 +205,6 @@ mr_status mr_cut_fields(mr_field_finder *finder, mr_bytes record, mr_cell *out, 
                            : cut_row(finder, record, out, err));
     mark_nulls(finder->format, out, count);
     return MR_OK;
-}
-
-static size_t count_digits(mr_bytes text, size_t from) {
-    size_t count = 0;
-    while (from + count < text.size && isdigit((unsigned char)text.data[from + count])) count++;
-    return count;
-}
-
-bool mr_is_printed_number(mr_bytes text, char point) {
-    size_t at = mr_bytes_start_with(text, mr_str("-")), digits = count_digits(text, at);
-    if (mr_bytes_equal(mr_bytes_after(text, at), mr_str("Infinity")) ||
-        mr_bytes_equal(text, mr_str("NaN")))
-        return true;
-    if (digits == 0 || (digits > 1 && text.data[at] == '0')) return false;
-    at += digits;
-    if (at < text.size && text.data[at] == point && (digits = count_digits(text, at + 1)) > 0)
-        at += 1 + digits;
-    if (at + 2 < text.size && text.data[at] == 'e' && strchr("+-", text.data[at + 1]))
-        at += 2 + count_digits(text, at + 2);
-    return at == text.size;
-}
-
-static void mark_number(const mr_format_spec *format, mr_cell *cell) {
-    if (cell->text.size == 0 || mr_is_printed_number(cell->text, mr_format_point(format)))
-        cell->kind = MR_CELL_NUMBER;
-}
-
-void mr_mark_numbers(const mr_format_spec *format, mr_cell *cells, size_t count) {
-    for (size_t i = 0; i < format->n_number_columns; i++)
-        if (format->number_columns[i] < count)
-            mark_number(format, &cells[format->number_columns[i]]);
-}
-
-void mr_mark_number(const mr_format_spec *format, size_t column, mr_cell *cell) {
-    for (size_t i = 0; i < format->n_number_columns; i++)
-        if (format->number_columns[i] == column) mark_number(format, cell);
 }
 
 static mr_status list_row(mr_field_finder *finder, mr_bytes record, mr_cell_list *out,

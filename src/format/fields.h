@@ -101,10 +101,3 @@ mr_bytes mr_blank_row(mr_field_finder *finder, mr_bytes record);
 /* Judges a name before any work is done, by the format, and by the open file if there is one.
  * `sample` is some whole records from its start. A doubt is logged, and a certain mistake fails. */
 mr_status mr_check_field(mr_field_finder *finder, const char *name, mr_bytes sample, mr_error *err);
-
-/* Whether text is a number as millrace prints one, with this byte before its decimals. */
-bool mr_is_printed_number(mr_bytes text, char point);
-/* Makes MR_CELL_NUMBER of a row's cells that an earlier step computed, missing ones too. */
-void mr_mark_numbers(const mr_format_spec *format, mr_cell *cells, size_t count);
-/* Likewise, for one cell from that column. */
-void mr_mark_number(const mr_format_spec *format, size_t column, mr_cell *cell);

@@ -35,7 +35,8 @@ static uint64_t count(const mr_format_spec *format, const mr_chunk *chunk) {
 }
 
 const mr_format mr_fixed_format = {
-    .name = "fixed:",
+    .name = "fixed",
+    .argument = "N",
     .has_fixed_size = true,
     .parse = parse_size,
     .division = divide,

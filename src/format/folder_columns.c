@@ -5,6 +5,7 @@
 #include "format/content.h"
 #include "format/fields.h"
 #include "format/folder_names.h"
+#include "format/json_writer.h"
 #include "format/row_writers.h"
 #include "format/titles.h"
 
@@ -164,8 +165,7 @@ static const char *extend_row(mr_folder_columns *self, mr_bytes record) {
         if (rest.data) row = mr_bytes_between(row.data, rest.data - 1);
     }
     mr_buffer_append(&self->text, row);
-    for (; width < self->width; width++)
-        mr_buffer_append(&self->text, (mr_bytes){&syntax.separator, 1});
+    for (; width < self->width; width++) mr_buffer_append_byte(&self->text, syntax.separator);
     mr_buffer_append(&self->text, mr_buffer_bytes(&self->cells));
     return row.data + row.size;
 }

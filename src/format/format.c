@@ -1,10 +1,10 @@
+/* The one table of formats, from which come --format, --output-format, suffixes and help. */
 #include "format/format.h"
 
 #include "base/log.h"
-#include "base/scan.h"
-#include "format/content.h"
 #include "format/implementations.h"
-#include "format/layout.h"
+
+#include <stdlib.h>
 
 static const mr_format *const FORMATS[] = {
     [MR__FRAMING__LINES] = &mr_lines_format,
@@ -50,73 +50,55 @@ const mr_format *mr_text_format_of(const mr_format_spec *format) {
     return mr_format_of(format->framing == MR__FRAMING__FRAMED ? &text : format);
 }
 
-/* Lines are read as the reader's app likes them, and only cut as the shape says. */
-static mr_format_spec as_shaped(const mr_format_spec *format, const mr_input_file *file,
-                                const mr_shape *shape) {
-    mr_format_spec own = *format;
-    const mr_format_spec *kept = shape->format;
-    own.header = shape->title_row.len > 0;
-    own.no_header = !own.header;
-    own.skip_rows = mr_count_byte(mr_from_binary(shape->title_row), '\n');
-    if (shape->format || own.header) own.comment.len = 0;
-    own.quotes_breaks = shape->quotes_breaks || (kept && kept->quotes_breaks);
-    if (!kept) return mr_layout_by_name(&own, file);
-    own.by_suffix = own.framing_is_default = false;
-    if (!mr_format_of(kept)->is_lines || !mr_format_is_lines(format)) own.framing = kept->framing;
-    own.skip_rows = own.n_named_titles = 0;
-    own.size = kept->size;
-    own.schema = shape->schema;
-    own.byte_fields = kept->byte_fields;
-    own.n_byte_fields = kept->n_byte_fields;
-    own.is_typed = kept->is_typed;
-    own.type_hints = kept->type_hints;
-    own.delimiter = kept->delimiter;
-    own.separator = kept->separator;
-    own.quotes_fields = kept->quotes_fields;
-    own.escape = kept->escape;
-    own.blanks = kept->blanks;
-    own.number_columns = kept->number_columns;
-    own.n_number_columns = kept->n_number_columns;
-    own.keeps_blank_rows = kept->framing == MR__FRAMING__TSV;
-    own.decimal_comma |= kept->decimal_comma;
-    if (own.n_nulls == 0) {
-        own.nulls = kept->nulls;
-        own.n_nulls = kept->n_nulls;
-    }
-    return own;
+static bool is_for_input(const mr_format *kind) {
+    return kind && kind->name;
 }
 
-static mr_format_spec as_framed(const mr_format_spec *format, const mr_input_file *file) {
-    const mr_shape *shape = file->shape;
-    mr_format_spec framed = as_shaped(format, file, shape);
-    framed.quotes_fields = mr_format_quotes_fields(&framed);
-    framed.text_framing = framed.framing;
-    /* The step's --format may be meant for its own files. */
-    const bool is_json = mr_format_holds_json(&framed) && !mr_format_view(&framed);
-    if (!shape->format && !framed.quotes_fields && !is_json)
-        framed.text_framing = MR__FRAMING__LINES;
-    framed.framing = MR__FRAMING__FRAMED;
-    framed.delimiter = shape->line_end;
-    framed.decode = framed.encoding = "";
-    framed.skip_rows = framed.comment.len = 0;
-    framed.cr_ends_line = false;
-    return framed;
+static bool is_for_output(const mr_format *kind) {
+    return kind && kind->part_suffix;
 }
 
-mr_format_spec mr_format_spec_of_file(const mr_format_spec *format, const mr_input_file *file) {
-    const mr_shape *text = file->text_shape;
-    if (file->shape) return as_framed(format, file);
-    /* A blank shape says only that millrace wrote the file. */
-    const bool is_exact =
-        text && (text->format || text->title_row.len > 0 || text->line_end.len > 0);
-    if (!is_exact || mr_format_is_per_file(format)) return mr_layout_by_name(format, file);
-    mr_format_spec own = as_shaped(format, file, text);
-    mr_layout_of_part(&own, file);
-    if (text->spans_lines && mr_format_of(&own)->ends_at_lf) {
-        own.framing = MR__FRAMING__QUOTED_LINES;
-        own.by_suffix = own.framing_is_default = false;
+static char *list_names(bool (*is_listed)(const mr_format *kind)) {
+    size_t left = 0;
+    for (size_t i = 0; i < MR_COUNT(FORMATS); i++) left += is_listed(FORMATS[i]);
+    mr_buffer list = {0};
+    for (size_t i = 0; i < MR_COUNT(FORMATS); i++) {
+        const mr_format *kind = FORMATS[i];
+        if (!is_listed(kind)) continue;
+        left--;
+        if (list.size > 0) mr_buffer_append(&list, mr_str(left > 0 ? ", " : " or "));
+        mr_buffer_printf(&list, "%s", kind->name);
+        if (kind->argument) mr_buffer_printf(&list, ":%s", kind->argument);
     }
-    return own;
+    return list.data;
+}
+
+char *mr_format_names(void) {
+    return list_names(is_for_input);
+}
+
+char *mr_output_format_names(void) {
+    return list_names(is_for_output);
+}
+
+/* Frees `names`. */
+static mr_status refuse_name(const char *text, char *names, mr_error *err) {
+    mr_error_set(err, MR_USAGE, "%s is not %s", mr_quote(mr_str(text)).text, names);
+    free(names);
+    return MR_USAGE;
+}
+
+mr_status mr_format_parse(char *text, mr_format_spec *format, mr_error *err) {
+    const mr_bytes name = {text, strcspn(text, ":")};
+    char *argument = text[name.size] ? text + name.size + 1 : NULL;
+    for (size_t i = 0; i < MR_COUNT(FORMATS); i++) {
+        const mr_format *kind = FORMATS[i];
+        if (!is_for_input(kind) || !mr_bytes_equal(name, mr_str(kind->name))) continue;
+        if ((argument != NULL) != (kind->argument != NULL)) continue; /* lines, or lines:N */
+        format->framing = (Mr__Framing)i;
+        return argument ? kind->parse(argument, format, err) : MR_OK;
+    }
+    return refuse_name(text, mr_format_names(), err);
 }
 
 mr_status mr_output_format_parse(const char *name, Mr__Framing *out, mr_error *err) {
@@ -124,11 +106,19 @@ mr_status mr_output_format_parse(const char *name, Mr__Framing *out, mr_error *e
     if (strcmp(name, "typed") == 0) return MR_OK;
     for (size_t i = 0; i < MR_COUNT(FORMATS); i++) {
         *out = (Mr__Framing)i;
-        if (FORMATS[i] && FORMATS[i]->part_suffix && strcmp(FORMATS[i]->name, name) == 0)
-            return MR_OK;
+        if (is_for_output(FORMATS[i]) && strcmp(FORMATS[i]->name, name) == 0) return MR_OK;
     }
-    return mr_error_set(err, MR_USAGE, "%s is not csv, tsv, jsonl or parquet",
-                        mr_quote(mr_str(name)).text);
+    return refuse_name(name, mr_output_format_names(), err);
+}
+
+Mr__Framing mr_framing_of_suffix(const mr_suffix *suffix) {
+    for (size_t i = 0; i < MR_COUNT(FORMATS) && *suffix->text; i++) {
+        if (!FORMATS[i]) continue;
+        const mr_suffix *known = FORMATS[i]->suffixes;
+        for (size_t at = 0; at < MR_MAX_SUFFIXES && *known[at].text; at++)
+            if (mr_suffix_equal(suffix, &known[at])) return (Mr__Framing)i;
+    }
+    return MR__FRAMING__AS_APP;
 }
 
 size_t mr_part_suffix_size(const char *text) {
@@ -137,17 +127,4 @@ size_t mr_part_suffix_size(const char *text) {
         if (suffix && mr_bytes_start_with(mr_str(text), mr_str(suffix))) return strlen(suffix);
     }
     return 0;
-}
-
-mr_division mr_input_division(const mr_input_file *input, const mr_format_spec *format) {
-    const mr_format_spec own = mr_format_spec_of_file(format, input);
-    mr_division division = mr_format_of(&own)->division(&own, input->size);
-    if (division == MR_DIVIDE_NEVER) return division;
-    return mr_input_is_plain(input, &own) && !input->needs_scan ? division : MR_DIVIDE_BY_SCAN;
-}
-
-bool mr_input_is_divisible(const mr_input_file *input, const mr_format_spec *format) {
-    mr_division division = mr_input_division(input, format);
-    return division == MR_DIVIDE_ANYWHERE || division == MR_DIVIDE_BY_LANDMARK ||
-           division == MR_DIVIDE_BY_BLOCKS;
 }

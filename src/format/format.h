@@ -5,6 +5,8 @@
  * they choose. Code outside this folder asks about its properties, never which one it is. */
 #pragma once
 
+#include "base/memory.h"
+#include "base/suffix.h"
 #include "format/line_counter.h"
 #include "job/record.h"
 
@@ -24,6 +26,8 @@ typedef struct {
     mr_bytes table; /* For each record, a varint key size and a varint value tag. */
     uint32_t count, separator_size, ending_size;
 } mr_record_sizes;
+
+enum { MR_MAX_SUFFIXES = 3 };
 
 /* This many bytes after a chunk may be read, though they mean nothing. */
 enum { MR_CHUNK_PADDING = 32 };
@@ -85,9 +89,9 @@ typedef struct {
 } mr_json_view;
 
 typedef struct {
-    /* As --format spells it, with a colon if an argument follows. NULL if it cannot be asked for.
-     */
-    const char *name;
+    const char *name;     /* As --format spells it. NULL if it cannot be asked for. */
+    const char *argument; /* What help calls the text that follows the name and a colon, if any. */
+    mr_suffix suffixes[MR_MAX_SUFFIXES]; /* A file whose name ends so is of this format. */
     uint32_t revision; /* Raised when its records change. --resume compares that of --format. */
 
     bool is_text;          /* A byte order mark at a file's start is no part of a record. */
@@ -195,6 +199,11 @@ static inline bool mr_format_is_lines(const mr_format_spec *format) {
     return mr_format_of(format)->is_lines;
 }
 
+/* Whether it is CSV or TSV. */
+static inline bool mr_format_is_table(const mr_format_spec *format) {
+    return format->framing == MR__FRAMING__CSV || format->framing == MR__FRAMING__TSV;
+}
+
 /* Whether a field may be in quotes, as in CSV. */
 static inline bool mr_format_quotes_fields(const mr_format_spec *format) {
     return format->framing == MR__FRAMING__CSV || format->quotes_fields;
@@ -227,8 +236,17 @@ static inline mr_bytes mr_record_ending(const mr_format_spec *format) {
     return mr_format_of(format)->ending(format);
 }
 
+/* Reads the value of --format into `format`, whose delimiter then borrows from `text` and alters
+ * it. */
+mr_status mr_format_parse(char *text, mr_format_spec *format, mr_error *err);
 /* Reads the value of --output-format. */
 mr_status mr_output_format_parse(const char *name, Mr__Framing *out, mr_error *err);
+/* The values of --format, as in "csv, tsv or fixed:N". The caller frees the text. */
+char *mr_format_names(void);
+/* The values of --output-format, likewise. */
+char *mr_output_format_names(void);
+/* The format that a file's last suffix stands for, or MR__FRAMING__AS_APP. */
+Mr__Framing mr_framing_of_suffix(const mr_suffix *suffix);
 /* The size of the `part_suffix` of any format that `text` starts with, or 0. */
 size_t mr_part_suffix_size(const char *text);
 

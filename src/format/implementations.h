@@ -70,6 +70,11 @@ static inline mr_bytes mr_without_ending(mr_bytes record, mr_bytes ending) {
     return record;
 }
 
+/* The `trim` of records that end with LF. */
+static inline mr_bytes mr_trim_lf(const mr_format_spec *format, mr_bytes whole) {
+    return mr_without_ending(whole, mr_str("\n"));
+}
+
 /* The `trim` of records that end with the spec's delimiter. */
 static inline mr_bytes mr_trim_delimiter(const mr_format_spec *format, mr_bytes whole) {
     return mr_without_ending(whole, mr_delimiter_ending(format));

@@ -64,7 +64,7 @@ static bool skip_nested(mr_buffer *closers, cursor *at) {
         if (opens(first)) {
             at->next++;
             has_ended = accept(at, closer);
-            if (!has_ended) mr_buffer_append(closers, (mr_bytes){&closer, 1});
+            if (!has_ended) mr_buffer_append_byte(closers, closer);
         } else if (!skip_scalar(at, first)) {
             return false;
         }

@@ -5,7 +5,7 @@
 #include "format/json_values.h"
 
 #include "format/implementations.h"
-#include "format/row_writers.h"
+#include "format/json_writer.h"
 #include "format/text_reader.h"
 
 #include <limits.h>
@@ -164,6 +164,7 @@ static mr_bytes trim(const mr_format_spec *format, mr_bytes whole) {
 
 const mr_format mr_json_format = {
     .name = "json",
+    .suffixes = {{".json"}},
     .is_text = true,
     .ends_anywhere = true,
     .holds_json = true,

@@ -6,6 +6,10 @@
 
 #include "format/format.h"
 
+/* The format that a path's suffix stands for, behind any codec's; or MR__FRAMING__AS_APP. */
+Mr__Framing mr_framing_by_name(const char *path);
+/* Turns TSV into CSV that keeps its separator, so that fields may be quoted. */
+void mr_layout_allow_quotes(mr_format_spec *format);
 /* How a file that has no shape is read, as far as its name tells. It borrows from `format`. */
 mr_format_spec mr_layout_by_name(const mr_format_spec *format, const mr_input_file *file);
 /* Lets a result's part be Parquet by its name. Its shape is that of the records within. */

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "format/csv.h"
 #include "format/implementations.h"
+#include "format/json_writer.h"
 #include "format/row_writers.h"
 #include "format/text_reader.h"
 
@@ -20,12 +21,8 @@ static size_t line_extent(const mr_format_spec *format, mr_bytes text, bool is_l
     return mr_extent_past_line_end(text, end, is_last);
 }
 
-static mr_bytes trim_lf(const mr_format_spec *format, mr_bytes whole) {
-    return mr_without_ending(whole, mr_str("\n"));
-}
-
 static mr_bytes trim_line_end(const mr_format_spec *format, mr_bytes whole) {
-    mr_bytes line = trim_lf(format, whole);
+    mr_bytes line = mr_trim_lf(format, whole);
     return line.size < whole.size || format->cr_ends_line ? mr_without_cr(line) : line;
 }
 
@@ -76,7 +73,7 @@ const mr_format mr_raw_format = {
     .next = mr_text_next,
     .number = mr_line_number,
     .extent = line_extent,
-    .trim = trim_lf,
+    .trim = mr_trim_lf,
     .is_verbatim = ends_in_lf,
     .count = count_lines,
 };
@@ -90,6 +87,7 @@ static mr_bytes trim_filled_line(const mr_format_spec *format, mr_bytes whole) {
 
 const mr_format mr_tsv_format = {
     .name = "tsv",
+    .suffixes = {{".tsv"}},
     .ends_at_lf = true,
     .can_be_marked = true,
     .is_text = true,
@@ -108,6 +106,7 @@ const mr_format mr_tsv_format = {
 
 const mr_format mr_jsonl_format = {
     .name = "jsonl",
+    .suffixes = {{".jsonl"}, {".ndjson"}},
     .ends_at_lf = true,
     .is_text = true,
     .is_made_of_lines = true,
@@ -138,7 +137,7 @@ const mr_format mr_quoted_lines_format = {
     .next = mr_text_next,
     .number = mr_line_number,
     .extent = quoted_line_extent,
-    .trim = trim_lf,
+    .trim = mr_trim_lf,
     .write_row = mr_write_plain_row,
 };
 
@@ -167,7 +166,8 @@ static uint64_t count_groups(const mr_format_spec *format, const mr_chunk *chunk
 }
 
 const mr_format mr_line_groups_format = {
-    .name = "lines:",
+    .name = "lines",
+    .argument = "N",
     .is_text = true,
     .is_made_of_lines = true,
     .has_rows = true,

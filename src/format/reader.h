@@ -10,10 +10,10 @@
 #pragma once
 
 #include "base/memory.h"
+#include "format/chunk.h"
 #include "format/content.h"
 #include "format/folder_columns.h"
 #include "format/framed_layout.h"
-#include "format/framing.h"
 #include "format/locate.h"
 
 /* Is lent a damaged record whose end is known. The reader goes on after it unless this fails. */

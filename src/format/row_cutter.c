@@ -3,11 +3,10 @@
  * the wrong width. */
 #include "format/row_cutter.h"
 
-#include "base/decimal.h"
 #include "base/scan.h"
 #include "base/text.h"
-#include "format/cell_key.h"
 #include "format/implementations.h"
+#include "format/row_cutter_parts.h"
 
 enum { ROOM_SIZE = 256 * MR_KIB };
 _Static_assert(MR_CELL_PADDING <= MR_CHUNK_PADDING, "cells lie in chunks");
@@ -64,15 +63,6 @@ bool mr_row_cutter_is_in_key(const mr_row_cutter *cutter, size_t column) {
     return false;
 }
 
-static void forget_sources(mr_row_cutter *cutter) {
-    for (size_t i = 0; i < cutter->names.count; i++) {
-        mr_used_field *field = &cutter->fields[i];
-        field->source = (mr_cell_column){0};
-        field->is_plain = false;
-        cutter->columns[field->column].texts = field->room->texts;
-    }
-}
-
 mr_status mr_row_cutter_start(mr_row_cutter *cutter, mr_chunk chunk, mr_error *err) {
     mr_field_finder *finder = &cutter->finder;
     if (!cutter->marks) {
@@ -86,7 +76,7 @@ mr_status mr_row_cutter_start(mr_row_cutter *cutter, mr_chunk chunk, mr_error *e
     }
     cutter->chunk = chunk;
     cutter->chunk_number++;
-    forget_sources(cutter);
+    mr_row_cutter_forget_sources(cutter);
     mr_json_expect(&finder->json, chunk.bytes);
     if (finder->count > 0) return MR_OK;
     mr_chunk example = {0};
@@ -350,81 +340,6 @@ static mr_status cut_framed_rows(mr_row_cutter *cutter, size_t most, mr_error *e
     return status;
 }
 
-/* How many rows of a chunk came as cells, and have not been taken. */
-static uint64_t rows_of_cells(const mr_chunk *chunk) {
-    const mr_numbered_rows *rows = chunk->numbered;
-    return rows && rows->columns ? rows->first + rows->count - chunk->offset : 0;
-}
-
-MR_HOT_INLINE mr_bytes text_of(const mr_cell_column *from, size_t cell) {
-    return (mr_bytes){from->text + from->ends[cell], from->ends[cell + 1] - from->ends[cell]};
-}
-
-MR_HOT_INLINE void take_cell(const mr_cell_column *from, size_t cell, mr_column_room *to,
-                             size_t row) {
-    to->texts[row] = text_of(from, cell);
-    to->kinds[row] = from->kinds[cell];
-}
-
-static void take_texts(mr_cell_column from, size_t first, size_t count, mr_column_room *to) {
-    if (from.codes) {
-        for (size_t row = 0; row < count; row++) take_cell(&from, from.codes[row], to, row);
-        return;
-    }
-    for (size_t row = 0; row < count; row++)
-        take_cell(&from, from.is_constant ? 0 : first + row, to, row);
-}
-
-static void take_number_kinds(const uint8_t *scales, size_t count, uint8_t *kinds) {
-    memset(kinds, MR_CELL_NUMBER, count);
-    const uint8_t *null = memchr(scales, MR_MISSING_SCALE, count);
-    for (size_t row = null ? (size_t)(null - scales) : count; row < count; row++)
-        kinds[row] = scales[row] == MR_MISSING_SCALE ? MR_CELL_NULL : MR_CELL_NUMBER;
-}
-
-static bool has_plain_cells(const mr_cell_column *coded) {
-    for (size_t cell = 0; cell < coded->count; cell++)
-        if (!mr_key_text_is_plain(text_of(coded, cell))) return false;
-    return true;
-}
-
-/* Returns the field's texts, if it has any. */
-static const mr_bytes *take_column(mr_cell_column from, size_t first, size_t count,
-                                   mr_used_field *field) {
-    if (first == 0) field->is_plain = from.codes && has_plain_cells(&from);
-    if (from.units) {
-        field->source =
-            (mr_cell_column){.units = from.units + first, .scales = from.scales + first};
-        take_number_kinds(field->source.scales, count, field->room->kinds);
-        return NULL;
-    }
-    if (from.codes) from.codes += first;
-    field->source = from;
-    take_texts(from, first, count, field->room);
-    return field->room->texts;
-}
-
-static void take_cells(mr_row_cutter *cutter, size_t most) {
-    static const char NO_FIELDS[2 + MR_CHUNK_PADDING] = "{}";
-    const mr_format_spec *format = cutter->finder.format;
-    mr_chunk *chunk = &cutter->chunk;
-    const size_t count = cutter->rows.count = MR_MIN(rows_of_cells(chunk), most);
-    for (size_t field = 0; field < cutter->names.count; field++) {
-        mr_used_field *used = &cutter->fields[field];
-        mr_column_room *room = used->room;
-        cutter->columns[used->column].texts = take_column(
-            chunk->numbered->columns[field], chunk->offset - chunk->numbered->first, count, used);
-        for (size_t row = 0; row < count && format->n_nulls > 0; row++)
-            if (room->kinds[row] < MR_CELL_EMPTY && mr_is_null_text(format, room->texts[row]))
-                room->kinds[row] = MR_CELL_EMPTY;
-    }
-    for (size_t row = 0; row < MR_MAX_ROWS && chunk->offset == chunk->numbered->first; row++)
-        cutter->records[row] = (mr_bytes){NO_FIELDS, 2}; /* They last for the whole chunk. */
-    for (uint64_t row = 0, first = chunk->offset; row < count; row++)
-        cutter->offsets[row] = first + row;
-    chunk->offset += count;
-}
-
 static mr_status cut(mr_row_cutter *cutter, size_t most, mr_error *err) {
     const mr_field_finder *finder = &cutter->finder;
     const mr_format *kind = mr_format_of(finder->format);
@@ -442,42 +357,6 @@ static mr_status cut(mr_row_cutter *cutter, size_t most, mr_error *err) {
     return cutter->marks->rows > 0 ? cut_marked_rows(cutter, err) : cut_records(cutter, 1, err);
 }
 
-static bool is_own_key(const mr_used_field *used, size_t count, bool is_typed) {
-    const mr_column field = {used->room->texts, used->room->kinds};
-    for (size_t row = 0; row < count && !used->is_plain; row++)
-        if (!mr_key_text_is_plain(field.texts[row])) return false;
-    if (mr_count_byte((mr_bytes){(const char *)field.kinds, count}, MR_CELL_TEXT) == count)
-        return true;
-    for (size_t row = 0; row < count; row++)
-        if (mr_key_marks_kind(field.kinds[row], is_typed)) return false;
-    return true;
-}
-
-static mr_column make_keys(const mr_row_cutter *cutter, mr_used_key *key) {
-    const mr_column *columns = cutter->columns;
-    const size_t count = cutter->rows.count;
-    if (key->part_count == 1 &&
-        is_own_key(mr_row_cutter_field(cutter, *key->parts), count, key->is_typed))
-        return columns[*key->parts];
-    mr_column_room *room = key->room;
-    key->made.size = 0;
-    for (size_t row = 0; row < count; row++) {
-        const size_t start = key->made.size;
-        uint8_t kind = MR_CELL_TEXT;
-        for (size_t i = 0; i < key->part_count; i++) {
-            const mr_column part = columns[key->parts[i]];
-            const mr_cell cell = {part.texts[row], part.kinds[row]};
-            mr_key_append_cell(&key->made, cell, i == 0, key->is_typed);
-            kind = MR_MAX(kind, part.kinds[row]);
-        }
-        room->texts[row].size = key->made.size - start;
-        room->kinds[row] = kind;
-    }
-    const char *next = key->made.data; /* Only now has it stopped moving. */
-    for (size_t row = 0; row < count; next += room->texts[row++].size) room->texts[row].data = next;
-    return (mr_column){room->texts, room->kinds};
-}
-
 /* Framed records may take no bytes. */
 static bool has_records(const mr_chunk *chunk) {
     return chunk->bytes.size > 0 || chunk->sizes.count > 0;
@@ -485,10 +364,9 @@ static bool has_records(const mr_chunk *chunk) {
 
 mr_status mr_row_cutter_next(mr_row_cutter *cutter, size_t most, mr_error *err) {
     cutter->rows.count = cutter->left_out = cutter->finder.room.size = 0;
-    if (rows_of_cells(&cutter->chunk) > 0) take_cells(cutter, most);
+    if (mr_rows_of_cells(&cutter->chunk) > 0) mr_row_cutter_take_cells(cutter, most);
     while (cutter->rows.count == 0 && has_records(&cutter->chunk)) MR_TRY(cut(cutter, most, err));
-    for (mr_used_key *key = cutter->keys; key < cutter->keys + cutter->key_count; key++)
-        cutter->columns[key->column] = make_keys(cutter, key);
+    mr_row_cutter_make_keys(cutter);
     return MR_OK;
 }
 

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "format/implementations.h"
-#include "format/row_writers.h"
+#include "format/json_writer.h"
 #include "format/text_reader.h"
 
 enum { ID, COMMENT, SEQUENCE, QUALITY };
@@ -176,6 +176,7 @@ static const mr_json_view FASTA_VIEW = {
 
 const mr_format mr_fastq_format = {
     .name = "fastq",
+    .suffixes = {{".fastq"}, {".fq"}},
     .is_text = true,
     .holds_json = true,
     .has_rows = true,
@@ -193,6 +194,7 @@ const mr_format mr_fastq_format = {
 
 const mr_format mr_fasta_format = {
     .name = "fasta",
+    .suffixes = {{".fasta"}, {".fa"}},
     .is_text = true,
     .ends_anywhere = true,
     .holds_json = true,

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "format/csv.h"
+#include "format/number_columns.h"
 #include "format/row_writers.h"
 
 void mr_result_format_start(mr_result_format *format, const mr_job *job) {

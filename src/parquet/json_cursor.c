@@ -1,5 +1,6 @@
 #include "parquet/json_cursor.h"
 
+#include "base/text.h"
 #include "base/typed_marks.h"
 
 #include <ctype.h>
@@ -10,10 +11,6 @@
 
 enum { STRIDE = 16, ROOM_STEP = 4 * MR_KIB, LONGEST_CHARACTER = 4 };
 enum { CODE_SIZE = 6, HIGH_HALF = 0xd800, LOW_HALF = 0xdc00, HALVES_END = 0xe000 };
-
-static bool is_plain_ascii(char byte) {
-    return (uint8_t)byte >= ' ' && (uint8_t)byte < 0x80 && byte != '"' && byte != '\\';
-}
 
 /* Copies the run of plain ASCII at the front, and returns its size. It may write all `size`. */
 MR_HOT_INLINE size_t copy_plain(char *to, const char *from, size_t size) {
@@ -29,7 +26,7 @@ MR_HOT_INLINE size_t copy_plain(char *to, const char *from, size_t size) {
         if (stops) return done + (size_t)__builtin_ctz((unsigned)stops);
     }
 #endif
-    for (; done < size && is_plain_ascii(from[done]); done++) to[done] = from[done];
+    for (; done < size && mr_is_plain_in_json(from[done]); done++) to[done] = from[done];
     return done;
 }
 

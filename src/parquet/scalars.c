@@ -1,6 +1,7 @@
 #include "parquet/scalars.h"
 
 #include "base/shortest.h"
+#include "base/text.h"
 #include "parquet/integers.h"
 
 #include <ctype.h>
@@ -11,21 +12,8 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a number's low bytes c
 
 enum { MAX_DECIMAL_WIDTH = 32, DAY_SECONDS = 24 * 60 * 60, UUID_TEXT_SIZE = 36 };
 
-static bool accept(mr_bytes *text, char byte) {
-    if (text->size == 0 || *text->data != byte) return false;
-    *text = mr_bytes_after(*text, 1);
-    return true;
-}
-
-static mr_bytes take_digits(mr_bytes *text) {
-    mr_bytes digits = {text->data, 0};
-    while (digits.size < text->size && (uint8_t)(text->data[digits.size] - '0') < 10) digits.size++;
-    *text = mr_bytes_after(*text, digits.size);
-    return digits;
-}
-
 static bool take_number(mr_bytes *text, size_t least_digits, size_t most_digits, int64_t *out) {
-    const mr_bytes digits = take_digits(text);
+    const mr_bytes digits = mr_take_digits(text);
     if (digits.size < least_digits || digits.size > most_digits) return false;
     *out = 0;
     for (size_t i = 0; i < digits.size; i++) *out = *out * 10 + (digits.data[i] - '0');
@@ -120,8 +108,8 @@ static void negate(coefficient *self) {
 static bool take_exponent(mr_bytes *text, int64_t *out) {
     enum { MOST_DIGITS = 3 };
     *out = 0;
-    if (!accept(text, 'e') && !accept(text, 'E')) return true;
-    const bool is_negative = !accept(text, '+') && accept(text, '-');
+    if (!mr_take_byte(text, 'e') && !mr_take_byte(text, 'E')) return true;
+    const bool is_negative = mr_take_minus(text);
     if (!take_number(text, 1, MOST_DIGITS, out)) return false;
     if (is_negative) *out = -*out;
     return true;
@@ -129,9 +117,9 @@ static bool take_exponent(mr_bytes *text, int64_t *out) {
 
 bool mr_read_decimal(mr_bytes text, mr_decimal_type type, char *out) {
     assert(type.width <= MAX_DECIMAL_WIDTH);
-    const bool is_negative = accept(&text, '-');
-    const mr_bytes whole = take_digits(&text);
-    const mr_bytes fraction = accept(&text, '.') ? take_digits(&text) : mr_str("");
+    const bool is_negative = mr_take_byte(&text, '-');
+    const mr_bytes whole = mr_take_digits(&text);
+    const mr_bytes fraction = mr_take_byte(&text, '.') ? mr_take_digits(&text) : mr_str("");
     int64_t exponent;
     if (whole.size == 0 || !take_exponent(&text, &exponent) || text.size > 0) return false;
     const size_t written = whole.size + fraction.size;
@@ -161,10 +149,11 @@ static int64_t days_since_1970(int64_t year, int64_t month, int64_t day) {
 
 static bool take_date(mr_bytes *text, int64_t *days) {
     enum { LONGEST_YEAR = 12 };
-    const bool is_negative = !accept(text, '+') && accept(text, '-');
+    const bool is_negative = mr_take_minus(text);
     int64_t year, month, day;
-    if (!take_number(text, 4, LONGEST_YEAR, &year) || !accept(text, '-') ||
-        !take_number(text, 2, 2, &month) || !accept(text, '-') || !take_number(text, 2, 2, &day))
+    if (!take_number(text, 4, LONGEST_YEAR, &year) || !mr_take_byte(text, '-') ||
+        !take_number(text, 2, 2, &month) || !mr_take_byte(text, '-') ||
+        !take_number(text, 2, 2, &day))
         return false;
     if (is_negative) year = -year;
     *days = days_since_1970(year, month, day);
@@ -174,12 +163,12 @@ static bool take_date(mr_bytes *text, int64_t *days) {
 
 static bool take_time(mr_bytes *text, int64_t per_second, int64_t *units) {
     int64_t hour, minute, second;
-    if (!take_number(text, 2, 2, &hour) || !accept(text, ':') ||
-        !take_number(text, 2, 2, &minute) || !accept(text, ':') ||
+    if (!take_number(text, 2, 2, &hour) || !mr_take_byte(text, ':') ||
+        !take_number(text, 2, 2, &minute) || !mr_take_byte(text, ':') ||
         !take_number(text, 2, 2, &second))
         return false;
     *units = ((hour * 60 + minute) * 60 + second) * per_second;
-    const mr_bytes decimals = accept(text, '.') ? take_digits(text) : mr_str("");
+    const mr_bytes decimals = mr_take_byte(text, '.') ? mr_take_digits(text) : mr_str("");
     for (size_t i = 0; i < decimals.size; i++) {
         per_second /= 10;
         if (per_second == 0 && decimals.data[i] != '0') return false;
@@ -191,9 +180,10 @@ static bool take_time(mr_bytes *text, int64_t per_second, int64_t *units) {
 bool mr_read_time(mr_bytes text, mr_time_type type, int64_t *out) {
     int64_t days = 0, units = 0;
     if (type.has_date && !take_date(&text, &days)) return false;
-    if (type.has_date && type.has_time && !accept(&text, 'T') && !accept(&text, ' ')) return false;
+    if (type.has_date && type.has_time && !mr_take_byte(&text, 'T') && !mr_take_byte(&text, ' '))
+        return false;
     if (type.has_time && !take_time(&text, type.per_second, &units)) return false;
-    if (type.has_date && type.has_time) accept(&text, 'Z');
+    if (type.has_date && type.has_time) mr_take_byte(&text, 'Z');
     const mr_int128 total =
         (mr_int128)days * MR_MAX(DAY_SECONDS * type.per_second, (int64_t)1) + units;
     *out = (int64_t)total;
@@ -236,9 +226,9 @@ bool mr_read_uuid(mr_bytes text, mr_buffer *out) {
             if (!isxdigit((uint8_t)text.data[i])) return false;
             byte = byte << 4 | ((text.data[i] & 0xf) + (text.data[i] > '9' ? 9 : 0));
         }
-        mr_buffer_append(out, (mr_bytes){&(char){(char)byte}, 1});
+        mr_buffer_append_byte(out, (char)byte);
         text = mr_bytes_after(text, 2);
-        accept(&text, '-');
+        mr_take_byte(&text, '-');
     }
     return text.size == 0;
 }

@@ -52,8 +52,7 @@ static mr_status merge(mr_band *band, const mr_source *source, mr_arena memory,
                             .first = band->first * job->buckets_per_partition,
                             .count = (band->end - band->first) * job->buckets_per_partition}};
     MR_TRY(mr_file_open_temporary(&band->file, mr_job_spill_folder(job), err));
-    mr_map_writer_start_sized(&self.writer, &band->file, self.sink.count, MERGED_BLOCK_SIZE,
-                              &memory);
+    mr_map_writer_start(&self.writer, &band->file, self.sink.count, MERGED_BLOCK_SIZE, &memory);
     const mr_arena window = mr_arena_take(&memory, WINDOW_SIZE);
     for (size_t map = 0; map < outputs->n_attempts; map++, ++*pulse) {
         char *path = mr_map_output_path(job->shuffle_folder, outputs->attempts[map]);

@@ -8,6 +8,8 @@
  *   negative   the code of its magnitude, inverted */
 #include "shuffle/key_fields.h"
 
+#include "base/text.h"
+#include "shuffle/order_code.h"
 #include "shuffle/order_key.h"
 
 enum {
@@ -19,7 +21,6 @@ enum {
     SMALL_POWER = 0xc0, /* Plus the power. */
     HUGE_POWER = 0xfe,  /* The power follows. Inverted, this is still above MISSING. */
     MOST_OVERHEAD = 6,
-    MAX_EXPONENT = 999999999, /* With a record's digits, the power still fits 32 bits. */
     STRICT = 2 * MR_REVERSED, /* In an order: no blanks come before a number. */
 };
 
@@ -52,10 +53,6 @@ mr_bytes mr_key_range_find(const mr_key_fields *fields, const mr_key_range *rang
     return mr_bytes_between(start, MR_MAX(start, end));
 }
 
-static void invert(char *start, const char *end) {
-    for (char *at = start; at < end; at++) *at = (char)~*at;
-}
-
 static char *put_text(char *to, mr_bytes text) {
     for (size_t i = 0; i < text.size; i++) {
         if (MR_UNLIKELY((unsigned char)text.data[i] <= ESCAPE)) *to++ = ESCAPE;
@@ -65,62 +62,41 @@ static char *put_text(char *to, mr_bytes text) {
     return to;
 }
 
-static bool take_byte(mr_bytes *text, char byte) {
-    if (text->size == 0 || *text->data != byte) return false;
-    *text = mr_bytes_after(*text, 1);
-    return true;
-}
-
-static mr_bytes take_digits(mr_bytes *text) {
-    mr_bytes digits = {text->data, 0};
-    while (digits.size < text->size && (unsigned)(text->data[digits.size] - '0') < 10)
-        digits.size++;
-    *text = mr_bytes_after(*text, digits.size);
-    return digits;
-}
-
 static void skip_blanks(mr_bytes *text) {
-    while (take_byte(text, ' ') || take_byte(text, '\t') || take_byte(text, '\n')) continue;
+    while (mr_take_byte(text, ' ') || mr_take_byte(text, '\t') || mr_take_byte(text, '\n'))
+        continue;
 }
-
-typedef struct {
-    bool negative;
-    mr_bytes whole, fraction;
-    int64_t exponent;
-} numeral;
 
 /* Reads [-]digits[.digits], any of which may be absent. */
-static numeral take_decimal(mr_bytes *text) {
-    numeral number = {take_byte(text, '-')};
-    number.whole = take_digits(text);
-    number.fraction = take_byte(text, '.') ? take_digits(text) : mr_str("");
+static mr_numeral take_decimal(mr_bytes *text) {
+    mr_numeral number = {.negative = mr_take_byte(text, '-')};
+    number.whole = mr_take_digits(text);
+    number.fraction = mr_take_byte(text, '.') ? mr_take_digits(text) : mr_str("");
     return number;
 }
 
 static bool take_exponent(mr_bytes *text, int64_t *exponent) {
-    bool negative = !take_byte(text, '+') && take_byte(text, '-');
-    mr_bytes digits = take_digits(text);
-    for (size_t i = 0; i < digits.size && *exponent <= MAX_EXPONENT; i++)
+    bool negative = mr_take_minus(text);
+    mr_bytes digits = mr_take_digits(text);
+    for (size_t i = 0; i < digits.size && *exponent <= MR_MAX_EXPONENT; i++)
         *exponent = 10 * *exponent + digits.data[i] - '0';
-    bool valid = digits.size > 0 && *exponent <= MAX_EXPONENT;
+    bool valid = digits.size > 0 && *exponent <= MR_MAX_EXPONENT;
     if (negative) *exponent = -*exponent;
     return valid;
 }
 
-static bool read_float(mr_bytes text, numeral *out) {
-    bool plus = take_byte(&text, '+');
+static bool read_float(mr_bytes text, mr_numeral *out) {
+    bool plus = mr_take_byte(&text, '+');
     *out = take_decimal(&text);
     if ((plus && out->negative) || out->whole.size + out->fraction.size == 0) return false;
-    if ((take_byte(&text, 'e') || take_byte(&text, 'E')) && !take_exponent(&text, &out->exponent))
+    if ((mr_take_byte(&text, 'e') || mr_take_byte(&text, 'E')) &&
+        !take_exponent(&text, &out->exponent))
         return false;
     skip_blanks(&text);
     return text.size == 0;
 }
 
-static void drop_final_zeros(mr_bytes *digits) {
-    while (digits->size > 0 && digits->data[digits->size - 1] == '0') digits->size--;
-}
-
+/* With the digits of any record, the power fits 32 bits. */
 static char *put_power(char *to, int64_t power) {
     int64_t mark = MR_CLAMP(SMALL_POWER + power, TINY_POWER, HUGE_POWER);
     *to++ = (char)mark;
@@ -129,19 +105,15 @@ static char *put_power(char *to, int64_t power) {
     return to;
 }
 
-static char *put_number(char *to, numeral number) {
-    while (take_byte(&number.whole, '0')) continue;
-    int64_t power = number.exponent + (int64_t)number.whole.size;
-    while (number.whole.size == 0 && take_byte(&number.fraction, '0')) power--;
-    drop_final_zeros(&number.fraction);
-    if (number.fraction.size == 0) drop_final_zeros(&number.whole);
+static char *put_number(char *to, mr_numeral number) {
+    const int64_t power = mr_keep_significant_digits(&number);
     if (number.whole.size + number.fraction.size == 0) {
         *to = (char)ZERO;
         return to + 1;
     }
     char *end = mr_put_bytes(mr_put_bytes(put_power(to, power), number.whole), number.fraction);
     *end++ = END;
-    if (number.negative) invert(to, end);
+    if (number.negative) mr_invert_code(to, end);
     return end;
 }
 
@@ -151,7 +123,7 @@ static char *put_field(char *to, mr_bytes text, int order) {
     if (!(order & (MR_AS_NUMBER | MR_AS_FLOAT))) return put_text(to, text);
     if (!(order & STRICT)) skip_blanks(&text);
     if (order & MR_AS_NUMBER) return put_number(to, take_decimal(&text));
-    numeral number;
+    mr_numeral number;
     return read_float(text, &number) ? put_number(to, number) : NULL;
 }
 
@@ -163,7 +135,7 @@ bool mr_field_order_encode(mr_bytes text, int order, mr_buffer *out) {
         *start = MISSING;
         end = start + 1;
     }
-    if (order & MR_REVERSED) invert(start, end);
+    if (order & MR_REVERSED) mr_invert_code(start, end);
     out->size += (size_t)(end - start);
     return is_present;
 }

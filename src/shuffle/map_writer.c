@@ -20,12 +20,8 @@ size_t mr_map_block_size(uint32_t buckets, uint64_t input_size) {
     return MR_CLAMP(all / buckets, WORTHWHILE_BLOCK_SIZE, MR_MAP_BLOCK_SIZE);
 }
 
-void mr_map_writer_start(mr_map_writer *writer, mr_file *file, uint32_t buckets, mr_arena *memory) {
-    mr_map_writer_start_sized(writer, file, buckets, mr_map_block_size(buckets, 0), memory);
-}
-
-void mr_map_writer_start_sized(mr_map_writer *writer, mr_file *file, uint32_t buckets,
-                               size_t block_size, mr_arena *memory) {
+void mr_map_writer_start(mr_map_writer *writer, mr_file *file, uint32_t buckets, size_t block_size,
+                         mr_arena *memory) {
     mr_arena share = {memory->data, memory->size / 2};
     *writer = (mr_map_writer){.buckets = buckets};
     writer->out = mr_writer_start(file, mr_arena_take(&share, FILE_BUFFER_SIZE));

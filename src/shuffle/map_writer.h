@@ -26,11 +26,10 @@ typedef struct {
     uint64_t *shares;      /* If the owner sets it: by bucket, a digest of its blocks. */
 } mr_map_writer;
 
-/* Borrows `file`. Takes at most half of `memory`, which is at least 8 MiB. */
-void mr_map_writer_start(mr_map_writer *writer, mr_file *file, uint32_t buckets, mr_arena *memory);
-/* The same, with blocks of about `block_size`, if there is room for that. */
-void mr_map_writer_start_sized(mr_map_writer *writer, mr_file *file, uint32_t buckets,
-                               size_t block_size, mr_arena *memory);
+/* Borrows `file`. Takes at most half of `memory`, which is at least 8 MiB. Blocks are of about
+ * `block_size`, if there is room for that. */
+void mr_map_writer_start(mr_map_writer *writer, mr_file *file, uint32_t buckets, size_t block_size,
+                         mr_arena *memory);
 /* The size of block for a map that is given so many bytes. */
 size_t mr_map_block_size(uint32_t buckets, uint64_t input_size);
 /* Adds records that are already encoded. */

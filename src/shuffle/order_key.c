@@ -9,7 +9,7 @@
  *   missing    MISSING, which is never inverted */
 #include "shuffle/order_key.h"
 
-#include "base/numeral.h"
+#include "shuffle/order_code.h"
 
 #include <stdlib.h>
 
@@ -26,10 +26,6 @@ enum {
     WORD_DIGITS = 16, /* Of four bits each. */
 };
 
-static void invert(char *start, const char *end) {
-    for (char *at = start; at < end; at++) *at = (char)~*at;
-}
-
 static char *put_byte(char *to, int byte) {
     *to = (char)byte;
     return to + 1;
@@ -41,17 +37,6 @@ static char *put_text(char *to, mr_bytes text) {
         *to++ = text.data[i];
     }
     return put_byte(to, END);
-}
-
-static size_t drop_first_zeros(mr_bytes *digits) {
-    size_t count = 0;
-    while (count < digits->size && digits->data[count] == '0') count++;
-    if (count > 0) *digits = mr_bytes_after(*digits, count);
-    return count;
-}
-
-static void drop_last_zeros(mr_bytes *digits) {
-    while (digits->size > 0 && digits->data[digits->size - 1] == '0') digits->size--;
 }
 
 /* With the digits of any record, the power fits 32 bits. */
@@ -79,15 +64,11 @@ static char *put_number(char *to, mr_numeral *number) {
     if (number->is_infinite) {
         end = put_byte(to, INFINITE);
     } else {
-        drop_first_zeros(&number->whole);
-        int64_t power = number->exponent + (int64_t)number->whole.size;
-        if (number->whole.size == 0) power -= (int64_t)drop_first_zeros(&number->fraction);
-        drop_last_zeros(&number->fraction);
-        if (number->fraction.size == 0) drop_last_zeros(&number->whole);
+        const int64_t power = mr_keep_significant_digits(number);
         if (number->whole.size + number->fraction.size == 0) return put_byte(to, ZERO);
         end = put_digits(put_power(to, power), number->whole, number->fraction);
     }
-    if (number->negative) invert(to, end);
+    if (number->negative) mr_invert_code(to, end);
     return end;
 }
 
@@ -141,7 +122,7 @@ bool mr_order_key_append(mr_buffer *key, mr_cell cell, int order, char point, bo
         end = put_any_number(start, cell.text, order, cell.kind == MR_CELL_NUMBER ? '.' : point);
         if (!end) return false;
     }
-    if (order & MR_REVERSED) invert(start, end);
+    if (order & MR_REVERSED) mr_invert_code(start, end);
     key->size += (size_t)(end - start);
     return true;
 }

@@ -69,8 +69,8 @@ mr_status mr_router_start(mr_router *router, const mr_job *job, mr_runtime *runt
     }
     router->ranges = mr_ranges_new(job->boundaries, job->n_boundaries);
     const uint32_t buckets = mr_job_buckets(job);
-    mr_map_writer_start_sized(&router->writer, output, buckets,
-                              mr_map_block_size(buckets, input_size), memory);
+    mr_map_writer_start(&router->writer, output, buckets, mr_map_block_size(buckets, input_size),
+                        memory);
     return MR_OK;
 }
 

@@ -17,6 +17,20 @@ def test_help_lists_the_options_and_apps_with_examples(millrace):
     assert re.search(r"millrace run (wc|grep|sort) ", text)
 
 
+@pytest.mark.parametrize(
+    ("option", "some"),
+    [("--format", {"lines", "lines:N", "fasta"}), ("--output-format", {"csv", "parquet"})],
+)
+def test_help_the_refusal_and_the_shell_name_the_same_formats(millrace, option, some):
+    listed = millrace.run("wc", "in", option, "xls", status=2).stderr.split("is not ")[1]
+    listed = listed.splitlines()[0]
+    names = re.split(", | or ", listed)
+    assert some <= set(names)
+    assert listed in " ".join(millrace.run("--help").stdout.decode().split())
+    offers = millrace.run("run", option, "", verb="shell-complete").stdout.decode().split()
+    assert set(offers) - {"nothing"} == {re.sub(":.*", ":", name) for name in names}
+
+
 def test_help_without_a_command_points_to_run(millrace):
     assert b"millrace run" in millrace.run("--help", verb=None).stdout
 

@@ -68,7 +68,7 @@ static uint32_t bucket_of(mr_record record) {
 static uint64_t write_map_output(const record_list *records, mr_file *file) {
     mr_arena memory = arena();
     mr_map_writer writer;
-    mr_map_writer_start(&writer, file, BUCKETS, &memory);
+    mr_map_writer_start(&writer, file, BUCKETS, mr_map_block_size(BUCKETS, 0), &memory);
     for (size_t i = 0; i < records->count; i++) {
         mr_record record = records->items[i];
         require_ok(

@@ -216,7 +216,7 @@ static void examine(const mr_format_spec *format, const reading *whole, mr_bytes
 
 static bool take_format(mr_bytes *input, mr_format_spec *format, uint64_t *split_size) {
     char *framing = take_line(input), *separator = take_line(input), *flags = take_line(input);
-    if (mr_framing_parse(framing, format, &fuzz_error) != MR_OK ||
+    if (mr_format_parse(framing, format, &fuzz_error) != MR_OK ||
         (*separator && mr_separator_parse(separator, format, &fuzz_error) != MR_OK))
         return false;
     *split_size = strtoull(flags, NULL, 10) % MR_MIB;

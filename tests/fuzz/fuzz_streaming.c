@@ -45,7 +45,7 @@ int __wrap_glob(const char *pattern, int flags, int (*on_error)(const char *, in
     return __real_glob(pattern, flags, on_error, out);
 }
 
-static void furnish_folder(void) {
+static void fill_folder(void) {
     static const char *const FILES[] = {"bin/cat", "map.py", "lib.zip", "a#b",      "in/a",
                                         "in/_log", "in/b",   "old.lz4", "deep/in/c"};
     for (size_t i = 0; i < MR_COUNT(FILES); i++) {
@@ -146,7 +146,7 @@ void fuzz_one(mr_bytes input) {
     static char *home;
     if (!home) {
         require((home = getcwd(NULL, 0)));
-        furnish_folder();
+        fill_folder();
     }
     mr_strings arguments = {0};
     MR_PUSH(arguments.items, arguments.count, "millrace");

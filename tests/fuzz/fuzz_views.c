@@ -9,7 +9,6 @@
 #include "support.h"
 
 #include "format/fields.h"
-#include "format/framing.h"
 
 #include <utf8proc.h>
 
@@ -52,7 +51,7 @@ static void check_written(const mr_format_spec *format, mr_bytes record) {
 
 void fuzz_one(mr_bytes input) {
     mr_format_spec format = MR__FORMAT__INIT;
-    if (mr_framing_parse(take_line(&input), &format, &fuzz_error) != MR_OK ||
+    if (mr_format_parse(take_line(&input), &format, &fuzz_error) != MR_OK ||
         !mr_format_view(&format))
         return;
     for (size_t size; (size = mr_record_extent(&format, input, true)) > 0;) {

@@ -37,7 +37,7 @@ static void any_bytes_come_back_whatever_the_reading_options(void **state) {
     static const char *const options[] = {"lines", "raw", "csv", "fixed:7", "files", "paths"};
     for (size_t i = 0; i < MR_COUNT(options); i++) {
         mr_format_spec format = MR__FORMAT__INIT;
-        assert_ok(mr_framing_parse(temp_text("%s", options[i]), &format, &test_error));
+        assert_ok(mr_format_parse(temp_text("%s", options[i]), &format, &test_error));
         format.header = true;
         format.skip_rows = 2;
         format.decode = "false";

@@ -145,7 +145,7 @@ static sample make_sample(const format_row *row, size_t count) {
         self.file = framed_file(self.records, row->ending);
         return self;
     }
-    assert_ok(mr_framing_parse(temp_text("%s", row->option), &self.format, &test_error));
+    assert_ok(mr_format_parse(temp_text("%s", row->option), &self.format, &test_error));
     self.file = input_with(self.text);
     if (row->spans_lines) {
         static mr_shape totals = MR__SHAPE__INIT;

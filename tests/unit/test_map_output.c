@@ -24,7 +24,7 @@ static map_output write_output(const record_list *records, uint32_t buckets) {
     mr_map_writer writer;
     mr_arena memory = temp_arena(8 * MR_MIB);
     assert_ok(mr_file_open(&file, out.path, MR_CREATE, &test_error));
-    mr_map_writer_start(&writer, &file, buckets, &memory);
+    mr_map_writer_start(&writer, &file, buckets, mr_map_block_size(buckets, 0), &memory);
     assert_true(memory.size >= 4 * MR_MIB);
     for (size_t i = 0; i < records->count; i++) {
         mr_record record = records->items[i];

@@ -7,9 +7,9 @@
 #include "base/memory.h"
 #include "format/folder_names.h"
 #include "format/implementations.h"
+#include "format/json_writer.h"
 #include "format/parquet/companion.h"
 #include "format/parquet/source.h"
-#include "format/row_writers.h"
 #include "format/schema.h"
 #include "format/snapshot.h"
 #include "format/sniff.h"
@@ -375,16 +375,13 @@ static size_t line_extent(const mr_format_spec *format, mr_bytes text, bool is_l
     return mr_extent_to(text, mr_str("\n"), is_last);
 }
 
-static mr_bytes trim_line(const mr_format_spec *format, mr_bytes whole) {
-    return mr_without_ending(whole, mr_str("\n"));
-}
-
 static uint64_t count_rows(const mr_format_spec *format, const mr_chunk *chunk) {
     return chunk->numbered->count;
 }
 
 const mr_format mr_parquet_format = {
     .name = "parquet",
+    .suffixes = {{".parquet"}},
     .is_text = true,
     .is_made_of_lines = true,
     .ends_at_lf = true,
@@ -400,7 +397,7 @@ const mr_format mr_parquet_format = {
     .next = next_chunk,
     .number = row_number,
     .extent = line_extent,
-    .trim = trim_line,
+    .trim = mr_trim_lf,
     .is_verbatim = mr_always_verbatim,
     .count = count_rows,
     .write_row = mr_write_json_row,

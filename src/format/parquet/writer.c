@@ -75,7 +75,7 @@ static mr_status call(mr_parquet_writer *self, mr_parquet_kind kind, mr_bytes pa
 static mr_status create(mr_parquet_writer *self, mr_error *err) {
     MR_TRY(mr_companion_open(&self->handle, err));
     mr_buffer payload = {0};
-    mr_buffer_append(&payload, (mr_bytes){&(char){(char)page_codec(self->codec)}, 1});
+    mr_buffer_append_byte(&payload, (char)page_codec(self->codec));
     mr_message_pack(self->schema, &payload);
     const mr_status status = call(self, MR_PARQUET_CREATE, mr_buffer_bytes(&payload), err);
     mr_buffer_free(&payload);
@@ -92,7 +92,6 @@ static mr_status send_batch(mr_parquet_writer *self, mr_error *err) {
 /* Ending a row group begins the next, so it waits for a record to go in that. */
 static mr_status end_group(mr_parquet_writer *self, mr_error *err) {
     MR_TRY(send_batch(self, err));
-    self->ended_weight += self->group_weight;
     self->group_weight = 0;
     return call(self, MR_PARQUET_END_GROUP, mr_str(""), err);
 }

@@ -14,7 +14,6 @@ typedef struct {
     mr_buffer batch;            /* Records that the companion has yet to get. */
     uint64_t row_weight;        /* What each record counts for, beside its text. */
     uint64_t group_weight;      /* Of the records in the open row group. */
-    uint64_t ended_weight;      /* Of those in the earlier ones. */
     uint64_t written;           /* Bytes of the file. */
 } mr_parquet_writer;
 

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "base/typed_marks.h"
 #include "format/json_text.h"
+#include "format/json_writer.h"
 #include "format/parquet/schemas.h"
-#include "format/row_writers.h"
 #include "parquet/scalars.h"
 
 #include <float.h>
@@ -71,7 +71,7 @@ static void append_binary(walk *self, mr_bytes string, bool is_escaped) {
 
 static bool copy_byte(walk *self, char byte) {
     if (!mr_json_accept(&self->cursor, byte)) return false;
-    mr_buffer_append(self->out, (mr_bytes){&byte, 1});
+    mr_buffer_append_byte(self->out, byte);
     return true;
 }
 

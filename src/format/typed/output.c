@@ -3,7 +3,7 @@
 #include "base/base64.h"
 #include "base/log.h"
 #include "format/json_text.h"
-#include "format/row_writers.h"
+#include "format/json_writer.h"
 #include "parquet/json_cursor.h"
 
 static const char ADVICE[] =

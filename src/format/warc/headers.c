@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "format/row_writers.h"
+#include "format/json_writer.h"
 
 #include <stdlib.h>
 

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "format/implementations.h"
-#include "format/row_writers.h"
+#include "format/json_writer.h"
 #include "format/text_reader.h"
 #include "format/warc/headers.h"
 #include "format/warc/payload.h"
@@ -250,6 +250,7 @@ static const mr_json_view VIEW = {.fields = FIELDS,
 
 const mr_format mr_warc_format = {
     .name = "warc",
+    .suffixes = {{".warc"}, {".wet"}, {".wat"}},
     .is_text = true,
     .holds_json = true,
     .has_rows = true,

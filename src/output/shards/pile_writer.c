@@ -80,7 +80,7 @@ static mr_status sort(mr_pile_writer *self, const mr_folder_id *folder, char kin
     mr_buffer *key = &self->sort_key;
     key->size = 0;
     mr_buffer_append(key, (mr_bytes){(const char *)folder, sizeof *folder});
-    mr_buffer_append(key, (mr_bytes){&kind, 1});
+    mr_buffer_append_byte(key, kind);
     mr_buffer_append(key, name);
     return self->sorter.sink.put(&self->sorter.sink, mr_buffer_bytes(key), value, err);
 }

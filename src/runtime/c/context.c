@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/machine_fault.h"
 #include "base/scan.h"
-#include "format/framing.h"
 #include "job/output_names.h"
 #include "runtime/c/cell_calls.h"
 #include "runtime/c/field_calls.h"

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "format/fields.h"
+#include "format/number_columns.h"
 #include "format/parquet/schemas.h"
 #include "format/row_writers.h"
 #include "format/shape.h"

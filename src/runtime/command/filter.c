@@ -7,7 +7,6 @@
 #include "base/process.h"
 #include "base/scan.h"
 #include "base/units.h"
-#include "format/framing.h"
 #include "format/line_style.h"
 #include "format/snapshot.h"
 #include "job/lines.h"

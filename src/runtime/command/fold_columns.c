@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "format/fields.h"
 
 #include <stdlib.h>
 
@@ -59,12 +60,6 @@ MR_HOT_INLINE mr_bytes take_column(mr_bytes *row) {
     return (mr_bytes){all.data, MR_MIN(size, all.size)};
 }
 
-static bool is_null(const mr_format_spec *format, mr_bytes text) {
-    for (size_t i = 0; i < format->n_nulls; i++)
-        if (mr_bytes_equal(text, mr_str(format->nulls[i]))) return true;
-    return false;
-}
-
 MR_HOT_INLINE mr_bytes copy(mr_column_sink *self, mr_bytes bytes) {
     char *to = self->copies.data + self->copies.size;
     self->copies.size += bytes.size;
@@ -77,7 +72,7 @@ static void store(mr_numbers *numbers, size_t row, mr_decimal number) {
 }
 
 static mr_status read_any_number(mr_column_sink *self, column *into, mr_bytes text, mr_error *err) {
-    const mr_cell cell = {text, is_null(self->format, text) ? MR_CELL_EMPTY : MR_CELL_TEXT};
+    const mr_cell cell = {text, mr_is_null_text(self->format, text) ? MR_CELL_EMPTY : MR_CELL_TEXT};
     mr_decimal number;
     MR_TRY(mr_cell_read_number(cell, into->numbers->point, &number, err));
     self->missing += number.scale == MR_MISSING_SCALE;

@@ -103,8 +103,8 @@ static mr_status want(mr_aggregation *all, mr_aggregator wanted, size_t column,
     assert(!all->next && !all->entry);
     if (all->result_count == MR_MAX_RESULTS)
         return mr_error_set(err, MR_APP_FAILED, "a job has at most %d aggregates", MR_MAX_RESULTS);
-    source *from = wanted.ops == &MR_ROW_COUNTER ? NULL : source_of(all, column);
-    if (from) from->is_numeric |= wanted.ops->reads_numbers;
+    source *from = wanted.ops->reads == MR_READS_NO_COLUMN ? NULL : source_of(all, column);
+    if (from) from->is_numeric |= wanted.ops->reads == MR_READS_NUMBERS;
     size_t at = 0;
     for (; at < all->member_count; at++) {
         const member *each = &all->members[at];
@@ -139,9 +139,7 @@ mr_status mr_aggregation_want_custom(mr_aggregation *all, const mr_aggregate *cu
 bool mr_aggregation_needs_texts(const mr_aggregation *all, size_t column) {
     for (size_t i = 0; i < all->member_count; i++) {
         const member *each = &all->members[i];
-        const mr_aggregator_ops *ops = each->aggregator.ops;
-        if (each->source && each->source->column == column && !ops->reads_numbers &&
-            ops != &MR_VALUE_COUNTER)
+        if (each->aggregator.ops->reads == MR_READS_TEXTS && each->source->column == column)
             return true;
     }
     return false;

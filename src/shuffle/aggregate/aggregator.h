@@ -57,9 +57,18 @@ typedef struct {
     mr_number_text room;
 } mr_answer;
 
+/* How much of its column an aggregator needs. */
+typedef enum {
+    MR_READS_TEXTS,
+    MR_READS_NUMBERS, /* A cell that is neither a number nor missing is a bad record. */
+    MR_READS_KINDS,   /* Only whether each cell is missing. */
+    MR_READS_NO_COLUMN,
+} mr_column_use;
+
 typedef struct mr_aggregator_ops {
     size_t size; /* Of a state. */
-    bool reads_numbers, keeps_values;
+    mr_column_use reads;
+    bool keeps_values; /* A reduce gives it a spool. */
     /* Adds each row to its state. */
     mr_status (*add)(mr_aggregator *self, const mr_keyed_rows *rows, mr_error *err);
     /* Appends a piece for merge, or nothing. Returns true if it must be called again for another.
@@ -74,7 +83,7 @@ typedef struct mr_aggregator_ops {
     void (*release)(void *state);
 } mr_aggregator_ops;
 
-extern const mr_aggregator_ops MR_ROW_COUNTER;   /* It needs no column. */
+extern const mr_aggregator_ops MR_ROW_COUNTER;
 extern const mr_aggregator_ops MR_VALUE_COUNTER; /* Counts the cells that are not missing. */
 extern const mr_aggregator_ops MR_SUMMARY;       /* Sum, mean, least and most. */
 extern const mr_aggregator_ops MR_FULL_SUMMARY;  /* Those, and the standard deviation. */

@@ -25,7 +25,13 @@ static mr_status finish(mr_aggregator *self, void *state, mr_question question, 
     return mr_answer_count(out, *(uint64_t *)state);
 }
 
-const mr_aggregator_ops MR_ROW_COUNTER = {
-    .size = sizeof(uint64_t), .add = add_rows, .merge = merge, .finish = finish};
-const mr_aggregator_ops MR_VALUE_COUNTER = {
-    .size = sizeof(uint64_t), .add = add_cells, .merge = merge, .finish = finish};
+const mr_aggregator_ops MR_ROW_COUNTER = {.size = sizeof(uint64_t),
+                                          .reads = MR_READS_NO_COLUMN,
+                                          .add = add_rows,
+                                          .merge = merge,
+                                          .finish = finish};
+const mr_aggregator_ops MR_VALUE_COUNTER = {.size = sizeof(uint64_t),
+                                            .reads = MR_READS_KINDS,
+                                            .add = add_cells,
+                                            .merge = merge,
+                                            .finish = finish};

@@ -97,7 +97,7 @@ static mr_status add(mr_aggregator *self, const mr_keyed_rows *rows, mr_error *e
 
 static bool save_piece(mr_aggregator *self, mr_value_list *list, char lot, mr_buffer *out) {
     if (!list->last) return false;
-    mr_buffer_append(out, (mr_bytes){&lot, 1});
+    mr_buffer_append_byte(out, lot);
     return mr_value_list_save(self, list, out);
 }
 

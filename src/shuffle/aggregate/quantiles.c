@@ -216,7 +216,7 @@ static mr_status finish(mr_aggregator *self, void *state, mr_question question, 
 }
 
 const mr_aggregator_ops MR_QUANTILES = {.size = sizeof(mr_value_list),
-                                        .reads_numbers = true,
+                                        .reads = MR_READS_NUMBERS,
                                         .keeps_values = true,
                                         .add = add,
                                         .save = mr_value_list_save,

@@ -9,11 +9,16 @@ static const struct {
     const char *name;
     mr_statistic statistic;
 } NAMED[] = {
-    {"count", {&MR_VALUE_COUNTER}},     {"sum", {&MR_SUMMARY, {MR_SUM}}},
-    {"mean", {&MR_SUMMARY, {MR_MEAN}}}, {"min", {&MR_SUMMARY, {MR_LEAST}}},
-    {"max", {&MR_SUMMARY, {MR_MOST}}},  {"stddev", {&MR_FULL_SUMMARY, {MR_STDDEV}}},
-    {"distinct", {&MR_DISTINCT}},       {"median", {&MR_QUANTILES, {.percent = {50, 0}}}},
-    {"first", {&MR_FIRST_CELL}},        {"last", {&MR_LAST_CELL}},
+    {"count", {.ops = &MR_VALUE_COUNTER}},
+    {"sum", {.ops = &MR_SUMMARY, .question.kind = MR_SUM}},
+    {"mean", {.ops = &MR_SUMMARY, .question.kind = MR_MEAN}},
+    {"min", {.ops = &MR_SUMMARY, .question.kind = MR_LEAST}},
+    {"max", {.ops = &MR_SUMMARY, .question.kind = MR_MOST}},
+    {"stddev", {.ops = &MR_FULL_SUMMARY, .question.kind = MR_STDDEV}},
+    {"distinct", {.ops = &MR_DISTINCT}},
+    {"median", {.ops = &MR_QUANTILES, .question.percent = {50, 0}}},
+    {"first", {.ops = &MR_FIRST_CELL}},
+    {"last", {.ops = &MR_LAST_CELL}},
 };
 
 /* What other tools call them, where the spelling would not lead there. */

@@ -223,14 +223,14 @@ static void release(void *bytes) {
 }
 
 const mr_aggregator_ops MR_SUMMARY = {.size = offsetof(summary, squares),
-                                      .reads_numbers = true,
+                                      .reads = MR_READS_NUMBERS,
                                       .add = add,
                                       .save = save,
                                       .merge = merge,
                                       .finish = finish,
                                       .release = release};
 const mr_aggregator_ops MR_FULL_SUMMARY = {.size = sizeof(summary),
-                                           .reads_numbers = true,
+                                           .reads = MR_READS_NUMBERS,
                                            .add = add,
                                            .save = save,
                                            .merge = merge,

@@ -3,7 +3,6 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "format/framing.h"
 #include "format/indexer.h"
 #include "plan/planner.h"
 #include "plan/step_graph.h"

@@ -1,22 +1,7 @@
-#include "format/framing.h"
+#include "format/row_options.h"
 
 #include "base/log.h"
 #include "format/escapes.h"
-
-mr_status mr_framing_parse(char *text, mr_format_spec *format, mr_error *err) {
-    for (unsigned i = 0; i < mr__framing__descriptor.n_values; i++) {
-        format->framing = (Mr__Framing)mr__framing__descriptor.values[i].value;
-        const mr_format *kind = mr_format_of(format);
-        if (format->framing == MR__FRAMING__AS_APP || !kind->name) continue;
-        if (!kind->parse && strcmp(text, kind->name) == 0) return MR_OK;
-        if (kind->parse && mr_bytes_start_with(mr_str(text), mr_str(kind->name)))
-            return kind->parse(text + strlen(kind->name), format, err);
-    }
-    return mr_error_set(err, MR_USAGE,
-                        "%s is not lines, raw, files, paths, csv, tsv, jsonl, json, parquet, warc, "
-                        "fastq, fasta, fixed:N, lines:N or delimiter:TEXT",
-                        mr_quote(mr_str(text)).text);
-}
 
 mr_status mr_separator_parse(char *text, mr_format_spec *format, mr_error *err) {
     format->blanks = strcmp(text, "blanks") == 0;
