@@ -42,6 +42,9 @@ set_source_files_properties(observe/observer.c PROPERTIES
 set(spark_driver ${CMAKE_CURRENT_SOURCE_DIR}/cluster/spark/driver.py)
 set_source_files_properties(cluster/spark/bundle.c PROPERTIES
   COMPILE_DEFINITIONS MR_SPARK_DRIVER_SOURCE="${spark_driver}" OBJECT_DEPENDS ${spark_driver})
+set(receive_script ${CMAKE_CURRENT_SOURCE_DIR}/cluster/launch/receive.sh)
+set_source_files_properties(cluster/launch/program_bundle.c PROPERTIES
+  COMPILE_DEFINITIONS MR_RECEIVE_SOURCE="${receive_script}" OBJECT_DEPENDS ${receive_script})
 file(GLOB page CONFIGURE_DEPENDS watch/page/*)
 set_source_files_properties(watch/page.c PROPERTIES
   COMPILE_DEFINITIONS MR_PAGE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/watch/page" OBJECT_DEPENDS "${page}")

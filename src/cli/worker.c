@@ -68,7 +68,7 @@ static mr_status describe_worker(const mr_arguments *arguments, mr_worker_option
 
 static mr_status run_launched_worker(mr_worker_options options, mr_error *err) {
     char *address;
-    mr_log(MR_WORKER_RUNS);
+    mr_log("%s", mr_worker_greeting());
     MR_TRY(mr_choose_coordinator_address(options.address, options.secret, &address, err));
     options.address = address;
     mr_status status = mr_worker_run(&options, err);

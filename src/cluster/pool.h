@@ -27,8 +27,9 @@ typedef struct {
 typedef struct {
     mr_dispatcher *dispatcher; /* Started. */
     const mr_job_folder *folder;
-    const char *name; /* The job's. */
-    mr_budget budget; /* For tasks on this machine. */
+    const char *name;  /* The job's. */
+    bool uses_parquet; /* In this stage, or in any other of the job. */
+    mr_budget budget;  /* For tasks on this machine. */
     /* Is called between turns, and once more when the dispatcher is over. It commits the journal,
      * writes the status, and lowers *wake_at_ms to when it next has work. */
     mr_status (*checkpoint)(void *owner, uint64_t *wake_at_ms, mr_error *err);

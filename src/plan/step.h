@@ -39,6 +39,7 @@ typedef struct {
     /* Its own files, as they were when the job was checked. */
     uint64_t files_digest;
     size_t file_count;
+    bool reads_parquet;
     mr_left_out left_out;
     mr_inputs files; /* Kept only if `keeps_files`. */
     bool keeps_files;

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "format/parquet/companion.h"
+#include "format/shape.h"
 #include "format/spool.h"
 #include "output/publisher.h"
 #include "plan/named_titles.h"
@@ -162,6 +163,13 @@ static bool reads_standard_input(const mr_step *step) {
     return false;
 }
 
+static void sum_up_files(mr_step *step) {
+    step->files_digest = mr_inputs_identity(&step->files);
+    step->reads_parquet =
+        mr_inputs_schema_format(&step->files, &step->app_stages[0]->format) != NULL;
+    mr_weigh_files(step);
+}
+
 static mr_status check_files(mr_steps *steps, mr_step *step, mr_error *err) {
     const mr_job_site *site = steps->site;
     if (step->number > 0) MR_TRY(list_files(step, site->settings, err));
@@ -171,8 +179,7 @@ static mr_status check_files(mr_steps *steps, mr_step *step, mr_error *err) {
     bool may_replace = site->settings->resume || site->settings->overwrite;
     if (site->publishes && may_replace)
         MR_TRY(mr_publisher_check_inputs(&site->destination, &step->files, err));
-    step->files_digest = mr_inputs_identity(&step->files);
-    mr_weigh_files(step);
+    sum_up_files(step);
     if (!step->keeps_files) mr_inputs_free(&step->files);
     return MR_OK;
 }
@@ -183,9 +190,7 @@ static void note_spooled(mr_steps *steps, mr_step *step) {
         const mr_input_file *stream = &files->files[files->streams[i]];
         if (strcmp(stream->name, "-") == 0) steps->piped_size += stream->size;
     }
-    if (files->stream_count == 0) return;
-    step->files_digest = mr_inputs_identity(files);
-    mr_weigh_files(step);
+    if (files->stream_count > 0) sum_up_files(step);
 }
 
 static mr_status spool_pipes(mr_steps *steps, mr_error *err) {
@@ -225,6 +230,12 @@ mr_status mr_steps_check(mr_steps *steps, const mr_job_site *site, mr_error *err
     MR_TRY(spool_pipes(steps, err));
     steps->name = join_names(steps);
     return MR_OK;
+}
+
+bool mr_steps_use_parquet(const mr_steps *steps) {
+    for (uint32_t i = 0; i < steps->count; i++)
+        if (steps->items[i].reads_parquet) return true;
+    return mr_result_framing(steps->site, NULL) == MR__FRAMING__PARQUET;
 }
 
 void mr_steps_free(mr_steps *steps) {

@@ -26,6 +26,8 @@ void mr_steps_free(mr_steps *steps);
 
 /* Names the step in an error, if there are several, and returns its code. */
 mr_status mr_steps_blame(const mr_steps *steps, uint32_t step, mr_error *err);
+/* Whether any step reads Parquet, or the result is asked for in it. */
+bool mr_steps_use_parquet(const mr_steps *steps);
 /* Whether the job may have more than one round. */
 bool mr_steps_are_a_chain(const mr_steps *steps);
 

@@ -132,6 +132,7 @@ mr_status mr_stage_run(mr_stage *stage, mr_error *err) {
     const mr_pool_work work = {.dispatcher = &stage->dispatcher,
                                .folder = &session->workspace.folder,
                                .name = mr_monitor_job_name(&session->monitor),
+                               .uses_parquet = mr_steps_use_parquet(&session->steps),
                                .budget = stage->ledger.plan->budget,
                                .checkpoint = checkpoint,
                                .owner = stage};

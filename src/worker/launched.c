@@ -1,6 +1,7 @@
 #include "worker/launched.h"
 
 #include "base/memory.h"
+#include "rpc/rpc.h"
 #include "rpc/tcp.h"
 
 #include <errno.h>
@@ -10,6 +11,13 @@
 
 /* The first word of each is an address. */
 static const char *const ORIGINS[] = {"SLURM_LAUNCH_NODE_IPADDR", "SSH_CONNECTION"};
+
+const char *mr_worker_greeting(void) {
+    static char text[96];
+    snprintf(text, sizeof text, MR_WORKER_RUNS ": version " MR_VERSION ", protocol %d",
+             MR_PROTOCOL_VERSION);
+    return text;
+}
 
 void mr_forget_launch_origin(void) {
     for (size_t i = 0; i < MR_COUNT(ORIGINS); i++) unsetenv(ORIGINS[i]);

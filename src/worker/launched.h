@@ -5,8 +5,10 @@
 #include "rpc/loop.h"
 #include "rpc/secret.h"
 
-/* A launched worker logs this first, to tell the launcher that its command has got through. */
+/* A launched worker logs its greeting first, to tell the launcher that its command has got through.
+ * It starts with MR_WORKER_RUNS, and the rest tells versions apart. */
 #define MR_WORKER_RUNS "the worker has started"
+const char *mr_worker_greeting(void);
 
 /* Finds the first of "HOST:PORT,..." that holds the secret. An empty HOST is where Slurm or sshd
  * says that this process was launched from. The caller frees *out. */

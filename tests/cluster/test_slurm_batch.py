@@ -109,6 +109,11 @@ def test_no_worker_is_left_after_a_signal(slurm, start, plugin, cues, number):
     assert len(queue(slurm, "cancelled")) >= 2
 
 
+def test_a_request_that_no_node_can_meet_fails_with_slurms_reason(start):
+    said = start("wc", write("in", "a\n"), "--sbatch", "-c 64", "--quiet").wait(1).stderr
+    assert "PartitionConfig" in said and "Requested node configuration is not available" in said
+
+
 def test_a_refusal_or_a_workers_failure_is_shown(slurm, start):
     job = ["wc", write("in", "a\n"), "-o", "100%j", "--overwrite"]
     refused = start(*job, "--sbatch", "--partition=none").wait(1)

@@ -166,7 +166,8 @@ static void empty_place(keeper *self, size_t index) {
     *job = (mr_batch_job){0};
 }
 
-static void note_waiting_jobs(keeper *self) {
+/* Fails if no worker runs, and none ever will. */
+static mr_status note_waiting_jobs(keeper *self, mr_error *err) {
     const mr_batch_job *first = NULL;
     size_t waiting = 0;
     for (size_t i = 0; i < self->plan->job_count; i++) {
@@ -176,25 +177,28 @@ static void note_waiting_jobs(keeper *self) {
         waiting++;
     }
     /* "None" means that Slurm has yet to consider it. */
-    if (!first || strcmp(first->reason, "None") == 0) return;
+    if (!first || strcmp(first->reason, "None") == 0) return MR_OK;
     char note[sizeof self->waiting_note];
     snprintf(note, sizeof note, "%zu worker%s waiting in Slurm's queue (job %" PRIu64 ": %s)",
              waiting, waiting == 1 ? " is" : "s are", first->id, first->reason);
-    if (strcmp(note, self->waiting_note) != 0) tell(self, MR_KEEPER_NOTE, note);
+    if (strcmp(note, self->waiting_note) == 0) return MR_OK;
     memcpy(self->waiting_note, note, sizeof note);
+    if (waiting == count_live_jobs(self))
+        MR_TRY(mr_queue_check_request(&self->plan->options, first, err));
+    tell(self, MR_KEEPER_NOTE, note);
+    return MR_OK;
 }
 
 /* Workers go on while the controller is away, so that is no failure. */
-static void look_at_queue(keeper *self) {
-    mr_error err;
+static mr_status look_at_queue(keeper *self, mr_error *err) {
     const bool was_blind = self->is_blind;
-    self->is_blind = mr_queue_refresh(self->jobs, self->plan->job_count, &err) != MR_OK;
-    if (self->is_blind && !was_blind) tell(self, MR_KEEPER_WARNING, err.message);
+    self->is_blind = mr_queue_refresh(self->jobs, self->plan->job_count, err) != MR_OK;
+    if (self->is_blind && !was_blind) tell(self, MR_KEEPER_WARNING, err->message);
     listen_until(self, 0);
-    if (self->is_blind || !self->is_wanted) return;
+    if (self->is_blind || !self->is_wanted) return MR_OK;
     for (size_t i = 0; i < self->plan->job_count; i++)
         if (self->jobs[i].id && !mr_batch_job_is_live(&self->jobs[i])) empty_place(self, i);
-    note_waiting_jobs(self);
+    return note_waiting_jobs(self, err);
 }
 
 static bool has_place_left(const keeper *self) {
@@ -213,7 +217,7 @@ static mr_status keep_jobs(keeper *self, mr_error *err) {
         const uint64_t look_at_ms = mr_now_ms() + self->pause_ms;
         self->pause_ms = MR_MIN(2 * self->pause_ms, (uint64_t)LONGEST_PAUSE_MS);
         listen_until(self, look_at_ms);
-        if (self->is_wanted) look_at_queue(self);
+        if (self->is_wanted) MR_TRY(look_at_queue(self, err));
     }
     return MR_OK;
 }

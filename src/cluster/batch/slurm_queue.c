@@ -135,20 +135,52 @@ static uint64_t find_job_id(char *output) {
     return id;
 }
 
-mr_status mr_queue_submit(const mr_strings *options, const char *log_path, mr_bytes script,
-                          mr_batch_job *out, mr_error *err) {
+static mr_strings sbatch_command(const char *mode, const mr_strings *options,
+                                 const char *log_path) {
     mr_strings words = {0};
     ADD(&words, "sbatch");
-    ADD(&words, "--parsable");
+    ADD(&words, "%s", mode);
     ADD(&words, "--nodes=1");
     if (!getenv("SBATCH_JOB_NAME")) ADD(&words, "--job-name=millrace");
     if (!getenv("SBATCH_OUTPUT")) add_output(&words, log_path);
     for (size_t i = 0; i < options->count; i++) ADD(&words, "%s", options->items[i]);
+    return words;
+}
+
+mr_status mr_queue_submit(const mr_strings *options, const char *log_path, mr_bytes script,
+                          mr_batch_job *out, mr_error *err) {
     char *output = NULL;
-    MR_TRY(run(words, script, &output, err));
+    MR_TRY(run(sbatch_command("--parsable", options, log_path), script, &output, err));
     *out = (mr_batch_job){.id = find_job_id(output), .state = MR_BATCH_WAITING};
     free(output);
     return out->id ? MR_OK : mr_error_set(err, MR_FAILED, "sbatch printed no job's number");
+}
+
+static bool blames_request(const char *reason) {
+    static const char *const MARKS[] = {"PartitionConfig",
+                                        "PartitionNodeLimit",
+                                        "PartitionTimeLimit",
+                                        "BadConstraints",
+                                        "PerJob",
+                                        "PerNode",
+                                        "Invalid"};
+    for (size_t i = 0; i < MR_COUNT(MARKS); i++)
+        if (strstr(reason, MARKS[i])) return true;
+    return false;
+}
+
+/* Either sign alone may mislead: the reason may be of one among several partitions, and a trial
+ * also fails for a while, as at a limit on the user's jobs. */
+mr_status mr_queue_check_request(const mr_strings *options, const mr_batch_job *job,
+                                 mr_error *err) {
+    if (!blames_request(job->reason)) return MR_OK;
+    char *output = NULL;
+    const mr_status status = run(sbatch_command("--test-only", options, "/dev/null"),
+                                 mr_str("#!/bin/sh\n"), &output, err);
+    free(output);
+    if (status == MR_OK) return MR_OK;
+    mr_wrap(err, "Slurm cannot run a worker as asked (%s)", job->reason);
+    return mr_error_append(err, "\n  compare --sbatch with what `sinfo --long --Node` shows");
 }
 
 /* A state that is not known here counts as running, so that the job is cancelled in the end. */

@@ -27,6 +27,8 @@ mr_status mr_queue_parse_options(const mr_strings *texts, mr_strings *words, mr_
  * script goes to sbatch on a pipe, so it may hold a secret. */
 mr_status mr_queue_submit(const mr_strings *options, const char *log_path, mr_bytes script,
                           mr_batch_job *out, mr_error *err);
+/* Fails, in Slurm's words, if a job that waits asks for what it can never have. */
+mr_status mr_queue_check_request(const mr_strings *options, const mr_batch_job *job, mr_error *err);
 /* Brings the jobs up to date, with one request. On failure they stay as they were. */
 mr_status mr_queue_refresh(mr_batch_job *jobs, size_t count, mr_error *err);
 /* Cancels the jobs that are still waiting or running. */

@@ -83,6 +83,7 @@ static mr_status open_ssh(mr_cluster *cluster, mr_error *err) {
     if (mr_hosts_parse(colon + 1, &self->plan.hosts, err) != MR_OK)
         return mr_wrap(err, "--on %s", on);
     MR_TRY(use_template(&self->plan, SSH, err));
+    self->plan.reaches_shell = true;
     return finish_opening(self, 0, err);
 }
 
@@ -104,6 +105,7 @@ static mr_status begin_stage(mr_cluster *cluster, const mr_cluster_stage *stage,
     size_t count = self->plan.hosts.count;
     mr_note("listening at %s, and launching %zu worker%s", mr_server_address(stage->server), count,
             mr_plural(count));
+    self->plan.uses_parquet = stage->work->uses_parquet;
     mr_endpoint bound = mr_server_tcp_endpoint(stage->server);
     return mr_launcher_new(cluster->settings, &self->plan, &bound, stage->loop, &self->launcher,
                            err);

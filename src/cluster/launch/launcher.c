@@ -29,9 +29,12 @@ typedef struct {
 } host;
 
 struct mr_launcher {
+    const mr_settings *settings;
     const mr_launch_plan *plan;
     mr_loop *loop;
-    mr_strings worker_command;
+    mr_strings worker_command; /* Its first word is the program. */
+    mr_strings shell_command;  /* The same, behind a shell. Empty unless the program is portable. */
+    mr_program_bundle bundle;  /* Empty until a host needs it. */
     uint64_t max_deaths;
     host *hosts;
     size_t hosts_left;
@@ -42,6 +45,16 @@ struct mr_launcher {
     for (host * (each) = (launcher)->hosts;                                                        \
          (each) < (launcher)->hosts + (launcher)->plan->hosts.count; (each)++)
 
+/* The script is not among the words, which so need no quotes and suit any login shell. */
+static mr_strings behind_shell(const mr_strings *command) {
+    mr_strings words = {0};
+    MR_PUSH(words.items, words.count, mr_strdup("sh"));
+    MR_PUSH(words.items, words.count, mr_strdup("-s"));
+    for (size_t i = 0; i < command->count; i++)
+        MR_PUSH(words.items, words.count, mr_strdup(command->items[i]));
+    return words;
+}
+
 mr_status mr_launcher_new(const mr_settings *settings, const mr_launch_plan *plan,
                           const mr_endpoint *bound, mr_loop *loop, mr_launcher **out,
                           mr_error *err) {
@@ -50,19 +63,44 @@ mr_status mr_launcher_new(const mr_settings *settings, const mr_launch_plan *pla
     size_t count = plan->hosts.count;
     host *hosts = mr_alloc(count, sizeof *hosts);
     for (size_t i = 0; i < count; i++)
-        hosts[i].process = (mr_launched){plan->hosts.items[i], mr_buffer_bytes(&plan->secret_line)};
+        hosts[i].process = (mr_launched){.host = plan->hosts.items[i],
+                                         .secret_line = mr_buffer_bytes(&plan->secret_line),
+                                         .program = command.items[0]};
     *out = MR_NEW(mr_launcher);
-    **out = (mr_launcher){plan, loop, command, settings->attempts, hosts, count};
+    **out = (mr_launcher){.settings = settings,
+                          .plan = plan,
+                          .loop = loop,
+                          .worker_command = command,
+                          .max_deaths = settings->attempts,
+                          .hosts = hosts,
+                          .hosts_left = count};
+    if (mr_is_portable(command.items[0])) (*out)->shell_command = behind_shell(&command);
     return MR_OK;
+}
+
+static bool can_send(const mr_launcher *launcher) {
+    return launcher->shell_command.count > 0;
+}
+
+static mr_status prepare_bundle(mr_launcher *launcher, mr_error *err) {
+    if (launcher->bundle.count > 0 ||
+        mr_program_bundle_make(launcher->worker_command.items[0], launcher->settings,
+                               launcher->plan->uses_parquet, &launcher->bundle, err) == MR_OK)
+        return MR_OK;
+    return mr_wrap(err, "list the files of millrace for its hosts");
 }
 
 static mr_status start(mr_launcher *launcher, host *self, uint64_t accepted, mr_error *err) {
     const char *name = self->process.host;
     const mr_launch_plan *plan = launcher->plan;
     const size_t index = plan->templates.count > 1 ? (size_t)(self - launcher->hosts) : 0;
+    const bool sends = can_send(launcher) && (plan->reaches_shell || self->process.lacks_program);
+    if (sends) MR_TRY(prepare_bundle(launcher, err));
     mr_strings argv =
-        mr_template_fill(&plan->templates.items[index], name, &launcher->worker_command);
-    mr_status status = mr_launched_start(&self->process, argv.items, launcher->loop, err);
+        mr_template_fill(&plan->templates.items[index], name,
+                         sends ? &launcher->shell_command : &launcher->worker_command);
+    mr_status status = mr_launched_start(&self->process, argv.items,
+                                         sends ? &launcher->bundle : NULL, launcher->loop, err);
     mr_strings_free(argv.items, argv.count);
     self->start_ms = mr_now_ms();
     self->accepted_before = accepted;
@@ -78,6 +116,11 @@ static uint64_t pause_after(uint64_t deaths) {
 /* A long life forgives earlier deaths only if the job moved on meanwhile, or else a command that
  * takes long to fail would be tried for ever. */
 static void mourn(mr_launcher *launcher, host *self, uint64_t accepted) {
+    if (self->process.lacks_program && can_send(launcher)) return; /* The attempt goes on. */
+    if (self->process.lacks_program && self->deaths == 0)
+        mr_log("%s: it needs this version of millrace as %s; only a portable build, such as the "
+               "tarball's, sends itself",
+               self->process.host, self->process.program);
     uint64_t now_ms = mr_now_ms();
     bool lived_well = now_ms - self->start_ms >= GOOD_LIFE_MS && accepted > self->accepted_before;
     self->deaths = lived_well ? 1 : self->deaths + 1;
@@ -164,6 +207,8 @@ void mr_launcher_free(mr_launcher *launcher) {
     await_ends(launcher);
     FOR_EACH_HOST(self, launcher) mr_launched_free(&self->process);
     mr_strings_free(launcher->worker_command.items, launcher->worker_command.count);
+    mr_strings_free(launcher->shell_command.items, launcher->shell_command.count);
+    mr_program_bundle_free(&launcher->bundle);
     free(launcher->hosts);
     free(launcher);
 }

@@ -1,5 +1,9 @@
 /* Keeps a worker running on each host of a launch plan. It knows a worker only by the command that
- * started it: whether the worker is of any use is for the scheduler to find out. */
+ * started it: whether the worker is of any use is for the scheduler to find out.
+ *
+ * A portable program is sent to a host that lacks it, through a shell there. A user's template may
+ * allow for nothing but the worker's own command, so it gets that first, and the shell only if the
+ * host turns out to lack the program. */
 #pragma once
 
 #include "job/settings.h"
@@ -16,7 +20,9 @@ typedef struct {
         size_t count;
     } templates; /* One for each host, or one for all. See template.h. */
     size_t
-        most_starting; /* How many commands may be on their way to a worker at once; 0 for all. */
+        most_starting;  /* How many commands may be on their way to a worker at once; 0 for all. */
+    bool reaches_shell; /* The templates are known to, so the shell comes first. */
+    bool uses_parquet;  /* In any of the job's steps. */
     mr_buffer secret_line; /* For each worker's standard input. */
 } mr_launch_plan;
 

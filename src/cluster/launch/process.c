@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LONGEST_LINE = 2 * MR_KIB, TAIL_SIZE = MR_KIB, PIPE_SIZE = 64 * MR_KIB };
+enum { LONGEST_LINE = 2 * MR_KIB, TAIL_SIZE = MR_KIB, PIPE_SIZE = 64 * MR_KIB, NOT_FOUND = 127 };
 
 static void remember(mr_buffer *tail, mr_bytes line) {
     mr_buffer_printf(tail, "\n    %.*s", (int)MR_MIN(line.size, TAIL_SIZE / 2), line.data);
@@ -22,18 +22,31 @@ static void remember(mr_buffer *tail, mr_bytes line) {
 static void end_line(mr_launched *self) {
     mr_bytes line = mr_buffer_bytes(&self->line), ours = mr_str("millrace: ");
     self->line.size = 0;
+    if (mr_bytes_start_with(line, mr_str(MR_REQUEST_MARK))) {
+        if (self->input) mr_delivery_answer(self->input, line);
+        return;
+    }
     if (mr_bytes_start_with(line, ours)) {
-        if (self->input < 0) return; /* The worker only repeats how the job ended. */
+        if (!self->input) return; /* The worker only repeats how the job ended. */
         line = mr_bytes_after(line, ours.size);
     }
-    if (mr_bytes_equal(line, mr_str(MR_WORKER_RUNS))) {
+    if (mr_bytes_start_with(line, mr_str(MR_WORKER_RUNS))) {
         self->has_worker = true;
+        self->lacks_program =
+            self->expects_program && !mr_bytes_equal(line, mr_str(mr_worker_greeting()));
         return;
     }
     bool echoes_secret =
         memmem(line.data, line.size, self->secret_line.data, self->secret_line.size - 1);
     if (line.size == 0 || echoes_secret) return;
-    mr_log("%s: %.*s", self->host, (int)line.size, line.data);
+    /* Shells, ssh, srun and kubectl all name the file that they could not run. */
+    if (self->expects_program && !self->has_worker &&
+        memmem(line.data, line.size, self->program, strlen(self->program))) {
+        self->lacks_program = true;
+        mr_detail("%s: %.*s", self->host, (int)line.size, line.data);
+    } else {
+        mr_log("%s: %.*s", self->host, (int)line.size, line.data);
+    }
     remember(&self->tail, line);
 }
 
@@ -59,10 +72,10 @@ _Noreturn static void become(char *const *argv) {
     _exit(EXIT_FAILURE);
 }
 
-mr_status mr_launched_start(mr_launched *self, char *const *argv, mr_loop *loop, mr_error *err) {
+mr_status mr_launched_start(mr_launched *self, char *const *argv, const mr_program_bundle *bundle,
+                            mr_loop *loop, mr_error *err) {
     int input[2] = {-1, -1}, output[2] = {-1, -1};
-    bool piped = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0 &&
-                 write(input[1], self->secret_line.data, self->secret_line.size) > 0;
+    bool piped = pipe2(input, O_CLOEXEC) == 0 && pipe2(output, O_CLOEXEC) == 0;
     mr_status status = piped ? mr_fork_between(input[0], output[1], SIGTERM, &self->pid, err)
                              : mr_error_errno(err, "make a pipe");
     if (status == MR_OK && self->pid == 0) become(argv);
@@ -75,9 +88,10 @@ mr_status mr_launched_start(mr_launched *self, char *const *argv, mr_loop *loop,
         return status;
     }
     setpgid(self->pid, 0); /* The child may not have got so far when it is signalled. */
-    self->input = input[1];
-    self->has_worker = false;
-    self->tail.size = 0;
+    self->input = mr_delivery_new(input[1], self->host, bundle, self->secret_line, loop);
+    if (!bundle || !self->lacks_program) self->tail.size = 0; /* Or else it says what led here. */
+    self->expects_program = !bundle;
+    self->has_worker = self->lacks_program = false;
     fcntl(output[0], F_SETFL, O_NONBLOCK);
     self->output = event_new(loop->base, output[0], EV_READ | EV_PERSIST, read_output, self);
     event_add(self->output, NULL);
@@ -85,8 +99,8 @@ mr_status mr_launched_start(mr_launched *self, char *const *argv, mr_loop *loop,
 }
 
 void mr_launched_release(mr_launched *self) {
-    if (self->pid && self->input >= 0) close(self->input);
-    self->input = -1;
+    mr_delivery_free(self->input);
+    self->input = NULL;
 }
 
 /* The end of its output is not awaited: ssh may leave a shared connection that holds it open. */
@@ -103,6 +117,10 @@ static void close_pipes(mr_launched *self) {
 bool mr_launched_reap(mr_launched *self) {
     if (!self->pid || waitpid(self->pid, &self->wait_status, WNOHANG) != self->pid) return false;
     close_pipes(self);
+    /* Some of them escape a name's odd characters. */
+    if (self->expects_program && !self->has_worker && self->tail.size > 0)
+        self->lacks_program |=
+            WIFEXITED(self->wait_status) && WEXITSTATUS(self->wait_status) == NOT_FOUND;
     return true;
 }
 

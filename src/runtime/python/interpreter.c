@@ -1,6 +1,7 @@
 #include "runtime/python/interpreter.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/machine_fault.h"
 #include "base/orphans.h"
 #include "base/process.h"
@@ -23,12 +24,36 @@ enum {
     CANNOT_RUN = 127,
 };
 
-/* The package is found as it was by the program that made the step. */
-static const char BOOTSTRAP[] = "import sys; sys.path[:] = sys.argv[3:]; "
-                                "from millrace._serve import main; main(*sys.argv[1:3])";
+#define SERVE "from millrace._serve import main; main(*sys.argv[1:3])"
+/* Set on a host that was sent millrace, to the folder of the Python packages that came with it. */
+#define SENT_PACKAGES "MILLRACE_SENT_PACKAGES"
 
-static _Noreturn void become_interpreter(const mr_python_step *step, const char *path) {
-    char *first[] = {step->interpreter, "-c", (char *)BOOTSTRAP, mr_sprintf("%d", MR_PY_PROTOCOL),
+/* The package is found as it was by the program that made the step. */
+static const char BOOTSTRAP[] = "import sys; sys.path[:] = sys.argv[3:]; " SERVE;
+/* Such a host may have its standard library and other packages elsewhere. */
+static const char BOOTSTRAP_IF_SENT[] = "import os, sys; "
+                                        "sys.path[:] = [os.environ['" SENT_PACKAGES
+                                        "'], *sys.argv[3:], *filter(None, sys.path)]; " SERVE;
+
+/* The caller frees *out. */
+static mr_status find_python(const mr_python_step *step, char **out, mr_error *err) {
+    if (access(step->interpreter, X_OK) == 0) {
+        *out = mr_strdup(step->interpreter);
+        return MR_OK;
+    }
+    mr_error_errno(err, "cannot run the job's Python, %s", step->interpreter);
+    if (!getenv(SENT_PACKAGES)) return err->code;
+    char *name = mr_sprintf("python%s", step->python_version);
+    *out = mr_find_program(name);
+    if (!*out) mr_error_append(err, "; nor is %s on this host's PATH", name);
+    free(name);
+    return *out ? MR_OK : err->code;
+}
+
+static _Noreturn void become_interpreter(char *program, const mr_python_step *step,
+                                         const char *path) {
+    const char *bootstrap = getenv(SENT_PACKAGES) ? BOOTSTRAP_IF_SENT : BOOTSTRAP;
+    char *first[] = {program, "-c", (char *)bootstrap, mr_sprintf("%d", MR_PY_PROTOCOL),
                      (char *)path};
     mr_strings argv = {0};
     for (size_t i = 0; i < MR_COUNT(first); i++) MR_PUSH(argv.items, argv.count, first[i]);
@@ -69,8 +94,8 @@ static mr_status make_socket(int ends[2], mr_error *err) {
 mr_status mr_interpreter_start(mr_interpreter *python, const mr_python_step *step, const char *path,
                                mr_error *err) {
     mr_interpreter_stop(python);
-    if (access(step->interpreter, X_OK) != 0)
-        return mr_error_errno(err, "cannot run the job's Python, %s", step->interpreter);
+    char *program = NULL;
+    MR_TRY(find_python(step, &program, err));
     mr_file memory = {0};
     int ends[2];
     mr_status status = share_memory(python, &memory, err);
@@ -78,7 +103,7 @@ mr_status mr_interpreter_start(mr_interpreter *python, const mr_python_step *ste
     if (status == MR_OK) {
         pid_t pid;
         status = mr_fork_with_pair(ends[1], memory.fd, SIGKILL, &pid, err);
-        if (status == MR_OK && pid == 0) become_interpreter(step, path);
+        if (status == MR_OK && pid == 0) become_interpreter(program, step, path);
         close(ends[1]);
         if (status == MR_OK) {
             python->pid = pid;
@@ -89,6 +114,7 @@ mr_status mr_interpreter_start(mr_interpreter *python, const mr_python_step *ste
         }
     }
     mr_file_close(&memory);
+    free(program);
     return status;
 }
 

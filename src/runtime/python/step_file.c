@@ -87,6 +87,7 @@ static mr_status take_header(const json_t *header, mr_python_step *out, mr_error
     *out = (mr_python_step){
         .name = mr_strdup(text_of(header, "name")),
         .interpreter = mr_strdup(text_of(header, "interpreter")),
+        .python_version = mr_strdup(text_of(header, "python")),
         .path = list_of(header, "path"),
         .map_digest = mr_hash_text(python, text_of(header, "map_digest")),
         .reduce_digest = mr_hash_text(python, text_of(header, "reduce_digest")),
@@ -161,6 +162,7 @@ void mr_python_step_free(mr_python_step *step) {
     mr_messages_free(step->parts, step->part_count);
     free(step->name);
     free(step->interpreter);
+    free(step->python_version);
     mr_strings_free(step->path.items, step->path.count);
     mr_strings_free(step->named_outputs.items, step->named_outputs.count);
     mr_strings_free(step->columns.items, step->columns.count);

@@ -11,7 +11,8 @@
 /* What the line of JSON says. */
 typedef struct {
     char *name, *interpreter;
-    mr_strings path; /* Python's sys.path. */
+    char *python_version; /* Such as 3.12. */
+    mr_strings path;      /* Python's sys.path. */
     uint64_t map_digest, reduce_digest;
     bool reduces, combines, sorts;
     mr_fold fold;
