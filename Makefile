@@ -5,7 +5,8 @@
 #   make parquet  build with Parquet too, whose library comes from conda-forge
 #   make install  install under PREFIX, by default /usr/local
 #   make deb      build a Debian package, in build/
-#   make dist     build a tarball that carries its libraries, in build/
+#   make portable build for any Linux with glibc 2.17 or later, into build/portable/root/
+#   make dist     build a tarball of that, in build/
 #   make wheel    build a wheel of the Python package and the program, in build/
 #   make test     run the unit and end-to-end tests; ARGS goes to pytest
 #   make test-large
@@ -39,7 +40,7 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 export MILLRACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: build parquet demo install deb dist wheel test test-large test-cluster test-peers \
+.PHONY: build parquet demo install deb portable dist wheel test test-large test-cluster test-peers \
         test-python test-arm64 test-page test-packages test-release libparquet fuzz bench lint \
         format clean
 .NOTPARALLEL:
@@ -68,7 +69,10 @@ install: build
 deb: packages-package build
 	cd $(BUILD) && cpack -G DEB
 
-dist: packages-package build
+portable: packages-build
+	packaging/portable/build.sh $(BUILD)/portable $(CMAKE_FLAGS)
+
+dist: portable
 	packaging/dist.sh $(BUILD)
 
 # The oldest Python's headers cannot lead the extensions to rely on a later one.
@@ -107,7 +111,7 @@ test-page: packages-test packages-browser build
 	$(PYTHON) -m pytest -n 2 tests/page $(ARGS)
 
 # A file's tests stay together, so that each package is built once.
-test-packages: packages-test packages-package packages-test-packages build
+test-packages: packages-test packages-package packages-test-packages build dist
 	$(PYTHON) -m pytest -n 2 --dist loadfile tests/packages $(ARGS)
 
 # The release is built first, so that no test waits for it.

@@ -1,4 +1,4 @@
-"""The tarball, moved and run by an ordinary user on a system that lacks our libraries."""
+"""The tarball that `make dist` made, moved and run by an ordinary user on an old system."""
 
 import http.server
 import re
@@ -8,43 +8,101 @@ import threading
 from pathlib import Path
 
 import pytest
-from bare_root import HOME, PRIVATE, USER, BareRoot
 from installs import COUNTS, TEXT, check_jobs, run, write_jobs
+from old_root import HOME, USER, OldRoot
 from support.build import BUILD, PROGRAM, ROOT
 
 PREFIX = HOME / "my tools"
 MILLRACE = PREFIX / "bin/millrace"
 
+COUNT_PY = """import millrace
+
+pairs = millrace.read("in.txt").flat_map(lambda line: [(word, 1) for word in line.split()])
+for word, count in sorted(pairs.fold("sum").collect()):
+    print(word, count, sep="\\t")
+"""
+
 
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
-    tarball = run(ROOT / "packaging/dist.sh", BUILD, tmp_path_factory.mktemp("dist")).strip()
-    root = BareRoot(tmp_path_factory.mktemp("root"))
+    tarball = max(BUILD.glob("millrace-*.tar.gz"), key=lambda path: path.stat().st_mtime)
+    root = OldRoot(tmp_path_factory.mktemp("root"))
     write_jobs(root.path(HOME))
     run("tar", "-xf", tarball, "-C", root.path(HOME))
     run("chown", "-R", USER, root.path(HOME))
-    root.path(HOME / Path(tarball).name.removesuffix(".tar.gz")).rename(root.path(PREFIX))
+    root.path(HOME / tarball.name.removesuffix(".tar.gz")).rename(root.path(PREFIX))
     yield root
     shutil.rmtree(root.folder)
 
 
-def carried(root):
-    return {path.name for path in root.path(PREFIX / "lib/millrace/runtime").iterdir()}
+@pytest.fixture(scope="module")
+def binaries(root):
+    files = [path for path in root.path(PREFIX).rglob("*") if path.is_file()]
+    found = [path for path in files if path.read_bytes().startswith(b"\x7fELF")]
+    names = {path.name for path in found}
+    assert names >= {"millrace", "millrace-parquet", "wc.so", "_native.abi3.so", "libcurl.so.4"}
+    return found
 
 
-def test_the_system_lacks_our_libraries(root):
-    ours = root.path(PREFIX), root.path(PRIVATE)
-    present = {p.name for p in root.folder.rglob("*.so*") if not any(map(p.is_relative_to, ours))}
-    assert "libc.so.6" in present
-    assert present & carried(root) <= {"libgcc_s.so.1"}  # glibc itself depends on that one.
+def test_the_system_is_old(root):
+    ask = "import os; print(os.confstr('CS_GNU_LIBC_VERSION'), os.geteuid())"
+    assert root.run("python3", "-c", ask) == f"glibc 2.17 {USER}\n"
     shutil.copy(PROGRAM, root.path(HOME / "unpackaged"))
     with pytest.raises(AssertionError, match="error while loading shared libraries"):
         root.run("./unpackaged", "--version")
 
 
-def test_jobs_run_without_root(root):
-    assert root.run("bash", "-c", "echo $EUID") == f"{USER}\n"
+def test_no_file_needs_a_later_glibc(binaries):
+    versions = set(re.findall(r" GLIBC_(\S+)", run("objdump", "--private-headers", *binaries)))
+    assert max(tuple(map(int, version.split("."))) for version in versions) == (2, 17)
+
+
+def test_no_file_looks_where_it_was_built(binaries):
+    for path in binaries:
+        content = path.read_bytes()
+        assert b"/millrace/tools/" not in content, path
+        assert bytes(ROOT) + b"/" not in content, path
+    paths = re.findall(r" (RPATH|RUNPATH) +(.*)", run("objdump", "--private-headers", *binaries))
+    assert {kind for kind, _ in paths} == {"RPATH"}
+    assert all(re.fullmatch(r"\$ORIGIN[^:]*", path) for _, path in paths)
+
+
+def test_what_is_sent_to_hosts_is_small(root):
+    files = [root.path(MILLRACE), *root.path(PREFIX / "lib/millrace/runtime").iterdir()]
+    assert sum(path.stat().st_size for path in files) < 30e6
+
+
+def test_a_built_in_a_c_job_and_a_command_run(root):
+    assert root.run(MILLRACE, "run", "wc", "in.txt") == COUNTS
     check_jobs(root.run, PREFIX)
+
+
+def test_parquet_is_written_and_read(root):
+    rows = ['{"mill":"upper","sacks":3}\n', '{"mill":"lower","sacks":5}\n']
+    root.path(HOME / "sacks.jsonl").write_text("".join(rows))
+    root.run(MILLRACE, "run", "select", "sacks.jsonl", "-otable", "--output-format=parquet")
+    [part] = root.path(HOME / "table").glob("*.parquet")
+    assert part.read_bytes().startswith(b"PAR1")
+    assert root.run(MILLRACE, "run", "select", "table", "-pwhere=sacks > 4") == rows[1]
+
+
+def test_a_python_job_runs(root):
+    root.path(HOME / "count.py").write_text(COUNT_PY)
+    assert root.run(f"PYTHONPATH={PREFIX}/lib/millrace/python", "python3", "count.py") == COUNTS
+
+
+def test_a_file_that_a_command_reads_is_watched(root):
+    job = [MILLRACE, "run", "--map=cat side.txt", "-r0", "in.txt", "-owatched", "--resume"]
+    for text in ["before\n", "and after\n"]:
+        root.path(HOME / "side.txt").write_text(text)
+        root.run(*job)
+        assert root.run("sh", "-c", "cat watched/part*") == text
+
+
+def test_what_a_command_leaves_running_is_ended(root):
+    command = "cat >/dev/null; sleep 600 >/dev/null 2>&1 & echo $!"
+    left = root.run(MILLRACE, "run", "--map", f"set -m; {command}", "-r0", "in.txt")
+    assert not Path("/proc", str(int(left))).exists()
 
 
 def test_it_runs_through_a_symbolic_link(root):
@@ -54,7 +112,7 @@ def test_it_runs_through_a_symbolic_link(root):
 
 def test_commands_do_not_get_the_carried_libraries(root):
     seen = root.run(MILLRACE, "run", "--map", "env; cat /proc/self/maps", "-r0", "in.txt")
-    assert "libc.so.6" in seen
+    assert "libc-2.17.so" in seen
     assert "LD_" not in seen
     assert "runtime" not in seen
 
@@ -75,13 +133,13 @@ def test_workers_come_over_tls(root):
 
 
 def test_each_carried_library_has_its_licence(root):
-    readme = root.path(PREFIX / "README").read_text()
-    licences = dict(re.findall(r"^(\S+)\t(\S+)\t", readme, re.MULTILINE))
-    assert licences.keys() == carried(root) >= {"libcurl.so.4", "libssl.so.3"}
-    assert "libc.so.6" not in licences
-    for name in licences.values():
-        assert "opyright" in root.path(PREFIX / "share/doc/millrace/licences" / name).read_text()
-    assert re.search(r"glibc 2\.\d+ or later", readme)
+    prefix = root.path(PREFIX)
+    listed = re.findall(r"^(\S+)\t(.+)\t(\S+)$", (prefix / "README").read_text(), re.MULTILINE)
+    carried = {*prefix.glob("lib/millrace/runtime/*"), *prefix.glob("lib/millrace/parquet/*")}
+    assert {prefix / library for library, _, _ in listed} == carried
+    for _, licence, package in listed:
+        texts = (prefix / "share/doc/millrace/licences" / package).rglob("*")
+        assert any(path.is_file() for path in texts) or licence == "blessing"
 
 
 class OneObject(http.server.BaseHTTPRequestHandler):
@@ -116,9 +174,12 @@ def https_endpoint():
 def test_s3_trusts_the_certificates_where_red_hat_keeps_them(root, https_endpoint):
     job = [f"AWS_ENDPOINT_URL={https_endpoint}", "AWS_ACCESS_KEY_ID=a", "AWS_SECRET_ACCESS_KEY=b"]
     job += ["AWS_REGION=test", MILLRACE, "run", "wc", "s3://bucket/in.txt"]
-    with pytest.raises(AssertionError, match="certificate"):
+    with pytest.raises(AssertionError, match="no trusted certificates.*AWS_CA_BUNDLE"):
         root.run(*job)
     bundle = root.path("/etc/pki/tls/certs/ca-bundle.crt")
     bundle.parent.mkdir(parents=True)
+    shutil.copy("/etc/ssl/certs/ca-certificates.crt", bundle)
+    with pytest.raises(AssertionError, match="self-signed certificate"):
+        root.run(*job)
     shutil.copy("cert.pem", bundle)
     assert root.run(*job) == COUNTS
