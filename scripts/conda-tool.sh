@@ -4,12 +4,13 @@
 #   conda-tool.sh PACKAGE[=VERSION] PROGRAM [COMPANION...]
 #
 # Each package gets its own folder in the user's cache, so a new version never meets an old one.
-# Companions are packages that it needs there but does not ask for.
+# Companions are packages that it needs there but does not ask for. Each set has its own folder.
 set -euo pipefail
 
 package=${1:?usage: conda-tool.sh PACKAGE[=VERSION] PROGRAM}
 program=${2:?usage: conda-tool.sh PACKAGE[=VERSION] PROGRAM}
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/millrace/tools/${package/=/-}
+(($# == 2)) || prefix+=-$(cksum <<<"${*:3}" | cut -d ' ' -f 1)
 
 # Tests that run side by side ask at once. A program appears before what it needs does, so only
 # the marker shows that an install came to its end.

@@ -207,8 +207,12 @@ static mr_status outcome(const mr_http *http, mr_error *err) {
     case CURLE_ABORTED_BY_CALLBACK: *err = http->body_error; return err->code;
     case CURLE_UNSUPPORTED_PROTOCOL:
     case CURLE_URL_MALFORMAT:
-    case CURLE_PEER_FAILED_VERIFICATION:
-    case CURLE_SSL_CACERT_BADFILE: return mr_error_set(err, MR_FAILED, "%s", why);
+    case CURLE_PEER_FAILED_VERIFICATION: return mr_error_set(err, MR_FAILED, "%s", why);
+    case CURLE_SSL_CACERT_BADFILE:
+        return mr_error_set(err, MR_FAILED,
+                            "no trusted certificates (%s); name a file of them in AWS_CA_BUNDLE "
+                            "for S3, or SSL_CERT_FILE for URLs",
+                            why);
     default: return mr_error_set(err, MR_CLOSED, "%s", why);
     }
 }

@@ -1,7 +1,7 @@
 """A root file system with CentOS 7's glibc 2.17, a shell, coreutils, cc and python3.
 
-All come from the portable build's tools. Their own libraries are in TOOLS, where the loader does not
-look, so millrace finds nothing here but glibc. Newer system calls than that system's are refused.
+All come from the portable build's tools. Their own libraries are in TOOLS, where the loader does
+not look, so millrace finds nothing here but glibc. System calls of later kernels are refused.
 """
 
 import os
@@ -47,7 +47,8 @@ class OldRoot:
 
     def run(self, *command):
         """As an ordinary user, at home. The mounts last only as long as the command."""
-        script = 'while [ "$1" ]; do mount --rbind "$1" "$2" || exit; shift 2; done; shift; exec "$@"'
+        mount = 'while [ "$1" ]; do mount --rbind "$1" "$2" || exit; shift 2; done'
+        script = f'{mount}; shift; exec "$@"'
         mounts = [path for name, real in self._mounts.items() for path in (real, self.path(name))]
         enter = ["chroot", f"--userspec={USER}:{USER}", f"--groups={USER}", self.folder]
         login = ["env", "-i", "-C", HOME, f"HOME={HOME}", f"PATH=/usr/bin:{TOOLS}/bin"]
