@@ -148,6 +148,29 @@ static int declare_columns(mr_task *task, const grouping *self) {
     return mr_set_titles(task, self->titles, self->key.count + self->item_count);
 }
 
+/* Whether a column repeats an earlier one's values, and not only its title. */
+static bool is_repeat(const grouping *self, size_t column, size_t earlier) {
+    if (earlier < self->key.count) return false;
+    const item *a = &self->items[column - self->key.count];
+    const item *b = &self->items[earlier - self->key.count];
+    return a->column == b->column && bytes_equal(a->statistic, b->statistic);
+}
+
+/* Whoever reads a JSON object keeps one member of each name. */
+static int check_titles(mr_task *task, const grouping *self) {
+    if (!mr_input_table(task, 0).is_json) return 0;
+    for (size_t column = self->key.count; column < self->key.count + self->item_count; column++) {
+        const mr_bytes title = self->titles[column];
+        for (size_t earlier = 0; earlier < column; earlier++)
+            if (bytes_equal(title, self->titles[earlier]) && !is_repeat(self, column, earlier))
+                return mr_fail(task,
+                               "two fields would be called \"%.*s\"; name the statistic, as in "
+                               "-p show=NAME=count",
+                               (int)title.size, title.data);
+    }
+    return 0;
+}
+
 static int use_first_keys(mr_task *task, grouping *self) {
     if (read_typed_parameter(task, &self->is_typed)) return 1;
     for (size_t i = 0; self->is_typed && i < self->key.count; i++)
@@ -176,8 +199,9 @@ static int read_parameters(mr_task *task, grouping *self) {
         if (read_item(task, &at, next) || use_field(task, self->items, next) ||
             use_statistic(task, next) || find_title(task, next, title++))
             return 1;
-        if (!*at) return use_first_keys(task, self) || declare_columns(task, self);
+        if (!*at) break;
     }
+    return check_titles(task, self) || use_first_keys(task, self) || declare_columns(task, self);
 }
 
 static void free_grouping(grouping *self) {

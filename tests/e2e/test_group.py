@@ -138,6 +138,15 @@ def test_a_bad_number_names_its_line_and_the_cure(millrace, app, cell, option, t
     assert output == f"a\t{total}\n"
 
 
+@pytest.mark.parametrize(
+    ("key", "show", "twice"), [("count", "count", "count"), ("k", "n=sum(count),n=count", "n")]
+)
+def test_a_json_object_cannot_get_two_fields_of_one_name(millrace, key, show, twice):
+    write("in.jsonl", '{"k":"a","count":7}\n')
+    assert f'"{twice}"' in millrace.run(*group(key, show), "in.jsonl", status=1).message
+    assert printed(millrace, *group("count", "n=count"), "in.jsonl") == '{"count":7,"n":1}\n'
+
+
 def test_rows_with_decimal_commas_keep_them(millrace):
     job = [
         *group("k", "sum(v),first(v)"),
