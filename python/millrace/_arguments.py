@@ -1,18 +1,17 @@
 """Checks the arguments of a Dataset's methods, and spells them as the built-ins' parameters."""
 
+import functools
 import inspect
 import numbers
 import os
 import re
 import shlex
+import subprocess
 from collections.abc import Iterable, Mapping, Sequence
 
 from millrace._options import integer, switch, text
+from millrace._program import program
 from millrace._step import Function, is_made_in_slot, name_of
-
-_STATISTIC = re.compile(
-    r"\s*(?:count|(?:count|sum|mean|min|max|stddev|distinct|median|first|last|p[\d.]+)\(.+\))\s*"
-)
 
 
 def positive(name: str, value: object) -> int:
@@ -96,11 +95,17 @@ def either_key(name: str, positional: Sequence[object], keyword: object) -> str 
     return ",".join(each for value in positional for each in fields(name, value))
 
 
+@functools.cache
+def _statistic() -> re.Pattern[str]:
+    names = subprocess.check_output([program(), "list-statistics"], text=True).split()
+    return re.compile(rf"\s*(?:count|(?:{'|'.join(names)}|p[\d.]+)\(.+\))\s*")
+
+
 def statistics(show: object, named: Mapping[str, object]) -> str | None:
     """The `show` of `group`."""
     shown = [text("show", each) for each in (show if isinstance(show, list | tuple) else [show])]
     for name, value in named.items():
-        if not _STATISTIC.fullmatch(text(name, value)):
+        if not _statistic().fullmatch(text(name, value)):
             raise ValueError(f'{name}={value!r} is no statistic, such as "count" or "mean(price)"')
         shown.append(f"{name}={value}")
     return ",".join(shown) or None

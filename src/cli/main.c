@@ -6,6 +6,7 @@
 #include "compat/streaming.h"
 #include "runtime/builtins.h"
 #include "session/program.h"
+#include "shuffle/aggregate/statistics.h"
 
 static mr_status run_command(const mr_cli_command *command, int argc, char **argv, mr_error *err) {
     mr_arguments arguments;
@@ -37,6 +38,11 @@ static mr_status help_with(const char *name, mr_error *err) {
     return MR_OK;
 }
 
+/* For the Python package, which checks a name as soon as it is given one. */
+static void list_statistics(void) {
+    for (size_t i = 0; mr_statistic_name(i); i++) puts(mr_statistic_name(i));
+}
+
 static mr_status dispatch(int argc, char **argv, mr_error *err) {
     if (argc < 2) {
         mr_print_overview(stderr);
@@ -54,6 +60,8 @@ static mr_status dispatch(int argc, char **argv, mr_error *err) {
         puts("millrace " MR_VERSION);
     else if (strcmp(name, "list-options") == 0)
         mr_list_options(MR_COMMAND_RUN, stdout);
+    else if (strcmp(name, "list-statistics") == 0)
+        list_statistics();
     else if (strcmp(name, "shell-complete") == 0 && argc > 2)
         mr_complete(argv + 2, (size_t)argc - 2);
     else

@@ -28,6 +28,10 @@ static const char *const SYNONYMS[][2] = {
     {"n", "count"},   {"len", "count"},    {"nunique", "distinct"}, {"quantile", "p90"},
 };
 
+const char *mr_statistic_name(size_t place) {
+    return place < MR_COUNT(NAMED) ? NAMED[place].name : NULL;
+}
+
 static mr_status refuse(mr_bytes name, mr_error *err) {
     mr_nearest nearest = {name};
     mr_error_set(err, MR_APP_FAILED, "there is no statistic %s; there are ", mr_quote(name).text);
