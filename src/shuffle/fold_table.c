@@ -7,7 +7,7 @@ enum {
     FIRST_TRIAL_KEYS = 48 << 10, /* From so many keys on, the table must show that it pays. */
     LONGEST_CYCLE = 192 << 10,   /* So many keys may take turns, and still be folded. */
     BYPASS_FACTOR = 32,          /* So a failed trial wastes about a thirtieth of the work. */
-    HOT_REST = 32,               /* In batches. */
+    HOT_PAUSE = 32,              /* In batches. */
     PREFETCH_AHEAD = 16,
     MAX_KEY_SIZE = 16 * MR_KIB,
     HOT_BUDGET = 2 * MR_MIB, /* With less, the key table needs it all. */
@@ -177,12 +177,12 @@ MR_HOT_INLINE bool is_usual_row(const mr_bytes *keys, const mr_numbers *numbers,
     return keys[row].size <= MR_INLINE_KEY_SIZE && numbers->scales[row] <= MR_MAX_DECIMAL_SCALE;
 }
 
-/* Queues usual rows for as long as there is room, and returns the next row. The hot table rests
- * after a batch of which it has taken little. */
+/* Queues usual rows for as long as there is room, and returns the next row. The hot table is passed
+ * over for a while after a batch of which it has taken little. */
 static size_t queue_rows(mr_fold_table *table, const mr_bytes *keys, const mr_numbers *numbers,
                          size_t first, size_t count) {
     const mr_hot_table hot = table->hot;
-    const bool tries_hot = hot.slots && table->hot_rest == 0;
+    const bool tries_hot = hot.slots && table->hot_pause == 0;
     mr_fold_entry *const start = table->queue + table->queued, *entry = start;
     size_t row = first;
     count = MR_MIN(count, first + MR_KEY_BATCH_SIZE - table->queued);
@@ -194,9 +194,9 @@ static size_t queue_rows(mr_fold_table *table, const mr_bytes *keys, const mr_nu
     const size_t rows = row - first, queued = (size_t)(entry - start);
     table->queued += queued;
     table->added += rows;
-    table->hot_rest -= table->hot_rest > 0;
+    table->hot_pause -= table->hot_pause > 0;
     if (tries_hot && table->keys.count > MR_HOT_SLOTS && queued > rows / 4 * 3)
-        table->hot_rest = HOT_REST;
+        table->hot_pause = HOT_PAUSE;
     return row;
 }
 

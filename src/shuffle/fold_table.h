@@ -28,8 +28,8 @@ typedef struct {
     bool has_leaked;     /* Something has gone on before the flush. */
 
     /* An entry passes through these in turn. */
-    mr_hot_table hot;  /* Its slots are NULL where it would not pay. */
-    unsigned hot_rest; /* The batches of rows that are still to go past it. */
+    mr_hot_table hot;   /* Its slots are NULL where it would not pay. */
+    unsigned hot_pause; /* The batches of rows that are still to go past it. */
     mr_fold_entry queue[MR_KEY_BATCH_SIZE];
     mr_key_table keys;
 

@@ -106,11 +106,11 @@ static mr_status read_object(mr_stream *stream, char *into, size_t size, size_t 
 /* Reading the last of a range is cheaper than making a new connection. */
 static void close_object(mr_stream *stream) {
     object_reader *self = (object_reader *)stream;
-    char rest[MR_OVERREAD_SIZE];
+    char rest[MR_REQUEST_MARGIN];
     size_t got;
     mr_error ignored;
     while (self->call.http &&
-           self->call.request.end - self->range.position <= 4 * MR_OVERREAD_SIZE &&
+           self->call.request.end - self->range.position <= 4 * MR_REQUEST_MARGIN &&
            read_range(self, rest, sizeof rest, &got, &ignored) == MR_OK)
         continue;
     mr_s3_call_end(&self->call);
