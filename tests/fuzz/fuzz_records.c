@@ -18,6 +18,7 @@
 #include "format/csv.h"
 #include "format/fields.h"
 #include "format/reader.h"
+#include "format/row_options.h"
 #include "format/snapshot.h"
 #include "format/unpack.h"
 #include "plan/splits.h"
