@@ -12,6 +12,12 @@ from typing import Any
 
 from millrace import _task
 
+# As base/numeral.h has it. Infinity counts only alone, or it would be the start of "information".
+_NUMBER = re.compile(
+    r"[ \t\r]*([+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|inf(?:inity)?(?=[ \t\r]*\Z)))",
+    re.ASCII | re.IGNORECASE,
+)
+
 
 def pack(value: object) -> str:
     """The value as a line."""
@@ -42,15 +48,17 @@ def size_of(batch: list[object]) -> list[int]:
 
 
 def first_number(record: object) -> float:
-    """A number, a tuple's first item, or the number that a text starts with, as in `sort -n`."""
+    """A number, a tuple's first item, or the number that a text starts with, or else 0."""
     if isinstance(record, tuple | list) and record:
         record = record[0]
     if isinstance(record, int | float):
         return record
     if not isinstance(record, str):
         raise TypeError(f"sort(numeric=True) needs a field to sort a {type(record).__name__} by")
-    number = re.match(r"\s*-?(?:\d*(\.)\d+|\d+)", record, re.ASCII)
-    return 0 if not number else float(number[0]) if number[1] else int(number[0])
+    found = _NUMBER.match(record)
+    if not found:
+        return 0
+    return int(found[1]) if found[1].lstrip("+-").isdigit() else float(found[1])
 
 
 def as_ranked_row(pair: object) -> dict[str, object]:

@@ -71,3 +71,12 @@ def test_a_batch_may_come_back_as_a_data_frame_or_an_array():
     assert made(1, 2).map_batches(lambda batch: pandas.Series(batch).values * 2).collect() == [2, 4]
     with pytest.raises(mr.JobError, match=r"returned a .*DataFrame"):
         made(rows).flat_map(lambda batch: pandas.DataFrame(batch)).collect()
+
+
+def test_a_numeric_sort_reads_a_functions_text_as_it_reads_a_files():
+    lines = ["1e1 a", "9 b", "+7", "2.5E-1", "-Inf", "information", "5.e1", "1e", " -.5", "inf"]
+    Path("numbers").write_text("\n".join(lines))
+    numbers = mr.read("numbers")
+    expected = ["-Inf", " -.5", "information", "2.5E-1", "1e", "+7", "9 b", "1e1 a", "5.e1", "inf"]
+    assert numbers.sort(numeric=True).collect() == expected
+    assert numbers.map(str).sort(numeric=True).collect() == expected
