@@ -195,7 +195,7 @@ static mr_status describe(const mr_job_site *site, const mr_description_request 
     const mr_step_settings *step = request->step;
     mr_job *job = &self->job;
     describe_site(site, job);
-    job->stage = request->app_stage;
+    job->app_stage = request->app_stage;
     job->side_is_large = request->side_is_large;
     job->mapper_rule = step->mapper_rule;
     if (step->mapper_rule && step->mappers.count == 0)

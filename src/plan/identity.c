@@ -36,7 +36,7 @@ static void add_shapes(const mr_job *job, mr_phase phase, mr_job *relevant) {
         relevant->input_shapes = job->input_shapes;
         relevant->n_input_shapes = job->n_input_shapes;
     }
-    if (matter || has_titles(job->shape) || mr_shape_is_typed(job->shape) || job->stage > 0)
+    if (matter || has_titles(job->shape) || mr_shape_is_typed(job->shape) || job->app_stage > 0)
         relevant->shape = job->shape;
     relevant->mapper_titles = job->mapper_titles;
     relevant->n_mapper_titles = job->n_mapper_titles;

@@ -182,7 +182,7 @@ static uint64_t digest_app(const mr_job *job) {
         params += mr_hash_text(mr_hash_text(0, name), mr_job_param(job, name));
         free(name);
     }
-    digest = mr_hash_number(mr_hash_number(digest, params), job->stage);
+    digest = mr_hash_number(mr_hash_number(digest, params), job->app_stage);
     if (!job->commands) return digest;
     const mr_commands shared = shared_by_commands(job->commands);
     /* The first release cut a table's rows at tabs to group them, so its tasks are of no use. */

@@ -83,7 +83,7 @@ typedef struct {
 static mr_shape *shape_of(const opening *start, const mr_job *job, const mr_inputs *files) {
     const mr_reader *reader = &start->reader;
     const mr_input_file *first = files->count > 0 ? files->files : NULL;
-    mr_shape *carried = mr_shape_of_step_input(first, job->stage);
+    mr_shape *carried = mr_shape_of_step_input(first, job->app_stage);
     if (carried) return carried;
     if (start->has_rows) {
         mr_shape *shape = mr_shape_for_code(job, &reader->file_format,

@@ -7,17 +7,8 @@
 #include "coordinator/journal.h"
 #include "plan/steps.h"
 
-/* Whether an outdated folder holds any finished task. */
-bool mr_outdated_folder_has_work(const char *state_folder);
-/* Records the --scratch of an outdated folder as a current one would. */
-mr_status mr_migrate_scratch(const mr_job_folder *folder, mr_error *err);
 /* Upgrades an outdated journal as of its next commit, and links the files of its rounds into the
  * job's own folders, unless this is a dry run. The steps say which round is which. Until that
  * commit, it can be done again. */
 mr_status mr_migrate_folder(const mr_job_folder *folder, mr_steps *steps, mr_journal *journal,
                             mr_error *err);
-
-/* Adds the paths of the space that an outdated folder keeps outside the usual places. */
-void mr_list_outdated_space(const char *output, const char *state_folder, mr_strings *paths);
-/* Removes what is left of the old layout, once the journal has been upgraded. */
-void mr_remove_outdated_files(const char *state_folder);

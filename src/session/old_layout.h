@@ -1,5 +1,5 @@
 /* Reads what release 1 stored. Whatever is missing or damaged reads as empty, which only repeats
- * work. For migrate.c alone. */
+ * work. For migrate.c and outdated.c alone. */
 #pragma once
 
 #include "coordinator/job_folder.h"

@@ -55,7 +55,7 @@ static mr_round summarize(const mr_stage *stage, uint64_t elapsed_ms) {
     mr_round round = MR__ROUND__INIT;
     round.name = plan->app->name;
     round.step = stage->round.step;
-    round.stage = stage->round.app_stage;
+    round.app_stage = stage->round.app_stage;
     round.phases = status->phases;
     round.n_phases = status->n_phases;
     round.counters = status->counters;

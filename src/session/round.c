@@ -86,29 +86,25 @@ static mr_status unpack(round *self, mr_error *err) {
     return status;
 }
 
-/* Any boundaries give the right result, so a round goes on without a sample that has failed. The
- * map that meets the same record can say far more about it. */
-static mr_status sample(round *self, mr_error *err) {
-    const mr_plan *plan;
-    MR_TRY(mr_plan_sampling(self->planner, &plan, err));
+/* Any boundaries give the right result, and hot keys need not be spread, so a round goes on if
+ * these tasks fail. The map that meets the same record can say far more about it. */
+static mr_status run_optional_stage(round *self, const mr_plan *plan,
+                                    void (*take)(mr_planner *, mr_task_result *const *),
+                                    mr_error *err) {
     if (!plan) return MR_OK;
     mr_stage stage;
     mr_status status = run_stage_before(self, plan, &stage, err);
-    if (status == MR_OK) mr_planner_take_samples(self->planner, stage.ledger.results);
+    if (status == MR_OK) take(self->planner, stage.ledger.results);
     mr_stage_close(&stage);
     return status;
 }
 
-/* Likewise, hot keys are just not spread if this fails. */
-static mr_status match(round *self, mr_error *err) {
+static mr_status sample_and_match(round *self, mr_error *err) {
     const mr_plan *plan;
+    MR_TRY(mr_plan_sampling(self->planner, &plan, err));
+    MR_TRY(run_optional_stage(self, plan, mr_planner_take_samples, err));
     MR_TRY(mr_plan_matching(self->planner, &plan, err));
-    if (!plan) return MR_OK;
-    mr_stage stage;
-    mr_status status = run_stage_before(self, plan, &stage, err);
-    if (status == MR_OK) mr_planner_take_matches(self->planner, stage.ledger.results);
-    mr_stage_close(&stage);
-    return status;
+    return run_optional_stage(self, plan, mr_planner_take_matches, err);
 }
 
 static void add_names(const mr_plan *plan, uint32_t task, mr_strings *names) {
@@ -272,8 +268,7 @@ static mr_status run(round *self, mr_error *err) {
     if (resumed) return MR_OK;
     MR_TRY(start_planning(self, err));
     MR_TRY(unpack(self, err));
-    MR_TRY(sample(self, err));
-    MR_TRY(match(self, err));
+    MR_TRY(sample_and_match(self, err));
     if (map_and_reduce(self, err) == MR_OK) return finish(self, err);
     if (self->stage.ledger.plan && !doubts_guess(self))
         mr_copy_staged_files(&self->stage.ledger, &self->session->unfinished);

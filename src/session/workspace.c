@@ -7,7 +7,7 @@
 #include "session/bulk_removal.h"
 #include "session/garbage.h"
 #include "session/interrupt.h"
-#include "session/migrate.h"
+#include "session/outdated.h"
 #include "watch/report.h"
 
 #include <stdlib.h>

@@ -34,7 +34,7 @@ static mr_status count_keys(mr_sink *sink, mr_batch batch, mr_error *err) {
     return mr_sink_put_batch(self->next, batch, err);
 }
 
-/* What lies between the runtime and the router. A stage that is not needed stays zeroed. */
+/* What lies between the runtime and the router. One that is not needed stays zeroed. */
 typedef struct {
     mr_fold_table table;
     mr_first_filter firsts;
@@ -97,8 +97,8 @@ static mr_status shrinker_flush(shrinker *shrink, mr_error *err) {
     return shrink->combiner.next ? mr_combiner_flush(&shrink->combiner, err) : MR_OK;
 }
 
-/* Combine and partition may need what teardown frees, so the stages empty before the runtime
- * finishes, and what it emits then goes past them. `shrink` is NULL in a map-only job. */
+/* Combine and partition may need what teardown frees, so the shrinker empties before the runtime
+ * finishes, and what it emits then goes past it. `shrink` is NULL in a map-only job. */
 static mr_status map_split(mr_task_attempt *attempt, mr_emit_target to, shrinker *shrink) {
     mr_runtime *runtime = attempt->runtime;
     mr_account *account = &attempt->account;
@@ -143,8 +143,9 @@ static void report_shares(const mr_job *job, uint64_t *shares, mr_task_result *r
     }
 }
 
-/* How much any other stage leaves of its input follows the splits. So must not the number of hash
- * partitions, which gives the order of the records. Ranges have one order however many they are. */
+/* How much any other shrinking leaves of its input follows the splits. So must not the number of
+ * hash partitions, which gives the order of the records. Ranges have one order however many they
+ * are. */
 static void report_shuffled(mr_task_attempt *attempt, const shrinker *shrink, uint64_t bytes,
                             mr_task_result *result) {
     const mr_traits *traits = &attempt->runtime->traits;

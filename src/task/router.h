@@ -1,4 +1,4 @@
-/* The last stage of a map task: puts each record in its bucket of the map output.
+/* The last link of a map task: puts each record in its bucket of the map output.
  * Call order: start, put through the sink (any number), finish the writer, free. */
 #pragma once
 

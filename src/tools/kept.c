@@ -8,7 +8,7 @@
 #include "coordinator/scratch.h"
 #include "output/staging.h"
 #include "plan/budget.h"
-#include "session/migrate.h"
+#include "session/outdated.h"
 #include "store/each.h"
 
 #include <stdlib.h>

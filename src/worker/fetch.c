@@ -18,12 +18,12 @@
 
 enum { CALLS_AT_ONCE = 4, MAX_BREAKS = 3, PAUSE_MS = 50, FRAMES_PER_TURN = 8, PULSE_MS = 100 };
 
-typedef enum { SHAKING_HANDS, AWAITING_WELCOME, ASKING, RECEIVING } call_stage;
+typedef enum { SHAKING_HANDS, AWAITING_WELCOME, ASKING, RECEIVING } call_state;
 
 typedef struct {
     mr_delivery *delivery; /* NULL if this place is free. */
     mr_link link;
-    call_stage stage;
+    call_state state;
     uint64_t heard_ms;
     mr_buffer request;
     mr_bytes unsent;
@@ -76,7 +76,7 @@ static mr_status dial(const mr_fetcher *all, call *self, mr_delivery *delivery, 
     self->unsent = mr_buffer_bytes(&self->request);
     self->delivery = delivery;
     self->link = (mr_link){.fd = -1};
-    self->stage = SHAKING_HANDS;
+    self->state = SHAKING_HANDS;
     self->heard_ms = mr_now_ms() - delivery->silence_ms;
     delivery->silence_ms = 0;
     self->received = 0;
@@ -107,8 +107,8 @@ static mr_status take_frame(mr_fetcher *all, call *self, mr_error *err) {
     self->received = 0;
     if (self->frame.head.kind == MR_SHUFFLE_BUSY) {
         call_again_later(all, self);
-    } else if (self->stage == AWAITING_WELCOME) {
-        self->stage = ASKING;
+    } else if (self->state == AWAITING_WELCOME) {
+        self->state = ASKING;
     } else if (self->frame.head.kind == MR_SHUFFLE_END) {
         all->unfinished--;
         hang_up(self);
@@ -134,14 +134,14 @@ static mr_status receive(call *self, bool *whole, mr_error *err) {
 /* Goes on until it would have to wait, or has had its share of this turn. */
 static mr_status advance(mr_fetcher *all, call *self, mr_error *err) {
     bool done = true;
-    if (self->stage == SHAKING_HANDS && mr_link_handshake(&self->link, &done, err) != MR_OK)
+    if (self->state == SHAKING_HANDS && mr_link_handshake(&self->link, &done, err) != MR_OK)
         return err->code = MR_CLOSED;
-    if (self->stage == SHAKING_HANDS && done) self->stage = AWAITING_WELCOME;
+    if (self->state == SHAKING_HANDS && done) self->state = AWAITING_WELCOME;
     for (int frames = 0; done && self->delivery; frames++) {
-        if (self->stage == ASKING) {
+        if (self->state == ASKING) {
             MR_TRY(mr_link_write(&self->link, &self->unsent, err));
             if (self->unsent.size > 0) break;
-            self->stage = RECEIVING;
+            self->state = RECEIVING;
         }
         if (frames == FRAMES_PER_TURN) {
             self->link.awaits = POLLOUT; /* At once: TLS may hold bytes that poll cannot see. */

@@ -133,12 +133,12 @@ static mr_status load(const mr_job *job, mr_loaded_app *loaded, mr_error *err) {
     if (job->plugin_digest) MR_TRY(check_unchanged(job, err));
     if (*job->plugin) MR_TRY(open_plugin(job->plugin, loaded, &app, err));
     if (!app) return mr_error_set(err, MR_BAD_INPUT, "this millrace has no app %s", job->builtin);
-    if (job->stage >= MAX_STAGES)
+    if (job->app_stage >= MAX_STAGES)
         return mr_error_set(err, MR_BAD_INPUT, "it has more than %d stages", MAX_STAGES);
     MR_TRY(check_params(job, app->params, err));
     MR_TRY(load_stage(job, app, "job", out, err));
     if (out->until) return mr_error_set(err, MR_BAD_INPUT, "its first stage cannot have an .until");
-    for (uint32_t i = 0; i < job->stage; i++)
+    for (uint32_t i = 0; i < job->app_stage; i++)
         MR_TRY(load_stage(job, out->then, out->name, out, err));
     return MR_OK;
 }

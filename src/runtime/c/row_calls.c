@@ -68,7 +68,7 @@ static mr_schema *draft_types(const mr_app_rows *rows, const mr_job *job) {
     mr_schema *draft = mr_schema_new();
     draft->is_among_text = !first || first->is_among_text;
     draft->is_open =
-        !*job->builtin || (has_open_input && (job->n_input_shapes > 1 || job->stage > 0));
+        !*job->builtin || (has_open_input && (job->n_input_shapes > 1 || job->app_stage > 0));
     for (size_t i = 0; i < rows->title_count; i++)
         mr_schema_add(draft, rows->titles[i], i < rows->type_count ? rows->types[i] : NULL)
             ->is_among_text |= typed < job->n_input_shapes;
