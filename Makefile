@@ -90,7 +90,7 @@ test-large: packages-test parquet
 	$(PYTHON) -m pytest -n 1 -m large $(ARGS)
 
 # These tests mostly wait for time limits, so more of them run at once than there are cores.
-test-cluster: packages-test packages-cluster build
+test-cluster: packages-test packages-cluster build portable
 	$(PYTHON) -m pytest -n 4 tests/cluster $(ARGS)
 
 test-peers: packages-test packages-peers parquet

@@ -187,11 +187,15 @@ def test_a_program_that_is_not_portable_says_so(run, prefix):
 
 @pytest.mark.skipif(not COMPANION.exists(), reason="built without Parquet")
 def test_the_companion_is_sent_only_if_some_step_needs_it(run, prefix):
-    (prefix / "libexec/millrace").mkdir(parents=True)
-    shutil.copy(COMPANION, prefix / "libexec/millrace")
-    assert sent(run().stderr) == CORE
     rows = write("rows.jsonl", '{"word":"a"}\n')
-    writing = run("select", rows, "-o", "table", "--output-format", "parquet")
+    job = ["select", rows, "-o", "table", "--overwrite", "--output-format", "parquet"]
+    shutil.copy(COMPANION, prefix / "bin")  # As in the wheel, it is not among what can be sent.
+    assert "needs Parquet" in run(*job, status=1).stderr
+
+    (prefix / "libexec/millrace").mkdir(parents=True)
+    shutil.move(prefix / "bin/millrace-parquet", prefix / "libexec/millrace")
+    assert sent(run().stderr) == CORE
+    writing = run(*job)
     assert sent(writing.stderr) == ["millrace-parquet"]
     assert duckdb.query("SELECT * FROM 'table/*.parquet'") == [{"word": "a"}]
     shutil.rmtree(CACHE)

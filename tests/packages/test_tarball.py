@@ -132,6 +132,13 @@ def test_workers_come_over_tls(root):
     assert root.run(MILLRACE, "run", "job.c", "in.txt", *launch) == COUNTS
 
 
+def test_it_sends_itself_to_a_host_that_lacks_it(root):
+    host = 'for word; do shift; set -- "$@" "${word/my tools/elsewhere}"; done; exec "$@"'
+    launch = ["--launch", f"bash -c '{host}' host {{worker}}", "--hosts=1", "--listen=127.0.0.1:0"]
+    assert root.run(MILLRACE, "run", "job.c", "in.txt", *launch) == COUNTS
+    assert list(root.path(HOME).glob(".cache/millrace/programs/*/bin/millrace"))
+
+
 def test_each_carried_library_has_its_licence(root):
     prefix = root.path(PREFIX)
     listed = re.findall(r"^(\S+)\t(.+)\t(\S+)$", (prefix / "README").read_text(), re.MULTILINE)

@@ -150,11 +150,12 @@ static mr_status define_each_file(mr_program_bundle *self, mr_error *err) {
     return MR_OK;
 }
 
-static mr_status write_script(mr_program_bundle *self, mr_error *err) {
+static mr_status write_script(mr_program_bundle *self, bool lacks_parquet, mr_error *err) {
     MR_TRY(define_each_file(self, err));
     EVP_MD_CTX *state = begin_hash();
     EVP_DigestUpdate(state, self->script.data, self->script.size);
     const sha256 id = end_hash(state);
+    mr_buffer_printf(&self->script, "lacks_parquet=%s\n", lacks_parquet ? "true" : "false");
     struct utsname system;
     uname(&system);
     mr_buffer_printf(&self->script, "id=%.*s machine='%s %s' version='millrace %s'\n%s", ID_LENGTH,
@@ -167,10 +168,12 @@ mr_status mr_program_bundle_make(const char *program, const mr_settings *setting
     *out = (mr_program_bundle){0};
     MR_TRY(add_file(out, "/proc/self/exe", "bin/millrace", err));
     MR_TRY(add_own_folder(out, program, RUNTIME, err));
+    const size_t core_count = out->count;
     for (size_t i = 0; with_parquet && i < MR_COUNT(PARQUET); i++)
         MR_TRY(add_own_folder(out, program, PARQUET[i], err));
+    const bool lacks_parquet = with_parquet && out->count == core_count;
     MR_TRY(add_python(out, settings, err));
-    return write_script(out, err);
+    return write_script(out, lacks_parquet, err);
 }
 
 void mr_program_bundle_free(mr_program_bundle *bundle) {

@@ -5,6 +5,7 @@
 #   $id              a hash of all the files, which names their folder in the cache
 #   $machine         the coordinator's `uname -sm`
 #   $version         and its `millrace --version`
+#   $lacks_parquet   true if the job needs the companion, and it is not among the files
 #   each_file F      runs `F NUMBER SIZE SHA256 PATH` for one file after another, until one fails
 #
 # The arguments are the worker's command on the coordinator's machine. The coordinator answers
@@ -51,7 +52,7 @@ receive() {
     head -c "$2" | { cat >"$part" || ! cat >/dev/null; } || return
     if has_hash "$part" "$3"; then
         chmod 500 "$part" && place "$part" "$path"
-    elif [ ! -f "$path" ]; then
+    elif [ -f "$part" ]; then
         rm -f "$part"
         say "$4 was cut short or damaged on its way"
         exit 1
@@ -79,7 +80,7 @@ is_private() {
 }
 
 allows_programs() {
-    probe=$(mktemp "$folder/probe.XXXXXX") || return
+    probe=$(mktemp "$cache/.probe.XXXXXX") || return
     chmod 700 "$probe" && [ -x "$probe" ]
     set -- $?
     rm -f "$probe"
@@ -90,21 +91,19 @@ is_cached() {
     [ -d "$folder" ] && is_private && [ -x "$folder/bin/millrace" ] && each_file is_there
 }
 
-# Whoever else is filling the folder has the same trouble, and nobody runs from it yet.
 fill_cache() {
     if ! mkdir -p "$cache" 2>/dev/null || ! is_private; then
         say "cannot have $cache as a private folder"
         return 1
     fi
-    mkdir -p "$folder" && touch "$folder" && remove_old_versions
     if ! allows_programs; then
         say "cannot keep programs in $cache: it is read-only, full or mounted noexec"
-    elif each_file get_file; then
-        return
-    else
-        say "cannot write millrace to $cache"
+        return 1
     fi
-    rm -rf "$folder"
+    mkdir -p "$folder" && touch "$folder" && remove_old_versions
+    each_file get_file || each_file is_there && return
+    say "cannot write millrace to $cache"
+    rm -rf "$folder" # It fills the disk, and nobody can be running from it.
     return 1
 }
 
@@ -137,6 +136,10 @@ find_same_program() {
     done
     folder=${1%/bin/*}
     if ! each_file is_installed; then
+        if $lacks_parquet; then
+            say "the job needs Parquet, which this form of millrace cannot send; the tarball can"
+            return 1
+        fi
         in_any_cache is_cached || in_any_cache fill_cache || return
         touch "$folder" 2>/dev/null
         [ ! -d "$folder/site-packages" ] || packages=$folder/site-packages
