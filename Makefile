@@ -7,7 +7,8 @@
 #   make deb      build a Debian package, in build/
 #   make portable build for any Linux with glibc 2.17 or later, into build/portable/root/
 #   make dist     build a tarball of that, in build/
-#   make wheel    build a wheel of the Python package and the program, in build/
+#   make wheel    build a manylinux wheel of it, in build/
+#   make conda    build a conda package of it, in the channel build/conda/
 #   make test     run the unit and end-to-end tests; ARGS goes to pytest
 #   make test-large
 #                 run the end-to-end tests that need much time, memory or disk
@@ -22,7 +23,7 @@
 #   make test-page
 #                 run the tests of the status page, in a browser
 #   make test-packages
-#                 run jobs from an install, the Debian package and the tarball; needs root
+#                 run jobs from each form that can be installed; needs root
 #   make test-release
 #                 build the last release from git, and go on from the folders that it leaves
 #   make fuzz     fuzz the parsers briefly, or for FUZZ_SECONDS each; ARGS names the targets
@@ -40,8 +41,8 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 
 export MILLRACE_BUILD := $(abspath $(BUILD))
 
-.PHONY: build parquet demo install deb portable dist wheel test test-large test-cluster test-peers \
-        test-python test-arm64 test-page test-packages test-release libparquet fuzz bench lint \
+.PHONY: build parquet demo install deb portable dist wheel conda test test-large test-cluster \
+        test-peers test-python test-arm64 test-page test-packages test-release libparquet fuzz bench lint \
         format clean
 .NOTPARALLEL:
 
@@ -75,11 +76,11 @@ portable: packages-build
 dist: portable
 	packaging/dist.sh $(BUILD)
 
-# The oldest Python's headers cannot lead the extensions to rely on a later one.
-wheel: packages-build
-	rm -f $(BUILD)/millrace_mapreduce-*.whl
-	python=$$(scripts/python-env.sh oldest) && "$$python" -m pip wheel --no-build-isolation \
-	    --no-index --no-deps --config-settings build-dir=$(BUILD)/wheel --wheel-dir $(BUILD) .
+wheel: portable
+	packaging/wheel/build.sh $(BUILD)/portable/root $(BUILD)
+
+conda: portable
+	packaging/conda/build.sh $(BUILD)/portable/root $(BUILD)/conda
 
 # The packages come first, since CMake builds the unit tests only if it finds cmocka.
 test: packages-test parquet
@@ -111,7 +112,7 @@ test-page: packages-test packages-browser build
 	$(PYTHON) -m pytest -n 2 tests/page $(ARGS)
 
 # A file's tests stay together, so that each package is built once.
-test-packages: packages-test packages-package packages-test-packages build dist
+test-packages: packages-test packages-package packages-test-packages build dist wheel conda
 	$(PYTHON) -m pytest -n 2 --dist loadfile tests/packages $(ARGS)
 
 # The release is built first, so that no test waits for it.

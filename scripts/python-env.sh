@@ -3,7 +3,7 @@
 #
 #   python-env.sh oldest|newest
 #
-# The oldest builds the wheel, and has the libraries that the package works with. The newest has
+# The oldest packs the wheel, and has the libraries that the package works with. The newest has
 # none of them, so it also shows that they are optional.
 set -euo pipefail
 

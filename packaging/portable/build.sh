@@ -21,6 +21,8 @@ export PKG_CONFIG_LIBDIR=$tools/lib/pkgconfig:$tools/share/pkgconfig
 PATH=$PATH:$tools/bin
 compiler=$tools/bin/x86_64-conda-linux-gnu
 flags="-O2 -fstack-protector-strong -ffile-prefix-map=$PWD/= -isystem $tools/include"
+# A manylinux wheel may not ask for a recent C++ runtime, even one that it carries.
+link="-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL,--gc-sections"
 
 mkdir -p "$folder"
 exec 9>"$folder/lock" # Several packages may be made at once.
@@ -30,6 +32,7 @@ flock 9
 grep -qsF "$compiler" "$folder/cmake/CMakeCache.txt" || rm -rf "$folder/cmake"
 cmake -S . -B "$folder/cmake" -G Ninja --log-level=WARNING -DBUILD_TESTING=OFF \
     -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" \
+    -DCMAKE_EXE_LINKER_FLAGS="$link" -DCMAKE_MODULE_LINKER_FLAGS="$link" \
     -DCMAKE_C_COMPILER="$compiler-gcc" -DCMAKE_CXX_COMPILER="$compiler-g++" \
     -DCMAKE_PREFIX_PATH="$tools" -DCMAKE_INSTALL_LIBDIR=lib \
     -DPython_EXECUTABLE="$tools/bin/python" -DMILLRACE_PARQUET_PREFIX="$parquet" "${@:2}"

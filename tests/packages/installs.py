@@ -24,6 +24,15 @@ for word in sys.stdin.read().split():
     print(word, 1, sep="\\t")
 """
 
+COUNT_PY = """import millrace
+
+pairs = millrace.read("in.txt").flat_map(lambda line: [(word, 1) for word in line.split()])
+for word, count in sorted(pairs.fold("sum").collect()):
+    print(word, count, sep="\\t")
+"""
+
+SACKS = ['{"mill":"upper","sacks":3}\n', '{"mill":"lower","sacks":5}\n']
+
 
 def run(*command, **options):
     options = {"capture_output": True, "text": True, "timeout": 600} | options
@@ -33,7 +42,9 @@ def run(*command, **options):
 
 
 def write_jobs(folder):
-    for name, text in {"in.txt": TEXT, "job.c": JOB_C, "words.py": WORDS_PY}.items():
+    inputs = {"in.txt": TEXT, "sacks.jsonl": "".join(SACKS)}
+    jobs = {"job.c": JOB_C, "words.py": WORDS_PY, "count.py": COUNT_PY}
+    for name, text in (inputs | jobs).items():
         (folder / name).write_text(text)
 
 
@@ -54,3 +65,10 @@ def check_jobs(run_there, prefix):
     )
     run_there(Path(prefix, "bin/mrsequential"), plugins / "wc.so", "in.txt")
     assert run_there("cat", "mr-out-0") == COUNTS.replace("\t", " ")
+
+
+def check_parquet(run_there, prefix):
+    select = [Path(prefix, "bin/millrace"), "run", "select"]
+    run_there(*select, "sacks.jsonl", "-otable", "--output-format=parquet")
+    assert run_there("head", "-c4", "table/part-00000.parquet") == "PAR1"
+    assert run_there(*select, "table", "-pwhere=sacks > 4") == SACKS[1]

@@ -8,19 +8,12 @@ import threading
 from pathlib import Path
 
 import pytest
-from installs import COUNTS, TEXT, check_jobs, run, write_jobs
+from installs import COUNTS, TEXT, check_jobs, check_parquet, run, write_jobs
 from old_root import HOME, USER, OldRoot
 from support.build import BUILD, PROGRAM, ROOT
 
 PREFIX = HOME / "my tools"
 MILLRACE = PREFIX / "bin/millrace"
-
-COUNT_PY = """import millrace
-
-pairs = millrace.read("in.txt").flat_map(lambda line: [(word, 1) for word in line.split()])
-for word, count in sorted(pairs.fold("sum").collect()):
-    print(word, count, sep="\\t")
-"""
 
 
 @pytest.fixture(scope="module")
@@ -78,16 +71,10 @@ def test_a_built_in_a_c_job_and_a_command_run(root):
 
 
 def test_parquet_is_written_and_read(root):
-    rows = ['{"mill":"upper","sacks":3}\n', '{"mill":"lower","sacks":5}\n']
-    root.path(HOME / "sacks.jsonl").write_text("".join(rows))
-    root.run(MILLRACE, "run", "select", "sacks.jsonl", "-otable", "--output-format=parquet")
-    [part] = root.path(HOME / "table").glob("*.parquet")
-    assert part.read_bytes().startswith(b"PAR1")
-    assert root.run(MILLRACE, "run", "select", "table", "-pwhere=sacks > 4") == rows[1]
+    check_parquet(root.run, PREFIX)
 
 
 def test_a_python_job_runs(root):
-    root.path(HOME / "count.py").write_text(COUNT_PY)
     assert root.run(f"PYTHONPATH={PREFIX}/lib/millrace/python", "python3", "count.py") == COUNTS
 
 

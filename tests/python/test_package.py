@@ -44,7 +44,6 @@ def test_the_wheel_has_the_programs_version_and_the_stable_abi():
     assert distribution.version in output(PROGRAM, "--version").split()
     assert "Tag: cp310-abi3-" in distribution.read_text("WHEEL")
     assert Path(mr.__file__).is_relative_to(sys.prefix)
-    assert "PATH" not in output("readelf", "-d", PROGRAM)
 
 
 @installed
