@@ -179,6 +179,12 @@ def test_a_launcher_that_passes_no_input_on_fails_in_the_hosts_words(run):
     assert "millrace: not found" in verdict
 
 
+def test_nothing_is_sent_through_a_terminal(run):
+    result = run(host='exec script --quiet --return --command "$*" /dev/null', status=1)
+    assert "cannot be sent through a terminal" in result.stderr.partition("no host is left")[2]
+    assert sent(result.stderr) == []
+
+
 def test_a_program_that_is_not_portable_says_so(run, prefix):
     shutil.rmtree(prefix / "lib")
     assert "only a portable build" in run(status=1).stderr

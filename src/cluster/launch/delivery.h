@@ -11,9 +11,9 @@ typedef struct mr_delivery mr_delivery;
 mr_delivery *mr_delivery_new(int pipe, const char *host, const mr_program_bundle *bundle,
                              mr_bytes secret_line, mr_loop *loop);
 /* Answers a line of the command's output that starts with MR_REQUEST_MARK. */
-void mr_delivery_answer(mr_delivery *delivery, mr_bytes line);
+void mr_delivery_answer(mr_delivery *self, mr_bytes line);
 /* Closes the pipe. Accepts NULL. */
-void mr_delivery_free(mr_delivery *delivery);
+void mr_delivery_free(mr_delivery *self);
 
 /* How the script's requests start. */
 #define MR_REQUEST_MARK "@millrace "

@@ -129,6 +129,10 @@ find_same_program() {
         say "this host is $(uname -sm), and the coordinator's millrace is for $machine"
         return 1
     fi
+    if [ -t 0 ]; then
+        say "millrace cannot be sent through a terminal; have the launcher make none"
+        return 1
+    fi
     for tool in sha256sum mktemp head; do
         command -v $tool >/dev/null && continue
         say "this host lacks $tool, without which it cannot be sent millrace"
