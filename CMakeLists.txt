@@ -23,6 +23,8 @@ set(CMAKE_CXX_FLAGS_RELWITHDEBINFO ${CMAKE_C_FLAGS_RELWITHDEBINFO})
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wvla
                     $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>
                     -Wno-unused-parameter -Wno-missing-field-initializers)
+# Our enums name plain numbers.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-enum-float-conversion>)
 # Since GCC 15, `{0}` clears only a union's first member. protobuf-c before 1.5.2 starts a oneof so,
 # and then reads a wider one.
 include(CheckCCompilerFlag)

@@ -19,7 +19,7 @@
 #   make test-python
 #                 run the Python tests from the wheel, on the oldest Python and the newest
 #   make test-arm64
-#                 run the unit tests of the NEON routines, under qemu
+#                 build for arm64 with Clang, and run the unit tests and some jobs under qemu
 #   make test-page
 #                 run the tests of the status page, in a browser
 #   make test-packages
@@ -104,9 +104,15 @@ test-python: packages-test wheel
 	MILLRACE_PARQUET=$(MILLRACE_BUILD)/venvs/oldest/bin/millrace-parquet \
 	    scripts/test-wheel.sh newest -n 3 -m "not large" tests/python $(ARGS)
 
-test-arm64: packages-build packages-arm64
-	scripts/arm64-libraries.sh $(BUILD)/arm64/root
-	$(MAKE) -f tests/unit/arm64.mk -j 2 OUT=$(BUILD)/arm64
+# The compiler is a current Clang, so this one build also holds the source free of its warnings.
+test-arm64: packages-test packages-arm64 build
+	tests/arm64/sysroot.sh $(BUILD)/arm64/root
+	clang=$$(scripts/conda-tool.sh clangxx=23 clang lld) && cmake -S . -B $(BUILD)/arm64 -G Ninja \
+	    --toolchain tests/arm64/toolchain.cmake -DCMAKE_BUILD_TYPE=None -DMILLRACE_WERROR=ON \
+	    -DCMAKE_C_COMPILER="$$clang" -DCMAKE_CXX_COMPILER="$$clang++"
+	cmake --build $(BUILD)/arm64
+	ctest --test-dir $(BUILD)/arm64 --output-on-failure --no-tests=error -j 2
+	$(PYTHON) -m pytest -n 2 tests/arm64 $(ARGS)
 
 test-page: packages-test packages-browser build
 	$(PYTHON) -m pytest -n 2 tests/page $(ARGS)

@@ -82,7 +82,7 @@ static mr_machine cgroup_limits(void) {
     return limits;
 }
 
-static uint64_t soft_limit(int resource) {
+static uint64_t soft_limit(unsigned resource) {
     struct rlimit limit;
     bool limited = getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
     return limited ? limit.rlim_cur : 0;

@@ -11,8 +11,9 @@ foreach(source IN LISTS tests)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-# Debian's interpreter has the packages that the tests install.
-if(TARGET python_package)
+# Debian's interpreter has the packages that the tests install. Under qemu, its many starts would
+# take minutes.
+if(TARGET python_package AND NOT CMAKE_CROSSCOMPILING)
   add_dependencies(test_runtime python_package)
   target_compile_definitions(test_runtime PRIVATE PYTHON="/usr/bin/python3"
                              PYTHON_PACKAGES="${PROJECT_BINARY_DIR}/python")

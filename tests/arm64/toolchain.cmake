@@ -1,0 +1,28 @@
+# Builds for arm64 with Clang, against the system that sysroot.sh put in the build folder's root/.
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+if(NOT CMAKE_SYSROOT)
+  set(CMAKE_SYSROOT ${CMAKE_BINARY_DIR}/root)
+endif()
+set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CMAKE_SYSROOT)
+set(CMAKE_CROSSCOMPILING_EMULATOR ${CMAKE_CURRENT_LIST_DIR}/emulate.sh ${CMAKE_SYSROOT})
+
+set(target aarch64-linux-gnu)
+foreach(language C CXX)
+  set(CMAKE_${language}_COMPILER_TARGET ${target})
+  set(CMAKE_${language}_FLAGS_INIT -O2)
+endforeach()
+foreach(kind EXE MODULE SHARED)
+  set(CMAKE_${kind}_LINKER_FLAGS_INIT -fuse-ld=lld)
+endforeach()
+
+foreach(kind LIBRARY INCLUDE PACKAGE)
+  set(CMAKE_FIND_ROOT_PATH_MODE_${kind} ONLY)
+endforeach()
+set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
+set(ENV{PKG_CONFIG_SYSROOT_DIR} ${CMAKE_SYSROOT})
+set(ENV{PKG_CONFIG_LIBDIR} ${CMAKE_SYSROOT}/usr/lib/${target}/pkgconfig)
+# There is no libparquet there, and the one in the user's cache is for this machine.
+set(MILLRACE_PARQUET_PREFIX ${CMAKE_SYSROOT}/usr CACHE PATH "")
+set(Python_EXECUTABLE /usr/bin/python3)
+file(GLOB Python_INCLUDE_DIR ${CMAKE_SYSROOT}/usr/include/python3.*)
