@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,16 +14,15 @@ typedef struct {
     size_t count;
 } pid_list;
 
-static pid_t adopter; /* A forked child is not one, though it inherits this. */
+static pid_t adopter;          /* A forked child is not one, though it inherits this. */
+static char children_path[64]; /* RHEL 7 has no /proc/thread-self. */
 static pid_list inherited;
 static pid_list kept;
 
-/* Safe in a signal handler. RHEL 7 has no /proc/thread-self. */
+/* With system calls alone. */
 static void list_children(pid_list *out) {
     out->count = 0;
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%ld/children", syscall(SYS_gettid));
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(children_path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return;
     char text[512];
     pid_t pid = 0;
@@ -39,6 +37,7 @@ static void list_children(pid_list *out) {
 
 void mr_adopt_orphans(void) {
     if (adopter == getpid()) return;
+    snprintf(children_path, sizeof children_path, "/proc/self/task/%d/children", getpid());
     list_children(&inherited);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     adopter = getpid();

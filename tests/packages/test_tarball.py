@@ -40,6 +40,8 @@ def binaries(root):
 def test_the_system_is_old(root):
     ask = "import os; print(os.confstr('CS_GNU_LIBC_VERSION'), os.geteuid())"
     assert root.run("python3", "-c", ask) == f"glibc 2.17 {USER}\n"
+    close_range = "import ctypes; print(ctypes.CDLL(None).syscall(436, 99, 99, 0))"
+    assert root.run("python3", "-c", close_range) == "-1\n"
     shutil.copy(PROGRAM, root.path(HOME / "unpackaged"))
     with pytest.raises(AssertionError, match="error while loading shared libraries"):
         root.run("./unpackaged", "--version")
