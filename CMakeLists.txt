@@ -45,6 +45,7 @@ if(SKBUILD)
   include(python/wheel.cmake)
 endif()
 
+find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 # Each least version has all that we use. A comment names what sets it.
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET

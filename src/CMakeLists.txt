@@ -18,7 +18,7 @@ add_library(engine STATIC ${sources} ${messages})
 target_include_directories(engine PUBLIC . ${generated} PRIVATE ${CURL_INCLUDE_DIRS})
 target_compile_definitions(engine PUBLIC _GNU_SOURCE MR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(engine PUBLIC builtin_apps PkgConfig::LIBRARIES BZip2::BZip2
-                      simdjson::simdjson ${CMAKE_DL_LIBS} m)
+                      simdjson::simdjson Threads::Threads ${CMAKE_DL_LIBS} m)
 
 file(RELATIVE_PATH bin_to_libexec ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR})
 set_source_files_properties(format/parquet/companion.c PROPERTIES

@@ -9,6 +9,11 @@ umask 022
 folder=$(realpath -m "${1:?usage: build.sh FOLDER [CMAKE_OPTION...]}")
 cd "$(dirname "$0")/../.."
 
+if [[ $(uname -m) != x86_64 ]]; then
+    echo "The portable build is for x86-64 only. Here, use make install or make deb." >&2
+    exit 1
+fi
+
 tools=$(packaging/portable/tools.sh)
 # Arrow needs another protobuf than protobuf-c's generator does, so it has a folder of its own.
 parquet=$(CONDA_OVERRIDE_GLIBC=2.17 scripts/conda-tool.sh "$(<src/parquet/package.txt)" libparquet)
@@ -30,7 +35,7 @@ flock 9
 
 # CMake cannot change compilers.
 grep -qsF "$compiler" "$folder/cmake/CMakeCache.txt" || rm -rf "$folder/cmake"
-cmake -S . -B "$folder/cmake" -G Ninja --log-level=WARNING -DBUILD_TESTING=OFF \
+cmake -S . -B "$folder/cmake" -G Ninja --log-level=WARNING -DBUILD_TESTING=OFF -DMILLRACE_WERROR=ON \
     -DCMAKE_BUILD_TYPE=None -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" \
     -DCMAKE_EXE_LINKER_FLAGS="$link" -DCMAKE_MODULE_LINKER_FLAGS="$link" \
     -DCMAKE_C_COMPILER="$compiler-gcc" -DCMAKE_CXX_COMPILER="$compiler-g++" \
