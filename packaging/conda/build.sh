@@ -14,3 +14,4 @@ version=$("$root/bin/millrace" --version)
 rm -rf "$channel"
 MILLRACE_ROOT=$root MILLRACE_VERSION=${version#* } "$rattler_build" build --recipe "$here" \
     --channel conda-forge --test skip --package-format conda:9 --output-dir "$channel" --quiet
+chmod +r "$channel"/*/*.conda # It is written for its owner alone.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import duckdb
-from support.build import PARQUET_OVERHEAD_MIB, PROGRAM
+from support.build import FROM_WHEEL, PARQUET_OVERHEAD_MIB, PROGRAM
 from support.files import skipped, write
 from support.web import WebServer
 
@@ -217,6 +217,7 @@ def test_a_companion_that_crashes_names_the_file(millrace, sales):
     assert "millrace-parquet was killed by SIGSEGV" in failed.stderr
 
 
+@pytest.mark.skipif(FROM_WHEEL, reason="a wheel always has its companion")
 def test_a_build_without_the_companion_says_how_to_add_it(sales):
     shutil.copy(PROGRAM, "millrace")
     failed = subprocess.run(
