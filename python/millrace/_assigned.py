@@ -40,6 +40,10 @@ def _code_of(value: Any) -> Iterator[types.CodeType]:
             yield from _modules.nested_code(value.__code__)
             cells = [cell for cell in value.__closure__ or () if cell != types.CellType()]
             waiting += [cell.cell_contents for cell in cells]
+            if is_single_dispatch(value):
+                waiting += vars(value)["registry"].values()
+        elif isinstance(value, functools.singledispatchmethod):
+            waiting.append(value.dispatcher)
         elif isinstance(value, property):
             waiting.append(value.fget)
         elif isinstance(value, functools.partial | functools.cached_property):
@@ -61,6 +65,16 @@ def _is_special(name: str) -> bool:
 
 def _assigned_by(code: types.CodeType, operation: str) -> set[str]:
     return {step.argval for step in dis.get_instructions(code) if step.opname == operation}
+
+
+def _filled_by(code: types.CodeType) -> set[str]:
+    """What a function holds and may itself assign, as it does a cache, by its name in a path."""
+    steps = list(dis.get_instructions(code))
+    cells = _assigned_by(code, "STORE_DEREF")
+    for table, store in zip(steps, steps[2:], strict=False):  # As in table[key] = value.
+        if (table.opname, store.opname) == ("LOAD_DEREF", "STORE_SUBSCR"):
+            cells.add(table.argval)
+    return {f"({name})" for name in cells} | _assigned_by(code, "STORE_ATTR")
 
 
 class _Reach:
@@ -144,15 +158,16 @@ class _Reach:
             self.owners[place], home = function, function.__globals__.get("__name__")
         if home and _modules.is_users(home, function.__code__.co_filename):
             held += [*attributes, *cells_of(function)]
-            stored = _assigned_by(function.__code__, "STORE_DEREF")
-            self.stored.update(place.child(f"({name})").path for name in stored)
+            self.stored.update(place.child(name).path for name in _filled_by(function.__code__))
         elif is_single_dispatch(function):
             held.append(REGISTERED)
         else:  # The rest is the state of an installed package's decorator.
             named = self._names.intersection(attributes)
             held += [name for name in sorted(named) if not callable(getattr(function, name))]
         for child in map(place.child, held):
-            if (value := child.get()) is not wrapped or wrapped is None:
+            value = child.get()
+            has_own_place = value is function or (wrapped is not None and value is wrapped)
+            if not has_own_place:
                 self._add_value(child, value)
         if wrapped is not None:
             self._add_function(place.child("__wrapped__"), wrapped)

@@ -21,8 +21,11 @@ def cells_of(function: types.FunctionType) -> dict[str, types.CellType]:
 
 def _member(owner: Any, name: str) -> Any:
     if name == REGISTERED:
-        items = owner.registry.items()
-        return {kind: each for kind, each in items if each.__module__ != owner.__module__}
+        return {
+            kind: each
+            for kind, each in owner.registry.items()
+            if getattr(each, "__module__", None) != owner.__module__
+        }
     return cells_of(owner)[name].cell_contents if name.startswith("(") else getattr(owner, name)
 
 

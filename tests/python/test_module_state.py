@@ -52,6 +52,31 @@ def nothing():
 @functools.singledispatch
 def kind(line):
     return 0
+@kind.register
+def _(line: bytes):
+    return WEIGHT
+WEIGHT = 1
+def weight(line):
+    return kind(line.encode())
+
+def remembered(function):
+    known, lock = {}, threading.Lock()
+    @functools.wraps(function)
+    def wrapper(key):
+        with lock:
+            wrapper.calls += 1
+            if key not in known:
+                known[key] = function(key)
+        return known[key]
+    wrapper.calls = 0
+    return wrapper
+@remembered
+@remembered
+def connect(key):
+    return threading.Lock()
+def query(line):
+    query.handle = connect("db")
+    return query.handle.locked()
 """
 
 
@@ -91,6 +116,8 @@ CHANGES = {
         lambda module: module.size.__wrapped__.__wrapped__.__defaults__[0].append(7),
     ),
     "registered overload": ("kind", lambda module: module.kind.register(str, len)),
+    "registered method": ("kind", lambda module: module.kind.register(str, str.__len__)),
+    "global of an overload": ("weight", lambda module: setattr(module, "WEIGHT", 7)),
 }
 
 
@@ -103,6 +130,11 @@ def test_a_resumed_job_gives_what_the_function_gives_here(lines, helper, name, c
     assert function("a") != before
     lines.map(function).write("out", resume=True)
     assert mr.read("out").collect() == [str(function("a"))] * 2
+
+
+def test_what_a_function_loads_on_first_use_is_loaded_again_by_tasks(lines, helper):
+    queried = lines.map(helper.query)
+    assert queried.take(2) == queried.collect() == [False, False]
 
 
 def test_a_wrapper_that_took_a_modules_name_stops_the_job(lines, helper):
