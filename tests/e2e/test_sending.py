@@ -4,6 +4,7 @@ the program under test has only the portable layout. tests/cluster has the real 
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -88,6 +89,18 @@ def test_the_words_need_no_quotes_and_suit_another_shell(run, host):
     assert sent(run(host="printf 'Welcome'; " + host).stderr) == CORE
 
 
+def test_a_launcher_may_label_its_lines(run):
+    labelling = 'env "$@" 2>&1 | sed --unbuffered "s/^/0: /"'
+    assert sent(run(host=labelling).stderr) == CORE
+
+
+def test_a_labelled_worker_that_dies_is_not_taken_for_a_missing_one(run):
+    greeted = 'echo "$1" >>seen; head -n 1 | "$@" 2>&1 | sed "s/^/0: /"; echo "Killed: $1"'
+    job = ["--map", "sleep 999", write("in", "a")]
+    run(*job, template=f"sh -c '{greeted}' sh {{worker}}", status=1)
+    assert len(Path("seen").read_text().splitlines()) == 1
+
+
 def test_odd_paths_stay_text(run, prefix):
     write(prefix / "lib/millrace/runtime" / ODD_NAME, "2")
     at = prefix.rename(f"prefix {ODD_NAME}")
@@ -142,16 +155,17 @@ def test_a_damaged_file_is_sent_again(run):
     assert library.read_text() == "1"
 
 
-def test_a_new_version_sends_what_differs_and_only_five_are_kept(run, prefix):
+def test_a_new_version_sends_what_differs_and_removes_only_copies_long_unused(run, prefix):
     run()
     (first,) = CACHE.iterdir()
-    for age in range(1, 7):
-        os.utime(write(CACHE / f"{age:032x}" / "file", "").parent, (1000 - age, 1000 - age))
+    days = [1, 2, 3, 4, 5, 29, 31]
+    for age in days:
+        launched = time.time() - age * 24 * 3600
+        os.utime(write(CACHE / f"{age:032}" / "file", "").parent, (launched, launched))
     write(prefix / "lib/millrace/runtime/libcarried.so", "2")
     assert sent(run().stderr) == ["libcarried.so"]
-    kept = sorted(CACHE.iterdir())
-    assert len(kept) == 5 and first in kept
-    assert [int(folder.name, 16) for folder in kept[:3]] == [1, 2, 3]
+    assert first.exists()
+    assert [age for age in days if (CACHE / f"{age:032}").exists()] == days[:-1]
 
 
 def test_a_cache_that_is_a_link_gives_way_to_the_temporary_folder(millrace, run):

@@ -19,22 +19,32 @@ static void remember(mr_buffer *tail, mr_bytes line) {
     mr_buffer_consume(tail, (size_t)(first_kept - tail->data));
 }
 
+/* The rest of a line from `mark` on, or nothing. A launcher may label lines, as `srun -l` does. */
+static mr_bytes from_mark(mr_bytes line, const char *mark) {
+    const char *start = mr_bytes_find(line, mr_str(mark));
+    return mr_bytes_after(line, start ? (size_t)(start - line.data) : line.size);
+}
+
+/* Returns whether the line was the script's request or the worker's greeting. */
+static bool follow_start(mr_launched *self, mr_bytes line) {
+    const mr_bytes request = from_mark(line, MR_REQUEST_MARK);
+    const mr_bytes greeting = from_mark(line, MR_WORKER_RUNS);
+    if (request.size > 0 && self->input) mr_delivery_answer(self->input, request);
+    if (greeting.size > 0) {
+        self->has_worker = true;
+        self->lacks_program =
+            self->expects_program && !mr_bytes_equal(greeting, mr_str(mr_worker_greeting()));
+    }
+    return request.size > 0 || greeting.size > 0;
+}
+
 static void end_line(mr_launched *self) {
     mr_bytes line = mr_buffer_bytes(&self->line), ours = mr_str("millrace: ");
     self->line.size = 0;
-    if (mr_bytes_start_with(line, mr_str(MR_REQUEST_MARK))) {
-        if (self->input) mr_delivery_answer(self->input, line);
-        return;
-    }
+    if (!self->has_worker && follow_start(self, line)) return;
     if (mr_bytes_start_with(line, ours)) {
         if (!self->input) return; /* The worker only repeats how the job ended. */
         line = mr_bytes_after(line, ours.size);
-    }
-    if (mr_bytes_start_with(line, mr_str(MR_WORKER_RUNS))) {
-        self->has_worker = true;
-        self->lacks_program =
-            self->expects_program && !mr_bytes_equal(line, mr_str(mr_worker_greeting()));
-        return;
     }
     bool echoes_secret =
         memmem(line.data, line.size, self->secret_line.data, self->secret_line.size - 1);

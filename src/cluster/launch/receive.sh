@@ -16,7 +16,8 @@
 # is whole, and a sound one is never replaced, so any number of hosts may fill one folder at once.
 # shellcheck disable=SC2154,SC2317,SC3067
 
-KEPT_VERSIONS=5
+# Nothing shows that a job on another host still runs from a copy, so only its age can tell.
+KEPT_DAYS=30
 
 # A login script may have left a line unfinished.
 tell() {
@@ -107,10 +108,12 @@ fill_cache() {
     return 1
 }
 
-# shellcheck disable=SC2012
 remove_old_versions() {
-    ls -t "$cache" | tail -n +$((KEPT_VERSIONS + 1)) | while read -r name; do
-        case $name in "$id" | *[!0-9a-f]*) ;; *) rm -rf "${cache:?}/${name:?}" ;; esac
+    now=$(date -r "$folder" +%s) || return # By the file server's clock.
+    for copy in "$cache"/*; do
+        case ${copy##*/} in *[!0-9a-f]*) continue ;; esac
+        launched=$(date -r "$copy" +%s) || continue
+        [ $((now - launched)) -lt $((KEPT_DAYS * 24 * 3600)) ] || rm -rf "$copy"
     done
 }
 
