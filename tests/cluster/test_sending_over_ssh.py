@@ -36,7 +36,7 @@ class Where:
     def __call__(self, line):
         return sys.executable, mr.__file__
 
-mr.read("in").map(Where()).write("out", on="ssh:n1", resume=True)
+mr.read("in").map(Where()).write("out", on="ssh:n1", resume=True, attempts=1)
 """
 
 

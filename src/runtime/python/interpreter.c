@@ -41,11 +41,14 @@ static mr_status find_python(const mr_python_step *step, char **out, mr_error *e
         *out = mr_strdup(step->interpreter);
         return MR_OK;
     }
-    mr_error_errno(err, "cannot run the job's Python, %s", step->interpreter);
-    if (!getenv(SENT_PACKAGES)) return err->code;
-    char *name = mr_sprintf("python%s", step->python_version);
-    *out = mr_find_program(name);
-    if (!*out) mr_error_append(err, "; nor is %s on this host's PATH", name);
+    const int reason = errno;
+    char *name = getenv(SENT_PACKAGES) ? mr_sprintf("python%s", step->python_version) : NULL;
+    *out = name ? mr_find_program(name) : NULL;
+    if (!*out) {
+        errno = reason;
+        mr_error_errno(err, "cannot run the job's Python, %s", step->interpreter);
+        if (name) mr_error_append(err, "; nor is %s on this host's PATH", name);
+    }
     free(name);
     return *out ? MR_OK : err->code;
 }
