@@ -19,6 +19,7 @@
 #include "task/task.h"
 #include "tools/debugger.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -51,7 +52,7 @@ static mr_status restore_copy(replayer *self, mr_input_file *file, mr_error *err
     if (!*file->copy || mr_exists(file->copy)) return MR_OK;
     if (file->from_step)
         return mr_error_set(err, MR_FAILED,
-                            "%s has been freed; run the job with --incremental to keep every "
+                            "%s has been freed; run the job with --keep-steps to keep every "
                             "step's output",
                             file->name);
     if (!file->decoded)
@@ -296,6 +297,47 @@ static mr_status debug(replayer *self, mr_error *err) {
     return status;
 }
 
+static mr_status print(replayer *self, mr_error *err) {
+    return self->asked->prints_input ? write_input(self, &self->standard_output, err)
+                                     : print_output(self, err);
+}
+
+static mr_status copy_escaped(const char *path, mr_file *to, mr_error *err) {
+    FILE *lines = fopen(path, "re");
+    if (!lines) return mr_error_errno(err, "open %s", path);
+    mr_status status = MR_OK;
+    mr_buffer shown = {0};
+    char *line = NULL;
+    size_t capacity = 0;
+    for (ssize_t size; status == MR_OK && (size = getline(&line, &capacity, lines)) > 0;) {
+        const size_t room = ((size_t)size + 1) * strlen("\\x00") + 1;
+        char *text = mr_buffer_reserve(&shown, room);
+        const size_t length = mr_escape((mr_bytes){line, (size_t)size}, "\t\n", text, room);
+        status = mr_file_write(to, (mr_bytes){text, length}, err);
+    }
+    free(line);
+    mr_buffer_free(&shown);
+    fclose(lines);
+    return status;
+}
+
+/* An app's keys are often binary, which a terminal would take for commands. */
+static mr_status print_to_terminal(replayer *self, mr_error *err) {
+    mr_file terminal = self->standard_output;
+    self->standard_output = (mr_file){0};
+    const char *path = own(self, mr_path_join(self->scratch.state, "output"));
+    mr_status status = mr_file_open(&self->standard_output, path, MR_CREATE, err);
+    if (status == MR_OK) {
+        status = print(self, err);
+        if (status == MR_OK)
+            status = copy_escaped(path, &terminal, err);
+        else
+            copy_escaped(path, &terminal, &(mr_error){0});
+    }
+    mr_file_close(&terminal);
+    return status;
+}
+
 static mr_status replay(replayer *self, mr_error *err) {
     const mr_replay *asked = self->asked;
     const char *state = own(self, mr_state_folder(asked->folder));
@@ -314,8 +356,7 @@ static mr_status replay(replayer *self, mr_error *err) {
     MR_TRY(mr_reserve_standard_output(&self->standard_output, err));
     if (asked->debugger) return debug(self, err);
     MR_TRY(get_ready(self, err));
-    return asked->prints_input ? write_input(self, &self->standard_output, err)
-                               : print_output(self, err);
+    return isatty(self->standard_output.fd) ? print_to_terminal(self, err) : print(self, err);
 }
 
 mr_status mr_replay_task(const mr_replay *asked, mr_error *err) {

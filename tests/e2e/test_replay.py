@@ -2,7 +2,9 @@
 
 import gzip
 import os
+import pty
 import shutil
+import tty
 from pathlib import Path
 
 import pytest
@@ -46,6 +48,19 @@ def test_it_prints_the_output_or_input_and_changes_nothing(millrace, finished, t
     assert task(*words).stdout == output
     assert snapshot("out") == before
     assert not millrace.temp_files()
+
+
+@pytest.mark.parametrize("words", [["map", 0], ["reduce", 0, "--input"]], ids=str)
+def test_a_terminal_gets_binary_keys_escaped(millrace, task, words):
+    millrace.run("top", write("in", "é\x1b[2J\t7\n"), "-o", "out")
+    reading, writing = pty.openpty()
+    tty.setraw(writing)
+    millrace.start("out", *words, verb="task", stdout=writing).wait()
+    with open(reading, "rb") as terminal, open(writing, "wb"):
+        shown = terminal.readline().decode()
+    assert shown.endswith("\té\\x1b[2J\t7\n")
+    assert shown.replace("\t", "").strip().isprintable()
+    assert task(*words).stdout.endswith("\té\x1b[2J\t7\n".encode())
 
 
 def test_it_runs_in_the_jobs_folder_and_shows_standard_error(millrace, finished, workdir):
