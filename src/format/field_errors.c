@@ -6,6 +6,10 @@
 
 enum { LISTED_COLUMNS = 30 };
 
+static bool seems_json(mr_bytes record) {
+    return record.size > 0 && *record.data == '{';
+}
+
 /* Adds the option that fits a row with another separator in it, if it has one. */
 static void suggest_separator(const mr_field_finder *finder, mr_bytes row, mr_error *err) {
     const mr_row_syntax syntax = mr_row_syntax_of(finder->format);
@@ -52,8 +56,7 @@ mr_status mr_refuse_name(mr_field_finder *finder, const char *name, mr_bytes rec
                  "%s has no column %s, since without --header columns are numbered from 1",
                  *finder->path ? finder->path : "the input", mr_quote(mr_str(name)).text);
     list_fields(syntax, record, err);
-    const bool seems_json = record.size > 0 && *record.data == '{';
-    if (!seems_json) {
+    if (!seems_json(record)) {
         suggest_separator(finder, record, err);
         mr_error_append(err, "\n  if the first row names the columns, give --header");
     }
@@ -82,6 +85,7 @@ mr_status mr_refuse_width(const mr_field_finder *finder, mr_bytes row, size_t ex
     mr_error_set(err, MR_APP_FAILED, "expected %zu fields separated by %s, but there %s %zu in %s",
                  expected, syntax.blanks ? "blanks" : separator, found == 1 ? "is" : "are", found,
                  mr_quote(row).text);
+    if (seems_json(row)) return mr_error_append(err, "\n  if it is JSON, give its fields' names");
     if (found < expected) suggest_separator(finder, row, err);
     return err->code;
 }
@@ -149,7 +153,7 @@ static mr_status check_path(mr_field_finder *finder, const char *name, mr_bytes 
     if (mr_typed_is_wrapped(first))
         return mr_error_append(err, "\n  a str has the field line, a pair key and value, and "
                                     "another tuple .1, .2 and so on");
-    return mr_error_append(err, "\n  to cut it at tabs, give --format lines");
+    return mr_error_append(err, "\n  give their names; or to cut it at tabs, give --format lines");
 }
 
 mr_status mr_check_field(mr_field_finder *finder, const char *name, mr_bytes sample,

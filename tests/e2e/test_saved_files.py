@@ -278,3 +278,9 @@ def test_a_json_value_may_be_far_longer_than_a_read(millrace):
     long = '{"k": "a", "d": [' + '{"t": "]\\"}"},' * 50000 + "0]}"
     write("in.json", f"[{long},{long}]")
     assert millrace.run("uniq", "in.json", "-p", "key=k").stdout == b"a\t2\n"
+
+
+def test_json_with_no_field_named_is_not_taken_for_csv(millrace):
+    failure = millrace.run("top", write("in.jsonl", '{"a":1,"b":2}\n'), "--attempts", 1, status=1)
+    assert "give its fields' names" in failure.stderr
+    assert "csv" not in failure.stderr
