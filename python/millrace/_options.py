@@ -158,6 +158,8 @@ def for_piping(given: Mapping[str, object]) -> tuple[Words, Words]:
 
 def for_writing(given: Mapping[str, object]) -> Words:
     """Likewise for write()."""
+    if "typed" in (given.get("format"), given.get("output_format")):  # It is for collect() alone.
+        raise ValueError('format=: "typed" is not csv, tsv, jsonl or parquet')
     if given.get("resume"):  # A script is edited and run again, mostly at its end.
         given = {"keep_steps": True, **given}
     return _convert("write", given, _for_writing()) if given else {}

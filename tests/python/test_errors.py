@@ -17,6 +17,7 @@ import scripts
         (lambda d: mr.read(), ValueError, "at least one"),
         (lambda d: mr.read(3), TypeError, "not int"),
         (lambda d: mr.read("a", format="xls"), ValueError, "format=.*xls"),
+        (lambda d: d.write("out", format="typed"), ValueError, "is not csv, tsv"),
         (lambda d: mr.read("a", seperator=";"), TypeError, "did you mean 'separator'"),
         (lambda d: mr.read("a", header="yes"), TypeError, "True or False"),
         (lambda d: d.map("len"), TypeError, "not str"),
