@@ -72,3 +72,13 @@ def check_parquet(run_there, prefix):
     run_there(*select, "sacks.jsonl", "-otable", "--output-format=parquet")
     assert run_there("head", "-c4", "table/part-00000.parquet") == "PAR1"
     assert run_there(*select, "table", "-pwhere=sacks > 4") == SACKS[1]
+
+
+def check_sending(run_there, prefix):
+    """The launcher stands for a host that lacks the program, by spoiling its path."""
+    host = 'for word; do shift; set -- "$@" "${word/bin?millrace/absent/millrace}"; done; exec "$@"'
+    launch = ["--launch", f"bash -c '{host}' host {{worker}}", "--hosts=1", "--listen=127.0.0.1:0"]
+    program = Path(prefix, "bin/millrace")
+    assert run_there(program, "run", "job.c", "in.txt", *launch) == COUNTS
+    sent = run_there("sh", "-c", "sha256sum <$(echo .cache/millrace/programs/*/bin/millrace)")
+    assert sent.split()[0] == run_there("sha256sum", program).split()[0]

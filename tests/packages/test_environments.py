@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from installs import COUNTS, check_jobs, check_parquet, run, write_jobs
+from installs import COUNTS, check_jobs, check_parquet, check_sending, run, write_jobs
 from old_root import HOME, OldRoot
 from support.build import BUILD, ROOT
 
@@ -83,3 +83,7 @@ def test_parquet_is_written_and_read(environment):
 
 def test_a_python_job_runs(environment):
     assert environment.root.run(environment.prefix / "bin/python", "count.py") == COUNTS
+
+
+def test_it_sends_itself_to_a_host_that_lacks_it(environment):
+    check_sending(environment.root.run, environment.prefix)

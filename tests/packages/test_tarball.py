@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from installs import COUNTS, TEXT, check_jobs, check_parquet, run, write_jobs
+from installs import COUNTS, TEXT, check_jobs, check_parquet, check_sending, run, write_jobs
 from old_root import HOME, USER, OldRoot
 from support.build import BUILD, PROGRAM, ROOT
 
@@ -122,10 +122,7 @@ def test_workers_come_over_tls(root):
 
 
 def test_it_sends_itself_to_a_host_that_lacks_it(root):
-    host = 'for word; do shift; set -- "$@" "${word/my tools/elsewhere}"; done; exec "$@"'
-    launch = ["--launch", f"bash -c '{host}' host {{worker}}", "--hosts=1", "--listen=127.0.0.1:0"]
-    assert root.run(MILLRACE, "run", "job.c", "in.txt", *launch) == COUNTS
-    assert list(root.path(HOME).glob(".cache/millrace/programs/*/bin/millrace"))
+    check_sending(root.run, PREFIX)
 
 
 def test_each_carried_library_has_its_licence(root):
