@@ -84,7 +84,8 @@ static const char *step_gzip(decompressor *self, bool fresh) {
     state->avail_out = (uint32_t)self->room;
     int code = self->gzip_header_done ? isal_inflate(state)
                                       : isal_read_gzip_header(state, &self->gzip_header);
-    advance(self, state->avail_in, state->avail_out);
+    /* At damage near the end of its input, ISA-L may leave a count that has wrapped below zero. */
+    advance(self, MR_MIN(state->avail_in, self->input.size), state->avail_out);
     if (code < 0)
         return code == ISAL_INCORRECT_CHECKSUM ? WRONG_CHECKSUM
                : self->gzip_header_done        ? DAMAGED

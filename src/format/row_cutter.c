@@ -260,6 +260,7 @@ static size_t cut_usual_rows(mr_row_cutter *cutter, size_t row) {
     uint32_t firsts[MR_MAX_ROWS];
     size_t count;
     row = list_usual_rows(cutter, row, firsts, &count, is_csv);
+    if (count == 0) return row; /* A field's number may then lie beyond all marks. */
     for (size_t field = 0; field < cutter->names.count; field++)
         fill_column(cutter, field, firsts, count, is_csv);
     cutter->rows.count += count;

@@ -220,6 +220,7 @@ static bool take_format(mr_bytes *input, mr_format_spec *format, uint64_t *split
     if (mr_format_parse(framing, format, &fuzz_error) != MR_OK ||
         (*separator && mr_separator_parse(separator, format, &fuzz_error) != MR_OK))
         return false;
+    if (mr_format_of(format)->has_schema) return false; /* Another program reads those. */
     *split_size = strtoull(flags, NULL, 10) % MR_MIB;
     format->header = strchr(flags, 'h') != NULL;
     format->cr_ends_line = strchr(flags, 'c') && format->framing == MR__FRAMING__LINES;
