@@ -166,8 +166,9 @@ static void check_json(mr_field_finder *finder, mr_bytes record, const char *nam
     if (!root) return;
     const mr_json_path *path = finder->json.paths;
     for (const mr_json_step *step = path->steps; step < path->steps + path->length; step++)
-        value = step->name.data ? json_object_getn(value, step->name.data, step->name.size)
-                                : json_array_get(value, step->index);
+        value = step->name.data && !json_is_array(value)
+                    ? json_object_getn(value, step->name.data, step->name.size)
+                    : json_array_get(value, step->index);
     require_ok(mr_find_field(finder, record, name, &found, &fuzz_error));
     require(is_json_value(found, value));
     json_decref(root);
