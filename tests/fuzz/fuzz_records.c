@@ -184,7 +184,8 @@ static void check_fields(mr_field_finder *used, mr_bytes record, const char *con
     bool has_all = mr_find_fields(used, record, names, fields, count, &fuzz_error) == MR_OK;
     for (size_t i = 0; i < count; i++) {
         mr_field_finder fresh = {used->format, used->path, used->header};
-        if (has_all) {
+        /* In plain lines, one path among the names makes all of them JSON's. */
+        if (has_all && mr_names_json(used->format, names[i]) == used->in_json) {
             require_ok(mr_find_field(&fresh, record, names[i], &alone, &fuzz_error));
             require(mr_bytes_equal(alone, fields[i]));
             check_number(temp_copy(alone));
