@@ -69,6 +69,7 @@ mr_format_spec mr_layout_by_name(const mr_format_spec *format, const mr_input_fi
         !mr_input_is_output(file))
         own.header = true;
     if (mr_format_holds_json(&own)) own.header = false;
-    if (own.framing == MR__FRAMING__JSON) own.comment.len = 0;
+    /* A whole file comes in pieces, which may start anywhere in a line. */
+    if (own.framing == MR__FRAMING__JSON || mr_format_of(&own)->is_per_file) own.comment.len = 0;
     return own;
 }

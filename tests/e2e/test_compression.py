@@ -200,6 +200,14 @@ def test_one_large_file_feeds_every_slot_at_once(millrace, gate):
     job.kill()
 
 
+def test_a_decoded_copy_loses_nothing_to_comments(millrace):
+    line = b"a" + b"#" * 90 + b"\n"  # So that the decoder's blocks start with the comment's mark.
+    write("in", b"#top\n" + line * 20_000 + b"#end\n")
+    job = ["sort", "in", "--decode", "cat", "--comment", "#", "--split-size", "500K"]
+    lines = millrace.run(*job).stdout.splitlines(keepends=True)
+    assert (set(lines), len(lines)) == ({line}, 20_000)
+
+
 class TestLargeFile:
     JOB = ["uniq", "in.gz", "--decode", "echo >>decoded; cat", "--split-size", "5K", "-r", 2]
     JOB += ["--no-backups"]
