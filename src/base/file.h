@@ -13,6 +13,12 @@ typedef struct {
     int fd;
 } mr_file;
 
+/* Some of a file's bytes. A zeroed slice is empty. */
+typedef struct {
+    mr_file *file;
+    uint64_t offset, size;
+} mr_slice;
+
 #define MR_CREATE (O_WRONLY | O_CREAT | O_TRUNC)
 
 /* On failure, errno says why. */

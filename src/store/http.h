@@ -43,12 +43,6 @@ mr_status mr_url_parse(const char *base, const char *text, mr_url *out, mr_error
 /* Leaves it zeroed. */
 void mr_url_free(mr_url *url);
 
-/* Some of a file's bytes. A zeroed slice is empty. */
-typedef struct {
-    mr_file *file;
-    uint64_t offset, size;
-} mr_slice;
-
 typedef struct {
     const char *method, *url;
     mr_strings headers; /* "Name: value" */

@@ -1,12 +1,11 @@
 #include "cluster/launch/program_bundle.h"
 
 #include "base/folder.h"
+#include "base/sha256.h"
 #include "cluster/launch/template.h"
 #include "runtime/python/step_file.h"
 
 #include <inttypes.h>
-#include <openssl/evp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 
@@ -16,7 +15,7 @@ __asm__(".pushsection .rodata\n"
         ".popsection");
 extern const char receive_text[] __attribute__((visibility("hidden")));
 
-enum { SHA256_SIZE = 32, ID_LENGTH = 32, READ_SIZE = 64 * MR_KIB };
+enum { ID_LENGTH = 32 };
 
 /* Under the folder that holds bin/. */
 static const char RUNTIME[] = "lib/millrace/runtime";
@@ -24,10 +23,6 @@ static const char *const PARQUET[] = {"libexec/millrace", "lib/millrace/parquet"
 
 /* What a task's interpreter imports, whatever the job. */
 static const char *const PYTHON_PACKAGES[] = {"millrace", "cloudpickle"};
-
-typedef struct {
-    char text[2 * SHA256_SIZE + 1];
-} sha256;
 
 static char *in_prefix(const char *program, const char *name) {
     return mr_sprintf("%.*s/../%s", (int)(strrchr(program, '/') - program), program, name);
@@ -110,39 +105,14 @@ static mr_status add_python(mr_program_bundle *self, const mr_settings *settings
     return status;
 }
 
-static EVP_MD_CTX *begin_hash(void) {
-    EVP_MD_CTX *state = mr_allocated(EVP_MD_CTX_new());
-    EVP_DigestInit(state, EVP_sha256());
-    return state;
-}
-
-static sha256 end_hash(EVP_MD_CTX *state) {
-    unsigned char bytes[SHA256_SIZE] = {0};
-    EVP_DigestFinal(state, bytes, NULL);
-    EVP_MD_CTX_free(state);
-    sha256 hash;
-    for (size_t i = 0; i < sizeof bytes; i++) sprintf(hash.text + 2 * i, "%02x", bytes[i]);
-    return hash;
-}
-
-static mr_status hash_file(mr_file *file, sha256 *out, mr_error *err) {
-    EVP_MD_CTX *state = begin_hash();
-    char piece[READ_SIZE];
-    size_t got;
-    mr_status status;
-    while ((status = mr_file_read(file, piece, sizeof piece, &got, err)) == MR_OK && got > 0)
-        EVP_DigestUpdate(state, piece, got);
-    *out = end_hash(state);
-    return status;
-}
-
 static mr_status define_each_file(mr_program_bundle *self, mr_error *err) {
     mr_buffer_printf(&self->script, "each_file() {\n");
     for (size_t i = 0; i < self->count; i++) {
         mr_bundled_file *each = &self->files[i];
-        sha256 hash;
-        MR_TRY(hash_file(&each->file, &hash, err));
-        mr_buffer_printf(&self->script, "\"$1\" %zu %" PRIu64 " %s ", i, each->size, hash.text);
+        mr_sha256 hash;
+        MR_TRY(mr_sha256_of_slice((mr_slice){.file = &each->file, .size = each->size}, &hash, err));
+        mr_buffer_printf(&self->script, "\"$1\" %zu %" PRIu64 " %s ", i, each->size,
+                         mr_sha256_hex(hash).text);
         mr_append_quoted(&self->script, &(mr_strings){&each->name, 1});
         mr_buffer_printf(&self->script, " || return\n");
     }
@@ -152,9 +122,7 @@ static mr_status define_each_file(mr_program_bundle *self, mr_error *err) {
 
 static mr_status write_script(mr_program_bundle *self, bool lacks_parquet, mr_error *err) {
     MR_TRY(define_each_file(self, err));
-    EVP_MD_CTX *state = begin_hash();
-    EVP_DigestUpdate(state, self->script.data, self->script.size);
-    const sha256 id = end_hash(state);
+    const mr_sha256_text id = mr_sha256_hex(mr_sha256_of(mr_buffer_bytes(&self->script)));
     mr_buffer_printf(&self->script, "lacks_parquet=%s\n", lacks_parquet ? "true" : "false");
     struct utsname system;
     uname(&system);

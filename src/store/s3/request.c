@@ -1,10 +1,10 @@
 #include "store/s3/request.h"
 
+#include "base/sha256.h"
 #include "store/s3/object.h"
 
 #include <inttypes.h>
 #include <openssl/hmac.h>
-#include <openssl/sha.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,50 +13,13 @@
 #define ADD_HEADER(to, ...)                                                                        \
     MR_PUSH((to)->headers.items, (to)->headers.count, mr_sprintf(__VA_ARGS__))
 
-enum { HASHED_AT_ONCE = 64 * MR_KIB, DATE_LENGTH = 8 };
+enum { DATE_LENGTH = 8 };
 
-typedef struct {
-    unsigned char bytes[SHA256_DIGEST_LENGTH];
-} digest;
-
-typedef struct {
-    char text[2 * SHA256_DIGEST_LENGTH + 1];
-} digest_text;
-
-static digest_text in_hex(digest value) {
-    digest_text out;
-    for (size_t i = 0; i < sizeof value.bytes; i++)
-        snprintf(out.text + 2 * i, 3, "%02x", value.bytes[i]);
-    return out;
-}
-
-static digest hash(const char *text) {
-    digest out;
-    SHA256((const unsigned char *)text, strlen(text), out.bytes);
-    return out;
-}
-
-static digest hmac(const void *key, size_t key_size, const char *text) {
-    digest out;
+static mr_sha256 hmac(const void *key, size_t key_size, const char *text) {
+    mr_sha256 out;
     mr_allocated(HMAC(EVP_sha256(), key, (int)key_size, (const unsigned char *)text, strlen(text),
                       out.bytes, NULL));
     return out;
-}
-
-static mr_status hash_body(mr_slice body, digest *out, mr_error *err) {
-    EVP_MD_CTX *context = mr_allocated(EVP_MD_CTX_new());
-    char *block = mr_resize(NULL, HASHED_AT_ONCE, 1);
-    mr_status status = MR_OK;
-    EVP_DigestInit(context, EVP_sha256());
-    for (uint64_t done = 0; done < body.size && status == MR_OK; done += HASHED_AT_ONCE) {
-        size_t size = MR_MIN(body.size - done, HASHED_AT_ONCE);
-        status = mr_file_read_at(body.file, body.offset + done, block, size, err);
-        if (status == MR_OK) EVP_DigestUpdate(context, block, size);
-    }
-    EVP_DigestFinal(context, out->bytes, NULL);
-    EVP_MD_CTX_free(context);
-    free(block);
-    return status;
 }
 
 static void append_encoded(mr_buffer *out, const char *text, const char *kept) {
@@ -129,15 +92,15 @@ static void add_signature(mr_http_request *out, const char *path, const char *qu
 
     char *date = mr_strndup(stamp, DATE_LENGTH);
     char *scope = mr_sprintf("%s/%s/%s/aws4_request", date, region, service);
-    char *text =
-        mr_sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%s", stamp, scope, in_hex(hash(canonical.data)).text);
+    char *text = mr_sprintf("AWS4-HMAC-SHA256\n%s\n%s\n%s", stamp, scope,
+                            mr_sha256_hex(mr_sha256_of(mr_str(canonical.data))).text);
     char *secret = mr_sprintf("AWS4%s", profile->secret);
-    digest key = hmac(secret, strlen(secret), date);
+    mr_sha256 key = hmac(secret, strlen(secret), date);
     const char *const chain[] = {region, service, "aws4_request", text};
     for (size_t i = 0; i < MR_COUNT(chain); i++) key = hmac(key.bytes, sizeof key.bytes, chain[i]);
     ADD_HEADER(out,
                "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s,SignedHeaders=%s,Signature=%s",
-               profile->key_id, scope, names.data, in_hex(key).text);
+               profile->key_id, scope, names.data, mr_sha256_hex(key).text);
     free(secret);
     free(text);
     free(scope);
@@ -159,9 +122,9 @@ static void add_source(mr_http_request *out, const mr_s3_request *request) {
 mr_status mr_s3_request_sign(const mr_s3_request *request, const mr_s3_profile *profile,
                              const char *region, time_t now, mr_http_request *out, mr_error *err) {
     *out = (mr_http_request){request->method, .body = request->body, profile->ca_bundle};
-    digest body_hash;
+    mr_sha256 body_hash;
     mr_buffer url = {0};
-    MR_TRY(hash_body(request->body, &body_hash, err));
+    MR_TRY(mr_sha256_of_slice(request->body, &body_hash, err));
     MR_TRY(append_bucket(&url, request->url, profile->endpoint, region, err));
     const char *key = mr_s3_key(request->url), *query = request->query ? request->query : "";
     if (*key || !strchr(url.data + strlen("https://"), '/')) mr_buffer_printf(&url, "/");
@@ -173,7 +136,7 @@ mr_status mr_s3_request_sign(const mr_s3_request *request, const mr_s3_profile *
     ADD_HEADER(out, "host:%.*s", (int)(path - host), host);
     if (request->end > 0 && !request->source)
         ADD_HEADER(out, "range:bytes=%" PRIu64 "-%" PRIu64, request->start, request->end - 1);
-    ADD_HEADER(out, "x-amz-content-sha256:%s", in_hex(body_hash).text);
+    ADD_HEADER(out, "x-amz-content-sha256:%s", mr_sha256_hex(body_hash).text);
     if (request->source) add_source(out, request);
     ADD_HEADER(out, "x-amz-date:%s", stamp);
     if (request->mark)
@@ -184,7 +147,8 @@ mr_status mr_s3_request_sign(const mr_s3_request *request, const mr_s3_profile *
         ADD_HEADER(out, "x-amz-security-token:%s", profile->token);
     const char *service = mr_s3_zone(request->url).size > 0 ? "s3express" : "s3";
     if (*profile->key_id)
-        add_signature(out, path, query, in_hex(body_hash).text, stamp, region, service, profile);
+        add_signature(out, path, query, mr_sha256_hex(body_hash).text, stamp, region, service,
+                      profile);
     /* Unsigned, since GCS adds to it before it checks the signature. */
     if (request->takes_gzip) ADD_HEADER(out, "Accept-Encoding: gzip");
     if (request->etag) ADD_HEADER(out, "If-Match: \"%s\"", request->etag);
