@@ -35,6 +35,12 @@ size_t mr_escape(mr_bytes text, const char *kept, char *out, size_t capacity) {
     return used;
 }
 
+void mr_append_escaped(mr_buffer *out, mr_bytes text) {
+    const size_t room = LONGEST_ESCAPE * (text.size + 1) + 1;
+    char *shown = mr_buffer_reserve(out, room);
+    out->size += mr_escape(text, "\t\n", shown, room);
+}
+
 void mr_log(const char *format, ...) {
     int saved_errno = errno;
     char message[32 * MR_KIB], line[48 * MR_KIB] = "millrace: ";

@@ -1,7 +1,7 @@
 /* Messages for people, on standard error. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/buffer.h"
 
 /* Prints "millrace: ", the message and a newline in one write. Control characters other than tab
  * and newline are escaped, so that a file name cannot drive the terminal. */
@@ -23,3 +23,5 @@ mr_quoted mr_quote(mr_bytes bytes);
 /* Writes `text` as it is safe to show, cut to fit `capacity`, and returns the length. The
  * characters in `kept` are not escaped. */
 size_t mr_escape(mr_bytes text, const char *kept, char *out, size_t capacity);
+/* Appends all of `text` so, with its tabs and newlines as they are. */
+void mr_append_escaped(mr_buffer *out, mr_bytes text);

@@ -310,10 +310,9 @@ static mr_status copy_escaped(const char *path, mr_file *to, mr_error *err) {
     char *line = NULL;
     size_t capacity = 0;
     for (ssize_t size; status == MR_OK && (size = getline(&line, &capacity, lines)) > 0;) {
-        const size_t room = ((size_t)size + 1) * strlen("\\x00") + 1;
-        char *text = mr_buffer_reserve(&shown, room);
-        const size_t length = mr_escape((mr_bytes){line, (size_t)size}, "\t\n", text, room);
-        status = mr_file_write(to, (mr_bytes){text, length}, err);
+        shown.size = 0;
+        mr_append_escaped(&shown, (mr_bytes){line, (size_t)size});
+        status = mr_file_write(to, mr_buffer_bytes(&shown), err);
     }
     free(line);
     mr_buffer_free(&shown);

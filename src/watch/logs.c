@@ -24,11 +24,12 @@ static bool is_wanted(const listing *logs, mr_phase phase, uint64_t task) {
 }
 
 static void print_text(mr_bytes text) {
-    size_t capacity = 4 * text.size + 8;
-    char *shown = mr_resize(NULL, capacity, 1);
-    size_t length = mr_escape(text, "\t\n", shown, capacity);
-    printf("%s%s", shown, length > 0 && shown[length - 1] != '\n' ? "\n" : "");
-    free(shown);
+    mr_buffer shown = {0};
+    mr_append_escaped(&shown, text);
+    if (shown.size > 0 && shown.data[shown.size - 1] != '\n')
+        mr_buffer_append(&shown, mr_str("\n"));
+    fwrite(shown.data, 1, shown.size, stdout);
+    mr_buffer_free(&shown);
 }
 
 static void print_log(listing *logs, size_t index) {
